@@ -1,0 +1,1 @@
+"""Find, explain and mend what went wrong in a DeepSeek Harness session."""

@@ -1,0 +1,1 @@
+"""Signals of work that the agent repeated without learning anything."""

@@ -1,0 +1,1 @@
+"""Bytes to frames to rows to events, and back."""

@@ -1,0 +1,1 @@
+"""The JavaScript plugin that DSH loads, and its installer."""

@@ -1,0 +1,1 @@
+"""Search, filters and other questions asked of logs."""

@@ -1,0 +1,1 @@
+"""Repairs, backups and resume: the only code that changes a store."""

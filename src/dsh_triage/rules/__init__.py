@@ -1,0 +1,1 @@
+"""The rule catalogue, and the checks by which DSH refuses a log."""

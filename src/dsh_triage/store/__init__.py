@@ -1,0 +1,1 @@
+"""Where logs are: home, buckets, generations, lineage, locks and export ZIPs."""
