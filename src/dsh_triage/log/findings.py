@@ -1,0 +1,158 @@
+"""Faults as they are found, and what they add up to."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum
+from typing import NamedTuple
+
+from dsh_triage.log import limits
+from dsh_triage.log.event import Event
+from dsh_triage.log.rows import Row
+from dsh_triage.text import plural
+
+
+class Verdict(StrEnum):
+    OPENS = "opens"
+    VIEW_ONLY = "view-only"
+    REFUSED = "refused"
+
+
+class Link(NamedTuple):
+    """Another row that a finding involves."""
+
+    line: int
+    seq: int | None
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A fault at a stored row. `code` is a rule id, and `cause` a known cause that was recognised."""
+
+    code: str
+    detail: str
+    seq: int | None = None
+    line: int | None = None
+    type: str | None = None
+    offset: int | None = None
+    cause: str | None = None
+    links: tuple[Link, ...] = ()
+
+
+class Effect(Enum):
+    """What a fault does to the log in DSH."""
+
+    REFUSES = "refuses, unless the row is in a tail that DSH drops"
+    REFUSES_ANYWHERE = "refuses, even in a dropped tail"
+    DROPS_TAIL = "a soft fault: this row and all after it are dropped, or the log refused if that is escalated"
+    BLOCKS_RESUME = "can be viewed but not resumed"
+    UNJUDGED = "we stopped short of a verdict"
+    WARNS = "opens all the same"
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    verdict: Verdict | None
+    issues: tuple[Finding, ...]
+    warnings: tuple[Finding, ...]
+    complete: bool
+
+
+def link_to(target: Row | Event, label: str) -> Link:
+    row = target.row if isinstance(target, Event) else target
+    return Link(row.line, row.seq, label)
+
+
+class Faults:
+    """Collects the findings of one log."""
+
+    def __init__(self) -> None:
+        self.first_dropped_line: int | None = None
+        self.escalated = False
+        self._first_unseen_line: int | None = None
+        self._found: list[tuple[Effect, Finding]] = []
+        self._seen: set[Finding] = set()
+        self._counts: Counter[str] = Counter()
+
+    def add(
+        self,
+        code: str,
+        at: Row | Event | None,
+        detail: str,
+        *,
+        effect: Effect = Effect.REFUSES,
+        cause: str | None = None,
+        links: Iterable[Link] = (),
+    ) -> None:
+        row = at.row if isinstance(at, Event) else at
+        place = (None, None, None, None) if row is None else (row.seq, row.line, row.type, row.offset)
+        self.record(Finding(code, detail, *place, cause, tuple(links)), effect)
+
+    def warn(self, code: str, at: Row | Event | None, detail: str, *, cause: str | None = None) -> None:
+        self.add(code, at, detail, effect=Effect.WARNS, cause=cause)
+
+    def record(self, finding: Finding, effect: Effect = Effect.REFUSES) -> None:
+        if finding in self._seen or not self._before(finding.line, self._first_unseen_line):
+            return
+        if effect is Effect.DROPS_TAIL and self.first_dropped_line is None:
+            self.first_dropped_line = finding.line
+        self._counts[finding.code] += 1
+        if self._counts[finding.code] <= limits.MAX_FINDINGS_PER_RULE:
+            self._seen.add(finding)
+            self._found.append((effect, finding))
+
+    def escalate(self) -> None:
+        """Turn the soft fault, if there is one, into a refusal."""
+        if self.first_dropped_line is not None and self._first_unseen_line is None:
+            self.escalated = True
+
+    def hide_after(self, line: int) -> None:
+        """DSH never decodes the lines after this one, so nothing in them counts."""
+        self._first_unseen_line = self._first_unseen_line or line + 1
+
+    def is_kept(self, line: int | None) -> bool:
+        """Whether the line comes before any soft fault."""
+        return self._before(line, self.first_dropped_line)
+
+    @staticmethod
+    def _before(line: int | None, bound: int | None) -> bool:
+        return line is None or bound is None or line < bound
+
+    def judge(self, last_line: int) -> Judgement:
+        found = sorted(self._found, key=lambda entry: entry[1].line or 0)
+        refused = self.escalated or any(
+            effect is Effect.REFUSES_ANYWHERE or (effect is Effect.REFUSES and self.is_kept(finding.line))
+            for effect, finding in found
+        )
+        if not refused:
+            found = self._without_dropped_tail(found, last_line)
+        effects = {effect for effect, _ in found}
+        issues = [finding for effect, finding in found if effect is not Effect.WARNS]
+        warnings = [finding for effect, finding in found if effect is Effect.WARNS]
+        complete = Effect.UNJUDGED not in effects
+        if refused:
+            verdict: Verdict | None = Verdict.REFUSED
+        elif complete:
+            verdict = Verdict.VIEW_ONLY if Effect.BLOCKS_RESUME in effects else Verdict.OPENS
+        else:
+            verdict = None
+        for listed in (issues, warnings):
+            for code, kept in Counter(finding.code for finding in listed).items():
+                if kept == limits.MAX_FINDINGS_PER_RULE and (more := self._counts[code] - kept):
+                    detail = f"not fully judged: only the first {kept:,} {code} findings are kept, {more:,} are not"
+                    listed.append(Finding("limit-exceeded", detail))
+                    complete = complete and listed is warnings
+        return Judgement(verdict, tuple(issues), tuple(warnings), complete)
+
+    def _without_dropped_tail(
+        self, found: list[tuple[Effect, Finding]], last_line: int
+    ) -> list[tuple[Effect, Finding]]:
+        """In a log that opens, the fault that starts the dropped tail speaks for all of it."""
+        kept = [entry for entry in found if entry[0] is Effect.UNJUDGED or self.is_kept(entry[1].line)]
+        first = next((finding for effect, finding in found if effect is Effect.DROPS_TAIL), None)
+        if first is not None and first.line is not None:
+            dropped = plural(max(1, last_line - first.line + 1), "line")
+            detail = f"{first.detail}; DSH opens the log but silently drops {dropped} from here on"
+            kept.append((Effect.DROPS_TAIL, replace(first, detail=detail)))
+        return kept

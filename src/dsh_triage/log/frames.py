@@ -1,0 +1,219 @@
+"""Zstandard frames, walked as DSH walks them and decoded in bounded memory."""
+
+import io
+from collections.abc import Callable, Iterator
+from enum import Enum
+from typing import IO, NamedTuple
+
+import zstandard
+
+MAGIC = b"\x28\xb5\x2f\xfd"
+_BATCH_BYTES = 2**17
+_PIECE_BYTES = 2**18
+_MAX_BATCH_OUTPUT = 2**24
+_MAX_FALSE_STARTS = 1000
+_DICTIONARY_ID_BYTES = (0, 1, 2, 4)
+_CONTENT_SIZE_BYTES = (0, 2, 4, 8)
+# Magic, descriptor, window, dictionary id and content size, by descriptor byte.
+_HEADER_BYTES = [
+    5 + (not d & 0x20) + _DICTIONARY_ID_BYTES[d & 3] + (_CONTENT_SIZE_BYTES[d >> 6] or bool(d & 0x20))
+    for d in range(256)
+]
+
+
+class Flaw(Enum):
+    MAGIC = "no zstd frame starts here"
+    DESCRIPTOR = "the frame header has a reserved bit set"
+    BLOCK = "the frame has a block of the reserved type"
+    INVALID = "the frame does not decode, or fails its checksum"
+    TORN = "the file ends inside this frame"
+    OVERRUN = "the frame claims to run past the end of the file, although whole frames follow it"
+
+
+class Span(NamedTuple):
+    """A stretch of the stored file: a complete frame, or else the flaw that it has."""
+
+    start: int
+    end: int
+    flaw: Flaw | None = None
+
+
+class Piece(NamedTuple):
+    """Decoded bytes. They are not `committed` if their frame is unfinished."""
+
+    data: bytes
+    committed: bool = True
+
+
+class _Window(io.RawIOBase):
+    """A span of a stream, as a stream."""
+
+    def __init__(self, stream: IO[bytes], span: Span) -> None:
+        self._stream, self._position, self._end = stream, span.start, span.end
+
+    def read(self, size: int = -1) -> bytes:
+        self._stream.seek(self._position)
+        data = self._stream.read(min(size, self._end - self._position))
+        self._position += len(data)
+        return data
+
+
+def _whole_frames_end(data: bytes) -> int:
+    """Where the run of well-formed frames at the start of `data` ends. The quick form of `Frames.measure`."""
+    end, size = 0, len(data)
+    try:
+        while data.startswith(MAGIC, end):
+            descriptor = data[end + 4]
+            at = end + _HEADER_BYTES[descriptor]
+            while True:
+                block = data[at] | data[at + 1] << 8 | data[at + 2] << 16
+                if block & 6 == 6:
+                    return end
+                at += 4 if block & 6 == 2 else 3 + (block >> 3)
+                if block & 1:
+                    break
+            at += descriptor & 4
+            if at > size or descriptor & 0x18:
+                break
+            end = at
+    except IndexError:
+        pass
+    return end
+
+
+class Frames:
+    """The frames of a seekable stream."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._zstd = zstandard.ZstdDecompressor()
+        self._false_starts = 0
+        self.position = 0
+
+    def read(self, start: int, size: int) -> bytes:
+        self._stream.seek(start)
+        return self._stream.read(size)
+
+    def _size(self) -> int:
+        return self._stream.seek(0, io.SEEK_END)
+
+    def measure(self, start: int) -> Span:
+        """The frame at `start`, by its structure alone. A flawed one is given the rest of the file."""
+        size = self._size()
+        head = self.read(start, min(5, size - start))
+        if len(head) >= 4 and head[:4] != MAGIC:
+            return Span(start, size, Flaw.MAGIC)
+        if len(head) < 5:
+            return Span(start, size, Flaw.TORN)
+        if head[4] & 0x18:
+            return Span(start, size, Flaw.DESCRIPTOR)
+        at = start + _HEADER_BYTES[head[4]]
+        while at + 3 <= size:
+            block = int.from_bytes(self.read(at, 3), "little")
+            if block & 6 == 6:
+                return Span(start, size, Flaw.BLOCK)
+            at += 4 if block & 6 == 2 else 3 + (block >> 3)
+            if block & 1:
+                at += head[4] & 4
+                return Span(start, at) if at <= size else Span(start, size, Flaw.TORN)
+        return Span(start, size, Flaw.TORN)
+
+    def decode(self, span: Span) -> Iterator[bytes]:
+        """As much of one frame as decodes. Raises ZstdError at the place where it does not."""
+        reader = self._zstd.stream_reader(_Window(self._stream, span), read_across_frames=True)  # type: ignore[arg-type]
+        while data := reader.read(_PIECE_BYTES):
+            yield data
+
+    def _decodes(self, span: Span) -> bool:
+        try:
+            next(self.decode(span), b"")
+        except zstandard.ZstdError:
+            return False
+        return True
+
+    def _next_sound_frame(self, after: int) -> int | None:
+        at = after + 1
+        while len(data := self.read(at, _BATCH_BYTES)) >= len(MAGIC) and self._false_starts < _MAX_FALSE_STARTS:
+            found = data.find(MAGIC)
+            if found < 0:
+                at += len(data) - len(MAGIC) + 1
+                continue
+            span = self.measure(at + found)
+            if span.flaw is None and self._decodes(span):
+                return span.start
+            self._false_starts += 1
+            at += found + 1
+        return None
+
+    def _widen(self, span: Span, flaw: Flaw) -> Span:
+        """Damage reaches to the next frame that can be read."""
+        following = self._next_sound_frame(span.start)
+        if following is None:
+            return Span(span.start, span.end if flaw is Flaw.TORN else self._size(), flaw)
+        return Span(span.start, following, Flaw.OVERRUN if flaw is Flaw.TORN else flaw)
+
+    def spans(self) -> Iterator[Span]:
+        """Every frame and every flawed stretch, in order, covering the file."""
+        start = 0
+        while start < self._size():
+            span = self.measure(start)
+            if span.flaw is None:
+                try:
+                    for _ in self.decode(span):
+                        pass
+                except zstandard.ZstdError:
+                    span = span._replace(flaw=Flaw.INVALID)
+            if span.flaw:
+                span = self._widen(span, span.flaw)
+            yield span
+            start = span.end
+
+    def one(self, wait: Callable[[], bool] | None = None) -> Iterator[Piece | Span]:
+        """The frame at `position`: what it decodes to, then its span if it is flawed."""
+        span = self.measure(self.position)
+        while span.flaw is Flaw.TORN and wait and self._next_sound_frame(span.start) is None and wait():
+            span = self.measure(self.position)
+        flaw = span.flaw
+        if flaw in (None, Flaw.TORN):
+            try:
+                for data in self.decode(span):
+                    self.position = max(self.position, min(self._stream.tell(), span.end))
+                    yield Piece(data, committed=flaw is None)
+            except zstandard.ZstdError:
+                flaw = flaw or Flaw.INVALID
+        if flaw:
+            span = self._widen(span, flaw)
+        self.position = span.end
+        if flaw:
+            yield span
+
+    def rest(self, wait: Callable[[], bool] | None = None) -> Iterator[Piece | Span]:
+        """All from `position` on. At the end of the file, `wait` says whether to look for more."""
+        while True:
+            data = self.read(self.position, _BATCH_BYTES)
+            if not data:
+                if wait and wait():
+                    continue
+                return
+            length = _whole_frames_end(data)
+            decoded = self._decode_batch(data[:length]) if length else None
+            if decoded is not None:
+                self.position += length
+                yield from map(Piece, decoded)
+                continue
+            end = self.position + max(length, 1)
+            while self.position < end:
+                yield from self.one(wait)
+
+    def _decode_batch(self, frames: bytes) -> list[bytes] | None:
+        """Many small frames in few calls; None if they must be taken one at a time."""
+        reader = self._zstd.stream_reader(frames, read_across_frames=True)
+        decoded: list[bytes] = []
+        try:
+            while data := reader.read(_PIECE_BYTES):
+                decoded.append(data)
+                if len(decoded) * _PIECE_BYTES > _MAX_BATCH_OUTPUT:
+                    return None
+        except zstandard.ZstdError:
+            return None
+        return decoded

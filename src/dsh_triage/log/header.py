@@ -1,0 +1,122 @@
+"""The first line of a log."""
+
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dsh_triage.log.findings import Effect, Faults
+from dsh_triage.log.rows import Row
+from dsh_triage.log.values import ABSENT, Object, as_count, describe
+from dsh_triage.log.vocabulary import CURRENT_VERSION, DSH_RELEASE
+
+RETIRED_KEYS = ("sandboxMode", "approvalPolicy")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\")
+
+
+def is_windows_path(path: str) -> bool:
+    return _WINDOWS_PATH.match(path) is not None
+
+
+def _is_count(value: object) -> bool:
+    return as_count(value) is not None
+
+
+def _is_string(value: object) -> bool:
+    return isinstance(value, str)
+
+
+@dataclass(frozen=True, slots=True)
+class HeaderKey:
+    required: bool
+    accepts: Callable[[object], bool]
+    wanted: str
+
+
+_EVERY_VERSION = {
+    "type": HeaderKey(True, lambda value: value == "session", '"session"'),
+    "version": HeaderKey(True, _is_count, "a whole number"),
+    "id": HeaderKey(True, _is_string, "a string"),
+    "createdAt": HeaderKey(True, _is_count, "a whole number"),
+    "delegationDepth": HeaderKey(True, _is_count, "a whole number"),
+    "cwd": HeaderKey(
+        False, lambda value: isinstance(value, str) and (value[:1] == "/" or is_windows_path(value)), "an absolute path"
+    ),
+    "parentSession": HeaderKey(False, _is_string, "a string"),
+    "origin": HeaderKey(False, lambda value: value == "subagent", '"subagent"'),
+    "agentPreset": HeaderKey(False, _is_string, "a string"),
+}
+
+
+def header_keys(version: int) -> dict[str, HeaderKey]:
+    """The closed set of keys in that format."""
+    if version < 2:
+        return {**_EVERY_VERSION, "seedLength": HeaderKey(False, _is_count, "a whole number")}
+    return {**_EVERY_VERSION, "isSeeded": HeaderKey(True, lambda value: isinstance(value, bool), "true or false")}
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """What could be read of a header. It is `valid` if DSH accepts its shape."""
+
+    version: int | None = None
+    id: str | None = None
+    created_at: int | None = None
+    cwd: str | None = None
+    parent_session: str | None = None
+    is_subagent: bool = False
+    is_seeded: bool = False
+    seed_length: int | None = None
+    delegation_depth: int | None = None
+    agent_preset: str | None = None
+    valid: bool = False
+
+
+def read_header(row: Row, version: int, named_version: int | None, faults: Faults) -> Header:
+    """Read a header whose body is in format `version`, and report what DSH holds against it."""
+    value: Object = row.value
+    claimed = as_count(value.get("version"))
+
+    def string(key: str) -> str | None:
+        return found if isinstance(found := value.get(key), str) else None
+
+    problems = []
+    if version > CURRENT_VERSION:
+        detail = f"format v{version} is newer than DSH {DSH_RELEASE} reads, so the log is not judged by our rules"
+        faults.add("unsupported-version", row, detail)
+    else:
+        problems = _shape_problems(value, version)
+    if named_version is not None and claimed not in (None, named_version):
+        faults.add("version-mismatch", row, f"the file name says v{named_version}, but the header says v{claimed}")
+    if retired := [key for key in RETIRED_KEYS if key in value]:
+        faults.add("retired-header-field", row, f"the header has the retired key {' and '.join(retired)}")
+    if problems:
+        code = "invalid-header" if value.get("type") == "session" else "missing-header"
+        faults.add(code, row, "in the header, " + "; ".join(problems[:5]))
+    cwd = string("cwd")
+    if cwd and is_windows_path(cwd) and sys.platform != "win32":
+        detail = f"the working directory {describe(cwd)} is a Windows path, so DSH opens this log only on Windows"
+        faults.add("foreign-cwd", row, detail, effect=Effect.WARNS)
+    return Header(
+        version=claimed,
+        id=string("id"),
+        created_at=as_count(value.get("createdAt")),
+        cwd=cwd,
+        parent_session=string("parentSession"),
+        is_subagent=value.get("origin") == "subagent",
+        is_seeded="seedLength" in value if version < 2 else value.get("isSeeded") is True,
+        seed_length=as_count(value.get("seedLength")) if version < 2 else None,
+        delegation_depth=as_count(value.get("delegationDepth")),
+        agent_preset=string("agentPreset"),
+        valid=not problems and not retired,
+    )
+
+
+def _shape_problems(value: Object, version: int) -> list[str]:
+    keys = header_keys(version)
+    problems = [f"the key {describe(key)} is not allowed" for key in value if key not in (*keys, *RETIRED_KEYS)]
+    for key, rule in keys.items():
+        found = value.get(key, ABSENT)
+        if (rule.required or found is not ABSENT) and not rule.accepts(found):
+            problems.append(f"{key} is {describe(found)} but must be {rule.wanted}")
+    return problems

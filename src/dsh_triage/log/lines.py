@@ -1,0 +1,159 @@
+"""Decoded bytes to rows. Damage becomes a row and a finding, and reading goes on."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+import orjson
+
+from dsh_triage.log import limits
+from dsh_triage.log.findings import Effect, Faults
+from dsh_triage.log.frames import Flaw, Piece, Span
+from dsh_triage.log.rows import Damage, DamagedRow, Row, UnusualRow
+from dsh_triage.log.values import parse_exactly
+from dsh_triage.text import plural
+
+# orjson reads -0 as 0, but to DSH it is not a count.
+_NEGATIVE_ZERO = re.compile(rb"-0[,}\]\s]")
+_SAMPLE_BYTES = 4096
+
+
+class Lines:
+    """Splits and parses the pieces of one log."""
+
+    def __init__(self, faults: Faults, stored_bytes: Callable[[int, int], bytes]) -> None:
+        self.count = 0
+        self.committed = True
+        """Whether the latest rows came from a complete frame."""
+        self._faults = faults
+        self._stored_bytes = stored_bytes
+        self._unfinished: list[bytes] = []
+        self._unfinished_bytes = 0
+        self._decoded_bytes = 0
+        self._unreadable = 0
+
+    def batches(self, pieces: Iterable[Piece | Span], compressed: bool) -> Iterator[list[Row]]:
+        for piece in pieces:
+            if isinstance(piece, Span):
+                yield [self._flawed(piece)]
+            else:
+                if self.committed and not piece.committed:
+                    self._leave_complete_frames()
+                if rows := self._split(piece.data):
+                    yield rows
+            if limit := self._limit_passed():
+                yield [self._over_limit(self.count + 1, b"", f"{limit}, so reading stopped here")]
+                return
+        if self._unfinished:
+            yield [self._unterminated(compressed)]
+
+    def count_unreadable(self) -> None:
+        self._unreadable += 1
+
+    def _limit_passed(self) -> str | None:
+        if self._unfinished_bytes > limits.MAX_LINE_BYTES:
+            return f"the line is longer than {limits.MAX_LINE_BYTES >> 20} MiB"
+        if self._decoded_bytes > limits.MAX_DECODED_BYTES:
+            return f"the log decodes to more than {limits.MAX_DECODED_BYTES >> 30} GiB"
+        if self.count > limits.MAX_LINES:
+            return f"the log has more than {limits.MAX_LINES:,} lines"
+        if self._unreadable > limits.MAX_UNREADABLE_ROWS:
+            return f"more than {limits.MAX_UNREADABLE_ROWS:,} rows are unreadable"
+        return None
+
+    def _over_limit(self, line: int, raw: bytes, reason: str) -> Row:
+        row = DamagedRow(line, raw, Damage.OVER_LIMIT, f"not fully judged: {reason}")
+        self._faults.add("limit-exceeded", row, row.detail, effect=Effect.UNJUDGED)
+        return row
+
+    def _take_unfinished(self) -> bytes:
+        raw = b"".join(self._unfinished)
+        self._unfinished.clear()
+        self._unfinished_bytes = 0
+        return raw
+
+    def _split(self, data: bytes) -> list[Row]:
+        self._decoded_bytes += len(data)
+        lines = data.split(b"\n")
+        rest = lines.pop()
+        rows: list[Row] = []
+        if lines:
+            lines[0] = self._take_unfinished() + lines[0]
+            first = self.count + 1
+            self.count += len(lines)
+            plain = not (_NEGATIVE_ZERO.search(data) or _NEGATIVE_ZERO.search(lines[0]))
+            loads = orjson.loads
+            for number, raw in enumerate(lines, first):
+                try:
+                    if plain or not _NEGATIVE_ZERO.search(raw):
+                        rows.append(Row(number, raw, loads(raw)))
+                        continue
+                except orjson.JSONDecodeError:
+                    pass
+                rows.append(self._parse_exactly(number, raw))
+        if rest:
+            self._unfinished.append(rest)
+            self._unfinished_bytes += len(rest)
+        return rows
+
+    def _parse_exactly(self, number: int, raw: bytes) -> Row:
+        marked = number == 1 and raw.startswith(codecs.BOM_UTF8)
+        try:
+            row = UnusualRow(number, raw, parse_exactly(raw[len(codecs.BOM_UTF8) :] if marked else raw))
+        except RecursionError:
+            return self._over_limit(number, raw, f"the line nests about {limits.MAX_NESTING:,} levels deep or more")
+        except ValueError as error:
+            self._unreadable += 1
+            detail = (
+                f"the line is not JSON ({str(error).replace('line 1 ', '')})" if raw.strip() else "the line is blank"
+            )
+            return DamagedRow(number, raw, Damage.BAD_LINE, detail)
+        if marked:
+            detail = "the file starts with a byte order mark, so DSH cannot parse its header"
+            self._faults.add("missing-header", row, detail, cause="An editor saved the log as UTF-8 with a BOM.")
+        return row
+
+    def _leave_complete_frames(self) -> None:
+        self.committed = False
+        if self._unfinished:
+            self._report_torn_record(Row(self.count + 1, b"", None))
+
+    def _report_torn_record(self, row: Row) -> None:
+        detail = "the last complete frame stops in the middle of this line"
+        self._faults.add("zstd-torn-record", row, detail, effect=Effect.REFUSES_ANYWHERE)
+
+    def _unterminated(self, compressed: bool) -> Row:
+        self.count += 1
+        raw = self._take_unfinished()
+        row = DamagedRow(self.count, raw, Damage.TORN_TAIL, "the last line has no newline, so DSH leaves it out")
+        if compressed:
+            self._report_torn_record(row)
+        elif self.count > 1:
+            self._faults.warn("torn-tail", row, row.detail)
+        return row
+
+    def _flawed(self, span: Span) -> Row:
+        assert span.flaw is not None
+        self._unreadable += 1
+        torn = span.flaw in (Flaw.TORN, Flaw.OVERRUN)
+        if torn and self.committed:
+            self._leave_complete_frames()
+        size = span.end - span.start
+        sample = self._stored_bytes(span.start, min(size, _SAMPLE_BYTES))
+        row = DamagedRow(
+            self.count + 1,
+            self._take_unfinished(),
+            Damage.TORN_TAIL if span.flaw is Flaw.TORN else Damage.BAD_FRAME,
+            f"{span.flaw.value} ({plural(size, 'byte')} at byte {span.start:,})",
+            span.start,
+        )
+        if span.flaw is Flaw.TORN:
+            self._faults.warn("torn-tail", row, f"{row.detail}; DSH keeps the whole lines before the cut")
+        elif span.flaw is Flaw.OVERRUN:
+            self._faults.add("zstd-frame-overrun", row, row.detail, effect=Effect.DROPS_TAIL)
+            self._faults.hide_after(self.count)
+        else:
+            cause = None if any(sample) else "Power failed before a sync, and the file system left zeros."
+            code = "zstd-frame-invalid" if span.flaw is Flaw.INVALID else "zstd-structure"
+            self._faults.add(code, row, row.detail, effect=Effect.REFUSES_ANYWHERE, cause=cause)
+        return row

@@ -1,0 +1,93 @@
+"""The parts of messages and payloads that many readers want. Nothing here fails on a malformed value."""
+
+from typing import Any, NamedTuple
+
+from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string
+
+
+def message_of(kind: str, data: Object) -> Object:
+    """The message in a surface event's payload."""
+    return data if kind == "user/message" else as_object(data.get("message"))
+
+
+def source_kind(message: Object) -> str:
+    return as_string(as_object(message.get("source")).get("kind"))
+
+
+def blocks_of(content: object, kind: str) -> list[Object]:
+    return [block for block in as_list(content) if type(block) is dict and block.get("type") == kind]
+
+
+def text_of(content: Any, kind: str = "text") -> str:
+    """The text, or the reasoning, of a content array. A bare string, as some plugins write, is its own text."""
+    if type(content) is str:
+        return content if kind == "text" else ""
+    return "\n".join([as_string(block.get("text")) for block in blocks_of(content, kind)])
+
+
+def is_prompt(message: Object) -> bool:
+    """Whether a person, or a parent agent, said something. An empty submit says nothing."""
+    content = message.get("content")
+    has_attachment = any(as_object(block).get("type") != "text" for block in as_list(content))
+    return source_kind(message) == "user" and (has_attachment or bool(text_of(content).strip()))
+
+
+class Result(NamedTuple):
+    call_id: str
+    content: Any
+    is_error: bool
+
+
+def result_of(data: Object) -> Result:
+    """The parts of a `tool/result` payload in any format, or of a dispatch's result."""
+    message = as_object(data.get("message"))
+    holder = message or data
+    if message.get("role") != "tool" and (wrappers := blocks_of(message.get("content"), "tool-result")):
+        holder = wrappers[0]
+    call_id = holder.get("toolCallId") or data.get("subCallId") or data.get("callId")
+    return Result(as_string(call_id), holder.get("content"), holder.get("isError") is True)
+
+
+class Usage(NamedTuple):
+    """Tokens of one request. `fresh` leaves out cached input."""
+
+    fresh: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    @property
+    def prompt(self) -> int:
+        return self.fresh + self.cache_read + self.cache_write
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.output
+
+
+def usage_of(data: Object) -> Usage | None:
+    """The payload's own usage, else the last one in its stream."""
+    usage = data.get("usage")
+    if type(usage) is not dict:
+        chunks = (as_object(as_object(record).get("chunk")) for record in reversed(as_list(data.get("stream"))))
+        usage = next((chunk.get("usage") for chunk in chunks if chunk.get("type") == "usage"), None)
+        if type(usage) is not dict:
+            return None
+    return Usage(
+        as_count(usage.get("inputTokens")) or 0,
+        as_count(usage.get("cacheReadTokens")) or 0,
+        as_count(usage.get("cacheWriteTokens")) or 0,
+        as_count(usage.get("outputTokens")) or 0,
+    )
+
+
+def streamed_text(stream: object, kind: str = "text") -> str:
+    """The text, or the reasoning, that a stream's deltas add up to."""
+    parts: list[Any] = []
+    for record in map(as_object, as_list(stream)):
+        chunk = as_object(record.get("chunk"))
+        if record.get("type") == f"{kind}-chunks":
+            parts += as_list(record.get("texts"))
+        elif chunk.get("type") == f"{kind}-delta":
+            parts.append(chunk.get("text"))
+    return "".join(map(as_string, parts))

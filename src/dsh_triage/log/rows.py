@@ -1,0 +1,63 @@
+"""The stored view of a log: a row for each line, and one for each piece of damage."""
+
+from enum import StrEnum
+from typing import Any
+
+from dsh_triage.log.values import as_integer
+
+PACKED_TYPES = frozenset({"text-chunks", "reasoning-chunks", "tool-call-chunks"})
+
+
+class Damage(StrEnum):
+    BAD_LINE = "bad line"
+    BAD_FRAME = "bad frame"
+    TORN_TAIL = "torn tail"
+    MISSING_HEADER = "missing header"
+    OVER_LIMIT = "over a limit"
+
+
+class Row:
+    """A line of the decoded file, counted from 1. `raw` lacks the newline. Never change `value`: it is shared."""
+
+    __slots__ = ("line", "raw", "value")
+
+    damage: Damage | None = None
+    detail = ""
+    offset: int | None = None
+    unusual = False
+    """Only the exact parser could read it, so it may hold a lone surrogate."""
+
+    def __init__(self, line: int, raw: bytes, value: Any) -> None:
+        self.line = line
+        self.raw = raw
+        self.value = value
+
+    @property
+    def type(self) -> str | None:
+        kind = self.value.get("type") if isinstance(self.value, dict) else None
+        return kind if isinstance(kind, str) else None
+
+    @property
+    def seq(self) -> int | None:
+        """The stored seq; for a packed row, its first."""
+        if not isinstance(self.value, dict):
+            return None
+        return as_integer(self.value.get("seq", self.value.get("seq0")))
+
+
+class UnusualRow(Row):
+    unusual = True
+
+
+class DamagedRow(Row):
+    """Something that is not a JSON line; its `value` is None.
+
+    A bad frame, a torn frame and a missing header take up no line: their `line` is that of whatever follows.
+    Frame damage has an `offset` in the stored file.
+    """
+
+    def __init__(self, line: int, raw: bytes, damage: Damage, detail: str, offset: int | None = None) -> None:
+        super().__init__(line, raw, None)
+        self.damage = damage
+        self.detail = detail
+        self.offset = offset

@@ -1,0 +1,101 @@
+"""Follows the stored seqs of a log in any format, and gets back in step after a fault."""
+
+from dsh_triage.log.findings import Effect, Link, link_to
+from dsh_triage.log.reader import Log
+from dsh_triage.log.rows import Damage, Row
+from dsh_triage.log.values import ABSENT, as_integer, as_object, describe
+from dsh_triage.text import plural
+
+# For this many lines after a jump, a jump back to where the seqs left off belongs to the same fault.
+_SETTLING_LINES = 40
+
+
+class Sequence:
+    """Reports soft faults, each once.
+
+    While `steady`, a reader whose row has seq `expected` may just advance `expected` and set `previous`.
+    Any other row goes to `place`, or to `lose` if it is no event at all.
+    """
+
+    def __init__(self, log: Log) -> None:
+        self.expected = 0
+        self.steady = True
+        self.previous = log.header_row
+        self._log = log
+        self._after_damage = log.header is None
+        self._overlap_end = -1
+        self._comebacks: set[int] = set()
+        self._last_jump_line = 0
+
+    def soft_fault(
+        self, code: str, row: Row, detail: str, cause: str | None = None, links: tuple[Link, ...] = ()
+    ) -> None:
+        """DSH stops accepting events at this row."""
+        self._log.faults.add(code, row, detail, effect=Effect.DROPS_TAIL, cause=cause, links=links)
+
+    def lose(self, row: Row) -> None:
+        """Note a row that is damage, or that is too malformed to tell which seqs it stands for."""
+        if row.damage is Damage.BAD_LINE:
+            self.soft_fault("invalid-row", row, row.detail)
+        elif row.damage is None:
+            self._log.lines.count_unreadable()
+            if not isinstance(row.value, dict):
+                self.soft_fault("invalid-row", row, f"the line is {describe(row.value)} but must be an object")
+        self._after_damage = True
+        self.steady = False
+
+    def place(self, row: Row, stored: object, count: int = 1, *, reported: bool = False) -> tuple[int, bool]:
+        """Take a row that claims `count` seqs from `stored` on. Pass `reported` if it already has a soft fault.
+
+        Gives the seq to use for it, and whether it fails to follow on from the row before.
+        """
+        seq, expected = as_integer(stored), self.expected
+        broken = self._after_damage or expected <= self._overlap_end
+        if seq is None or seq < 0:
+            if not reported:
+                self.soft_fault("seq-gap", row, f"seq is {describe(stored)} but must be {expected}")
+            seq = expected
+            self._comebacks.add(expected)
+        elif seq != expected:
+            broken = True
+            self._jump(row, seq, reported)
+        self.expected = seq + count
+        self.previous = row
+        self._after_damage = False
+        self.steady = self.expected > self._overlap_end
+        return seq, broken
+
+    def _jump(self, row: Row, seq: int, reported: bool) -> None:
+        expected = self.expected
+        if row.line - self._last_jump_line > _SETTLING_LINES:
+            self._comebacks.clear()
+        self._last_jump_line = row.line
+        self._log.lines.count_unreadable()
+        known = reported or self._after_damage or seq in self._comebacks
+        self._comebacks.discard(seq)
+        self._comebacks.add(expected)
+        if known:
+            self._overlap_end = -1
+            return
+        self._comebacks.add(expected + 1)
+        before = (link_to(self.previous, "the row before"),)
+        if seq > expected:
+            missing = plural(seq - expected, "event")
+            cause = "Rows were lost, often by a tool that copied or edited the log." if seq - expected > 1 else None
+            self.soft_fault(
+                "seq-gap", row, f"seq jumps to {seq} where {expected} is due: {missing} missing", cause, before
+            )
+        else:
+            self._overlap_end = expected
+            self.soft_fault(
+                "seq-gap", row, f"seq goes back to {seq} where {expected} is due", self._rewind_cause(row), before
+            )
+
+    def _rewind_cause(self, row: Row) -> str:
+        reason = as_object(as_object(as_object(self.previous.value).get("data")).get("reason"))
+        rewound = self.expected - (row.seq or 0)
+        if row.raw == self.previous.raw:
+            return "The same row was written twice."
+        if reason.get("kind", ABSENT) == "interrupted" or (self.previous.type == "session/end-seed" and rewound > 1):
+            return "Two writers: a second DSH closed the turn as crashed while the first was still writing."
+        return "Two writers had the session open and used the same seqs, or rows were copied or moved."

@@ -1,0 +1,78 @@
+"""Format V4, whose stored rows are the events."""
+
+from collections.abc import Iterable, Iterator
+
+from dsh_triage.log.envelope import envelope_problem, sources_problem
+from dsh_triage.log.event import Event, break_at
+from dsh_triage.log.reader import Log
+from dsh_triage.log.rows import Damage, Row
+from dsh_triage.log.sequence import Sequence
+from dsh_triage.log.values import ABSENT, MAX_SAFE, as_object
+
+
+def v4_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
+    """Every row that has a type, even with a bad envelope: it still tells the rules where they are."""
+    sequence = Sequence(log)
+    sound = log.header is not None
+    for row in rows:
+        value = row.value
+        # Nearly every row takes this way, which accepts only the envelopes that DSH usually writes.
+        if sound and type(value) is dict:
+            try:
+                kind, seq, time, data = value["type"], value["seq"], value["time"], value["data"]
+                keys = len(value)
+                if (
+                    type(seq) is int
+                    and seq == sequence.expected
+                    and type(kind) is str
+                    and type(data) is dict
+                    and type(time) is int
+                    and 0 <= time <= MAX_SAFE
+                    and (keys == 4 or ("surfaceOp" in value and (keys == 5 or (keys == 6 and _cites_one(row, seq)))))
+                ):
+                    sequence.expected = seq + 1
+                    sequence.previous = row
+                    log.event_count += 1
+                    yield Event(kind, seq, data, value, row)
+                    continue
+            except KeyError:
+                pass
+        yield from _decode_carefully(log, sequence, row)
+        awaits_escalation = log.faults.first_dropped_line is not None and not log.faults.escalated
+        sound = sequence.steady and not awaits_escalation
+
+
+def _cites_one(row: Row, seq: int) -> bool:
+    sources = row.value["sourceEventSeqs"]
+    return type(sources) is list and len(sources) == 1 and type(sources[0]) is int and 0 <= sources[0] < seq
+
+
+def _decode_carefully(log: Log, sequence: Sequence, row: Row) -> Iterator[Event]:
+    value, kind = row.value, row.type
+    if not isinstance(value, dict):
+        sequence.lose(row)
+        _escalate(log, row)
+        if row.damage is not Damage.TORN_TAIL:
+            yield break_at(row, sequence.expected)
+        return
+    log.event_count += 1
+    code, problem = "invalid-row", envelope_problem(value)
+    if problem is None:
+        code, problem = "source-seqs-encoding", sources_problem(value.get("sourceEventSeqs", ABSENT), value["seq"])
+    if problem is None and kind == "session/end-seed" and not isinstance(value["data"], dict):
+        code, problem = "invalid-row", "the data of session/end-seed must be an object"
+    if problem is not None:
+        sequence.soft_fault(code, row, problem)
+        log.lines.count_unreadable()
+    seq, broken = sequence.place(row, value.get("seq", ABSENT), reported=problem is not None)
+    _escalate(log, row)
+    if broken or kind is None:
+        yield break_at(row, seq)
+    if kind is not None:
+        yield Event(kind, seq, as_object(value.get("data")), value, row)
+
+
+def _escalate(log: Log, row: Row) -> None:
+    """DSH forgives a soft fault only in what may be an unfinished write."""
+    if row.type == "turn/end" or (log.compressed and log.lines.committed):
+        log.faults.escalate()

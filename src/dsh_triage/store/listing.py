@@ -1,0 +1,86 @@
+"""The sessions under a root, by names alone."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsh_triage.log.source import LogFile, generation_at
+from dsh_triage.store.paths import is_bucket_name, unescape
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """A session directory with its generations, highest first; or a lone log, whose `directory` is None."""
+
+    name: str
+    workspace: str
+    generations: tuple[LogFile, ...]
+    directory: Path | None = None
+
+    @property
+    def current(self) -> LogFile:
+        """The only generation that DSH reads."""
+        return self.generations[0]
+
+    @property
+    def id(self) -> str:
+        """The id that the directory's name stands for."""
+        return unescape(self.name)
+
+
+@dataclass(slots=True)
+class Listing:
+    sessions: list[Session] = field(default_factory=list)
+    strays: list[Path] = field(default_factory=list)
+    """Logs that lie directly in a bucket."""
+    unreadable: list[tuple[Path, str]] = field(default_factory=list)
+
+
+def _entries(directory: Path, listing: Listing) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(directory) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        listing.unreadable.append((directory, error.strerror or str(error)))
+        return []
+
+
+def session_in(directory: Path, listing: Listing | None = None) -> Session | None:
+    """The session in this directory, if it holds a generation."""
+    named = (generation_at(directory / entry.name) for entry in _entries(directory, listing or Listing()))
+    generations = sorted(filter(None, named), key=lambda file: (file.version, file.compressed), reverse=True)
+    if not generations:
+        return None
+    absolute = Path(os.path.abspath(directory))
+    return Session(absolute.name, absolute.parent.name, tuple(generations), directory)
+
+
+def _add_bucket(bucket: Path, listing: Listing) -> None:
+    for entry in _entries(bucket, listing):
+        if entry.is_dir(follow_symlinks=False):
+            if session := session_in(bucket / entry.name, listing):
+                listing.sessions.append(session)
+        elif entry.name.endswith((".jsonl", ".jsonl.zstd")) and entry.is_file(follow_symlinks=False):
+            listing.strays.append(bucket / entry.name)
+
+
+def is_bucket(directory: Path) -> bool:
+    """Whether the directory's children are sessions rather than buckets."""
+    if is_bucket_name(Path(os.path.abspath(directory)).name):
+        return True
+    children = [entry.name for entry in _entries(directory, Listing()) if entry.is_dir(follow_symlinks=False)]
+    return not any(map(is_bucket_name, children)) and any(session_in(directory / name) for name in children)
+
+
+def list_sessions(root: Path) -> Listing:
+    """Everything under a root, or in one bucket, sorted by workspace and directory."""
+    listing = Listing()
+    if is_bucket(root):
+        _add_bucket(root, listing)
+        return listing
+    for entry in _entries(root, listing):
+        if entry.is_dir(follow_symlinks=False):
+            _add_bucket(root / entry.name, listing)
+    return listing

@@ -1,0 +1,38 @@
+"""The one way that log text is made safe to show."""
+
+import re
+
+# Controls, lone surrogates, line separators and the marks that reorder text or hide it.
+_HIDDEN = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff"
+_UNSAFE = re.compile(f"[{_HIDDEN}]")
+_SPACES = re.compile(r"[ \t\r\n]+")
+
+
+def _visible(match: re.Match[str]) -> str:
+    code = ord(match.group())
+    if code < 0x20:
+        return chr(0x2400 + code)
+    return f"\\u{code:04x}"
+
+
+def safe_text(text: str) -> str:
+    """Text for a terminal or a page. Newlines stay, tabs become spaces, and other controls become visible."""
+    return _UNSAFE.sub(_visible, text.replace("\r\n", "\n")).expandtabs(4)
+
+
+def safe_line(text: str, limit: int | None = None) -> str:
+    """Text on one line, cut to `limit` characters. With a limit, the cost does not grow with the text."""
+    if limit is None:
+        return _UNSAFE.sub(_visible, text).replace("\n", "␊").replace("\t", " ")
+    head = text[: limit * 8]
+    line = _UNSAFE.sub(_visible, _SPACES.sub(" ", head).strip())
+    return line if len(line) <= limit and len(head) == len(text) else line[: limit - 1] + "…"
+
+
+def safe_json(document: str) -> str:
+    """JSON text with the same meaning, in which whatever could disturb a terminal is an escape."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match.group()):04x}", document)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
