@@ -86,8 +86,10 @@ class Faults:
         links: Iterable[Link] = (),
     ) -> None:
         row = at.row if isinstance(at, Event) else at
-        place = (None, None, None, None) if row is None else (row.seq, row.line, row.type, row.offset)
-        self.record(Finding(code, detail, *place, cause, tuple(links)), effect)
+        if row is None:
+            self.record(Finding(code, detail, cause=cause, links=tuple(links)), effect)
+        else:
+            self.record(Finding(code, detail, row.seq, row.line, row.type, row.offset, cause, tuple(links)), effect)
 
     def warn(self, code: str, at: Row | Event | None, detail: str, *, cause: str | None = None) -> None:
         self.add(code, at, detail, effect=Effect.WARNS, cause=cause)

@@ -120,7 +120,7 @@ class Frames:
 
     def decode(self, span: Span) -> Iterator[bytes]:
         """As much of one frame as decodes. Raises ZstdError at the place where it does not."""
-        reader = self._zstd.stream_reader(_Window(self._stream, span), read_across_frames=True)  # type: ignore[arg-type]
+        reader = self._zstd.stream_reader(_Window(self._stream, span), read_across_frames=True)
         while data := reader.read(_PIECE_BYTES):
             yield data
 

@@ -1,0 +1,54 @@
+"""What a log says about its session, for the tree and for the rules that span files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.findings import Faults
+from dsh_triage.log.messages import is_prompt, text_of
+from dsh_triage.log.values import as_string
+
+_TITLE_CHARACTERS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    title: str | None = None
+    """The latest title, else a sub-agent's label, else the start of the first prompt. Not yet safe to show."""
+    last_time: int | None = None
+    reopened_after: frozenset[int] = frozenset()
+    """The time of the last event before each reopening."""
+
+
+class FactFinder:
+    def __init__(self, faults: Faults) -> None:
+        self._faults = faults
+        self._title = self._label = self._prompt = ""
+        self._reopened_after: set[int] = set()
+        self.latest: Event | None = None
+        """The event before the one in hand; set by the pass."""
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {
+            "session/title": self._titled,
+            "subagent/descriptor": self._described,
+            "user/message": self._spoke,
+            "session/end-seed": self._reopened,
+        }
+
+    def _titled(self, event: Event) -> None:
+        self._title = as_string(event.data.get("title"))[:_TITLE_CHARACTERS] or self._title
+
+    def _described(self, event: Event) -> None:
+        self._label = as_string(event.data.get("label"))[:_TITLE_CHARACTERS]
+
+    def _spoke(self, event: Event) -> None:
+        if not self._prompt and is_prompt(event.data):
+            self._prompt = text_of(event.data.get("content")).strip()[:_TITLE_CHARACTERS]
+
+    def _reopened(self, event: Event) -> None:
+        self._reopened_after.update(time for time in (event.time, self.latest and self.latest.time) if time)
+
+    def facts(self) -> Facts:
+        title = self._title or self._label or self._prompt or None
+        return Facts(title, self.latest.time if self.latest else None, frozenset(self._reopened_after))

@@ -1,0 +1,28 @@
+"""What one pass over a log leaves: small, immutable, and fit to send between processes."""
+
+from dataclasses import dataclass, field
+
+from dsh_triage.analysis.facts import Facts
+from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.header import Header
+from dsh_triage.log.source import LogFile
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """`verdict` is DSH's on this generation alone in a root, and None if it could not be reached.
+
+    `judged` is False for a newer format, past a limit, and when `error` says why the file could not be read.
+    """
+
+    file: LogFile
+    verdict: Verdict | None = None
+    judged: bool = False
+    issues: tuple[Finding, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+    header: Header | None = None
+    version: int | None = None
+    compressed: bool | None = None
+    event_count: int | None = None
+    error: str | None = None
+    facts: Facts = field(default_factory=Facts)

@@ -1,0 +1,63 @@
+"""The one streaming pass that feeds rules, detours and whatever else is watching."""
+
+from collections.abc import Iterable
+
+from dsh_triage.analysis.facts import FactFinder
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.log.dispatch import Dispatch
+from dsh_triage.log.event import BREAK, Observer
+from dsh_triage.log.reader import Log, open_log
+from dsh_triage.log.rows import Row
+from dsh_triage.log.source import LogFile
+from dsh_triage.log.view import read_events
+from dsh_triage.log.vocabulary import CURRENT_VERSION
+from dsh_triage.rules.checker import Checker
+from dsh_triage.settings import Thresholds
+
+
+class Pass:
+    """Analyses an open log. Detours are looked for only if `thresholds` are given."""
+
+    def __init__(self, log: Log, thresholds: Thresholds | None = None, observers: Iterable[Observer] = ()) -> None:
+        self._log = log
+        self._checker = Checker(log)
+        self._facts = FactFinder(log.faults)
+        self._dispatch = Dispatch([*self._checker.observers, self._facts, *observers])
+
+    def run(self, rows: Iterable[Row] | None = None) -> Analysis:
+        """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
+        by_type, otherwise, facts = self._dispatch.by_type, self._dispatch.otherwise, self._facts
+        for event in read_events(self._log, rows):
+            kind = event.type
+            for handle in by_type.get(kind, otherwise):
+                handle(event)
+            if kind is not BREAK:
+                facts.latest = event
+        self._checker.finish()
+        return self.so_far()
+
+    def so_far(self) -> Analysis:
+        """The analysis of what has been read. It may be asked for at any time, as when following a live log."""
+        log = self._log
+        judgement = log.faults.judge(log.lines.count)
+        return Analysis(
+            file=log.file,
+            verdict=judgement.verdict,
+            judged=judgement.complete and log.version <= CURRENT_VERSION,
+            issues=judgement.issues,
+            warnings=judgement.warnings,
+            header=log.header,
+            version=log.version if log.header or log.file.version is None else log.file.version,
+            compressed=log.compressed,
+            event_count=log.event_count,
+            facts=self._facts.facts(),
+        )
+
+
+def analyse(file: LogFile, thresholds: Thresholds | None = None) -> Analysis:
+    """One log, in this process and without the cache. A file that cannot be read gives an `error`."""
+    try:
+        with open_log(file) as log:
+            return Pass(log, thresholds).run()
+    except OSError as error:
+        return Analysis(file, version=file.version, compressed=file.compressed, error=error.strerror or str(error))
