@@ -1,0 +1,126 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+
+from tests.harness.model import ScriptedModel
+from tests.harness.oracle import Oracle
+from tests.harness.runtime import offline_environment
+from tests.harness.scenarios import RecordedStore, record_store
+
+settings.register_profile(
+    "quick", max_examples=50, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=2000, derandomize=False)
+settings.load_profile("quick")
+
+
+def _isolate(patch, home):
+    for name in [name for name in os.environ if name.startswith(("DSH_", "DEEPSEEK_"))]:
+        patch.delenv(name)
+    patch.setenv("HOME", str(home))
+    patch.setenv("USERPROFILE", str(home))
+    for kind, folder in (
+        ("CACHE", ".cache"),
+        ("CONFIG", ".config"),
+        ("DATA", ".local/share"),
+        ("STATE", ".local/state"),
+    ):
+        patch.setenv(f"XDG_{kind}_HOME", str(home / folder))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated_run(tmp_path_factory):
+    """Covers fixtures that outlive one test. Yields a model for any DSH that a test starts without its own."""
+    with pytest.MonkeyPatch.context() as patch, ScriptedModel() as model:
+        _isolate(patch, tmp_path_factory.mktemp("user"))
+        for name, value in offline_environment(model.url).items():
+            patch.setenv(name, value)
+        yield model
+
+
+@pytest.fixture(autouse=True)
+def user_home(_isolated_run, tmp_path_factory, monkeypatch):
+    """An empty HOME for each test, outside `tmp_path`. DSH_HOME and DSH_SESSION_ID are unset."""
+    home = tmp_path_factory.mktemp("user")
+    _isolate(monkeypatch, home)
+    for name, value in offline_environment(_isolated_run.url).items():
+        monkeypatch.setenv(name, value)
+    return home
+
+
+@pytest.fixture
+def root(tmp_path):
+    """An empty session root, inside a DSH home."""
+    path = tmp_path / "dsh" / "sessions"
+    path.mkdir(parents=True)
+    return path
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model, which any DSH that the product starts will talk to."""
+    with ScriptedModel() as scripted:
+        monkeypatch.setenv("DEEPSEEK_BASE_URL", scripted.url)
+        yield scripted
+
+
+@pytest.fixture(scope="session")
+def oracle():
+    with Oracle() as real_dsh:
+        yield real_dsh
+
+
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory):
+    """A store that DSH has just recorded: once for the whole run, however many workers there are."""
+    shared = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        shared = shared.parent
+    store, finished = RecordedStore(shared / "recorded"), shared / "recorded.done"
+    with FileLock(shared / "recorded.lock"):
+        if not finished.exists():
+            record_store(store.base)
+            finished.touch()
+    return store
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The reference corpus, which is read-only and not part of the project."""
+    path = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+    if not path.is_dir():
+        pytest.skip("the reference corpus is not beside this checkout")
+    return path
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `dsh-triage` in this process: `cli("check", root, "--json").json`."""
+
+    def run(*arguments):
+        from dsh_triage.cli.main import main
+
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return CommandResult(status, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,1 @@
+"""Drives the real DSH offline, and builds logs by hand."""

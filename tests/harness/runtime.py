@@ -1,0 +1,48 @@
+"""The one place where the suite starts DSH, whose defaults would reach outside hosts."""
+
+import json
+import time
+import uuid
+from pathlib import Path
+
+
+def offline_environment(model_url):
+    """What any process that may start DSH needs, besides a scratch home."""
+    return {"DEEPSEEK_BASE_URL": model_url, "DEEPSEEK_API_KEY": "not-a-key", "DSH_TELEMETRY_DISABLED": "1"}
+
+
+def start_dsh(home: Path, workspace: Path, scratch: Path, model_url, patch=(), patch_files=(), env=None):
+    """`patch` is a list of profile entries. Whatever is not DSH's own goes in `scratch`."""
+    from deepseek_harness import DeepSeekHarness
+
+    for folder in (home, workspace, scratch):
+        folder.mkdir(parents=True, exist_ok=True)
+    patch_file = scratch / f"patch-{uuid.uuid4().hex}.yml"
+    patch_file.write_text(json.dumps(list(patch)))
+    dsh = DeepSeekHarness(
+        dsh_home=str(home),
+        cwd=str(workspace),
+        patches=(str(patch_file), *map(str, patch_files)),
+        env={"HOME": str(scratch), **(env or {}), **offline_environment(model_url)},
+        initialize_timeout_seconds=180,
+        shutdown_timeout_seconds=20,
+    )
+    dsh.start()
+    return dsh
+
+
+def kill_dsh(dsh):
+    """SIGKILL: nothing is flushed or closed."""
+    process = dsh.client._proc
+    if process is not None:
+        process.kill()
+        process.wait()
+    dsh.close()
+
+
+def wait_until(condition, what, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
