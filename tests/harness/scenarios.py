@@ -64,7 +64,7 @@ def _tools(dsh):
         call("edit", file_path="tax.py", old_string="* 19", new_string="* 0.19"),
         bash("grep -c 0.19 tax.py; exit 3"),
         call("read", file_path="missing.py"),
-        Reply(calls=[("no_such_tool", "{not json")]),
+        call("no_such_tool"),
         "已修复。",
     )
 
