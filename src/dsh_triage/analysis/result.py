@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from dsh_triage.analysis.ending import Ending
 from dsh_triage.analysis.facts import Facts
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.header import Header
@@ -26,3 +27,4 @@ class Analysis:
     event_count: int | None = None
     error: str | None = None
     facts: Facts = field(default_factory=Facts)
+    ending: Ending = field(default_factory=Ending)

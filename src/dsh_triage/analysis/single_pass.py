@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.dispatch import Dispatch
@@ -22,7 +23,8 @@ class Pass:
         self._log = log
         self._checker = Checker(log)
         self._facts = FactFinder(log.faults)
-        self._dispatch = Dispatch([*self._checker.observers, self._facts, *observers])
+        self._ending = EndingFinder()
+        self._dispatch = Dispatch([*self._checker.observers, self._facts, self._ending, *observers])
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
         """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
@@ -51,6 +53,7 @@ class Pass:
             compressed=log.compressed,
             event_count=log.event_count,
             facts=self._facts.facts(),
+            ending=self._ending.ending(),
         )
 
 

@@ -1,0 +1,220 @@
+"""How a log ends: its last turn, and what was half done."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from dsh_triage.errors import TriageError
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.messages import is_prompt, result_of, streamed_text, text_of
+from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string, dump_json
+
+OPEN = "open"
+"""The `reason` of a turn that has no end."""
+
+_TEXT_CHARACTERS = 4000
+_STEP_EVENTS = 1024
+_CUT_SHORT_CODES = ("TOOL_OUTCOME_UNKNOWN", "ABORTED")
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownCall:
+    """A call that started and has no outcome on record. It may have had effects."""
+
+    name: str
+    arguments: str
+    seq: int
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """The model of the last request."""
+
+    provider: str
+    model: str
+    reasoning_effort: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """Its texts are cut to a few pages, and are not yet safe to show. After a completed turn they are empty."""
+
+    reason: str | None = None
+    """OPEN, the last `turn/end`'s kind, or `aborted:<cause>`; None if the session has had no turn of its own."""
+    turn: int | None = None
+    error: str = ""
+    prompt: str = ""
+    partial_text: str = ""
+    partial_reasoning: str = ""
+    partial_is_in_history: bool = False
+    """Whether the model will see the partial reply. If not, it exists only as pieces of a stream."""
+    unknown_calls: tuple[UnknownCall, ...] = ()
+    awaited: frozenset[str] = frozenset()
+    """The sub-agents whose end this session has not been told of."""
+    route: Route | None = None
+    sandbox_mode: str | None = None
+    changed_directory: str | None = None
+    continuable: bool = False
+    """Whether it describes itself as a sub-agent that DSH can continue."""
+
+
+class EndingFinder:
+    """The frequent events are only put aside, and are looked at when the ending is asked for."""
+
+    def __init__(self) -> None:
+        self._step: deque[Event] = deque(maxlen=_STEP_EVENTS)
+        self._dispatches: dict[str, Event] = {}
+        self._last: dict[str, Object] = {}
+        self._boundary: Event | None = None
+        self._prompt: Object = {}
+        self._awaited: set[str] = set()
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {
+            **dict.fromkeys(("assistant/message", "assistant/attempt", "tool/call", "tool/result"), self._step.append),
+            **dict.fromkeys(("request/header", "sandbox/mode", "working-directory/change"), self._remember),
+            "turn/start": self._turn_started,
+            "turn/end": self._turn_ended,
+            "step/start": self._step_started,
+            "tool/ptc-dispatch-start": self._dispatched,
+            "tool/ptc-dispatch": self._dispatch_returned,
+            "user/message": self._heard,
+            "agent/inbox/spliced": self._queued,
+            "subagent/descriptor": self._remember,
+            "subagent/catalog": self._delegated,
+            "tool-workflow/agent-end": self._workflow_agent_ended,
+            "session/end-seed": self._seed_ended,
+        }
+
+    def _remember(self, event: Event) -> None:
+        self._last[event.type] = event.data
+
+    def _turn_started(self, event: Event) -> None:
+        self._boundary = event
+        self._step.clear()
+        self._dispatches.clear()
+
+    def _turn_ended(self, event: Event) -> None:
+        self._boundary = event
+
+    def _step_started(self, _: Event) -> None:
+        self._step.clear()
+
+    def _dispatched(self, event: Event) -> None:
+        if len(self._dispatches) < _STEP_EVENTS:
+            self._dispatches[as_string(event.data.get("subCallId"))] = event
+
+    def _dispatch_returned(self, event: Event) -> None:
+        if not _was_cut_short(event):
+            self._dispatches.pop(as_string(event.data.get("subCallId")), None)
+
+    def _heard(self, event: Event) -> None:
+        if child := _settled_child(event.data):
+            self._awaited.discard(child)
+        elif is_prompt(event.data):
+            self._prompt = event.data
+
+    def _queued(self, event: Event) -> None:
+        # At a shutdown, the notice that a sub-agent was stopped is queued and never read.
+        for message in as_list(event.data.get("inserted")):
+            if child := _settled_child(as_object(message)):
+                self._awaited.add(child)
+
+    def _delegated(self, event: Event) -> None:
+        if event.data.get("mode") == "continuable":
+            self._awaited.add(as_string(event.data.get("childId")))
+
+    def _workflow_agent_ended(self, event: Event) -> None:
+        self._awaited.discard(as_string(event.data.get("childId")))
+
+    def _seed_ended(self, event: Event) -> None:
+        if event.data.get("inherited") is True:
+            self._boundary = None
+            self._awaited.clear()
+            self._last.pop("subagent/descriptor", None)
+
+    def ending(self) -> Ending:
+        def last(kind: str, key: str) -> object:
+            return self._last.get(kind, {}).get(key)
+
+        ending = Ending(
+            reason=self._reason(),
+            turn=as_count(self._boundary.data.get("turn")) if self._boundary else None,
+            awaited=frozenset(self._awaited),
+            route=_route(as_object(as_object(last("request/header", "header")).get("config"))),
+            sandbox_mode=as_string(last("sandbox/mode", "mode")) or None,
+            changed_directory=as_string(last("working-directory/change", "cwd")) or None,
+            continuable=last("subagent/descriptor", "mode") == "continuable",
+        )
+        if self._boundary is None or ending.reason in ("completed", "forked"):
+            return ending
+        failure = as_object(as_object(self._boundary.data.get("reason")).get("error"))
+        text, reasoning, is_in_history = self._partial_reply()
+        return replace(
+            ending,
+            error=_start_of(as_string(failure.get("message"))),
+            prompt=_start_of(text_of(self._prompt.get("content"))),
+            partial_text=_end_of(text),
+            partial_reasoning=_end_of(reasoning),
+            partial_is_in_history=is_in_history,
+            unknown_calls=tuple(map(_unknown_call, self._unanswered())),
+        )
+
+    def _reason(self) -> str | None:
+        if self._boundary is None or self._boundary.type == "turn/start":
+            return self._boundary and OPEN
+        reason = as_object(self._boundary.data.get("reason"))
+        kind = as_string(reason.get("kind"))
+        return f"aborted:{as_string(as_object(reason.get('reason')).get('kind'))}" if kind == "aborted" else kind
+
+    def _partial_reply(self) -> tuple[str, str, bool]:
+        reply = next((event for event in reversed(self._step) if event.type.startswith("assistant/")), None)
+        if reply is not None and reply.type == "assistant/attempt":
+            stream = reply.data.get("stream")
+            return streamed_text(stream), streamed_text(stream, "reasoning"), False
+        if reply is not None and reply.data.get("interrupted") is True:
+            content = as_object(reply.data.get("message")).get("content")
+            return text_of(content), text_of(content, "reasoning"), True
+        return "", "", False
+
+    def _unanswered(self) -> Iterator[Event]:
+        calls: dict[str, Event] = {}
+        for event in self._step:
+            if event.type == "tool/call":
+                calls[as_string(event.data.get("callId"))] = event
+            elif event.type == "tool/result" and not _was_cut_short(event):
+                calls.pop(result_of(event.data).call_id, None)
+        yield from calls.values()
+        yield from (event for event in self._dispatches.values() if as_string(event.data.get("rootCallId")) in calls)
+
+
+def _was_cut_short(result: Event) -> bool:
+    return as_object(result.data.get("error")).get("code") in _CUT_SHORT_CODES
+
+
+def _settled_child(message: Object) -> str:
+    source = as_object(message.get("source"))
+    return as_string(source.get("senderSessionId")) if source.get("kind") == "subagent-settled" else ""
+
+
+def _route(config: Object) -> Route | None:
+    provider, model = as_string(config.get("provider")), as_string(config.get("model"))
+    return Route(provider, model, as_string(config.get("reasoningEffort")) or None) if provider and model else None
+
+
+def _unknown_call(call: Event) -> UnknownCall:
+    arguments = call.data.get("arguments")
+    try:
+        text = arguments if isinstance(arguments, str) else dump_json(arguments)
+    except TriageError:
+        text = "…"
+    return UnknownCall(_start_of(as_string(call.data.get("name"))), _start_of(text), call.stored_seq, call.line)
+
+
+def _start_of(text: str) -> str:
+    return text if len(text) <= _TEXT_CHARACTERS else text[:_TEXT_CHARACTERS] + "…"
+
+
+def _end_of(text: str) -> str:
+    return text if len(text) <= _TEXT_CHARACTERS else "…" + text[-_TEXT_CHARACTERS:]

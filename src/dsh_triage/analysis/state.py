@@ -1,0 +1,124 @@
+"""Whether a session is running, was cut off, or ended: how its log ends, set beside who is writing it now."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from dsh_triage.analysis.ending import OPEN
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.scan import scan
+from dsh_triage.store.lineage import parents_of
+from dsh_triage.store.listing import Session, list_sessions
+from dsh_triage.store.locks import Lock, Writers
+from dsh_triage.store.targets import Selection
+
+_SHUTDOWN_MS = 5000
+"""How long DSH gives itself to shut down."""
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    CRASHED = "crashed"
+    SHUT_DOWN = "shut-down"
+    STOPPED = "stopped"
+    FAILED = "failed"
+    FINISHED = "finished"
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the work ended in mid-turn without anyone deciding that it should."""
+        return self in (State.CRASHED, State.SHUT_DOWN)
+
+
+_STATE_AFTER = {
+    OPEN: State.CRASHED,
+    "interrupted": State.CRASHED,
+    "aborted:disposed": State.SHUT_DOWN,
+    "error": State.FAILED,
+    "blocked": State.FAILED,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """A session as it is now. With an UNKNOWN lock, one that seems to have crashed may be running."""
+
+    session: Session
+    analysis: Analysis
+    state: State
+    lock: Lock
+    parent: Session | None = None
+    """The session that a sub-agent works for. A fork has none."""
+    cut_off_subagents: tuple[Session, ...] = ()
+
+    @property
+    def id(self) -> str:
+        header = self.analysis.header
+        return (header and header.id) or self.session.id
+
+    @property
+    def is_subagent(self) -> bool:
+        return bool(self.analysis.header and self.analysis.header.is_subagent)
+
+
+def statuses(analyses: Mapping[Session, Analysis], writers: Writers | None = None) -> dict[Session, Status]:
+    """The status of each session, given the analysis of its current generation. Relatives may be missing."""
+    writers = writers or Writers()
+    parents = {
+        child: parent
+        for child, parent in parents_of({session: found.header for session, found in analyses.items()}).items()
+        if (header := analyses[child].header) and header.is_subagent
+    }
+    locks = {session: _lock(session, analysis, writers) for session, analysis in analyses.items()}
+    states = {session: _own_state(analysis, locks[session]) for session, analysis in analyses.items()}
+    cut_off: dict[Session, list[Session]] = defaultdict(list)
+    for child in sorted(parents, key=lambda child: getattr(analyses[child].header, "delegation_depth", 0) or 0):
+        parent = parents[child]
+        if _fell_with_parent(analyses[child], analyses[parent], states[parent]):
+            states[child] = State.SHUT_DOWN
+        if states[child].is_cut_off:
+            cut_off[parent].append(child)
+    return {
+        session: Status(session, found, states[session], locks[session], parents.get(session), tuple(cut_off[session]))
+        for session, found in analyses.items()
+    }
+
+
+def survey(selection: Selection, *, use_cache: bool = False) -> dict[Session, Status]:
+    """The status of the selected sessions, and of those beside them, which is where their relatives are."""
+    buckets = {session.directory.parent for session in selection.sessions if session.directory}
+    known = {session.current.path.resolve() for session in selection.sessions}
+    beside = (session for bucket in buckets for session in list_sessions(bucket).sessions)
+    sessions = [*selection.sessions, *(session for session in beside if session.current.path.resolve() not in known)]
+    by_file = {found.file: found for found in scan([session.current for session in sessions], use_cache=use_cache)}
+    return statuses({session: by_file[session.current] for session in sessions})
+
+
+def _lock(session: Session, analysis: Analysis, writers: Writers) -> Lock:
+    if session.directory is None:
+        return Lock.FREE
+    # DSH 0.1.1 takes no lock, so an open file is all there is to go by.
+    if analysis.version in (0, 1) and analysis.ending.reason == OPEN:
+        return Lock.HELD if writers.opened_by(session.current.path, writing=True) else writers.lock(session.directory)
+    return writers.lock(session.directory)
+
+
+def _own_state(analysis: Analysis, lock: Lock) -> State:
+    reason = analysis.ending.reason or ""
+    if reason == OPEN and lock is Lock.HELD:
+        return State.RUNNING
+    return _STATE_AFTER.get(reason, State.STOPPED if reason.startswith("aborted:") else State.FINISHED)
+
+
+def _fell_with_parent(child: Analysis, parent: Analysis, parent_state: State) -> bool:
+    """A shutdown stops a sub-agent in its parent's name, just as the parent does on purpose.
+
+    The difference is that the parent never hears of it.
+    """
+    if child.ending.reason != "aborted:parent" or parent_state is State.STOPPED:
+        return False
+    if child.ending.continuable and (parent.version or 0) >= 3:
+        return child.header is not None and child.header.id in parent.ending.awaited
+    apart = abs((child.facts.last_time or 0) - (parent.facts.last_time or 0))
+    return parent_state is State.SHUT_DOWN and apart <= _SHUTDOWN_MS
