@@ -1,8 +1,127 @@
 """The user's settings file."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from dsh_triage.errors import TriageError
+
+FORMAT_VERSION = 1
+_KEYS = ("version", "theme", "keys", "thresholds")
+_MAX_FILE_BYTES = 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The part of a log to look at. Ends are included, None is open, and times are epoch milliseconds."""
+
+    first_turn: int | None = None
+    last_turn: int | None = None
+    since: int | None = None
+    until: int | None = None
+
+
+def _threshold(default: float, meaning: str, least: float = 2, most: float = 10**9) -> Any:
+    return field(default=default, metadata={"meaning": meaning, "least": least, "most": most})
 
 
 @dataclass(frozen=True, slots=True)
 class Thresholds:
-    """When repeated work counts as a detour."""
+    """When repeated work counts as a detour, and in which part of a log."""
+
+    repeat_calls: int = _threshold(3, "identical calls that make a retry-storm")
+    failed_attempts: int = _threshold(3, "differing failed attempts that make an error-streak")
+    cycle_rounds: int = _threshold(3, "rounds of a cycle that make an oscillation")
+    cycle_length: int = _threshold(5, "calls in the longest cycle that is looked for", most=20)
+    reverts: int = _threshold(2, "returns of a file to an earlier state that make an oscillation", least=1)
+    rereads: int = _threshold(3, "reads of lines already in context that make a redundant-read", least=1)
+    loop_sentences: int = _threshold(30, "sentences in the shortest output-loop")
+    loop_distinct_share: float = _threshold(0.1, "largest share of distinct sentences in an output-loop", 0.001, 0.9)
+    provider_retries: int = _threshold(3, "retries in one step that make a provider-retry", least=1)
+    failed_turns: int = _threshold(2, "turns in a row with one error code that make a provider-retry", least=1)
+    compactions: int = _threshold(3, "compactions in a row that make a compaction-thrash")
+    refill_steps: int = _threshold(5, "steps within which a compacted context counts as refilled", least=0)
+    bloat_results: int = _threshold(2, "large results that make a context-bloat", least=1)
+    bloat_characters: int = _threshold(30_000, "characters above which a result is large", least=100)
+    bloat_steps: int = _threshold(5, "steps for which a large result must stay in context", least=1)
+    scope: Scope = Scope()
+
+    def changed(self, values: Mapping[str, object]) -> "Thresholds":
+        """A copy with these values. Raises TriageError, which names a wrong key or value."""
+        checked: dict[str, Any] = {}
+        for key, value in values.items():
+            known = THRESHOLDS.get(key.replace("-", "_"))
+            if known is None:
+                raise TriageError(f"unknown threshold {key}; the thresholds are {', '.join(THRESHOLDS)}")
+            least, most = known.metadata["least"], known.metadata["most"]
+            if not isinstance(value, int | float) or type(value) not in (int, known.type) or not least <= value <= most:
+                wanted = "a whole number" if known.type is int else "a number"
+                raise TriageError(f"the threshold {key} must be {wanted} from {least} to {most:,}, not {value!r}")
+            checked[known.name] = value
+        return replace(self, **checked)
+
+
+THRESHOLDS = {known.name: known for known in fields(Thresholds) if known.metadata}
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    thresholds: Thresholds = Thresholds()
+    theme: str | None = None
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """From an action of the explorer to its keys, with commas between them. The explorer checks the names."""
+
+
+def settings_path() -> Path:
+    from platformdirs import user_config_path
+
+    return user_config_path("dsh-triage", appauthor=False) / "settings.toml"
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """The user's settings, or the defaults if there is no file. Raises TriageError."""
+    import tomllib
+
+    path = path or settings_path()
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES or not path.is_file():
+            raise TriageError("it must be a regular file of at most 1 MiB")
+        return _settings_from(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (FileNotFoundError, NotADirectoryError):
+        return Settings()
+    except UnicodeDecodeError:
+        raise TriageError(f"{path}: the settings must be saved as UTF-8") from None
+    except OSError as error:
+        raise TriageError(f"cannot read {path}: {error.strerror or error}") from None
+    except (TriageError, ValueError, RecursionError) as error:
+        raise TriageError(f"{path}: {error}") from None
+
+
+def _settings_from(document: Mapping[str, object]) -> Settings:
+    version = document.get("version", FORMAT_VERSION)
+    if type(version) is not int or version != FORMAT_VERSION:
+        raise TriageError(f"version is {version!r}, but this release reads settings of version {FORMAT_VERSION}")
+    for key in document:
+        if key not in _KEYS:
+            hint = "it belongs under [thresholds]" if key in THRESHOLDS else f"the keys are {', '.join(_KEYS)}"
+            raise TriageError(f"unknown key {key}; {hint}")
+    theme = document.get("theme")
+    if theme is not None and not isinstance(theme, str):
+        raise TriageError(f"theme must be a name in quotes, not {theme!r}")
+    keys = {action: _key_list(action, value) for action, value in _table(document, "keys").items()}
+    return Settings(Thresholds().changed(_table(document, "thresholds")), theme, keys)
+
+
+def _table(document: Mapping[str, object], name: str) -> Mapping[str, object]:
+    table = document.get(name, {})
+    if not isinstance(table, dict):
+        raise TriageError(f"{name} must be a table, written [{name}], not {table!r}")
+    return table
+
+
+def _key_list(action: str, value: object) -> str:
+    keys = value if isinstance(value, list) else [value]
+    if not keys or not all(isinstance(key, str) and key.strip() for key in keys):
+        raise TriageError(f"keys.{action} must be a key in quotes, or a list of them, not {value!r}")
+    return ",".join(keys)

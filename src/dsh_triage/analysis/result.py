@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from dsh_triage.analysis.ending import Ending
 from dsh_triage.analysis.facts import Facts
+from dsh_triage.detours.signal import Detours
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
@@ -27,4 +28,6 @@ class Analysis:
     event_count: int | None = None
     error: str | None = None
     facts: Facts = field(default_factory=Facts)
+    detours: Detours = field(default_factory=Detours)
+    """Empty unless thresholds were given."""
     ending: Ending = field(default_factory=Ending)

@@ -1,0 +1,157 @@
+"""What the loop doctor reports. Strings here may hold log text, and are not yet safe to show."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+MAX_SIGNALS = 2000
+MAX_EVIDENCE_SEQS = 20
+MAX_EVIDENCE_LINES = 1000
+CHARACTERS_PER_TOKEN = 4
+
+
+class Kind(StrEnum):
+    RETRY_STORM = "retry-storm"
+    ERROR_STREAK = "error-streak"
+    OSCILLATION = "oscillation"
+    REDUNDANT_READ = "redundant-read"
+    OUTPUT_LOOP = "output-loop"
+    PROVIDER_RETRY = "provider-retry"
+    COMPACTION_THRASH = "compaction-thrash"
+    CONTEXT_BLOAT = "context-bloat"
+
+
+class Cost(NamedTuple):
+    """What the repeated part took. A zero means none, or that the log does not say."""
+
+    calls: int = 0
+    tokens: int = 0
+    milliseconds: int = 0
+
+    @property
+    def weight(self) -> tuple[int, int, int]:
+        """The order in which waste is ranked."""
+        return self.tokens, self.milliseconds, self.calls
+
+
+def total_cost(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(sum, zip(*costs, strict=True)))
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """The suggested guard, run over the recorded events."""
+
+    before: int
+    after: int
+    unit: str
+    detail: str
+    foreseeable: bool = False
+    """The outcome of everything that the guard stops was already known by then."""
+    simulated: bool = False
+
+    @property
+    def avoided(self) -> int:
+        return self.before - self.after
+
+    @property
+    def verified(self) -> bool:
+        return self.foreseeable and self.avoided > 0 and not self.simulated
+
+    @property
+    def badge(self) -> str:
+        return "replay-verified" if self.verified else "simulated" if self.simulated else "not verified"
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """For a person to review. Nothing is ever applied."""
+
+    fix_pattern_id: str
+    target: Literal["prompt", "tool", "config"]
+    confidence: float
+    title: str
+    action: str
+    replay: Replay
+
+
+class Place(NamedTuple):
+    """Where one piece of evidence is stored."""
+
+    line: int
+    seq: int
+    turn: int
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    count: int
+    seqs: tuple[int, ...]
+    """The first few stored seqs."""
+    lines: tuple[int, ...]
+    """Stored lines, ascending. Past a limit the middle is left out, so the first and last still span the run."""
+    turn: int
+    last_turn: int
+
+    @classmethod
+    def at(cls, places: Sequence[Place]) -> "Evidence":
+        places = sorted(places)
+        kept = [*places[: MAX_EVIDENCE_LINES - 1], *places[MAX_EVIDENCE_LINES - 1 :][-1:]]
+        seqs = tuple(place.seq for place in places[:MAX_EVIDENCE_SEQS])
+        return cls(len(places), seqs, tuple(place.line for place in kept), places[0].turn, places[-1].turn)
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    kind: Kind
+    sub: str
+    metric: int
+    metric_unit: str
+    detail: str
+    evidence: Evidence
+    cost: Cost
+    suggestion: Suggestion
+    repeated: tuple[str, ...] = ()
+    """What repeated, in a few short lines."""
+    differences: tuple[str, ...] = ()
+    """What differed between the attempts."""
+
+    @property
+    def turn(self) -> int:
+        return self.evidence.turn
+
+
+@dataclass(frozen=True, slots=True)
+class Detours:
+    """The signals of one log, in its order. `counts` and `cost` include those past `MAX_SIGNALS`."""
+
+    signals: tuple[Signal, ...] = ()
+    counts: Mapping[Kind, int] = field(default_factory=dict)
+    cost: Cost = field(default_factory=Cost)
+    verified: int = 0
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def omitted(self) -> int:
+        return self.total - len(self.signals)
+
+    def __bool__(self) -> bool:
+        return bool(self.counts)
+
+    def with_more(self, signals: Sequence[Signal]) -> "Detours":
+        if not signals:
+            return self
+        counts = dict(self.counts)
+        for signal in signals:
+            counts[signal.kind] = counts.get(signal.kind, 0) + 1
+        kept = sorted((*self.signals, *signals), key=lambda signal: signal.evidence.lines[0])
+        if len(kept) > MAX_SIGNALS:
+            # The latest stay too: they are what someone who follows a live log is waiting for.
+            del kept[MAX_SIGNALS // 2 : -MAX_SIGNALS // 2]
+        cost = total_cost([self.cost, *(signal.cost for signal in signals)])
+        verified = self.verified + sum(signal.suggestion.replay.verified for signal in signals)
+        return Detours(tuple(kept), counts, cost, verified)

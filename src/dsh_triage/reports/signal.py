@@ -1,0 +1,46 @@
+"""One detour in full, for the details pane and for `diagnose --details`."""
+
+from dsh_triage.detours.signal import Cost, Signal
+from dsh_triage.text import plural, safe_line
+
+
+def duration_text(milliseconds: int) -> str:
+    if milliseconds < 1000:
+        return f"{milliseconds} ms"
+    if milliseconds < 120_000:
+        return f"{milliseconds / 1000:.1f} s"
+    return f"{milliseconds / 60_000:,.0f} min" if milliseconds < 7_200_000 else f"{milliseconds / 3_600_000:,.1f} h"
+
+
+def cost_text(cost: Cost) -> str:
+    parts = (plural(cost.calls, "call"), plural(cost.tokens, "token"), duration_text(cost.milliseconds))
+    return ", ".join(part for part, amount in zip(parts, cost, strict=True) if amount) or "not recorded"
+
+
+def signal_title(signal: Signal) -> str:
+    """One safe line."""
+    return safe_line(f"[{signal.kind}/{signal.sub}] turn {signal.turn}: {signal.detail}")
+
+
+def signal_sections(signal: Signal) -> list[tuple[str, list[str]]]:
+    """Headings, each with its safe, unwrapped lines."""
+    evidence, suggestion, replay = signal.evidence, signal.suggestion, signal.suggestion.replay
+    unlisted = evidence.count - len(evidence.seqs)
+    seqs = "seq " + ", ".join(map(str, evidence.seqs)) + (f" and {unlisted:,} more" if unlisted else "")
+    counts = f"Before {replay.before:,}, after {replay.after:,}, avoided {replay.avoided:,} ({replay.unit})."
+    sections = [
+        ("What repeated", signal.repeated),
+        ("What differed", signal.differences),
+        ("Cost", [cost_text(signal.cost)]),
+        (f"Suggestion ({suggestion.target}, {suggestion.confidence:.0%})", [f"{suggestion.title}.", suggestion.action]),
+        (f"Replay [{replay.badge}]", [counts, replay.detail]),
+        ("Evidence", [seqs]),
+    ]
+    return [(heading, [safe_line(line) for line in lines]) for heading, lines in sections if lines]
+
+
+def signal_text(signal: Signal) -> str:
+    lines = [signal_title(signal)]
+    for heading, body in signal_sections(signal):
+        lines += [f"  {heading}", *(f"    {line}" for line in body)]
+    return "\n".join(lines)
