@@ -1,0 +1,157 @@
+"""Holds each v0, v1 or v2 event against the closed vocabulary and shapes of its format."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from dsh_triage.log.event import BREAK
+from dsh_triage.log.old import causes
+from dsh_triage.log.old.decode import TAIL
+from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.message_shapes import message
+from dsh_triage.log.old.payloads import GOAL_CHANGE, PAYLOADS, payload_faults
+from dsh_triage.log.old.shapes import POSITIVE, SEQ, TEXT, Faults, OneOf, Record, Relation, Scalar
+from dsh_triage.log.old.v0 import RETIRED_TYPES, EarlyForms, without
+from dsh_triage.log.rows import PACKED_TYPES, Row
+from dsh_triage.log.values import MAX_SAFE, Object, as_object, describe, dump_json
+from dsh_triage.log.vocabulary import KNOWN_TYPES
+
+OLD_SURFACE_TYPES = frozenset({"user/message", "assistant/message", "tool/result"})
+CHUNK_TYPES = PACKED_TYPES | {"assistant/chunk"}
+
+_REPLACEMENT = Record({"op": OneOf("replace"), "start": SEQ, "end": SEQ})
+_EARLY_REPLACEMENT = Record({"start": SEQ, "end": SEQ}, others=True)
+
+
+def _names_its_goal(source: Object) -> bool:
+    goal = source["change"].get("goal") or source["change"]["cleared"]
+    return bool((source["goalId"], source["revision"]) == (goal["id"], goal["revision"]))
+
+
+def _restates_its_change(data: Object) -> bool:
+    change = data["source"]["change"]
+    keys = ("cleared", "clearedAt", "goal", "roundsStarted", "createdAt", "updatedAt")
+    state = dump_json({key: change[key] for key in keys if key in change})
+    return bool(data["content"] == [{"type": "text", "text": f"<goal_state>{state}</goal_state>"}])
+
+
+_GOAL_MESSAGE = message(
+    OneOf("user"),
+    Record(
+        {
+            "kind": OneOf("goal"),
+            "goalId": TEXT,
+            "revision": POSITIVE,
+            "round": Scalar("0", lambda it: it == 0 and it is not False),
+            "change": GOAL_CHANGE,
+        },
+        Relation("names another goal or revision than its change does", _names_its_goal),
+    ),
+    Relation("does not restate the change in its source", _restates_its_change, ("content",)),
+)
+
+
+def carries_goal_change(kind: str, data: Any) -> bool:
+    source = as_object(as_object(data).get("source")) if kind == "user/message" else {}
+    return source.get("kind") == "goal" and "change" in source
+
+
+def _data_faults(version: int, kind: str, data: Any) -> Faults:
+    shape = _GOAL_MESSAGE if version < 2 and carries_goal_change(kind, data) else PAYLOADS[version].get(kind)
+    return payload_faults(shape, data) if shape else ()
+
+
+def stored_faults(version: int, value: Object) -> Faults:
+    """How the `data` of one stored row departs from its shape. For an early v0 form, paths are those of the later."""
+    row = Row(0, b"", value)
+    draft = Draft(row.type or "", row.seq, value.get("data"), without(value, "surfaceOp"), row)
+    early: Faults = ()
+    if version == 0:
+        forms = EarlyForms("")
+        forms.update(Draft("compaction/start", 0, {}, {}, row))  # The row may rely on an earlier one for its id.
+        early = forms.update(draft)
+    return early or (_data_faults(version, draft.type, draft.data) if version in PAYLOADS else ())
+
+
+def admit(conversion: Conversion, drafts: Iterable[Draft]) -> Iterator[Draft]:
+    version = conversion.version
+    known = PAYLOADS[version]
+    passed = {BREAK, TAIL} | (CHUNK_TYPES if version < 2 else set())
+    early = EarlyForms(conversion.header.id or "")
+    early_types = early.types if version == 0 else ()
+    for draft in drafts:
+        if draft.type in passed:
+            yield draft
+            continue
+        if draft.type in early_types and (faults := early.update(draft)):
+            conversion.misshapen(draft, "old-legacy-shape", faults)
+        kind = draft.type
+        if kind not in known:
+            _refuse_type(conversion, draft)
+        elif faults := _data_faults(version, kind, draft.data):
+            conversion.misshapen(draft, "old-payload", faults)
+        elif kind == "tool/result" and "error" in draft.data:
+            _check_repair_id(conversion, draft)
+        if kind in OLD_SURFACE_TYPES:
+            _check_surface_keys(conversion, draft)
+        elif len(draft.envelope) > 4:
+            _check_no_surface_keys(conversion, draft)
+        yield draft
+
+
+def _refuse_type(conversion: Conversion, draft: Draft) -> None:
+    kind, version = describe(draft.type), conversion.version
+    if version == 0 and draft.type in RETIRED_TYPES:
+        conversion.refuse(draft, "old-retired-event", f"{kind} is an early event type that DSH no longer converts")
+    elif draft.type in KNOWN_TYPES or draft.type in CHUNK_TYPES:
+        conversion.refuse(draft, "unknown-event-type", f"{kind} belongs to another format than this log's v{version}")
+    else:
+        detail = f"format v{version} has no event type {kind}, and before v3 even an ignorable one is refused"
+        conversion.refuse(draft, "unknown-event-type", detail, cause=causes.PLUGIN_EVENT)
+
+
+def _check_repair_id(conversion: Conversion, draft: Draft) -> None:
+    result = draft.data["message"]
+    prefix = f"interrupted-tool-result-{result['source']['callId']}-"
+    number = result["id"][len(prefix) :] if result["id"].startswith(prefix) else ""
+    canonical = re.fullmatch("0|[1-9][0-9]{0,15}", number) and int(number) <= MAX_SAFE
+    if draft.data["error"]["code"] == "TOOL_NOT_STARTED" and not canonical:
+        detail = (
+            f"the result of a call that never started has the id {describe(result['id'])}, "
+            "but must have interrupted-tool-result-<call id>-<number>"
+        )
+        conversion.refuse(draft, "old-repair-id", detail)
+
+
+def _check_no_surface_keys(conversion: Conversion, draft: Draft) -> None:
+    for key in ("surfaceOp", "sourceEventSeqs"):
+        if key in draft.envelope:
+            conversion.refuse(draft, "old-envelope", f"the row has {key}, which only a message may have")
+            draft.envelope = without(draft.envelope, key)
+
+
+def _check_surface_keys(conversion: Conversion, draft: Draft) -> None:
+    envelope = draft.envelope
+    if "surfaceOp" not in envelope:
+        detail = "the row has no surfaceOp, which says where the message goes in the model's history"
+        conversion.refuse(draft, "old-envelope", detail)
+        draft.envelope = {**envelope, "surfaceOp": "append"}
+    elif (operation := envelope["surfaceOp"]) != "append":
+        if type(operation) is dict:
+            shape = _REPLACEMENT if conversion.version == 2 else _EARLY_REPLACEMENT
+            conversion.misshapen(draft, "old-envelope", shape.faults(operation), root="surfaceOp")
+            operation = {"op": "replace", "startSeq": operation.get("start"), "endSeq": operation.get("end")}
+        else:
+            detail = f'surfaceOp is {describe(operation)} but must be "append" or a replacement'
+            conversion.refuse(draft, "old-envelope", detail)
+        draft.envelope = {**envelope, "surfaceOp": operation}
+    sources = envelope.get("sourceEventSeqs")
+    if type(sources) is not list or (draft.type == "assistant/message" and conversion.version < 2):
+        return
+    if draft.type == "assistant/message":
+        detail = "from v2 on an assistant/message holds its own stream, and may not have sourceEventSeqs"
+        conversion.refuse(draft, "old-envelope", detail)
+    elif not sources:
+        conversion.refuse(draft, "old-envelope", "sourceEventSeqs is empty, and must then be left out")
+    elif not draft.faulty and list not in map(type, sources) and len(set(sources)) < len(sources):
+        conversion.refuse(draft, "old-envelope", "sourceEventSeqs names an event twice")

@@ -1,0 +1,123 @@
+"""An old log as the V4 events that DSH makes of it: the stages in order, and the numbering at their end."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from dsh_triage.log.envelope import source_ranges
+from dsh_triage.log.event import BREAK, Event, break_at
+from dsh_triage.log.old.admission import admit, stored_faults
+from dsh_triage.log.old.decode import Decoder
+from dsh_triage.log.old.delivery import MARKER, Deliveries
+from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.references import REFERENCE_PATHS, SURFACE_PATHS, SeqMap, map_at, map_references
+from dsh_triage.log.old.restarts import Restarts
+from dsh_triage.log.old.streams import check_stream
+from dsh_triage.log.old.v1 import Folding
+from dsh_triage.log.old.v2 import SystemPrompts
+from dsh_triage.log.old.v3 import Payloads
+from dsh_triage.log.old.v3_rows import V3_TYPES
+from dsh_triage.log.reader import Log
+from dsh_triage.log.rows import Row
+from dsh_triage.log.values import as_count, as_object, describe
+
+__all__ = ["old_events", "stored_faults"]
+
+
+def old_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
+    """The events of a v0 to v3 log. What DSH would refuse goes to `log.faults`, and is converted as well as can be."""
+    conversion = Conversion(log)
+    decoder = Decoder(conversion)
+    deliveries = Deliveries(conversion)
+    drafts = decoder.drafts(rows)
+    if log.version < 3:
+        drafts = admit(conversion, drafts)
+        if log.version < 2:
+            drafts = Folding(conversion, decoder).convert(drafts)
+        drafts = SystemPrompts(conversion).convert(drafts, deliveries)
+    yield from _Numbering(conversion).events(drafts, deliveries)
+    deliveries.finish()
+
+
+class _Numbering:
+    def __init__(self, conversion: Conversion) -> None:
+        self._conversion = conversion
+        self._seqs = SeqMap()
+
+    def events(self, drafts: Iterable[Draft], deliveries: Deliveries) -> Iterator[Event]:
+        conversion, seqs = self._conversion, self._seqs
+        version = conversion.version
+        payloads = Payloads(conversion)
+        rewrites = payloads.rewrites
+        restarts = Restarts() if version >= 2 else None  # Before v2 that is done ahead of the seed marker.
+        for draft in drafts:
+            kind = draft.type
+            if kind == BREAK:
+                seqs.skip(draft.data)
+                yield break_at(draft.row, seqs.next)
+                continue
+            if restarts and (closer := restarts.closer_before(draft)):
+                closer.number = seqs.assign(None)
+                yield _event(closer)
+            draft.number = seqs.next
+            if kind not in V3_TYPES:
+                payloads.set_aside(draft)
+            elif draft.seq is not None and (version < 3 or draft.seq != draft.number):
+                self._renumber(draft)
+            seqs.assign(draft.seq)
+            if kind in rewrites and type(draft.data) is dict:
+                rewrites[kind](draft, draft.data)
+            if kind in ("assistant/message", "assistant/attempt"):
+                if not (draft.faulty or draft.stream_unsure) and type(draft.data) is dict:
+                    check_stream(conversion, draft)
+            elif kind == "session/end-seed":
+                deliveries.see_seed_end(draft)
+            elif kind == MARKER and version == 3:
+                deliveries.see_marker(draft, draft.number)
+            yield _event(draft)
+
+    def _renumber(self, draft: Draft) -> None:
+        envelope = draft.envelope
+        if draft.type in REFERENCE_PATHS:
+            draft.data = map_references(draft.type, draft.data, lambda seq: self._target(draft, seq))
+        if type(envelope.get("surfaceOp")) is dict:
+            for path in SURFACE_PATHS:
+                envelope = map_at(envelope, path, lambda seq: self._target(draft, seq))
+        if "sourceEventSeqs" in envelope:
+            envelope = {**envelope, "sourceEventSeqs": self._sources(draft, envelope["sourceEventSeqs"])}
+        draft.envelope = envelope
+
+    def _sources(self, draft: Draft, stored: Any) -> list[Any]:
+        sources: list[Any] = []
+        for span in source_ranges(stored):
+            first = self._target(draft, span[0])
+            if len(span) == 1:
+                sources.append(first)
+                continue
+            last = self._target(draft, span[-1])
+            if self._conversion.version >= 2 and last - first == len(span) - 1:
+                sources.append([first, last])
+            elif len(span) <= last - first + 1:
+                sources += [self._target(draft, seq) for seq in span]
+            elif chunk := next((seq for seq in span[: draft.number + 1] if self._seqs.find(seq) is None), None):
+                sources.append(self._target(draft, chunk))
+        return sources
+
+    def _target(self, draft: Draft, reference: Any) -> int:
+        """The V4 seq of the event referred to. Failing that, the draft's own, which no rule takes for another's."""
+        seq = as_count(reference)
+        earlier = seq is not None and seq < (draft.seq or 0)
+        number = self._seqs.find(seq) if seq is not None and earlier else None
+        if number is not None:
+            return number
+        what = "a chunk of a reply, and conversion keeps no chunk as an event" if earlier else "not an earlier event"
+        self._conversion.refuse(
+            draft, "old-reference", f"the event refers to seq {describe(reference)}, which is {what}"
+        )
+        return draft.number
+
+
+def _event(draft: Draft) -> Event:
+    value, data, number = draft.envelope, draft.data, draft.number
+    if number != value.get("seq") or data is not value.get("data") or draft.type != value.get("type"):
+        value = {**value, "type": draft.type, "seq": number, "data": data}
+    return Event(draft.type, number, as_object(data), value, draft.row)

@@ -1,0 +1,188 @@
+"""Stored rows to drafts: the faults at which DSH drops the rest of an old log, and what makes it refuse instead."""
+
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
+from typing import Any
+
+from dsh_triage.log.envelope import envelope_problem, source_ranges, sources_problem
+from dsh_triage.log.event import BREAK
+from dsh_triage.log.findings import Effect
+from dsh_triage.log.old import v3_rows
+from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
+from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
+from dsh_triage.log.sequence import Sequence
+from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_count, as_list, as_object, describe
+
+TAIL = "\0tail"
+"""The type of a draft that says: unless it refuses the log, DSH takes it to end here."""
+
+_PIECES_KEY = {"text-chunks": "texts", "reasoning-chunks": "texts", "tool-call-chunks": "args"}
+
+
+def pieces(kind: str, run: Object) -> list[Any]:
+    """The strings of a packed run, one for each chunk."""
+    return as_list(run.get(_PIECES_KEY[kind]))
+
+
+def run_shape(kind: str, fields: dict[str, Shape], name: Shape) -> Record:
+    key = _PIECES_KEY[kind]
+    call = {"id": TEXT, "name?": name} if key == "args" else {}
+    return Record(
+        {**fields, "index": COUNT, "dt": ListOf(INTEGER), key: ListOf(STRING, least=1), **call},
+        Relation(f"must have one entry fewer than {key}", lambda it: len(it["dt"]) == len(it[key]) - 1, ("dt",)),
+    )
+
+
+def times_fit(start: int, gaps: list[int]) -> bool:
+    return max(map(abs, accumulate(gaps, initial=start))) <= MAX_SAFE
+
+
+PACKED_ROWS = {
+    kind: Record(
+        {
+            "type": STRING,
+            "seq0": COUNT,
+            "time0": INTEGER,
+            "data": run_shape(kind, {"turn": COUNT, "step": COUNT}, STRING),
+        },
+        Relation("adds up to a time out of range", lambda it: times_fit(it["time0"], it["data"]["dt"]), ("data", "dt")),
+    )
+    for kind in PACKED_TYPES
+}
+
+
+def _early_sources_problem(sources: Any, seq: Any) -> str | None:
+    """v0 and v1 bound only the length of the list here. Forward and repeated seqs are refused later."""
+    if sources is ABSENT:
+        return None
+    own = as_count(seq)
+    if own is None or type(sources) is not list:
+        return sources_problem(sources, seq)
+    if set(map(type, sources)) == {int} and min(sources) >= 0 and max(sources) <= MAX_SAFE:
+        cited = len(sources)
+    else:
+        ranges = list(source_ranges(sources))
+        if len(ranges) != len(sources):
+            return sources_problem(sources, seq)
+        if list in map(type, sources) and any(before[-1] >= after[0] for before, after in pairwise(ranges)):
+            return "sourceEventSeqs has a range, so it must be strictly increasing"
+        cited = sum(map(len, ranges))
+    return f"sourceEventSeqs names {cited:,} events, but only {own:,} come before" if cited > own else None
+
+
+class Decoder:
+    def __init__(self, conversion: Conversion) -> None:
+        self.sequence = Sequence(conversion.log)
+        self.kept_events: int | None = None
+        """How many events come before the first soft fault, if there is one."""
+        self._conversion = conversion
+        self._faults = conversion.faults
+        self._version = conversion.version
+        self._met_bad_line = False
+        self._envelopes_sound = True
+
+    def drafts(self, rows: Iterable[Row]) -> Iterator[Draft]:
+        """A draft for every row that has a type. The `data` of a BREAK is the range of seqs lost before it."""
+        log, sequence = self._conversion.log, self.sequence
+        special = {"turn/end", "session/end-seed"}
+        special |= PACKED_TYPES if self._version < 2 else v3_rows.CHECKED_TYPES if self._version == 3 else set()
+        steady = log.header is not None
+        for row in rows:
+            value = row.value
+            if steady and type(value) is dict and len(value) == 4:
+                seq, kind, time = value.get("seq"), value.get("type"), value.get("time")
+                if (
+                    type(seq) is int
+                    and seq == sequence.expected
+                    and type(kind) is str
+                    and kind not in special
+                    and type(time) is int
+                    and 0 <= time <= MAX_SAFE
+                    and "data" in value
+                ):
+                    sequence.expected = seq + 1
+                    sequence.previous = row
+                    log.event_count += 1
+                    yield Draft(kind, seq, value["data"], value, row)
+                    continue
+            expected = sequence.expected
+            found = self._decode(row)
+            if self.kept_events is None and not self._faults.is_kept(row.line):
+                self.kept_events = expected
+                if self._version < 2:
+                    yield Draft(TAIL, expected, {}, {}, row)
+            yield from found
+            steady = sequence.steady
+
+    def _decode(self, row: Row) -> list[Draft]:
+        value, expected = row.value, self.sequence.expected
+        if type(value) is not dict:
+            self.sequence.lose(row)
+            self._met_bad_line |= row.damage is Damage.BAD_LINE
+            self._envelopes_sound = False
+            return [] if row.damage is Damage.TORN_TAIL else [Draft(BREAK, None, range(0), {}, row)]
+        kind = row.type
+        draft = Draft(kind or "", None, value.get("data"), value, row)
+        if self._version == 3 and kind in v3_rows.CHECKED_TYPES:
+            v3_rows.admit(self._conversion, draft, Effect.REFUSES if self._met_bad_line else Effect.REFUSES_ANYWHERE)
+        if self._version < 2 and kind in PACKED_TYPES:
+            stored, count = value.get("seq0", ABSENT), len(pieces(draft.type, as_object(draft.data)))
+            decoded = self._decode_packed(draft)
+        else:
+            stored, count = value.get("seq", ABSENT), 1
+            decoded = self._decode_envelope(draft)
+        self._conversion.log.event_count += count
+        draft.seq, broken = self.sequence.place(row, stored, count, reported=not decoded)
+        self._envelopes_sound &= decoded and stored == expected and type(stored) is not bool
+        if decoded:
+            self._check_decoded(draft)
+        else:
+            self._conversion.log.lines.count_unreadable()
+            if kind in PACKED_TYPES:
+                self.sequence.lose(row)  # It may stand for more seqs, or fewer, than it seems to.
+        if kind == "turn/end" and (decoded or self._met_bad_line):
+            self._faults.escalate()
+        if kind is None:
+            return [Draft(BREAK, None, range(expected, draft.seq + 1), {}, row)]
+        return [Draft(BREAK, None, range(expected, draft.seq), {}, row), draft] if broken else [draft]
+
+    def _decode_packed(self, draft: Draft) -> bool:
+        faults = PACKED_ROWS[draft.type].faults(draft.envelope)
+        if faults:
+            self._conversion.misshapen(draft, "invalid-row", faults, root="", effect=Effect.DROPS_TAIL)
+        return not faults
+
+    def _decode_envelope(self, draft: Draft) -> bool:
+        value = draft.envelope
+        sources, seq = value.get("sourceEventSeqs", ABSENT), value.get("seq", ABSENT)
+        if self._version < 2:
+            code, problem = "source-seqs-encoding", _early_sources_problem(sources, seq)
+        elif problem := _envelope_problem(value):
+            code = "invalid-row"
+        else:
+            code, problem = "source-seqs-encoding", sources_problem(sources, seq)
+        if problem:
+            self._conversion.refuse(draft, code, problem, effect=Effect.DROPS_TAIL)
+        return not problem
+
+    def _check_decoded(self, draft: Draft) -> None:
+        conversion, value = self._conversion, draft.envelope
+        if self._version < 2:
+            if draft.type not in PACKED_TYPES and "seq" in value and (problem := _envelope_problem(value)):
+                conversion.refuse(draft, "old-envelope", problem)
+        elif draft.type == "session/end-seed" and type(draft.data) is not dict:
+            effect = Effect.REFUSES_ANYWHERE if self._envelopes_sound else Effect.REFUSES
+            conversion.refuse(draft, "invalid-row", "the data of session/end-seed must be an object", effect=effect)
+        elif value["seq"] == 0 and COUNT.faults(value["seq"]) and type(value["seq"]) is float:
+            effect = Effect.DROPS_TAIL if self._version == 3 else Effect.REFUSES
+            conversion.refuse(draft, "invalid-row", "seq is written as -0", effect=effect)
+        elif self._version == 3:
+            v3_rows.check(conversion, draft)
+
+
+def _envelope_problem(value: Object) -> str | None:
+    problem = envelope_problem(value)
+    if problem is None and INTEGER.faults(value["time"]):
+        return f"time is {describe(value['time'])} but must be a whole number"
+    return problem

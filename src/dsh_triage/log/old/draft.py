@@ -1,0 +1,87 @@
+"""What the stages of a conversion pass along, and how they report."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from dsh_triage.log.findings import Effect, Link
+from dsh_triage.log.header import Header
+from dsh_triage.log.old import causes
+from dsh_triage.log.old.shapes import Faults
+from dsh_triage.log.reader import Log
+from dsh_triage.log.rows import Row
+from dsh_triage.log.values import Object, as_count, as_object
+
+_FAULTS_NAMED = 3
+
+
+class Draft:
+    """An event on its way to V4.
+
+    `seq` and all references stay as stored until the last stage, which gives it its V4 `number`. An event that
+    conversion made up has no `seq`. `data` and `envelope` may belong to the row, so stages replace them, never
+    change them. A `faulty` draft has had its finding, and later stages keep quiet about it.
+    """
+
+    __slots__ = ("data", "envelope", "faulty", "number", "row", "seq", "stream_unsure", "type")
+
+    number: int
+
+    def __init__(self, kind: str, seq: int | None, data: Any, envelope: Object, row: Row) -> None:
+        self.type = kind
+        self.seq = seq
+        self.data = data
+        self.envelope = envelope
+        self.row = row
+        self.faulty = False
+        self.stream_unsure = False
+
+    def beside(self, kind: str, data: Object, **envelope: Any) -> "Draft":
+        """A made-up event with this one's time and row."""
+        return Draft(kind, None, data, {"time": self.envelope.get("time"), **envelope}, self.row)
+
+
+class Conversion:
+    """What all stages know about the log."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.faults = log.faults
+        self.version = log.version
+        self.header = log.header or Header()
+        self._nameless_call_in: tuple[int | None, int | None] | None = None
+
+    def refuse(
+        self,
+        draft: Draft,
+        code: str,
+        detail: str,
+        *,
+        cause: str | None = None,
+        links: Iterable[Link] = (),
+        effect: Effect = Effect.REFUSES,
+    ) -> None:
+        if not (draft.faulty and effect is Effect.REFUSES) and not self._repeats(draft, cause):
+            self.faults.add(code, draft.row, detail, effect=effect, cause=cause, links=links)
+        draft.faulty = True
+
+    def misshapen(
+        self, draft: Draft, code: str, faults: Faults, root: str = "data", effect: Effect = Effect.REFUSES
+    ) -> None:
+        """One finding for each rule that the faults come under."""
+        was_faulty = draft.faulty
+        for rule in dict.fromkeys(fault.rule or code for fault in faults):
+            own = [fault for fault in faults if (fault.rule or code) == rule]
+            detail = "; ".join(causes.words(fault, root) for fault in own[:_FAULTS_NAMED])
+            if len(own) > _FAULTS_NAMED:
+                detail += f"; and {len(own) - _FAULTS_NAMED:,} more"
+            draft.faulty = was_faulty
+            self.refuse(draft, rule, detail, cause=causes.of_faults(draft.type, own), effect=effect)
+
+    def _repeats(self, draft: Draft, cause: str | None) -> bool:
+        """A call without an id spoils its chunks, its message, its start and its result, and is still one fault."""
+        if cause is not causes.NAMELESS_CALL:
+            return False
+        data = as_object(draft.data)
+        step = as_count(data.get("turn")), as_count(data.get("step"))
+        repeats, self._nameless_call_in = step == self._nameless_call_in, step
+        return repeats

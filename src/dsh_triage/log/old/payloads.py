@@ -1,0 +1,388 @@
+"""What DSH demands of each event's `data` before it converts a v0, v1 or v2 log. `PAYLOADS[version][type]` is a shape.
+
+The v0 table describes an event after its early forms have been brought up to date (see `v0.py`).
+"""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+from dsh_triage.log.old import message_shapes as messages
+from dsh_triage.log.old.message_shapes import BLOCK, CONTENT, ROUTE, Fields
+from dsh_triage.log.old.shapes import (
+    ANY,
+    BOOLEAN,
+    COUNT,
+    INTEGER,
+    LOSSLESS,
+    NUMBER,
+    OBJECT,
+    POSITIVE,
+    SEQ,
+    STRING,
+    TEXT,
+    TRUE,
+    Fault,
+    Faults,
+    Filed,
+    ListOf,
+    Nullable,
+    OneOf,
+    Record,
+    Relation,
+    Scalar,
+    Shape,
+    Tagged,
+    Whole,
+    is_number,
+)
+
+# What JavaScript's trim() removes, which is not quite what Python's strip() does.
+WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
+
+
+def _is_instant(value: Any) -> bool:
+    try:
+        return bool(datetime.fromisoformat(value[:-1]).isoformat(timespec="milliseconds")[:23] + "Z" == value)
+    except (TypeError, ValueError, KeyError):
+        return False
+
+
+_STEP: Fields = {"turn": COUNT, "step": COUNT}
+_REPLY_STEP: Fields = {"turn": POSITIVE, "step": POSITIVE}
+_USAGE = Record(
+    {"inputTokens": COUNT, "outputTokens": COUNT}
+    | dict.fromkeys(("totalTokens?", "cacheReadTokens?", "cacheWriteTokens?", "reasoningTokens?"), COUNT)
+)
+FAILURE = Record(
+    {
+        "message": TEXT,
+        "code": TEXT,
+        "status?": Whole("an HTTP status", 100, 599),
+        "providerRetryAfterMs?": Scalar("a number above 0", lambda it: is_number(it) and it > 0),
+        "requestId?": TEXT,
+    }
+)
+_NO_REPEATS = Relation("names a seq twice", lambda seqs: len(set(seqs)) == len(seqs))
+_SPAN: Fields = {
+    "shadowedRange": Record({"start": SEQ, "end": SEQ}),
+    "shadowedSeqs": ListOf(SEQ, _NO_REPEATS, least=1),
+    "shadowedTokenCount": COUNT,
+}
+_SPAN_ENDS = Relation(
+    "does not match the first and last of shadowedSeqs",
+    lambda it: it["shadowedRange"] == {"start": it["shadowedSeqs"][0], "end": it["shadowedSeqs"][-1]},
+    ("shadowedRange",),
+)
+_COMPACTION: Fields = {"compactionId": TEXT, "sourceCommandId?": TEXT}
+_DISPATCH: Fields = dict.fromkeys(("rootCallId", "parentCallId", "subCallId", "name"), TEXT)
+_TEAM: Fields = {"version": OneOf(1), "teamId": TEXT}
+
+_TURN_END_REASON = Tagged(
+    "kind",
+    {
+        **{kind: {} for kind in ("completed", "blocked", "max-tokens", "interrupted")},
+        "aborted": {
+            "reason": Tagged(
+                "kind", {"user": {}, "parent": {}, "disposed": {}, "legacy": {}, "hook": {"reason": STRING}}
+            )
+        },
+        "error": {"error": FAILURE},
+    },
+    otherwise=Record({"kind": TEXT}, others=True),
+)
+
+_CONFIG: Fields = {"reasoningEffort?": TEXT, "temperature?": NUMBER, "maxTokens?": POSITIVE, "stop?": ListOf(STRING)}
+_REQUEST_HEADER = Record(
+    {
+        "config": Record(ROUTE | _CONFIG),
+        "adapterDefaults?": Record({"reasoningEffort?": TRUE, "maxTokens?": TRUE}),
+        "system?": STRING,
+        "tools?": ListOf(Record({"name": TEXT, "description": STRING, "parameters": OBJECT})),
+    },
+    Relation(
+        "marks a setting that config does not have",
+        lambda it: it.get("adapterDefaults", {}).keys() <= it["config"].keys(),
+        ("adapterDefaults",),
+    ),
+)
+
+_RETRY: Fields = {
+    "retryId": TEXT,
+    **_STEP,
+    "provider": TEXT,
+    "policyKey": TEXT,
+    "retry": POSITIVE,
+    "delayMs": Scalar("a number from 0 to 2147483647", lambda it: is_number(it) and 0 <= it <= 2**31 - 1),
+    "failure": FAILURE,
+}
+_LIMITED_RETRY = Record(
+    {**_RETRY, "mode": OneOf("normal"), "maxRetries": POSITIVE},
+    Relation("is above maxRetries", lambda it: it["retry"] <= it["maxRetries"], ("retry",)),
+)
+
+_GOAL: Fields = {"id": TEXT, "revision": POSITIVE, "objective": TEXT, "maxGoalRounds": POSITIVE}
+_GOAL_EVENT: Fields = {"kind": OneOf("goal/change"), "version": OneOf(1)}
+_GOAL_UPDATE: Fields = {
+    **_GOAL_EVENT,
+    "goal": Tagged(
+        "phase",
+        dict.fromkeys(("active", "paused", "complete"), _GOAL)
+        | {"blocked": {**_GOAL, "blockedReason": Record({"code": TEXT, "message": TEXT})}},
+    ),
+    "roundsStarted": COUNT,
+    "createdAt": COUNT,
+    "updatedAt": COUNT,
+}
+GOAL_CHANGE = Tagged(
+    "operation",
+    dict.fromkeys(("create", "edit", "pause", "resume", "complete", "block"), _GOAL_UPDATE)
+    | {"clear": {**_GOAL_EVENT, "cleared": Record({"id": TEXT, "revision": POSITIVE}), "clearedAt": COUNT}},
+)
+
+_INSTANT = Scalar("a time like 2026-01-31T08:00:00.000Z", _is_instant)
+_SCHEDULE_ID = Scalar(
+    "a non-empty string with no space around it", lambda it: type(it) is str and "" != it == it.strip(WHITESPACE)
+)
+_SCHEDULE: Fields = {"id": _SCHEDULE_ID, "prompt": TEXT, "scheduledAt": _INSTANT}
+_SCHEDULE_KINDS: dict[str, Fields] = {
+    "at": _SCHEDULE,
+    "after": {**_SCHEDULE, "afterSeconds": POSITIVE},
+    "every": {**_SCHEDULE, "everySeconds": Whole("a whole number, 300 or more", 300)},
+}
+
+_DESCRIPTOR: Fields = {"version": Filed("old-descriptor-version", OneOf(3)), "provider": TEXT}
+_CONTINUABLE = Record(
+    {
+        **_DESCRIPTOR,
+        "mode": OneOf("continuable"),
+        "label": TEXT,
+        **dict.fromkeys(("agentProvider?", "agentModel?", "agentReasoningEffort?", "persona?"), TEXT),
+        "toolFilter?": Record({"allow?": ListOf(TEXT), "deny?": ListOf(TEXT)}, Relation("needs allow or deny", bool)),
+    },
+    Relation(
+        "must have both agentProvider and agentModel, or neither",
+        lambda it: ("agentProvider" in it) == ("agentModel" in it),
+    ),
+)
+
+
+def _single(fields: Fields) -> Shape:
+    return ListOf(Record(fields), least=1, most=1)
+
+
+_SEARCH_BODY: Fields = {
+    "model": TEXT,
+    "max_tokens": POSITIVE,
+    "messages": _single({"role": OneOf("user"), "content": _single({"type": OneOf("text"), "text": STRING})}),
+    "tools": _single({"type": OneOf("web_search_20250305"), "name": OneOf("web_search"), "max_uses": POSITIVE}),
+}
+
+_IN_EVERY_VERSION: dict[str, Fields | Shape] = {
+    "turn/start": {"turn": COUNT},
+    "turn/end": {"turn": COUNT, "reason": _TURN_END_REASON},
+    "step/start": _STEP,
+    "step/end": _STEP,
+    "tool/call": {**_STEP, "callId": TEXT, "name": TEXT, "arguments": STRING},
+    "request/header": {
+        "header": _REQUEST_HEADER,
+        "reason": OneOf("initial", "resume", "change", "series"),
+        "startsSeries?": TRUE,
+    },
+    "request/context": {**ROUTE, "contextWindow?": POSITIVE},
+    "llm/retry": Tagged("mode", {"normal": _LIMITED_RETRY, "always": _RETRY}),
+    "llm/retry-started": {"retryId": TEXT, **_STEP, "retry": POSITIVE},
+    "compaction/start": {**_COMPACTION, "turn": Nullable(COUNT)},
+    "compaction/summary": Record(
+        {
+            **_COMPACTION,
+            **_SPAN,
+            **ROUTE,
+            "summary": CONTENT,
+            "maxTokens?": COUNT,
+            "usage?": _USAGE,
+            "rawOutput?": CONTENT,
+            "llmStreamCall?": TRUE,
+        },
+        _SPAN_ENDS,
+        Relation("needs rawOutput", lambda it: "rawOutput" in it or "llmStreamCall" not in it, ("llmStreamCall",)),
+    ),
+    "compaction/end": {**_COMPACTION, "turn": Nullable(COUNT), "error?": STRING},
+    "compaction/prune": Record(_SPAN, _SPAN_ENDS),
+    "session/title": {
+        "title": TEXT,
+        "messageSeqs": ListOf(SEQ, _NO_REPEATS),
+        "source": Tagged("kind", {"user": {}, "fallback": {}, "provider": {"provider": TEXT, "model?": Record(ROUTE)}}),
+    },
+    "subagent/descriptor": Tagged("mode", {"one-shot": {**_DESCRIPTOR, "label?": STRING}, "continuable": _CONTINUABLE}),
+    "subagent/model-selection-policy": {
+        "allowedModels": ListOf(
+            Record(ROUTE),
+            Relation("names a model twice", lambda it: len({(one["provider"], one["model"]) for one in it}) == len(it)),
+            least=1,
+        )
+    },
+    "command/run": {"commandId": TEXT, "name": TEXT, "source": Record({"kind": OneOf("user")}), "args?": STRING},
+    "command/done": {"commandId": TEXT, "kind": OneOf("success", "error"), "text?": STRING, "sourceEventSeq?": SEQ},
+    "approval/asked": {"id": TEXT, "toolName": TEXT, "callId?": TEXT, "reason?": STRING},
+    "approval/decided": {"id": TEXT, "outcome": OneOf("allowed-once", "rejected", "cancelled", "unavailable")},
+    "approval/policy": {"policy": OneOf("ask", "never"), "source?": OneOf("delegation")},
+    "sandbox/mode": {
+        "mode": OneOf("read-only", "workspace-write", "danger-full-access"),
+        "source?": OneOf("delegation"),
+    },
+    "permission/preset": {"preset": TEXT},
+    "plan/mode": {"active": BOOLEAN},
+    "agent-preset/selected": {"agentPreset": STRING},
+    "model/selection": {**ROUTE, "reasoningEffort?": TEXT},
+    "todo/write": {
+        "todos": ListOf(Record({"content": STRING, "status": OneOf("pending", "in_progress", "completed")}))
+    },
+    "goal/change": GOAL_CHANGE,
+    "schedule/change": Tagged(
+        "operation",
+        {
+            "create": {"version": OneOf(1), "schedule": Tagged("kind", _SCHEDULE_KINDS)},
+            "delete": {"version": OneOf(1), "id": _SCHEDULE_ID},
+            "dispatch": {"version": OneOf(1), "id": _SCHEDULE_ID, "acceptedAt?": _INSTANT},
+        },
+    ),
+    "hook/invoked": {
+        "turn": COUNT,
+        "point": TEXT,
+        "dialect": OneOf("claude-code", "codex"),
+        "handlerId": TEXT,
+        "matcher?": STRING,
+    },
+    "hook/result": {
+        "turn": COUNT,
+        "point": TEXT,
+        "handlerId": TEXT,
+        "decision": TEXT,
+        "durationMs": Scalar("a number, 0 or more", lambda it: is_number(it) and it >= 0),
+        "exitCode?": INTEGER,
+        "stderrSummary?": STRING,
+    },
+    "feedback/record": {"text": TEXT},
+    "team/member": {
+        **_TEAM,
+        "member": Record(
+            {
+                "id": TEXT,
+                **dict.fromkeys(("name", "description", "provider", "error?"), STRING),
+                "context": OneOf("fresh", "fork"),
+                "phase": OneOf("provisioning", "active", "failed"),
+            }
+        ),
+    },
+    "team/task": {
+        **_TEAM,
+        "task": Record(
+            {
+                "id": TEXT,
+                "revision": POSITIVE,
+                "subject": STRING,
+                "description": STRING,
+                "status": OneOf("pending", "in_progress", "completed", "deleted"),
+                "blockedBy": ListOf(TEXT),
+                "writeScopes": ListOf(STRING),
+                "ownerId?": TEXT,
+            }
+        ),
+    },
+    "team/message/queued": {
+        **_TEAM,
+        "message": Record(
+            {
+                **dict.fromkeys(("id", "senderId", "targetId"), TEXT),
+                "senderName": STRING,
+                "delivery": OneOf("quiet", "wakeup"),
+                "content": CONTENT,
+            }
+        ),
+    },
+    "team/message/delivered": {**_TEAM, "messageId": TEXT, "targetId": TEXT},
+    "tool-workflow/run-start": {"runId": TEXT, "name": TEXT},
+    "tool-workflow/run-end": {"runId": TEXT, "stopReason": OneOf("completed", "cancelled", "error")},
+    "tool-workflow/agent-start": {"runId": TEXT, "seq": POSITIVE, "label": STRING, "childId": TEXT, "phase?": STRING},
+    "tool-workflow/agent-end": {"runId": TEXT, "seq": POSITIVE, "outcome": OneOf("completed", "failed", "cancelled")},
+    "web/deepseek-search-llm-request": {"endpoint": TEXT, "apiVersion": TEXT, "body": Record(_SEARCH_BODY)},
+}
+
+# Of a stream's chunks, conversion looks only at the blocks they announce and deliver.
+BLOCK_CHUNKS: dict[str, Shape] = {
+    "block-start": Record({"blockType": Filed("old-content-kind", BLOCK.tags)}, others=True),
+    "block-end": Record({"block": Filed("old-content-kind", BLOCK)}, others=True),
+}
+_STREAM = ListOf(
+    Tagged(
+        "type",
+        {"chunk": Record({"chunk": Tagged("type", BLOCK_CHUNKS, otherwise=ANY)}, others=True)},
+        otherwise=ANY,
+    )
+)
+_REPLY: Fields = {**_REPLY_STEP, "message": messages.ASSISTANT_MESSAGE, "usage?": _USAGE, "interrupted?": TRUE}
+_FEEDBACK_ITEM: Fields = {
+    "messageId": STRING,
+    "rating": OneOf("positive", "negative"),
+    "version": STRING,
+    "createdAt": COUNT,
+    "updatedAt": COUNT,
+    "note?": STRING,
+}
+_BEFORE_V2: dict[str, Fields | Shape] = {"assistant/message": _REPLY, "session/end-seed": {}}
+_FROM_V2: dict[str, Fields | Shape] = {
+    "assistant/message": {**_REPLY, "stream": _STREAM},
+    "assistant/attempt": {**_REPLY_STEP, "stream": _STREAM},
+    "session/end-seed": {"inherited?": TRUE},
+    "feedback/message-put": {"sessionId": STRING, "item": Record(_FEEDBACK_ITEM)},
+    "feedback/message-delete": {"sessionId": STRING, "messageId": STRING},
+}
+
+
+def _table(version: int) -> dict[str, Shape]:
+    source = messages.source(version)
+    prompt = messages.message(OneOf("user"), source)
+    opaque = LOSSLESS if version < 2 else ANY
+    delivery: Fields = {"sessionId": ANY, "throughSeq": ANY}  # Judged by `delivery.py`, for the version it claims.
+    table: dict[str, Fields | Shape] = {
+        **_IN_EVERY_VERSION,
+        **(_BEFORE_V2 if version < 2 else _FROM_V2),
+        "user/message": prompt,
+        "tool/result": {
+            **_STEP,
+            "message": messages.TOOL_MESSAGE,
+            "error?": Record({"name": TEXT, "code": TEXT}),
+            "meta?": opaque,
+        },
+        "tool/code-dispatch-start": {**_DISPATCH, "arguments": opaque},
+        "tool/code-dispatch": {**_DISPATCH, "arguments": opaque, "isError": BOOLEAN, "content": CONTENT},
+        "agent/inbox/spliced": {
+            "target": OneOf("next-turn", "next-step"),
+            "start": COUNT,
+            "inserted": ListOf(prompt),
+            "removedCount?": COUNT,
+            "outcome?": OneOf("canceled"),
+        },
+        "session/title-llm-request": {
+            "titleProvider": TEXT,
+            "messageSeqs": ListOf(SEQ, _NO_REPEATS, least=1),
+            "route": Record(ROUTE),
+            "system": STRING,
+            "messages": ListOf(messages.message(OneOf("system", "user", "assistant"), source)),
+            "maxTokens": POSITIVE,
+        },
+        "session-log-deepseek/delivery-accepted": {**delivery, "sessionFormatVersion?": COUNT} if version else delivery,
+    }
+    return {kind: shape if isinstance(shape, Shape) else Record(shape) for kind, shape in table.items()}
+
+
+PAYLOADS = {version: _table(version) for version in (0, 1, 2)}
+
+
+def payload_faults(shape: Shape, data: Any) -> Faults:
+    try:
+        return shape.faults(data)
+    except RecursionError:  # Only tool results nest, and DSH refuses even one inside another.
+        return (Fault("relation", complaint="has tool results nested hundreds deep", rule="old-nested-result"),)

@@ -1,0 +1,234 @@
+"""Format v1 to v2: chunks move into their message, and the end of inherited history gets a marker."""
+
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+from dsh_triage.log.event import BREAK
+from dsh_triage.log.findings import link_to
+from dsh_triage.log.old.admission import CHUNK_TYPES, carries_goal_change
+from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, TEXT_RUNS, Attempt
+from dsh_triage.log.old.decode import TAIL, Decoder, pieces
+from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.payloads import payload_faults
+from dsh_triage.log.old.restarts import Restarts
+from dsh_triage.log.old.shapes import is_lossless
+from dsh_triage.log.old.v0 import without
+from dsh_triage.log.values import MAX_SAFE, as_count, as_object
+from dsh_triage.text import plural
+
+_CLOSES_ATTEMPT = frozenset({"step/end", "turn/end", "llm/retry", "llm/retry-started"})
+
+
+class Folding:
+    def __init__(self, conversion: Conversion, decoder: Decoder) -> None:
+        self._conversion = conversion
+        self._decoder = decoder
+        self._restarts = Restarts()
+        self._out: list[Draft] = []
+        self._attempt: Attempt | None = None
+        self._open_step: tuple[int | None, int | None] = (None, None)
+        self._after_damage = False
+        self._cut = conversion.header.seed_length or 0
+        self._needs_marker = conversion.header.is_seeded
+        self._cut_reported = False
+        self._last = Draft("", None, {}, {"time": conversion.header.created_at}, conversion.log.header_row)
+
+    def convert(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+        out = self._out
+        for draft in drafts:
+            if draft.type in CHUNK_TYPES:
+                if not self._continues_text(draft):
+                    self._take_chunks(draft)
+            else:
+                self._take(draft)
+            if out:
+                yield from out
+                out.clear()
+        self._finish()
+        yield from out
+
+    def _continues_text(self, draft: Draft) -> bool:
+        """The quick way for the commonest row: a plain text delta that follows on in its attempt."""
+        attempt, data = self._attempt, draft.data
+        if attempt is None or draft.seq != attempt.end_seq or attempt.end_seq == self._cut:
+            return False
+        try:
+            chunk, turn, step = data["chunk"], data["turn"], data["step"]
+            run_type, index, text = TEXT_RUNS[chunk["type"]], chunk["index"], chunk["text"]
+        except (KeyError, TypeError):
+            return False
+        if (
+            type(turn) is type(step) is type(index) is int
+            and turn == attempt.turn
+            and step == attempt.step
+            and 0 <= index <= MAX_SAFE
+            and type(text) is str
+            and len(chunk) == 3
+            and not (draft.faulty or attempt.finished or attempt.waiting)
+        ):
+            attempt.add_text(run_type, index, text, draft.envelope["time"])
+            attempt.end_seq += 1
+            attempt.last = draft
+            return True
+        return False
+
+    def _take_chunks(self, draft: Draft) -> None:
+        conversion, seq, data = self._conversion, cast(int, draft.seq), as_object(draft.data)
+        packed = draft.type != "assistant/chunk"
+        attempt = self._attempt
+        if faults := CHUNK_STEP.faults(draft.data):
+            conversion.misshapen(draft, "old-chunk", faults)
+            turn, step = (attempt.turn, attempt.step) if attempt else self._open_step
+        else:
+            turn, step = data["turn"], data["step"]
+        if attempt is None or attempt.finished or attempt.turn != turn or attempt.step != step:
+            self._close_attempt()
+            attempt = self._attempt = Attempt(turn, step, draft, seq)
+        elif attempt.waiting:
+            self._release(attempt)
+        count = len(pieces(draft.type, data)) if packed else 1
+        # Of a packed row DSH asks only that it does not itself straddle the cut.
+        self._check_cut(draft, seq if packed else attempt.first_seq, seq + count - 1)
+        attempt.cover(draft, seq, count)
+        if draft.faulty or not (packed or self._is_sound_chunk(draft, attempt)):
+            attempt.damaged = True
+        elif packed:
+            attempt.add_run(draft.type, data, draft.envelope["time0"])
+        else:
+            attempt.add_chunk(data["chunk"], draft.envelope["time"])
+
+    def _is_sound_chunk(self, draft: Draft, attempt: Attempt) -> bool:
+        faults = payload_faults(CHUNK_EVENT, draft.data)
+        if not faults:
+            if is_lossless(draft.data["chunk"]):
+                return True
+            faults = LOSSLESS_CHUNK.faults(draft.data)
+        if all(fault.rule or fault.path[-1] in ("block", "blockType") for fault in faults):
+            # The message usually repeats a bad block, and is then the better place to report it.
+            attempt.bad_block = attempt.bad_block or (draft, faults)
+        else:
+            self._conversion.misshapen(draft, "old-chunk", faults)
+        return False
+
+    def _check_cut(self, draft: Draft, first: int, last: int) -> None:
+        if first < self._cut <= last and not self._cut_reported:
+            self._cut_reported = True
+            detail = f"the header's seedLength ends the inherited history at seq {self._cut}, inside this model reply"
+            self._conversion.refuse(draft, "old-cut-splits-attempt", detail)
+
+    def _take(self, draft: Draft) -> None:
+        kind = draft.type
+        if kind == TAIL:
+            self._start_tail(cast(int, draft.seq))
+            return
+        if closer := self._restarts.closer_before(draft):
+            self._close_attempt()
+            self._emit(closer, draft.seq)
+        if kind == BREAK:
+            self._after_damage = True
+        elif kind == "step/start":
+            data = as_object(draft.data)
+            self._open_step = as_count(data.get("turn")), as_count(data.get("step"))
+        if kind == "assistant/message":
+            self._take_message(draft)
+        elif carries_goal_change(kind, draft.data):
+            change = draft.beside("goal/change", as_object(draft.data["source"]["change"]))
+            change.faulty = draft.faulty
+            draft.data = {**draft.data, "source": {"kind": "plugin", "plugin": "goal"}}
+            self._emit(change, draft.seq)
+            self._emit(draft, draft.seq)
+        elif kind in _CLOSES_ATTEMPT:
+            self._close_attempt()
+            self._emit(draft, draft.seq)
+            self._after_damage = False
+        elif self._attempt:
+            self._attempt.waiting.append(draft)
+        else:
+            self._emit(draft, draft.seq)
+
+    def _take_message(self, draft: Draft) -> None:
+        data, attempt = as_object(draft.data), self._attempt
+        sources = draft.envelope.get("sourceEventSeqs")
+        draft.envelope = without(draft.envelope, "sourceEventSeqs")
+        elsewhere = attempt is not None and (attempt.turn, attempt.step) != (data.get("turn"), data.get("step"))
+        if sources == [] or (elsewhere and not draft.faulty):
+            self._close_attempt()
+            attempt = None
+        elif attempt is None:
+            if sources is not None:
+                self._miscited(draft, "cites chunks, but no unfinished reply of its step comes before it", None)
+        elif type(sources) is not list:
+            self._miscited(draft, "has no sourceEventSeqs, but must cite the chunks that come before it", attempt)
+        elif not attempt.is_cited_by(sources):
+            chunks = f"seq {attempt.first_seq} to {attempt.end_seq - 1}"
+            self._miscited(draft, f"must cite exactly the chunks of its reply, {chunks}, in order", attempt)
+        if attempt:
+            self._check_cut(draft, attempt.first_seq, cast(int, draft.seq))
+            if not draft.faulty:
+                self._report_bad_block(attempt)
+            draft.stream_unsure = attempt.damaged or self._after_damage
+            self._release(attempt)
+            self._attempt = None
+        draft.data = {**data, "stream": attempt.stream if attempt else []}
+        self._emit(draft, draft.seq)
+
+    def _miscited(self, draft: Draft, complaint: str, attempt: Attempt | None) -> None:
+        if self._after_damage or (attempt and attempt.damaged and not attempt.bad_block):
+            return
+        links = [link_to(attempt.first_row, "the first chunk")] if attempt else []
+        self._conversion.refuse(draft, "old-chunk-references", f"the message {complaint}", links=links)
+
+    def _report_bad_block(self, attempt: Attempt) -> None:
+        if attempt.bad_block:
+            chunk, faults = attempt.bad_block
+            self._conversion.misshapen(chunk, "old-content-kind", faults)
+
+    def _close_attempt(self) -> None:
+        """No message will claim these chunks: the request failed, or was cut off."""
+        attempt, self._attempt = self._attempt, None
+        if attempt is None:
+            return
+        self._report_bad_block(attempt)
+        data = {"turn": attempt.turn, "step": attempt.step, "stream": attempt.stream}
+        draft = attempt.last.beside("assistant/attempt", data, time=attempt.last_time)
+        draft.faulty = attempt.last.faulty
+        self._emit(draft, attempt.end_seq - 1)
+        self._release(attempt)
+
+    def _release(self, attempt: Attempt) -> None:
+        for draft in attempt.waiting:
+            self._emit(draft, draft.seq)
+        attempt.waiting.clear()
+
+    def _emit(self, draft: Draft, position: int | None) -> None:
+        if self._needs_marker and position is not None:
+            self._last = draft
+            if position >= self._cut:
+                self._needs_marker = False
+                if position == self._cut and draft.type == "session/end-seed":
+                    draft.data = {"inherited": True}
+                else:
+                    self._out.append(draft.beside("session/end-seed", {"inherited": True}))
+        self._out.append(draft)
+
+    def _mark_cut_at_end(self) -> None:
+        if self._needs_marker:
+            self._needs_marker = False
+            self._out.append(self._last.beside("session/end-seed", {"inherited": True}))
+
+    def _start_tail(self, kept_events: int) -> None:
+        """Finish as DSH does if it drops the rest, so that the kept events are exactly its own."""
+        self._close_attempt()
+        self._after_damage = True
+        if self._cut <= kept_events:
+            self._mark_cut_at_end()
+
+    def _finish(self) -> None:
+        self._close_attempt()
+        self._mark_cut_at_end()
+        conversion, kept = self._conversion, self._decoder.kept_events
+        if kept is None or conversion.faults.escalated:
+            kept = self._decoder.sequence.expected
+        if self._cut > kept:
+            detail = f"the header's seedLength is {self._cut:,}, but DSH can read only {plural(kept, 'event')}"
+            conversion.faults.add("old-seed-length", conversion.log.header_row, detail)

@@ -1,0 +1,119 @@
+"""Format v2 to v3: the system prompt leaves the request header and becomes the first message."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+from dsh_triage.log.event import BREAK
+from dsh_triage.log.findings import link_to
+from dsh_triage.log.old import causes
+from dsh_triage.log.old.admission import OLD_SURFACE_TYPES
+from dsh_triage.log.old.delivery import MARKER, Deliveries
+from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.v0 import without
+from dsh_triage.log.old.v3 import MESSAGE_KEYS, SYSTEM_PROMPT_PLUGIN
+from dsh_triage.log.old.v3_rows import empty_header_keys
+from dsh_triage.log.rows import Row
+from dsh_triage.log.values import Object, as_list, as_object, as_string, dump_json
+
+RENAMED_TYPES = {"tool/code-dispatch-start": "tool/ptc-dispatch-start", "tool/code-dispatch": "tool/ptc-dispatch"}
+_MADE_ID_PREFIX = "v2-to-v3-system-"
+
+
+class SystemPrompts:
+    def __init__(self, conversion: Conversion) -> None:
+        self._conversion = conversion
+        self._seq = -1
+        self._step: Object | None = None
+        self._step_unsure = False
+        self._head: Draft | None = None
+        self._headless = False
+        self._prompt: str | None = ""
+        self._made_ids: set[str] = set()
+        self._lookalike_ids: dict[str, Row] = {}
+
+    def convert(self, drafts: Iterable[Draft], deliveries: Deliveries) -> Iterator[Draft]:
+        for draft in drafts:
+            kind = draft.type
+            self._seq += 1
+            if kind in MESSAGE_KEYS:
+                self._see_messages(draft)
+            elif kind == "step/start":
+                yield draft
+                yield from self._open_step(draft)
+                continue
+            elif kind in ("step/end", "turn/end"):
+                self._step, self._step_unsure = None, False
+            elif kind == "request/header":
+                yield from self._take_prompt(draft)
+            elif kind in RENAMED_TYPES:
+                draft.type = RENAMED_TYPES[kind]
+            elif kind == "agent-preset/selected" and draft.data == {"agentPreset": "code"}:
+                draft.data = {"agentPreset": "ptc"}
+            elif kind == MARKER:
+                deliveries.see_marker(draft, self._seq)
+            elif kind == BREAK:
+                self._seq -= 1
+                self._step_unsure = True
+            yield draft
+
+    def _open_step(self, draft: Draft) -> Iterator[Draft]:
+        data = as_object(draft.data)
+        self._step, self._step_unsure = {key: data.get(key) for key in ("turn", "step")}, draft.faulty
+        if self._head is None and not self._headless:
+            yield self._system_message("", draft)
+
+    def _see_messages(self, draft: Draft) -> None:
+        if self._head is None and not self._headless and draft.type in OLD_SURFACE_TYPES:
+            # V4 allows a history with no system message at all, so that is how the rest is converted.
+            self._headless = True
+            if not self._step_unsure:
+                detail = "this message comes before the first step/start, so DSH has no place for the system prompt"
+                self._conversion.refuse(draft, "old-surface-before-step", detail, cause=causes.EARLY_MESSAGE)
+        key = MESSAGE_KEYS[draft.type]
+        held = as_object(draft.data).get(key) if key else draft.data
+        for message in as_list(held) or (held,):
+            message_id = as_string(as_object(message).get("id"))
+            if message_id.startswith(_MADE_ID_PREFIX):
+                self._lookalike_ids[message_id] = draft.row
+                if message_id in self._made_ids:
+                    self._report_collision(draft.row, None)
+
+    def _take_prompt(self, draft: Draft) -> Iterator[Draft]:
+        header = as_object(draft.data).get("header")
+        if type(header) is not dict:
+            return
+        draft.data = {**draft.data, "header": without(header, "system", *empty_header_keys(header))}
+        prompt = as_string(header.get("system"))
+        if prompt == self._prompt or self._headless:
+            return
+        if self._step is not None:
+            yield self._system_message(prompt, draft)
+        elif not self._step_unsure:
+            detail = "the system prompt changes here while no step is open, and DSH can store it only inside one"
+            self._conversion.refuse(draft, "old-prompt-outside-step", detail)
+
+    def _system_message(self, prompt: str, anchor: Draft) -> Draft:
+        identity = dump_json(["session-format-v2-to-v3", self._conversion.header.id, self._seq, anchor.type])
+        message_id = _MADE_ID_PREFIX + hashlib.sha256(identity.encode()).hexdigest()
+        self._made_ids.add(message_id)
+        if message_id in self._lookalike_ids:
+            self._report_collision(self._lookalike_ids[message_id], anchor.row)
+        message = {
+            "id": message_id,
+            "role": "system",
+            "source": {"kind": "plugin", "plugin": SYSTEM_PROMPT_PLUGIN},
+            "content": [{"type": "text", "text": prompt}] if prompt else [],
+        }
+        place: Object = {"surfaceOp": "append"}
+        if self._head is not None:
+            head = self._head.number
+            place = {"surfaceOp": {"op": "replace", "startSeq": head, "endSeq": head}, "sourceEventSeqs": [head]}
+        self._head = anchor.beside("system/message", {**(self._step or {}), "message": message}, **place)
+        self._head.faulty = anchor.faulty or self._step_unsure
+        self._prompt = prompt
+        return self._head
+
+    def _report_collision(self, row: Row, anchor: Row | None) -> None:
+        detail = "the message has the very id that conversion gives to a system prompt"
+        links = [link_to(anchor, "where that prompt goes")] if anchor else []
+        self._conversion.faults.add("old-id-collision", row, detail, links=links)

@@ -1,0 +1,99 @@
+"""What DSH asks of a stored v3 row beyond its envelope."""
+
+from dsh_triage.log.findings import Effect
+from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.message_shapes import BLOCK_FIELDS, PLUGIN_SOURCE, message
+from dsh_triage.log.old.payloads import payload_faults
+from dsh_triage.log.old.shapes import ANY, POSITIVE, SEQ, TEXT, ListOf, OneOf, Record, Tagged
+from dsh_triage.log.values import as_list, as_object
+from dsh_triage.log.vocabulary import KNOWN_TYPES, SURFACE_TYPES
+
+V3_TYPES = KNOWN_TYPES - {"developer/message", "job/registered", "job/settled", "working-directory/change"}
+V3_SURFACE_TYPES = SURFACE_TYPES & V3_TYPES
+_RETIRED_TYPES = frozenset({"tool/code-dispatch", "tool/code-dispatch-start"})
+CHECKED_TYPES = V3_SURFACE_TYPES | _RETIRED_TYPES | {"request/header"}
+"""The types that can be at fault here even in the plainest envelope."""
+
+# DSH's v3 decoder predates these four, so surface keys on them get as far as the V4 rules.
+_LOG_ONLY_TYPES = (
+    V3_TYPES - V3_SURFACE_TYPES - {"deliverables/presented", "image/offload", "subagent/catalog", "workspace/changes"}
+)
+
+_SYSTEM_CONTENT = ListOf(ANY)
+_SYSTEM_CONTENT.item = Tagged(
+    "type",
+    {**BLOCK_FIELDS, "file": ANY, "tool-result": {**BLOCK_FIELDS["tool-result"], "content": _SYSTEM_CONTENT}},
+    otherwise=Record({"type": TEXT}, others=True),
+)
+SYSTEM_MESSAGE = Record(
+    {
+        "turn": POSITIVE,
+        "step": POSITIVE,
+        "message": message(OneOf("system"), Tagged("kind", {"plugin": PLUGIN_SOURCE}), content=_SYSTEM_CONTENT),
+    }
+)
+_REQUEST_HEADER = Record({"header": Record({}, others=True)}, others=True)
+_REPLACEMENT = Record({"op": OneOf("replace"), "startSeq": SEQ, "endSeq": SEQ})
+
+
+def admit(conversion: Conversion, draft: Draft, effect: Effect) -> None:
+    """The checks that DSH makes before it even looks at the envelope."""
+    if draft.type == "system/message":
+        conversion.misshapen(draft, "old-system-message", payload_faults(SYSTEM_MESSAGE, draft.data), effect=effect)
+    elif draft.type == "request/header":
+        conversion.misshapen(draft, "request-header-shape", _REQUEST_HEADER.faults(draft.data), effect=effect)
+        if not draft.faulty and "system" in draft.data["header"]:
+            detail = "data.header has the key system, but from v3 on the system prompt is a message of its own"
+            conversion.refuse(draft, "request-header-shape", detail, effect=effect)
+    elif draft.type in _RETIRED_TYPES and draft.envelope.get("ignorable") is not True:
+        detail = f"{draft.type} is the name from before v3, which calls it {draft.type.replace('code', 'ptc')}"
+        conversion.refuse(draft, "unknown-event-type", detail, effect=effect)
+
+
+def check(conversion: Conversion, draft: Draft) -> None:
+    """The soft faults that only v3 has."""
+    if found := _surface_problem(draft) or _payload_problem(draft):
+        conversion.refuse(draft, *found, effect=Effect.REFUSES if draft.faulty else Effect.DROPS_TAIL)
+
+
+def _surface_problem(draft: Draft) -> tuple[str, str] | None:
+    envelope = draft.envelope
+    if draft.type not in V3_SURFACE_TYPES:
+        keys = [key for key in ("surfaceOp", "sourceEventSeqs") if key in envelope]
+        if keys and draft.type in _LOG_ONLY_TYPES:
+            return "surface-op-misplaced", f"the model never sees a {draft.type}, so it may not have {keys[0]}"
+        return None
+    if "surfaceOp" not in envelope:
+        return "surface-op", "the row has no surfaceOp, which says where the message goes in the model's history"
+    if (operation := envelope["surfaceOp"]) != "append":
+        if faults := _REPLACEMENT.faults(operation):
+            return "surface-op", faults[0].words("surfaceOp")
+        if (last := max(operation["startSeq"], operation["endSeq"])) >= draft.seq:
+            return "surface-op", f"surfaceOp replaces seq {last}, which is not an earlier event"
+    if draft.type == "assistant/message" and "sourceEventSeqs" in envelope:
+        return "source-seqs", "from v2 on an assistant/message holds its own stream, and may not have sourceEventSeqs"
+    if envelope.get("sourceEventSeqs") == []:
+        return "source-seqs", "sourceEventSeqs is empty, and must then be left out"
+    return None
+
+
+def _payload_problem(draft: Draft) -> tuple[str, str] | None:
+    data = as_object(draft.data)
+    if draft.type == "request/header":
+        if empty := empty_header_keys(as_object(data.get("header"))):
+            return "request-header-empty", f"data.header.{empty[0]} is empty, and must then be left out"
+    elif draft.type == "tool/result":
+        if type(draft.data) is not dict:
+            return "tool-result-shape", "the data of tool/result must be an object"
+        blocks = as_list(as_object(data.get("message")).get("content"))
+        block = as_object(blocks[0]) if len(blocks) == 1 else {}
+        if "error" in data and (block.get("type") != "tool-result" or block.get("isError") is not True):
+            return (
+                "tool-result-error-flag",
+                "the result has an error, but no single tool-result block with isError true",
+            )
+    return None
+
+
+def empty_header_keys(header: dict[str, object]) -> list[str]:
+    return [key for key, empty in (("tools", []), ("adapterDefaults", {})) if header.get(key) == empty]
