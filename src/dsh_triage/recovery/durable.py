@@ -1,0 +1,111 @@
+"""File operations that are on the disk when they return, and that leave the old state or the new one."""
+
+import errno
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+STAGING_FILE = "session.triage.tmp"
+"""DSH ignores it. One name is enough, since it is written only under the session's lock."""
+
+_CHUNK_BYTES = 2**20
+
+
+def chunks_of(path: Path, limit: int | None = None) -> Iterator[bytes]:
+    with open(path, "rb") as stream:
+        while chunk := stream.read(_CHUNK_BYTES if limit is None else min(_CHUNK_BYTES, limit - stream.tell())):
+            yield chunk
+
+
+def digest(chunks: Iterable[bytes]) -> str:
+    hashed = hashlib.sha256()
+    for chunk in chunks:
+        hashed.update(chunk)
+    return hashed.hexdigest()
+
+
+def digest_of(path: Path, limit: int | None = None) -> str | None:
+    """SHA-256 of a file, or of its first bytes; None if there is no file."""
+    return digest(chunks_of(path, limit)) if path.is_file() else None
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_private_directory(path: Path) -> None:
+    if not path.is_dir():
+        make_private_directory(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        sync(path.parent)
+
+
+def write_file(path: Path, chunks: Iterable[bytes], like: os.stat_result | None = None) -> None:
+    """Write a new file. It is private, unless it is to have the mode and owner of another."""
+    path.unlink(missing_ok=True)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+        stream.writelines(chunks)
+        stream.flush()
+        if like is not None:
+            own = os.fstat(stream.fileno())
+            if (own.st_uid, own.st_gid) != (like.st_uid, like.st_gid):
+                os.fchown(stream.fileno(), like.st_uid, like.st_gid)
+            os.fchmod(stream.fileno(), stat.S_IMODE(like.st_mode))
+        os.fsync(stream.fileno())
+
+
+def rename(source: Path, destination: Path) -> None:
+    os.replace(source, destination)
+    for directory in {destination.parent, source.parent}:
+        sync(directory)
+
+
+def move(source: Path, destination: Path) -> None:
+    """Move a file or a directory. Between file systems, the source goes only once its copy is whole and synced."""
+    make_private_directory(destination.parent)
+    try:
+        rename(source, destination)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        # One level further down, DSH does not take a half-copied directory for a session.
+        holder = destination.parent / STAGING_FILE
+        remove(holder)
+        try:
+            make_private_directory(holder / "copy")
+            _copy(source, holder / "copy" / destination.name)
+            rename(holder / "copy" / destination.name, destination)
+        finally:
+            remove(holder)
+        remove(source)
+        sync(source.parent)
+
+
+def _copy(source: Path, destination: Path) -> None:
+    status = source.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        destination.symlink_to(source.readlink())
+        return
+    if stat.S_ISDIR(status.st_mode):
+        destination.mkdir(mode=stat.S_IMODE(status.st_mode))
+        os.chown(destination, status.st_uid, status.st_gid)
+        for child in source.iterdir():
+            _copy(child, destination / child.name)
+        sync(destination)
+    else:
+        write_file(destination, chunks_of(source), status)
+    os.utime(destination, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
