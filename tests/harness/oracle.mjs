@@ -2,9 +2,10 @@
 import { renameSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
+import { isDeepStrictEqual } from 'node:util'
 
 export const name = 'oracle'
-export const inject = ['sessionPersistence', 'agents']
+export const inject = ['sessionPersistence', 'agents', 'loader']
 
 const ROUTE = { provider: 'deepseek-official', model: 'deepseek-v4-flash' }
 
@@ -19,13 +20,32 @@ async function resume(ctx, id) {
   return {}
 }
 
+// DSH makes this comparison before it saves a conversion, in a worker that the runtime on PyPI cannot start.
+async function replay(ctx, id) {
+  const { BlockAssembler, expandAssistantStream } = await ctx.loader.import('@deepseek-ai/dsh-llm')
+  const { events } = await read(ctx, id)
+  for (const { type, seq, data } of events.filter((event) => /^assistant\/(message|attempt)$/.test(event.type))) {
+    const chunks = expandAssistantStream(data.stream)
+    const replayed = new BlockAssembler()
+    chunks.forEach(({ chunk }) => replayed.push(chunk))
+    if (type === 'assistant/message' && chunks.length) {
+      const blocks = data.interrupted === true ? replayed.interruptedBlocks() : replayed.blocks()
+      const stored = [data.message.content, data.usage, data.message.source.replayState]
+      if (!isDeepStrictEqual(stored, [blocks, replayed.usage, replayed.replayState])) {
+        throw new Error(`the message at seq ${seq} is not what its stream gives`)
+      }
+    }
+  }
+  return {}
+}
+
 async function list(ctx) {
   const sessions = await ctx.sessionPersistence.list()
   return { ids: sessions.map((session) => session.header.id) }
 }
 
 export function apply(ctx, { addressFile }) {
-  const questions = { read, resume, list }
+  const questions = { read, replay, resume, list }
   const server = createServer(async (request, response) => {
     const { question, id } = await json(request)
     try {

@@ -23,11 +23,17 @@ class Verdict:
     header: dict | None = field(default=None, repr=False)
     events: list | None = field(default=None, repr=False)
     """As converted to V4, without closers. None if reading failed."""
+    replay_error: str | None = None
+    """Why DSH would not save its conversion of an old log."""
     stack: str = field(default="", repr=False)
 
     @property
     def opens(self):
         return self.error is None
+
+    @property
+    def verdict(self):
+        return "refused" if self.error is not None else "view-only" if self.replay_error else "opens"
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,7 @@ class Oracle:
             if not current.exists():  # The runtime on PyPI lacks the worker that saves a conversion.
                 rows = [{"type": "session", **verdict.header}, *verdict.events]
                 current.write_bytes(b"".join(encode_log(map(encode_row, rows), compressed)))
+                verdict = replace(verdict, replay_error=reader.ask("replay", session_id).get("error"))
             answer = reader.ask("resume", session_id)
             return replace(verdict, stage="resume", **answer) if answer else verdict
 

@@ -44,7 +44,7 @@ class _OldWriter:
     def take(self, event: Object) -> None:
         kind, data, version = event["type"], event["data"], self._version
         if kind == "system/message":
-            self._system_prompt = "".join(block["text"] for block in data["message"]["content"])
+            self._system_prompt = "".join(block.get("text", "") for block in data["message"]["content"])
         if version < _FIRST_VERSION.get(kind, 0):
             return
         self._move_references(event)
