@@ -1,0 +1,86 @@
+"""Searches many logs, on every core."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from dsh_triage.analysis.workers import Pool, core_count
+from dsh_triage.log.messages import is_prompt, text_of
+from dsh_triage.log.reader import open_log
+from dsh_triage.log.rows import Damage
+from dsh_triage.log.source import LogFile
+from dsh_triage.log.values import as_string
+from dsh_triage.query.filters import Filter
+from dsh_triage.query.parts import data_of, message_in
+from dsh_triage.query.search import Excerpt, Search
+
+DEFAULT_LIMIT = 100
+_TITLE_CHARACTERS = 200
+_JOBS = 64
+
+
+class Hit(NamedTuple):
+    line: int
+    seq: int | None
+    type: str | None
+    excerpt: Excerpt
+
+
+@dataclass(frozen=True, slots=True)
+class FileHits:
+    """The first `hits` of `count` matching rows. `error` says why not all of the file was searched."""
+
+    file: LogFile
+    title: str | None = None
+    """Not yet safe to show."""
+    count: int = 0
+    hits: tuple[Hit, ...] = ()
+    error: str | None = None
+
+
+def grep_file(file: LogFile, search: Search, limit: int | None = DEFAULT_LIMIT, only: Filter | None = None) -> FileHits:
+    passes = only.test() if only else None
+    hits: list[Hit] = []
+    count, title, error = 0, "", None
+    try:
+        with open_log(file) as log:
+            for row in chain([log.header_row], log.rows()):
+                kind = row.type
+                if kind == "session/title":
+                    title = as_string(data_of(row).get("title")) or title
+                elif kind == "user/message" and not title and is_prompt(message := message_in(row)):
+                    title = text_of(message.get("content"))
+                elif row.damage is Damage.OVER_LIMIT:
+                    error = row.detail
+                if (passes is None or passes(row)) and (excerpt := search.excerpt(row)):
+                    count += 1
+                    if limit is None or count <= limit:
+                        hits.append(Hit(row.line, row.seq, kind, excerpt))
+    except OSError as failure:
+        error = failure.strerror or str(failure)
+    return FileHits(file, title[:_TITLE_CHARACTERS] or None, count, tuple(hits), error)
+
+
+def _grep_files(files: list[LogFile], search: Search, limit: int | None, only: Filter | None) -> list[FileHits]:
+    return [grep_file(file, search, limit, only) for file in files]
+
+
+def grep(
+    files: Iterable[LogFile],
+    search: Search,
+    limit: int | None = DEFAULT_LIMIT,
+    only: Filter | None = None,
+    pool: Pool | None = None,
+) -> Iterator[FileHits]:
+    """One answer for each file, as they become ready. Without a `pool`, it starts its own for several files."""
+    queue = list(files)
+    size = len(queue) // _JOBS + 1
+    jobs = [queue[at : at + size] for at in range(0, len(queue), size)]
+    work = partial(_grep_files, search=search, limit=limit, only=only)
+    if pool is None and len(jobs) > 1:
+        with Pool(min(core_count(), len(jobs))) as own_pool:
+            yield from chain.from_iterable(own_pool.each(work, jobs))
+    else:
+        yield from chain.from_iterable(pool.each(work, jobs) if pool else map(work, jobs))

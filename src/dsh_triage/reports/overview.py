@@ -1,0 +1,88 @@
+"""A session's figures, in words and a small chart."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+from dsh_triage.query.overview import ContextPoint, Overview, Turn, merge_points
+from dsh_triage.reports.phrases import compact, duration, ending, joined, moment
+from dsh_triage.reports.styles import Block, Style
+from dsh_triage.text import plural, safe_line
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_CHART_ROWS = 3
+_LABEL = 9
+_TOOLS_SHOWN = 15
+
+
+def _fact(label: str, text: str, style: Style = Style.PLAIN) -> Block:
+    return Block(f"{label:<{_LABEL}}{safe_line(text, 300)}", style)
+
+
+def _columns(points: Sequence[ContextPoint], width: int) -> list[ContextPoint]:
+    if len(points) <= width:
+        repeats = min(width // len(points), 3)
+        return [point._replace(compacted=point.compacted and not at) for point in points for at in range(repeats)]
+    edges = [len(points) * column // width for column in range(width + 1)]
+    return [reduce(merge_points, points[edges[at] : edges[at + 1]]) for at in range(width)]
+
+
+def context_chart(points: Sequence[ContextPoint], width: int) -> Iterator[Block]:
+    """Prompt size by request, with ▲ under the first request after each compaction."""
+    columns = _columns(points, max(width - _LABEL, 8))
+    peak = max(point.tokens for point in columns)
+    heights = [max(round(point.tokens / peak * _CHART_ROWS * 8), 1) for point in columns]
+    for level in reversed(range(_CHART_ROWS)):
+        label = {_CHART_ROWS - 1: compact(peak), 0: "0"}.get(level, "")
+        bars = "".join(_BARS[min(max(height - level * 8, 0), 8)] for height in heights)
+        yield Block(f"{label:>{_LABEL - 2}} │{bars}".rstrip(), Style.COMMAND)
+    if any(point.compacted for point in columns):
+        marks = "".join("▲" if point.compacted else " " for point in columns)
+        yield Block(" " * _LABEL + marks.rstrip(), Style.WARNING)
+
+
+def _turn(turn: Turn) -> Block:
+    said, style = ("not ended", Style.WARNING) if turn.reason is None else ending(turn.reason)
+    facts = joined(said[:80], plural(turn.steps, "step"), duration(turn.milliseconds), turn.prompt)
+    return Block(f"{turn.number:>{_LABEL - 2}}  {safe_line(facts, 110)}", Style.PLAIN if style is Style.OK else style)
+
+
+def _blocks(overview: Overview, width: int) -> Iterator[Block]:
+    usage = overview.usage
+    endings = ", ".join(f"{count:,} {kind}" for kind, count in overview.endings)
+    inherited = f"{overview.inherited_turns:,} inherited" if overview.inherited_turns else ""
+    yield _fact("Turns", joined(f"{overview.turn_count:,}", endings, inherited))
+    if overview.turn_count:
+        started = moment(overview.started)
+        yield _fact(
+            "Time", joined(f"{duration(overview.working_milliseconds)} in turns", started and f"from {started}")
+        )
+    if overview.requests:
+        retries = f"{overview.retries:,} retried" if overview.retries else ""
+        yield _fact("Model", joined(", ".join(overview.models), plural(overview.requests, "request"), retries))
+    if usage.total:
+        hits = f"{100 * usage.cache_read // usage.prompt}% from cache" if usage.prompt else ""
+        yield _fact("Tokens", joined(f"{compact(usage.prompt)} in", hits, f"{compact(usage.output)} out"))
+    if overview.context:
+        window = f" of {compact(overview.context_window)}" if overview.context_window else ""
+        compactions = f"▲ {plural(overview.compactions, 'compaction')}" if overview.compactions else ""
+        yield _fact("Context", joined(f"{compact(overview.last_context)}{window} at the last request", compactions))
+        yield from context_chart(overview.context, width)
+    if overview.tools:
+        calls, failures = sum(tool.calls for tool in overview.tools), sum(tool.failures for tool in overview.tools)
+        yield _fact("Tools", joined(plural(calls, "call"), f"{failures:,} failed"))
+    for tool in overview.tools[:_TOOLS_SHOWN]:
+        facts = joined(
+            safe_line(tool.name, 40), f"{tool.failures:,} failed" * bool(tool.failures), duration(tool.milliseconds)
+        )
+        yield Block(f"{tool.calls:>{_LABEL - 2},}  {facts}", Style.WARNING if tool.failures else Style.PLAIN)
+    if len(overview.tools) > _TOOLS_SHOWN:
+        yield _fact("", f"and {len(overview.tools) - _TOOLS_SHOWN} more", Style.DIM)
+    if overview.turns:
+        all_shown = len(overview.turns) == overview.turn_count
+        yield Block("Each turn" if all_shown else f"The last {len(overview.turns)} turns", Style.HEADING)
+        yield from map(_turn, overview.turns)
+
+
+def overview_blocks(overview: Overview, width: int = 80) -> list[Block]:
+    """One line to a block. The chart fits `width`."""
+    return list(_blocks(overview, width))
