@@ -74,6 +74,7 @@ class Faults:
         self._found: list[tuple[Effect, Finding]] = []
         self._seen: set[Finding] = set()
         self._counts: Counter[str] = Counter()
+        self._faulty_lines: set[int | None] = set()
 
     def add(
         self,
@@ -103,6 +104,16 @@ class Faults:
         if self._counts[finding.code] <= limits.MAX_FINDINGS_PER_RULE:
             self._seen.add(finding)
             self._found.append((effect, finding))
+        elif effect is Effect.REFUSES_ANYWHERE:
+            self.escalate()
+        if effect in (Effect.REFUSES, Effect.REFUSES_ANYWHERE, Effect.DROPS_TAIL):
+            if len(self._faulty_lines) > limits.MAX_UNREADABLE_ROWS:
+                self._faulty_lines.clear()
+            self._faulty_lines.add(finding.line)
+
+    def is_faulty(self, line: int) -> bool:
+        """Whether something at this line already keeps DSH from accepting it."""
+        return line in self._faulty_lines
 
     def escalate(self) -> None:
         """Turn the soft fault, if there is one, into a refusal."""

@@ -23,6 +23,7 @@ class Lines:
 
     def __init__(self, faults: Faults, stored_bytes: Callable[[int, int], bytes]) -> None:
         self.count = 0
+        self.stopped = False
         self.committed = True
         """Whether the latest rows came from a complete frame."""
         self._faults = faults
@@ -42,6 +43,7 @@ class Lines:
                 if rows := self._split(piece.data):
                     yield rows
             if limit := self._limit_passed():
+                self.stopped = True
                 yield [self._over_limit(self.count + 1, b"", f"{limit}, so reading stopped here")]
                 return
         if self._unfinished:

@@ -62,6 +62,11 @@ class Log:
         """How many of the `size` stored bytes have been read."""
         return self._frames.position
 
+    @property
+    def read_to_the_end(self) -> bool:
+        """False if a limit stopped the reading."""
+        return not self.lines.stopped
+
     def batches(self) -> Iterator[list[Row]]:
         """The rows after `header_row`, a few hundred at a time. They can be read once."""
         ahead, self._ahead = self._ahead, []

@@ -7,7 +7,7 @@ from dsh_triage.log.event import Event, break_at
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.sequence import Sequence
-from dsh_triage.log.values import ABSENT, MAX_SAFE, as_object
+from dsh_triage.log.values import ABSENT, MAX_SAFE, as_count, as_object
 
 
 def v4_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
@@ -65,6 +65,8 @@ def _decode_carefully(log: Log, sequence: Sequence, row: Row) -> Iterator[Event]
         sequence.soft_fault(code, row, problem)
         log.lines.count_unreadable()
     seq, broken = sequence.place(row, value.get("seq", ABSENT), reported=problem is not None)
+    if seq == 0 == value.get("seq") and as_count(value["seq"]) is None and not log.faults.is_faulty(row.line):
+        log.faults.add("invalid-row", row, "seq is written -0, which DSH reads but cannot restore")
     _escalate(log, row)
     if broken or kind is None:
         yield break_at(row, seq)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Hashable
 from typing import Any, Final, NoReturn, TypeGuard
 
 import orjson
@@ -95,6 +96,11 @@ def same(left: object, right: object) -> bool:
     if isinstance(left, dict | list):
         return left is right
     return left == right and (type(left) is bool) == (type(right) is bool)
+
+
+def strict_key(value: object) -> Hashable:
+    """A key that equals another exactly where the values are `===`."""
+    return object() if isinstance(value, dict | list) else (type(value) is bool, value)
 
 
 def deep_equal(left: Any, right: Any) -> bool:

@@ -2,11 +2,56 @@
 
 from dsh_triage.log.event import Observer
 from dsh_triage.log.reader import Log
+from dsh_triage.log.vocabulary import CURRENT_VERSION
+from dsh_triage.rules.commands import Commands
+from dsh_triage.rules.compaction import Compactions
+from dsh_triage.rules.context import Context
+from dsh_triage.rules.dispatches import Dispatches
+from dsh_triage.rules.images import Images
+from dsh_triage.rules.inbox import Inbox
+from dsh_triage.rules.ownership import Ownership
+from dsh_triage.rules.placement import misplacement
+from dsh_triage.rules.requests import Retries, ToolAdditions
+from dsh_triage.rules.shapes import Shapes
+from dsh_triage.rules.surface import Surface
+from dsh_triage.rules.titles import Titles
+from dsh_triage.rules.tools import Tools
+from dsh_triage.rules.troubles import Troubles
+from dsh_triage.rules.turns import Turns
 
 
 class Checker:
     def __init__(self, log: Log) -> None:
-        self.observers: list[Observer] = []
+        self._log = log
+        context = Context(log.header, log.faults)
+        turns, surface = Turns(context), Surface(context)
+        self._compactions = Compactions(context, turns)
+        self._ownership = Ownership(context, log.header_row)
+        # Shapes come first: the others keep quiet about a row that is already known to be malformed.
+        self.observers: list[Observer] = [
+            context,
+            Shapes(log.faults, converted=log.version < CURRENT_VERSION),
+            turns,
+            Tools(context),
+            Dispatches(context),
+            surface,
+            Images(context, surface.nodes),
+            Retries(context, turns),
+            ToolAdditions(context),
+            self._compactions,
+            Titles(context),
+            Commands(context),
+            Inbox(context),
+            self._ownership,
+            Troubles(log.faults),
+        ]
+        if log.version > CURRENT_VERSION:
+            self.observers = []
+        elif problem := misplacement(log.file, log.header):
+            log.faults.add("path-mismatch", log.header_row, problem, cause="The directory was copied or renamed.")
 
     def finish(self) -> None:
         """Settle the rules that need the end of the log."""
+        if self.observers and self._log.read_to_the_end:
+            self._compactions.finish()
+            self._ownership.finish()

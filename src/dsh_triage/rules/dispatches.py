@@ -1,0 +1,58 @@
+"""Tool calls made from model-written code: each has one start, one result and a parent."""
+
+from collections.abc import Mapping
+
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.findings import Link, link_to
+from dsh_triage.log.values import ABSENT, deep_equal, describe, is_text
+from dsh_triage.rules.context import Context
+
+
+class Dispatches:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known: dict[str, tuple[str, Link]] = {}
+        """Each sub-call's root, and its start."""
+        self._running: dict[str, Event] = {}
+        self._excused: set[str] = set()
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return dict.fromkeys(("tool/ptc-dispatch-start", "tool/ptc-dispatch"), self._dispatch)
+
+    def _dispatch(self, event: Event) -> None:
+        call_id, root, parent = (event.data.get(key) for key in ("subCallId", "rootCallId", "parentCallId"))
+        if not is_text(call_id):
+            return
+        if not is_text(root) or not is_text(parent):
+            self._excused.add(call_id)
+            return
+        known = self._known.get(call_id)
+        if (problem := self._problem(event, call_id, root, parent)) and call_id not in self._excused:
+            self._excused.add(call_id)
+            repeated = problem[0] == "dispatch-duplicate"
+            cause = "Two calls made from model-written code share a subCallId." if repeated else None
+            self._context.fault(problem[0], event, problem[1], known[1] if known else None, cause=cause)
+        if event.type == "tool/ptc-dispatch-start":
+            self._running[call_id] = event
+        else:
+            self._running.pop(call_id, None)
+        if known is None:
+            self._known[call_id] = root, link_to(event, "the first event of this sub-call")
+
+    def _problem(self, event: Event, call_id: str, root: str, parent: str) -> tuple[str, str] | None:
+        known, name = self._known.get(call_id), describe(call_id)
+        intact = self._context.damaged_through < 0
+        if known and known[0] != root:
+            return "dispatch-parent", f"the sub-call {name} was under the root {describe(known[0])} before"
+        if parent != root and (self._known[parent][0] != root if parent in self._known else intact):
+            return "dispatch-parent", f"the parent {describe(parent)} is neither the root nor one of its sub-calls"
+        if event.type == "tool/ptc-dispatch-start":
+            return ("dispatch-duplicate", f"the subCallId {name} was used before") if known else None
+        start = self._running.get(call_id)
+        if start is None:
+            state = "has its result already" if known else "was never started"
+            return ("dispatch-unpaired", f"the sub-call {name} {state}") if known or intact else None
+        for key in ("parentCallId", "name", "arguments"):
+            if not deep_equal(start.data.get(key, ABSENT), event.data.get(key, ABSENT)):
+                return "dispatch-mismatch", f"the result of the sub-call {name} differs from its start in {key}"
+        return None

@@ -1,0 +1,118 @@
+"""The cut between inherited and own history, and what a session may claim as its own."""
+
+from collections.abc import Mapping
+
+from dsh_triage.log import limits
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.findings import Effect, Finding, Link, link_to
+from dsh_triage.log.rows import Row
+from dsh_triage.log.values import ABSENT, as_count, describe
+from dsh_triage.log.vocabulary import CURRENT_VERSION
+from dsh_triage.rules.context import Context
+from dsh_triage.rules.payloads import CATALOG_ENTRY, CATALOG_MODES, DELIVERY, DESCRIPTOR, first_problem
+
+
+class Ownership:
+    def __init__(self, context: Context, header_row: Row) -> None:
+        self._context = context
+        self._header = context.header
+        self._header_row = header_row
+        self._marker: Event | None = None
+        self._descriptor: Event | None = None
+        self._children: dict[str, Link] = {}
+        self._foreign_ids: set[str] = set()
+        self._overshoot: int | None = None
+        self._unless_inherited: list[tuple[Finding, Effect]] = []
+        """Findings that a later cut would turn into an ancestor's business."""
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {
+            "session/end-seed": self._seed_ended,
+            "session-log-deepseek/delivery-accepted": self._delivered,
+            "subagent/catalog": self._catalogued,
+            "subagent/descriptor": self._described,
+        }
+
+    def finish(self) -> None:
+        faults = self._context.faults
+        for finding, effect in self._unless_inherited:
+            faults.record(finding, effect)
+        marked = self._marker is not None and faults.is_kept(self._marker.line)
+        if self._header.is_seeded and not marked and not faults.escalated and not faults.is_faulty(1):
+            detail = "the header says that the log is seeded, but DSH finds no session/end-seed with inherited: true"
+            faults.add("seed-marker-missing", self._header_row, detail)
+        if self._header.is_subagent:
+            self._check_descriptor()
+
+    def _check_descriptor(self) -> None:
+        faults, descriptor = self._context.faults, self._descriptor
+        if descriptor is None:
+            if self._context.damaged_through < 0:
+                faults.warn("subagent-descriptor", self._header_row, "the sub-agent has no descriptor of its own")
+        elif not faults.is_faulty(descriptor.line) and (problem := first_problem(descriptor.data, DESCRIPTOR)):
+            faults.warn("subagent-descriptor", descriptor, f"the sub-agent's descriptor is unusable: {problem}")
+
+    def _if_own(self, code: str, event: Event, detail: str, *links: Link, effect: Effect = Effect.REFUSES) -> None:
+        if self._context.faults.is_faulty(event.line):
+            return
+        finding = Finding(code, detail, event.row.seq, event.line, event.row.type, links=links)
+        if not self._header.is_seeded:
+            self._context.faults.record(finding, effect)
+        elif effect is Effect.REFUSES or len(self._unless_inherited) < limits.MAX_FINDINGS_PER_RULE:
+            self._unless_inherited.append((finding, effect))
+
+    def _seed_ended(self, event: Event) -> None:
+        if event.data.get("inherited") is not True:
+            return
+        if not self._header.is_seeded and self._header.valid and self._marker is None:
+            detail = "the event marks the end of inherited history, but the header says that there is none"
+            self._context.faults.add("seed-marker-unexpected", event, detail)
+        if self._context.faults.is_kept(event.line) or self._marker is None:
+            self._marker, self._descriptor = event, None
+            self._unless_inherited.clear()
+            self._children.clear()
+            self._foreign_ids.clear()
+
+    def _described(self, event: Event) -> None:
+        self._descriptor = event
+
+    def _delivered(self, event: Event) -> None:
+        data = event.data
+        if data.get("sessionFormatVersion") != CURRENT_VERSION:
+            return
+        through, owner = as_count(data.get("throughSeq")), data.get("sessionId")
+        if through is None or type(owner) is not str or not owner:
+            self._context.fault("delivery-marker", event, first_problem(data, DELIVERY) or "")
+            return
+        # Removing a row shifts every later marker by the same amount, and that is one fault.
+        if through >= event.seq and through - event.seq != self._overshoot:
+            self._overshoot = through - event.seq
+            cause = "Events were removed or moved and the rest renumbered, without moving the references to them."
+            self._context.fault("delivery-marker", event, f"throughSeq {through} is not an earlier event", cause=cause)
+        if owner != self._header.id and self._header.id is not None and owner not in self._foreign_ids:
+            self._foreign_ids.add(owner)
+            detail = f"the marker names the session {describe(owner)}, but the header says {describe(self._header.id)}"
+            if self._header.parent_session is None and self._header.valid:
+                self._context.faults.add("delivery-wrong-session", event, detail)
+            else:
+                self._if_own("delivery-wrong-session", event, detail)
+
+    def _catalogued(self, event: Event) -> None:
+        data = event.data
+        problem = first_problem(event.value.get("data", ABSENT), CATALOG_ENTRY)
+        if not problem and data["mode"] not in CATALOG_MODES.get(data["version"], ()):
+            problem = f"a catalog entry of version {describe(data['version'])} has no mode {describe(data['mode'])}"
+        if not problem and data["mode"] == "continuable" and "label" not in data:
+            problem = "a continuable sub-agent must have a label"
+        if problem:
+            self._if_own("catalog-entry", event, problem)
+        elif first := self._children.get(data["childId"]):
+            if not self._context.broke_since(first):
+                self._if_own(
+                    "catalog-duplicate", event, f"the child {describe(data['childId'])} is listed twice", first
+                )
+        else:
+            self._children[data["childId"]] = link_to(event, "the first entry for this child")
+            if extra := [key for key in data if key not in (CATALOG_ENTRY.fields or ())]:
+                detail = f"the entry has the unknown key {describe(extra[0])}"
+                self._if_own("catalog-extra-key", event, detail, effect=Effect.WARNS)

@@ -1,0 +1,218 @@
+"""The rules that one event can break on its own: vocabulary, payload and surface keys."""
+
+from collections.abc import Iterator, Mapping
+
+from dsh_triage.log.event import OTHER, Event, Handler
+from dsh_triage.log.findings import Effect, Faults
+from dsh_triage.log.messages import blocks_of
+from dsh_triage.log.values import ABSENT, as_count, as_object, describe, is_text
+from dsh_triage.log.vocabulary import DSH_RELEASE, KNOWN_TYPES, NEWER_RELEASE_TYPES, SURFACE_TYPES
+from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, Problem, hard_problems, message_slots, streamed_block_types
+from dsh_triage.rules.payloads import HARD_SHAPES, SHAPES, SOURCE, first_problem
+
+_FAMILIES_WITH_OBJECTS = ("turn", "step", "tool", "request", "llm", "command", "compaction", "session", "assistant")
+_NEED_OBJECT = SURFACE_TYPES | {kind for kind in KNOWN_TYPES if kind.partition("/")[0] in _FAMILIES_WITH_OBJECTS}
+_RETIRED_TYPES = ("tool/code-dispatch", "tool/code-dispatch-start")
+_DELIVERY = "session-log-deepseek/delivery-accepted"
+_NO_CALL_ID = "The provider sent a tool call without an id."
+_CAUSES = {
+    "retired-plugin-source": "A plugin still writes the plugin source that V4 retired.",
+    "assistant-stream-missing": "An importer or a plugin wrote the reply without its stream.",
+}
+
+
+class Shapes:
+    """`_examine` is the whole rule. The other handlers only spare it the common, plainly sound events."""
+
+    def __init__(self, faults: Faults, converted: bool) -> None:
+        self._faults = faults
+        self._converted = converted
+
+    def handlers(self) -> Mapping[str, Handler]:
+        handlers: dict[str, Handler] = dict.fromkeys(KNOWN_TYPES, self._bare)
+        handlers |= dict.fromkeys((*SHAPES, *HARD_SHAPES, "team/message/queued"), self._examine)
+        handlers |= {
+            "assistant/message": self._reply,
+            "tool/call": self._call,
+            "tool/result": self._result,
+            _DELIVERY: self._delivery,
+            OTHER: self._unknown,
+        }
+        return handlers
+
+    def _bare(self, event: Event) -> None:
+        if len(event.value) != 4 or not event.data:
+            self._examine(event)
+
+    def _call(self, event: Event) -> None:
+        call_id = event.data.get("callId")
+        if len(event.value) != 4 or type(call_id) is not str or not call_id:
+            self._examine(event)
+
+    def _delivery(self, event: Event) -> None:
+        if len(event.value) != 4 or as_count(event.data.get("sessionFormatVersion")) is None:
+            self._examine(event)
+
+    def _reply(self, event: Event) -> None:
+        try:
+            value, message, stream = event.value, event.data["message"], event.data["stream"]
+            source, content = message["source"], message["content"]
+            if (
+                value["surfaceOp"] == "append"
+                and "sourceEventSeqs" not in value
+                and message["role"] == "assistant"
+                and source["kind"] == "model"
+                and type(message["id"]) is type(source["provider"]) is type(source["model"]) is str
+                and message["id"]
+                and source["provider"]
+                and source["model"]
+                and type(content) is type(stream) is list
+            ):
+                for block in content:
+                    kind = block["type"]
+                    if kind in RESERVED_BLOCKS or (kind == "tool-call" and not is_text(block["id"])):
+                        break
+                else:
+                    for kind in streamed_block_types(stream):
+                        if kind in RESERVED_BLOCKS:
+                            break
+                    else:
+                        return
+        except (KeyError, TypeError):
+            pass
+        self._examine(event)
+
+    def _result(self, event: Event) -> None:
+        try:
+            value, message = event.value, event.data["message"]
+            source, content, call_id = message["source"], message["content"], message["toolCallId"]
+            if (
+                value["surfaceOp"] == "append"
+                and value["sourceEventSeqs"]
+                and "error" not in event.data
+                and message["role"] == source["kind"] == "tool"
+                and call_id == source["callId"]
+                and type(call_id) is type(message["id"]) is str
+                and call_id
+                and message["id"]
+                and type(message.get("isError", False)) is bool
+                and type(content) is list
+            ):
+                for block in content:
+                    if block["type"] in RESERVED_BLOCKS:
+                        break
+                else:
+                    return
+        except (KeyError, TypeError):
+            pass
+        self._examine(event)
+
+    def _unknown(self, event: Event) -> None:
+        if event.value.get("ignorable") is True or (self._converted and self._faults.is_faulty(event.line)):
+            return
+        if event.type in _RETIRED_TYPES:
+            self._report_hard(event, ("retired-event-type", "V4 renamed this type to tool/ptc-dispatch"))
+            return
+        detail = (
+            f"DSH {DSH_RELEASE} does not know the event type {describe(event.type)}, and it is not marked ignorable; "
+            "it may come from a newer DSH or a plugin"
+        )
+        cause = "A plugin logged its own event type without marking it ignorable, or a newer DSH wrote the log."
+        if event.type in NEWER_RELEASE_TYPES:
+            cause = "A newer DSH release wrote this event."
+        self._faults.add("unknown-event-type", event, detail, cause=cause)
+
+    def _report_hard(self, event: Event, problem: Problem) -> None:
+        # An old log's dropped tail is never converted, so these rules do not reach it.
+        effect = Effect.REFUSES if self._converted else Effect.REFUSES_ANYWHERE
+        self._faults.add(problem[0], event, problem[1], effect=effect, cause=_cause_of(event, problem))
+
+    def _examine(self, event: Event) -> None:
+        faulty = self._faults.is_faulty(event.line)
+        if faulty and self._converted:
+            return
+        hard = list(dict(hard_problems(event)).items())
+        if faulty and not event.data:
+            if hard:
+                self._faults.escalate()
+            return
+        for problem in hard:
+            self._report_hard(event, problem)
+        if hard and event.type in HARD_SHAPES:
+            return
+        for problem in (*_payload_problems(event), *_surface_key_problems(event)):
+            if not (hard and problem[0] == "message-source"):
+                self._faults.add(problem[0], event, problem[1], cause=_cause_of(event, problem))
+
+
+def _cause_of(event: Event, problem: Problem) -> str | None:
+    code, detail = problem
+    if code == "message-shape" and ".id is missing" in detail:
+        return "A plugin appended a message without an id."
+    if code in ("assistant-content", "tool-result-shape") and ("Id is" in detail or "call's id" in detail):
+        return _NO_CALL_ID if 'is ""' in detail else None
+    if code == "tool-result-shape" and isinstance(as_object(event.data.get("message")).get("content"), str):
+        return "A plugin's tool returned a bare string as its content."
+    return _CAUSES.get(code)
+
+
+def _payload_problems(event: Event) -> Iterator[Problem]:
+    data = event.value.get("data", ABSENT)
+    if not isinstance(data, dict):
+        if event.type in _NEED_OBJECT or event.type == _DELIVERY:
+            code = "delivery-marker" if event.type == _DELIVERY else "event-data"
+            yield code, f"data is {describe(data)} but must be an object"
+        return
+    said = set()
+    for code, want in SHAPES.get(event.type, ()):
+        if (problem := first_problem(data, want)) and problem not in said:
+            said.add(problem)
+            yield code, problem
+    if event.type == "request/header" and not said:
+        yield from _request_header_problems(event)
+    elif event.type == "assistant/message":
+        for block in blocks_of(as_object(data.get("message")).get("content"), "tool-call"):
+            if not is_text(call_id := block.get("id", ABSENT)):
+                yield "assistant-content", f"a tool call's id is {describe(call_id)} but must be a non-empty string"
+    elif event.type not in SURFACE_TYPES:
+        for path, message in message_slots(event):
+            if problem := first_problem(message.get("source", ABSENT), SOURCE, f"{path}.source"):
+                yield "message-source", problem
+
+
+def _request_header_problems(event: Event) -> Iterator[Problem]:
+    header = event.data["header"]
+    if empty := [key for key, nothing in (("tools", []), ("adapterDefaults", {})) if header.get(key) == nothing]:
+        yield "request-header-empty", f"an empty {' or '.join(empty)} must be left out of the header"
+    for key, marker in header.get("adapterDefaults", {}).items():
+        if key not in ("reasoningEffort", "maxTokens") or marker is not True or key not in header["config"]:
+            rule = "it may only mark the config's reasoningEffort and maxTokens as true"
+            yield "request-config", f"adapterDefaults has {describe(key)}: {describe(marker)}, but {rule}"
+            return
+
+
+def _surface_key_problems(event: Event) -> Iterator[Problem]:
+    value = event.value
+    if event.type not in SURFACE_TYPES:
+        if keys := [key for key in ("surfaceOp", "sourceEventSeqs") if key in value]:
+            yield "surface-op-misplaced", f"only a message may have {' or '.join(keys)}"
+        return
+    operation = value.get("surfaceOp", ABSENT)
+    if isinstance(operation, dict):
+        if replaced_range(event) is None:
+            yield "surface-op", 'a replacement must be exactly {op: "replace", startSeq, endSeq}, with earlier seqs'
+    elif operation != "append":
+        yield "surface-op", f'surfaceOp is {describe(operation)} but must be "append" or a replacement'
+    if event.type == "assistant/message" and "sourceEventSeqs" in value:
+        yield "source-seqs", "a reply holds its own stream, so it may not have sourceEventSeqs"
+    elif value.get("sourceEventSeqs") == []:
+        yield "source-seqs", "sourceEventSeqs may be left out, but not be empty"
+
+
+def replaced_range(event: Event) -> tuple[int, int] | None:
+    """The seqs at the two ends of a well-formed replacement."""
+    operation = as_object(event.value.get("surfaceOp"))
+    start, end = as_count(operation.get("startSeq")), as_count(operation.get("endSeq"))
+    if start is None or end is None or len(operation) != 3 or operation.get("op") != "replace":
+        return None
+    return (start, end) if max(start, end) < event.seq else None

@@ -1,0 +1,138 @@
+"""Tool calls: each is advertised by a reply, started once, and answered before its step ends."""
+
+from collections.abc import Mapping
+
+from dsh_triage.log.event import BREAK, Event, Handler
+from dsh_triage.log.rows import Row
+from dsh_triage.log.values import ABSENT, Object, as_list, as_object, as_string, describe, same
+from dsh_triage.log.vocabulary import NOT_STARTED_TEXT
+from dsh_triage.rules.context import Context, link
+from dsh_triage.rules.hard_rows import numbered_id
+from dsh_triage.text import plural
+
+_MAX_LINKS = 5
+
+
+class Tools:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._advertised: dict[str, tuple[Object, Row]] = {}
+        self._started: dict[str, Row] = {}
+        self._excused: set[str] = set()
+        """Calls that have had their finding."""
+        self._unsure = False
+        """The step has lost a row, so its calls cannot be matched up."""
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {
+            "assistant/message": self._reply,
+            "tool/call": self._call,
+            "tool/result": self._result,
+            "step/end": self._close,
+            "turn/end": self._close,
+            "turn/start": self._forget,
+            BREAK: self._broke,
+        }
+
+    def _broke(self, _: Event) -> None:
+        self._unsure = True
+
+    def _forget(self, _: Event) -> None:
+        self._advertised.clear()
+        self._started.clear()
+        self._unsure = False
+
+    def _fault(self, code: str, event: Event, call_id: str, detail: str, cause: str | None = None) -> None:
+        if not self._unsure and call_id not in self._excused:
+            reply = self._advertised[call_id][1] if call_id in self._advertised else None
+            links = link(reply, "the reply that asks for the call"), link(self._started.get(call_id), "the call")
+            self._context.fault(code, event, detail, *links, cause=cause)
+        self._excused.add(call_id)
+
+    def _reply(self, event: Event) -> None:
+        try:
+            for block in event.data["message"]["content"]:
+                if block.get("type") == "tool-call":
+                    call_id = block["id"]
+                    if type(call_id) is not str or not call_id:
+                        self._unsure = True
+                    elif call_id in self._advertised:
+                        within = self._advertised[call_id][1] is event.row
+                        cause = "The provider gave two tool calls in one reply the same id." if within else None
+                        detail = f"the call id {describe(call_id)} is used again while it still waits for its result"
+                        self._fault("tool-call-duplicate", event, call_id, detail, cause)
+                    else:
+                        self._advertised[call_id] = block, event.row
+        except (KeyError, TypeError, AttributeError):  # the rules on shapes have reported it
+            self._unsure = True
+
+    def _pending(self, event: Event, call_id: object) -> Object | None:
+        """The block that advertised this call. If there is none, that is reported."""
+        if type(call_id) is not str or not call_id:
+            self._unsure = True
+            return None
+        if call_id in self._advertised:
+            return self._advertised[call_id][0]
+        detail = (
+            f"no reply is waiting for a call with the id {describe(call_id)}: none asked for it, or it has a result"
+        )
+        self._fault("tool-not-advertised", event, call_id, detail)
+        self._unsure = True
+        return None
+
+    def _call(self, event: Event) -> None:
+        data = event.data
+        block = self._pending(event, data.get("callId"))
+        if block is None:
+            return
+        call_id = data["callId"]
+        if call_id in self._started:
+            self._fault("tool-call-mismatch", event, call_id, f"the call {describe(call_id)} is started a second time")
+        for key in ("name", "arguments"):
+            asked, started = block.get(key, ABSENT), data.get(key, ABSENT)
+            if (type(asked) is not str or asked != started) and not same(asked, started):
+                detail = f"the call's {key} is {describe(started)}, but the reply asked for {describe(asked)}"
+                self._fault("tool-call-mismatch", event, call_id, detail)
+        self._started[call_id] = event.row
+
+    def _result(self, event: Event) -> None:
+        if type(event.value.get("surfaceOp")) is dict:
+            return
+        message = as_object(event.data.get("message"))
+        if self._pending(event, message.get("toolCallId")) is None:
+            return
+        call_id = message["toolCallId"]
+        if self._started.pop(call_id, None) is None and not _is_not_started_repair(event, message):
+            detail = f"the call {describe(call_id)} has a result, but no tool/call started it"
+            self._fault("tool-result-without-call", event, call_id, detail)
+        del self._advertised[call_id]
+
+    def _close(self, event: Event) -> None:
+        if not (self._advertised or self._unsure):
+            return
+        waiting = [call_id for call_id in self._advertised if call_id not in self._excused]
+        if waiting and not self._unsure:
+            block = self._advertised[waiting[0]][0]
+            which = f"{describe(block.get('name', ABSENT))}, id {describe(waiting[0])}"
+            links = [
+                link(self._started.get(call_id, self._advertised[call_id][1]), "the call without a result")
+                for call_id in waiting[:_MAX_LINKS]
+            ]
+            detail = f"{event.type} leaves {plural(len(waiting), 'tool call')} without a result ({which})"
+            cause = "The scheduler failed and closed the step with a call unanswered, or the result was removed."
+            self._context.fault("tool-unresolved", event, detail, *links, cause=cause)
+        self._excused = set(self._advertised)
+        self._forget(event)
+
+
+def _is_not_started_repair(event: Event, message: Object) -> bool:
+    error, call_id, message_id = as_object(event.data.get("error")), message["toolCallId"], as_string(message.get("id"))
+    if (error.get("name"), error.get("code")) != ("ToolNotStartedError", "TOOL_NOT_STARTED"):
+        return False
+    if "sourceEventSeqs" in event.value:
+        return False
+    if message_id.startswith(f"forked-tool-result-{call_id}-"):
+        return True
+    blocks = [(block.get("type"), block.get("text")) for block in map(as_object, as_list(message.get("content")))]
+    numbered = numbered_id(message_id, f"interrupted-tool-result-{call_id}-") is not None
+    return numbered and blocks == [("text", NOT_STARTED_TEXT)]
