@@ -66,14 +66,13 @@ class _Numbering:
             seqs.assign(draft.seq)
             if kind in rewrites and type(draft.data) is dict:
                 rewrites[kind](draft, draft.data)
-            if kind in ("assistant/message", "assistant/attempt"):
-                if not (draft.faulty or draft.stream_unsure) and type(draft.data) is dict:
-                    check_stream(conversion, draft)
-            elif kind == "session/end-seed":
+            if kind == "session/end-seed":
                 deliveries.see_seed_end(draft)
             elif kind == MARKER and version == 3:
                 deliveries.see_marker(draft, draft.number)
             yield _event(draft)
+            if kind in ("assistant/message", "assistant/attempt"):
+                check_stream(conversion, draft)  # Last, since any other fault in the row says more.
 
     def _renumber(self, draft: Draft) -> None:
         envelope = draft.envelope

@@ -119,8 +119,8 @@ def _is_readable(block: Object) -> bool:
 
 
 def check_stream(conversion: Conversion, draft: Draft) -> None:
-    stream = draft.data.get("stream")
-    if type(stream) is not list or not stream:
+    stream = as_list(as_object(draft.data).get("stream"))
+    if not stream or draft.faulty or draft.stream_unsure or conversion.faults.is_faulty(draft.row.line):
         return
     # A stream that we gathered from chunks is well formed, but for a name that a packed row left empty.
     stored = conversion.version >= 2 or any(record.get("name") == "" for record in stream)

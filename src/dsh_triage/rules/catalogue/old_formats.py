@@ -1,0 +1,256 @@
+"""Rules about converting a v0 to v3 log. The release that wrote such a log may well open it."""
+
+from dsh_triage.rules.catalogue.rule import Rule, Severity
+
+_PLAN = "Run `dsh-triage repair` to see whether it can be mended without loss."
+_OLD_RELEASE = "The DSH release that wrote the log may still open it, and `dsh-triage export` writes out its text."
+_PLAN_OR_OLD_RELEASE = f"{_PLAN} {_OLD_RELEASE}"
+
+OLD_FORMAT_RULES: tuple[Rule, ...] = (
+    Rule(
+        "old-descriptor-version",
+        "In a v0 to v2 log, the `subagent/descriptor` has a version other than 3.",
+        "DSH 0.1.1 and earlier write version 2, so DSH 0.2.1 refuses every sub-agent log of theirs. The log is intact.",
+        "Run `dsh-triage repair`, which sets the version to 3.",
+        (
+            "subagent/descriptor <seq> uses unsupported descriptor version <n>",
+            "subagent/descriptor <n> version must be one of 3",
+        ),
+    ),
+    Rule(
+        "old-payload",
+        "In a v0 to v2 log, an event's `data` lacks a key, has a key too many, or has a value of the wrong type.",
+        "A plugin or another build of DSH wrote something of its own. Conversion accepts only the exact shapes that "
+        "the official releases wrote.",
+        _PLAN_OR_OLD_RELEASE,
+        (
+            "<type> <seq> data has unexpected member <key>",
+            "<type> <seq> data lacks required member <key>",
+            "<type> <seq> data must be a JSON object",
+            "<type> <seq> source summary requires notice form",
+            "<type> <seq> source sections require snapshot form",
+            "<type> <seq> message must contain exactly one tool-result block",
+            "<type> <seq> message content[0] content must be an array",
+            "format v0 Session: <type> <seq> <problem>",
+            "format v1 Session: <type> <seq> <problem>",
+            "data has unexpected field <key>",
+            "data lacks required field <key>",
+            "has unexpected member <key>",
+            "lacks required member <key>",
+            "must be a non-empty string",
+            "must be one of <values>",
+        ),
+    ),
+    Rule(
+        "old-source-kind",
+        "In a v0 to v2 log, a message's source is of a kind that DSH does not know.",
+        "A plugin invented its own source kind instead of using the kind `plugin`.",
+        _PLAN_OR_OLD_RELEASE,
+        ("cannot safely transform unclassified message source",),
+    ),
+    Rule(
+        "old-content-kind",
+        "In a v0 to v2 log, a content block is of a kind that DSH does not know, or a streamed block is malformed.",
+        "A plugin or a provider used a block of its own. Only text, reasoning, image, file, tool-call and tool-result "
+        "blocks are converted.",
+        _PLAN_OR_OLD_RELEASE,
+        ("cannot safely transform unclassified message content kind", "invalid message content kind"),
+    ),
+    Rule(
+        "old-surface-before-step",
+        "In a v0 to v2 log, a message comes before the first `step/start`. Conversion puts the system prompt in the "
+        "first step, and it must be the first message.",
+        "An importer or a plugin wrote history without opening a step.",
+        _PLAN_OR_OLD_RELEASE,
+        ("format v2 surface before first step cannot acquire a system head",),
+    ),
+    Rule(
+        "old-prompt-outside-step",
+        "In a v0 to v2 log, a `request/header` changes the system prompt while no step is open.",
+        "The `step/start` was lost, or a plugin logged a request of its own.",
+        _OLD_RELEASE,
+        ("format v2 changed request prompt outside an open step",),
+    ),
+    Rule(
+        "old-retired-event",
+        "A v0 log has a `request/header-delta`, a `mode/set`, or a request whose reason is `fallback`.",
+        "A very early release wrote it, and DSH has no conversion for it.",
+        _OLD_RELEASE,
+        (
+            "contains unsupported legacy <type> event at seq <seq>",
+            'contains unsupported request/header reason "fallback" at seq <seq>',
+        ),
+    ),
+    Rule(
+        "old-legacy-shape",
+        "A v0 event is in one of the earliest forms, such as a `turn/start` with a trigger, but not exactly.",
+        "A pre-release build or a plugin wrote it, or the log was edited.",
+        _OLD_RELEASE,
+        (
+            "contains malformed pre-react-loop <type> at seq <seq>",
+            "contains malformed request/header messagePrefix at seq <seq>",
+            "tool/result <seq> replacement cites a message without identity",
+        ),
+    ),
+    Rule(
+        "old-envelope",
+        "In a v0 to v2 log, the keys around an event's `data` are wrong: its time, `ignorable`, `surfaceOp` or "
+        "`sourceEventSeqs`, or a key that no event has.",
+        "A plugin or an importer wrote the row, or the log was edited.",
+        _PLAN_OR_OLD_RELEASE,
+        (
+            "<type> requires surfaceOp",
+            "retains obsolete chunk references",
+            "format v2 Session: <type> has unexpected field <key>",
+            "format v2 Session: <type> lacks required field <key>",
+            "format v2 Session: event time must be a safe integer",
+            "format v2 Session: ignorable must be true",
+            "assistant/chunk <seq> has unexpected member <key>",
+            "assistant/chunk <seq> lacks required member <key>",
+            "assistant/chunk <seq> ignorable must be true when present",
+            "sourceEventSeqs must be non-empty",
+            "surfaceOp must replace",
+        ),
+    ),
+    Rule(
+        "old-repair-id",
+        "In a v0 to v2 log, the result of a call that never started does not have the id that DSH gives such results.",
+        "Something other than DSH closed the call after a crash.",
+        _PLAN_OR_OLD_RELEASE,
+        ("TOOL_NOT_STARTED repair requires its canonical historical message id",),
+    ),
+    Rule(
+        "old-seed-length",
+        "The header of a v0 or v1 log says that more events were inherited than DSH can read.",
+        "A fork was cut short while its history was being copied, or events were removed without changing the header.",
+        "Fork the parent session again.",
+        ("Session inheritedEventCount exceeds its event count",),
+    ),
+    Rule(
+        "old-chunk",
+        "In a v0 or v1 log, a chunk of a model's reply is of an unknown type or is malformed.",
+        "A provider plugin streamed something of its own, or the log was edited.",
+        _OLD_RELEASE,
+        (
+            "-delta text must be a string",
+            "-delta index must be a non-negative safe integer",
+            "tool-call-delta <key> must be a string",
+            "AssistantStreamAccumulator.push",
+            "Assistant stream chunk must be losslessly JSON-serializable",
+            "Assistant stream time must be a safe integer",
+        ),
+    ),
+    Rule(
+        "old-chunk-references",
+        "In a v0 or v1 log, an `assistant/message` does not cite exactly the chunks that it was built from.",
+        "Rows were added or removed, and the log renumbered without its references.",
+        _PLAN_OR_OLD_RELEASE,
+        (
+            "assistant/message <seq> does not cite its complete v1 chunk attempt",
+            "assistant/message <seq> chunk references are not one complete ordered attempt",
+        ),
+    ),
+    Rule(
+        "old-cut-splits-attempt",
+        "In a v0 or v1 log, the inherited history ends in the middle of a model's reply.",
+        "The session was forked while the model was answering, or events were removed without changing `seedLength`.",
+        _OLD_RELEASE,
+        ("inherited Session cut <n> splits one Assistant attempt",),
+    ),
+    Rule(
+        "old-reference",
+        "An event in an old log refers to a chunk, or to a seq that is not an earlier event, so conversion cannot "
+        "renumber the reference.",
+        "Rows were added or removed, and the log renumbered without its references.",
+        _OLD_RELEASE,
+        (
+            "<type> <seq> <field> targets consumed assistant/chunk <n>",
+            "reference must name an earlier source event",
+            "must identify an earlier event",
+            "has an invalid surface replacement",
+        ),
+    ),
+    Rule(
+        "old-id-collision",
+        "In a v0 to v2 log, a message has the id that conversion gives to a system prompt.",
+        "Messages from a converted copy of this session were pasted back into the old log.",
+        "Give the message another id.",
+        ("collides with a generated system message id", "generated system message id collides with an existing"),
+    ),
+    Rule(
+        "old-delivery-version",
+        "An upload marker says that the log was uploaded as v3 or V4, and the log is older than that.",
+        "Rows of a newer log were copied into an old one, or the log was converted back by hand.",
+        "Remove the marker, which only records how much was uploaded.",
+        ("delivery marker claims target format v<n>",),
+    ),
+    Rule(
+        "old-system-message",
+        "In a v3 log, a `system/message` is not exactly a turn, a step and a system message from a plugin. DSH refuses "
+        "this even in a tail that it would drop.",
+        "A plugin wrote the message, or rows of a V4 log were copied into a v3 one.",
+        _PLAN_OR_OLD_RELEASE,
+        (
+            "system message requires an id and system role",
+            "system message requires plugin source",
+            "system/message data <problem>",
+            "system message has unexpected field <key>",
+            "system message lacks required field <key>",
+        ),
+    ),
+    Rule(
+        "old-tool-result",
+        "In a v3 log, a tool result lacks an id, or is not exactly one `tool-result` block for the call that its "
+        "source names.",
+        "The provider sent a call without an id, or a plugin tool returned a bare string as its content.",
+        _PLAN_OR_OLD_RELEASE,
+        (
+            "tool/result at seq <seq> requires exactly one tool-result wrapper matching its tool source",
+            "tool/result at seq <seq> tool-result isError must be boolean",
+            "tool/result at seq <seq> tool-result content must be an array",
+        ),
+    ),
+    Rule(
+        "old-nested-result",
+        "In an old log, a tool result has another tool result inside it. V4 has no form for that.",
+        "A plugin tool passed on another tool's result whole.",
+        _PLAN_OR_OLD_RELEASE,
+        ("tool/result at seq <seq> contains a nested tool-result unsupported by this converter",),
+    ),
+    Rule(
+        "old-content-shape",
+        "In a v3 log, some content is not an array of blocks that each have a string `type`.",
+        "A plugin wrote a bare string, or a block without a type.",
+        _PLAN_OR_OLD_RELEASE,
+        (
+            "format v3 <type> at seq <seq> content must be an array",
+            "requires content blocks with string type tags",
+            "blockType must be a string",
+        ),
+    ),
+    Rule(
+        "old-defer-loading",
+        "In a v3 log, a tool in a request has `deferLoading`, which exists only from V4 on.",
+        "A plugin written for a newer DSH ran in an older one.",
+        _PLAN_OR_OLD_RELEASE,
+        ("contains deferLoading, which is only defined in V4",),
+    ),
+    Rule(
+        "old-stream-invalid",
+        "In an old log, the stored stream of a model's reply is malformed. DSH replays every stream before it saves a "
+        "conversion, so it shows the session but cannot continue it.",
+        "A provider plugin streamed something of its own, or the log was edited.",
+        "View or export the session, and go on in a new one.",
+        ("at index <n> has an invalid embedded stream",),
+        Severity.VIEW_ONLY,
+    ),
+    Rule(
+        "old-stream-mismatch",
+        "In an old log, an assistant message's content, usage or replay state is not what its stream gives. DSH shows "
+        "the session but cannot continue it.",
+        "A plugin or an edit changed the message after the model had sent it, for example to remove a secret.",
+        "View or export the session, and go on in a new one.",
+        ("disagrees with its embedded stream", "cannot assemble incomplete block of type"),
+        Severity.VIEW_ONLY,
+    ),
+)
