@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Faults
 from dsh_triage.log.messages import is_prompt, text_of
-from dsh_triage.log.values import as_string
+from dsh_triage.log.values import Object, as_string
 
 _TITLE_CHARACTERS = 200
+
+
+class CatalogEntry(NamedTuple):
+    line: int
+    seq: int
+    data: Object
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,11 +25,18 @@ class Facts:
     last_time: int | None = None
     reopened_after: frozenset[int] = frozenset()
     """The time of the last event before each reopening."""
+    descriptors: tuple[Object, ...] = ()
+    """The first two of its own `subagent/descriptor` payloads, since one is usable and two are not."""
+    catalog: tuple[CatalogEntry, ...] = ()
+    """Its own entries for sub-agents, in the one format that checks them against the children."""
 
 
 class FactFinder:
-    def __init__(self, faults: Faults) -> None:
+    def __init__(self, faults: Faults, version: int) -> None:
         self._faults = faults
+        self._version = version
+        self._descriptors: list[Object] = []
+        self._catalog: list[CatalogEntry] = []
         self._title = self._label = self._prompt = ""
         self._reopened_after: set[int] = set()
         self.latest: Event | None = None
@@ -32,6 +46,7 @@ class FactFinder:
         return {
             "session/title": self._titled,
             "subagent/descriptor": self._described,
+            "subagent/catalog": self._catalogued,
             "user/message": self._spoke,
             "session/end-seed": self._reopened,
         }
@@ -41,14 +56,29 @@ class FactFinder:
 
     def _described(self, event: Event) -> None:
         self._label = as_string(event.data.get("label"))[:_TITLE_CHARACTERS]
+        if len(self._descriptors) < 2 and self._faults.is_kept(event.line):
+            self._descriptors.append(_scalars(event.data))
+
+    def _catalogued(self, event: Event) -> None:
+        if self._version == 3 and self._faults.is_kept(event.line):
+            self._catalog.append(CatalogEntry(event.line, event.stored_seq, _scalars(event.data)))
 
     def _spoke(self, event: Event) -> None:
         if not self._prompt and is_prompt(event.data):
             self._prompt = text_of(event.data.get("content")).strip()[:_TITLE_CHARACTERS]
 
     def _reopened(self, event: Event) -> None:
+        if event.data.get("inherited") is True:
+            self._descriptors.clear()
+            self._catalog.clear()
         self._reopened_after.update(time for time in (event.time, self.latest and self.latest.time) if time)
 
     def facts(self) -> Facts:
         title = self._title or self._label or self._prompt or None
-        return Facts(title, self.latest.time if self.latest else None, frozenset(self._reopened_after))
+        last_time = self.latest.time if self.latest else None
+        return Facts(title, last_time, frozenset(self._reopened_after), tuple(self._descriptors), tuple(self._catalog))
+
+
+def _scalars(data: Object) -> Object:
+    """Nested values are never compared, and could be too deep to pickle."""
+    return {key: None if isinstance(value, dict | list) else value for key, value in data.items()}

@@ -1,7 +1,7 @@
 """Analyses many logs, from the cache where it can and on every core where that pays."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,10 @@ from dsh_triage.settings import Thresholds
 if TYPE_CHECKING:
     from dsh_triage.analysis.workers import Pool
 
-_WORTH_A_POOL_BYTES = 2 * 2**20
+Progress = Callable[[int, int], None]
+"""Told how many stored bytes are done, and of how many."""
+
+_WORTH_A_POOL_BYTES = 2**20
 _JOB_BYTES = 2**20
 _JOB_FILES = 16
 
@@ -43,17 +46,28 @@ def _analyse_all(files: list[LogFile], thresholds: Thresholds | None) -> list[An
     return [analyse(file, thresholds) for file in files]
 
 
-def _fresh(files: list[LogFile], thresholds: Thresholds | None, pool: "Pool | None") -> Iterator[Analysis]:
+def _fresh(
+    files: list[LogFile], thresholds: Thresholds | None, pool: "Pool | None", progress: Progress
+) -> Iterator[Analysis]:
+    done, total = 0, sum(map(_size, files))
     if pool is not None:
         for analyses in pool.each(partial(_analyse_all, thresholds=thresholds), _jobs(files)):
+            done += sum(_size(analysis.file) for analysis in analyses)
+            progress(done, total)
             yield from analyses
-    elif len(files) > 1 and sum(map(_size, files)) >= _WORTH_A_POOL_BYTES:
+    elif len(files) > 1 and total - max(map(_size, files)) >= _WORTH_A_POOL_BYTES:
         from dsh_triage.analysis.workers import Pool, core_count
 
         with Pool(min(core_count(), len(files))) as own_pool:
-            yield from _fresh(sorted(files, key=_size, reverse=True), thresholds, own_pool)
+            yield from _fresh(sorted(files, key=_size, reverse=True), thresholds, own_pool, progress)
     else:
-        yield from (analyse(file, thresholds) for file in files)
+
+        def on_read(position: int) -> None:
+            progress(done + position, total)
+
+        for file in files:
+            yield analyse(file, thresholds, on_read)
+            done += _size(file)
 
 
 def scan(
@@ -62,10 +76,12 @@ def scan(
     *,
     use_cache: bool = False,
     pool: "Pool | None" = None,
+    progress: Progress | None = None,
 ) -> Iterator[Analysis]:
     """An analysis of each file, as they become ready. With a `pool`, nothing is parsed in this process."""
+    progress = progress or (lambda done, total: None)
     if not use_cache:
-        yield from _fresh(list(files), thresholds, pool)
+        yield from _fresh(list(files), thresholds, pool, progress)
         return
     from dsh_triage.analysis.cache import Cache
 
@@ -78,7 +94,7 @@ def scan(
         else:
             missed[file] = identity
     try:
-        for analysis in _fresh(list(missed), thresholds, pool):
+        for analysis in _fresh(list(missed), thresholds, pool, progress):
             if identity := missed[analysis.file]:
                 cache.put(analysis, identity)
             yield analysis

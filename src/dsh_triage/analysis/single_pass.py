@@ -1,12 +1,13 @@
 """The one streaming pass that feeds rules, detours and whatever else is watching."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import BREAK, Observer
+from dsh_triage.log.findings import Finding
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
@@ -22,7 +23,7 @@ class Pass:
     def __init__(self, log: Log, thresholds: Thresholds | None = None, observers: Iterable[Observer] = ()) -> None:
         self._log = log
         self._checker = Checker(log)
-        self._facts = FactFinder(log.faults)
+        self._facts = FactFinder(log.faults, log.version)
         self._ending = EndingFinder()
         self._dispatch = Dispatch([*self._checker.observers, self._facts, self._ending, *observers])
 
@@ -57,10 +58,23 @@ class Pass:
         )
 
 
-def analyse(file: LogFile, thresholds: Thresholds | None = None) -> Analysis:
-    """One log, in this process and without the cache. A file that cannot be read gives an `error`."""
+def _watched_rows(log: Log, on_read: Callable[[int], None]) -> Iterator[Row]:
+    for rows in log.batches():
+        on_read(log.position)
+        yield from rows
+
+
+def analyse(
+    file: LogFile, thresholds: Thresholds | None = None, on_read: Callable[[int], None] | None = None
+) -> Analysis:
+    """One log, in this process and without the cache. A file that cannot be read gives an `error`.
+
+    `on_read` is told now and then how many stored bytes have been read.
+    """
     try:
         with open_log(file) as log:
-            return Pass(log, thresholds).run()
+            return Pass(log, thresholds).run(on_read and _watched_rows(log, on_read))
     except OSError as error:
-        return Analysis(file, version=file.version, compressed=file.compressed, error=error.strerror or str(error))
+        reason = error.strerror or str(error)
+        issue = Finding("unreadable", f"the file cannot be read: {reason}")
+        return Analysis(file, issues=(issue,), version=file.version, compressed=file.compressed, error=reason)

@@ -20,7 +20,7 @@ def envelope_problem(value: Object) -> str | None:
             return f"the row has the key {describe(key)}, which no event may have"
     if not isinstance(value["type"], str):
         return f"type is {describe(value['type'])} but must be a string"
-    if as_integer(value["time"]) is None:
+    if as_integer(value["time"]) is None or (value["time"] == 0 and as_count(value["time"]) is None):
         return f"time is {describe(value['time'])} but must be a whole number"
     if value.get("ignorable", True) is not True:
         return f"ignorable is {describe(value['ignorable'])} but may only be true"

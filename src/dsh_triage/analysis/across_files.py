@@ -1,0 +1,75 @@
+"""Rules that need more than one file. They run after the scan and are never cached."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.reader import open_log
+from dsh_triage.log.source import LogFile
+from dsh_triage.log.values import as_string, describe
+from dsh_triage.log.view import read_events
+from dsh_triage.log.vocabulary import CURRENT_VERSION
+from dsh_triage.store.listing import Session
+
+
+def with_cross_file_findings(
+    sessions: Iterable[Session], analyses: Mapping[LogFile, Analysis]
+) -> dict[LogFile, Analysis]:
+    """The analyses, with what each file's neighbours show about it. Files without an analysis are passed over."""
+    sessions = [session for session in sessions if session.current in analyses]
+    amended = dict(analyses)
+    children = {
+        (analysis.header.parent_session, analysis.header.id): analysis
+        for analysis in (analyses[session.current] for session in sessions)
+        if analysis.header and analysis.header.valid and analysis.header.is_subagent and analysis.file.in_store
+    }
+    for session in sessions:
+        current = analyses[session.current]
+        older = [analyses[file] for file in session.generations[1:] if file in analyses]
+        issues, warnings = tuple(_catalog_conflicts(current, children)), tuple(_stale(current, older))
+        if len({file.compressed for file in session.generations}) > 1:
+            issues += (Finding("encoding-mismatch", "the session's directory holds both plain and zstd generations"),)
+            current = replace(current, verdict=Verdict.REFUSED)
+        if issues or warnings:
+            current = replace(current, issues=current.issues + issues, warnings=current.warnings + warnings)
+            amended[session.current] = current
+    return amended
+
+
+def _catalog_conflicts(
+    parent: Analysis, children: Mapping[tuple[str | None, str | None], Analysis]
+) -> Iterator[Finding]:
+    """The verdict stays, since it is about the log alone in a root."""
+    for entry in parent.facts.catalog:
+        from dsh_triage.log.old.catalog import catalog_conflict
+
+        child = children.get((parent.header.id if parent.header else None, as_string(entry.data.get("childId"))))
+        if child and child.header and child.header.created_at is not None:
+            descriptors = [] if child.verdict is Verdict.REFUSED else list(child.facts.descriptors)
+            if problem := catalog_conflict(entry.data, child.header.created_at, descriptors):
+                detail = (
+                    f"DSH refuses this log while the sub-agent {describe(child.header.id)} is in the root: {problem}"
+                )
+                yield Finding("catalog-conflict", detail, entry.seq, entry.line, "subagent/catalog")
+
+
+def _stale(current: Analysis, older: list[Analysis]) -> Iterator[Finding]:
+    """Goes by the events' own times, since copying a store changes the times of its files."""
+    if not current.judged or (current.version or 0) > CURRENT_VERSION:
+        return
+    for analysis in older:
+        last = analysis.facts.last_time
+        if last is None or analysis.version == current.version or analysis.header is None:
+            continue
+        if last not in (*current.facts.reopened_after, current.facts.last_time) and not _has_time(current.file, last):
+            detail = f"{analysis.file.path.name} was written to after this generation was made from it"
+            yield Finding("stale-generation", f"{detail}; DSH does not show what was added there")
+
+
+def _has_time(file: LogFile, time: int) -> bool:
+    try:
+        with open_log(file) as log:
+            return any(event.time == time for event in read_events(log))
+    except OSError:
+        return True

@@ -1,0 +1,48 @@
+"""`dsh-triage check`."""
+
+import argparse
+import os
+
+from dsh_triage.analysis.check import CheckReport, check_selection
+from dsh_triage.cli import common
+from dsh_triage.reports.check_json import check_json
+from dsh_triage.reports.check_text import check_text
+
+
+def add_report_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all-generations", action="store_true", help="also check superseded generations")
+    common.add_json_flag(parser)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "targets",
+        nargs="*",
+        metavar="TARGET",
+        help="a session id or part of one, or the path of a home, root, bucket, session, log or export ZIP",
+    )
+    add_report_flags(parser)
+    common.add_cache_flag(parser)
+
+
+def checked(args: argparse.Namespace, targets: list[str], use_cache: bool) -> CheckReport:
+    selection = common.selection_from(args, targets)
+    with common.Progress("checking") as progress:
+        return check_selection(selection, all_generations=args.all_generations, use_cache=use_cache, progress=progress)
+
+
+def exit_status(report: CheckReport) -> int:
+    """A file that cannot be read is one more finding, unless there was nothing else to read."""
+    if report.entries and all(entry.analysis.error for entry in report.entries):
+        return common.FAILED
+    return common.CLEAN if report.clean else common.FOUND
+
+
+def run(args: argparse.Namespace) -> int:
+    report = checked(args, args.targets, args.use_cache)
+    if args.json:
+        common.print_json(check_json(report))
+    else:
+        named = args.sessions_root or args.home or any(map(os.path.exists, args.targets))
+        common.print_text(check_text(report, ["--sessions-root", report.root] if named else []))
+    return exit_status(report)

@@ -1,0 +1,37 @@
+"""`dsh-triage explain`."""
+
+import argparse
+import sys
+
+from dsh_triage.cli import common
+from dsh_triage.query.explain import Explanation, explain
+from dsh_triage.reports.explain import explanation_json, explanation_text, rule_list_text, rules_markdown
+from dsh_triage.rules.catalogue import RULES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="RULE|TEXT",
+        help="a rule id, or DSH's error in single quotes; - reads it from standard input; nothing lists the rules",
+    )
+    parser.add_argument("--markdown", action="store_true", help="print the whole rule reference")
+    common.add_json_flag(parser)
+    common.add_cache_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.markdown or not (args.words or args.json):
+        common.print_text(rules_markdown() if args.markdown else rule_list_text())
+        return common.CLEAN
+    explanation = Explanation(tuple(RULES.values()))
+    if args.words:
+        text = sys.stdin.buffer.read().decode(errors="replace") if args.words == ["-"] else " ".join(args.words)
+        with common.Progress("looking") as progress:
+            explanation = explain(text, args.home, args.sessions_root, use_cache=args.use_cache, progress=progress)
+    if args.json:
+        common.print_json(explanation_json(explanation))
+    else:
+        common.print_text(explanation_text(explanation))
+    return common.FOUND if explanation.sightings or explanation.store_issues else common.CLEAN

@@ -1,0 +1,34 @@
+"""`session-doctor`: the check under the name, flags and output of dsh-session-doctor. It writes nothing at all."""
+
+import argparse
+from collections.abc import Sequence
+
+from dsh_triage.cli import common
+from dsh_triage.cli.check import add_report_flags, checked, exit_status
+from dsh_triage.log.vocabulary import DSH_RELEASE
+from dsh_triage.reports.check_json import check_json
+from dsh_triage.reports.check_text import doctor_text
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="session-doctor",
+        description=f"Report the session logs that DSH {DSH_RELEASE} refuses. Exit status 1 if there are any.",
+    )
+    common.add_store_flags(parser)
+    add_report_flags(parser)
+    args = parser.parse_args(argv)
+
+    def run() -> int:
+        report = checked(args, [], use_cache=False)
+        if args.json:
+            common.print_json(check_json(report))
+        else:
+            common.print_text(doctor_text(report))
+        return exit_status(report)
+
+    return common.run_guarded(run)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,59 @@
+"""The JSON of `check` and `session-doctor`."""
+
+from dsh_triage.analysis.check import Checked, CheckReport
+from dsh_triage.analysis.store_faults import StoreIssue
+from dsh_triage.log.findings import Finding
+from dsh_triage.log.values import Object
+from dsh_triage.log.vocabulary import DSH_RELEASE
+
+
+def known(**fields: object) -> Object:
+    """A key with no known value is left out."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def finding_json(finding: Finding) -> Object:
+    return known(
+        code=finding.code,
+        seq=finding.seq,
+        line=finding.line,
+        type=finding.type,
+        offset=finding.offset,
+        detail=finding.detail,
+        cause=finding.cause,
+        links=[known(seq=link.seq, line=link.line, label=link.label) for link in finding.links] or None,
+    )
+
+
+def store_issue_json(issue: StoreIssue) -> Object:
+    return {"code": issue.code, "path": str(issue.path), "detail": issue.detail}
+
+
+def _entry_json(entry: Checked) -> Object:
+    analysis, header = entry.analysis, entry.analysis.header
+    return known(
+        sessionDir=entry.session.name,
+        workspace=entry.session.workspace,
+        file=str(analysis.file),
+        version=analysis.version,
+        compressed=analysis.compressed,
+        sessionId=header and header.id,
+        cwd=header and header.cwd,
+        parentSession=header and header.parent_session,
+        title=analysis.facts.title,
+        eventCount=analysis.event_count,
+        readable=header is not None,
+        verdict=analysis.verdict,
+        judged=analysis.judged,
+        issues=[finding_json(finding) for finding in analysis.issues],
+        warnings=[finding_json(finding) for finding in analysis.warnings],
+    )
+
+
+def check_json(report: CheckReport) -> Object:
+    return {
+        "sessionsRoot": report.root,
+        "rulesOf": DSH_RELEASE,
+        "storeIssues": [store_issue_json(issue) for issue in report.store_issues],
+        "sessions": [_entry_json(entry) for entry in report.entries],
+    }

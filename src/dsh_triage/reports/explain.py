@@ -1,0 +1,100 @@
+"""Rules and explanations as text, JSON and the reference page."""
+
+import re
+import shlex
+import textwrap
+from collections.abc import Iterator
+
+from dsh_triage.log.values import Object
+from dsh_triage.log.vocabulary import DSH_RELEASE
+from dsh_triage.query.explain import Explanation
+from dsh_triage.reports.check_json import finding_json, known, store_issue_json
+from dsh_triage.reports.check_text import finding_lines, standing
+from dsh_triage.rules.catalogue import FAMILIES
+from dsh_triage.rules.catalogue.rule import Rule
+from dsh_triage.text import safe_line
+
+_WIDTH = 80
+_MOST_LISTED = 10
+
+
+def _rule_lines(rule: Rule) -> Iterator[str]:
+    yield f"{rule.id}: {rule.severity}"
+    parts = [("meaning", rule.meaning), ("usual cause", rule.cause), ("what to do", rule.remedy)]
+    parts += [("" if at else "DSH says", said.strip()) for at, said in enumerate(rule.dsh_says)]
+    for label, words in parts:
+        yield from textwrap.wrap(
+            words, _WIDTH, initial_indent=f"  {label:<13}", subsequent_indent=" " * 15, break_on_hyphens=False
+        )
+
+
+def explanation_text(explanation: Explanation) -> str:
+    lines = [f"session root: {explanation.root}", ""] if explanation.root else []
+    for issue in explanation.store_issues:
+        lines += [f"✗ {issue.path}", f"  - {issue.code}: {issue.detail}", ""]
+    shown = None
+    for sighting in explanation.sightings[:_MOST_LISTED]:
+        session, analysis = sighting.entry.session, sighting.entry.analysis
+        if sighting.entry is not shown:
+            shown = sighting.entry
+            lines += [f"✗ {session.id}: {standing(analysis)}", f"  look: dsh-triage {shlex.quote(str(analysis.file))}"]
+        lines += [*(f"  {line}" for line in finding_lines(sighting.finding)), ""]
+    if len(explanation.sightings) > _MOST_LISTED:
+        lines += [f"… {len(explanation.sightings) - _MOST_LISTED:,} more (--json has them all)", ""]
+    if explanation.note:
+        lines += [explanation.note, ""]
+    for rule in explanation.rules:
+        lines += [*_rule_lines(rule), ""]
+    return "\n".join(map(safe_line, [*lines, f"These are the rules of DSH {DSH_RELEASE}."]))
+
+
+def explanation_json(explanation: Explanation) -> Object:
+    return known(
+        rulesOf=DSH_RELEASE,
+        sessionsRoot=explanation.root,
+        rules=[
+            {
+                "code": rule.id,
+                "severity": rule.severity.name.lower().replace("_", "-"),
+                "meaning": rule.meaning,
+                "cause": rule.cause,
+                "remedy": rule.remedy,
+                "dshSays": rule.dsh_says,
+            }
+            for rule in explanation.rules
+        ],
+        matches=[
+            {"sessionId": seen.entry.session.id, "file": str(seen.entry.analysis.file), **finding_json(seen.finding)}
+            for seen in explanation.sightings
+        ],
+        storeIssues=[store_issue_json(issue) for issue in explanation.store_issues],
+        note=explanation.note,
+    )
+
+
+def rule_list_text() -> str:
+    lines = []
+    for family, rules in FAMILIES.items():
+        lines += [family, *(f"  {rule.id:<27}{rule.severity}" for rule in rules), ""]
+    return "\n".join([*lines, f"These are the rules of DSH {DSH_RELEASE}. For more: dsh-triage explain RULE"])
+
+
+def _escaped(prose: str) -> str:
+    return re.sub(r"(`[^`]*`)|([<*])", lambda match: match[1] or f"\\{match[2]}", prose)
+
+
+def rules_markdown() -> str:
+    lines = [
+        "# Rules",
+        "",
+        f"Why DSH {DSH_RELEASE} refuses a log, by the ids that findings carry. This page is made from the catalogue with",
+        "`dsh-triage explain --markdown > docs/rules.md`.",
+    ]
+    for family, rules in FAMILIES.items():
+        lines += ["", f"## {family}"]
+        for rule in rules:
+            lines += ["", f"### {rule.id}", "", _escaped(rule.meaning), "", f"- Effect: {rule.severity}."]
+            lines += [f"- Usual cause: {_escaped(rule.cause)}", f"- What to do: {_escaped(rule.remedy)}"]
+            if rule.dsh_says:
+                lines.append("- DSH says: " + "; ".join(f"`{said.strip()}`" for said in rule.dsh_says))
+    return "\n".join(lines)
