@@ -124,4 +124,4 @@ def _key_list(action: str, value: object) -> str:
     keys = value if isinstance(value, list) else [value]
     if not keys or not all(isinstance(key, str) and key.strip() for key in keys):
         raise TriageError(f"keys.{action} must be a key in quotes, or a list of them, not {value!r}")
-    return ",".join(keys)
+    return ",".join(map(str, keys))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.detours.signal import Detours
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import BREAK, Observer
 from dsh_triage.log.findings import Finding
@@ -25,6 +26,12 @@ class Pass:
         self._checker = Checker(log)
         self._facts = FactFinder(log.faults, log.version)
         self._ending = EndingFinder()
+        self._detours = None
+        if thresholds is not None:
+            from dsh_triage.detours.finder import DetourFinder  # a plain check starts sooner without it
+
+            self._detours = DetourFinder(log.header, thresholds)
+            observers = [self._detours, *observers]
         self._dispatch = Dispatch([*self._checker.observers, self._facts, self._ending, *observers])
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
@@ -55,6 +62,7 @@ class Pass:
             event_count=log.event_count,
             facts=self._facts.facts(),
             ending=self._ending.ending(),
+            detours=self._detours.so_far() if self._detours else Detours(),
         )
 
 

@@ -1,0 +1,52 @@
+"""The detours of sessions, and their ranking by waste."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.scan import scan
+from dsh_triage.detours.signal import Detours
+from dsh_triage.settings import Thresholds
+from dsh_triage.store.listing import Session
+from dsh_triage.store.targets import Selection
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    session: Session
+    analysis: Analysis
+
+    @property
+    def session_id(self) -> str:
+        header = self.analysis.header
+        return (header and header.id) or self.session.id
+
+    @property
+    def detours(self) -> Detours:
+        return self.analysis.detours
+
+    @property
+    def error(self) -> str | None:
+        """Why nothing can be said about the session."""
+        analysis = self.analysis
+        if analysis.error or analysis.header or analysis.event_count:
+            return analysis.error
+        return "it has neither a session header nor events"
+
+
+def diagnose(
+    selection: Selection,
+    thresholds: Thresholds | None = None,
+    *,
+    use_cache: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Sequence[Diagnosis]:
+    """A diagnosis of each selected session, the most wasteful first."""
+    sessions = {selection.files(session)[0]: session for session in selection.sessions}
+    found: list[Diagnosis] = []
+    for analysis in scan(sessions, thresholds or Thresholds(), use_cache=use_cache):
+        found.append(Diagnosis(sessions[analysis.file], analysis))
+        if progress:
+            progress(len(found), len(sessions))
+    found.sort(key=lambda diagnosis: str(diagnosis.analysis.file))
+    return sorted(found, key=lambda diagnosis: (diagnosis.detours.cost.weight, diagnosis.detours.total), reverse=True)

@@ -1,0 +1,149 @@
+"""`dsh-triage diagnose`."""
+
+import argparse
+import os
+import re
+import time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+from dsh_triage.analysis.diagnosis import Diagnosis, diagnose
+from dsh_triage.cli.common import (
+    CLEAN,
+    FAILED,
+    FOUND,
+    Progress,
+    add_cache_flag,
+    add_json_flag,
+    complain,
+    print_json,
+    print_text,
+    selection_from,
+)
+from dsh_triage.errors import TriageError
+from dsh_triage.reports.diagnosis import (
+    diagnosis_details,
+    diagnosis_json,
+    diagnosis_text,
+    ranking_json,
+    ranking_text,
+)
+from dsh_triage.settings import THRESHOLDS, Scope, Thresholds, load_settings
+
+_TURNS = re.compile(r"(\d{1,9})?(\.\.|-)?(\d{1,9})?")
+_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])")
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "target", nargs="?", metavar="TARGET", help="a session id, part of one, or a path (default: $DSH_SESSION_ID)"
+    )
+    parser.add_argument("--all", action="store_true", help="rank the store's sessions by waste")
+    parser.add_argument("--turns", metavar="A..B", help="only these turns: 3..7, 3.., ..7 or 3")
+    parser.add_argument("--since", metavar="TIME", help="only from then on: 2026-05-01, 2026-05-01T14:30, or 2h (ago)")
+    parser.add_argument("--until", metavar="TIME", help="only up to then")
+    defaults = ", ".join(f"{name}={known.default}" for name, known in THRESHOLDS.items())
+    parser.add_argument(
+        "--threshold",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help=f"wins over the settings file, and may be repeated (defaults: {defaults})",
+    )
+    parser.add_argument("--details", action="store_true", help="show each detour in full, with its cost and replay")
+    add_json_flag(parser)
+    add_cache_flag(parser)
+
+
+def _turns(text: str | None) -> tuple[int | None, int | None]:
+    if text is None:
+        return None, None
+    match = _TURNS.fullmatch(text.strip())
+    if match is None or not (match[1] or match[3]) or (match[3] and not match[2]):
+        raise TriageError(f"--turns must be like 3..7, 3.., ..7 or 3, not {text!r}")
+    first, last = (int(end) if end else None for end in (match[1], match[3] if match[2] else match[1]))
+    if first is not None and last is not None and first > last:
+        raise TriageError(f"--turns {text} ends before it starts")
+    return first, last
+
+
+def _moment(flag: str, text: str | None) -> int | None:
+    """Epoch milliseconds. A time without a zone is local, and a day given to --until counts to its end."""
+    if text is None:
+        return None
+    if age := _AGE.fullmatch(text):
+        return round((time.time() - float(age[1]) * _UNIT_SECONDS[age[2]]) * 1000)
+    if re.fullmatch(r"\d{9,15}", text):
+        return int(text) * (1000 if len(text) <= 10 else 1)
+    try:
+        moment = datetime.fromisoformat(text)
+        if flag == "--until":
+            with suppress(ValueError):
+                date.fromisoformat(text)
+                moment += timedelta(days=1, milliseconds=-1)
+        return round(moment.timestamp() * 1000)
+    except (ValueError, OverflowError):
+        raise TriageError(f"{flag} must be like 2026-05-01, 2026-05-01T14:30 or 2h, not {text!r}") from None
+
+
+def _assignment(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise TriageError(f"--threshold must be NAME=VALUE, not {text!r}")
+    for number in (int, float):
+        with suppress(ValueError):
+            return name.strip(), number(value)
+    return name.strip(), value
+
+
+def _thresholds(args: argparse.Namespace) -> Thresholds:
+    scope = Scope(*_turns(args.turns), _moment("--since", args.since), _moment("--until", args.until))
+    if scope.since is not None and scope.until is not None and scope.since > scope.until:
+        raise TriageError("--since is later than --until")
+    return replace(load_settings().thresholds.changed(dict(map(_assignment, args.threshold))), scope=scope)
+
+
+def _targets(args: argparse.Namespace) -> list[str]:
+    if args.target is not None:
+        return [args.target]
+    if args.all:
+        return []
+    if own := os.environ.get("DSH_SESSION_ID", "").strip():
+        return [own]
+    raise TriageError("name a session, or give --all: $DSH_SESSION_ID is set only in the shell of a DSH agent")
+
+
+def _report_one(diagnosis: Diagnosis, args: argparse.Namespace) -> None:
+    if args.json:
+        print_json(diagnosis_json(diagnosis))
+    else:
+        print_text(diagnosis_details(diagnosis) if args.details else diagnosis_text(diagnosis))
+    if diagnosis.analysis.issues or not diagnosis.analysis.judged:
+        complain("this log has faults and was diagnosed as far as it can be read; dsh-triage check lists them")
+
+
+def run(args: argparse.Namespace) -> int:
+    thresholds = _thresholds(args)
+    selection = selection_from(args, _targets(args))
+    is_ranking = args.all or bool(selection.listings) or len(selection.sessions) != 1
+    with Progress("diagnosing") as progress:
+        # One session is often a live one, asked about from inside a sandbox: the cache would not help.
+        diagnoses = diagnose(selection, thresholds, use_cache=args.use_cache and is_ranking, progress=progress)
+    unreadable = [diagnosis for diagnosis in diagnoses if diagnosis.error]
+    for diagnosis in unreadable:
+        complain(f"cannot read {diagnosis.analysis.file}: {diagnosis.error}")
+    if not is_ranking:
+        if not unreadable:
+            _report_one(diagnoses[0], args)
+    elif args.json:
+        print_json(ranking_json(selection.label, diagnoses))
+    else:
+        print_text(ranking_text(selection.label, diagnoses))
+        for diagnosis in diagnoses if args.details else ():
+            if diagnosis.detours:
+                print_text(f"\n{diagnosis_details(diagnosis)}")
+    if any(diagnosis.detours for diagnosis in diagnoses):
+        return FOUND
+    return FAILED if unreadable else CLEAN

@@ -1,0 +1,177 @@
+"""One tool call with its result. Whatever is costly to work out waits until a detector asks for it."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import orjson
+
+from dsh_triage.detours import tools
+from dsh_triage.detours.masking import masked
+from dsh_triage.detours.shell import Command, read_command
+from dsh_triage.detours.signal import Cost, Evidence, Place
+from dsh_triage.log.event import Event
+from dsh_triage.log.messages import usage_of
+from dsh_triage.log.outcome import UNFINISHED_CODES, Outcome
+from dsh_triage.log.values import Object, as_integer, as_string, parse_json
+
+UNKNOWN = Outcome(is_error=True, error_code="TOOL_OUTCOME_UNKNOWN")
+
+
+class Request:
+    """The model request that a step's calls came from."""
+
+    __slots__ = ("calls", "started", "usage")
+
+    def __init__(self, started: object = None) -> None:
+        self.started = started
+        self.usage: object = None
+        self.calls = 0
+
+
+def _parse(raw: object) -> Object:
+    value: Any = raw
+    if type(raw) is str:
+        try:
+            value = parse_json(raw.encode(errors="surrogatepass"))
+        except ValueError:
+            value = raw
+    return value if type(value) is dict else {"arguments": value}
+
+
+def _fingerprint(arguments: Object) -> int:
+    essential = arguments.copy()
+    for name in tools.INCIDENTAL_ARGUMENTS.intersection(arguments):
+        del essential[name]
+    try:
+        return hash(orjson.dumps(essential, option=orjson.OPT_SORT_KEYS))
+    except orjson.JSONEncodeError:  # a lone surrogate, or very deep nesting
+        try:
+            return hash(ascii(sorted(essential.items())))
+        except RecursionError:
+            return id(arguments)
+
+
+class Call:
+    """Calls of one `attempt` were made together, so none of them could learn from another."""
+
+    text = ""
+    outcome = UNKNOWN
+    finished: object = None
+    pruned_at: int | None = None
+    """The latest attempt when its result was pruned."""
+    from_code = False
+    paced = False
+    """The code that made it sleeps."""
+    made_calls = False
+    made_failed_call = False
+
+    def __init__(self, event: Event, turn: int, attempt: int, request: Request, era: int, cwd: str) -> None:
+        name = event.data.get("name")
+        self.event = event
+        self.name = name if type(name) is str else ""
+        self.arguments = _parse(event.data.get("arguments"))
+        self.key = (self.name, _fingerprint(self.arguments))
+        self.turn = turn
+        self.attempt = attempt
+        self.request = request
+        self.era = era
+        """How many compactions came before it."""
+        self.cwd = cwd
+
+    @property
+    def place(self) -> Place:
+        return Place(self.event.line, self.event.stored_seq, self.turn)
+
+    @property
+    def unfinished(self) -> bool:
+        """It was cut off, so its result says nothing about the call."""
+        return self.outcome.error_code in UNFINISHED_CODES
+
+    @cached_property
+    def command(self) -> Command | None:
+        text = self.arguments.get("command")
+        return read_command(text) if self.name in tools.SHELLS and type(text) is str else None
+
+    @cached_property
+    def target(self) -> str:
+        """The file, address or job that it is about, as the model wrote it."""
+        return next(filter(None, (as_string(self.arguments.get(name)) for name in tools.TARGET_ARGUMENTS)), "")
+
+    @cached_property
+    def path(self) -> str:
+        """The target, in one spelling."""
+        path, cwd = self.target.replace("\\", "/"), self.cwd.replace("\\", "/")
+        return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(cwd, path))
+
+    @property
+    def reads_file(self) -> bool:
+        return self.name == "read" or (self.name == tools.EDITOR and self.arguments.get("command") == "view")
+
+    @property
+    def changed_file(self) -> bool:
+        return self.name in tools.FILE_CHANGERS and not self.reads_file and not self.outcome.failed
+
+    @property
+    def may_change(self) -> bool:
+        """Whether a later call has reason to expect a different result because of this one."""
+        if self.unfinished or not self.outcome.is_error or self.outcome.timed_out:
+            if self.command is not None:
+                return self.waits or not self.command.only_looks
+            return self.waits or not (self.name in tools.LOOKERS or self.name in tools.BOOKKEEPERS or self.reads_file)
+        return self.outcome.error_code in tools.STALE_FILE_CODES
+
+    @property
+    def waits(self) -> bool:
+        """Whether it lets time pass on purpose. A wait that DSH had to kill is a failure like any other."""
+        if self.outcome.is_error or self.outcome.timed_out:
+            return False
+        if self.paced or self.name in tools.WAITERS or self.arguments.get("wait") is True:
+            return True
+        return self.command is not None and self.command.waits
+
+    @cached_property
+    def masked_text(self) -> str:
+        """A time in a file is content."""
+        is_content = not self.outcome.is_error and (self.reads_file or self.name in tools.FILE_SEARCHES)
+        return self.text if is_content else masked(self.text, self.event.time)
+
+    def ended_like(self, earlier: "Call") -> bool:
+        return self.outcome == earlier.outcome and (
+            self.text == earlier.text or self.masked_text == earlier.masked_text
+        )
+
+    def in_context_at(self, later: "Call") -> bool:
+        return self.era == later.era and (self.pruned_at is None or self.pruned_at >= later.attempt)
+
+    def repeats(self, earlier: "Call") -> bool:
+        """Whether it is the same call, and taught nothing new."""
+        if self.key != earlier.key or self.unfinished or not self.ended_like(earlier):
+            return False
+        return self.outcome.failed or not self.reads_file or earlier.in_context_at(self)
+
+
+def evidence_of(calls: Iterable[Call]) -> Evidence:
+    return Evidence.at([call.place for call in calls])
+
+
+def attempts_in(calls: Iterable[Call]) -> list[int]:
+    return sorted({call.attempt for call in calls})
+
+
+def cost_of(wasted: Iterable[Call]) -> Cost:
+    """A step's tokens and time are shared equally between its calls."""
+    by_request: defaultdict[Request, list[Call]] = defaultdict(list)
+    for call in wasted:
+        by_request[call.request].append(call)
+    tokens = milliseconds = 0.0
+    for request, calls in by_request.items():
+        share = len(calls) / max(request.calls, len(calls))
+        if usage := usage_of({"usage": request.usage}):
+            tokens += usage.total * share
+        started, finished = as_integer(request.started), as_integer(calls[-1].finished)
+        if started is not None and finished is not None:
+            milliseconds += max(finished - started, 0) * share
+    return Cost(sum(map(len, by_request.values())), round(tokens), round(milliseconds))

@@ -1,0 +1,39 @@
+"""Hides what changes between two runs of a command that say the same. Other numbers may be progress, and stay."""
+
+import re
+
+_DAY_SECONDS = 86_400
+_NUMBER = r"\d{1,12}(?:[.,]\d{1,9})?"
+_UNIT = r"(?:[nuµμm]?s(?:ecs?)?|(?:milli)?seconds?|min(?:ute)?s?|hours?)\b|毫秒|秒|分钟"
+_TIME_OF_DAY = r"[0-2]?\d:[0-5]\d(?::[0-6]\d(?:[.,:]\d{1,9})?)?"
+_VOLATILE = re.compile(
+    rf"""(?=\d)(?:
+        (?<![0-9A-Za-z_.])(?:
+            \d{{4}}[-/]\d\d[-/]\d\d[T\ _:]{_TIME_OF_DAY}
+          | (?:\d{{1,4}}h\ ?)?(?:\d{{1,4}}m\ ?)?{_NUMBER}\ ?(?:{_UNIT})
+          | (?P<epoch>\d{{10}})(?:\d{{3}}){{0,3}}(?:\.\d{{1,9}})?(?!\d)
+          | \d{{1,2}}:[0-5]\d:[0-6]\d(?:[.,]\d{{1,9}})?(?!\d)
+          | (?<![\w]:){_TIME_OF_DAY}(?![\d:])
+          | (?<=\bat\ )0x[0-9a-f]{{6,16}}
+        )
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_LABELLED = re.compile(
+    r"""(\b(?:p?pid|process(?:\ id)?|node(?=:))["']?[\ :=\#(]{0,4}|进程号?[\ :：]{0,2}|^\[\d\]\ |kill:\ \(
+          |[a-z]\[(?=\d{3,}\]:))\d{1,10}
+      | (\b(?:duration|elapsed|took|latency|uptime)(?:_?(?:ms|s|time))?["']?[\ :=]{1,3})[\d.]{1,24}
+      | (moved\ to\ background\ job\ |result\ stored\ at:\ |full\ output:\ )\S+
+    """,
+    re.VERBOSE | re.ASCII | re.IGNORECASE | re.MULTILINE,
+)
+
+
+def masked(text: str, now: int | None = None) -> str:
+    """The text without clock times, durations and pids. A long number is a time if it lies within a day of `now`."""
+
+    def stand_in(match: re.Match[str]) -> str:
+        epoch = match["epoch"]
+        return match[0] if epoch and (now is None or abs(int(epoch) - now // 1000) > _DAY_SECONDS) else "#"
+
+    return _LABELLED.sub(lambda match: f"{match[1] or match[2] or match[3]}#", _VOLATILE.sub(stand_in, text))

@@ -1,0 +1,109 @@
+"""A reply that is nearly all repeats of a few sentences."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from dsh_triage.detours.sentences import Sentence, sentences_of
+from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Replay, Signal, Suggestion
+from dsh_triage.detours.watcher import Watcher
+from dsh_triage.detours.wording import first_few
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.messages import streamed_text, text_of, usage_of
+from dsh_triage.log.values import as_integer, as_list, as_object
+from dsh_triage.text import plural, safe_line
+
+_KINDS = ("text", "reasoning")
+_PROBE_CHARACTERS = 8
+_MAX_CHARACTERS = 4 * 2**20
+_SUGGESTED_MAX_TOKENS = 32_768
+_REPEATS_TOLERATED = 5
+
+
+def _may_loop(text: str) -> bool:
+    """The quick test: in text that is nearly all repeats, a piece from the middle or near the end comes twice."""
+    middle, late = len(text) // 2, len(text) * 5 // 6
+    return (
+        text.count(text[middle : middle + _PROBE_CHARACTERS]) > 1
+        or text.count(text[late : late + _PROBE_CHARACTERS]) > 1
+    )
+
+
+class OutputLoops(Watcher):
+    def handlers(self) -> Mapping[str, Handler]:
+        return {"assistant/message": self._replied, "assistant/attempt": self._broke_off}
+
+    def _replied(self, event: Event) -> None:
+        content = as_object(event.data.get("message")).get("content")
+        for block in as_list(content):
+            text = block.get("text") if type(block) is dict else None
+            if type(text) is str and len(text) >= self.limits.loop_sentences and _may_loop(text):
+                self._examine(event, {kind: text_of(content, kind) for kind in _KINDS})
+                return
+
+    def _broke_off(self, event: Event) -> None:
+        self._examine(event, {kind: streamed_text(event.data.get("stream"), kind) for kind in _KINDS})
+
+    def _examine(self, event: Event, texts: dict[str, str]) -> None:
+        for kind, whole in texts.items():
+            text = whole[:_MAX_CHARACTERS]
+            sentences = sentences_of(text)
+            if len(sentences) < self.limits.loop_sentences:
+                continue
+            counts = Counter([words for _, words in sentences])
+            # A reply that was cut off ends in part of a sentence, which is nothing new.
+            last = sentences[-1][1]
+            if counts[last] == 1 and any(words != last and words.startswith(last) for words in counts):
+                del counts[last]
+            repeats = sum(len(words) * (count - 1) for words, count in counts.items())
+            few = len(counts) <= self.limits.loop_distinct_share * len(sentences) + 1e-9
+            if few and repeats >= sum(map(len, counts)):
+                share = len(whole) / sum(map(len, texts.values()))
+                self.notebook.add([self._signal(event, kind, text, sentences, counts, share)])
+
+    def _signal(
+        self, event: Event, kind: str, text: str, sentences: list[Sentence], counts: Counter[str], share: float
+    ) -> Signal:
+        cut, known = _onset(sentences, counts)
+        wasted = share * (1 - cut / len(text))
+        usage = usage_of(event.data)
+        tokens = round(usage.output * wasted) if usage else 0
+        common = [f"{count:,} × {safe_line(words, 120)}" for words, count in counts.most_common(6) if count > 1]
+        detail = f"Cutting the {kind} where repetition sets in drops {plural(len(text) - cut, 'character')}"
+        detail += ", all of them repeats." if known else ", some of which were new."
+        action = (
+            'Add to the instructions: "If you notice that you are repeating yourself, stop and act or answer." '
+            "Start again from before this reply, since repeats in the context invite more."
+        )
+        if max(tokens, len(text) // CHARACTERS_PER_TOKEN) > _SUGGESTED_MAX_TOKENS:
+            action += f" To cap what such a reply can cost, set maxTokens: {_SUGGESTED_MAX_TOKENS} on llm-deepseek."
+        replay = Replay(len(text), cut, "characters", detail, foreseeable=known)
+        subject = "the reply" if kind == "text" else "the reasoning"
+        return Signal(
+            kind=Kind.OUTPUT_LOOP,
+            sub=kind,
+            metric=len(sentences),
+            metric_unit="sentences",
+            detail=f"{subject} has {len(sentences)} sentences, of which only {len(counts)} distinct",
+            evidence=Evidence.at([self.notebook.place(event)]),
+            cost=Cost(0, tokens, round(_streaming_time(event) * wasted)),
+            suggestion=Suggestion("output-loop-cut", "prompt", 0.6, "Cut a reply that repeats itself", action, replay),
+            repeated=first_few(common, len(common)),
+        )
+
+
+def _onset(sentences: list[Sentence], counts: Counter[str]) -> tuple[int, bool]:
+    """Where a guard would cut: after a few repeats in a row. And whether only repeats came after that."""
+    seen: set[str] = set()
+    in_a_row = 0
+    for start, words in sentences:
+        if in_a_row == _REPEATS_TOLERATED:
+            return start, seen.issuperset(counts)
+        in_a_row = in_a_row + 1 if words in seen else 0
+        seen.add(words)
+    return sentences[-1][0], seen.issuperset(counts) and in_a_row > 1
+
+
+def _streaming_time(event: Event) -> int:
+    first = as_object(next(iter(as_list(event.data.get("stream"))), None))
+    started, ended = as_integer(first.get("time", first.get("time0"))), event.time
+    return 0 if started is None or ended is None else max(ended - started, 0)

@@ -1,0 +1,158 @@
+"""Requests that the provider keeps failing: within one step, or turn after turn."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signal, Suggestion
+from dsh_triage.detours.watcher import Notebook, Watcher
+from dsh_triage.detours.wording import first_few, short_name
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.values import as_object, as_string
+from dsh_triage.settings import Thresholds
+from dsh_triage.text import plural, safe_line
+
+_MAX_DELAY_MS = 2**31
+_MAX_FAILURES = 50_000
+_ADVICE = {
+    "AUTH": "Check the API key",
+    "QUOTA": "Check the account's balance",
+    "RATE_LIMIT": "Run fewer agents at once, or wait",
+    "CONTEXT_WINDOW_EXCEEDED": "Run /compact, or start a new session",
+    "INVALID_REQUEST": "Check the model's name, and run dsh-triage check on this session",
+    "TRANSPORT": "Check the network and the proxy",
+}
+
+
+class _Failure(NamedTuple):
+    place: Place
+    code: str
+    message: str
+    milliseconds: float
+
+
+def _failure(place: Place, failure: object, milliseconds: object) -> _Failure:
+    fields = as_object(failure)
+    code = short_name(as_string(fields.get("code"))) or "UNKNOWN"
+    waited = milliseconds if isinstance(milliseconds, int | float) and 0 < milliseconds < _MAX_DELAY_MS else 0
+    return _Failure(place, code, safe_line(as_string(fields.get("message")), 160), waited)
+
+
+def _time_of(failures: list[_Failure]) -> int:
+    return round(sum(failure.milliseconds for failure in failures))
+
+
+def _messages(failures: list[_Failure]) -> tuple[str, ...]:
+    counts = Counter(f"{failure.code}: {failure.message}" for failure in failures)
+    return first_few([f"{count} × {text}" for text, count in counts.most_common(6)], len(counts))
+
+
+class ProviderRetries(Watcher):
+    def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
+        super().__init__(notebook, limits)
+        self._position: tuple[object, ...] = ()
+        self._number: object = None
+        self._retries: list[_Failure] = []
+        self._failed_turns: list[_Failure] = []
+        self._turn_started: int | None = None
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {"llm/retry": self._retried, "turn/start": self._turn_began, "turn/end": self._turn_ended}
+
+    def open_signals(self) -> Iterator[Signal]:
+        yield from self._retry_signals(gave_up=False)
+        yield from self._turn_signals()
+
+    def _retried(self, event: Event) -> None:
+        data = event.data
+        position, number = (data.get("turn"), data.get("step")), (data.get("retryId"), data.get("retry"))
+        if position != self._position or len(self._retries) == _MAX_FAILURES:
+            self._settle_retries(gave_up=False)
+        elif number == self._number and None not in number:
+            return
+        self._position, self._number = position, number
+        self._retries.append(_failure(self.notebook.place(event), data.get("failure"), data.get("delayMs")))
+
+    def _settle_retries(self, gave_up: bool) -> None:
+        self.notebook.add(self._retry_signals(gave_up))
+        self._retries = []
+
+    def _turn_began(self, event: Event) -> None:
+        self.notebook.turn_of(event)
+        self._turn_started = event.time
+
+    def _turn_ended(self, event: Event) -> None:
+        reason = as_object(event.data.get("reason"))
+        failure = None
+        if reason.get("kind") == "error":
+            ended = event.time
+            took = ended - self._turn_started if ended and self._turn_started else 0
+            failure = _failure(self.notebook.place(event), reason.get("error"), took)
+        if self._retries:
+            self._settle_retries(gave_up=failure is not None and failure.code == self._retries[-1].code)
+        if self._failed_turns:
+            last = self._failed_turns[-1]
+            if self.notebook.turn_of(event) == last.place.turn:
+                return
+            follows = failure and (failure.code, failure.place.turn) == (last.code, last.place.turn + 1)
+            if not follows or len(self._failed_turns) == _MAX_FAILURES:
+                self.notebook.add(self._turn_signals())
+                self._failed_turns = []
+        if failure:
+            self._failed_turns.append(failure)
+
+    def _retry_signals(self, gave_up: bool) -> Iterator[Signal]:
+        retries = self._retries
+        if len(retries) < self.limits.provider_retries:
+            return
+        code = Counter(retry.code for retry in retries).most_common(1)[0][0]
+        waited = _time_of(retries)
+        yield Signal(
+            kind=Kind.PROVIDER_RETRY,
+            sub=code,
+            metric=len(retries),
+            metric_unit="retries",
+            detail=f"a request was retried {plural(len(retries), 'time')} after {code}, waiting {waited / 1000:.1f} s",
+            evidence=Evidence.at([retry.place for retry in retries]),
+            cost=Cost(milliseconds=waited),
+            suggestion=self._retry_suggestion(gave_up, waited),
+            repeated=_messages(retries),
+        )
+
+    def _retry_suggestion(self, gave_up: bool, waited: int) -> Suggestion:
+        if gave_up:
+            kept = self._retries[: self.limits.provider_retries - 1]
+            known = {retry.code for retry in self._retries} <= {retry.code for retry in kept}
+            action = f"No retry helped. To fail sooner, set retryPolicy: {{mode: normal, maxRetries: {len(kept)}}}"
+            detail = f"Giving up after retry {len(kept)} skips the later waits, as recorded; the turn failed anyway."
+            replay = Replay(waited, _time_of(kept), "ms", detail, foreseeable=known)
+            action += " on llm-deepseek, or switch provider until this one is back."
+            return Suggestion("provider-retry-give-up", "config", 0.5, "Give up on an outage sooner", action, replay)
+        action = (
+            "If this is frequent, run fewer agents at once, or spend fewer retries on a short outage: set "
+            "retryPolicy: {mode: normal, backoff: {initialDelayMs: 2000}} on llm-deepseek."
+        )
+        detail = "This is the recorded waiting time. The log cannot tell when the provider was ready again."
+        replay = Replay(waited, waited, "ms", detail)
+        return Suggestion("provider-retry-backoff", "config", 0.4, "Ease off a busy provider", action, replay)
+
+    def _turn_signals(self) -> Iterator[Signal]:
+        turns, allowed = self._failed_turns, self.limits.failed_turns
+        if len(turns) < allowed:
+            return
+        code = turns[0].code
+        advice = _ADVICE.get(code, "Check the provider's status, or switch to another model")
+        action = f"{advice}, before sending the prompt again: {code} did not go away by itself."
+        detail = f"The recorded time of the failed turns, without those after the first {allowed}."
+        replay = Replay(_time_of(turns), _time_of(turns[:allowed]), "ms", detail, foreseeable=True)
+        yield Signal(
+            kind=Kind.PROVIDER_RETRY,
+            sub=code,
+            metric=len(turns),
+            metric_unit="turns",
+            detail=f"{plural(len(turns), 'turn')} in a row ended with {code}",
+            evidence=Evidence.at([turn.place for turn in turns]),
+            cost=Cost(milliseconds=_time_of(turns[1:])),
+            suggestion=Suggestion("provider-retry-turns", "config", 0.6, f"Fix the cause of {code}", action, replay),
+            repeated=_messages(turns),
+        )

@@ -1,0 +1,74 @@
+"""Cuts a reply into sentences, in any script. A table, a list of terms or a piece of code counts as one."""
+
+import re
+from collections.abc import Iterator
+
+_SPACED_STOPS = ".!?…؟۔।॥։።"
+_FULL_WIDTH_STOPS = "。！？｡"
+_CLOSERS = r"""["'”’」』）)*_]{0,3}"""
+_STOP = re.compile(
+    rf"[{_SPACED_STOPS}]{_CLOSERS}(?=\s|$)|[{_FULL_WIDTH_STOPS}]{_CLOSERS}|(?<=[a-z])[.!?](?=[A-Z][a-z ])"
+)
+_PIECE = re.compile(r"^[ \t]{0,8}(?P<fence>```|~~~).*\n(?:(?![ \t]{0,8}(?P=fence)).*\n)*+[ \t]{0,8}(?P=fence)|.+", re.M)
+_LETTER = re.compile(r"[^\W\d_]")
+_CODE_ENDING = re.compile(r"""(?:[;{}\[\](,>]|[^.!?。！？]\)|["'`]\))\s*$""")
+_STRUCTURE = re.compile(r"^(?:\s\s|[-*+•#]|\d+[.)])|[=(){}\[\]<>|;\t]|,\S|^\S+: \S+$")
+_COMMENT_OR_ROW = ("|", "#", "//", "/*", "│")
+_STOPS_IN_A_PARAGRAPH = 8
+_RUN_ON_CHARACTERS = 150
+_PROBE_CHARACTERS = 6
+
+Sentence = tuple[int, str]
+"""Where it starts, and its words."""
+
+
+def sentences_of(text: str) -> list[Sentence]:
+    found: list[Sentence] = []
+    structure: tuple[int, int] | None = None
+    for piece in _PIECE.finditer(text):
+        line = piece[0]
+        if line.isspace():
+            continue
+        if piece["fence"] or not _is_prose(line):
+            structure = (structure[0] if structure else piece.start(), piece.end())
+            continue
+        if structure:
+            found.append((structure[0], text[slice(*structure)].strip()))
+            structure = None
+        found += _split(line, piece.start())
+    if structure:
+        found.append((structure[0], text[slice(*structure)].strip()))
+    return found
+
+
+def _is_prose(line: str) -> bool:
+    if line.lstrip().startswith(_COMMENT_OR_ROW) or not _LETTER.search(line):
+        return False
+    stops = len(_STOP.findall(line.lstrip("0123456789. ")))
+    if stops >= _STOPS_IN_A_PARAGRAPH:
+        return True
+    return not (_CODE_ENDING.search(line.rstrip()[-4:]) or " = " in line) if stops else not _STRUCTURE.search(line)
+
+
+def _split(line: str, offset: int) -> Iterator[Sentence]:
+    start = 0
+    for end in (*(stop.end() for stop in _STOP.finditer(line)), len(line)):
+        sentence = line[start:end]
+        if len(sentence) > _RUN_ON_CHARACTERS:
+            yield from _split_run_on(sentence, offset + start)
+        elif sentence.strip():
+            yield offset + start, " ".join(sentence.split())
+        start = end
+
+
+def _split_run_on(sentence: str, offset: int) -> Iterator[Sentence]:
+    """Some scripts, and some loops, have no full stops. Such text is cut wherever a piece from its middle recurs."""
+    middle = len(sentence) // 2
+    probe = sentence[middle : middle + _PROBE_CHARACTERS]
+    pieces = sentence.split(probe)
+    if len(pieces) < _STOPS_IN_A_PARAGRAPH or len(set(pieces)) > len(pieces) // 2 or not _LETTER.search(probe):
+        yield offset, " ".join(sentence.split())
+        return
+    for piece in pieces:
+        yield offset, piece + probe
+        offset += len(piece) + len(probe)

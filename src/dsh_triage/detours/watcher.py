@@ -1,0 +1,55 @@
+"""What the detectors that follow events have in common."""
+
+from collections.abc import Iterable, Mapping
+
+from dsh_triage.detours.signal import Detours, Place, Signal
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.values import as_count, as_list, as_object
+from dsh_triage.settings import Thresholds
+
+_SIGNALS_PER_MERGE = 500
+
+
+class Notebook:
+    """The turn that the log has reached, and the signals that can no longer change."""
+
+    def __init__(self) -> None:
+        self.turn = 0
+        self._merged = Detours()
+        self._recent: list[Signal] = []
+
+    def turn_of(self, event: Event) -> int:
+        self.turn = as_count(event.data.get("turn")) or self.turn
+        return self.turn
+
+    def place(self, event: Event) -> Place:
+        return Place(event.line, event.stored_seq, self.turn_of(event))
+
+    def add(self, signals: Iterable[Signal]) -> None:
+        self._recent += signals
+        if len(self._recent) >= _SIGNALS_PER_MERGE:
+            self._merged, self._recent = self._merged.with_more(self._recent), []
+
+    def detours(self, open_signals: Iterable[Signal]) -> Detours:
+        return self._merged.with_more([*self._recent, *open_signals])
+
+
+class Watcher:
+    """Writes finished signals in the notebook."""
+
+    def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
+        self.notebook = notebook
+        self.limits = limits
+
+    def handlers(self) -> Mapping[str, Handler]:
+        raise NotImplementedError
+
+    def open_signals(self) -> Iterable[Signal]:
+        """Those that would be reported if the log ended here. Asking changes nothing."""
+        return ()
+
+
+def shadowed_seqs(event: Event) -> list[int]:
+    """What a compaction, a prune or a replacing result takes out of the context."""
+    seqs = [*as_list(event.data.get("shadowedSeqs")), as_object(event.value.get("surfaceOp")).get("startSeq")]
+    return [seq for seq in seqs if type(seq) is int]
