@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.messages import is_prompt, result_of, streamed_text, text_of
+from dsh_triage.log.messages import is_prompt, result_of, source_kind, streamed_text, text_of
 from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string, dump_json
 
 OPEN = "open"
@@ -45,10 +45,12 @@ class Ending:
     turn: int | None = None
     error: str = ""
     prompt: str = ""
+    prompt_is_unread: bool = False
+    """Whether the turn was cut off before its prompt had moved from the inbox to the history."""
     partial_text: str = ""
     partial_reasoning: str = ""
-    partial_is_in_history: bool = False
-    """Whether the model will see the partial reply. If not, it exists only as pieces of a stream."""
+    partial_is_loose: bool = False
+    """Whether the partial reply exists only as chunks, which DSH neither kept as a message nor threw out as failed."""
     unknown_calls: tuple[UnknownCall, ...] = ()
     awaited: frozenset[str] = frozenset()
     """The sub-agents whose end this session has not been told of."""
@@ -68,6 +70,8 @@ class EndingFinder:
         self._last: dict[str, Object] = {}
         self._boundary: Event | None = None
         self._prompt: Object = {}
+        self._offered: Object = {}
+        self._unread: Object = {}
         self._awaited: set[str] = set()
 
     def handlers(self) -> Mapping[str, Handler]:
@@ -92,6 +96,7 @@ class EndingFinder:
 
     def _turn_started(self, event: Event) -> None:
         self._boundary = event
+        self._unread, self._offered = self._offered, {}
         self._step.clear()
         self._dispatches.clear()
 
@@ -113,13 +118,17 @@ class EndingFinder:
         if child := _settled_child(event.data):
             self._awaited.discard(child)
         elif is_prompt(event.data):
-            self._prompt = event.data
+            self._prompt, self._unread = event.data, {}
 
     def _queued(self, event: Event) -> None:
-        # At a shutdown, the notice that a sub-agent was stopped is queued and never read.
-        for message in as_list(event.data.get("inserted")):
-            if child := _settled_child(as_object(message)):
+        if "outcome" in event.data:
+            self._offered = {}
+        for message in map(as_object, as_list(event.data.get("inserted"))):
+            # At a shutdown, the notice that a sub-agent was stopped is queued and never read.
+            if child := _settled_child(message):
                 self._awaited.add(child)
+            elif event.data.get("target") == "next-turn" and source_kind(message) == "user":
+                self._offered = message
 
     def _delegated(self, event: Event) -> None:
         if event.data.get("mode") == "continuable":
@@ -150,20 +159,22 @@ class EndingFinder:
         if self._boundary is None or ending.reason in ("completed", "forked"):
             return ending
         failure = as_object(as_object(self._boundary.data.get("reason")).get("error"))
-        text, reasoning, is_in_history = self._partial_reply()
+        is_unread = is_prompt(self._unread) and ending.reason != "blocked"
+        text, reasoning, is_loose = self._partial_reply()
         return replace(
             ending,
             error=_start_of(as_string(failure.get("message"))),
-            prompt=_start_of(text_of(self._prompt.get("content"))),
+            prompt=_start_of(text_of((self._unread if is_unread else self._prompt).get("content"))),
+            prompt_is_unread=is_unread,
             partial_text=_end_of(text),
             partial_reasoning=_end_of(reasoning),
-            partial_is_in_history=is_in_history,
+            partial_is_loose=is_loose,
             unknown_calls=tuple(map(_unknown_call, self._unanswered())),
         )
 
     def _reason(self) -> str | None:
         if self._boundary is None or self._boundary.type == "turn/start":
-            return self._boundary and OPEN
+            return OPEN if self._boundary else None
         reason = as_object(self._boundary.data.get("reason"))
         kind = as_string(reason.get("kind"))
         return f"aborted:{as_string(as_object(reason.get('reason')).get('kind'))}" if kind == "aborted" else kind
@@ -172,10 +183,12 @@ class EndingFinder:
         reply = next((event for event in reversed(self._step) if event.type.startswith("assistant/")), None)
         if reply is not None and reply.type == "assistant/attempt":
             stream = reply.data.get("stream")
-            return streamed_text(stream), streamed_text(stream, "reasoning"), False
+            chunks = (as_object(as_object(record).get("chunk")) for record in as_list(stream))
+            failed = any(as_object(chunk.get("reason")).get("kind") == "error" for chunk in chunks)
+            return streamed_text(stream), streamed_text(stream, "reasoning"), not failed
         if reply is not None and reply.data.get("interrupted") is True:
             content = as_object(reply.data.get("message")).get("content")
-            return text_of(content), text_of(content, "reasoning"), True
+            return text_of(content), text_of(content, "reasoning"), False
         return "", "", False
 
     def _unanswered(self) -> Iterator[Event]:

@@ -1,0 +1,23 @@
+"""`dsh-triage interrupted`."""
+
+import argparse
+
+from dsh_triage.cli.common import CLEAN, FOUND, add_cache_flag, add_json_flag, print_json, print_text, selection_from
+from dsh_triage.recovery.resume.obstacles import find_interrupted
+from dsh_triage.reports.interrupted import interrupted_json, interrupted_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help="an id or a path (default: the whole store)")
+    add_json_flag(parser)
+    add_cache_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    selection = selection_from(args, args.targets)
+    cut_off, blocked = find_interrupted(selection, use_cache=args.use_cache)
+    if args.json:
+        print_json(interrupted_json(selection.label, cut_off, blocked))
+    else:
+        print_text(interrupted_text(selection.label, cut_off, blocked))
+    return FOUND if cut_off else CLEAN

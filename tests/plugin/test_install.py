@@ -1,0 +1,110 @@
+import sys
+
+import pytest
+import yaml
+
+from tests.harness.logs import snapshot
+
+MINE = """\
+# My settings 设置
+- id: llm-deepseek   # keep this
+  config:
+    apiKeyEnv: !!js process.env.WHICH ?? 'KEY'
+
+# the end
+"""
+
+
+class AnyTag(yaml.SafeLoader):
+    pass
+
+
+AnyTag.add_constructor("tag:yaml.org,2002:js", AnyTag.construct_scalar)
+
+
+@pytest.fixture
+def patch(tmp_path):
+    (tmp_path / "profiles/sdk").mkdir(parents=True)
+    return tmp_path / "profiles/sdk/cordis.patch.yml"
+
+
+@pytest.fixture
+def plugin(cli, tmp_path):
+    return lambda *words: cli("plugin", *words, "--home", tmp_path)
+
+
+def entries(patch):
+    return yaml.load(patch.read_bytes(), AnyTag)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# A comment\n[]\n",
+        MINE,
+        "\ufeff" + MINE.replace("\n", "\r\n"),
+        "---\n  - id: a\n    disabled: true\n...\n",
+        '[{"id": "a", "disabled": true}]',
+        "[\n  {id: a},  # why\n]\n",
+        "- id: a\n  config:\n    prompt: |\n      text\n",
+    ],
+    ids=["empty", "commented", "from Windows", "indented", "JSON", "flow", "block text"],
+)
+def test_installing_twice_and_uninstalling_keeps_what_was_there(plugin, patch, tmp_path, text):
+    patch.write_bytes(text.encode())
+    theirs, before = entries(patch), snapshot(tmp_path)
+    assert plugin("install").status == 0
+    *kept, ours = entries(patch)
+    assert kept == theirs and ours["insert"][0]["config"]["python"] == sys.executable
+    assert (patch.parent / ours["insert"][0]["name"]).is_file()
+    installed = snapshot(tmp_path)
+    assert plugin("install", "--json").json["changed"] is False
+    assert snapshot(tmp_path) == installed
+    assert plugin("uninstall").status == 0
+    assert snapshot(tmp_path) == before
+
+
+def test_edits_made_after_installing_survive(plugin, patch):
+    patch.write_text("- id: a")
+    plugin("install", "--auto-resume")
+    edited = patch.read_text().replace("2000", "50  # soon").replace(sys.executable, "/old/python")
+    patch.write_text(edited + "  - id: neighbour\n    name: other\n# mine\n- id: z\n")
+    plugin("install")
+    assert entries(patch)[1]["insert"][0]["config"] == {"python": sys.executable, "enabled": True, "restoreDelayMs": 50}
+    plugin("install", "--no-auto-resume")
+    assert "enabled: false" in patch.read_text() and "# soon" in patch.read_text()
+    plugin("uninstall")
+    assert patch.read_text() == "- id: a\n- insert:\n  - id: neighbour\n    name: other\n# mine\n- id: z\n"
+
+
+@pytest.mark.parametrize("config", ["", "\n    config:", "\n    config: {}", "\n    config: {restoreDelayMs: 1}"])
+def test_a_row_that_lost_its_keys_gets_them_back(plugin, patch, config):
+    patch.write_text(f"- insert:\n  - id: dsh-triage{config}\n")
+    plugin("install", "--auto-resume")
+    (row,) = entries(patch)[0]["insert"]
+    assert (row["name"], row["config"]["python"], row["config"]["enabled"]) == (
+        "./dsh-triage.mjs",
+        sys.executable,
+        True,
+    )
+
+
+@pytest.mark.parametrize("content", [b"- id: [", b"id: a\n", b"\xff\xfe[\x00]\x00"])
+def test_a_patch_that_cannot_be_understood_is_left_alone(plugin, patch, tmp_path, content):
+    patch.write_bytes(content)
+    before = snapshot(tmp_path)
+    result = plugin("install")
+    assert result.status == 2 and str(patch) in result.err
+    assert snapshot(tmp_path) == before
+
+
+def test_choosing_the_profile(plugin, tmp_path):
+    assert "Choose from" in plugin("install", "--profile", "../elsewhere").err
+    assert plugin("uninstall", "--json").json["changed"] is False
+    assert list(tmp_path.iterdir()) == []
+    assert plugin("install", "--json").json["profile"] == "web"
+
+
+def test_a_plugin_with_the_same_job_is_pointed_out(plugin, patch):
+    patch.write_text("- insert: [{id: resume, name: dsh-resume}]\n")
+    assert "also mentions dsh-resume" in plugin("install").out

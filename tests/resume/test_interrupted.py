@@ -1,0 +1,216 @@
+import json
+import os
+
+import pytest
+
+from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.analysis.state import State, statuses, survey
+from dsh_triage.demo.downgrade import downgrade
+from dsh_triage.reports.interrupted import state_words
+from dsh_triage.store.listing import session_in
+from dsh_triage.store.locks import Writers, hold_lock
+from dsh_triage.store.targets import select
+from tests.harness.logs import LogBuilder, snapshot, write_log
+from tests.harness.model import bash
+from tests.harness.recorder import Recorder
+from tests.resume.crashes import HALF_DONE, stall_in_reply
+
+
+def states_in(home):
+    return {status.id: status.state for status in survey(select(home=home)).values()}
+
+
+def listed(cli, home):
+    return {entry["sessionId"]: entry for entry in cli("interrupted", "--json", "--home", home).json["sessions"]}
+
+
+def cut_off_log(session_id="cut", cwd="/", **header):
+    log = LogBuilder(session_id, cwd=str(cwd), **header)
+    log.start_turn("Go.")
+    log.start_step()
+    return log
+
+
+def test_the_corpus_sessions_marked_resumable(cli, corpus):
+    verdicts = map(json.loads, (corpus / "recorded/verdicts.jsonl").read_text().splitlines())
+    found = listed(cli, corpus / "recorded")
+    assert found.keys() == {verdict["session"] for verdict in verdicts if verdict["resumable"]}
+    assert len(found) == 12
+    assert found["v0-killed-in-stream"]["partialReasoning"] == "Start from the layers."
+
+
+def test_after_a_kill(cli, crashed):
+    child, idle_child = crashed.child_of("parent"), crashed.child_of("idle-parent")
+    assert states_in(crashed.home) == {
+        **dict.fromkeys(("in-tool", "in-reply", "parent", child, idle_child), State.CRASHED),
+        **{"finished": State.FINISHED, "idle-parent": State.FINISHED, "failed": State.FAILED},
+    }
+    before = snapshot(crashed.home)
+    found = listed(cli, crashed.home)
+    assert snapshot(crashed.home) == before
+    assert [json.loads(call["arguments"])["command"] for call in found["in-tool"]["unknownCalls"]] == [HALF_DONE]
+    assert (found["in-tool"]["lastPrompt"], found["parent"]["subagents"]) == ("Migrate.", [child])
+    assert len(found) == 5 and not any("blockedBy" in entry for entry in found.values())
+
+
+def test_a_shutdown_is_told_from_a_parent_stopping_its_sub_agent(cli, shut_down):
+    found = listed(cli, shut_down.home)
+    assert found.keys() == {"in-reply", "parent", shut_down.child_of("parent"), shut_down.child_of("idle-parent")}
+    assert {entry["state"] for entry in found.values()} == {"shut-down"}
+    assert (found["in-reply"]["partialText"], found["in-reply"]["partialReasoning"]) == ("It begins", "Think first.")
+    assert states_in(shut_down.home)[shut_down.child_of("stops-child")] is State.STOPPED
+
+
+def test_a_live_session_is_running_however_old_its_log(cli, tmp_path):
+    with Recorder(tmp_path / "home", tmp_path / "work") as dsh:
+        dsh.run("idle", "Hello.")
+        stall_in_reply(dsh, "live")
+        dsh.begin("in-tool", "Migrate.", bash(HALF_DONE))
+        dsh.wait_for_event("in-tool", "job/registered")
+        os.utime(dsh.folder("live") / "session.v4.jsonl.zstd", (0, 0))
+        assert states_in(dsh.home) == {"idle": State.FINISHED, "live": State.RUNNING, "in-tool": State.RUNNING}
+        assert cli("interrupted", "--home", dsh.home).status == 0
+        (blocked,) = cli("resume", "live", "--apply", "--json", "--home", dsh.home).json["sessions"]
+        assert blocked["blockedBy"] == "locked"
+    assert [call["name"] for call in listed(cli, dsh.home)["in-tool"]["unknownCalls"]] == ["bash"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "more", "state"),
+    [
+        ("completed", {}, State.FINISHED),
+        ("max-tokens", {}, State.FINISHED),
+        ("blocked", {}, State.FAILED),
+        ("error", {"error": {"message": "No", "code": "UNKNOWN"}}, State.FAILED),
+        ("interrupted", {}, State.CRASHED),
+        ("aborted", {"reason": {"kind": "user"}}, State.STOPPED),
+        ("aborted", {"reason": {"kind": "hook", "reason": "No"}}, State.STOPPED),
+        ("aborted", {"reason": {"kind": "disposed"}}, State.SHUT_DOWN),
+    ],
+)
+@pytest.mark.parametrize("version", [0, 4])
+def test_each_way_that_a_turn_ends(cli, root, kind, more, state, version):
+    log = cut_off_log()
+    log.end_step()
+    log.end_turn(kind, **more)
+    write_log(root, log.rows if version == 4 else downgrade(log.rows, version))
+    assert states_in(root.parent) == {"cut": state}
+    assert cli("interrupted", root).status == int(state.is_cut_off)
+
+
+def test_a_fork_does_not_inherit_its_sources_crash(root):
+    log = cut_off_log()
+    log.end_step()
+    log.end_turn("interrupted")
+    log.write(root)
+    log.fork("fork").write(root)
+    assert states_in(root.parent) == {"cut": State.CRASHED, "fork": State.FINISHED}
+
+
+def test_only_calls_that_started_and_never_returned_are_unknown(cli, root):
+    log = cut_off_log()
+    done, code, never = (log.new_call(name, {}) for name in ("read", "run_code", "bash"))
+    log.reply(calls=[done, code, never])
+    log.start_call(done)
+    log.result(done)
+    log.start_call(code)
+    inner = {"rootCallId": code.id, "parentCallId": code.id, "subCallId": "1", "name": "write", "arguments": {"a": 1}}
+    log.add("tool/ptc-dispatch-start", inner)
+    log.write(root)
+    calls = listed(cli, root.parent)["cut"]["unknownCalls"]
+    assert [(call["name"], call["arguments"]) for call in calls] == [("run_code", "{}"), ("write", '{"a":1}')]
+
+
+def test_where_locks_cannot_be_seen_it_says_so(root, tmp_path):
+    folder = cut_off_log().write(root).parent
+    (folder / "session.lock").touch()
+    session = session_in(folder)
+    (status,) = statuses({session: analyse(session.current)}, Writers(tmp_path / "no-proc")).values()
+    assert "or still running" in state_words(status)
+
+
+def test_log_text_cannot_disturb_the_terminal(cli, root):
+    log = LogBuilder("odd\x1b[2J", cwd="/")
+    log.start_turn("\x1b]52;c;AAAA\x07\n‖ forged")
+    log.write(root)
+    out = cli("interrupted", root).out
+    assert "\x1b" not in out and "\n‖ forged" not in out and "forged" in out
+
+
+def _gone(root):
+    cut_off_log(cwd=root / "gone").write(root)
+
+
+def _moved_to_a_directory_that_is_gone(root):
+    log = cut_off_log()
+    log.add("working-directory/change", {"cwd": str(root / "gone")})
+    log.write(root)
+
+
+def _refused(root):
+    log = cut_off_log()
+    log.add("some/plugin-event", {})
+    log.write(root)
+
+
+def _dropped_tail(root):
+    log = cut_off_log()
+    write_log(root, [*log.rows[:-1], b"not json", log.rows[-1]], compressed=False)
+
+
+def _old(root):
+    write_log(root, downgrade(cut_off_log().rows, 3))
+
+
+def _mixed_encodings(root):
+    cut_off_log().write(root)
+    LogBuilder("plain").write(root, compressed=False)
+
+
+def _sub_agent(root, mode="continuable", with_parent=True, parent_fault=None):
+    parent = LogBuilder("parent", cwd="/")
+    child = parent.sub_agent("cut", "Help")
+    child.events[0]["data"]["mode"] = parent.events[0]["data"]["mode"] = mode
+    child.start_turn("Go.")
+    child.write(root)
+    if parent_fault:
+        parent.add(parent_fault, {})
+    if with_parent:
+        parent.write(root)
+
+
+@pytest.mark.parametrize(
+    ("arrange", "code", "advice"),
+    [
+        (_gone, "no-directory", "Put the directory back"),
+        (_moved_to_a_directory_that_is_gone, "no-directory", "Put the directory back"),
+        (_refused, "refused", "dsh-triage repair cut"),
+        (_dropped_tail, "would-lose-lines", "dsh-triage repair cut"),
+        (_old, "old-format", "--dsh-bin"),
+        (_mixed_encodings, "store-fault", "dsh-triage repair"),
+        (lambda root: _sub_agent(root, mode="one-shot"), "one-shot", "parent"),
+        (lambda root: _sub_agent(root, with_parent=False), "no-parent", "parent"),
+        (lambda root: _sub_agent(root, parent_fault="some/plugin-event"), "parent", "dsh-triage repair parent"),
+    ],
+)
+def test_what_resume_cannot_take_is_left_alone_before_dsh_starts(cli, root, arrange, code, advice):
+    arrange(root)
+    before = snapshot(root.parent)
+    assert listed(cli, root.parent)["cut"]["blockedBy"] == code
+    result = cli("resume", "cut", "--apply", "--sessions-root", root)
+    assert result.status == 1 and advice in result.out
+    assert snapshot(root.parent) == before  # DSH would have made its profile here.
+
+
+def test_a_crashed_session_that_is_loaded_again_is_listed_as_locked(cli, root):
+    log = cut_off_log()
+    log.end_step()
+    log.end_turn("interrupted")
+    with hold_lock(log.write(root).parent):
+        assert listed(cli, root.parent)["cut"]["blockedBy"] == "locked"
+
+
+def test_resume_needs_to_be_told_what_and_has_nothing_to_do_for_a_finished_session(cli, crashed):
+    assert cli("resume", "--apply", "--home", crashed.home).status == 2
+    result = cli("resume", "finished", "--apply", "--home", crashed.home)
+    assert result.status == 1 and "no unfinished turn" in result.out
