@@ -8,8 +8,9 @@ from dsh_triage.log.event import BREAK
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.decode import TAIL
 from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.feature_payloads import GOAL_CHANGE
 from dsh_triage.log.old.message_shapes import message
-from dsh_triage.log.old.payloads import GOAL_CHANGE, PAYLOADS, payload_faults
+from dsh_triage.log.old.payloads import PAYLOADS, payload_faults
 from dsh_triage.log.old.shapes import POSITIVE, SEQ, TEXT, Faults, OneOf, Record, Relation, Scalar
 from dsh_triage.log.old.v0 import RETIRED_TYPES, EarlyForms, without
 from dsh_triage.log.rows import PACKED_TYPES, Row

@@ -1,5 +1,6 @@
 """Gathers the chunks of one model request, stored as events in v0 and v1, into the stream that later formats embed."""
 
+import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
@@ -25,6 +26,12 @@ CHUNK_STEP = Record({"turn": POSITIVE, "step": POSITIVE}, others=True)
 CHUNK_EVENT = Record({"chunk": Tagged("type", CHUNK_FORMS)}, others=True)
 LOSSLESS_CHUNK = Record({"chunk": LOSSLESS}, others=True)
 TEXT_RUNS = {"text-delta": "text-chunks", "reasoning-delta": "reasoning-chunks"}
+_NEGATIVE_NUMBER = re.compile(rb"-(?<=[:,\[\s]-)[0-9]")
+
+
+def may_lose_numbers(row: Row) -> bool:
+    """Whether the row could hold -0 or an overflowing number. Its bytes tell that faster than its value does."""
+    return row.unusual or _NEGATIVE_NUMBER.search(row.raw) is not None
 
 
 class Attempt:
@@ -96,7 +103,8 @@ class Attempt:
             run["dt"].append(gap)
         else:
             run = self._run = {"type": kind, "time0": time, "index": data["index"], "dt": []}
-            run.update({name: data[name] for name in ("id", "name") if name in data})
+            if key == "args":
+                run.update({name: data[name] for name in ("id", "name") if name in data})
             run[key] = []
             self.stream.append(run)
         run["dt"] += data["dt"]

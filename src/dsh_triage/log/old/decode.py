@@ -1,7 +1,7 @@
 """Stored rows to drafts: the faults at which DSH drops the rest of an old log, and what makes it refuse instead."""
 
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 from dsh_triage.log.envelope import envelope_problem, source_ranges, sources_problem
@@ -9,47 +9,14 @@ from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import v3_rows
 from dsh_triage.log.old.draft import Conversion, Draft
-from dsh_triage.log.old.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
+from dsh_triage.log.old.packed import PACKED_ROWS, PIECES_KEY, pieces, plain_packed_count
+from dsh_triage.log.old.shapes import COUNT, INTEGER
 from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
 from dsh_triage.log.sequence import Sequence
-from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_count, as_list, as_object, describe
+from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_count, as_object, describe
 
 TAIL = "\0tail"
 """The type of a draft that says: unless it refuses the log, DSH takes it to end here."""
-
-_PIECES_KEY = {"text-chunks": "texts", "reasoning-chunks": "texts", "tool-call-chunks": "args"}
-
-
-def pieces(kind: str, run: Object) -> list[Any]:
-    """The strings of a packed run, one for each chunk."""
-    return as_list(run.get(_PIECES_KEY[kind]))
-
-
-def run_shape(kind: str, fields: dict[str, Shape], name: Shape) -> Record:
-    key = _PIECES_KEY[kind]
-    call = {"id": TEXT, "name?": name} if key == "args" else {}
-    return Record(
-        {**fields, "index": COUNT, "dt": ListOf(INTEGER), key: ListOf(STRING, least=1), **call},
-        Relation(f"must have one entry fewer than {key}", lambda it: len(it["dt"]) == len(it[key]) - 1, ("dt",)),
-    )
-
-
-def times_fit(start: int, gaps: list[int]) -> bool:
-    return max(map(abs, accumulate(gaps, initial=start))) <= MAX_SAFE
-
-
-PACKED_ROWS = {
-    kind: Record(
-        {
-            "type": STRING,
-            "seq0": COUNT,
-            "time0": INTEGER,
-            "data": run_shape(kind, {"turn": COUNT, "step": COUNT}, STRING),
-        },
-        Relation("adds up to a time out of range", lambda it: times_fit(it["time0"], it["data"]["dt"]), ("data", "dt")),
-    )
-    for kind in PACKED_TYPES
-}
 
 
 def _early_sources_problem(sources: Any, seq: Any) -> str | None:
@@ -87,6 +54,7 @@ class Decoder:
         log, sequence = self._conversion.log, self.sequence
         special = {"turn/end", "session/end-seed"}
         special |= PACKED_TYPES if self._version < 2 else v3_rows.CHECKED_TYPES if self._version == 3 else set()
+        packed = PIECES_KEY if self._version < 2 else {}
         steady = log.header is not None
         for row in rows:
             value = row.value
@@ -104,6 +72,19 @@ class Decoder:
                     sequence.expected = seq + 1
                     sequence.previous = row
                     log.event_count += 1
+                    yield Draft(kind, seq, value["data"], value, row)
+                    continue
+                seq = value.get("seq0")
+                if (
+                    type(seq) is int
+                    and seq == sequence.expected
+                    and type(kind) is str
+                    and kind in packed
+                    and (count := plain_packed_count(value, packed[kind]))
+                ):
+                    sequence.expected = seq + count
+                    sequence.previous = row
+                    log.event_count += count
                     yield Draft(kind, seq, value["data"], value, row)
                     continue
             expected = sequence.expected

@@ -5,16 +5,16 @@ The v0 table describes an event after its early forms have been brought up to da
 
 from __future__ import annotations
 
-from datetime import datetime
 from typing import Any
 
 from dsh_triage.log.old import message_shapes as messages
+from dsh_triage.log.old.feature_payloads import FEATURE_PAYLOADS
+from dsh_triage.log.old.feature_payloads import WHITESPACE as WHITESPACE
 from dsh_triage.log.old.message_shapes import BLOCK, CONTENT, ROUTE, Fields
 from dsh_triage.log.old.shapes import (
     ANY,
     BOOLEAN,
     COUNT,
-    INTEGER,
     LOSSLESS,
     NUMBER,
     OBJECT,
@@ -37,17 +37,6 @@ from dsh_triage.log.old.shapes import (
     Whole,
     is_number,
 )
-
-# What JavaScript's trim() removes, which is not quite what Python's strip() does.
-WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
-
-
-def _is_instant(value: Any) -> bool:
-    try:
-        return bool(datetime.fromisoformat(value[:-1]).isoformat(timespec="milliseconds")[:23] + "Z" == value)
-    except (TypeError, ValueError, KeyError):
-        return False
-
 
 _STEP: Fields = {"turn": COUNT, "step": COUNT}
 _REPLY_STEP: Fields = {"turn": POSITIVE, "step": POSITIVE}
@@ -77,7 +66,6 @@ _SPAN_ENDS = Relation(
 )
 _COMPACTION: Fields = {"compactionId": TEXT, "sourceCommandId?": TEXT}
 _DISPATCH: Fields = dict.fromkeys(("rootCallId", "parentCallId", "subCallId", "name"), TEXT)
-_TEAM: Fields = {"version": OneOf(1), "teamId": TEXT}
 
 _TURN_END_REASON = Tagged(
     "kind",
@@ -122,36 +110,6 @@ _LIMITED_RETRY = Record(
     Relation("is above maxRetries", lambda it: it["retry"] <= it["maxRetries"], ("retry",)),
 )
 
-_GOAL: Fields = {"id": TEXT, "revision": POSITIVE, "objective": TEXT, "maxGoalRounds": POSITIVE}
-_GOAL_EVENT: Fields = {"kind": OneOf("goal/change"), "version": OneOf(1)}
-_GOAL_UPDATE: Fields = {
-    **_GOAL_EVENT,
-    "goal": Tagged(
-        "phase",
-        dict.fromkeys(("active", "paused", "complete"), _GOAL)
-        | {"blocked": {**_GOAL, "blockedReason": Record({"code": TEXT, "message": TEXT})}},
-    ),
-    "roundsStarted": COUNT,
-    "createdAt": COUNT,
-    "updatedAt": COUNT,
-}
-GOAL_CHANGE = Tagged(
-    "operation",
-    dict.fromkeys(("create", "edit", "pause", "resume", "complete", "block"), _GOAL_UPDATE)
-    | {"clear": {**_GOAL_EVENT, "cleared": Record({"id": TEXT, "revision": POSITIVE}), "clearedAt": COUNT}},
-)
-
-_INSTANT = Scalar("a time like 2026-01-31T08:00:00.000Z", _is_instant)
-_SCHEDULE_ID = Scalar(
-    "a non-empty string with no space around it", lambda it: type(it) is str and "" != it == it.strip(WHITESPACE)
-)
-_SCHEDULE: Fields = {"id": _SCHEDULE_ID, "prompt": TEXT, "scheduledAt": _INSTANT}
-_SCHEDULE_KINDS: dict[str, Fields] = {
-    "at": _SCHEDULE,
-    "after": {**_SCHEDULE, "afterSeconds": POSITIVE},
-    "every": {**_SCHEDULE, "everySeconds": Whole("a whole number, 300 or more", 300)},
-}
-
 _DESCRIPTOR: Fields = {"version": Filed("old-descriptor-version", OneOf(3)), "provider": TEXT}
 _CONTINUABLE = Record(
     {
@@ -167,17 +125,6 @@ _CONTINUABLE = Record(
     ),
 )
 
-
-def _single(fields: Fields) -> Shape:
-    return ListOf(Record(fields), least=1, most=1)
-
-
-_SEARCH_BODY: Fields = {
-    "model": TEXT,
-    "max_tokens": POSITIVE,
-    "messages": _single({"role": OneOf("user"), "content": _single({"type": OneOf("text"), "text": STRING})}),
-    "tools": _single({"type": OneOf("web_search_20250305"), "name": OneOf("web_search"), "max_uses": POSITIVE}),
-}
 
 _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
     "turn/start": {"turn": COUNT},
@@ -236,78 +183,6 @@ _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
     "plan/mode": {"active": BOOLEAN},
     "agent-preset/selected": {"agentPreset": STRING},
     "model/selection": {**ROUTE, "reasoningEffort?": TEXT},
-    "todo/write": {
-        "todos": ListOf(Record({"content": STRING, "status": OneOf("pending", "in_progress", "completed")}))
-    },
-    "goal/change": GOAL_CHANGE,
-    "schedule/change": Tagged(
-        "operation",
-        {
-            "create": {"version": OneOf(1), "schedule": Tagged("kind", _SCHEDULE_KINDS)},
-            "delete": {"version": OneOf(1), "id": _SCHEDULE_ID},
-            "dispatch": {"version": OneOf(1), "id": _SCHEDULE_ID, "acceptedAt?": _INSTANT},
-        },
-    ),
-    "hook/invoked": {
-        "turn": COUNT,
-        "point": TEXT,
-        "dialect": OneOf("claude-code", "codex"),
-        "handlerId": TEXT,
-        "matcher?": STRING,
-    },
-    "hook/result": {
-        "turn": COUNT,
-        "point": TEXT,
-        "handlerId": TEXT,
-        "decision": TEXT,
-        "durationMs": Scalar("a number, 0 or more", lambda it: is_number(it) and it >= 0),
-        "exitCode?": INTEGER,
-        "stderrSummary?": STRING,
-    },
-    "feedback/record": {"text": TEXT},
-    "team/member": {
-        **_TEAM,
-        "member": Record(
-            {
-                "id": TEXT,
-                **dict.fromkeys(("name", "description", "provider", "error?"), STRING),
-                "context": OneOf("fresh", "fork"),
-                "phase": OneOf("provisioning", "active", "failed"),
-            }
-        ),
-    },
-    "team/task": {
-        **_TEAM,
-        "task": Record(
-            {
-                "id": TEXT,
-                "revision": POSITIVE,
-                "subject": STRING,
-                "description": STRING,
-                "status": OneOf("pending", "in_progress", "completed", "deleted"),
-                "blockedBy": ListOf(TEXT),
-                "writeScopes": ListOf(STRING),
-                "ownerId?": TEXT,
-            }
-        ),
-    },
-    "team/message/queued": {
-        **_TEAM,
-        "message": Record(
-            {
-                **dict.fromkeys(("id", "senderId", "targetId"), TEXT),
-                "senderName": STRING,
-                "delivery": OneOf("quiet", "wakeup"),
-                "content": CONTENT,
-            }
-        ),
-    },
-    "team/message/delivered": {**_TEAM, "messageId": TEXT, "targetId": TEXT},
-    "tool-workflow/run-start": {"runId": TEXT, "name": TEXT},
-    "tool-workflow/run-end": {"runId": TEXT, "stopReason": OneOf("completed", "cancelled", "error")},
-    "tool-workflow/agent-start": {"runId": TEXT, "seq": POSITIVE, "label": STRING, "childId": TEXT, "phase?": STRING},
-    "tool-workflow/agent-end": {"runId": TEXT, "seq": POSITIVE, "outcome": OneOf("completed", "failed", "cancelled")},
-    "web/deepseek-search-llm-request": {"endpoint": TEXT, "apiVersion": TEXT, "body": Record(_SEARCH_BODY)},
 }
 
 # Of a stream's chunks, conversion looks only at the blocks they announce and deliver.
@@ -348,6 +223,7 @@ def _table(version: int) -> dict[str, Shape]:
     delivery: Fields = {"sessionId": ANY, "throughSeq": ANY}  # Judged by `delivery.py`, for the version it claims.
     table: dict[str, Fields | Shape] = {
         **_IN_EVERY_VERSION,
+        **FEATURE_PAYLOADS,
         **(_BEFORE_V2 if version < 2 else _FROM_V2),
         "user/message": prompt,
         "tool/result": {

@@ -21,7 +21,7 @@ SURFACE_PATHS = (("surfaceOp", "startSeq"), ("surfaceOp", "endSeq"))
 
 Renumber = Callable[[Any], Any]
 
-_DENSE_SEQS = 2**22  # A damaged seq can be of any size, so only jumps below this grow the array.
+_DENSE_SEQS = 2**22  # A damaged seq can be of any size, so a jump far beyond this goes to a dict.
 _MOST_SKIPPED = 1000
 _GAPS_KEPT = 64
 
@@ -59,9 +59,11 @@ class SeqMap:
         if stored is not None:
             numbers = self._numbers
             ahead = stored - len(numbers)
-            if ahead < 0:
+            if ahead == 0:
+                numbers.append(self.next)
+            elif ahead < 0:
                 numbers[stored] = self.next
-            elif ahead == 0 or stored < _DENSE_SEQS:
+            elif stored < _DENSE_SEQS:
                 numbers.frombytes(bytes(ahead * numbers.itemsize))
                 numbers.append(self.next)
             else:

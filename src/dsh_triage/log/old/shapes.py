@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from dsh_triage.log.values import MAX_SAFE, describe
+from dsh_triage.log.values import MAX_SAFE, as_object, as_string, describe
 from dsh_triage.text import safe_line
 
 Path = tuple[str | int, ...]
@@ -53,6 +53,10 @@ class Shape:
     """The base shape accepts any JSON value."""
 
     name = "any value"
+    # Strings and integers that surely fit, which spares a container a call for each of its members.
+    any_text = False
+    words: frozenset[object] = frozenset()
+    integers = range(0)
 
     def faults(self, value: Any) -> Faults:
         return ()
@@ -78,6 +82,7 @@ class String(Shape):
     def __init__(self, *, may_be_empty: bool) -> None:
         self.name = "a string" if may_be_empty else "a non-empty string"
         self.may_be_empty = may_be_empty
+        self.any_text = True
 
     def faults(self, value: Any) -> Faults:
         return () if type(value) is str and (value or self.may_be_empty) else self._wrong(value)
@@ -88,17 +93,17 @@ class Whole(Shape):
 
     def __init__(self, name: str, least: int, most: int = MAX_SAFE) -> None:
         self.name = name
-        self.least = least
-        self.most = most
+        self.integers = range(least, most + 1)
 
     def faults(self, value: Any) -> Faults:
         whole = type(value) is int or (is_number(value) and value.is_integer())
-        return () if whole and self.least <= value <= self.most else self._wrong(value)
+        return () if whole and int(value) in self.integers else self._wrong(value)
 
 
 class OneOf(Shape):
     def __init__(self, *choices: str | int | bool) -> None:
         self.choices = choices
+        self.words = frozenset(choices)
         listed = ", ".join(json.dumps(choice) for choice in choices)
         self.name = listed if len(choices) == 1 else f"one of {listed}"
         self._boolean = isinstance(choices[0], bool)
@@ -169,7 +174,10 @@ class Record(Shape):
         fields = self.fields
         for key, item in value.items():
             if key in fields:
-                if faults := fields[key].faults(item):
+                shape, kind = fields[key], type(item)
+                if kind is str and ((item and shape.any_text) or item in shape.words):
+                    continue
+                if (kind is not int or item not in shape.integers) and (faults := shape.faults(item)):
                     found += _below(key, faults)
             elif not self.others:
                 found.append(Fault("extra", (key,), None, item))
@@ -206,22 +214,18 @@ class Tagged(Shape):
         self.otherwise = otherwise
         self.rule = rule
 
-    def form(self, value: Any) -> Shape | None:
-        tag = value.get(self.tag) if type(value) is dict else None
-        return self.forms.get(tag, self.otherwise) if type(tag) is str else self.otherwise
-
     def faults(self, value: Any) -> Faults:
         if type(value) is not dict:
             return self._wrong(value)
-        if form := self.form(value):
+        tag = value.get(self.tag)
+        if form := self.forms.get(tag, self.otherwise) if type(tag) is str else self.otherwise:
             return form.faults(value)
         if self.tag not in value:
             return (Fault("missing", (self.tag,), self.tags),)
-        tag = value[self.tag]
         return (Fault("variant", (self.tag,), self.tags, tag, rule=self.rule if tag and type(tag) is str else None),)
 
     def member(self, value: Any, key: str | int) -> Shape | None:
-        form = self.form(value)
+        form = self.forms.get(as_string(as_object(value).get(self.tag)), self.otherwise)
         return form.member(value, key) if form else None
 
 

@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import orjson
+
 from dsh_triage.log.findings import Effect
-from dsh_triage.log.old.attempts import CHUNK_FORMS
-from dsh_triage.log.old.decode import pieces, run_shape, times_fit
+from dsh_triage.log.old.attempts import CHUNK_FORMS, may_lose_numbers
 from dsh_triage.log.old.draft import Conversion, Draft
-from dsh_triage.log.old.payloads import WHITESPACE
+from dsh_triage.log.old.feature_payloads import WHITESPACE
+from dsh_triage.log.old.packed import PIECES_KEY, is_plain_run, pieces, run_shape, times_fit
 from dsh_triage.log.old.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged, is_lossless
 from dsh_triage.log.rows import PACKED_TYPES
-from dsh_triage.log.values import ABSENT, Object, as_list, as_object, as_string, deep_equal
+from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_list, as_object, as_string, deep_equal
 
 _BLOCK_TYPES = {
     "text-delta": "text",
@@ -32,6 +34,35 @@ _CHUNK = Record({"type": OneOf(*CHUNK_FORMS)}, Relation("holds -0 or too large a
 _STREAM = ListOf(
     Tagged("type", {"chunk": {"time": INTEGER, "chunk": _CHUNK}} | {k: _run(k) for k in sorted(PACKED_TYPES)})
 )
+
+
+def _is_plain(stream: list[Any]) -> bool:
+    """A quick test that nearly every sound stream passes."""
+    try:
+        for record in stream:
+            if record["type"] == "chunk":
+                time = record["time"]
+                plain = len(record) == 3 and type(time) is int and abs(time) <= MAX_SAFE
+                plain = plain and record["chunk"]["type"] in CHUNK_FORMS
+            else:
+                key = PIECES_KEY[record["type"]]
+                plain = len(record) == (5 if key == "texts" else 6 + ("name" in record))
+                plain = plain and is_plain_run(record, key, record["time0"])
+            if not plain:
+                return False
+    except (KeyError, TypeError):
+        return False
+    return True
+
+
+def _equal(left: Any, right: Any) -> bool:
+    """Equal text is the quick proof. It differs for equal values only if their keys are in another order."""
+    try:
+        if left is right or orjson.dumps(left) == orjson.dumps(right):
+            return True
+    except TypeError:
+        pass
+    return deep_equal(left, right)
 
 
 @dataclass(slots=True)
@@ -94,11 +125,11 @@ class _Replay:
         else:
             content = [block for block, keep in zip(blocks, kept, strict=True) if keep]
         message = as_object(data.get("message"))
-        if not deep_equal(message.get("content"), content):
+        if not _equal(message.get("content"), content):
             return "has other content than its stream gives"
-        if not deep_equal(data.get("usage", ABSENT), self.usage):
+        if not _equal(data.get("usage", ABSENT), self.usage):
             return "has other token usage than its stream gives"
-        if not deep_equal(as_object(message.get("source")).get("replayState", ABSENT), self._replay_state(kept)):
+        if not _equal(as_object(message.get("source")).get("replayState", ABSENT), self._replay_state(kept)):
             return "has another replay state than its stream gives"
         return None
 
@@ -123,8 +154,11 @@ def check_stream(conversion: Conversion, draft: Draft) -> None:
     if not stream or draft.faulty or draft.stream_unsure or conversion.faults.is_faulty(draft.row.line):
         return
     # A stream that we gathered from chunks is well formed, but for a name that a packed row left empty.
-    stored = conversion.version >= 2 or any(record.get("name") == "" for record in stream)
-    if stored and (faults := _STREAM.faults(stream)):
+    if conversion.version < 2:
+        sound = all(record.get("name") != "" for record in stream)
+    else:
+        sound = not may_lose_numbers(draft.row) and _is_plain(stream)
+    if not sound and (faults := _STREAM.faults(stream)):
         detail = faults[0].words("data.stream" if conversion.version >= 2 else "the reply's stream")
         conversion.faults.add("old-stream-invalid", draft.row, detail, effect=Effect.BLOCKS_RESUME)
     elif draft.type == "assistant/message" and (complaint := _Replay(stream).disagreement(draft.data)):

@@ -6,9 +6,10 @@ from typing import cast
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.old.admission import CHUNK_TYPES, carries_goal_change
-from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, TEXT_RUNS, Attempt
-from dsh_triage.log.old.decode import TAIL, Decoder, pieces
+from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, TEXT_RUNS, Attempt, may_lose_numbers
+from dsh_triage.log.old.decode import TAIL, Decoder
 from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.shapes import is_lossless
@@ -37,7 +38,7 @@ class Folding:
         out = self._out
         for draft in drafts:
             if draft.type in CHUNK_TYPES:
-                if not self._continues_text(draft):
+                if draft.type != "assistant/chunk" or not self._continues_text(draft):
                     self._take_chunks(draft)
             else:
                 self._take(draft)
@@ -76,11 +77,11 @@ class Folding:
         conversion, seq, data = self._conversion, cast(int, draft.seq), as_object(draft.data)
         packed = draft.type != "assistant/chunk"
         attempt = self._attempt
-        if faults := CHUNK_STEP.faults(draft.data):
+        turn, step = data.get("turn"), data.get("step")
+        plain = type(turn) is type(step) is int and 0 < turn <= MAX_SAFE and 0 < step <= MAX_SAFE
+        if not plain and (faults := CHUNK_STEP.faults(draft.data)):
             conversion.misshapen(draft, "old-chunk", faults)
             turn, step = (attempt.turn, attempt.step) if attempt else self._open_step
-        else:
-            turn, step = data["turn"], data["step"]
         if attempt is None or attempt.finished or attempt.turn != turn or attempt.step != step:
             self._close_attempt()
             attempt = self._attempt = Attempt(turn, step, draft, seq)
@@ -88,7 +89,8 @@ class Folding:
             self._release(attempt)
         count = len(pieces(draft.type, data)) if packed else 1
         # Of a packed row DSH asks only that it does not itself straddle the cut.
-        self._check_cut(draft, seq if packed else attempt.first_seq, seq + count - 1)
+        if self._cut:
+            self._check_cut(draft, seq if packed else attempt.first_seq, seq + count - 1)
         attempt.cover(draft, seq, count)
         if draft.faulty or not (packed or self._is_sound_chunk(draft, attempt)):
             attempt.damaged = True
@@ -100,7 +102,7 @@ class Folding:
     def _is_sound_chunk(self, draft: Draft, attempt: Attempt) -> bool:
         faults = payload_faults(CHUNK_EVENT, draft.data)
         if not faults:
-            if is_lossless(draft.data["chunk"]):
+            if not may_lose_numbers(draft.row) or is_lossless(draft.data["chunk"]):
                 return True
             faults = LOSSLESS_CHUNK.faults(draft.data)
         if all(fault.rule or fault.path[-1] in ("block", "blockType") for fault in faults):

@@ -13,7 +13,7 @@ from dsh_triage.log.old.v0 import without
 from dsh_triage.log.old.v3 import MESSAGE_KEYS, SYSTEM_PROMPT_PLUGIN
 from dsh_triage.log.old.v3_rows import empty_header_keys
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import Object, as_list, as_object, as_string, dump_json
+from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string, dump_json
 
 RENAMED_TYPES = {"tool/code-dispatch-start": "tool/ptc-dispatch-start", "tool/code-dispatch": "tool/ptc-dispatch"}
 _MADE_ID_PREFIX = "v2-to-v3-system-"
@@ -27,7 +27,7 @@ class SystemPrompts:
         self._step_unsure = False
         self._head: Draft | None = None
         self._headless = False
-        self._prompt: str | None = ""
+        self._prompt = ""
         self._made_ids: set[str] = set()
         self._lookalike_ids: dict[str, Row] = {}
 
@@ -35,6 +35,8 @@ class SystemPrompts:
         for draft in drafts:
             kind = draft.type
             self._seq += 1
+            if draft.faulty and self._step is None:
+                self._step_unsure = True  # It may be a step/start that lost its type.
             if kind in MESSAGE_KEYS:
                 self._see_messages(draft)
             elif kind == "step/start":
@@ -58,9 +60,12 @@ class SystemPrompts:
 
     def _open_step(self, draft: Draft) -> Iterator[Draft]:
         data = as_object(draft.data)
-        self._step, self._step_unsure = {key: data.get(key) for key in ("turn", "step")}, draft.faulty
+        self._step = {key: data.get(key) for key in ("turn", "step")}
         if self._head is None and not self._headless:
             yield self._system_message("", draft)
+        self._step_unsure = not all(map(as_count, self._step.values()))
+        if self._step_unsure:
+            self._step = None
 
     def _see_messages(self, draft: Draft) -> None:
         if self._head is None and not self._headless and draft.type in OLD_SURFACE_TYPES:
@@ -91,6 +96,7 @@ class SystemPrompts:
         elif not self._step_unsure:
             detail = "the system prompt changes here while no step is open, and DSH can store it only inside one"
             self._conversion.refuse(draft, "old-prompt-outside-step", detail)
+            self._step_unsure = True
 
     def _system_message(self, prompt: str, anchor: Draft) -> Draft:
         identity = dump_json(["session-format-v2-to-v3", self._conversion.header.id, self._seq, anchor.type])
@@ -109,7 +115,6 @@ class SystemPrompts:
             head = self._head.number
             place = {"surfaceOp": {"op": "replace", "startSeq": head, "endSeq": head}, "sourceEventSeqs": [head]}
         self._head = anchor.beside("system/message", {**(self._step or {}), "message": message}, **place)
-        self._head.faulty = anchor.faulty or self._step_unsure
         self._prompt = prompt
         return self._head
 

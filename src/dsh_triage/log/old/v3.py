@@ -34,6 +34,14 @@ _SOURCE_KINDS = {name: name for name in _FIRST_PARTY.split()} | {
 }
 
 
+def converted_source(source: Object, role: Any) -> Object:
+    """A source of kind `plugin` as V4 has it, where each plugin is a kind of its own."""
+    plugin = as_string(source.get("plugin"))
+    is_prompt = plugin == SYSTEM_PROMPT_PLUGIN and role == "system"
+    kind = "system-prompt" if is_prompt else _SOURCE_KINDS.get(plugin) or f"plugin:{plugin}"
+    return {**without(source, "plugin"), "kind": kind}
+
+
 def _with(fields: dict[str, Shape], *relations: Relation) -> Record:
     return Record(fields, *relations, others=True)
 
@@ -104,21 +112,14 @@ class Payloads:
             return message
         source = message.get("source")
         if type(source) is dict and source.get("kind") == "plugin":
-            message = {**message, "source": self._own_source(draft, source, message.get("role"), where)}
+            if type(source.get("plugin")) is not str:
+                detail = f"{where}.source is of kind plugin, but does not name the plugin in a string"
+                self._conversion.refuse(draft, "message-source", detail)
+            message = {**message, "source": converted_source(source, message.get("role"))}
         if draft.type == "tool/result" and (message.get("role") == "user" or not self._open_blocks):
             message = self._unwrapped(draft, message)
             where += ".content[0]"
         return self._with_content(draft, message, "content", where) if self._open_blocks else message
-
-    def _own_source(self, draft: Draft, source: Object, role: Any, where: str) -> Object:
-        plugin = source.get("plugin")
-        if type(plugin) is not str:
-            detail = f"{where}.source is of kind plugin, but does not name the plugin in a string"
-            self._conversion.refuse(draft, "message-source", detail)
-            plugin = ""
-        is_prompt = plugin == SYSTEM_PROMPT_PLUGIN and role == "system"
-        kind = "system-prompt" if is_prompt else _SOURCE_KINDS.get(plugin) or f"plugin:{plugin}"
-        return {**without(source, "plugin"), "kind": kind}
 
     def _unwrapped(self, draft: Draft, message: Object) -> Object:
         if self._open_blocks and (faults := _WRAPPED_RESULT.faults(message)):
@@ -138,7 +139,7 @@ class Payloads:
         result = {"role": "tool", "source": source, "toolCallId": call_id, "content": content, "id": message.get("id")}
         if "isError" in wrapper:
             result["isError"] = wrapper["isError"]
-        if self._open_blocks:
+        if self._open_blocks and (len(message) > 4 or len(wrapper) > 3 + ("isError" in wrapper)):
             for key in without(message, "id", "role", "source", "content"):
                 result[f"plugin:message:{key}"] = message[key]
             for key in without(wrapper, "type", "toolCallId", "content", "isError"):
@@ -170,14 +171,16 @@ class Payloads:
         changed = {}
         for position, record in enumerate(as_list(data.get("stream"))):
             chunk = record.get("chunk") if type(record) is dict and record.get("type") == "chunk" else None
-            if type(chunk) is not dict or chunk.get("type") not in ("block-start", "block-end"):
+            if type(chunk) is not dict or (kind := chunk.get("type")) not in ("block-start", "block-end"):
+                continue
+            block_type = chunk.get("blockType") if kind == "block-start" else as_object(chunk.get("block")).get("type")
+            if type(block_type) is str and block_type in BLOCK_FIELDS:
                 continue
             if faults := _BLOCK_CHUNK.faults(chunk):
                 self._conversion.misshapen(draft, "old-content-shape", faults, root=f"data.stream[{position}].chunk")
-            elif chunk["type"] == "block-start":
-                if chunk["blockType"] not in BLOCK_FIELDS:
-                    changed[position] = {**record, "chunk": _named(chunk, "blockType")}
-            elif chunk["block"]["type"] not in BLOCK_FIELDS:
+            elif kind == "block-start":
+                changed[position] = {**record, "chunk": _named(chunk, "blockType")}
+            else:
                 changed[position] = {**record, "chunk": {**chunk, "block": _named(chunk["block"], "type")}}
         if changed:
             draft.data = {**data, "stream": [changed.get(n, record) for n, record in enumerate(data["stream"])]}

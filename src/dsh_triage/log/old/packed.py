@@ -1,0 +1,76 @@
+"""Runs of chunks: the packed rows of v0 and v1, and the like records in an embedded stream."""
+
+from itertools import accumulate
+from typing import Any
+
+from dsh_triage.log.old.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
+from dsh_triage.log.rows import PACKED_TYPES
+from dsh_triage.log.values import MAX_SAFE, Object, as_list, is_text
+
+PIECES_KEY = {"text-chunks": "texts", "reasoning-chunks": "texts", "tool-call-chunks": "args"}
+_ONLY_STRINGS, _ONLY_INTEGERS = {str}, {int}
+
+
+def pieces(kind: str, run: Object) -> list[Any]:
+    """The strings of a packed run, one for each chunk."""
+    return as_list(run.get(PIECES_KEY[kind]))
+
+
+def run_shape(kind: str, fields: dict[str, Shape], name: Shape) -> Record:
+    key = PIECES_KEY[kind]
+    call = {"id": TEXT, "name?": name} if key == "args" else {}
+    return Record(
+        {**fields, "index": COUNT, "dt": ListOf(INTEGER), key: ListOf(STRING, least=1), **call},
+        Relation(f"must have one entry fewer than {key}", lambda it: len(it["dt"]) == len(it[key]) - 1, ("dt",)),
+    )
+
+
+def times_fit(start: int, gaps: list[int]) -> bool:
+    return max(map(abs, accumulate(gaps, initial=start))) <= MAX_SAFE
+
+
+PACKED_ROWS = {
+    kind: Record(
+        {
+            "type": STRING,
+            "seq0": COUNT,
+            "time0": INTEGER,
+            "data": run_shape(kind, {"turn": COUNT, "step": COUNT}, STRING),
+        },
+        Relation("adds up to a time out of range", lambda it: times_fit(it["time0"], it["data"]["dt"]), ("data", "dt")),
+    )
+    for kind in PACKED_TYPES
+}
+
+
+def is_plain_run(run: Object, key: str, time: Any) -> bool:
+    """A quick test that nearly every sound run passes. One that fails it is then held against its shape."""
+    gaps, index, parts = run["dt"], run["index"], run[key]
+    return (
+        type(gaps) is type(parts) is list
+        and len(gaps) == len(parts) - 1
+        and type(index) is type(time) is int
+        and 0 <= index <= MAX_SAFE
+        and set(map(type, parts)) == _ONLY_STRINGS
+        and set(map(type, gaps)) <= _ONLY_INTEGERS
+        and abs(time) + sum(map(abs, gaps)) <= MAX_SAFE
+        and (key == "texts" or (is_text(run["id"]) and is_text(run.get("name", "absent"))))
+    )
+
+
+def plain_packed_count(value: Object, key: str) -> int:
+    """How many chunks a packed row with four keys stands for, or 0 unless it is plainly sound."""
+    try:
+        data = value["data"]
+        turn, step = data["turn"], data["step"]
+        if (
+            type(turn) is type(step) is int
+            and 0 <= turn <= MAX_SAFE
+            and 0 <= step <= MAX_SAFE
+            and len(data) == (5 if key == "texts" else 6 + ("name" in data))
+            and is_plain_run(data, key, value["time0"])
+        ):
+            return len(data[key])
+    except (KeyError, TypeError):
+        pass
+    return 0
