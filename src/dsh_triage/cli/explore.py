@@ -1,0 +1,102 @@
+"""`dsh-triage [TARGET]`: the explorer."""
+
+import argparse
+import gc
+import os
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from dsh_triage.cli.common import CLEAN, FAILED, add_cache_flag, selection_from
+from dsh_triage.errors import TriageError
+from dsh_triage.store.targets import Selection, select
+
+_DEMO_LABEL = "demo store (temporary)"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "target",
+        nargs="?",
+        metavar="TARGET",
+        help="a session id or part of one, or the path of a home, root, bucket, session, log or export ZIP",
+    )
+    parser.add_argument("--all-generations", action="store_true", help="show superseded generations too")
+    parser.add_argument("--demo", action="store_true", help="open a temporary store of example sessions")
+    parser.add_argument("--dsh-bin", metavar="PATH", help="your own DSH, for continuing a session")
+    parser.add_argument("--profile", default="sdk", metavar="NAME", help="the DSH profile to continue with")
+    add_cache_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.demo and (args.target or args.home or args.sessions_root):
+        raise TriageError("--demo opens a store of its own, so it takes no TARGET, --home or --sessions-root")
+    with ExitStack() as cleanup:
+        _clean_up_when_killed(cleanup)
+        selection, read_only = (_demo(cleanup), None) if args.demo else _selected(args)
+        _need_terminal()
+        from dsh_triage.settings import load_settings
+        from dsh_triage.tui.setup import Setup
+        from dsh_triage.tui.work.jobs import JobServer
+
+        settings, use_cache = load_settings(), args.use_cache and not args.demo
+        jobs = cleanup.enter_context(JobServer())
+        # Collecting garbage while so much is imported finds nothing, and slows the start.
+        gc.disable()
+        from dsh_triage.tui.app import Explorer
+
+        label = _DEMO_LABEL if args.demo else None
+        options = (args.all_generations, use_cache, label, read_only, args.dsh_bin, args.profile)
+        app = Explorer(Setup(selection, jobs, settings, *options))
+        gc.freeze()
+        gc.enable()
+        app.run()
+    return FAILED if app.return_code else CLEAN
+
+
+def _selected(args: argparse.Namespace) -> tuple[Selection, str | None]:
+    """What to open, and why it may not be changed if it is only a fallback from `$DSH_HOME`."""
+    targets, read_only = [args.target] if args.target else [], None
+    try:
+        selection = selection_from(args, targets, writing=True)
+    except TriageError:
+        selection = selection_from(args, targets)
+        read_only = "$DSH_HOME names another store than this. To change this one, start with --home."
+    if not selection.sessions and not any(each.strays or each.unreadable for each in selection.listings.values()):
+        raise TriageError(
+            f"there are no sessions in {selection.label}. Name another store with --home or --sessions-root, "
+            "give the path of a log, or try: dsh-triage --demo"
+        )
+    return selection, read_only
+
+
+def _demo(cleanup: ExitStack) -> Selection:
+    from dsh_triage.demo.store import build_demo_store
+
+    root = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dsh-triage-demo-")), "sessions")
+    build_demo_store(root)
+    return select(sessions_root=root)
+
+
+def _need_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        raise TriageError(
+            "the explorer needs a terminal (over SSH, use ssh -t). "
+            "For a report without one: dsh-triage check, dsh-triage diagnose --all or dsh-triage interrupted"
+        )
+
+
+def _clean_up_when_killed(cleanup: ExitStack) -> None:
+    owner = os.getpid()
+
+    def hung_up(number: int, _: object) -> None:
+        # There is no terminal left to restore, and trying to could block.
+        if os.getpid() == owner:
+            cleanup.close()
+        os._exit(128 + number)
+
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, hung_up)

@@ -1,0 +1,56 @@
+"""The Textual app."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from textual import events
+from textual.app import App, SystemCommand
+from textual.screen import Screen
+
+from dsh_triage.errors import TriageError
+from dsh_triage.tui.actions import ACTIONS, Keymap
+from dsh_triage.tui.screens.main import MainScreen
+from dsh_triage.tui.setup import Setup
+from dsh_triage.tui.themes import DARK, LIGHT, NO_COLOUR, Palette
+
+
+class Explorer(App[None], inherit_bindings=False):
+    """Raises TriageError if the settings name a theme or an action that does not exist."""
+
+    TITLE = "dsh-triage"
+    CSS_PATH = "explorer.tcss"
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") is not None else None)
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        theme = setup.settings.theme or DARK.name
+        if theme not in self.available_themes:
+            raise TriageError(f"the settings name the theme {theme}. The themes: {', '.join(self.available_themes)}")
+        self._palettes: dict[str, Palette] = {}
+        self.theme = NO_COLOUR if self.no_color else theme
+        self.main = MainScreen(setup, Keymap(setup.settings.keys))
+
+    def get_default_screen(self) -> MainScreen:
+        return self.main
+
+    @property
+    def palette(self) -> Palette:
+        if self.theme not in self._palettes:
+            self._palettes[self.theme] = Palette(self.current_theme, colourless=self.no_color)
+        return self._palettes[self.theme]
+
+    async def on_event(self, event: events.Event) -> None:
+        # Keys are performed here, in the order typed, and not passed from one widget's queue to the next.
+        if isinstance(event, events.Key) and not event.is_forwarded and self.screen is self.main:
+            self.main.press(event.key, event.character)
+        else:
+            await super().on_event(event)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for action in ACTIONS.values():
+            if action.id != "palette":
+                keys = " or ".join(self.main.keys.keys_of(action.id)) or "no key"
+                yield SystemCommand(action.help, keys, partial(self.main.perform, action.id))

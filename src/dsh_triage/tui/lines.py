@@ -1,0 +1,96 @@
+"""Text as the panes hold it. It is never read as markup, and must already have passed through `text.py`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+Span = tuple[str, str]
+"""Text and its tones, such as "error" or "dim cursor". `themes.py` has them all."""
+Line = tuple[Span, ...]
+Finder = Callable[[str], Iterable[tuple[int, int]]]
+
+_PIECE_CHARACTERS = 2000
+
+
+class Paragraph(NamedTuple):
+    """Text to wrap. `label` stands to the left of its first line, and `enter` goes to `target`."""
+
+    text: str = ""
+    tone: str = "plain"
+    label: Line = ()
+    target: object = None
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def cut(text: str, width: int) -> str:
+    if cell_len(text) <= width:
+        return text
+    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+
+
+def fit(line: Line, width: int, filler: Span = (" ", "plain")) -> Line:
+    """Cut or filled to exactly this many cells."""
+    fitted = []
+    for text, tone in line:
+        if text and width > 0:
+            fitted.append((shown := cut(text, width), tone))
+            width -= cell_len(shown)
+    return (*fitted, (filler[0] * width, filler[1])) if width > 0 else tuple(fitted)
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """`right` at the right edge, and as much of `left` as there is room for."""
+    return (*fit(left, width - width_of(right)), *right)
+
+
+def toned(line: Line, tone: str) -> Line:
+    return tuple((text, f"{own} {tone}") for text, own in line)
+
+
+def highlighted(text: str, tone: str, find: Finder | None) -> Line:
+    spans, done = [], 0
+    for start, end in find(text) if find else ():
+        spans += [(text[done:start], tone), (text[start:end], f"{tone} hit")]
+        done = end
+    return (*spans, (text[done:], tone))
+
+
+def _fold(text: str, width: int) -> Iterator[str]:
+    start = 0
+    while True:
+        piece = text[start : start + width]
+        if not piece.isascii():
+            piece = next(filter(None, chop_cells(text[start : start + 2 * width], width)))
+        end = start + len(piece)
+        if end >= len(text):
+            yield piece
+            return
+        space = text.rfind(" ", start + len(piece) // 2, end + 1)
+        yield piece if space < 0 else text[start:space]
+        start = end if space < 0 else space + 1
+
+
+def wrap(paragraph: Paragraph, width: int, find: Finder | None = None) -> list[Line]:
+    indent = min(width_of(paragraph.label), width // 2)
+    folded = (part for text in paragraph.text.split("\n") for part in _fold(text, max(2, width - indent)))
+    first, *rest = (highlighted(part, paragraph.tone, find) for part in folded)
+    label = fit(paragraph.label, indent) if paragraph.text else paragraph.label
+    return [(*label, *first), *(((" " * indent, paragraph.tone), *line) for line in rest)]
+
+
+def in_pieces(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
+    """Long paragraphs as many short ones, so that only what is on screen has to be wrapped."""
+    for paragraph in paragraphs:
+        text, start = paragraph.text, 0
+        while len(text) - start > _PIECE_CHARACTERS:
+            limit = start + _PIECE_CHARACTERS
+            end = text.rfind("\n", start, limit)
+            end = text.rfind(" ", start, limit) if end < 0 else end
+            yield paragraph._replace(text=text[start : limit if end < 0 else end])
+            paragraph = Paragraph("", paragraph.tone, ((" " * width_of(paragraph.label), "plain"),))
+            start = limit if end < 0 else end + 1
+        yield paragraph._replace(text=text[start:]) if start else paragraph

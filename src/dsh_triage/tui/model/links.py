@@ -1,0 +1,63 @@
+"""Where `enter` can lead."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dsh_triage.log.source import LogFile
+from dsh_triage.query.links import links_of
+from dsh_triage.text import safe_line
+from dsh_triage.tui.model.document import Document
+
+
+class ToRow(NamedTuple):
+    row: int
+
+
+class ToLine(NamedTuple):
+    line: int
+    file: LogFile | None = None
+
+
+class ToSeq(NamedTuple):
+    seq: int
+
+
+class ToSession(NamedTuple):
+    id: str
+
+
+class ToSessions(NamedTuple):
+    """The tree, narrowed to these words."""
+
+    words: str
+
+
+class Link(NamedTuple):
+    label: str
+    place: str
+    target: ToRow | ToLine | ToSeq | ToSession
+
+
+def place_words(seq: int | None, line: int) -> str:
+    return f"line {line}" if seq is None else f"seq {seq}"
+
+
+def row_links(document: Document, row: int) -> Iterator[Link]:
+    """The links of the row itself, the likeliest first."""
+    index = document.index
+    for label, seq, session in links_of(index.row(row)):
+        if session is not None:
+            yield Link(label, safe_line(session, 80), ToSession(session))
+        elif seq is not None:
+            yield Link(label, f"seq {seq}", ToSeq(seq))
+    for label, other in (("its result", document.result_of(row)), ("its call", index.call_of(row))):
+        if other is not None:
+            yield Link(label, place_words(index.seq_of(other), index.lines[other]), ToRow(other))
+
+
+def first_link(document: Document, row: int) -> Link | None:
+    """A finding's link comes before the row's own."""
+    for problem in document.marks.problems_in(range(row, row + 1)):
+        for line, seq, label in problem.finding.links:
+            return Link(safe_line(label, 80), place_words(seq, line), ToLine(line))
+    return next(row_links(document, row), None)

@@ -1,0 +1,109 @@
+"""Where an analysis's findings and detours lie among the rows."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from itertools import accumulate
+from typing import NamedTuple
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.detours.signal import Signal
+from dsh_triage.log.findings import Finding
+from dsh_triage.log.index import RowIndex
+
+
+class Problem(NamedTuple):
+    finding: Finding
+    is_warning: bool
+
+    @property
+    def glyph(self) -> str:
+        return "△" if self.is_warning else "✗"
+
+    @property
+    def tone(self) -> str:
+        return "warning" if self.is_warning else "error"
+
+    @property
+    def line(self) -> int:
+        """A finding about the whole log is marked at its header."""
+        return self.finding.line or 1
+
+
+class Marks:
+    """They are kept by line, since an analysis may be known long before its rows have been read."""
+
+    def __init__(self, index: RowIndex, analysis: Analysis | None) -> None:
+        self._index = index
+        issues, warnings = (analysis.issues, analysis.warnings) if analysis else ((), ())
+        self.problems = [*(Problem(one, False) for one in issues), *(Problem(one, True) for one in warnings)]
+        self._by_line: dict[int, list[Problem]] = defaultdict(list)
+        for problem in self.problems:
+            self._by_line[problem.line].append(problem)
+        self.problem_lines = sorted(self._by_line)
+        self.signals = analysis.detours.signals if analysis else ()
+        self.detour_starts = [signal.evidence.lines[0] for signal in self.signals]
+        self._reach = list(accumulate((signal.evidence.lines[-1] for signal in self.signals), max))
+
+    def row_of(self, problem: Problem, *, is_loaded: bool = True) -> int | None:
+        """None while its row is still to come."""
+        index, finding = self._index, problem.finding
+        rows = index.on_line(problem.line)
+        if not rows:
+            return len(index) - 1 if is_loaded and len(index) else None
+        if finding.type is None:
+            damaged = (row for row in rows if row in index.damage and index.damage[row][2] == finding.offset)
+            return next(damaged, rows[0] if finding.line is None else rows[-1])
+        return rows[-1]
+
+    def problems_in(self, rows: range) -> list[Problem]:
+        lines = self._index.lines
+        first = bisect_left(self.problem_lines, lines[rows[0]])
+        end = None if rows.stop == len(lines) else bisect_right(self.problem_lines, lines[rows[-1]])
+        near = (problem for line in self.problem_lines[first:end] for problem in self._by_line[line])
+        return [problem for problem in near if self.row_of(problem) in rows]
+
+    def problem_beyond(self, row: int, direction: int, *, is_loaded: bool) -> Problem | None:
+        """The nearest one after (1) or before (-1) a row."""
+        line, lines = self._index.lines[row], self.problem_lines
+        ahead = lines[bisect_left(lines, line) :] if direction > 0 else lines[: bisect_right(lines, line)][::-1]
+        for problem in (one for each in ahead for one in self._by_line[each][::direction]):
+            found = self.row_of(problem, is_loaded=is_loaded)
+            if found is None or (found - row) * direction > 0:
+                return problem
+        return None
+
+    def worst_between(self, first_line: int, last_line: int) -> Problem | None:
+        lines = self.problem_lines[
+            bisect_left(self.problem_lines, first_line) : bisect_right(self.problem_lines, last_line)
+        ]
+        worst = (self._by_line[line][0] for line in lines)
+        return next((one for one in worst if not one.is_warning), self._by_line[lines[0]][0] if lines else None)
+
+    def has_detour_between(self, first_line: int, last_line: int) -> bool:
+        started = bisect_right(self.detour_starts, last_line)
+        return started > 0 and self._reach[started - 1] >= first_line
+
+    def signals_around(self, line: int) -> list[Signal]:
+        """Those whose run spans the line, the latest to start first."""
+        found = []
+        at = bisect_right(self.detour_starts, line) - 1
+        while at >= 0 and self._reach[at] >= line:
+            if self.signals[at].evidence.lines[-1] >= line:
+                found.append(self.signals[at])
+            at -= 1
+        return found
+
+    def bracket(self, first_line: int, last_line: int) -> str:
+        """Two cells: the run that these lines are part of, and a mark if they are evidence in it."""
+        signals = self.signals_around(first_line) or self.signals_around(last_line)
+        if not signals:
+            return "  "
+        runs = [signal.evidence.lines for signal in signals]
+        opens, closes = min(run[0] for run in runs) >= first_line, max(run[-1] for run in runs) <= last_line
+        if opens or closes:
+            return " ↻" if opens and closes else "╭↻" if opens else "╰↻"
+        return "├↻" if any(bisect_left(run, first_line) != bisect_right(run, last_line) for run in runs) else "│ "
+
+    def lines_by_kind(self) -> dict[str, set[int]]:
+        evidence = {line for signal in self.signals for line in signal.evidence.lines}
+        return {"problem": set(self.problem_lines), "detour": evidence}

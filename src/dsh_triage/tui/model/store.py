@@ -1,0 +1,191 @@
+"""The sessions of the store, as far as the scan has got."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.state import State, Status
+from dsh_triage.analysis.store_faults import StoreIssue
+from dsh_triage.log.findings import Verdict
+from dsh_triage.log.source import LogFile
+from dsh_triage.log.vocabulary import CURRENT_VERSION
+from dsh_triage.store.lineage import parents_of
+from dsh_triage.store.listing import Session
+from dsh_triage.store.paths import unescape
+from dsh_triage.text import safe_line
+from dsh_triage.tui.work.stamps import Stamp, stamp_of
+from dsh_triage.tui.work.watching import StoreNews
+
+_UUID = re.compile(r"(?:session-)?([0-9a-f]{8})-[0-9a-f-]{27}")
+
+
+class Badge(NamedTuple):
+    glyph: str
+    tone: str
+    word: str
+    meaning: str
+
+
+REFUSED = Badge("✗", "error", "refused", "DSH refuses this log")
+VIEW_ONLY = Badge("!", "error", "view-only", "DSH opens it but cannot resume it")
+LOSSY = Badge("!", "error", "losing rows", "DSH opens it but drops part of it")
+UNREADABLE = Badge("?", "error", "unreadable", "the file cannot be read")
+UNJUDGED = Badge("?", "warning", "not judged", "not judged by our rules")
+RUNNING = Badge("●", "ok", "running", "running now")
+INTERRUPTED = Badge("‖", "warning", "interrupted", "crashed or shut down in mid-turn")
+LOOPING = Badge("↻", "detour", "looping", "the agent went in circles")
+WARNED = Badge("△", "warning", "warned", "opens, with a warning")
+FAILED = Badge("⊘", "warning", "failed", "its last turn failed")
+STOPPED = Badge("■", "dim", "stopped", "its last turn was stopped on purpose")
+SOUND = Badge("✓", "ok", "sound", "DSH opens this log")
+PENDING = Badge("·", "dim", "not scanned", "not scanned yet")
+BADGES = (
+    REFUSED,
+    VIEW_ONLY,
+    LOSSY,
+    UNREADABLE,
+    UNJUDGED,
+    RUNNING,
+    INTERRUPTED,
+    LOOPING,
+    WARNED,
+    FAILED,
+    STOPPED,
+    SOUND,
+)
+_CALM = {RUNNING, STOPPED, SOUND, PENDING}
+_STATE_BADGES = {
+    State.RUNNING: RUNNING,
+    State.CRASHED: INTERRUPTED,
+    State.SHUT_DOWN: INTERRUPTED,
+    State.FAILED: FAILED,
+    State.STOPPED: STOPPED,
+}
+
+
+def verdict_badge(analysis: Analysis | None) -> Badge:
+    if analysis is None:
+        return PENDING
+    if analysis.error:
+        return UNREADABLE
+    if analysis.verdict is None or (analysis.version or 0) > CURRENT_VERSION:
+        return UNJUDGED
+    if analysis.verdict is Verdict.REFUSED:
+        return REFUSED
+    if analysis.verdict is Verdict.VIEW_ONLY:
+        return VIEW_ONLY
+    return LOSSY if analysis.issues else SOUND
+
+
+def badges_of(analysis: Analysis | None, status: Status | None = None) -> list[Badge]:
+    """At least one, the gravest first."""
+    found = {verdict_badge(analysis), status and _STATE_BADGES.get(status.state)}
+    if analysis:
+        found |= {LOOPING if analysis.detours else None, WARNED if analysis.warnings else None}
+    return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]
+
+
+def short_path(path: object) -> str:
+    """Safe to show, with `~` for the user's home."""
+    text, home = str(path), os.path.expanduser("~").rstrip("/")
+    return safe_line("~" + text[len(home) :] if home and (text + "/").startswith(home + "/") else text)
+
+
+class Entry:
+    """A session, with what the tree says of it worked out once."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.key = str(session.directory or session.current)
+        self.workspace_key = f"workspace {session.workspace}"
+        self.parent: Entry | None = None
+        self.children: list[Entry] = []
+        self._modified = stamp_of(session.current).modified_ns // 1_000_000
+        self.describe(None, None, [])
+
+    def describe(self, analysis: Analysis | None, status: Status | None, older: list[Analysis]) -> None:
+        self.analysis, self.status = analysis, status
+        header = analysis and analysis.header
+        self.id = (header and header.id) or self.session.id
+        self.short_id = safe_line(match[1] if (match := _UUID.fullmatch(self.session.id)) else self.session.id, 80)
+        self.title = safe_line((analysis and analysis.facts.title) or "", 200) or self.short_id
+        self.cwd = short_path(header.cwd[:500]) if header and header.cwd else ""
+        self.time = (analysis and analysis.facts.last_time) or (header and header.created_at) or self._modified
+        self.badges = badges_of(analysis, status)
+        self.needs_attention = not _CALM.issuperset(self.badges)
+        self.has_sick_generation = any(one.issues or one.warnings or one.error for one in older)
+        self._words = " ".join(
+            (self.title, self.id, self.session.id, self.cwd, unescape(self.session.workspace))
+        ).lower()
+        self.tags = {
+            f"is:{word.replace(' ', '-')}" for word in (*self._codes(), *(badge.word for badge in self.badges))
+        }
+
+    def matches(self, word: str) -> bool:
+        """Part of its title, id or workspace; or `is:` and a state, a rule or a kind of detour."""
+        return word in self.tags or word in self._words
+
+    def _codes(self) -> Iterator[str]:
+        if self.analysis:
+            yield from (finding.code for finding in (*self.analysis.issues, *self.analysis.warnings))
+            yield from self.analysis.detours.counts
+
+
+class StoreModel:
+    def __init__(self, sessions: list[Session]) -> None:
+        self.entries = {session: Entry(session) for session in sessions}
+        self.analyses: dict[LogFile, Analysis] = {}
+        self.stamps: dict[LogFile, Stamp] = {}
+        self.faults: list[StoreIssue] = []
+        self.scanning = True
+        self.revision = 0
+        self._statuses: dict[Session, Status] = {}
+        self._by_file = self._files()
+        self._relate()
+
+    def take(self, news: StoreNews) -> None:
+        self.scanning = news.scanning
+        self.faults = self.faults if news.faults is None else news.faults
+        self.stamps.update(news.stamps)
+        self.analyses.update(news.analyses)
+        self._statuses.update(news.statuses)
+        touched = set(news.statuses)
+        if news.sessions is not None:
+            touched.update(session for session in news.sessions if session not in self.entries)
+            self.entries = {session: self.entries.get(session) or Entry(session) for session in news.sessions}
+            self._by_file = self._files()
+        touched.update(entry.session for file in news.analyses if (entry := self.entry_of(file)))
+        for session in touched & self.entries.keys():
+            older = [self.analyses[file] for file in session.generations[1:] if file in self.analyses]
+            self.entries[session].describe(self.analyses.get(session.current), self._statuses.get(session), older)
+        self._relate()
+        self.revision += 1
+
+    def entry_of(self, file: LogFile) -> Entry | None:
+        return self._by_file.get(file)
+
+    def entry_with_id(self, session_id: str) -> Entry | None:
+        return next((entry for entry in self.entries.values() if entry.id == session_id), None)
+
+    def entry_holding(self, path: Path) -> Entry | None:
+        return next(
+            (entry for session, entry in self.entries.items() if session.directory in (path, path.parent)), None
+        )
+
+    def _files(self) -> dict[LogFile, Entry]:
+        return {file: entry for session, entry in self.entries.items() for file in session.generations}
+
+    def _relate(self) -> None:
+        entries = self.entries.values()
+        for entry in entries:
+            entry.parent, entry.children = None, []
+        headers = {entry.session: entry.analysis.header for entry in entries if entry.analysis}
+        for child, parent in parents_of(headers).items():
+            self.entries[child].parent = self.entries[parent]
+            self.entries[parent].children.append(self.entries[child])
+        self.tally = Counter(badge for entry in entries for badge in entry.badges)
+        self.titles = Counter(entry.title for entry in entries)

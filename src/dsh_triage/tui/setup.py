@@ -1,0 +1,22 @@
+"""What the explorer is handed when it starts."""
+
+from dataclasses import dataclass, field
+
+from dsh_triage.settings import Settings
+from dsh_triage.store.targets import Selection
+from dsh_triage.tui.work.jobs import JobServer
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    selection: Selection
+    jobs: JobServer
+    settings: Settings = field(default_factory=Settings)
+    all_generations: bool = False
+    use_cache: bool = False
+    label: str | None = None
+    """What to call the store, if not by its path."""
+    read_only: str | None = None
+    """Why nothing in this store may be changed."""
+    dsh_bin: str | None = None
+    profile: str = "sdk"

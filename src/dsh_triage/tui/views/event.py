@@ -1,0 +1,74 @@
+"""The Details and JSON tabs."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import orjson
+
+from dsh_triage.analysis.state import Status
+from dsh_triage.errors import TriageError
+from dsh_triage.log.rows import Row
+from dsh_triage.log.values import as_object, dump_json
+from dsh_triage.reports.phrases import moment
+from dsh_triage.reports.reading import render, render_chunks
+from dsh_triage.reports.signal import signal_title
+from dsh_triage.text import plural, safe_line, safe_text
+from dsh_triage.tui.actions import Keymap
+from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.links import ToLine, row_links
+from dsh_triage.tui.views.findings import cut_off_page, problem_page, signal_page
+from dsh_triage.tui.views.parts import BLANK, from_blocks, link, marked
+
+_PROBLEMS_SHOWN = 20
+
+
+def time_of(row: Row) -> str:
+    value = as_object(row.value)
+    return moment(value.get("time", value.get("time0", value.get("createdAt"))))
+
+
+def type_of(row: Row) -> str:
+    return row.damage or safe_line(row.type or "(no type)", 80)
+
+
+def details_page(document: Document, number: int, status: Status | None, keys: Keymap) -> Iterator[Paragraph]:
+    index, rows = document.index, document.rows_at(number)
+    row = index.row(number)
+    for problem in document.marks.problems_in(rows)[:_PROBLEMS_SHOWN]:
+        yield from (*problem_page(problem, keys), BLANK)
+    signals = document.marks.signals_around(row.line)
+    for signal in signals:
+        if signal.evidence.lines[0] == row.line:
+            yield from (*signal_page(signal), BLANK)
+    if status and status.state.is_cut_off and document.is_loaded and rows.stop == len(index):
+        yield from (*cut_off_page(status, keys), BLANK)
+
+    about = ["" if row.seq is None else f"seq {row.seq}", f"line {row.line}", time_of(row)]
+    yield Paragraph(" · ".join(filter(None, about)), "dim", ((type_of(row) + "  ", "heading"),))
+    yield from (link(*each) for each in row_links(document, number))
+    for signal in signals:
+        if row.line in signal.evidence.lines[1:]:
+            yield marked("↻", "detour", signal_title(signal), ToLine(signal.evidence.lines[0]))
+    if len(rows) == 1:
+        yield from from_blocks(render(row, document.tool_of(number)))
+        return
+    run = document.read_run(rows)
+    shown = "" if len(run) == len(rows) else f", of which the first {len(run) - 1:,} say this"
+    yield Paragraph(f"{plural(len(rows), 'row')} of chunks{shown}. {keys['fold']} unfolds them.", "dim")
+    yield from from_blocks(render_chunks(run))
+
+
+def json_text(row: Row) -> str:
+    """Indented where that can be done; else the stored line as it is. Not yet safe to show."""
+    if row.damage is None:
+        with suppress(TypeError, ValueError):
+            # A value that orjson would write otherwise than it is stored, such as 1e400, fails to load here.
+            return orjson.dumps(orjson.loads(row.raw), option=orjson.OPT_INDENT_2).decode()
+        with suppress(TriageError):
+            return dump_json(row.value, indent=2)
+    return row.raw.decode(errors="backslashreplace") or row.detail
+
+
+def json_page(document: Document, number: int) -> Iterator[Paragraph]:
+    yield Paragraph(safe_text(json_text(document.index.row(number))), "output")

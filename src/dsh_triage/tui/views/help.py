@@ -1,0 +1,29 @@
+"""The help page."""
+
+from collections.abc import Iterator
+
+from dsh_triage.query.filters import TERMS
+from dsh_triage.settings import settings_path
+from dsh_triage.tui.actions import GROUPS, Keymap
+from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.store import BADGES, short_path
+from dsh_triage.tui.views.parts import BLANK, heading
+
+_KEY_CELLS = 14
+
+
+def help_page(keys: Keymap) -> Iterator[Paragraph]:
+    def item(name: str, tone: str, text: str) -> Paragraph:
+        return Paragraph(text, label=((f" {name:<{_KEY_CELLS - 2}} ", tone),))
+
+    for group, actions in GROUPS.items():
+        yield heading(group)
+        yield from (item(" ".join(keys.keys_of(action.id)), "key", action.help) for action in actions)
+        yield BLANK
+    yield heading("Marks")
+    yield from (item(badge.glyph, badge.tone, f"{badge.word}: {badge.meaning}") for badge in BADGES)
+    yield item("╭↻ ├↻ ╰↻", "detour", "in a log, the evidence of one detour")
+    yield item("◆", "warning", "in the strip beside a log, a search hit")
+    yield from (BLANK, heading("Filter terms (they stack; - before one excludes it)"))
+    yield from (item(f"{name}:", "command", meaning) for name, meaning in TERMS.items())
+    yield from (BLANK, Paragraph(f"Keys and the theme can be set in {short_path(settings_path())}", "dim"))

@@ -1,0 +1,29 @@
+"""The pieces that pages are made of."""
+
+from collections.abc import Iterable, Iterator
+
+from dsh_triage.reports.styles import Block
+from dsh_triage.tui.lines import Paragraph
+
+BLANK = Paragraph()
+_LABEL_CELLS = 12
+
+
+def heading(text: str) -> Paragraph:
+    return Paragraph(text, "heading")
+
+
+def labelled(label: str, text: str, tone: str = "plain", cells: int = _LABEL_CELLS) -> Paragraph:
+    return Paragraph(text, tone, ((f"{label:<{cells - 1}} ", "dim"),))
+
+
+def marked(glyph: str, tone: str, text: str, target: object = None) -> Paragraph:
+    return Paragraph(text, tone if target is None else "plain", ((f"{glyph} ", tone),), target)
+
+
+def link(label: str, place: str, target: object) -> Paragraph:
+    return Paragraph(f"{label}: {place}", "link", (("→ ", "link"),), target)
+
+
+def from_blocks(blocks: Iterable[Block]) -> Iterator[Paragraph]:
+    return (Paragraph(block.text, block.style.value) for block in blocks)

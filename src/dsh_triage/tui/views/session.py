@@ -1,0 +1,95 @@
+"""The Session tab, and the overview of the store."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from dsh_triage.analysis.state import State, Status
+from dsh_triage.log.vocabulary import DSH_RELEASE
+from dsh_triage.reports.interrupted import state_words
+from dsh_triage.reports.overview import overview_blocks
+from dsh_triage.reports.phrases import moment
+from dsh_triage.rules.catalogue import RULES
+from dsh_triage.text import plural, safe_line
+from dsh_triage.tui.actions import Keymap
+from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.links import ToSession, ToSessions
+from dsh_triage.tui.model.store import BADGES, Entry, StoreModel, short_path, verdict_badge
+from dsh_triage.tui.views.findings import cut_off_page
+from dsh_triage.tui.views.parts import BLANK, from_blocks, heading, labelled, link
+
+_CHILDREN_LISTED = 200
+
+
+def session_page(
+    document: Document, entry: Entry, status: Status | None, width: int, keys: Keymap
+) -> Iterator[Paragraph]:
+    analysis = document.analysis
+    header = analysis and analysis.header
+    yield heading(entry.title)
+    yield labelled("Id", safe_line(entry.id, 300))
+    if analysis and document.is_judged:
+        badge = verdict_badge(analysis)
+        yield labelled("Verdict", f"{badge.glyph} {badge.meaning} (rules of DSH {DSH_RELEASE})", badge.tone)
+    if status:
+        yield labelled("State", state_words(status))
+    if header:
+        started = f", started {when}" if (when := moment(header.created_at)) else ""
+        yield labelled("Directory", (entry.cwd or "none recorded") + started)
+    yield labelled("File", short_path(document.file))
+    if analysis and analysis.version is not None:
+        packing = "zstd" if analysis.compressed else "plain"
+        size = f", {plural(document.stamp.size, 'byte')} stored" if document.stamp else ""
+        yield labelled("Format", f"v{analysis.version}, {packing}, {plural(analysis.event_count or 0, 'event')}{size}")
+    if len(entry.session.generations) > 1:
+        versions = ", ".join(f"v{file.version}" for file in entry.session.generations if file.version is not None)
+        yield labelled("Generations", f"{versions or len(entry.session.generations)} ({keys['compare']} compares them)")
+    if entry.parent:
+        yield link(f"{_relation(entry)} of", entry.parent.title, ToSession(entry.parent.id))
+    for child in entry.children[:_CHILDREN_LISTED]:
+        yield link(_relation(child), child.title, ToSession(child.id))
+    if status and status.state is not State.FINISHED:
+        yield from (BLANK, *cut_off_page(status, keys))
+    if document.overview:
+        yield from (BLANK, *from_blocks(overview_blocks(document.overview, width)))
+
+
+def _relation(child: Entry) -> str:
+    return "sub-agent" if child.analysis and child.analysis.header and child.analysis.header.is_subagent else "fork"
+
+
+def store_page(store: StoreModel, entries: list[Entry], keys: Keymap) -> Iterator[Paragraph]:
+    """Which states, rules and detours affect how many of these sessions. Each line narrows the tree to them."""
+    if not entries:
+        yield heading("There are no sessions here yet.")
+        yield Paragraph("They will appear as DSH writes them.", "dim")
+        return
+    scanned = [entry.analysis for entry in entries if entry.analysis]
+    events = plural(sum(analysis.event_count or 0 for analysis in scanned), "event")
+    yield heading(f"{plural(len(entries), 'session')}, {events}" + " so far" * store.scanning)
+    yield Paragraph(f"Judged by the rules of DSH {DSH_RELEASE}.", "dim")
+    if store.faults:
+        faults = plural(len(store.faults), "store fault")
+        yield Paragraph(f"✗ {faults} at the top of the tree: DSH may list no session at all.", "error")
+    yield BLANK
+    badges = Counter(badge for entry in entries for badge in entry.badges)
+    for badge in filter(badges.get, BADGES):
+        yield _counted(badges[badge], badge.glyph, badge.tone, badge.word, badge.meaning, 13)
+    sections = (
+        ("Rules broken", "✗", "error", [{finding.code for finding in one.issues} for one in scanned]),
+        ("Warnings", "△", "warning", [{finding.code for finding in one.warnings} for one in scanned]),
+        ("Detours", "↻", "detour", [set(map(str, one.detours.counts)) for one in scanned]),
+    )
+    for title, glyph, tone, found in sections:
+        if counts := Counter(code for codes in found for code in sorted(codes)):
+            yield from (BLANK, heading(f"{title}, by the number of sessions"))
+            cells = max(map(len, counts)) + 2
+            for code, count in counts.most_common():
+                yield _counted(count, glyph, tone, code, RULES[code].meaning if code in RULES else "", cells)
+    advice = f"{keys['next_problem']} goes to the next problem, and {keys['next_detour']} to the next detour."
+    yield from (BLANK, Paragraph(f"{advice} {keys['open']} on a line here lists its sessions.", "dim"))
+
+
+def _counted(count: int, glyph: str, tone: str, word: str, meaning: str, cells: int) -> Paragraph:
+    label = ((f"{count:>4} ", "heading"), (f"{glyph} {word:<{cells}}", tone))
+    return Paragraph(meaning, "dim", label, ToSessions(f"is:{word.replace(' ', '-')}"))

@@ -1,0 +1,66 @@
+"""The base of every widget here: it paints a screenful of lines, and refreshes only what differs from the last."""
+
+from typing import TYPE_CHECKING, cast
+
+from rich.segment import Segment
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from dsh_triage.tui.lines import Line, fit, width_of
+
+if TYPE_CHECKING:
+    from dsh_triage.tui.app import Explorer
+
+
+class Canvas(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._painted: list[Line] = []
+        self._painted_size = (0, 0)
+        self.auto_links = False
+
+    def paint(self, width: int, height: int) -> list[Line]:
+        raise NotImplementedError
+
+    def repaint(self) -> None:
+        if not (self.is_mounted and self.display):
+            self._painted_size = (0, 0)
+            return
+        before, resized = self._painted, self._painted_size != self.size
+        self._paint()
+        if resized:
+            self.refresh()
+        elif changed := [
+            Region(0, y, self._painted_size[0] - _shared_tail(old, new), 1)
+            for y, (old, new) in enumerate(zip(before, self._painted, strict=True))
+            if old != new
+        ]:
+            self.refresh(*changed)
+
+    def render_line(self, y: int) -> Strip:
+        if self._painted_size != self.size:
+            self._paint()
+        palette = cast("Explorer", self.app).palette
+        line = self._painted[y] if y < len(self._painted) else ()
+        return Strip([Segment(text, palette[tones]) for text, tones in line]).simplify()
+
+    def _paint(self) -> None:
+        width, height = self._painted_size = self.size
+        lines = self.paint(width, height)[:height] if width and height else []
+        self._painted = [fit(line, width) for line in (*lines, *[()] * (height - len(lines)))]
+
+
+def _shared_tail(old: Line, new: Line) -> int:
+    """How many cells at the right are the same in both."""
+    cells = 0
+    for was, now in zip(reversed(old), reversed(new), strict=False):
+        if was != now:
+            filler = was[0][-1]
+            if was[1] == now[1] and filler in " ─━":
+                cells += min(len(text) - len(text.rstrip(filler)) for text, _ in (was, now))
+            break
+        cells += width_of((now,))
+    return cells

@@ -1,0 +1,83 @@
+"""What the table and the transcript share: their title, their notes, and the strip of marks beside them."""
+
+from dsh_triage.text import plural, safe_line
+from dsh_triage.tui.lines import Finder, Line, fit, width_of
+from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.store import verdict_badge
+from dsh_triage.tui.widgets.pane import Pane
+
+STRIP_CELLS = 2
+
+
+class LogFrame(Pane):
+    document: Document | None = None
+    title = ""
+    is_stale = False
+    IS_FILTERED = True
+
+    def heading(self, width: int) -> Line:
+        return _heading(self.document, self.title, width) if self.document else ()
+
+    def note(self) -> Line:
+        return _note(self.document, self.is_stale, filtered=self.IS_FILTERED) if self.document else ()
+
+
+def _heading(document: Document, title: str, width: int) -> Line:
+    analysis, facts = document.analysis, []
+    if analysis and analysis.version is not None:
+        facts.append((f" · v{analysis.version}", "dim"))
+    if analysis and document.is_judged:
+        badge = verdict_badge(analysis)
+        facts += [(f" · {plural(analysis.event_count or 0, 'event')} · ", "dim")]
+        facts += [(f"{badge.glyph} {badge.meaning}", badge.tone)]
+    name: Line = ((title, "heading"),)
+    return (*fit(name, min(width_of(name), max(12, width - width_of(tuple(facts))))), *facts)
+
+
+def _note(document: Document, is_stale: bool, *, filtered: bool) -> Line:
+    notes = []
+    if document.error:
+        notes.append((safe_line(f"✗ {document.error}"), "error"))
+    elif not document.is_loaded:
+        notes.append((f"reading {document.progress:.0%} · {plural(len(document.index), 'row')}", "active"))
+    if document.following:
+        notes.append(("● following", "ok"))
+    elif is_stale:
+        notes.append(("the log has grown since it was read", "warning"))
+    if filtered and (terms := document.filter):
+        notes.append((f"{plural(len(terms.rows), 'row')}{_so_far(terms.progress)} · filter {terms.text}", "command"))
+    if search := document.search:
+        at = search.rank_of(document.row)
+        hits = f"hit {at:,} of {len(search.rows):,}" if at else plural(len(search.rows), "hit")
+        notes.append((f"{hits}{_so_far(search.progress)} · /{search.text}", "warning"))
+    return tuple(span for note in notes for span in (("  ", "plain"), note))[1:]
+
+
+def _so_far(progress: float) -> str:
+    return "" if progress == 1 else f" in {progress:.0%}"
+
+
+def finder_for(document: Document, rows: range) -> Finder | None:
+    """Only rows that the worker has matched are highlighted, so a pattern that never ends cannot stall the screen."""
+    return document.search.question.spans if document.search and document.search.any_in(rows) else None
+
+
+def with_strip(document: Document, body: list[Line], width: int, height: int) -> list[Line]:
+    """Beside the body, where the problems, detours and hits lie in the whole log."""
+    lines, marks = document.index.lines, document.marks
+    # While the log is being read, the strip already stands for all of it.
+    total = len(lines) if document.is_loaded else int(len(lines) / max(document.progress, 0.01))
+    dressed = []
+    for y in range(height):
+        rows = range(y * total // height, min(len(lines), max((y + 1) * total // height, y * total // height + 1)))
+        mark = hit = (" ", "plain")
+        if rows and (total >= height or y == 0 or (y - 1) * total // height != rows.start):
+            first, last = lines[rows[0]], lines[rows[-1]]
+            if problem := marks.worst_between(first, last):
+                mark = (problem.glyph, problem.tone)
+            elif marks.has_detour_between(first, last):
+                mark = ("↻", "detour")
+            if document.search and document.search.any_in(rows):
+                hit = ("◆", "warning")
+        dressed.append((*fit(body[y] if y < len(body) else (), width + 1 - STRIP_CELLS), hit, mark))
+    return dressed

@@ -1,0 +1,120 @@
+"""The stored rows of the open log, one to a line."""
+
+from rich.cells import set_cell_size
+
+from dsh_triage.reports.styles import Block, Style
+from dsh_triage.reports.summary import summarise, summarise_chunks
+from dsh_triage.text import safe_line
+from dsh_triage.tui.lines import Line, cut, highlighted
+from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.views.event import time_of, type_of
+from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, finder_for, with_strip
+from dsh_triage.tui.widgets.row_list import RowList
+
+_ROOM_FOR_TIME = 78
+_SUMMARIES_KEPT = 1000
+_RUN_ROWS_SUMMARISED = 40
+
+
+def _type_cell(kind: str, cells: int) -> str:
+    """Types of one family differ at their ends, so a long one loses its middle."""
+    short = kind if len(kind) <= cells else f"{kind[: cells - 8]}…{kind[-7:]}"
+    return set_cell_size(cut(short, cells), cells + 1)
+
+
+class Table(LogFrame, RowList):
+    HEADER_LINES = 1
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._summaries: dict[range, tuple[str, str, Block]] = {}
+        self._seq_cells = self._turn_cells = 0
+
+    def show(self, document: Document | None) -> None:
+        self.document, self.top = document, 0
+        self._summaries.clear()
+        self._seq_cells, self._turn_cells = 4, 5
+
+    @property
+    def count(self) -> int:
+        return self.document.count if self.document else 0
+
+    @property
+    def cursor(self) -> int:
+        return self.document.position if self.document else 0
+
+    def put_cursor(self, position: int) -> None:
+        if self.document:
+            self.document.go(self.document.shown[position])
+
+    def body(self, width: int, height: int) -> list[Line]:
+        document = self.document
+        if document is None:
+            return []
+        self._widen_columns(document)
+        titles = (
+            self._columns("seq", "time", "t.s", width) + set_cell_size("type", self._type_cells(width)) + " summary"
+        )
+        rows = self.rows(width - STRIP_CELLS, height - 1)
+        if not rows and document.filter and document.filter.progress == 1:
+            rows = [(("    No row matches this filter.", "dim"),)]
+        return [((f"    {titles}", "dim"),), *with_strip(document, rows, width, height - 1)]
+
+    def line_at(self, position: int, width: int) -> Line:
+        document = self.document
+        assert document is not None
+        index, number = document.index, document.shown[position]
+        rows = document.rows_at(number)
+        time, kind, summary = self._summary(document, rows)
+        problems = document.marks.problems_in(rows)
+        mark = (problems[0].glyph, f"{problems[0].tone} heading") if problems else (" ", "dim")
+        kind_tone = "dim" if summary.style is Style.DIM or not summary.text else "output"
+        said = highlighted(summary.text, summary.style.value, find := finder_for(document, rows))
+        if problems:
+            kind_tone = problems[0].tone
+            said = (
+                (safe_line(problems[0].finding.detail, 300).removeprefix(f"{kind} "), kind_tone),
+                ("  ", "plain"),
+                *said,
+            )
+        elif find:
+            mark = ("◆", "warning")
+        seq, turn, step = index.seq_of(number), index.turns[number], index.steps[number]
+        place = f"{turn}.{step}" if step else str(turn or "")
+        width += STRIP_CELLS
+        return (
+            (
+                document.marks.bracket(index.lines[rows[0]], index.lines[rows[-1]]),
+                "detour" if document.marks.signals else "dim",
+            ),
+            mark,
+            (self._columns("" if seq is None else str(seq), time, place, width), "dim"),
+            (_type_cell(kind, self._type_cells(width)), kind_tone),
+            *said,
+        )
+
+    def _columns(self, seq: str, time: str, place: str, width: int) -> str:
+        clock = f"{time:<8}  " if width >= _ROOM_FOR_TIME else ""
+        return f"{cut(seq, 8):>{self._seq_cells}}  {clock}{cut(place, 9):<{self._turn_cells}}"
+
+    def _type_cells(self, width: int) -> int:
+        return 23 if width >= 110 else 17
+
+    def _widen_columns(self, document: Document) -> None:
+        """Columns only grow, so that the rows do not jitter."""
+        if (row := document.row) is not None:
+            index = document.index
+            self._seq_cells = max(self._seq_cells, min(8, len(str(max(index.seqs[-1], index.seqs[row]))) + 1))
+            self._turn_cells = max(self._turn_cells, min(10, len(f"{len(index.turn_starts)}.00 ")))
+
+    def _summary(self, document: Document, rows: range) -> tuple[str, str, Block]:
+        if rows not in self._summaries:
+            if len(self._summaries) >= _SUMMARIES_KEPT:
+                self._summaries.clear()
+            row = document.index.row(rows.start)
+            if len(rows) > 1:
+                kind, said = f"▸ {len(rows):,} chunks", summarise_chunks(document.read_run(rows, _RUN_ROWS_SUMMARISED))
+            else:
+                kind, said = type_of(row), summarise(row, document.tool_of(rows.start))
+            self._summaries[rows] = (time_of(row)[-8:], kind, said)
+        return self._summaries[rows]

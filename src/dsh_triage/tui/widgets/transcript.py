@@ -1,0 +1,123 @@
+"""The open log as the conversation it was. Its cursor is the table's."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from dsh_triage.query.parts import CHUNK_TYPES, kind_of
+from dsh_triage.reports.reading import render_chunks
+from dsh_triage.reports.signal import signal_title
+from dsh_triage.reports.styles import Block, Style
+from dsh_triage.reports.transcript import render_entry
+from dsh_triage.text import safe_line
+from dsh_triage.tui.lines import Line, Paragraph, wrap
+from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.links import place_words
+from dsh_triage.tui.views.parts import marked
+from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, finder_for, with_strip
+from dsh_triage.tui.widgets.pager import Pager
+
+_ENTRY_CHARACTERS = 60_000
+_PROBLEMS_SHOWN = 5
+_GUTTER_CELLS = 3
+_INDENT: Line = (("  ", "plain"),)
+
+
+class Transcript(LogFrame, Pager):
+    IS_FILTERED = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._unfolded: set[int] = set()
+        self._wrapped_for: object = None
+        self._shown_row: int | None = None
+
+    def show(self, document: Document | None) -> None:
+        self.document, self.top, self.cursor = document, (0, 0), None
+        self._unfolded, self._wrapped_for, self._shown_row = set(), None, None
+
+    @property
+    def count(self) -> int:
+        return len(self.document.entries) if self.document else 0
+
+    def is_stop(self, item: int) -> bool:
+        return True
+
+    def shows_cursor(self) -> bool:
+        return True
+
+    def lines_per_step(self) -> int:
+        return max(1, self.room[1] // 3)
+
+    def sync(self) -> None:
+        """Catch up with the document, and go where its cursor went."""
+        if (document := self.document) is None:
+            return
+        search = document.search
+        state = (document.marks, len(document.index), search and (search.text, len(search.rows)))
+        if state != self._wrapped_for:
+            self._wrapped_for = state
+            self.forget_wrapping()
+        if document.row != self._shown_row and (row := document.row) is not None and self.count:
+            self._shown_row = row
+            self.reveal(max(0, bisect_right(document.entries, row) - 1))
+
+    def cursor_moved(self) -> None:
+        if self.document and self.cursor is not None:
+            self._shown_row = self.document.entries[self.cursor]
+            self.document.go(self._shown_row)
+
+    def do_fold(self) -> None:
+        if self.cursor is not None:
+            self._unfolded ^= {self.cursor}
+            self.forget_wrapping()
+            self.reveal(self.cursor)
+
+    def body(self, width: int, height: int) -> list[Line]:
+        if self.document is None:
+            return []
+        return with_strip(self.document, super().body(width - STRIP_CELLS, height), width, height)
+
+    def dress(self, line: Line, number: int, selected: bool, width: int) -> Line:
+        if selected and number == 0:
+            return self.with_cursor(line, width)
+        return ("▌" if selected and self.active else " ", "active"), *line
+
+    def wrap_item(self, item: int, width: int) -> list[Line]:
+        document = self.document
+        assert document is not None
+        index, entries = document.index, document.entries
+        rows = range(entries[item], entries[item + 1] if item + 1 < len(entries) else len(index))
+        find = finder_for(document, rows)
+        width -= STRIP_CELLS + _GUTTER_CELLS
+        lines = [line for part in self._paragraphs(document, item, rows) for line in wrap(part, width, find)]
+        if kind_of(index.row(rows.start)) != "turn/start":
+            lines.append(())
+        first = document.marks.bracket(index.lines[rows.start], index.lines[rows.start])
+        rest = "│  " if first[0] in "╭├│" else "   "
+        first += "◆" if find else " "
+        return [((rest if number else first, "detour"), *line) for number, line in enumerate(lines)]
+
+    def _paragraphs(self, document: Document, item: int, rows: range) -> Iterator[Paragraph]:
+        room = _ENTRY_CHARACTERS
+        for at, (text, style) in enumerate(self._blocks(document, rows.start, item in self._unfolded)):
+            yield Paragraph(text[:room], style.value, _INDENT if at else ())
+            if (room := room - len(text)) <= 0:
+                yield Paragraph("… the rest is in the details pane", "dim", _INDENT)
+                break
+        line = document.index.lines[rows.start]
+        for signal in document.marks.signals_around(line):
+            if signal.evidence.lines[0] == line:
+                yield marked("↻", "detour", signal_title(signal))
+        for problem in document.marks.problems_in(rows)[:_PROBLEMS_SHOWN]:
+            finding = problem.finding
+            said = f"{finding.code} · {place_words(finding.seq, problem.line)} · {safe_line(finding.detail)}"
+            yield marked(problem.glyph, problem.tone, said)
+
+    def _blocks(self, document: Document, number: int, unfolded: bool) -> list[Block]:
+        index = document.index
+        row = index.row(number)
+        if row.type in CHUNK_TYPES:
+            chunks = document.read_run(index.run_at(number))
+            return [Block("Assistant (unfinished)", Style.HEADING), *render_chunks(chunks)]
+        result = document.result_of(number)
+        return render_entry(row, None if result is None else index.row(result), unfolded=unfolded)

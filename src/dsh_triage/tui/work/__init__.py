@@ -1,0 +1,1 @@
+"""Whatever takes time, done in other processes. Nothing here imports Textual, so the workers start before it loads."""

@@ -1,0 +1,72 @@
+"""The jobs that search, filter, compare and export."""
+
+from array import array
+from collections.abc import Callable, Mapping, Set
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_triage.log.index import numbers
+from dsh_triage.log.reader import open_log
+from dsh_triage.log.rows import Row
+from dsh_triage.log.source import LogFile
+from dsh_triage.query.filters import Filter
+from dsh_triage.query.search import Search
+from dsh_triage.store.listing import Session
+from dsh_triage.tui.work.jobs import Send
+from dsh_triage.tui.work.streaming import Replaced, Tail, paced_rows
+
+
+class Matched(NamedTuple):
+    """The rows that matched since the last message. `progress` is 1 at the end of the log."""
+
+    rows: "array[int]"
+    progress: float
+
+
+def search_log(file: LogFile, search: Search, follow: bool, send: Send) -> None:
+    _match(file, search.matches, follow, send)
+
+
+def filter_log(file: LogFile, terms: Filter, marks: Mapping[str, Set[int]], follow: bool, send: Send) -> None:
+    _match(file, terms.test(marks), follow, send)
+
+
+def _match(file: LogFile, test: Callable[[Row], bool], follow: bool, send: Send) -> None:
+    found = numbers()
+
+    def report(progress: float) -> None:
+        send(Matched(found, progress))
+        del found[:]
+
+    with suppress(Replaced), open_log(file, Tail(file, lambda: report(1)) if follow else None) as log:
+        for number, row in enumerate(paced_rows(log, lambda: report(min(0.99, log.position / max(1, log.size))))):
+            if test(row):
+                found.append(number)
+    report(1)
+
+
+def grep_logs(files: list[LogFile], search: Search, limit: int, send: Send) -> None:
+    from dsh_triage.query.grep import grep
+
+    for hits in grep(files, search, limit=limit):
+        send(hits)
+
+
+def compare_logs(older: LogFile, newer: LogFile, send: Send) -> None:
+    from dsh_triage.query.generations import compare
+    from dsh_triage.reports.generations import comparison_blocks
+
+    send(comparison_blocks(compare(older, newer)))
+
+
+def export_one(file: LogFile, out: Path, form: str, send: Send) -> None:
+    from dsh_triage.reports.export import Form, export_file
+
+    export_file(file, out, form=Form(form))
+
+
+def export_redacted(session: Session, out: Path, send: Send) -> None:
+    from dsh_triage.reports.export import export_redacted_root
+
+    export_redacted_root([session], out)

@@ -1,0 +1,53 @@
+"""Reading a log in a job, with news of it sent along the way."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from dsh_triage.log.reader import Log
+from dsh_triage.log.rows import Row
+from dsh_triage.log.source import LogFile
+from dsh_triage.tui.work.stamps import stamp_of
+
+_NEWS_SECONDS = 0.2
+_POLL_SECONDS = 0.1
+_SEAM_BYTES = 64
+
+
+class Replaced(Exception):
+    """The followed file was replaced, cut or removed, so what was read of it no longer holds."""
+
+
+def paced_rows(log: Log, report: Callable[[], None]) -> Iterator[Row]:
+    """The header and every row. `report` is called after the first few, and then a few times a second."""
+    due = 0.0
+    yield log.header_row
+    for batch in log.batches():
+        yield from batch
+        if time.monotonic() >= due:
+            report()
+            due = time.monotonic() + _NEWS_SECONDS
+
+
+class Tail:
+    """A `wait` for `open_log`: at the end of the file it calls `caught_up`, then sleeps until there is more."""
+
+    def __init__(self, file: LogFile, caught_up: Callable[[], None]) -> None:
+        self.stamp = stamp_of(file)
+        self._file = file
+        self._caught_up = caught_up
+        self._seam = self._last_bytes(self.stamp.size)
+
+    def __call__(self) -> bool:
+        self._caught_up()
+        while (stamp := stamp_of(self._file)) == self.stamp:
+            time.sleep(_POLL_SECONDS)
+        # DSH cuts off a torn tail and appends at once, so a file that has grown may still have been cut.
+        if not stamp.continues(self.stamp) or self._last_bytes(self.stamp.size) != self._seam:
+            raise Replaced
+        self.stamp, self._seam = stamp, self._last_bytes(stamp.size)
+        return True
+
+    def _last_bytes(self, size: int) -> bytes:
+        with self._file.open() as (stream, _):
+            stream.seek(max(0, size - _SEAM_BYTES))
+            return stream.read(min(size, _SEAM_BYTES))
