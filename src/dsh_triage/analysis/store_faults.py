@@ -41,10 +41,16 @@ def store_issues(listing: Listing, analyses: Mapping[LogFile, Analysis]) -> list
     return issues
 
 
+def is_mostly_packed(sessions: list[Session]) -> bool:
+    """Whether zstd is the root's encoding. In a tie it is, being DSH's default."""
+    files = [file for session in sessions for file in session.generations]
+    return 2 * sum(bool(file.compressed) for file in files) >= len(files)
+
+
 def _odd_encodings(sessions: list[Session]) -> Iterator[StoreIssue]:
     files = [file for session in sessions for file in session.generations]
     packed = sum(bool(file.compressed) for file in files)
-    mostly_packed = 2 * packed >= len(files)
+    mostly_packed = is_mostly_packed(sessions)
     odd, usual = ("plain", "zstd") if mostly_packed else ("zstd", "plain")
     others = plural(packed if mostly_packed else len(files) - packed, f"{usual} log")
     for file in files:
