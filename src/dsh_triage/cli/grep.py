@@ -1,0 +1,85 @@
+"""`dsh-triage grep`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Iterator
+
+from dsh_triage.cli.common import CLEAN, FAILED, FOUND, Progress, add_json_flag, complain, print_json, selection_from
+from dsh_triage.errors import TriageError
+from dsh_triage.log.source import LogFile
+from dsh_triage.query.filters import Filter
+from dsh_triage.query.grep import DEFAULT_LIMIT, FileHits, grep
+from dsh_triage.query.search import Search
+from dsh_triage.reports.grep import hit_lines, hits_json
+from dsh_triage.text import plural, safe_line
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status, unlike grep's: 0 nothing found, 1 something found, 2 usage or I/O error."
+    parser.add_argument("pattern", metavar="PATTERN", help="a regular expression; case matters if it has a capital")
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help="session ids or paths (default: the whole store)")
+    parser.add_argument("-F", "--fixed-strings", action="store_true", help="take PATTERN as plain text")
+    parser.add_argument("-i", "--ignore-case", action="store_const", const=True, help="never mind case")
+    parser.add_argument(
+        "-s", "--case-sensitive", dest="ignore_case", action="store_const", const=False, help="always mind case"
+    )
+    parser.add_argument("-f", "--filter", metavar="TERMS", help="search only such events, as in 'tool:bash is:error'")
+    parser.add_argument("-l", "--list", action="store_true", help="print only the ids of the sessions that match")
+    parser.add_argument(
+        "--limit",
+        type=int,
+        metavar="N",
+        help=f"hits shown for each log; 0 for all (default: {DEFAULT_LIMIT}, JSON: all)",
+    )
+    parser.add_argument("--all-generations", action="store_true", help="search superseded generations too")
+    add_json_flag(parser)
+
+
+def _in_order(files: list[LogFile], answers: Iterable[FileHits], progress: Progress) -> Iterator[FileHits]:
+    ready: dict[LogFile, FileHits] = {}
+    given = 0
+    for done, answer in enumerate(answers, 1):
+        ready[answer.file] = answer
+        progress(done, len(files))
+        while given < len(files) and files[given] in ready:
+            yield ready.pop(files[given])
+            given += 1
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.limit is not None and args.limit < 0:
+        raise TriageError("--limit must be 0 or more")
+    limit = (None if args.json else DEFAULT_LIMIT) if args.limit is None else args.limit or None
+    search = Search(args.pattern, args.fixed_strings, args.ignore_case)
+    only = Filter(args.filter) if args.filter else None
+    selection = selection_from(args, args.targets)
+    owners = {
+        file: session for session in selection.sessions for file in selection.files(session, args.all_generations)
+    }
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    errors = [f"{path}: {why}" for listing in selection.listings.values() for path, why in listing.unreadable]
+    entries, matched, hits = [], set(), 0
+    with Progress("Searching") as progress:
+        for found in _in_order(list(owners), grep(owners, search, 0 if args.list else limit, only), progress):
+            session = owners[found.file]
+            if found.error:
+                errors.append(f"{found.file}: {found.error}")
+            if args.json and (found.count or found.error):
+                entries.append(hits_json(session, found))
+            elif found.count and not (args.list and session in matched):
+                progress.clear()
+                print(safe_line(session.id) if args.list else "\n".join(hit_lines(session, found, colour)) + "\n")
+            if found.count:
+                matched.add(session)
+                hits += found.count
+    if args.json:
+        summary = {"sessionsRoot": selection.label, "pattern": args.pattern, "searched": len(owners), "count": hits}
+        print_json({**summary, "sessions": entries})
+    elif not args.list:
+        searched = plural(len(selection.sessions), "session")
+        outcome = f"{plural(hits, 'hit')} in {len(matched):,} of {searched}" if hits else f"no hits in {searched}"
+        print(safe_line(f"{outcome} · {selection.label}"))
+    for error in errors:
+        complain(f"not fully searched: {error}")
+    return FAILED if errors else FOUND if hits else CLEAN

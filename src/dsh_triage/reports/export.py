@@ -1,0 +1,133 @@
+"""Writes a log out: as a Markdown transcript, as plain JSONL, or redacted."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from enum import StrEnum
+from itertools import chain
+from pathlib import Path
+
+from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.errors import TriageError
+from dsh_triage.log.reader import Log, open_log
+from dsh_triage.log.rows import Damage, Row
+from dsh_triage.log.source import LogFile
+from dsh_triage.reports.markdown import markdown
+from dsh_triage.reports.redaction.files import Progress, redacted_jsonl, redacted_log
+from dsh_triage.reports.redaction.layout import redacted_places
+from dsh_triage.reports.redaction.stand_ins import StandIns
+from dsh_triage.settings import Thresholds
+from dsh_triage.store.home import find_store
+from dsh_triage.store.listing import Session
+from dsh_triage.store.paths import is_bucket_name
+
+
+class Form(StrEnum):
+    MARKDOWN = "markdown"
+    JSONL = "jsonl"
+
+
+def _rows(log: Log, progress: Progress | None) -> Iterator[Row]:
+    for batch in log.batches():
+        if progress:
+            progress(log.position, log.size)
+        yield from batch
+
+
+def _jsonl(rows: Iterable[Row], on_lost: Callable[[str], None]) -> Iterator[bytes]:
+    for row in rows:
+        if row.damage is Damage.OVER_LIMIT and not row.raw:
+            raise TriageError(f"the export is incomplete: {row.detail}")
+        if row.offset is not None:
+            on_lost(row.detail)
+        if row.raw or row.damage is Damage.BAD_LINE:
+            yield row.raw if row.damage is Damage.TORN_TAIL else row.raw + b"\n"
+
+
+def exported(
+    file: LogFile,
+    form: Form = Form.MARKDOWN,
+    redact: bool = False,
+    *,
+    thresholds: Thresholds | None = None,
+    on_lost: Callable[[str], None] = lambda _: None,
+    progress: Progress | None = None,
+) -> Iterator[bytes]:
+    """The bytes of an export. `on_lost` hears of each frame that JSONL has to leave out."""
+    if redact:
+        if form is not Form.JSONL:
+            raise TriageError("a redacted log has no text left to read, so it is exported as JSONL, not as Markdown")
+        yield from redacted_jsonl(file, StandIns(), on_lost, progress)
+    elif form is Form.JSONL:
+        with open_log(file) as log:
+            yield from _jsonl(chain([log.header_row], _rows(log, progress)), on_lost)
+    else:
+        with open_log(file) as log:
+            analysis = Pass(log, thresholds or Thresholds()).run()
+        with open_log(file) as log:
+            for number, paragraph in enumerate(markdown(analysis, _rows(log, progress))):
+                yield b"\n" * bool(number) + paragraph.encode() + b"\n"
+
+
+def check_destination(out: Path, sources: Iterable[LogFile], roots: Iterable[Path] = ()) -> None:
+    """Raises TriageError if `out` is a source, or lies in a bucket or in a session root that is known to be in use."""
+    real = out.resolve()
+    stores = list(roots)
+    for home in (None, Path.home() / ".dsh"):
+        with suppress(TriageError):
+            stores.append(find_store(home).root)
+    for file in sources:
+        if real == file.path.resolve():
+            raise TriageError(f"{out} is the log being exported; choose another name")
+        if file.in_store:
+            stores += Path(os.path.abspath(file.path)).parents[2:3]
+    if any(real.is_relative_to(root.resolve()) for root in stores) or any(map(is_bucket_name, real.parts)):
+        raise TriageError(f"{out} is inside a session store, where a stray file can break DSH; choose another place")
+
+
+def write_new(contents: Mapping[Path, Iterable[bytes]], force: bool = False) -> None:
+    """Write private files, of which none gets its name until all are whole. Only `force` replaces a file."""
+    for path in contents:
+        if path.is_dir():
+            raise TriageError(f"{path} is a directory")
+        if os.path.lexists(path) and not (force and path.is_file()):
+            advice = "; choose another name, or pass --force to replace it" * path.is_file()
+            raise TriageError(f"{path} already exists{advice}")
+    drafts = {path: path.with_name(f".export-{secrets.token_hex(6)}.tmp") for path in contents}
+    try:
+        for path, pieces in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with open(drafts[path], "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as draft:
+                draft.writelines(pieces)
+        for path, draft_path in drafts.items():
+            if not force:
+                path.touch(exist_ok=False)
+            draft_path.replace(path)
+    finally:
+        for draft_path in drafts.values():
+            with suppress(OSError):
+                draft_path.unlink()
+
+
+def export_file(file: LogFile, out: Path, form: Form = Form.MARKDOWN, redact: bool = False) -> None:
+    """Write one new file. Raises TriageError or OSError."""
+    check_destination(out, [file])
+    write_new({out: exported(file, form, redact)})
+
+
+def export_redacted_root(
+    sessions: Iterable[Session], out: Path, *, force: bool = False, progress: Progress | None = None
+) -> dict[LogFile, Path]:
+    """Write a session root with every generation of these sessions, and say where each went."""
+    stand_ins = StandIns()
+    places: dict[LogFile, Path] = {}
+    for session in sessions:
+        places |= {file: out / path for file, path in redacted_places(session, stand_ins).items()}
+    check_destination(out, places)
+    if os.path.lexists(out) and not out.is_dir():
+        raise TriageError(f"{out} already exists and is not a directory")
+    if len(set(places.values())) < len(places):
+        raise TriageError("two of these logs are the same session in the same format; export them one at a time")
+    write_new({path: redacted_log(file, stand_ins, progress) for file, path in places.items()}, force)
+    return places

@@ -1,0 +1,46 @@
+"""The hits of a search across sessions, as text and as JSON."""
+
+from collections.abc import Iterator
+
+from dsh_triage.log.values import Object
+from dsh_triage.query.grep import FileHits
+from dsh_triage.reports.phrases import joined
+from dsh_triage.store.listing import Session
+from dsh_triage.text import safe_line
+
+_BOLD, _HIT, _PLAIN = "\x1b[1m", "\x1b[1;31m", "\x1b[m"
+
+
+def hit_lines(session: Session, found: FileHits, colour: bool = False) -> Iterator[str]:
+    """A heading and a line for each hit. Log text is made safe here; the only escapes are those of `colour`."""
+    bold, bright, plain = (_BOLD, _HIT, _PLAIN) if colour else ("", "", "")
+    superseded = f"{found.file.path.name}, superseded" if found.file != session.current else ""
+    facts = joined(safe_line(found.title or "", 50), superseded, f"{found.count:,} hit{'s' * (found.count != 1)}")
+    yield f"{bold}{safe_line(session.id)}{plain}  {facts}"
+    for hit in found.hits:
+        place = f"line {hit.line}" if hit.seq is None else f"seq {hit.seq}"
+        before, match, after = hit.excerpt
+        yield f"  {place:<9} {safe_line(hit.type or '', 30):<19} {before}{bright}{match}{plain}{after}"
+    if found.hits and found.count > len(found.hits):
+        yield f"  … {found.count - len(found.hits):,} more (--limit 0 shows all)"
+
+
+def _known(fields: Object) -> Object:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def hits_json(session: Session, found: FileHits) -> Object:
+    hits = [
+        _known({"seq": hit.seq, "line": hit.line, "type": hit.type, "text": str(hit.excerpt)}) for hit in found.hits
+    ]
+    return _known(
+        {
+            "sessionId": session.id,
+            "workspace": session.workspace,
+            "file": str(found.file),
+            "title": found.title,
+            "count": found.count,
+            "hits": hits,
+            "error": found.error,
+        }
+    )

@@ -1,0 +1,133 @@
+"""A transcript as Markdown. Log text appears only in code blocks and code spans, where nothing is markup."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.rows import Row
+from dsh_triage.query import parts
+from dsh_triage.query.transcript import Entry, transcript_entries
+from dsh_triage.reports.phrases import joined, moment, word
+from dsh_triage.reports.reading import argument_blocks, content_blocks, made_safe, output_blocks
+from dsh_triage.reports.signal import signal_title
+from dsh_triage.reports.styles import Block, Style
+from dsh_triage.reports.summary import result_status
+from dsh_triage.reports.transcript import aside, reply_parts
+from dsh_triage.text import plural, safe_line
+
+_VERDICTS = {
+    Verdict.OPENS: "DSH opens this log",
+    Verdict.VIEW_ONLY: "DSH opens this log but cannot resume it",
+    Verdict.REFUSED: "**DSH refuses this log**",
+    None: "not judged",
+}
+_FINDINGS_LISTED = 20
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
+def _span(text: str) -> str:
+    line = safe_line(text, 500) or " "
+    pad = " " * ("`" in line)
+    return f"{_ticks(line, 1)}{pad}{line}{pad}{_ticks(line, 1)}"
+
+
+def _fenced(blocks: Iterable[Block]) -> Iterator[str]:
+    safe = made_safe(blocks)
+    if text := "\n".join(block.text for block in safe):
+        language = "diff" if any(block.style in (Style.ADDED, Style.REMOVED) for block in safe) else "text"
+        yield f"{_ticks(text, 3)}{language}\n{text}\n{_ticks(text, 3)}"
+
+
+def _folded(label: str, blocks: Iterable[Block]) -> Iterator[str]:
+    for fenced in _fenced(blocks):
+        yield f"<details><summary>{label}</summary>\n\n{fenced}\n\n</details>"
+
+
+def _at(row: Row) -> str:
+    return f"line {row.line}" if row.seq is None else f"seq {row.seq}"
+
+
+def _result(row: Row, tool: str = "") -> Iterator[str]:
+    data = parts.data_of(row)
+    yield f"**Result** {_span(result_status(data, tool)[0])} · {_at(row)}"
+    yield from _fenced(output_blocks(data))
+
+
+def _paragraphs(entry: Entry) -> Iterator[str]:
+    row = entry.row
+    kind, data = parts.kind_of(row), parts.data_of(row)
+    if kind == "turn/start":
+        number = data.get("turn")
+        yield "## " + joined(f"Turn {number if type(number) is int else '?'}", moment(row.value.get("time")))
+    elif kind == "user/message":
+        message = parts.message_in(row)
+        said = content_blocks(message.get("content"), Style.PROMPT)
+        if parts.speaker_of(message) in ("user", ""):
+            yield from (f"**User** · {_at(row)}", *_fenced(said))
+        else:
+            source = Block(f"from {word(parts.speaker_of(message))}")
+            yield from _folded(f"Injected context · {_at(row)}", [source, *said])
+    elif kind in ("assistant/message", "assistant/attempt"):
+        reasoning, answer = reply_parts(row)
+        if body := [*_folded("Reasoning", [Block(reasoning)]), *_fenced(answer)]:
+            yield from (f"**Assistant** · {_at(row)}", *body)
+        if note := aside(row).text:
+            yield _span(note)
+    elif kind in parts.CALL_TYPES:
+        name = word(data.get("name"))
+        yield f"**Call{' from code' * (kind != 'tool/call')}** {_span(name)} · {_at(row)}"
+        yield from _fenced(argument_blocks(data))
+        missing = "*No result was recorded.*" if row.raw else "*The call was not started.*"
+        yield from _result(entry.result, name) if entry.result else [missing]
+    elif kind in parts.RESULT_TYPES:
+        yield from _result(row)
+    else:
+        yield f"{_span(aside(row).text)} · {_at(row)}"
+
+
+def _finding(glyph: str, finding: Finding) -> str:
+    place = joined(*(f"{name} {at}" for name, at in (("seq", finding.seq), ("line", finding.line)) if at is not None))
+    return f"{glyph} **{finding.code}**{place and ' · '}{place}: {_span(finding.detail)}"
+
+
+def _marks(analysis: Analysis) -> list[tuple[int, str]]:
+    marks = [(finding.line or 1, _finding("✗", finding)) for finding in analysis.issues]
+    marks += [(finding.line or 1, _finding("⚠", finding)) for finding in analysis.warnings]
+    for signal in analysis.detours.signals:
+        marks += [(line, f"↻ **detour**: {_span(signal_title(signal))}") for line in signal.evidence.lines[:1]]
+    return sorted(marks, key=lambda mark: mark[0])
+
+
+def _front(analysis: Analysis, marks: list[tuple[int, str]]) -> Iterator[str]:
+    header = analysis.header
+    yield f"# {_span(analysis.facts.title) if analysis.facts.title else 'Untitled session'}"
+    named = header and {"Session": header.id, "Workspace": header.cwd, "Parent": header.parent_session}
+    facts = [f"{label}: {_span(value)}" for label, value in (named or {}).items() if value]
+    facts.append(f"Format v{analysis.version}, {plural(analysis.event_count or 0, 'event')}")
+    facts += [f"Verdict: {_VERDICTS[analysis.verdict]}", *(text for _, text in marks[:_FINDINGS_LISTED])]
+    if len(marks) > _FINDINGS_LISTED:
+        facts.append(f"and {len(marks) - _FINDINGS_LISTED:,} more, marked below")
+    yield "\n".join(f"- {fact}" for fact in facts)
+
+
+def markdown(analysis: Analysis, rows: Iterable[Row]) -> Iterator[str]:
+    """The paragraphs, with each finding and detour after the entry where it lies."""
+    marks = deque(_marks(analysis))
+    yield from _front(analysis, list(marks))
+
+    def marked(last_line: float) -> Iterator[str]:
+        while marks and marks[0][0] <= last_line:
+            yield f"> {marks.popleft()[1]}"
+
+    for line, entries in groupby(transcript_entries(rows), key=lambda entry: entry.row.line):
+        yield from marked(line - 1)
+        for entry in entries:
+            yield from _paragraphs(entry)
+        yield from marked(line)
+    yield from marked(float("inf"))

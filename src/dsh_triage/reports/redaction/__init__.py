@@ -1,0 +1,1 @@
+"""A log with its structure kept and its content gone."""
