@@ -61,7 +61,7 @@ def plan_undo(store: Store, targets: Sequence[str] = ()) -> list[Undo]:
 
 
 def apply_undo(undo: Undo, *, force: bool = False) -> Path:
-    """Gives the folder of the spent record. With `force`, newer versions are kept there. Safe to run again if killed."""
+    """Gives the folder of the spent record. With `force`, newer versions are kept there."""
     journal = Journal(undo.store)
     with exclusive(_directory_now(undo.record)), journal.writing():
         record = journal.refiled(undo.record)

@@ -1,0 +1,60 @@
+"""What the commands that change a store share: show each plan, carry it out if asked, and sum up."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from dsh_triage.cli import common
+from dsh_triage.errors import TriageError
+from dsh_triage.log.values import Object
+from dsh_triage.reports.repair import as_text
+from dsh_triage.reports.styles import Block
+
+
+def add_apply_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--apply", action="store_true", help="make the changes; without it nothing is written")
+    common.add_json_flag(parser)
+
+
+class Changes:
+    """One failure does not stop the rest."""
+
+    def __init__(self, args: argparse.Namespace, root: str, kept_words: str) -> None:
+        self.done = self.planned = self.undone = 0
+        self._args, self._root, self._kept_words = args, root, kept_words
+        self._io_failed = False
+        self._entries: list[Object] = []
+        self.say(f"session root: {root}")
+
+    def say(self, text: str) -> None:
+        if not self._args.json:
+            common.print_text(text)
+
+    def offer(self, blocks: list[Block], entry: Callable[[], Object], apply: Callable[[], Path] | None) -> None:
+        """`apply` is None for what cannot be done."""
+        self.say("\n" + as_text(blocks))
+        result: Object = {"applied": False}
+        if apply is None:
+            self.undone += 1
+        elif not self._args.apply:
+            self.planned += 1
+        else:
+            try:
+                result = {"applied": True, "backup": str(apply())}
+                self.done += 1
+                self.say(f"  ✓ Done. {self._kept_words} {result['backup']}")
+            except (TriageError, OSError) as error:
+                self.undone += 1
+                self._io_failed |= isinstance(error, OSError)
+                result["error"] = str(error)
+                self.say(f"  ✗ Not done: {error}")
+        if self._args.json:
+            self._entries.append({**entry(), **result})
+
+    def finish(self, key: str, summary: str, **more: object) -> int:
+        self.say(f"\n{summary}")
+        if self.planned:
+            self.say("Nothing was written. Add --apply to go ahead.")
+        if self._args.json:
+            common.print_json({"sessionsRoot": self._root, key: self._entries, **more})
+        return common.FAILED if self._io_failed else common.FOUND if self.planned or self.undone else common.CLEAN

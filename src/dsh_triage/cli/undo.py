@@ -1,0 +1,36 @@
+"""`dsh-triage undo`."""
+
+import argparse
+from functools import partial
+
+from dsh_triage.cli.changes import Changes, add_apply_flags
+from dsh_triage.errors import TriageError
+from dsh_triage.recovery.undo import apply_undo, plan_undo, store_for_undo
+from dsh_triage.reports.repair import undo_blocks, undo_json
+from dsh_triage.text import plural
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "targets",
+        nargs="*",
+        metavar="TARGET",
+        help="a session id or part of one, or a path: its latest change is undone",
+    )
+    parser.add_argument("--all", action="store_true", help="every change to the store, newest first")
+    parser.add_argument(
+        "--force", action="store_true", help="go ahead although DSH has written to the session since; that is kept too"
+    )
+    add_apply_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.apply and not (args.targets or args.all):
+        raise TriageError("name the sessions whose changes to take back, or give --all")
+    store = store_for_undo(args.targets, args.home, args.sessions_root)
+    plans = plan_undo(store, args.targets)
+    changes = Changes(args, str(store.root), "The record is in")
+    for undo in plans:
+        changes.offer(undo_blocks(undo), partial(undo_json, undo), partial(apply_undo, undo, force=args.force))
+    summary = f"{changes.done:,} of {plural(len(plans), 'change')} undone." if plans else "There is nothing to undo."
+    return changes.finish("changes", summary)

@@ -1,0 +1,47 @@
+"""Plain and zstd logs in one root, which make DSH refuse every session in it."""
+
+from collections.abc import Iterator
+from itertools import chain, groupby, zip_longest
+
+from dsh_triage.errors import TriageError
+from dsh_triage.log.reader import open_log
+from dsh_triage.log.rows import Damage
+from dsh_triage.log.source import LogFile, generation_name
+from dsh_triage.log.writer import encode_log
+from dsh_triage.store.listing import Session
+
+
+def stored_as(file: LogFile, compressed: bool, version: int | None = None) -> LogFile:
+    """The generation beside this one that has that encoding, and that version."""
+    version = file.version or 0 if version is None else version
+    return LogFile(file.path.with_name(generation_name(version, compressed)), version, compressed)
+
+
+def recoded(file: LogFile, compressed: bool) -> bytes:
+    return b"".join(encode_log(_lines(file), compressed))
+
+
+def fullest_copies(session: Session) -> list[LogFile]:
+    """One file for each version. Of a plain and a zstd twin, it is the one that has all the lines of the other."""
+    return [_fullest(list(twins)) for _, twins in groupby(session.generations, lambda file: file.version)]
+
+
+def _fullest(twins: list[LogFile]) -> LogFile:
+    if len(twins) == 1:
+        return twins[0]
+    for one, other in zip_longest(*map(_lines, twins)):
+        if one is None or other is None:
+            return twins[one is None]
+        if one.rstrip() != other.rstrip():
+            names = " and ".join(file.path.name for file in twins)
+            raise TriageError(f"{names} differ, and only you can tell which is right. Quarantine the other by its path")
+    return twins[0]
+
+
+def _lines(file: LogFile) -> Iterator[bytes]:
+    with open_log(file) as log:
+        for row in chain([log.header_row], log.rows()):
+            if row.damage in (None, Damage.BAD_LINE):
+                yield row.raw
+            elif row.damage is not Damage.TORN_TAIL:
+                raise TriageError(f"{file.path.name} cannot be converted: {row.detail}. Quarantine it by its path")

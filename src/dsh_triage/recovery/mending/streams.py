@@ -1,0 +1,71 @@
+"""The stream of a reply: chunk rows in v0 and v1, `data.stream` from v2 on. The reply itself holds what was said."""
+
+from collections.abc import Iterator
+
+from dsh_triage.log.old.admission import CHUNK_TYPES
+from dsh_triage.log.values import Object, as_list, as_object
+from dsh_triage.recovery.mending.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
+from dsh_triage.recovery.mending.renumber import cited_seqs
+
+CHUNK_REFERENCES = Repair("chunk-references", "A reply is made to cite the chunks that the log has for it.")
+BAD_STREAM = Repair("bad-stream", "Chunks that do not add up to their reply are left out. The reply holds the text.")
+
+_ENDS_ATTEMPT = BRACKETS | {"assistant/message", "llm/retry", "llm/retry-started"}
+
+
+def _is_finish(entry: Entry) -> bool:
+    return b'"finish"' in entry.raw and as_object(entry.data().get("chunk")).get("type") == "finish"
+
+
+def chunks_before(draft: Draft, reply: Entry) -> list[Entry]:
+    """The chunk rows that DSH takes for this reply's stream."""
+    chunks: list[Entry] = []
+    for entry in draft.earlier(reply) if draft.version < 2 else ():
+        if entry.type in _ENDS_ATTEMPT or (chunks and _is_finish(entry)):
+            break
+        if entry.type in CHUNK_TYPES:
+            chunks.append(entry)
+    return chunks[::-1]
+
+
+def reply_after(draft: Draft, chunk: Entry) -> Entry | None:
+    ending = next((entry for entry in draft.later(chunk) if entry.type in _ENDS_ATTEMPT), None)
+    return ending if ending and ending.type == "assistant/message" else None
+
+
+def stream_parts(data: Object) -> Iterator[Object]:
+    """The chunks and runs in the payload of a reply, an attempt or a chunk row. They are not copies."""
+    for record in map(as_object, as_list(data["stream"]) if "stream" in data else [data]):
+        yield as_object(record.get("chunk")) or record
+
+
+def finished_blocks(draft: Draft, reply: Entry) -> list[Object]:
+    payloads = [entry.data() for entry in (*chunks_before(draft, reply), reply)]
+    parts = (part for data in payloads for part in stream_parts(data))
+    return [as_object(part.get("block")) for part in parts if part.get("type") == "block-end"]
+
+
+def mend_chunk_references(draft: Draft) -> None:
+    gaps: list[Gap] = []
+    for entry in draft.entries({GAP, "assistant/message"}) if draft.version < 2 else ():
+        if isinstance(entry, Gap):
+            gaps.append(entry)
+            continue
+        value = entry.value()
+        cited = cited_seqs(value)
+        while gaps:
+            gap = gaps.pop()
+            if gap.count <= len(cited) and set(cited).issuperset(range(gap.seq, gap.seq + gap.count)):
+                gap.unexplained = 0
+        own = [seq for chunk in chunks_before(draft, entry) for seq in range(chunk.seq, chunk.seq + chunk.count)]
+        if cited != own and value.get("sourceEventSeqs") != []:
+            draft.edit(entry, {**value, "sourceEventSeqs": own}, CHUNK_REFERENCES)
+
+
+def drop_stream(draft: Draft, reply: Entry) -> None:
+    if draft.version >= 2:
+        draft.update(reply, BAD_STREAM, stream=[])
+        return
+    for chunk in chunks_before(draft, reply):
+        draft.drop(chunk, BAD_STREAM)
+    draft.edit(reply, {**reply.value(), "sourceEventSeqs": []}, BAD_STREAM)
