@@ -125,8 +125,8 @@ class Call:
 
     @property
     def waits(self) -> bool:
-        """Whether it lets time pass on purpose. A wait that DSH had to kill is a failure like any other."""
-        if self.outcome.is_error or self.outcome.timed_out:
+        """Whether it lets time pass on purpose. A wait that DSH had to give up on does not."""
+        if self.outcome.is_error or self.outcome.timed_out or "; moved to background job " in self.text[-300:]:
             return False
         if self.paced or self.name in tools.WAITERS or self.arguments.get("wait") is True:
             return True

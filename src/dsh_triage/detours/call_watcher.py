@@ -111,8 +111,11 @@ class CallWatcher(Watcher):
         if type(event.value.get("surfaceOp")) is dict:
             self._pruned(event)
             return
-        data = event.data
-        call_id, content, is_error = result_of(data)
+        message = event.data.get("message")
+        if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
+            content, is_error = message.get("content"), message.get("isError") is True
+        else:
+            call_id, content, is_error = result_of(event.data)
         call = self._pending.pop(call_id, None)
         if call is None:
             self._lost_call()

@@ -9,6 +9,7 @@ from dsh_triage.detours.call import Call, attempts_in, cost_of, evidence_of
 from dsh_triage.detours.shell import Command
 from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.wording import differences, result_text, short_name
+from dsh_triage.log.outcome import SUCCESS
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
@@ -74,7 +75,7 @@ def _fail_alike(first: Call, later: Call) -> bool:
 
 
 def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Signal]:
-    if sum([call.outcome.failed for call in calls]) < limits.failed_attempts:
+    if len([call for call in calls if call.outcome is not SUCCESS]) < limits.failed_attempts:
         return
     for streak in _streaks(calls, claimed):
         if min(len({call.key for call in streak.calls}), len(attempts_in(streak.calls))) >= limits.failed_attempts:

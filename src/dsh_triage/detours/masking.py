@@ -20,8 +20,9 @@ _VOLATILE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _LABELLED = re.compile(
-    r"""(\b(?:p?pid|process(?:\ id)?|node(?=:))["']?[\ :=\#(]{0,4}|进程号?[\ :：]{0,2}|^\[\d\]\ |kill:\ \(
-          |[a-z]\[(?=\d{3,}\]:))\d{1,10}
+    r"""( \b(?:p?pid|process\ id|process(?=\ \d{3,}\b(?!/))|node(?=:))["']?[\ :=\#(]{0,4}
+        | 进程号[\ :：]{0,2} | ^\[\d\]\ (?=\d+$) | kill:\ \( | [a-z]\[(?=\d{3,}\]:)
+        )\d{1,10}
       | (\b(?:duration|elapsed|took|latency|uptime)(?:_?(?:ms|s|time))?["']?[\ :=]{1,3})[\d.]{1,24}
       | (moved\ to\ background\ job\ |result\ stored\ at:\ |full\ output:\ )\S+
     """,

@@ -3,29 +3,30 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from dsh_triage.detours.sentences import Sentence, sentences_of
+from dsh_triage.detours.sentences import Sentence, count_breaks, sentences_of
 from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Watcher
 from dsh_triage.detours.wording import first_few
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import streamed_text, text_of, usage_of
 from dsh_triage.log.values import as_integer, as_list, as_object
+from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 
 _KINDS = ("text", "reasoning")
-_PROBE_CHARACTERS = 8
 _MAX_CHARACTERS = 4 * 2**20
 _SUGGESTED_MAX_TOKENS = 32_768
 _REPEATS_TOLERATED = 5
 
 
-def _may_loop(text: str) -> bool:
-    """The quick test: in text that is nearly all repeats, a piece from the middle or near the end comes twice."""
-    middle, late = len(text) // 2, len(text) * 5 // 6
-    return (
-        text.count(text[middle : middle + _PROBE_CHARACTERS]) > 1
-        or text.count(text[late : late + _PROBE_CHARACTERS]) > 1
-    )
+def _may_loop(text: str, limits: Thresholds) -> bool:
+    """The quick test. In text that is nearly all repeats, a few characters taken from almost anywhere recur."""
+    third = len(text) // 3
+    probes = (text[third : third + 5], text[2 * third : 2 * third + 5], text[-third // 2 :][:5])
+    most = max(map(text.count, probes))
+    if most < (3 if limits.loop_distinct_share <= 0.2 else 2):
+        return False
+    return 2 * most >= limits.loop_sentences or count_breaks(text) + 1 >= limits.loop_sentences
 
 
 class OutputLoops(Watcher):
@@ -33,10 +34,11 @@ class OutputLoops(Watcher):
         return {"assistant/message": self._replied, "assistant/attempt": self._broke_off}
 
     def _replied(self, event: Event) -> None:
-        content = as_object(event.data.get("message")).get("content")
-        for block in as_list(content):
+        message, limits = event.data.get("message"), self.limits
+        content = message.get("content") if type(message) is dict else None
+        for block in content if type(content) is list else ():
             text = block.get("text") if type(block) is dict else None
-            if type(text) is str and len(text) >= self.limits.loop_sentences and _may_loop(text):
+            if type(text) is str and len(text) >= limits.loop_sentences and _may_loop(text, limits):
                 self._examine(event, {kind: text_of(content, kind) for kind in _KINDS})
                 return
 

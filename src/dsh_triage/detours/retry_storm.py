@@ -21,7 +21,10 @@ class _Run:
 
 
 def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Signal]:
-    frequent = {key for key, count in Counter([call.key for call in calls]).items() if count >= limits.repeat_calls}
+    keys = [call.key for call in calls]
+    if len(set(keys)) == len(keys):
+        return
+    frequent = {key for key, count in Counter(keys).items() if count >= limits.repeat_calls}
     if not frequent:
         return
     for run in _runs(calls, claimed, frequent):

@@ -85,8 +85,8 @@ class _File:
 
 def histories(calls: Sequence[Call], returns: int) -> Iterator[History]:
     """Those of the files that were put back at least so many times."""
-    changed = Counter([call.path for call in calls if call.name in tools.FILE_CHANGERS and call.changed_file])
-    busy = {path for path, count in changed.items() if count > returns}
+    changed = [call.path for call in calls if call.name in tools.FILE_CHANGERS and call.changed_file]
+    busy = changed and {path for path, count in Counter(changed).items() if count > returns}
     if not busy:
         return
     files: defaultdict[str, _File] = defaultdict(_File)

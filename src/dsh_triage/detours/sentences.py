@@ -9,17 +9,26 @@ _CLOSERS = r"""["'”’」』）)*_]{0,3}"""
 _STOP = re.compile(
     rf"[{_SPACED_STOPS}]{_CLOSERS}(?=\s|$)|[{_FULL_WIDTH_STOPS}]{_CLOSERS}|(?<=[a-z])[.!?](?=[A-Z][a-z ])"
 )
+_BREAK = re.compile(f"[{_SPACED_STOPS}{_FULL_WIDTH_STOPS}\n]")
 _PIECE = re.compile(r"^[ \t]{0,8}(?P<fence>```|~~~).*\n(?:(?![ \t]{0,8}(?P=fence)).*\n)*+[ \t]{0,8}(?P=fence)|.+", re.M)
 _LETTER = re.compile(r"[^\W\d_]")
 _CODE_ENDING = re.compile(r"""(?:[;{}\[\](,>]|[^.!?。！？]\)|["'`]\))\s*$""")
 _STRUCTURE = re.compile(r"^(?:\s\s|[-*+•#]|\d+[.)])|[=(){}\[\]<>|;\t]|,\S|^\S+: \S+$")
-_COMMENT_OR_ROW = ("|", "#", "//", "/*", "│")
+_NEVER_PROSE = re.compile(r"""\s*+(?:[|│#]|/[/*]|["'][\w -]+["']:|\w+\s*$)|\s++(?:- )?[\w-]+: """, re.ASCII)
+"""Table rows, comments, keys with their values, and lone words."""
+_LIST_ITEM = re.compile(r"\s*+(?:[-*+•]|\d+[.)]) ")
+_MAX_ITEM_CHARACTERS = 400
 _STOPS_IN_A_PARAGRAPH = 8
 _RUN_ON_CHARACTERS = 150
 _PROBE_CHARACTERS = 6
 
 Sentence = tuple[int, str]
 """Where it starts, and its words."""
+
+
+def count_breaks(text: str) -> int:
+    """At least as many as there are ends of sentences, and quick to find."""
+    return len(_BREAK.findall(text))
 
 
 def sentences_of(text: str) -> list[Sentence]:
@@ -35,14 +44,17 @@ def sentences_of(text: str) -> list[Sentence]:
         if structure:
             found.append((structure[0], text[slice(*structure)].strip()))
             structure = None
-        found += _split(line, piece.start())
+        if len(line) <= _MAX_ITEM_CHARACTERS and _LIST_ITEM.match(line):
+            found.append((piece.start(), line.strip()))
+        else:
+            found += _split(line, piece.start())
     if structure:
         found.append((structure[0], text[slice(*structure)].strip()))
     return found
 
 
 def _is_prose(line: str) -> bool:
-    if line.lstrip().startswith(_COMMENT_OR_ROW) or not _LETTER.search(line):
+    if _NEVER_PROSE.match(line) or not _LETTER.search(line):
         return False
     stops = len(_STOP.findall(line.lstrip("0123456789. ")))
     if stops >= _STOPS_IN_A_PARAGRAPH:

@@ -30,7 +30,13 @@ _LOOKING_SUBCOMMANDS = {
     "kubectl": _words("get describe logs"),
     **dict.fromkeys(("npm", "pnpm", "yarn", "cargo", "go", "pip"), _words("test ls list show")),
 }
-_WRITING_OPTIONS = {"sed": ("-i", "--in-place"), "perl": ("-i", "-pi"), "find": ("-delete", "-exec"), "sort": ("-o",)}
+_WRITING_OPTIONS = {
+    "sed": ("-i", "--in-place"),
+    "perl": ("-i", "-pi"),
+    "awk": ("-i",),
+    "find": ("-delete", "-exec"),
+    "sort": ("-o",),
+}
 _WRITERS = _words("tee patch cp mv rm touch set-content add-content out-file")
 _WAITERS = _words("sleep wait start-sleep wait-process wait-job inotifywait watch")
 _WAITING_WORDS = _words("wait watch --wait --watch --follow")
@@ -77,7 +83,7 @@ def _writes(words: list[str]) -> bool:
 
 
 def _looks(words: list[str]) -> bool:
-    if words[1:3] in (["-m", "pytest"], ["-m", "unittest"]):
+    if words[1:3] in (["-m", "pytest"], ["-m", "unittest"], ["--version"], ["--help"]):
         return True
     return words[0] in _LOOKS or (len(words) > 1 and words[1] in _LOOKING_SUBCOMMANDS.get(words[0], ()))
 
@@ -100,7 +106,7 @@ def read_command(text: str) -> Command:
     commands = [words for words, _ in parts]
     writing = [redirects or _writes(words) for words, redirects in parts]
     operands = {
-        word.removeprefix("./").rstrip("/")
+        word.removeprefix("./").rstrip("/*")
         for words in commands
         for at, word in enumerate(words)
         if (at or "." in word) and not word.startswith("-") and any(map(str.isalpha, word))
