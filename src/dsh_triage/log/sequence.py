@@ -26,6 +26,7 @@ class Sequence:
         self._overlap_end = -1
         self._comebacks: set[int] = set()
         self._last_jump_line = 0
+        self._last_bad_line = 1 if log.header_row.damage is Damage.BAD_LINE else -1
 
     def soft_fault(
         self, code: str, row: Row, detail: str, cause: str | None = None, links: tuple[Link, ...] = ()
@@ -35,12 +36,14 @@ class Sequence:
 
     def lose(self, row: Row) -> None:
         """Note a row that is damage, or that is too malformed to tell which seqs it stands for."""
-        if row.damage is Damage.BAD_LINE:
-            self.soft_fault("invalid-row", row, row.detail)
-        elif row.damage is None:
+        if row.damage is None:
             self._log.lines.count_unreadable()
-            if not isinstance(row.value, dict):
-                self.soft_fault("invalid-row", row, f"the line is {describe(row.value)} but must be an object")
+        if row.damage in (Damage.BAD_LINE, None) and not isinstance(row.value, dict):
+            # A run of such lines has one cause, such as a row that an editor wrapped.
+            if row.line != self._last_bad_line + 1:
+                detail = row.detail or f"the line is {describe(row.value)} but must be an object"
+                self.soft_fault("invalid-row", row, detail)
+            self._last_bad_line = row.line
         self._after_damage = True
         self.steady = False
 

@@ -1,0 +1,33 @@
+import signal
+import subprocess
+import sys
+
+import pytest
+
+BUSY_PROGRAM = """
+import time
+from dsh_triage.analysis.workers import Pool
+from dsh_triage.cli.common import run_guarded
+
+def work():
+    with Pool(2) as pool:
+        list(pool.each(abs, [1, 2]))
+        print("ready", flush=True)
+        list(pool.each(time.sleep, [600] * 4))
+
+run_guarded(work)
+"""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+def test_no_worker_outlives_the_program(stop):
+    program = subprocess.Popen(
+        [sys.executable, "-c", BUSY_PROGRAM],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)],
+    )
+    assert program.stdout.readline() == b"ready\n"
+    program.send_signal(stop)
+    # The workers hold these pipes too, so they close only when all are gone.
+    assert program.communicate(timeout=60) == (b"", b"")

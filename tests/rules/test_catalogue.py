@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import pytest
+
+from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.log.source import generation_at
+from dsh_triage.reports.explain import rules_markdown
+from dsh_triage.rules.catalogue import FAMILIES, RULES
+from dsh_triage.rules.catalogue.rule import Severity
+from tests.rules.examples import EXAMPLES, busy_log
+from tests.rules.store_examples import STORE_EXAMPLES
+
+
+def test_every_rule_is_declared_once_and_has_a_failing_example():
+    assert sum(map(len, FAMILIES.values())) == len(RULES)
+    assert RULES.keys() == EXAMPLES.keys() | STORE_EXAMPLES.keys()
+
+
+def test_the_rule_reference_is_current():
+    page = Path(__file__).parents[2] / "docs" / "rules.md"
+    assert page.read_text(encoding="utf-8") == rules_markdown() + "\n"
+
+
+def test_the_log_that_the_examples_start_from_is_healthy(root, oracle):
+    path = busy_log().write(root)
+    analysis = analyse(generation_at(path))
+    assert (analysis.verdict, analysis.issues, analysis.warnings) == ("opens", (), ())
+    assert oracle.judge(path).opens
+
+
+@pytest.mark.parametrize("rule", EXAMPLES)
+def test_an_example_gives_its_one_finding_and_dshs_verdict(rule, root, oracle, cli):
+    path = EXAMPLES[rule](root)
+    analysis = analyse(generation_at(path))
+    is_warning = RULES[rule].severity is Severity.WARNING
+    assert [finding.code for finding in analysis.issues] == ([] if is_warning else [rule])
+    assert [finding.code for finding in analysis.warnings] == ([rule] if is_warning else [])
+
+    dsh = oracle.judge(path)
+    assert analysis.verdict == dsh.verdict
+    if error := dsh.error:
+        explained = cli("explain", "--json", "--sessions-root", root, error).json
+        assert [match["code"] for match in explained["matches"]] == [rule], error
+
+
+@pytest.mark.parametrize("rule", STORE_EXAMPLES)
+def test_a_store_example_gives_its_one_finding(rule, root, cli):
+    STORE_EXAMPLES[rule](root)
+    report = cli("check", root, "--json").json
+    found = [finding for entry in report["sessions"] for finding in entry["issues"] + entry["warnings"]]
+    assert [finding["code"] for finding in report["storeIssues"] + found] == [rule]
