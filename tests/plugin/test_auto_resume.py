@@ -13,6 +13,15 @@ from tests.harness.recorder import Recorder
 from tests.harness.runtime import kill_dsh, start_dsh, wait_until
 from tests.resume.crashes import CHILD_PROMPT, Scene, delegate
 
+PRESETS = """
+export const inject = ['agentPresets']
+export function apply(ctx) {
+  ctx.agentPresets.register({ id: 'plain', plugins: [] })
+  const persona = { id: 'persona', name: '@deepseek-ai/dsh-persona', config: { prefix: 'You write verse.' } }
+  ctx.agentPresets.register({ id: 'poet', plugins: [persona] })
+}
+"""
+
 
 class Home(Scene):
     @property
@@ -38,15 +47,15 @@ class Home(Scene):
     def wait_for_rest(self):
         wait_until(lambda: self.recorded() == ([], []), "the set to empty")
 
-    def cut_off(self, session_id, cwd=None):
-        log = LogBuilder(session_id, cwd=str(cwd or self.workspace))
+    def cut_off(self, session_id, cwd=None, **header):
+        log = LogBuilder(session_id, cwd=str(cwd or self.workspace), **header)
         log.start_turn(f"Work on {session_id}.")
         log.start_step()
         log.write(self.home / "sessions")
 
     @contextmanager
-    def started(self, model):
-        dsh = start_dsh(self.home, self.workspace, self.home.parent / "scratch", model.url)
+    def started(self, model, patch=()):
+        dsh = start_dsh(self.home, self.workspace, self.home.parent / "scratch", model.url, patch)
         try:
             yield dsh
         finally:
@@ -88,16 +97,34 @@ def test_a_restart_brings_back_the_parent_and_child_and_no_other(home, model, or
 def test_a_failed_restore_stays_for_the_next_start(home, model, tmp_path):
     home.cut_off("stuck", cwd=tmp_path / "unmounted")
     home.cut_off("fine")
-    home.record(["stuck", "fine"])
+    home.cut_off("offline")
+    model.queue(Reply("No service", status=400), when="offline")
+    home.record(["stuck", "offline", "fine"])
     with home.started(model) as dsh:
         home.wait_for_log("restored fine")
+        home.wait_for_log("could not restore offline")
         dsh.run("Hello.", session_id="passer-by")
-        wait_until(lambda: home.recorded() == (["stuck"], []), "only the failure to stay")
+        wait_until(lambda: home.recorded() == (["stuck", "offline"], []), "only the failures to stay")
     assert re.search("could not restore stuck.*unmounted is gone", home.log())
     (tmp_path / "unmounted").mkdir()
     with home.started(model):
         home.wait_for_rest()
-    assert ["Work on stuck."] in [user_texts(request)[:1] for request in model.requests]
+    prompts = [user_texts(request)[0] for request in model.requests]
+    assert [prompts.count(f"Work on {name}.") for name in ("stuck", "offline", "fine")] == [1, 2, 1]
+
+
+def test_a_session_gets_its_own_preset_back(home, model, tmp_path):
+    presets = tmp_path / "presets.mjs"
+    presets.write_text(PRESETS)
+    rows = [
+        {"id": "registry", "name": "@deepseek-ai/dsh-agent-preset-registry", "config": {"default": "plain"}},
+        {"id": "presets", "name": str(presets)},
+    ]
+    home.cut_off("poet", agentPreset="poet")
+    home.record(["poet"])
+    with home.started(model, [{"insert": rows}]):
+        home.wait_for_rest()
+    assert "You write verse." in json.dumps(model.requests[0])
 
 
 def test_the_tool_retries_the_sub_agents_that_failed(home, model, tmp_path):

@@ -62,6 +62,15 @@ def test_chunks_become_an_interrupted_reply(root, oracle, version, after):
     assert not needs_folding(status_of(path)[1])
 
 
+def test_after_conversion_the_model_carries_on_from_the_folded_reply(cli, root, oracle, model):
+    path = killed_in_stream(root, 0)
+    fold_partial_reply(*status_of(path))
+    converted = oracle.read(path)  # What a DSH that can save its conversion would write.
+    write_log(root, [{"type": "session", **converted.header}, *converted.events])
+    assert cli("resume", path.parent, "--apply").status == 0
+    assert "It has three" in str([m for m in model.requests[0]["messages"] if m["role"] == "assistant"][-1])
+
+
 def test_a_reply_that_failed_stays_out_of_the_history(root):
     finish = {"type": "finish", "reason": {"kind": "error", "failure": {"message": "Lost", "code": "TRANSPORT"}}}
     _, status = status_of(killed_in_stream(root, 0, ("assistant/chunk", {"turn": 2, "step": 1, "chunk": finish})))

@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -43,7 +44,9 @@ def test_after_a_kill(cli, crashed):
     child, idle_child = crashed.child_of("parent"), crashed.child_of("idle-parent")
     assert states_in(crashed.home) == {
         **dict.fromkeys(("in-tool", "in-reply", "parent", child, idle_child), State.CRASHED),
-        **{"finished": State.FINISHED, "idle-parent": State.FINISHED, "failed": State.FAILED},
+        "finished": State.FINISHED,
+        "idle-parent": State.FINISHED,
+        "failed": State.FAILED,
     }
     before = snapshot(crashed.home)
     found = listed(cli, crashed.home)
@@ -119,6 +122,13 @@ def test_only_calls_that_started_and_never_returned_are_unknown(cli, root):
     log.write(root)
     calls = listed(cli, root.parent)["cut"]["unknownCalls"]
     assert [(call["name"], call["arguments"]) for call in calls] == [("run_code", "{}"), ("write", '{"a":1}')]
+
+
+def test_a_v0_log_is_running_only_while_a_process_writes_to_it(root):
+    path = write_log(root, downgrade(cut_off_log().rows, 0))
+    with path.open("ab") as log, subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log):
+        assert states_in(root.parent) == {"cut": State.RUNNING}
+    assert states_in(root.parent) == {"cut": State.CRASHED}
 
 
 def test_where_locks_cannot_be_seen_it_says_so(root, tmp_path):

@@ -12,7 +12,7 @@ from dsh_triage.recovery.resume.plan import plan_resume
 from dsh_triage.recovery.resume.run import run_plan
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log
-from tests.harness.model import Reply, bash, user_texts
+from tests.harness.model import Reply, bash, call, user_texts
 from tests.resume.crashes import CHILD_PROMPT, PARENT_PROMPT
 
 RUNTIME_CONTEXT = "Current runtime context"
@@ -104,15 +104,18 @@ def test_a_shutdown_is_continued_from_the_partial_reply_with_no_wider_permission
 def test_a_log_without_a_mode_or_its_preset_gains_neither_access_nor_tools(cli, crashed, root, model, monkeypatch):
     monkeypatch.setenv("DSH_PERMISSION_MODE", "danger-full-access")
     header, *events = read_rows(crashed.folder("in-reply"))
+    had = ["read", "subagent"]
+    model.queue(call("subagent", description="Help", prompt="Help."))
     for event in events:
         if event["type"] in ("sandbox/mode", "permission/preset", "approval/policy"):
             event.update(type="plugin:gone", ignorable=True)
         if event["type"] == "request/header":
-            event["data"]["header"]["tools"] = [t for t in event["data"]["header"]["tools"] if t["name"] == "read"]
+            event["data"]["header"]["tools"] = [t for t in event["data"]["header"]["tools"] if t["name"] in had]
     path = write_log(root, [{**header, "agentPreset": "reader"}, *events])
     assert cli("resume", path, "--apply").status == 0
     assert [row["data"]["mode"] for row in read_rows(path) if row["type"] == "sandbox/mode"] == ["workspace-write"]
-    assert [tool["name"] for tool in model.requests[0]["tools"]] == ["read"]
+    for prompt in ("Explain", "Help."):
+        assert sorted(tool["name"] for tool in first_request(model, prompt)["tools"]) == had
 
 
 def test_a_plain_store_away_from_its_home(cli, tmp_path, model):

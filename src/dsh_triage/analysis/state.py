@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from dsh_triage.analysis.across_files import with_cross_file_findings
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.scan import scan
+from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.log.header import Header
+from dsh_triage.log.reader import open_log
 from dsh_triage.store.lineage import parents_of
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.locks import Lock, Writers
@@ -65,11 +68,7 @@ class Status:
 def statuses(analyses: Mapping[Session, Analysis], writers: Writers | None = None) -> dict[Session, Status]:
     """The status of each session, given the analysis of its current generation. Relatives may be missing."""
     writers = writers or Writers()
-    parents = {
-        child: parent
-        for child, parent in parents_of({session: found.header for session, found in analyses.items()}).items()
-        if (header := analyses[child].header) and header.is_subagent
-    }
+    parents = _parents({session: analysis.header for session, analysis in analyses.items()})
     locks = {session: _lock(session, analysis, writers) for session, analysis in analyses.items()}
     states = {session: _own_state(analysis, locks[session]) for session, analysis in analyses.items()}
     cut_off: dict[Session, list[Session]] = defaultdict(list)
@@ -85,22 +84,51 @@ def statuses(analyses: Mapping[Session, Analysis], writers: Writers | None = Non
     }
 
 
-def survey(selection: Selection, *, use_cache: bool = False) -> dict[Session, Status]:
-    """The status of the selected sessions, and of those beside them, which is where their relatives are."""
-    buckets = {session.directory.parent for session in selection.sessions if session.directory}
-    known = {session.current.path.resolve() for session in selection.sessions}
-    beside = (session for bucket in buckets for session in list_sessions(bucket).sessions)
-    sessions = [*selection.sessions, *(session for session in beside if session.current.path.resolve() not in known)]
-    by_file = {found.file: found for found in scan([session.current for session in sessions], use_cache=use_cache)}
-    return statuses({session: by_file[session.current] for session in sessions})
+def survey(selection: Selection, *, use_cache: bool = False, progress: Progress | None = None) -> dict[Session, Status]:
+    """The status of the selected sessions, and of their parents and sub-agents."""
+    sessions = [*selection.sessions, *_relatives(selection)]
+    scanned = scan([session.current for session in sessions], use_cache=use_cache, progress=progress)
+    analyses = with_cross_file_findings(sessions, {analysis.file: analysis for analysis in scanned})
+    return statuses({session: analyses[session.current] for session in sessions})
+
+
+def _relatives(selection: Selection) -> list[Session]:
+    """The rest of the selected sessions' families, which share their buckets. Only headers are read."""
+    selected = {session.directory.resolve(): session for session in selection.sessions if session.directory}
+    buckets = {directory.parent for directory in selected}
+    others = [s for bucket in buckets for s in list_sessions(bucket).sessions if s.directory not in selected]
+    if not others:
+        return []
+    parents = _parents({session: _header(session) for session in (*selected.values(), *others)})
+
+    def top_of(session: Session) -> Session:
+        while session in parents:
+            session = parents[session]
+        return session
+
+    tops = set(map(top_of, selected.values()))
+    return [session for session in others if top_of(session) in tops]
+
+
+def _header(session: Session) -> Header | None:
+    try:
+        with open_log(session.current) as log:
+            return log.header
+    except OSError:
+        return None
+
+
+def _parents(headers: Mapping[Session, Header | None]) -> dict[Session, Session]:
+    lineage = parents_of(headers).items()
+    return {child: parent for child, parent in lineage if (header := headers[child]) and header.is_subagent}
 
 
 def _lock(session: Session, analysis: Analysis, writers: Writers) -> Lock:
     if session.directory is None:
         return Lock.FREE
     # DSH 0.1.1 takes no lock, so an open file is all there is to go by.
-    if analysis.version in (0, 1) and analysis.ending.reason == OPEN:
-        return Lock.HELD if writers.opened_by(session.current.path, writing=True) else writers.lock(session.directory)
+    if analysis.version in (0, 1) and writers.opened_by(session.current.path, writing=True):
+        return Lock.HELD
     return writers.lock(session.directory)
 
 

@@ -2,7 +2,16 @@
 
 import argparse
 
-from dsh_triage.cli.common import CLEAN, FOUND, add_cache_flag, add_json_flag, print_json, print_text, selection_from
+from dsh_triage.cli.common import (
+    CLEAN,
+    FOUND,
+    Progress,
+    add_cache_flag,
+    add_json_flag,
+    print_json,
+    print_text,
+    selection_from,
+)
 from dsh_triage.recovery.resume.obstacles import find_interrupted
 from dsh_triage.reports.interrupted import interrupted_json, interrupted_text
 
@@ -15,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     selection = selection_from(args, args.targets)
-    cut_off, blocked = find_interrupted(selection, use_cache=args.use_cache)
+    with Progress("Reading") as progress:
+        cut_off, blocked = find_interrupted(selection, use_cache=args.use_cache, progress=progress)
     if args.json:
         print_json(interrupted_json(selection.label, cut_off, blocked))
     else:

@@ -53,5 +53,5 @@ def _text(done: Installation, installing: bool) -> str:
     lines = [f"{news} the {done.profile} profile: {done.patch}"]
     if done.changed:
         lines.append(f"It takes effect when `dsh --profile {done.profile}` next starts.")
-    lines += [f"This profile also mentions {name}, whose job this plugin does. Remove that." for name in done.rivals]
+    lines += [f"This profile also mentions {name}. Remove it: the two would clash." for name in done.rivals]
     return "\n".join(lines)

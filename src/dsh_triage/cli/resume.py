@@ -6,6 +6,7 @@ import sys
 from dsh_triage.cli.common import (
     CLEAN,
     FOUND,
+    Progress,
     add_cache_flag,
     add_json_flag,
     complain,
@@ -32,10 +33,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if bool(args.targets) == args.all:
+    if args.apply and not (args.targets or args.all):
         raise TriageError("name the sessions to continue, or give --all. `dsh-triage interrupted` lists them")
+    if args.targets and args.all:
+        raise TriageError("give either sessions or --all, not both")
     selection = selection_from(args, args.targets, writing=True)
-    plan = plan_resume(selection, Launcher(args.dsh_bin, args.profile), use_cache=args.use_cache)
+    with Progress("Reading") as progress:
+        plan = plan_resume(selection, Launcher(args.dsh_bin, args.profile), use_cache=args.use_cache, progress=progress)
     if not args.json:
         print_text(plan_text(plan))
         sys.stdout.flush()
@@ -49,7 +53,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(resume_json(plan, outcomes))
     elif plan.jobs:
-        print_text("\n" + outcomes_text(outcomes) if outcomes else "Nothing was started. Add --apply to go ahead.")
+        flags = "--apply" if args.targets or args.all else "--all --apply"
+        print_text("\n" + outcomes_text(outcomes) if outcomes else f"Nothing was started. Add {flags} to go ahead.")
     completed = sum(outcome.completed for outcome in outcomes or ())
     return FOUND if plan.blocked or completed < plan.session_count else CLEAN
 

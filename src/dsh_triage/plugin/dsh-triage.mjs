@@ -145,14 +145,22 @@ async function load(ctx, { id, cwd, preset, request }) {
   const agentOptions = { provider, model, ...(reasoningEffort && { reasoningEffort }) }
   if (maxTokens && !request?.adapterDefaults?.maxTokens) agentOptions.maxTokens = maxTokens
   await ctx.llm.resolveCallConfig(agentOptions)
-  async function setup(agentCtx) {
-    const presets = ctx.get('agentPresets')
-    if (presets) return void (await presets.mount(agentCtx, (await presets.resolve(preset)).id))
-    // Without its preset, the session still gets no tool that it did not have.
-    const had = (request?.tools ?? []).map((tool) => tool.name)
-    if (preset && request && !had.includes('run_code')) agentCtx.tools.restrict({ allow: had.filter((tool) => ctx.tools.get(tool)) })
-  }
+  const presets = ctx.get('agentPresets')
+  if (preset && !presets && request) keepToKnownTools(ctx, id, request)
+  const setup = async (agentCtx) => { await presets?.mount(agentCtx, (await presets.resolve(preset)).id) }
   return (await ctx.agents.resume({ resumeSessionId: id, agentOptions, setup })).agent
+}
+
+/** Where its preset cannot be loaded, neither a session nor its sub-agents get a tool that they did not have. */
+function keepToKnownTools(ctx, id, request) {
+  const family = new Set([id])
+  ctx.on('agent/created', ({ agent }) => {
+    const { origin, parentSession } = agent.session.header
+    if (origin === 'subagent' && family.has(parentSession)) family.add(agent.id)
+    const had = ((agent.session.requestHeader() ?? request).tools ?? []).map((tool) => tool.name)
+    // Behind run_code, the log does not list the tools.
+    if (family.has(agent.id) && !had.includes('run_code')) agent.ctx.tools.restrict({ allow: had.filter((tool) => ctx.tools.get(tool)) })
+  })
 }
 
 /** Gives `session` the empty submit. A sub-agent gets it through its parent, which is how it keeps its scope. */
@@ -191,8 +199,16 @@ async function untilAtRest(ctx, agent) {
   for (let seq; seq !== agent.session.seq;) {
     await agent.whenIdle()
     seq = agent.session.seq
-    if ((await ctx.get('subagents')?.waitForChildren(agent)) || agent.status !== 'idle') seq = undefined
+    const busy = await (ctx.get('subagents')?.waitForChildren?.(agent) ?? hasLiveChild(ctx, agent))
+    if (busy || agent.status !== 'idle') seq = undefined
   }
+}
+
+/** DSH 0.1.5 cannot wait for sub-agents, but it unloads each one when it is done. */
+async function hasLiveChild(ctx, agent) {
+  const found = ctx.agents.list().some(({ session: { header } }) => header.origin === 'subagent' && header.parentSession === agent.id)
+  await sleep(100)
+  return found
 }
 
 const explain = (error) => (error?.cause ? `${error.message}: ${explain(error.cause)}` : String(error?.message ?? error))
@@ -216,7 +232,7 @@ async function runJob(ctx, { root, sessions }) {
 }
 
 async function windDown(ctx, agent) {
-  await ctx.get('subagents')?.drainDescendants([agent])
+  await ctx.get('subagents')?.drainDescendants?.([agent])
   agent.cancel({ kind: 'disposed' })
   await agent.whenIdle()
   await ctx.get('sessions').flush(agent.session)
@@ -283,11 +299,11 @@ function autoResume(ctx, home, delayMs) {
   const { running, subagents } = state.read()
   const waiting = new Map([...running.map((id) => [id, false]), ...subagents.map((id) => [id, true])])
   const restoredHere = new Set()
+  const unanswered = new Set()
   const stoppedByParent = new Map()
 
   function forget(id) {
-    waiting.delete(id)
-    stoppedByParent.delete(id)
+    for (const ids of [waiting, unanswered, stoppedByParent]) ids.delete(id)
     state.change((value) => { for (const list of ['running', 'subagents']) value[list] = value[list].filter((other) => other !== id) })
     pardon(id)
     forgetStoppedBy(id)
@@ -295,18 +311,33 @@ function autoResume(ctx, home, delayMs) {
   function forgetStoppedBy(id) {
     for (const [child, parent] of stoppedByParent) if (parent === id) forget(child)
   }
+  function keepForNextStart(id, error) {
+    unanswered.delete(id)
+    pardon(id)
+    log(`could not restore ${id}, and will try again at the next start: ${explain(error)}`)
+  }
   ctx.on('session/event', ({ id, header }, { type, data }) => {
+    const isSubagent = header.origin === 'subagent'
     const cause = type === 'turn/end' ? data.reason.reason?.kind : undefined
     if (type === 'turn/start') {
       waiting.delete(id)
       stoppedByParent.delete(id)
-      const list = header.origin === 'subagent' ? 'subagents' : 'running'
+      const list = isSubagent ? 'subagents' : 'running'
       state.change((value) => { if (!value[list].includes(id)) value[list].push(id) })
+    } else if (type === 'assistant/message') {
+      unanswered.delete(id)
+    } else if (cause === 'parent') {
+      // A shutdown also stops sub-agents in their parent's name. It was meant only if the parent goes on.
+      stoppedByParent.set(id, header.parentSession)
+    } else if (type === 'step/start') {
+      forgetStoppedBy(id)
+    } else if (type === 'turn/end' && data.reason.kind === 'error' && unanswered.has(id)) {
+      // As when the network is not up yet.
+      waiting.set(id, isSubagent)
+      keepForNextStart(id, data.reason.error)
+    } else if (type === 'turn/end' && cause !== 'disposed') {
+      forget(id)
     }
-    // A shutdown also stops sub-agents in their parent's name. It was meant only if the parent goes on.
-    else if (cause === 'parent') stoppedByParent.set(id, header.parentSession)
-    else if (type === 'step/start') forgetStoppedBy(id)
-    else if (type === 'turn/end' && cause !== 'disposed') forget(id)
   })
   process.once('exit', (status) => { if (status === 0 || status === 130) restoredHere.forEach(pardon) })
 
@@ -326,14 +357,14 @@ function autoResume(ctx, home, delayMs) {
         return { id, ok: false, error: 'it keeps crashing DSH' }
       }
       crashes.change((value) => value.unfinished.push(id))
+      unanswered.add(id)
       await wake(ctx, session)
       waiting.delete(id)
       restoredHere.add(id)
       log(`restored ${id}`)
       return { id, ok: true }
     } catch (failure) {
-      pardon(id)
-      log(`could not restore ${id}, and will try again at the next start: ${explain(failure)}`)
+      keepForNextStart(id, failure)
       return { id, ok: false, error: explain(failure) }
     }
   }

@@ -5,7 +5,9 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.state import State, Status, survey
+from dsh_triage.analysis.store_faults import store_issues
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.header import is_windows_path
 from dsh_triage.log.vocabulary import CURRENT_VERSION
@@ -13,8 +15,9 @@ from dsh_triage.recovery.resume.launcher import Launcher
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.locks import Lock
-from dsh_triage.store.paths import session_dir
 from dsh_triage.store.targets import Selection
+
+_STOP_EVERY_OPEN = ("flat-layout", "encoding-mismatch")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +28,11 @@ class Blocked:
     next_step: str
 
 
-def find_interrupted(selection: Selection, *, use_cache: bool = False) -> tuple[list[Status], dict[Session, Blocked]]:
+def find_interrupted(
+    selection: Selection, *, use_cache: bool = False, progress: Progress | None = None
+) -> tuple[list[Status], dict[Session, Blocked]]:
     """The selected sessions that were cut off, newest first, and what blocks those that `resume` cannot take."""
-    statuses = survey(selection, use_cache=use_cache)
+    statuses = survey(selection, use_cache=use_cache, progress=progress)
     cut_off = [statuses[session] for session in selection.sessions if statuses[session].state.is_cut_off]
     cut_off.sort(key=lambda status: -(status.analysis.facts.last_time or 0))
     blocked = map(Obstacles(selection.store, statuses, Launcher()).before, cut_off)
@@ -47,7 +52,8 @@ class Obstacles:
         self._store = store
         self._statuses = statuses
         self._launcher = launcher
-        self._listing = list_sessions(store.whole_root) if store else None
+        analyses = {status.analysis.file: status.analysis for status in statuses.values()}
+        self._store_issues = store_issues(list_sessions(store.whole_root), analyses) if store else []
 
     def before(self, status: Status) -> Blocked | None:
         """What keeps this session from being continued. A sub-agent needs its parents to load too."""
@@ -63,23 +69,21 @@ class Obstacles:
         return _in_use(status) or _unsound(status) or self._store_fault(status) or self._unfit(status)
 
     def _store_fault(self, status: Status) -> tuple[str, str, str] | None:
-        session, header = status.session, status.analysis.header
-        assert header is not None
-        if self._store is None or self._listing is None or session.directory is None:
-            return "outside-store", "it is not in a DSH store", "Name the session in the store that DSH uses."
-        expected = session_dir(self._store.whole_root, header.cwd, status.id)
-        others = self._listing.sessions
-        if os.path.realpath(expected) != os.path.realpath(session.directory):
-            fault = f"it is not where DSH looks for it, which is {expected}"
-        elif self._listing.strays:
-            fault = f"DSH opens nothing in this store while {self._listing.strays[0]} lies outside a session"
-        elif any(file.compressed != session.current.compressed for other in others for file in other.generations):
-            fault = "DSH opens nothing in this store, which mixes compressed and plain logs"
-        elif sum(other.name == session.name for other in others) > 1:
-            fault = "two sessions in this store have its id"
-        else:
-            return None
-        return "store-fault", fault, "See `dsh-triage check`, then `dsh-triage repair --all`."
+        directory = status.session.directory
+        if (
+            self._store is None
+            or directory is None
+            or directory.resolve().parents[1] != self._store.whole_root.resolve()
+        ):
+            return "outside-store", "it is not in the DSH store", "Name the session in the store that DSH uses."
+        for issue in self._store_issues:
+            is_its_twin = issue.code == "duplicate-session-id" and issue.path.name == directory.name
+            # To convert an old log DSH lists the whole root, so then any fault stops it.
+            stops_all = issue.code in _STOP_EVERY_OPEN or status.analysis.version != CURRENT_VERSION
+            if is_its_twin or stops_all:
+                reason = f"DSH cannot open it because of {issue.path}: {issue.detail}"
+                return "store-fault", reason, "See `dsh-triage check`, then `dsh-triage repair --all`."
+        return None
 
     def _unfit(self, status: Status) -> tuple[str, str, str] | None:
         analysis, header = status.analysis, status.analysis.header

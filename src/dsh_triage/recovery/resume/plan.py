@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.state import State, Status, survey
 from dsh_triage.recovery.resume.launcher import Launcher
 from dsh_triage.recovery.resume.obstacles import Blocked, Obstacles, line_of
@@ -43,14 +44,16 @@ class ResumePlan:
         return sum(len(job.continued) for job in self.jobs)
 
 
-def plan_resume(selection: Selection, launcher: Launcher | None = None, *, use_cache: bool = False) -> ResumePlan:
+def plan_resume(
+    selection: Selection, launcher: Launcher | None = None, *, use_cache: bool = False, progress: Progress | None = None
+) -> ResumePlan:
     """Of a root or a bucket, take what was cut off. A session named outright may also have failed or been stopped.
 
     A session brings along its sub-agents that were cut off.
     """
     launcher = launcher or Launcher()
     launcher.executable()
-    statuses = survey(selection, use_cache=use_cache)
+    statuses = survey(selection, use_cache=use_cache, progress=progress)
     listed = {session for listing in selection.listings.values() for session in listing.sessions}
     obstacles = Obstacles(selection.store, statuses, launcher)
     wanted: dict[Session, None] = {}
@@ -58,14 +61,16 @@ def plan_resume(selection: Selection, launcher: Launcher | None = None, *, use_c
     for session in selection.sessions:
         status = statuses[session]
         if session in listed:
-            wanted.update({session: None} if status.state.is_cut_off else {})
+            if status.state.is_cut_off:
+                wanted[session] = None
             continue
         descendants = list(_cut_off_descendants(status, statuses))
         if status.state is not State.FINISHED:
             wanted[session] = None
         elif not descendants:
             nothing = Blocked(status, "finished", "it has no unfinished turn", "Send it a new prompt in DSH.")
-            blocked.append(nothing if not status.analysis.issues else obstacles.before(status) or nothing)
+            is_damaged = status.analysis.issues or status.analysis.error
+            blocked.append((obstacles.before(status) if is_damaged else None) or nothing)
         wanted.update(dict.fromkeys(descendants))
 
     families: dict[Session, dict[Session, Status]] = defaultdict(dict)
