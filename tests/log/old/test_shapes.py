@@ -1,6 +1,6 @@
 import pytest
 
-from dsh_triage.log.old.convert import stored_faults
+from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.old.references import map_references
 from dsh_triage.log.old.shapes import COUNT, SEQ, TEXT, TRUE, OneOf

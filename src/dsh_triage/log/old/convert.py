@@ -5,7 +5,7 @@ from typing import Any
 
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.event import BREAK, Event, break_at
-from dsh_triage.log.old.admission import admit, stored_faults
+from dsh_triage.log.old.admission import admit
 from dsh_triage.log.old.decode import Decoder
 from dsh_triage.log.old.delivery import MARKER, Deliveries
 from dsh_triage.log.old.draft import Conversion, Draft
@@ -19,8 +19,6 @@ from dsh_triage.log.old.v3_rows import V3_TYPES
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.values import as_count, as_object, describe
-
-__all__ = ["old_events", "stored_faults"]
 
 
 def old_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:

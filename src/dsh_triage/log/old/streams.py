@@ -6,11 +6,11 @@ from typing import Any
 import orjson
 
 from dsh_triage.log.findings import Effect
-from dsh_triage.log.old.attempts import CHUNK_FORMS, may_lose_numbers
+from dsh_triage.log.old.attempts import CHUNK_FORMS
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.feature_payloads import WHITESPACE
 from dsh_triage.log.old.packed import PIECES_KEY, is_plain_run, pieces, run_shape, times_fit
-from dsh_triage.log.old.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged, is_lossless
+from dsh_triage.log.old.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_list, as_object, as_string, deep_equal
 
@@ -30,7 +30,7 @@ def _run(kind: str) -> Shape:
     return run
 
 
-_CHUNK = Record({"type": OneOf(*CHUNK_FORMS)}, Relation("holds -0 or too large a number", is_lossless), others=True)
+_CHUNK = Record({"type": OneOf(*CHUNK_FORMS)}, others=True)
 _STREAM = ListOf(
     Tagged("type", {"chunk": {"time": INTEGER, "chunk": _CHUNK}} | {k: _run(k) for k in sorted(PACKED_TYPES)})
 )
@@ -99,11 +99,10 @@ class _Replay:
 
     def _add(self, kind: str, part: Object) -> None:
         index = part.get("index")
-        key = id(index) if isinstance(index, dict | list) else index
+        key = id(index) if isinstance(index, dict | list | bool) else index  # As the key of a JavaScript Map.
         block = self._blocks.get(key)
         if block is None:
-            block = self._blocks[key] = _Block(_BLOCK_TYPES.get(kind) or part.get("blockType"), None)
-            block.call_id = f"call-{key}"
+            block = self._blocks[key] = _Block(_BLOCK_TYPES.get(kind) or part.get("blockType"), f"call-{key}")
         if block.final is not None or kind == "block-start":
             return
         if kind == "block-end":
@@ -154,10 +153,7 @@ def check_stream(conversion: Conversion, draft: Draft) -> None:
     if not stream or draft.faulty or draft.stream_unsure or conversion.faults.is_faulty(draft.row.line):
         return
     # A stream that we gathered from chunks is well formed, but for a name that a packed row left empty.
-    if conversion.version < 2:
-        sound = all(record.get("name") != "" for record in stream)
-    else:
-        sound = not may_lose_numbers(draft.row) and _is_plain(stream)
+    sound = all(record.get("name") != "" for record in stream) if conversion.version < 2 else _is_plain(stream)
     if not sound and (faults := _STREAM.faults(stream)):
         detail = faults[0].words("data.stream" if conversion.version >= 2 else "the reply's stream")
         conversion.faults.add("old-stream-invalid", draft.row, detail, effect=Effect.BLOCKS_RESUME)

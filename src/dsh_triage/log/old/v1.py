@@ -126,7 +126,7 @@ class Folding:
         if closer := self._restarts.closer_before(draft):
             self._close_attempt()
             self._emit(closer, draft.seq)
-        if kind == BREAK:
+        if kind == BREAK or (draft.faulty and "chunk" in as_object(draft.data)):
             self._after_damage = True
         elif kind == "step/start":
             data = as_object(draft.data)
@@ -191,6 +191,8 @@ class Folding:
         if attempt is None:
             return
         self._report_bad_block(attempt)
+        if (attempt.turn, attempt.step) != self._open_step:
+            self._after_damage = True  # The V4 rules refuse the stray attempt, and its message need not be blamed too.
         data = {"turn": attempt.turn, "step": attempt.step, "stream": attempt.stream}
         draft = attempt.last.beside("assistant/attempt", data, time=attempt.last_time)
         draft.faulty = attempt.last.faulty
