@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_triage.demo.downgrade import downgrade
+from tests.differential.aimed_edits import aimed_value
 from tests.differential.byte_edits import FILE_EDITS, LINE_EDITS, store
 from tests.differential.invented import invent
 from tests.differential.old_forms import unpack, use_early_forms
@@ -16,6 +17,8 @@ from tests.differential.value_edits import LITERAL, VALUE_EDITS
 from tests.harness.logs import log_path, read_rows, renumber
 
 VERSIONS = (0, 1, 2, 3, 4)
+_POOLS = (ROW_EDITS, [aimed_value], VALUE_EDITS, LINE_EDITS, FILE_EDITS)
+_POOL_WEIGHTS = (6, 3, 9, 2, 2)
 _LITERALS = re.compile(f'"{LITERAL}([^"]*)"'.encode())
 
 
@@ -60,10 +63,7 @@ def make_case(seed, number, samples, versions=VERSIONS, *, edited=True):
     rows = healthy_rows(rng, samples, version)
     path = log_path(Path(), rows[0], compressed=compressed)
     count = rng.choice([1, 1, 1, 1, 2, 2, 3]) if edited else 0
-    edits = [
-        rng.choice(pool)
-        for pool in rng.choices([ROW_EDITS, VALUE_EDITS, LINE_EDITS, FILE_EDITS], [5, 11, 2, 2], k=count)
-    ]
+    edits = [rng.choice(pool) for pool in rng.choices(_POOLS, _POOL_WEIGHTS, k=count)]
     if edited and rng.random() < 0.15:  # Without a later turn/end, DSH treats many faults differently.
         del rows[rng.randint(1, len(rows)) :]
 
@@ -74,7 +74,7 @@ def make_case(seed, number, samples, versions=VERSIONS, *, edited=True):
         events = [event for row in rows[1:] for event in unpack(row)]
         edit(rng, rows[0], events)
         rows[1:] = renumber(events) if rng.random() < 0.8 else events
-    for edit in chosen(VALUE_EDITS):
+    for edit in chosen([aimed_value, *VALUE_EDITS]):
         edit(rng, rows)
     lines = [_LITERALS.sub(rb"\1", json.dumps(row, separators=(",", ":")).encode()) for row in rows]
     for edit in chosen(LINE_EDITS):

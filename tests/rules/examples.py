@@ -238,6 +238,7 @@ EDITS = {
     "catalog-entry": [add("subagent/catalog", entry(mode="continuable"))],
     "catalog-duplicate": [add("subagent/catalog", entry()), add("subagent/catalog", entry())],
     "catalog-extra-key": [add("subagent/catalog", entry(colour="red"))],
+    "plugin-cannot-read": [put("user/message", "data.content.0.text", None)],
     "model-policy": [add("subagent/model-selection-policy", {"allowedModels": []})],
     "shadow-price": [pruning(lambda log: log.surface[-2]), replacing(newest, newest, lambda log: [newest(log)])],
     "lone-surrogate": [put("user/message", "data.content.0.text", "half \ud83d")],

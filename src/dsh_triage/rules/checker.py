@@ -11,6 +11,7 @@ from dsh_triage.rules.images import Images
 from dsh_triage.rules.inbox import Inbox
 from dsh_triage.rules.ownership import Ownership
 from dsh_triage.rules.placement import misplacement
+from dsh_triage.rules.projections import Projections
 from dsh_triage.rules.requests import Retries, ToolAdditions
 from dsh_triage.rules.shapes import Shapes
 from dsh_triage.rules.surface import Surface
@@ -24,18 +25,19 @@ class Checker:
     def __init__(self, log: Log) -> None:
         self._log = log
         context = Context(log.header, log.faults)
+        converted = log.version < CURRENT_VERSION
         turns, surface = Turns(context), Surface(context)
         self._compactions = Compactions(context, turns)
         self._ownership = Ownership(context, log.header_row)
         # Shapes come first: the others keep quiet about a row that is already known to be malformed.
         self.observers: list[Observer] = [
             context,
-            Shapes(log.faults, converted=log.version < CURRENT_VERSION),
+            Shapes(log.faults, converted),
             turns,
             Tools(context),
             Dispatches(context),
             surface,
-            Images(context, surface.nodes),
+            Images(context, surface.nodes, converted),
             Retries(context, turns),
             ToolAdditions(context),
             self._compactions,
@@ -43,6 +45,7 @@ class Checker:
             Commands(context),
             Inbox(context),
             self._ownership,
+            Projections(context, self._ownership),
             Troubles(log.faults),
         ]
         if log.version > CURRENT_VERSION:

@@ -4,15 +4,21 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.values import as_count, as_list, as_object
+from dsh_triage.log.values import as_count, as_integer, as_list, as_object
 from dsh_triage.rules.context import Context
 from dsh_triage.rules.nodes import Nodes
 
 
+def _as_saved_count(value: object) -> int | None:
+    """Saving a conversion turns -0 into 0."""
+    return as_count(as_integer(value))
+
+
 class Images:
-    def __init__(self, context: Context, nodes: Nodes) -> None:
+    def __init__(self, context: Context, nodes: Nodes, converted: bool) -> None:
         self._context = context
         self._nodes = nodes
+        self._as_index = _as_saved_count if converted else as_count
         self._offloaded: dict[int, list[bool]] = {}
         """For each message with images, which of them are gone."""
 
@@ -37,7 +43,7 @@ class Images:
         seen = set()
         for target in map(as_object, targets):
             seq, listed = as_count(target.get("seq")), as_list(target.get("imageIndexes"))
-            indexes = [index for index in map(as_count, listed) if index is not None]
+            indexes = [index for index in map(self._as_index, listed) if index is not None]
             if seq is None or len(target) != 2 or not listed or seq in seen:
                 return "each target must be exactly a seq of its own and a non-empty imageIndexes"
             if len(indexes) != len(listed) or any(before >= after for before, after in pairwise(indexes)):

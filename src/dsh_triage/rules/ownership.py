@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from dsh_triage.log import limits
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.findings import Effect, Finding, Link, link_to
+from dsh_triage.log.findings import Finding, Link, link_to
 from dsh_triage.log.rows import Row
 from dsh_triage.log.values import ABSENT, as_count, describe
 from dsh_triage.log.vocabulary import CURRENT_VERSION
@@ -22,7 +21,7 @@ class Ownership:
         self._children: dict[str, Link] = {}
         self._foreign_ids: set[str] = set()
         self._overshoot: int | None = None
-        self._unless_inherited: list[tuple[Finding, Effect]] = []
+        self._unless_inherited: list[Finding] = []
         """Findings that a later cut would turn into an ancestor's business."""
 
     def handlers(self) -> Mapping[str, Handler]:
@@ -35,8 +34,8 @@ class Ownership:
 
     def finish(self) -> None:
         faults = self._context.faults
-        for finding, effect in self._unless_inherited:
-            faults.record(finding, effect)
+        for finding in self._unless_inherited:
+            faults.record(finding)
         marked = self._marker is not None and faults.is_kept(self._marker.line)
         if self._header.is_seeded and not marked and not faults.escalated and not faults.is_faulty(1):
             detail = "the header says that the log is seeded, but DSH finds no session/end-seed with inherited: true"
@@ -52,14 +51,15 @@ class Ownership:
         elif not faults.is_faulty(descriptor.line) and (problem := first_problem(descriptor.data, DESCRIPTOR)):
             faults.warn("subagent-descriptor", descriptor, f"the sub-agent's descriptor is unusable: {problem}")
 
-    def _if_own(self, code: str, event: Event, detail: str, *links: Link, effect: Effect = Effect.REFUSES) -> None:
+    def if_own(self, code: str, event: Event, detail: str, *links: Link) -> None:
+        """Report a fault that does not count in inherited history."""
         if self._context.faults.is_faulty(event.line):
             return
         finding = Finding(code, detail, event.row.seq, event.line, event.row.type, links=links)
         if not self._header.is_seeded:
-            self._context.faults.record(finding, effect)
-        elif effect is Effect.REFUSES or len(self._unless_inherited) < limits.MAX_FINDINGS_PER_RULE:
-            self._unless_inherited.append((finding, effect))
+            self._context.faults.record(finding)
+        else:
+            self._unless_inherited.append(finding)
 
     def _seed_ended(self, event: Event) -> None:
         if event.data.get("inherited") is not True:
@@ -95,7 +95,7 @@ class Ownership:
             if self._header.parent_session is None and self._header.valid:
                 self._context.faults.add("delivery-wrong-session", event, detail)
             else:
-                self._if_own("delivery-wrong-session", event, detail)
+                self.if_own("delivery-wrong-session", event, detail)
 
     def _catalogued(self, event: Event) -> None:
         data = event.data
@@ -105,14 +105,12 @@ class Ownership:
         if not problem and data["mode"] == "continuable" and "label" not in data:
             problem = "a continuable sub-agent must have a label"
         if problem:
-            self._if_own("catalog-entry", event, problem)
+            self.if_own("catalog-entry", event, problem)
         elif first := self._children.get(data["childId"]):
             if not self._context.broke_since(first):
-                self._if_own(
-                    "catalog-duplicate", event, f"the child {describe(data['childId'])} is listed twice", first
-                )
+                self.if_own("catalog-duplicate", event, f"the child {describe(data['childId'])} is listed twice", first)
         else:
             self._children[data["childId"]] = link_to(event, "the first entry for this child")
             if extra := [key for key in data if key not in (CATALOG_ENTRY.fields or ())]:
                 detail = f"the entry has the unknown key {describe(extra[0])}"
-                self._if_own("catalog-extra-key", event, detail, effect=Effect.WARNS)
+                self.if_own("catalog-extra-key", event, detail)

@@ -9,7 +9,7 @@ from dsh_triage.rules.catalogue.rule import Rule
 _MAX_CHARACTERS = 20_000
 _PLACEHOLDER = re.compile(r"<(\w+)>")
 _NUMBERS = ("seq", "line", "row", "byte")
-_CAPTURES = {**dict.fromkeys(_NUMBERS, r"\d{1,16}"), "type": r"[\w./:@-]{1,100}", "id": r'[^\s";]{1,200}'}
+_CAPTURES = {**dict.fromkeys(_NUMBERS, r"\d{1,16}"), "type": r"[\w./:@-]{0,100}", "id": r'[^\s";]{1,200}'}
 _RAW_LOG = re.compile(r"\(raw log: (.*?\.jsonl(?:\.zstd)?)\)")
 _SESSION = re.compile(r'(?:[Ss]ession(?: id)?|requested id) "([^"]+)"')
 _DECORATION = re.compile(r"\x1b\[[0-9;]*m|[│┃]")

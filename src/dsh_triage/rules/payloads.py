@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from dsh_triage.log.values import ABSENT, as_count, describe, is_text
+from dsh_triage.log.values import ABSENT, as_count, as_integer, describe, is_text
 
 
 class Want(NamedTuple):
@@ -42,6 +42,7 @@ def first_problem(value: Any, want: Want, path: str = "data") -> str | None:
 STRING = Want(lambda value: isinstance(value, str), "a string")
 TEXT = Want(is_text, "a non-empty string")
 COUNT = Want(lambda value: as_count(value) is not None, "a whole number, not negative")
+INTEGER = Want(lambda value: as_integer(value) is not None, "a whole number")
 POSITIVE = Want(lambda value: bool(as_count(value)), "a whole number above 0")
 BOOLEAN = Want(lambda value: isinstance(value, bool), "true or false")
 TRUE = Want(lambda value: value is True, "true")
@@ -150,7 +151,7 @@ SYSTEM_BLOCKS = {
 TOOL_CHANGES = {"tool-addition": having(toolName=TEXT, tool=NOTHING), "tool-removal": having(toolName=TEXT)}
 TOOL_DEFINITION = having(description=STRING, parameters=OBJECT)
 DELIVERY = having(throughSeq=COUNT, sessionId=TEXT)
-CATALOG_ENTRY = having(childId=STRING, childCreatedAt=COUNT, version=COUNT, mode=STRING, label=optional(STRING))
+CATALOG_ENTRY = having(childId=STRING, childCreatedAt=COUNT, version=INTEGER, mode=STRING, label=optional(STRING))
 CATALOG_MODES = {0: ("one-shot", "continuable"), 1: ("one-shot", "continuable", "unknown"), 2: ("external",)}
 DESCRIPTOR = having(
     version=Want(lambda value: as_count(value) == 3, "3"),

@@ -3,6 +3,7 @@
 from dsh_triage.rules.catalogue.lifecycle import CALL_RULES, RETRY_RULES, TURN_RULES
 from dsh_triage.rules.catalogue.old_formats import OLD_FORMAT_RULES
 from dsh_triage.rules.catalogue.payloads import PAYLOAD_RULES, WARNING_RULES
+from dsh_triage.rules.catalogue.projections import PROJECTION_RULES
 from dsh_triage.rules.catalogue.references import SESSION_RULES, SURFACE_RULES
 from dsh_triage.rules.catalogue.rule import Rule
 from dsh_triage.rules.catalogue.storage import FRAMING_RULES, STORE_RULES
@@ -16,6 +17,7 @@ FAMILIES: dict[str, tuple[Rule, ...]] = {
     "Retries": RETRY_RULES,
     "The surface and compaction": SURFACE_RULES,
     "Inbox, titles, commands and lineage": SESSION_RULES,
+    "What the standard plugins need": PROJECTION_RULES,
     "Converting formats v0 to v3": OLD_FORMAT_RULES,
     "Logs that open but are in trouble": WARNING_RULES,
 }

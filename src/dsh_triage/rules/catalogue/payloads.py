@@ -11,12 +11,13 @@ PAYLOAD_RULES = (
         "unknown-event-type",
         "The event's type is unknown to this DSH release and not marked ignorable. Up to v2, the mark does not help.",
         "A plugin logged a type of its own, or a newer DSH wrote the log: V4 gains types from release to release.",
-        "If a newer DSH wrote it, use that DSH. Otherwise `dsh-triage repair` marks it ignorable, or takes it out of an "
-        "old log.",
+        "If a newer DSH wrote it, use that DSH. Otherwise `dsh-triage repair` marks it ignorable, or takes it out of "
+        "an old log.",
         (
             'contains event type "<type>" (seq <seq>) unknown to this harness and not marked ignorable',
             'contains unknown historical event type "<type>" at seq <seq>',
             'contains unknown event type "<type>" at seq <seq>',
+            "contains unknown historical event type <value> at seq <seq>",
             "contains unknown event type",
             "cannot safely transform unclassified event <type>",
         ),
@@ -191,7 +192,7 @@ PAYLOAD_RULES = (
     ),
     Rule(
         "request-config",
-        "A request header's config lacks its provider or model, or its reasoningEffort or adapterDefaults is malformed.",
+        "A request config lacks its provider or model, or its reasoningEffort or adapterDefaults is malformed.",
         _OUTSIDER,
         REPAIR,
         (
@@ -247,7 +248,6 @@ PAYLOAD_RULES = (
     ),
 )
 
-_PLUGIN_FAILS = "DSH's reader accepts the log, but a standard plugin can fail to show it."
 
 WARNING_RULES = (
     Rule(
@@ -260,7 +260,7 @@ WARNING_RULES = (
     ),
     Rule(
         "turn-end-reason",
-        f"A turn/end has no reason. {_PLUGIN_FAILS}",
+        "A turn/end has no reason. DSH resumes the session, but its web view can fail to show it.",
         _OUTSIDER,
         "Nothing, unless DSH fails to show the session; then export it.",
         ("Cannot read properties of <value> (reading 'kind')",),
@@ -272,33 +272,6 @@ WARNING_RULES = (
         "An older DSH wrote it, or it died before it had described itself.",
         "Read it here, or with `dsh-triage export`.",
         ("subagent descriptor is corrupt", "subagent descriptor is unavailable"),
-        Severity.WARNING,
-    ),
-    Rule(
-        "shadow-price",
-        f"A replacement does not match the summary or prune just before it. {_PLUGIN_FAILS}",
-        "A compaction plugin wrote the two events.",
-        "Nothing, unless DSH fails to show the session; then export it.",
-        (
-            "replace at seq <seq> over range <range> has no adjacent shadow price",
-            "replace at seq <seq> puts a system message in place of a metered range",
-        ),
-        Severity.WARNING,
-    ),
-    Rule(
-        "catalog-extra-key",
-        f"A subagent/catalog entry has a key beyond its five. {_PLUGIN_FAILS}",
-        "A fork of DSH, or a newer release.",
-        "Open it with the DSH that wrote it.",
-        ("unrecognized_keys",),
-        Severity.WARNING,
-    ),
-    Rule(
-        "model-policy",
-        f"The list of models allowed for sub-agents is empty, malformed or repeats one. {_PLUGIN_FAILS}",
-        _OUTSIDER,
-        "Nothing, unless DSH fails to show the session; then export it.",
-        ("requires at least one route", 'repeats route "<route>"'),
         Severity.WARNING,
     ),
 )

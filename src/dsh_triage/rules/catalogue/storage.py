@@ -16,8 +16,8 @@ STORE_RULES = (
     ),
     Rule(
         "encoding-mismatch",
-        "The root holds both plain and zstd generations. DSH takes one kind, and fails on every session if it meets the "
-        "other.",
+        "The root holds both plain and zstd generations. DSH takes one kind, and fails on every session if it meets "
+        "the other.",
         "A log was unpacked in place, or the sdk-minimal profile, which writes plain logs, shared the root.",
         REPAIR,
         ("but this backend is configured for compression",),
@@ -128,7 +128,13 @@ FRAMING_RULES = (
         "The header has a key that its format does not know, lacks one that it needs, or has one of the wrong type.",
         "A fork of DSH, an importer or a hand edit.",
         "`dsh-triage repair` mends it from the path and the events.",
-        ("first line is not a session header", "header version is not a non-negative safe integer"),
+        (
+            "first line is not a session header",
+            "header version is not a non-negative safe integer",
+            "released v<n> header <field> must",
+            "released v<n> physical header",
+            "expected released v<n> physical Session header",
+        ),
     ),
     Rule(
         "unsupported-version",
@@ -173,6 +179,7 @@ FRAMING_RULES = (
             "sourceEventSeqs range exceeds its event seq",
             "sourceEventSeqs ranges must contain unique earlier seqs",
             "sourceEventSeqs ranges must be strictly increasing",
+            "sourceEventSeqs exceeds its event seq",
             "sourceEventSeqs member must be a non-negative safe integer",
             "invalid committed event at line <line>",
             _TORN_RECORD,
