@@ -73,6 +73,7 @@ FIRES = {
     },
     "error-streak/bash:exit-1": {
         "options": [bash(f"npm install left-pad {flag}", "ERESOLVE", 1) for flag in ("", "--force", "-D")],
+        "programs": [bash(f"{n} a.pid", f"{n}: 'a.pid': No such file or directory", 1) for n in ("cat", "head", "wc")],
         "interpreters": [
             bash(f"{python} run.py", f'File "{python}"\nImportError: no yaml', 1)
             for python in ("python", "python3", "env X=1 pypy")
@@ -125,6 +126,7 @@ QUIET = {
     "aborted calls": [use("bash", "Error: aborted", "ABORTED", command="make")] * 4,
     "the same plan throughout": between([grep(n) for n in "abcd"], todo()),
     "probes that fail differently": [bash(f"cat {n}", f"cat: {n}: No such file", 1) for n in "abcd"],
+    "one pattern, other files": [bash(f"grep x {n}", f"grep: {n}: No such file or directory", 2) for n in "abcd"],
     "probes that fail alike": [bash(f"curl -f localhost/{n}", "curl: (22) 404", 22) for n in "abcd"],
     "one file, other errors": [bash(f"python a.py -{n}", f"ValueError: {n}", 1) for n in "abcd"],
     "failures on many files": [missed_edit(1, f"{n}.py") for n in "abcd"],

@@ -1,12 +1,11 @@
 """One tool call with its result. Whatever is costly to work out waits until a detector asks for it."""
 
+import json
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
-
-import orjson
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.masking import masked
@@ -16,6 +15,9 @@ from dsh_triage.log.event import Event
 from dsh_triage.log.messages import usage_of
 from dsh_triage.log.outcome import UNFINISHED_CODES, Outcome
 from dsh_triage.log.values import Object, as_integer, as_string, parse_json
+
+Key = tuple[str, Hashable]
+"""Equal for calls that ask for the same thing."""
 
 UNKNOWN = Outcome(is_error=True, error_code="TOOL_OUTCOME_UNKNOWN")
 
@@ -41,17 +43,15 @@ def _parse(raw: object) -> Object:
     return value if type(value) is dict else {"arguments": value}
 
 
-def _fingerprint(arguments: Object) -> int:
-    essential = arguments.copy()
-    for name in tools.INCIDENTAL_ARGUMENTS.intersection(arguments):
-        del essential[name]
+def _key(name: str, arguments: Object) -> Key:
+    essential = [item for item in arguments.items() if item[0] not in tools.INCIDENTAL_ARGUMENTS]
     try:
-        return hash(orjson.dumps(essential, option=orjson.OPT_SORT_KEYS))
-    except orjson.JSONEncodeError:  # a lone surrogate, or very deep nesting
+        return name, frozenset(essential)
+    except TypeError:  # some value is an array or an object
         try:
-            return hash(ascii(sorted(essential.items())))
+            return name, json.dumps(dict(essential), sort_keys=True)
         except RecursionError:
-            return id(arguments)
+            return name, id(arguments)
 
 
 class Call:
@@ -73,7 +73,7 @@ class Call:
         self.event = event
         self.name = name if type(name) is str else ""
         self.arguments = _parse(event.data.get("arguments"))
-        self.key = (self.name, _fingerprint(self.arguments))
+        self.key = _key(self.name, self.arguments)
         self.turn = turn
         self.attempt = attempt
         self.request = request

@@ -1,9 +1,10 @@
 """Pairs calls with their results, and hands each stretch between two prompts to the detectors that compare calls."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from dsh_triage.detours import error_streak, oscillation, redundant_read, retry_storm
 from dsh_triage.detours.call import Call, Request
+from dsh_triage.detours.context_bloat import ContextBloat
 from dsh_triage.detours.shell import pauses
 from dsh_triage.detours.signal import Signal
 from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
@@ -34,12 +35,10 @@ def _output_text(content: object) -> str:
 
 
 class CallWatcher(Watcher):
-    def __init__(
-        self, notebook: Notebook, limits: Thresholds, cwd: str, on_large: Callable[[Call, Event], None]
-    ) -> None:
+    def __init__(self, notebook: Notebook, limits: Thresholds, cwd: str, bloat: ContextBloat) -> None:
         super().__init__(notebook, limits)
         self._cwd = cwd
-        self._on_large = on_large
+        self._bloat = bloat
         self._request = Request()
         self._position: tuple[object, object] = (None, None)
         self._attempt = self._era = self._size = 0
@@ -85,6 +84,8 @@ class CallWatcher(Watcher):
         position = (data.get("turn"), data.get("step"))
         if position != self._position:
             self._begin_attempt(position, event)
+        if self._size > self._size_limit:
+            self._cut()
         call = Call(event, self.notebook.turn, self._attempt, self._request, self._era, self._cwd)
         call_id = data.get("callId")
         if type(call_id) is str and len(self._pending) < _MAX_PENDING_CALLS:
@@ -92,8 +93,9 @@ class CallWatcher(Watcher):
 
     def _begin_attempt(self, position: tuple[object, object], event: Event) -> None:
         if self._pending or self._dispatches:
-            self._calls += (*self._pending.values(), *self._dispatches.values())
-            self._size += _CALL_SIZE * (len(self._pending) + len(self._dispatches))
+            unanswered = [*self._pending.values(), *self._dispatches.values()]
+            self._calls += unanswered
+            self._size += sum(_CALL_SIZE + 3 * len(call.event.row.raw) for call in unanswered)
             self._pending, self._dispatches = {}, {}
         if self._after_damage:
             # The lost rows may have held an edit or a prompt, unless this step follows straight on.
@@ -102,14 +104,13 @@ class CallWatcher(Watcher):
                 self._close()
         if position[0] != self._position[0]:
             self.notebook.turn_of(event)
-        if self._size > self._size_limit:
-            self._cut()
         self._position = position
         self._attempt += 1
 
     def _answered(self, event: Event) -> None:
         if type(event.value.get("surfaceOp")) is dict:
             self._pruned(event)
+            self._bloat.note_gone(event)
             return
         message = event.data.get("message")
         if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
@@ -123,7 +124,7 @@ class CallWatcher(Watcher):
         self._finish(call, event, content, is_error)
         self._by_result[event.seq] = call
         if len(call.text) > self.limits.bloat_characters:
-            self._on_large(call, event)
+            self._bloat.note_large(call, event)
         # Code stands for the calls that it made, unless it failed by itself.
         if not call.made_calls or (call.outcome.failed and not call.made_failed_call):
             self._keep(call)
@@ -146,8 +147,8 @@ class CallWatcher(Watcher):
     def _dispatch_started(self, event: Event) -> None:
         if not self._dispatches:
             self._attempt += 1
-            if self._size > self._size_limit:
-                self._cut()
+        if self._size > self._size_limit:
+            self._cut()
         call = Call(event, self.notebook.turn, self._attempt, self._request, self._era, self._cwd)
         call.from_code = True
         if root := self._pending.get(as_string(event.data.get("rootCallId"))):

@@ -32,7 +32,11 @@ class ContextBloat(Watcher):
         self._results: dict[int, _Large] = {}
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {"assistant/message": self._replied, "compaction/prune": self._left, "compaction/summary": self._left}
+        return {
+            "assistant/message": self._replied,
+            "compaction/prune": self.note_gone,
+            "compaction/summary": self.note_gone,
+        }
 
     def note_large(self, call: Call, result: Event) -> None:
         if len(self._results) < _MAX_RESULTS:
@@ -42,7 +46,7 @@ class ContextBloat(Watcher):
     def _replied(self, _: Event) -> None:
         self._requests += 1
 
-    def _left(self, event: Event) -> None:
+    def note_gone(self, event: Event) -> None:
         for seq in shadowed_seqs(event):
             if (result := self._results.get(seq)) and result.left is None:
                 result.left = self._requests

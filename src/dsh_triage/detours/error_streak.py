@@ -17,6 +17,7 @@ _MAX_OPEN_STREAKS = 32
 _CANNOT_RUN = (126, 127)
 _NO_HITS = re.compile(r"(?:\(no output\)|0)?\s*\[exit code: (?:1|123)\]\s*")
 _EXCEPTION = re.compile(r"^[\w.]+(?:Error|Exception): .+(?=\n\[exit code: \d+\]$)", re.MULTILINE)
+_FILE_ERROR = re.compile(r"No such file or directory|Permission denied|Operation not permitted|Read-only file system")
 _ADVICE = {
     "FS_EDIT_NOT_FOUND": "read the file again and copy old_string from it exactly, instead of guessing",
     "FS_AMBIGUOUS_EDIT": "add surrounding lines to old_string until it is unique, or set replace_all",
@@ -71,7 +72,19 @@ def _fail_alike(first: Call, later: Call) -> bool:
     if later.ended_like(first):
         return True
     raised, again = (_EXCEPTION.search(call.text[-500:]) for call in (first, later))
-    return bool(raised and again and raised[0] == again[0])
+    if raised and again:
+        return raised[0] == again[0]
+    return not _file_errors(first).isdisjoint(_file_errors(later))
+
+
+def _file_errors(call: Call) -> set[tuple[str, str]]:
+    """The operands that the system had a complaint about. Each program words the rest of the line its own way."""
+    last_line = call.text[-500:].rpartition("\n[exit code")[0].rpartition("\n")[2]
+    error = _FILE_ERROR.search(last_line)
+    if error is None or call.command is None:
+        return set()
+    named = {word.strip("'\"‘’`:").removeprefix("./") for word in last_line[: error.start()].split()[1:]}
+    return {(operand, error[0]) for operand in call.command.operands & named}
 
 
 def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Signal]:

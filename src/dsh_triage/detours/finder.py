@@ -33,7 +33,7 @@ class DetourFinder:
         self._notebook = notebook = Notebook()
         bloat = ContextBloat(notebook, self._limits)
         self._watchers: list[Watcher] = [
-            CallWatcher(notebook, self._limits, self._cwd, bloat.note_large),
+            CallWatcher(notebook, self._limits, self._cwd, bloat),
             OutputLoops(notebook, self._limits),
             ProviderRetries(notebook, self._limits),
             CompactionThrash(notebook, self._limits),

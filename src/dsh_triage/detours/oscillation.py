@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import eq
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, cost_of, evidence_of
+from dsh_triage.detours.call import Call, Key, cost_of, evidence_of
 from dsh_triage.detours.reverts import History, histories
 from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.wording import call_text, first_few, listed, short_name
@@ -74,7 +74,7 @@ def _true_runs(flags: list[bool], shortest: int) -> Iterator[tuple[int, int]]:
         start = stop
 
 
-def _is_shortest_round(keys: list[tuple[str, int]]) -> bool:
+def _is_shortest_round(keys: list[Key]) -> bool:
     return all(keys != keys[shift:] + keys[:shift] for shift in range(1, len(keys)))
 
 

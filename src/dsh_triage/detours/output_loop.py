@@ -21,12 +21,12 @@ _REPEATS_TOLERATED = 5
 
 def _may_loop(text: str, limits: Thresholds) -> bool:
     """The quick test. In text that is nearly all repeats, a few characters taken from almost anywhere recur."""
-    third = len(text) // 3
-    probes = (text[third : third + 5], text[2 * third : 2 * third + 5], text[-third // 2 :][:5])
-    most = max(map(text.count, probes))
+    size, count = len(text), text.count
+    one, two, three = size // 3, size * 2 // 3, size * 5 // 6
+    most = max(count(text[one : one + 5]), count(text[two : two + 5]), count(text[three : three + 5]))
     if most < (3 if limits.loop_distinct_share <= 0.2 else 2):
         return False
-    return 2 * most >= limits.loop_sentences or count_breaks(text) + 1 >= limits.loop_sentences
+    return count_breaks(text) + 1 >= limits.loop_sentences or 2 * count(text[two : two + 12]) >= limits.loop_sentences
 
 
 class OutputLoops(Watcher):
@@ -38,7 +38,7 @@ class OutputLoops(Watcher):
         content = message.get("content") if type(message) is dict else None
         for block in content if type(content) is list else ():
             text = block.get("text") if type(block) is dict else None
-            if type(text) is str and len(text) >= limits.loop_sentences and _may_loop(text, limits):
+            if type(text) is str and len(text) >= 2 * limits.loop_sentences and _may_loop(text, limits):
                 self._examine(event, {kind: text_of(content, kind) for kind in _KINDS})
                 return
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, attempts_in, cost_of, evidence_of
+from dsh_triage.detours.call import Call, Key, attempts_in, cost_of, evidence_of
 from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.wording import call_text, differences, result_text, short_name
 from dsh_triage.settings import Thresholds
@@ -33,8 +33,8 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
             yield _signal(run, limits)
 
 
-def _runs(calls: Sequence[Call], claimed: set[Call], frequent: set[tuple[str, int]]) -> Iterator[_Run]:
-    running: dict[tuple[str, int], _Run] = {}
+def _runs(calls: Sequence[Call], claimed: set[Call], frequent: set[Key]) -> Iterator[_Run]:
+    running: dict[Key, _Run] = {}
     previous = last_work = None
     for call in calls:
         run = running.pop(call.key, None)
