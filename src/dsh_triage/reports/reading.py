@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import unified_diff
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 from typing import Any
 
 from dsh_triage.log.messages import result_of, streamed_text, usage_of
@@ -29,10 +29,16 @@ def made_safe(blocks: Iterable[Block]) -> list[Block]:
     return [Block(safe_text(block.text.rstrip("\r\n")), block.style) for block in blocks if block.text]
 
 
+def _far_from_change(old: Iterable[str], new: Iterable[str]) -> int:
+    """How many leading lines are the same in both, and not needed as context."""
+    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
+    return max(shared - _CONTEXT_LINES, 0)
+
+
 def _diff_lines(old: list[str], new: list[str]) -> Iterable[str]:
-    shared = next((at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), 0)
-    skipped = max(shared - _CONTEXT_LINES, 0)
-    old, new = old[skipped:], new[skipped:]
+    head = _far_from_change(old, new)
+    tail = _far_from_change(reversed(old[head:]), reversed(new[head:]))
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if max(len(old), len(new)) > _MATCHED_LINES:
         return [f"-{line}" for line in old] + [f"+{line}" for line in new]
     lines = islice(unified_diff(old, new, n=_CONTEXT_LINES, lineterm=""), 3, None)

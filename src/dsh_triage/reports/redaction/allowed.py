@@ -1,6 +1,7 @@
 """What may stay in a redacted log, and where. Formats v0 to V4 share the table. `rules.py` says how to read it."""
 
 import json
+from functools import lru_cache
 
 from dsh_triage.log.values import LONE_SURROGATE, dump_json, parse_exactly
 from dsh_triage.reports.redaction import names, texts
@@ -22,6 +23,7 @@ _ARGUMENTS: Fields = {
 }
 
 
+@lru_cache(maxsize=8)  # The same arguments come in the deltas, the block, the message and the call.
 def arguments(stand_ins: StandIns, written: str) -> str:
     """A call's arguments are JSON in a string, and DSH compares them as strings, spaces and all."""
     if LONE_SURROGATE.search(written):

@@ -46,7 +46,7 @@ class _Stream:
     def add(self, record: Any, redacted: Any) -> None:
         if type(as_object(record).get("chunk")) is dict and "chunk" in redacted:
             record, redacted = record["chunk"], redacted["chunk"]
-        for is_call, delta in _deltas(as_object(record), redacted):
+        for is_call, delta in _deltas(as_object(record), as_object(redacted)):
             if delta.text:
                 self.blocks.setdefault((as_count(record.get("index")), is_call), []).append(delta)
 

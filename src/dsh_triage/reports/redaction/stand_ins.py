@@ -5,7 +5,7 @@ import re
 import secrets
 from hashlib import blake2b
 
-from dsh_triage.log.old.payloads import WHITESPACE
+from dsh_triage.log.old.feature_payloads import WHITESPACE
 from dsh_triage.log.values import LONE_SURROGATE, MAX_SAFE
 
 _REPAIR_ID = re.compile(r"((?:interrupted|forked)-tool-result-)(.*?)(-\d{1,16})?", re.DOTALL)

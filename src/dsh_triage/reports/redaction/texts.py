@@ -3,6 +3,7 @@
 import re
 import signal
 from collections import Counter
+from functools import lru_cache
 
 from dsh_triage.detours.masking import masked
 from dsh_triage.detours.sentences import sentences_of
@@ -22,6 +23,7 @@ _LARGE_OUTPUT = 10_000
 _SIZE_STEP = 1000
 
 
+@lru_cache(maxsize=4)
 def prose(stand_ins: StandIns, text: str) -> str:
     """One stand-in; but one for each sentence of a text that is nearly all repeats."""
     sentences = [words for _, words in sentences_of(text)] if len(text) >= 2 * _LIMITS.loop_sentences else []

@@ -1,0 +1,102 @@
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
+from tests.query.samples import shop, store
+
+HOSTILE = "```\n# heading <img src=x> [a](http://x) \x1b[2J\n````\n</details> `"
+
+
+def test_a_refused_log_becomes_a_transcript_with_its_finding_in_place(root, cli):
+    log = shop()
+    next(event for event in log.events if event["data"].get("step") == 2)["data"]["step"] = 7
+    store(root, log)
+    result = cli("export", "shop", "--sessions-root", root)
+    assert result.status == 0
+    parts = [
+        "DSH refuses this log",
+        "bash ✗ exit 1",
+        "> ✗ **step-numbering**",
+        "```diff",
+        "-b = 2\n+b = 5",
+        "## Turn 2",
+    ]
+    assert sorted(parts, key=result.out.index) == parts
+
+
+def test_log_text_stays_text_in_markdown(root, cli):
+    log = LogBuilder("id", cwd="/" + HOSTILE)
+    with log.turn(HOSTILE):
+        log.use(HOSTILE, {HOSTILE: HOSTILE}, HOSTILE, error=HOSTILE, text=HOSTILE, reasoning=HOSTILE)
+        log.user(HOSTILE, HOSTILE)
+        log.title(HOSTILE)
+    log.add(HOSTILE, {})
+    log.add("turn/start", {"turn": HOSTILE})
+    log.end_turn("error", error={"message": HOSTILE})
+    out = cli("export", log.write(root)).out
+    tokens = [leaf for token in MarkdownIt().parse(out) for leaf in token.children or [token]]
+    assert {token.type for token in tokens if "heading" in token.content or "img" in token.content} == {
+        "fence",
+        "code_inline",
+    }
+    assert "\x1b" not in out
+
+
+def test_jsonl_is_the_decoded_file_byte_for_byte(root, tmp_path, cli):
+    rows = [*shop().rows, b"", b"not \xff JSON"]
+    assert cli("export", write_log(root, rows), "--out", tmp_path / "out.jsonl").status == 0
+    assert (tmp_path / "out.jsonl").read_bytes() == b"".join(stored_pieces(rows, compressed=False))
+
+
+@pytest.mark.parametrize("flag", ["--format=jsonl", "--redact"])
+def test_jsonl_says_what_it_leaves_out(root, cli, flag):
+    path = shop().write(root)
+    path.write_bytes(path.read_bytes() + bytes(40))
+    result = cli("export", path, flag)
+    assert "left out what cannot be decoded" in result.err
+    assert result.out.count("\n") == len(shop().rows)
+
+
+def test_a_file_is_replaced_only_by_force(root, tmp_path, cli):
+    out = tmp_path / "notes.md"
+    out.write_text("mine")
+    refused = cli("export", shop().write(root), "--out", out)
+    assert (refused.status, out.read_text()) == (2, "mine")
+    assert "--force" in refused.err
+    assert cli("export", root, "--out", out, "--force").status == 0
+    assert "Ship it" in out.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("flags", [[], ["--redact"]])
+def test_nothing_is_written_into_a_store_or_over_the_source(root, tmp_path, user_home, cli, flags):
+    path = shop().write(root)
+    lone = tmp_path / "lone.jsonl"
+    lone.write_bytes(path.read_bytes())
+    (tmp_path / "link").symlink_to(root)
+    (user_home / ".dsh/sessions").mkdir(parents=True)
+    before = snapshot(tmp_path)
+    attempts = [(path, root), (path, path), (path, tmp_path / "link/x"), (lone, lone), (lone, path.parent / "x")]
+    for source, out in [*attempts, (lone, user_home / ".dsh/sessions")]:
+        assert cli("export", source, "--out", out, "--force", *flags).status == 2
+    assert snapshot(tmp_path) == before
+
+
+def test_several_sessions_need_a_directory(root, tmp_path, cli):
+    shop("one").write(root)
+    shop("two").write(root)
+    assert "that is 2 sessions" in cli("export", root).err
+    assert cli("export", root, "--out", tmp_path / "all").status == 0
+    assert sorted(path.name for path in (tmp_path / "all").iterdir()) == ["one.md", "two.md"]
+
+
+def test_a_lone_file_becomes_a_root_that_dsh_lists(root, tmp_path, cli, oracle):
+    lone = shop().write(root).rename(tmp_path / "from a friend.bin")
+    assert "same verdict" in cli("export", lone, "--redact", "--out", tmp_path / "report").out
+    listing = oracle.listing(tmp_path / "report")
+    assert (len(listing.ids), listing.error) == (1, None)
+
+
+def test_a_misplaced_session_stays_misplaced(root, tmp_path, cli):
+    shop().write(root).parent.rename(root / "--home-dev-shop--" / "renamed")
+    cli("export", root, "--redact", "--out", tmp_path / "report")
+    assert "path-mismatch" in cli("check", tmp_path / "report", "--json").out
