@@ -14,6 +14,10 @@ async function read(ctx, id) {
   return log.read().then(({ events }) => ({ header: log.header, events })).finally(() => log.close())
 }
 
+async function count(ctx, id) {
+  return { events: (await read(ctx, id)).events.length }
+}
+
 async function resume(ctx, id) {
   const running = await ctx.agents.resume({ resumeSessionId: id, agentOptions: ROUTE })
   await running.dispose()
@@ -45,7 +49,7 @@ async function list(ctx) {
 }
 
 export function apply(ctx, { addressFile }) {
-  const questions = { read, replay, resume, list }
+  const questions = { read, count, replay, resume, list }
   const server = createServer(async (request, response) => {
     const { question, id } = await json(request)
     try {

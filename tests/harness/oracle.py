@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from http.client import HTTPConnection
@@ -62,6 +63,17 @@ class Oracle:
             shutil.copytree(root, reader.root, symlinks=True, dirs_exist_ok=True)
             answer = reader.ask("list")
         return Listing(sorted(answer.get("ids", [])), answer.get("error"))
+
+    def time_reading(self, root: Path):
+        """The seconds that DSH takes to read every session of a zstd root, and its process id."""
+        reader = self._reader(True)
+        with reader.emptied_afterwards():
+            shutil.copytree(root, reader.root, dirs_exist_ok=True)
+            started = time.perf_counter()
+            for folder in root.glob("*/*"):
+                answer = reader.ask("count", unescape(folder.name))
+                assert "error" not in answer, answer
+            return time.perf_counter() - started, reader.pid
 
     def close(self):
         while self._readers:
@@ -123,6 +135,7 @@ class _Reader:
         ]
         self._model = ScriptedModel()
         self._dsh = start_dsh(base / "home", base / "work", base, self._model.url, patch)
+        self.pid = self._dsh.client._proc.pid
         wait_until(address.exists, "the oracle plugin")
         self._connection = HTTPConnection("127.0.0.1", int(address.read_text()), timeout=300)
         self.ask("list")  # DSH remembers its first check of the root, so let that be of an empty one.

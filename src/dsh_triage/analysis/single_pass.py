@@ -1,6 +1,7 @@
 """The one streaming pass that feeds rules, detours and whatever else is watching."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
@@ -67,9 +68,11 @@ class Pass:
 
 
 def _watched_rows(log: Log, on_read: Callable[[int], None]) -> Iterator[Row]:
-    for rows in log.batches():
+    def told(rows: Iterable[Row]) -> Iterable[Row]:
         on_read(log.position)
-        yield from rows
+        return rows
+
+    return chain.from_iterable(map(told, log.batches()))
 
 
 def analyse(

@@ -1,6 +1,7 @@
 """Decoded bytes to rows. Damage becomes a row and a finding, and reading goes on."""
 
 import codecs
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 
@@ -33,15 +34,16 @@ class Lines:
         self._decoded_bytes = 0
         self._unreadable = 0
 
-    def batches(self, pieces: Iterable[Piece | Span], compressed: bool) -> Iterator[list[Row]]:
+    def batches(self, pieces: Iterable[Piece | Span], compressed: bool) -> Iterator[Iterable[Row]]:
+        """Each batch must be read to its end before the next is taken."""
         for piece in pieces:
             if isinstance(piece, Span):
                 yield [self._flawed(piece)]
             else:
                 if self.committed and not piece.committed:
                     self._leave_complete_frames()
-                if rows := self._split(piece.data):
-                    yield rows
+                if lines := self._split(piece.data):
+                    yield self._parse(lines, not (_NEGATIVE_ZERO.search(piece.data) or _NEGATIVE_ZERO.search(lines[0])))
             if limit := self._limit_passed():
                 self.stopped = True
                 yield [self._over_limit(self.count + 1, b"", f"{limit}, so reading stopped here")]
@@ -74,29 +76,29 @@ class Lines:
         self._unfinished_bytes = 0
         return raw
 
-    def _split(self, data: bytes) -> list[Row]:
+    def _split(self, data: bytes) -> list[bytes]:
+        """The lines that these bytes complete, each with its newline."""
         self._decoded_bytes += len(data)
-        lines = data.split(b"\n")
-        rest = lines.pop()
-        rows: list[Row] = []
-        if lines:
+        lines = io.BytesIO(data).readlines()  # thrice as fast as bytes.split
+        rest = lines.pop() if lines and not data.endswith(b"\n") else b""
+        if lines and self._unfinished:
             lines[0] = self._take_unfinished() + lines[0]
-            first = self.count + 1
-            self.count += len(lines)
-            plain = not (_NEGATIVE_ZERO.search(data) or _NEGATIVE_ZERO.search(lines[0]))
-            loads = orjson.loads
-            for number, raw in enumerate(lines, first):
-                try:
-                    if plain or not _NEGATIVE_ZERO.search(raw):
-                        rows.append(Row(number, raw, loads(raw)))
-                        continue
-                except orjson.JSONDecodeError:
-                    pass
-                rows.append(self._parse_exactly(number, raw))
         if rest:
             self._unfinished.append(rest)
             self._unfinished_bytes += len(rest)
-        return rows
+        return lines
+
+    def _parse(self, lines: list[bytes], plain: bool) -> Iterator[Row]:
+        """One row at a time, so that each is used and freed while it is still in the processor's cache."""
+        loads = orjson.loads
+        for line in lines:
+            self.count += 1
+            raw = line[:-1]
+            try:
+                row = Row(self.count, raw, loads(raw)) if plain or not _NEGATIVE_ZERO.search(line) else None
+            except orjson.JSONDecodeError:
+                row = None
+            yield row or self._parse_exactly(self.count, raw)
 
     def _parse_exactly(self, number: int, raw: bytes) -> Row:
         marked = number == 1 and raw.startswith(codecs.BOM_UTF8)

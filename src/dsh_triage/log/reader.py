@@ -1,7 +1,7 @@
 """Opens any log and gives its header and its stored rows."""
 
 import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import IO
@@ -49,7 +49,7 @@ class Log:
         self.compressed = self._holds_zstd()
         pieces = self._zstd_pieces() if self.compressed else self._plain_pieces()
         self._batches = self.lines.batches(pieces, self.compressed)
-        self._ahead = [next(self._batches, [])]
+        self._ahead = [list(next(self._batches, []))]
         self.header_row = self._take_header_row()
         self.version = self._choose_version()
         self.header: Header | None = None
@@ -67,8 +67,8 @@ class Log:
         """False if a limit stopped the reading."""
         return not self.lines.stopped
 
-    def batches(self) -> Iterator[list[Row]]:
-        """The rows after `header_row`, a few hundred at a time. They can be read once."""
+    def batches(self) -> Iterator[Iterable[Row]]:
+        """The rows after `header_row`, a few hundred at a time. They can be read once, and only in order."""
         ahead, self._ahead = self._ahead, []
         return chain(filter(None, ahead), self._batches)
 
@@ -165,7 +165,7 @@ class Log:
         if len(set(claims)) == 1:
             return claims[0]
         if not self._ahead[0] or self.position <= _HEADER_PIECE_BYTES:
-            self._ahead.append(next(self._batches, []))
+            self._ahead.append(list(next(self._batches, [])))
         sample = b"".join(row.raw for rows in self._ahead for row in rows)
         shown = next((version for telltale, version in _TELLTALES if telltale in sample), None)
         if shown is not None and (shown in claims or not claims):

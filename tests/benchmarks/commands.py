@@ -1,0 +1,74 @@
+"""Time and memory of our commands, of DSH's reader and of the floor. Linux only, since memory comes from /proc."""
+
+import io
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+import zstandard
+
+from tests.harness.oracle import Oracle
+
+_SAMPLE_SECONDS = 0.1
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mib: float = 0
+
+
+def _peak_mib(pid):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def _family(pid):
+    yield pid
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        for child in (task / "children").read_text().split():
+            yield from _family(int(child))
+
+
+def ours(program, *arguments, cache: Path) -> Cost:
+    """From launch to exit. Memory is the sum of each process's own peak, so shared pages count twice."""
+    command = [Path(sys.executable).with_name(program), *arguments]
+    environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "XDG_CONFIG_HOME": str(cache)}
+    peaks, ended = {}, threading.Event()
+
+    def watch():
+        while not ended.wait(_SAMPLE_SECONDS):
+            with suppress(OSError, TypeError):  # a process ended meanwhile
+                peaks.update((pid, _peak_mib(pid)) for pid in _family(process.pid))
+
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
+    threading.Thread(target=watch).start()
+    status = process.wait()
+    seconds = time.perf_counter() - started
+    ended.set()
+    assert status == 0, f"{command} should have found nothing, but ended with {status}"
+    return Cost(seconds, sum(peaks.values()))
+
+
+def dsh(root: Path) -> Cost:
+    """A running DSH opens and reads each session in turn. Its start-up is not counted."""
+    with Oracle() as oracle:
+        seconds, pid = oracle.time_reading(root)
+        return Cost(seconds, _peak_mib(pid))
+
+
+def floor(root: Path) -> Cost:
+    """zstd and `orjson.loads` on one core, with nothing else."""
+    started = time.perf_counter()
+    for path in root.glob("*/*/*.zstd"):
+        with open(path, "rb") as file:
+            decoded = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            for line in io.BufferedReader(decoded, 2**18):
+                orjson.loads(line)
+    return Cost(time.perf_counter() - started)
