@@ -34,11 +34,18 @@ def respell_line(rng, lines):
     lines[place] = rng.choice(respelt)
 
 
+def lose_tail(rng, lines):
+    """A soft fault with no turn/end after it, so that what follows is dropped and yet scanned."""
+    place = rng.randint(1, len(lines))
+    fault = rng.choice([b"{", b"null", b'{"type":"plan/mode"}', lines[place - 1]])
+    lines[place:] = [fault, *(line for line in lines[place:] if b'"turn/end"' not in line)]
+
+
 def windows_line_ends(rng, lines):
     lines[:] = [line + b"\r" for line in lines]
 
 
-LINE_EDITS = [junk_line, junk_line, spoil_line, spoil_line, spoil_line, respell_line, windows_line_ends]
+LINE_EDITS = [*(junk_line, spoil_line) * 2, respell_line, windows_line_ends, lose_tail]
 
 
 def store(rng, lines, compressed):

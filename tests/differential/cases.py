@@ -9,10 +9,10 @@ from pathlib import Path
 
 from dsh_triage.demo.downgrade import downgrade
 from tests.differential.aimed_edits import aimed_value
-from tests.differential.byte_edits import FILE_EDITS, LINE_EDITS, store
+from tests.differential.byte_edits import FILE_EDITS, LINE_EDITS, lose_tail, store
 from tests.differential.invented import invent
 from tests.differential.old_forms import unpack, use_early_forms
-from tests.differential.row_edits import ROW_EDITS
+from tests.differential.row_edits import ROW_EDITS, inflate
 from tests.differential.value_edits import LITERAL, VALUE_EDITS
 from tests.harness.logs import log_path, read_rows, renumber
 
@@ -66,6 +66,11 @@ def make_case(seed, number, samples, versions=VERSIONS, *, edited=True):
     edits = [rng.choice(pool) for pool in rng.choices(_POOLS, _POOL_WEIGHTS, k=count)]
     if edited and rng.random() < 0.15:  # Without a later turn/end, DSH treats many faults differently.
         del rows[rng.randint(1, len(rows)) :]
+
+    if edited and rng.random() < 0.1:
+        edits.append(lose_tail)
+    if inflate in edits:
+        edits.append(rng.choice(FILE_EDITS))
 
     def chosen(pool):
         return [edit for edit in edits if edit in pool]

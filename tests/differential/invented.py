@@ -6,6 +6,9 @@ from dsh_triage.demo.builder import LogBuilder
 from dsh_triage.log.vocabulary import NOT_STARTED_TEXT
 from tests.differential.payloads import FAILURE, FILE, FREE_EVENTS, IMAGE, ROUTE, SOURCES, TEXT, TOOLS, TURN_ENDS, USAGE
 
+_IDS = ["s", "s", "会话 1", "..", "a/b~0041", "🙂\ud83d"]
+_DIRECTORIES = ["/work", "/work", "/笔记 🙂", "/", "//a:b\\c/", "/-" + "long " * 60, None]
+
 
 def invent(rng, version):
     """Rows that are still valid once downgraded to `version`."""
@@ -16,7 +19,7 @@ class _Inventor:
     def __init__(self, rng, version):
         self.rng, self.version = rng, version
         extras = rng.choice([{}, {}, {"agentPreset": "code"}, {"parentSession": "p", "origin": "subagent"}])
-        self.log = LogBuilder(rng.choice(["s", "会话 1"]), rng.choice(["/work", "/work", "/笔记", None]), **extras)
+        self.log = LogBuilder(rng.choice(_IDS), rng.choice(_DIRECTORIES), **extras)
         self.anywhere = [self.free_event] * 5 + [self.injection, self.title, self.command, self.inbox, self.delivery]
         self.anywhere += [self.catalog, self.offload]
         self.in_turn = [*self.anywhere, self.compaction, self.compaction, self.pruning, self.pruning, self.rewrite]

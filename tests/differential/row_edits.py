@@ -124,8 +124,15 @@ def pack_sources(rng, header, events):
             event["sourceEventSeqs"] = rng.choice([[[first, last]], [[first, last]], [[first, first], *sources[1:]]])
 
 
+def inflate(rng, header, events):
+    """Enough text for frames of several blocks, and for lines that straddle any reader's buffer."""
+    for _ in range(rng.randint(1, 4)):
+        text = rng.randbytes(rng.choice([200, 70_000])).hex() + "字" * rng.choice([0, 90_000])
+        _insert(events, rng.randint(0, len(events)), "feedback/record", {"text": text})
+
+
 ROW_EDITS = [
     *(lose_events, repeat_events, move_events) * 3,
     *(graft_event, foreign_event, aim_replacement) * 2,
-    *(lose_type, cut_short, free_event, move_the_cut, restart, abandon_compaction, pack_sources),
+    *(lose_type, cut_short, free_event, move_the_cut, restart, abandon_compaction, pack_sources, inflate),
 ]

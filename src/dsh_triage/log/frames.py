@@ -10,6 +10,7 @@ import zstandard
 MAGIC = b"\x28\xb5\x2f\xfd"
 _BATCH_BYTES = 2**17
 _PIECE_BYTES = 2**18
+_TORN_SLICE_BYTES = 512  # Four stored bytes can decode to 128 KiB.
 _MAX_BATCH_OUTPUT = 2**24
 _MAX_FALSE_STARTS = 1000
 _DICTIONARY_ID_BYTES = (0, 1, 2, 4)
@@ -120,9 +121,24 @@ class Frames:
 
     def decode(self, span: Span) -> Iterator[bytes]:
         """As much of one frame as decodes. Raises ZstdError at the place where it does not."""
-        reader = self._zstd.stream_reader(_Window(self._stream, span), read_across_frames=True)
+        window = _Window(self._stream, span)
+        if span.flaw is Flaw.TORN:
+            yield from self._decode_unfinished(window)
+            return
+        reader = self._zstd.stream_reader(window, read_across_frames=True)
         while data := reader.read(_PIECE_BYTES):
             yield data
+
+    def _decode_unfinished(self, window: _Window) -> Iterator[bytes]:
+        """`stream_reader` would keep back the end of the last block, which DSH does recover."""
+        decoder, decoded = self._zstd.decompressobj(), bytearray()
+        while stored := window.read(_TORN_SLICE_BYTES):
+            decoded += decoder.decompress(stored)
+            if len(decoded) >= _PIECE_BYTES:
+                yield bytes(decoded)
+                decoded.clear()
+        if decoded:
+            yield bytes(decoded)
 
     def _decodes(self, span: Span) -> bool:
         try:

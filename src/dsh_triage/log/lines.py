@@ -154,7 +154,8 @@ class Lines:
         if span.flaw is Flaw.TORN:
             self._faults.warn("torn-tail", row, f"{row.detail}; DSH keeps the whole lines before the cut")
         elif span.flaw is Flaw.OVERRUN:
-            self._faults.add("zstd-frame-overrun", row, row.detail, effect=Effect.DROPS_TAIL)
+            effect = Effect.DROPS_TAIL if span.start else Effect.REFUSES_ANYWHERE  # DSH needs a whole header frame.
+            self._faults.add("zstd-frame-overrun", row, row.detail, effect=effect)
             self._faults.hide_after(self.count)
         else:
             cause = None if any(sample) else "Power failed before a sync, and the file system left zeros."
