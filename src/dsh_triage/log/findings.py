@@ -111,6 +111,10 @@ class Faults:
                 self._faulty_lines.clear()
             self._faulty_lines.add(finding.line)
 
+    def excuse(self, line: int) -> None:
+        """Note that a finding at an earlier line speaks for this one too."""
+        self._faulty_lines.add(line)
+
     def is_faulty(self, line: int) -> bool:
         """Whether something at this line already keeps DSH from accepting it."""
         return line in self._faulty_lines

@@ -49,7 +49,7 @@ def test_example_has_one_finding(rule, oracle, root):
     path = write_log(root, OLD_EXAMPLES[rule]())
     ours = judged(path)
     assert [issue.code for issue in ours.issues] == [rule]
-    assert ours.verdict == ("view-only" if oracle.read(path).opens else "refused")
+    assert ours.verdict == oracle.judge(path).verdict
 
 
 def _bad_line(rows):

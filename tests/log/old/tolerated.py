@@ -58,6 +58,18 @@ def _goal_message(version):
     return in_step(version, ("user/message", said(source, text(f"<goal_state>{dump_json(GOAL_STATE)}</goal_state>"))))
 
 
+def _goal_with_a_float(version):
+    rows = _goal_message(version)
+    rows[-1]["data"]["source"]["change"]["goal"]["maxGoalRounds"] = 3.0
+    return rows
+
+
+def _negative_zero_in_stream(version):
+    rows = plain(version)
+    find(rows, "assistant/message")["data"]["stream"][0]["time"] = -0.0
+    return rows
+
+
 def restarted(version):
     log = LogBuilder()
     log.start_turn("One")
@@ -161,6 +173,8 @@ TOLERATED = {
     "error with message": ((0,), _ended({"kind": "error", "step": 1, "message": "no"})),
     "message prefix": ((0,), lambda _: _header_with(0, messagePrefix=[])),
     "goal message": ((0, 1), _goal_message),
+    "goal message with 3.0 for 3": ((0, 1), _goal_with_a_float),
+    "-0 in a stream": ((2, 3), _negative_zero_in_stream),
     "cut without marker": ((0, 1), _cut_without_marker),
     "cut at the end": ((0, 1), _cut_at_the_end),
     "cut off in a reply": ((0, 1), _cut_off_in_reply),

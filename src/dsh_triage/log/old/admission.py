@@ -11,7 +11,7 @@ from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.feature_payloads import GOAL_CHANGE
 from dsh_triage.log.old.message_shapes import message
 from dsh_triage.log.old.payloads import PAYLOADS, payload_faults
-from dsh_triage.log.old.shapes import POSITIVE, SEQ, TEXT, Faults, OneOf, Record, Relation, Scalar
+from dsh_triage.log.old.shapes import POSITIVE, SEQ, TEXT, Faults, OneOf, Record, Relation, Scalar, as_rewritten
 from dsh_triage.log.old.v0 import RETIRED_TYPES, EarlyForms, without
 from dsh_triage.log.rows import PACKED_TYPES, Row
 from dsh_triage.log.values import MAX_SAFE, Object, as_object, describe, dump_json
@@ -32,7 +32,7 @@ def _names_its_goal(source: Object) -> bool:
 def _restates_its_change(data: Object) -> bool:
     change = data["source"]["change"]
     keys = ("cleared", "clearedAt", "goal", "roundsStarted", "createdAt", "updatedAt")
-    state = dump_json({key: change[key] for key in keys if key in change})
+    state = dump_json(as_rewritten({key: change[key] for key in keys if key in change}))
     return bool(data["content"] == [{"type": "text", "text": f"<goal_state>{state}</goal_state>"}])
 
 

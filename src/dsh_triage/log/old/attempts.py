@@ -7,6 +7,7 @@ from typing import Any
 
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.old.draft import Draft
+from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.payloads import BLOCK_CHUNKS
 from dsh_triage.log.old.shapes import ANY, COUNT, LOSSLESS, POSITIVE, STRING, Faults, Record, Shape, Tagged
 from dsh_triage.log.rows import Row
@@ -32,6 +33,19 @@ _NEGATIVE_NUMBER = re.compile(rb"-(?<=[:,\[\s]-)[0-9]")
 def may_lose_numbers(row: Row) -> bool:
     """Whether the row could hold -0 or an overflowing number. Its bytes tell that faster than its value does."""
     return row.unusual or _NEGATIVE_NUMBER.search(row.raw) is not None
+
+
+def is_plain_chunk(data: Any) -> bool:
+    """A quick test for the chunks around the deltas. One that fails it is then held against `CHUNK_EVENT`."""
+    try:
+        chunk = data["chunk"]
+        kind = chunk["type"]
+        if kind == "block-end":
+            block = chunk["block"]
+            return len(block) == 2 and block["type"] in ("text", "reasoning") and type(block["text"]) is str
+        return kind in ("usage", "finish") or (kind == "block-start" and chunk["blockType"] in BLOCK_FIELDS)
+    except (KeyError, TypeError):
+        return False
 
 
 class Attempt:
@@ -62,9 +76,7 @@ class Attempt:
 
     def is_cited_by(self, sources: list[Any]) -> bool:
         spans = [*self._earlier_spans, range(self._span_start, self.end_seq)]
-        if list in map(type, sources):
-            return _joined(source_ranges(sources)) == spans
-        return sources == list(chain.from_iterable(spans))
+        return sources == list(chain.from_iterable(spans)) or _joined(source_ranges(sources)) == spans
 
     def add_chunk(self, chunk: Object, time: int) -> None:
         kind = chunk["type"]

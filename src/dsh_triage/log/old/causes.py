@@ -12,6 +12,7 @@ ADDED_KEY = "A plugin or another build of DSH, such as a desktop build, added a 
 STRAY_SUMMARY = "A plugin put a summary on a message whose form is not notice."
 MESSAGE_WITHOUT_ID = "A plugin appended a message that has a role but no id."
 BARE_STRING_RESULT = "A plugin tool returned a bare string as its content."
+CHANGED_REPLY = "A plugin or an edit changed the message after the model had sent it."
 EARLY_MESSAGE = "An importer or a plugin wrote a message before any step was opened."
 
 _BY_RULE = {"old-source-kind": PLUGIN_SOURCE, "old-content-kind": PLUGIN_BLOCK}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from operator import countOf
 from typing import Any
 
 from dsh_triage.log.envelope import envelope_problem, source_ranges, sources_problem
@@ -26,7 +27,7 @@ def _early_sources_problem(sources: Any, seq: Any) -> str | None:
     own = as_count(seq)
     if own is None or type(sources) is not list:
         return sources_problem(sources, seq)
-    if set(map(type, sources)) == {int} and min(sources) >= 0 and max(sources) <= MAX_SAFE:
+    if 0 < countOf(map(type, sources), int) == len(sources) and min(sources) >= 0 and sum(sources) <= MAX_SAFE:
         cited = len(sources)
     else:
         ranges = list(source_ranges(sources))

@@ -60,7 +60,9 @@ class Conversion:
         links: Iterable[Link] = (),
         effect: Effect = Effect.REFUSES,
     ) -> None:
-        if not (draft.faulty and effect is Effect.REFUSES) and not self._repeats(draft, cause):
+        if self._repeats(draft, cause):
+            self.faults.excuse(draft.row.line)
+        elif not draft.faulty or effect is not Effect.REFUSES:
             self.faults.add(code, draft.row, detail, effect=effect, cause=cause, links=links)
         draft.faulty = True
 

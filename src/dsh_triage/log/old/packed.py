@@ -1,6 +1,7 @@
 """Runs of chunks: the packed rows of v0 and v1, and the like records in an embedded stream."""
 
 from itertools import accumulate
+from operator import countOf
 from typing import Any
 
 from dsh_triage.log.old.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
@@ -8,7 +9,6 @@ from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.log.values import MAX_SAFE, Object, as_list, is_text
 
 PIECES_KEY = {"text-chunks": "texts", "reasoning-chunks": "texts", "tool-call-chunks": "args"}
-_ONLY_STRINGS, _ONLY_INTEGERS = {str}, {int}
 
 
 def pieces(kind: str, run: Object) -> list[Any]:
@@ -51,8 +51,8 @@ def is_plain_run(run: Object, key: str, time: Any) -> bool:
         and len(gaps) == len(parts) - 1
         and type(index) is type(time) is int
         and 0 <= index <= MAX_SAFE
-        and set(map(type, parts)) == _ONLY_STRINGS
-        and set(map(type, gaps)) <= _ONLY_INTEGERS
+        and countOf(map(type, parts), str) == len(parts)
+        and countOf(map(type, gaps), int) == len(gaps)
         and abs(time) + sum(map(abs, gaps)) <= MAX_SAFE
         and (key == "texts" or (is_text(run["id"]) and is_text(run.get("name", "absent"))))
     )

@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from dsh_triage.log.values import MAX_SAFE, as_object, as_string, describe
+from dsh_triage.errors import TriageError
+from dsh_triage.log.values import MAX_SAFE, as_object, as_string, describe, dump_json
 from dsh_triage.text import safe_line
 
 Path = tuple[str | int, ...]
@@ -263,6 +264,19 @@ def is_lossless(value: Any) -> bool:
         elif kind is float and not is_number(item):
             return False
     return True
+
+
+def as_rewritten(value: Any) -> Any:
+    """The value once JavaScript has written it as JSON: 3.0 is 3, -0 is 0, and infinity is null."""
+
+    def number(literal: str) -> float | None:
+        found = float(literal)
+        return None if math.isinf(found) else int(found) if found.is_integer() else found
+
+    try:
+        return json.loads(dump_json(value), parse_float=number)
+    except (TriageError, RecursionError):
+        return value
 
 
 ANY = Shape()

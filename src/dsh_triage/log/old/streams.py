@@ -6,11 +6,12 @@ from typing import Any
 import orjson
 
 from dsh_triage.log.findings import Effect
+from dsh_triage.log.old import causes
 from dsh_triage.log.old.attempts import CHUNK_FORMS
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.feature_payloads import WHITESPACE
 from dsh_triage.log.old.packed import PIECES_KEY, is_plain_run, pieces, run_shape, times_fit
-from dsh_triage.log.old.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
+from dsh_triage.log.old.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged, as_rewritten
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_list, as_object, as_string, deep_equal
 
@@ -148,16 +149,25 @@ def _is_readable(block: Object) -> bool:
     return block.get("type") in ("text", "reasoning") and bool(as_string(block.get("text")).strip(WHITESPACE))
 
 
-def check_stream(conversion: Conversion, draft: Draft) -> None:
-    stream = as_list(as_object(draft.data).get("stream"))
-    if not stream or draft.faulty or draft.stream_unsure or conversion.faults.is_faulty(draft.row.line):
-        return
+def _problem(kind: str, data: Object, gathered: bool) -> tuple[str, str] | None:
+    stream = data["stream"]
     # A stream that we gathered from chunks is well formed, but for a name that a packed row left empty.
-    sound = all(record.get("name") != "" for record in stream) if conversion.version < 2 else _is_plain(stream)
+    sound = all(record.get("name") != "" for record in stream) if gathered else _is_plain(stream)
     if not sound and (faults := _STREAM.faults(stream)):
-        detail = faults[0].words("data.stream" if conversion.version >= 2 else "the reply's stream")
-        conversion.faults.add("old-stream-invalid", draft.row, detail, effect=Effect.BLOCKS_RESUME)
-    elif draft.type == "assistant/message" and (complaint := _Replay(stream).disagreement(draft.data)):
-        cause = "A plugin or an edit changed the message after the model had sent it."
-        detail = f"the message {complaint}, so DSH can show the session but not resume it"
-        conversion.faults.add("old-stream-mismatch", draft.row, detail, effect=Effect.BLOCKS_RESUME, cause=cause)
+        return "old-stream-invalid", faults[0].words("the reply's stream" if gathered else "data.stream")
+    if kind == "assistant/message" and (complaint := _Replay(stream).disagreement(data)):
+        return "old-stream-mismatch", f"the message {complaint}"
+    return None
+
+
+def check_stream(conversion: Conversion, draft: Draft) -> None:
+    data, gathered = as_object(draft.data), conversion.version < 2
+    if draft.faulty or draft.stream_unsure or conversion.faults.is_faulty(draft.row.line):
+        return
+    if not as_list(data.get("stream")) or not _problem(draft.type, data, gathered):
+        return
+    # DSH replays what it has just written, and writing can put a fault right.
+    if problem := _problem(draft.type, as_rewritten(data), gathered):
+        code, detail = problem[0], f"{problem[1]}, so DSH can show the session but not resume it"
+        cause = causes.CHANGED_REPLY if code == "old-stream-mismatch" else None
+        conversion.faults.add(code, draft.row, detail, effect=Effect.BLOCKS_RESUME, cause=cause)

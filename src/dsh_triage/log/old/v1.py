@@ -6,13 +6,20 @@ from typing import cast
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.old.admission import CHUNK_TYPES, carries_goal_change
-from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, TEXT_RUNS, Attempt, may_lose_numbers
+from dsh_triage.log.old.attempts import (
+    CHUNK_EVENT,
+    CHUNK_STEP,
+    LOSSLESS_CHUNK,
+    TEXT_RUNS,
+    Attempt,
+    is_plain_chunk,
+    may_lose_numbers,
+)
 from dsh_triage.log.old.decode import TAIL, Decoder
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.restarts import Restarts
-from dsh_triage.log.old.shapes import is_lossless
 from dsh_triage.log.old.v0 import without
 from dsh_triage.log.values import MAX_SAFE, as_count, as_object
 from dsh_triage.text import plural
@@ -38,7 +45,7 @@ class Folding:
         out = self._out
         for draft in drafts:
             if draft.type in CHUNK_TYPES:
-                if draft.type != "assistant/chunk" or not self._continues_text(draft):
+                if not self._continues_attempt(draft):
                     self._take_chunks(draft)
             else:
                 self._take(draft)
@@ -48,30 +55,32 @@ class Folding:
         self._finish()
         yield from out
 
-    def _continues_text(self, draft: Draft) -> bool:
-        """The quick way for the commonest row: a plain text delta that follows on in its attempt."""
+    def _continues_attempt(self, draft: Draft) -> bool:
+        """The quick way for the commonest rows: sound packed rows and text deltas that follow on in their attempt."""
         attempt, data = self._attempt, draft.data
-        if attempt is None or draft.seq != attempt.end_seq or attempt.end_seq == self._cut:
+        if attempt is None or draft.seq != attempt.end_seq or attempt.first_seq < self._cut:
+            return False
+        if draft.faulty or attempt.finished or attempt.waiting:
             return False
         try:
-            chunk, turn, step = data["chunk"], data["turn"], data["step"]
-            run_type, index, text = TEXT_RUNS[chunk["type"]], chunk["index"], chunk["text"]
+            turn, step = data["turn"], data["step"]
+            if not (type(turn) is type(step) is int and turn == attempt.turn and step == attempt.step):
+                return False
+            if draft.type == "assistant/chunk":
+                chunk = data["chunk"]
+                run_type, index, text = TEXT_RUNS.get(chunk["type"]), chunk["index"], chunk["text"]
+                plain = len(chunk) == 3 and type(index) is int and 0 <= index <= MAX_SAFE and type(text) is str
+                if not (run_type and plain):
+                    return False
+                attempt.add_text(run_type, index, text, draft.envelope["time"])
+                attempt.end_seq += 1
+            else:
+                attempt.add_run(draft.type, data, draft.envelope["time0"])
+                attempt.end_seq += len(data["dt"]) + 1
         except (KeyError, TypeError):
             return False
-        if (
-            type(turn) is type(step) is type(index) is int
-            and turn == attempt.turn
-            and step == attempt.step
-            and 0 <= index <= MAX_SAFE
-            and type(text) is str
-            and len(chunk) == 3
-            and not (draft.faulty or attempt.finished or attempt.waiting)
-        ):
-            attempt.add_text(run_type, index, text, draft.envelope["time"])
-            attempt.end_seq += 1
-            attempt.last = draft
-            return True
-        return False
+        attempt.last = draft
+        return True
 
     def _take_chunks(self, draft: Draft) -> None:
         conversion, seq, data = self._conversion, cast(int, draft.seq), as_object(draft.data)
@@ -100,11 +109,11 @@ class Folding:
             attempt.add_chunk(data["chunk"], draft.envelope["time"])
 
     def _is_sound_chunk(self, draft: Draft, attempt: Attempt) -> bool:
-        faults = payload_faults(CHUNK_EVENT, draft.data)
+        if is_plain_chunk(draft.data) and not may_lose_numbers(draft.row):
+            return True
+        faults = payload_faults(CHUNK_EVENT, draft.data) or LOSSLESS_CHUNK.faults(draft.data)
         if not faults:
-            if not may_lose_numbers(draft.row) or is_lossless(draft.data["chunk"]):
-                return True
-            faults = LOSSLESS_CHUNK.faults(draft.data)
+            return True
         if all(fault.rule or fault.path[-1] in ("block", "blockType") for fault in faults):
             # The message usually repeats a bad block, and is then the better place to report it.
             attempt.bad_block = attempt.bad_block or (draft, faults)
