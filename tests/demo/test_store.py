@@ -28,6 +28,21 @@ def test_dsh_refuses_the_damaged_sessions_and_opens_the_rest(demo, oracle):
     assert oracle.listing(demo).ids == sorted({log.parent.name for log in errors})
 
 
+def test_we_refuse_the_same_sessions(demo, cli):
+    report = cli("check", demo, "--json").json
+    assert {entry["sessionId"] for entry in report["sessions"] if entry["verdict"] != "opens"} == REFUSED.keys()
+    assert report["storeIssues"] == []
+
+
+def test_the_demo_has_loops_and_cut_off_sessions(demo, cli):
+    loops = cli("diagnose", "--all", "--sessions-root", demo).out
+    for kind in ("retry-storm", "error-streak", "oscillation", "redundant-read", "output-loop", "provider-retry"):
+        assert kind in loops
+    cut_off = cli("interrupted", "--json", "--sessions-root", demo).json["sessions"]
+    titles = ("Run the staging migration", "Release notes for 2.4")
+    assert {session["sessionId"] for session in cut_off} == set(map(demo_id, titles))
+
+
 @pytest.mark.parametrize("version", range(4))
 def test_dsh_converts_a_downgraded_log_back_to_the_same_conversation(recorded, oracle, root, version):
     def conversation(events):

@@ -13,7 +13,7 @@ _EARLY_REASONS = [
 
 def unpack(row):
     """The `assistant/chunk` events that a packed row stands for, or else the row."""
-    if row["type"] not in _DELTAS:
+    if "seq0" not in row:
         return [row]
     data, time, events = row["data"], row["time0"], []
     for offset, (piece, wait) in enumerate(zip(data.get("texts") or data["args"], [0, *data["dt"]], strict=True)):
