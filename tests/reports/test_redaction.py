@@ -14,7 +14,8 @@ from dsh_triage.reports.redaction.rows import RowRedactor
 from dsh_triage.reports.redaction.stand_ins import StandIns
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.targets import select
-from tests.harness.logs import LogBuilder, read_rows, stored_pieces
+from tests.harness.logs import LogBuilder, read_rows, stored_pieces, write_log
+from tests.log.old.tolerated import TOLERATED
 from tests.query.samples import row_of, rows_in, shop, store
 from tests.reports.payload_examples import MARKER, every_payload
 from tests.rules.examples import EXAMPLES
@@ -124,7 +125,7 @@ def test_dsh_opens_a_redacted_log_of_any_format_and_its_detours_show(version, ro
     log = shop()
     with log.turn("again"):
         for second in range(4):
-            log.use("bash", {"command": "make"}, f"failed at 10:00:0{second}\n[exit code: 2]")
+            log.use("bash", {"command": "make"}, f"failed at 10:00:0{second} ({log.time})\n[exit code: 2]")
         for _ in range(4):
             log.use("bash", {"command": "sleep 5; cat status"}, "pending")
         log.say("Let me check. That is odd. " * 40 + "Let me")
@@ -133,6 +134,15 @@ def test_dsh_opens_a_redacted_log_of_any_format_and_its_detours_show(version, ro
     assert oracle.judge(copy.path.parent).verdict == "opens"
     assert judgement(copy) == judgement(file)
     assert [kind for kind, _ in judgement(copy)[2]] == ["retry-storm", "output-loop"]
+
+
+@pytest.mark.parametrize("form", TOLERATED)
+def test_an_early_form_that_dsh_converts_is_still_converted_when_redacted(form, root, tmp_path, oracle):
+    versions, build = TOLERATED[form]
+    write_log(root, build(versions[0]))
+    ((file, copy),) = copies_of(root, tmp_path / "out").items()
+    assert oracle.judge(copy.path).verdict == "opens"
+    assert judgement(copy) == judgement(file)
 
 
 def _flipped(frame, at, bits):

@@ -93,6 +93,7 @@ _SOURCE: Fields = {
     **dict.fromkeys(("kind", "plugin"), names.SOURCE),
     **_ROUTE,
     "callId": _CALL_ID,
+    "compactionId": StandIns.legacy_id,
     "replayState": _REPLAY,
     "form": one_of("instructions catalog snapshot notice relay recall"),
     "sections": gone("name text"),
@@ -105,7 +106,7 @@ _SOURCE: Fields = {
         **numbers("originalMessages retainedMessages omittedMessages"),
     },
     **numbers("version revision round"),
-    **gone("""rpcId clientTimeZone summary compactionId sourceCommandId baseline baselineIdentity teamId messageId
+    **gone("""rpcId clientTimeZone summary sourceCommandId baseline baselineIdentity teamId messageId
         senderId senderName goalId name update senderSessionId source deliveryId ruleId"""),
 }
 _MESSAGE: Fields = {
@@ -154,8 +155,8 @@ _DISPATCH: Fields = {
     "name": names.TOOL,
     "arguments": _ARGUMENTS,
 }
-_COMPACTION: Fields = {"turn": NUMBER, **gone("compactionId sourceCommandId")}
-_RETRY: Fields = {**_STEP, "retryId": GONE, "retry": NUMBER}
+_COMPACTION: Fields = {"turn": NUMBER, "compactionId": StandIns.legacy_id, "sourceCommandId": GONE}
+_RETRY: Fields = {**_STEP, "retryId": StandIns.legacy_id, "retry": NUMBER}
 _CHILD: Fields = {"version": NUMBER, "mode": one_of("one-shot continuable unknown external"), "label": GONE}
 _TEAM: Fields = {"version": NUMBER, "teamId": GONE}
 _DELEGATION = one_of("delegation")

@@ -97,6 +97,8 @@ class RowRedactor:
     def redact(self, row: Row) -> Any:
         kind, data = parts.kind_of(row), parts.data_of(row)
         is_header = kind == "session" or (row.line == 1 and not as_object(row.value).keys() & {"seq", "data"})
+        if is_header:
+            self._stand_ins.log_time = as_count(as_object(row.value).get("createdAt"))
         value = redact(self._stand_ins, row.value, allowed.HEADER if is_header else _ROWS.get(kind, allowed.ENVELOPE))
         if kind in _ENDS_ATTEMPT:
             self.settle()

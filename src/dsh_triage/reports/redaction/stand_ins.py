@@ -9,6 +9,7 @@ from dsh_triage.log.old.feature_payloads import WHITESPACE
 from dsh_triage.log.values import LONE_SURROGATE, MAX_SAFE
 
 _REPAIR_ID = re.compile(r"((?:interrupted|forked)-tool-result-)(.*?)(-\d{1,16})?", re.DOTALL)
+_LEGACY_ID = re.compile(r"(legacy-(?:message|retry|compaction):)(.*)(:[0-9]{1,9})", re.DOTALL)
 _DRIVE = re.compile(r"[A-Za-z]:(?=[\\/])")
 _PATH_PART = re.compile(r"[^/\\]+")
 _PATH_CHARACTERS = 1024
@@ -19,6 +20,8 @@ class StandIns:
 
     def __init__(self) -> None:
         self._keyed = blake2b(key=secrets.token_bytes(32), digest_size=8)
+        self.log_time: int | None = None
+        """When the log in hand began. A number near it in a tool's output is a clock reading."""
 
     def _digest(self, text: str) -> bytes:
         digest = self._keyed.copy()
@@ -66,10 +69,15 @@ class StandIns:
         """DSH makes up `call-<index>` for a streamed call that has no id."""
         return name if re.fullmatch("call-[0-9]{1,3}", name) else self.text(name)
 
+    def legacy_id(self, name: str) -> str:
+        """Where an early event has no id, DSH makes one from the session's id, and later events may cite it."""
+        made_up = _LEGACY_ID.fullmatch(name)
+        return made_up[1] + self.text(made_up[2]) + made_up[3] if made_up else self.text(name)
+
     def message_id(self, name: str) -> str:
         """DSH checks that the id of a result it made up holds the id of the call."""
         repair = _REPAIR_ID.fullmatch(name)
-        return repair[1] + self.call_id(repair[2]) + (repair[3] or "") if repair else self.text(name)
+        return repair[1] + self.call_id(repair[2]) + (repair[3] or "") if repair else self.legacy_id(name)
 
     def trimmed(self, name: str) -> str:
         """For an id that DSH refuses if it has space around it."""

@@ -73,7 +73,7 @@ def output(stand_ins: StandIns, text: str) -> str:
         return text
     if started := _STARTED.fullmatch(text):
         return f"started subagent {stand_ins.text(started[1])}"
-    steady = masked(text) if len(text) < _LARGE_OUTPUT else text
+    steady = masked(text, stand_ins.log_time)
     # Outputs that differ only in times or pids get stand-ins that differ only in what looks like a pid.
     stand_in = stand_ins.text(steady) + f" pid {stand_ins.digits(text)}" * (steady != text)
     if outcome_from(text, is_error=True).rejected:
