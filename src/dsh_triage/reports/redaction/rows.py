@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from dsh_triage.log.messages import blocks_of, result_of
+from dsh_triage.log.old.shapes import as_rewritten
 from dsh_triage.log.rows import PACKED_TYPES, Row
 from dsh_triage.log.values import Object, as_count, as_list, as_object, dump_json
 from dsh_triage.log.vocabulary import NOT_STARTED_TEXT
@@ -66,7 +67,7 @@ def _goal_content(message: Object) -> list[Object] | None:
     change = as_object(as_object(message.get("source")).get("change"))
     if not change:
         return None
-    state = dump_json({key: change[key] for key in _GOAL_STATE_KEYS if key in change})
+    state = dump_json(as_rewritten({key: change[key] for key in _GOAL_STATE_KEYS if key in change}))
     return [{"type": "text", "text": f"<goal_state>{state}</goal_state>"}]
 
 
