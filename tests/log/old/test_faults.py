@@ -158,3 +158,15 @@ def test_any_values_convert_in_order_and_leave_the_rows_unchanged(root, data):
         seqs = [event.seq for event in read_events(log, stored)]
     assert seqs == sorted(seqs)
     assert [row.value for row in stored] == read_rows(path)[1:]
+
+
+def test_a_stray_chunk_is_also_reported_where_dsh_points(root, oracle):
+    rows = plain(0)
+    stray, message = chunk(rows, "block-end"), find(rows, "assistant/message")
+    stray["data"]["step"] = 9
+    path = write_log(root, rows)
+    assert f"assistant/message {message['seq']} chunk references" in oracle.read(path).error
+    assert places(judged(path).issues) == [
+        place("turn-scope", rows, stray),
+        place("old-chunk-references", rows, message),
+    ]

@@ -200,8 +200,6 @@ class Folding:
         if attempt is None:
             return
         self._report_bad_block(attempt)
-        if (attempt.turn, attempt.step) != self._open_step:
-            self._after_damage = True  # The V4 rules refuse the stray attempt, and its message need not be blamed too.
         data = {"turn": attempt.turn, "step": attempt.step, "stream": attempt.stream}
         draft = attempt.last.beside("assistant/attempt", data, time=attempt.last_time)
         draft.faulty = attempt.last.faulty
