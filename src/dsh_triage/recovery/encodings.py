@@ -1,6 +1,6 @@
 """Plain and zstd logs in one root, which make DSH refuse every session in it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, groupby, zip_longest
 
 from dsh_triage.errors import TriageError
@@ -21,18 +21,21 @@ def recoded(file: LogFile, compressed: bool) -> bytes:
     return b"".join(encode_log(_lines(file), compressed))
 
 
-def fullest_copies(session: Session) -> list[LogFile]:
+def fullest_copies(session: Session, is_repair_of: Callable[[LogFile, LogFile], bool]) -> list[LogFile]:
     """One file for each version. Of a plain and a zstd twin, it is the one that has all the lines of the other."""
-    return [_fullest(list(twins)) for _, twins in groupby(session.generations, lambda file: file.version)]
+    return [_fullest(list(twins), is_repair_of) for _, twins in groupby(session.generations, lambda file: file.version)]
 
 
-def _fullest(twins: list[LogFile]) -> LogFile:
+def _fullest(twins: list[LogFile], is_repair_of: Callable[[LogFile, LogFile], bool]) -> LogFile:
     if len(twins) == 1:
         return twins[0]
     for one, other in zip_longest(*map(_lines, twins)):
         if one is None or other is None:
             return twins[one is None]
         if one.rstrip() != other.rstrip():
+            for made, source in (twins, twins[::-1]):
+                if is_repair_of(made, source):
+                    return made
             names = " and ".join(file.path.name for file in twins)
             raise TriageError(f"{names} differ, and only you can tell which is right. Quarantine the other by its path")
     return twins[0]

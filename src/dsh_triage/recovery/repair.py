@@ -1,9 +1,10 @@
 """Plans the repair of a session, and carries a plan out. Planning writes nothing."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
@@ -17,7 +18,7 @@ from dsh_triage.log.vocabulary import CURRENT_VERSION, DSH_RELEASE, NEWER_RELEAS
 from dsh_triage.recovery.encodings import fullest_copies, recoded, stored_as
 from dsh_triage.recovery.mending.account import Applied, Loss
 from dsh_triage.recovery.mending.draft import Repair
-from dsh_triage.recovery.mending.engine import mend
+from dsh_triage.recovery.mending.engine import Progress, mend
 from dsh_triage.recovery.writes import Action, Move, Seen, SetAside, Write, carry_out, look_at
 from dsh_triage.store.home import Store, store_at
 from dsh_triage.store.listing import Session, list_sessions, session_in
@@ -65,6 +66,7 @@ def plan_repair(
     *,
     file: LogFile | None = None,
     compressed: bool | None = None,
+    progress: Progress | None = None,
 ) -> Plan:
     """`file` is the generation to mend, by default the current one. `compressed` is the root's encoding, if known."""
     plan = Plan(session, file or session.current, Outcome.LEFT, store, session.directory)
@@ -80,9 +82,9 @@ def plan_repair(
             return replace(plan, reason="it is no longer there")
         if compressed is None:
             compressed = is_mostly_packed(list_sessions(store.whole_root).sessions)
-        copies = fullest_copies(fresh)
+        copies = fullest_copies(fresh, _is_repair_of)
         chosen = next((each for each in copies if file and each.version == file.version), copies[0])
-        plan = _plan_log(replace(plan, file=chosen, seen=seen, directory=directory), fresh, compressed)
+        plan = _plan_log(replace(plan, file=chosen, seen=seen, directory=directory), fresh, compressed, progress)
         if plan.reason:
             return plan
         plan = _plan_store(plan, fresh, copies, compressed)
@@ -95,22 +97,20 @@ def plan_repair(
     return replace(plan, outcome=Outcome.NEEDS_LOSS if plan.loss and not allow_loss else Outcome.READY)
 
 
-def plan_repairs(
-    selection: Selection, allow_loss: bool = False, progress: Callable[[int, int], None] | None = None
-) -> Iterator[Plan]:
+def plan_repairs(selection: Selection, allow_loss: bool = False, progress: Progress | None = None) -> Iterator[Plan]:
     """A plan for each session, made only when it is asked for: apply one before taking the next."""
     wanted = [(session, file) for session in selection.sessions for file in selection.files(session)]
-    analyses = {analysis.file: analysis for analysis in scan([file for _, file in wanted], progress=progress)}
+    scanned = scan([file for _, file in wanted] if len(wanted) > 1 else [], progress=progress)
+    sound = {analysis.file for analysis in scanned if not _wants_mending(analysis)}
     encodings: dict[Path, bool] = {}
     for done, (session, file) in enumerate(wanted):
         store = _store_of(session, selection)
         if store is not None and store.whole_root not in encodings:
             encodings[store.whole_root] = is_mostly_packed(list_sessions(store.whole_root).sessions)
         compressed = encodings[store.whole_root] if store else None
-        if _wants_mending(analyses[file]) or any(each.compressed != compressed for each in session.generations):
-            if progress:
-                progress(done, len(wanted))
-            yield plan_repair(store, session, allow_loss, file=file, compressed=compressed)
+        if file not in sound or any(each.compressed != compressed for each in session.generations):
+            share = progress and partial(_advance, progress, done, len(wanted))
+            yield plan_repair(store, session, allow_loss, file=file, compressed=compressed, progress=share)
         else:
             yield Plan(session, file, Outcome.SOUND, store, session.directory)
 
@@ -121,6 +121,10 @@ def apply_repair(plan: Plan) -> Path:
         raise TriageError(f"the plan for {plan.session.id} cannot be applied: {plan.reason or plan.outcome}")
     notes = [applied.repair.name for applied in plan.repairs] + ([str(plan.loss)] if plan.loss else [])
     return carry_out(plan.store, plan.seen, plan.actions, "repair", notes)
+
+
+def _advance(progress: Progress, sessions_done: int, sessions: int, done: int, total: int) -> None:
+    progress(sessions_done * total + done, sessions * total)
 
 
 def _store_of(session: Session, selection: Selection) -> Store | None:
@@ -150,19 +154,25 @@ def _why_not(analysis: Analysis) -> str:
     return ""
 
 
-def _plan_log(plan: Plan, session: Session, compressed: bool) -> Plan:
+def _is_repair_of(made: LogFile, source: LogFile) -> bool:
+    """A repair that renames a log leaves both files if it is killed halfway."""
+    before = analyse(source)
+    return not _why_not(before) and mend(before, source.path.read_bytes(), made).content == made.path.read_bytes()
+
+
+def _plan_log(plan: Plan, session: Session, compressed: bool, progress: Progress | None) -> Plan:
     file, before = plan.file, analyse(plan.file)
     if not _wants_mending(before):
         return plan
     if reason := _why_not(before):
         return replace(plan, reason=reason)
     target = stored_as(file, compressed, before.version)
-    if target.version != file.version and any(
-        (each.version or 0) >= (target.version or 0) for each in session.generations if each.version != file.version
-    ):
-        reason = f"{file.path.name} holds a v{target.version} log, and the session has another that is as new"
-        return replace(plan, reason=reason, left=before.issues)
-    mended = mend(before, file.path.read_bytes(), target)
+    others = [each for each in session.generations if each.version != file.version]
+    rival = next((each for each in others if (each.version or 0) >= (target.version or 0)), None)
+    if target.version != file.version and rival and not _is_repair_of(rival, file):
+        reason = f"{file.path.name} holds a v{target.version} log, and {rival.path.name} is there too"
+        return replace(plan, reason=reason, left=before.issues, offers_quarantine=True)
+    mended = mend(before, file.path.read_bytes(), target, progress)
     if not mended.passes:
         reason = "no repair makes it pass the check"
         return replace(plan, reason=reason, left=mended.analysis.issues, offers_quarantine=True)

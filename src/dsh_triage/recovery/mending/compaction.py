@@ -32,6 +32,9 @@ class _Compactions:
         abandoned = _abandoned(rows)
         for entry in rows:
             if entry.type == "session/end-seed" or entry in abandoned:
+                if entry.type == "compaction/start":
+                    self._close(None)
+                    self._draft.update(entry, COMPACTION, turn=self._turn)
                 self._ids = None
             elif entry.type.startswith("turn/"):
                 self._close(None)

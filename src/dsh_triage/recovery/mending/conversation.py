@@ -63,8 +63,7 @@ def _said(kind: str, value: Object) -> Iterator[tuple[str, object, list[str]]]:
         message = message_of(kind, data) or as_object(data.get("message")) or data
         own_id, origin = as_string(message.get("id")), source_kind(message)
         if kind in _RESULTS or origin == "tool":
-            # Neither a pruned copy nor a closer is anything that a tool said.
-            if type(value.get("surfaceOp")) is dict or own_id.startswith(INTERRUPTED_ID):
+            if own_id.startswith(INTERRUPTED_ID):  # A closer is nothing that a tool said.
                 return
             noun = RESULT
         else:

@@ -11,6 +11,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.old.admission import CHUNK_TYPES
+from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
@@ -23,18 +24,18 @@ from dsh_triage.recovery.mending.compaction import mend_compactions
 from dsh_triage.recovery.mending.conversation import SPOKEN_TYPES, Conversation
 from dsh_triage.recovery.mending.dispatches import mend_dispatches
 from dsh_triage.recovery.mending.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
-from dsh_triage.recovery.mending.header import mend_header
+from dsh_triage.recovery.mending.header import has_seed_marker, mend_header
 from dsh_triage.recovery.mending.inbox import mend_inbox
 from dsh_triage.recovery.mending.lines import REFRAME, read_draft
 from dsh_triage.recovery.mending.messages import mend_messages
 from dsh_triage.recovery.mending.misplaced import drop_repeated_events, move_misplaced_events
 from dsh_triage.recovery.mending.payloads import mend_payloads
-from dsh_triage.recovery.mending.references import mend_deliveries, mend_titles
+from dsh_triage.recovery.mending.references import DELIVERY, mend_catalog, mend_deliveries, mend_titles
 from dsh_triage.recovery.mending.renumber import renumber
 from dsh_triage.recovery.mending.retries import mend_retries
 from dsh_triage.recovery.mending.sequence import mend_sequence
 from dsh_triage.recovery.mending.streams import BAD_STREAM, drop_stream, mend_chunk_references, reply_after
-from dsh_triage.recovery.mending.surface import mend_spans, mend_system_head
+from dsh_triage.recovery.mending.surface import mend_false_prunes, mend_spans, mend_system_head
 from dsh_triage.recovery.mending.surrogates import mend_surrogates
 from dsh_triage.recovery.mending.turns import mend_turns
 from dsh_triage.recovery.mending.vocabulary import mend_unknown_types
@@ -45,12 +46,15 @@ BRIDGE = Repair("bridge-gap", "Events are missing. The rows on both sides of the
 UNFIT = Repair("unfit-event", "An event that is no message, and that no repair fits, is taken out.")
 CUT = Repair("cut", "No repair fits, so the log is cut at this fault and its turn is closed.")
 
+Progress = Callable[[int, int], None]
+
 # Each leaves a sound log as it is, and may rely on those before it.
 REPAIRS: tuple[Callable[[Draft], None], ...] = (
     mend_unknown_types,
     mend_surrogates,
     drop_repeated_events,
     mend_messages,
+    mend_false_prunes,
     move_misplaced_events,
     mend_turns,
     mend_inbox,
@@ -61,12 +65,13 @@ REPAIRS: tuple[Callable[[Draft], None], ...] = (
     mend_compactions,
     mend_titles,
     mend_deliveries,
+    mend_catalog,
     mend_spans,
     mend_chunk_references,
     mend_payloads,
 )
 _FRAME_RULES = frozenset({"zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun", "zstd-header-frame"})
-_STREAM_RULES = frozenset({"old-stream-mismatch", "old-stream-invalid"})
+_STREAM_RULES = frozenset({"old-stream-mismatch", "old-stream-invalid", "old-cut-splits-attempt"})
 _MOST_ROUNDS = 30
 _ROUNDS_BEFORE_GIVING_WAY = 3
 
@@ -86,12 +91,12 @@ class Mended:
         return _passes(self.analysis)
 
 
-def mend(before: Analysis, stored: bytes, target: LogFile) -> Mended:
+def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None = None) -> Mended:
     """The best that can be made of a log, whether or not that loses something. `target` says how to store it."""
     flipped: list[int] = []
     if before.compressed and any(issue.code in _FRAME_RULES or issue.offset is not None for issue in before.issues):
         stored, flipped = restore_flipped_bits(stored)
-    mended = _Run(before, stored, target, flipped).finish()
+    mended = _Run(before, stored, target, flipped).finish(progress)
     first_line = next((issue.line for issue in before.issues if issue.line and issue.line > 1), None)
     if first_line and (not mended.passes or mended.loss.dropped):
         run = _Run(before, stored, target, flipped)
@@ -124,11 +129,13 @@ class _Run:
         rightful = session_dir(directory.parent.parent, header.get("cwd"), header["id"])
         self._target = replace(target, path=rightful / target.path.name)
 
-    def finish(self) -> Mended:
+    def finish(self, progress: Progress | None = None) -> Mended:
         draft = self.draft
         for done in range(_MOST_ROUNDS):
             revision = draft.revision
-            for repair in (mend_surrogates,) if self._was_sound and not done else REPAIRS:
+            for position, repair in enumerate((mend_surrogates,) if self._was_sound and not done else REPAIRS):
+                if progress:  # Reading and checking each take about as long as all the repairs.
+                    progress(len(REPAIRS) + position, 3 * len(REPAIRS))
                 repair(draft)
             self._count_gaps()
             renumber(draft)
@@ -187,8 +194,8 @@ class _Run:
         faulty = [entry for issue in analysis.issues if (entry := _entry_at(issue, rows))]
         spared = list(takewhile(self._can_be_spared, dict.fromkeys(faulty)))
         for entry in spared:
-            self.draft.drop(entry, UNFIT)
-            self._events_dropped += 1
+            self.draft.drop(entry, DELIVERY if entry.type == MARKER else UNFIT)
+            self._events_dropped += entry.type != MARKER
         if faulty and not spared:
             self.cut(faulty[0])
         return bool(faulty)
@@ -204,6 +211,8 @@ class _Run:
                 self._events_dropped += entry.count if entry.line else 0
             elif entry.type == GAP:
                 draft.unlink(entry)
+        if draft.header.value().get("isSeeded") and not has_seed_marker(draft):
+            draft.add("session/end-seed", {"inherited": True}, draft.end, CUT)
         last = next((entry for entry in draft.earlier(draft.end) if entry.type.startswith("turn/")), None)
         if last and last.type == "turn/start":
             draft.add("turn/end", {"turn": last.turn, "reason": {"kind": "interrupted"}}, draft.end, CUT)

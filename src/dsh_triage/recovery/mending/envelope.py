@@ -107,10 +107,11 @@ def _mended(draft: Draft, entry: Entry, value: Object, known: bool) -> Object:
     sources = mended.get("sourceEventSeqs", ABSENT)
     if sources is not ABSENT:
         is_reply = entry.type == "assistant/message"
-        if (is_reply and draft.version >= 2) or not (as_list(sources) or (is_reply and sources == [])):
+        sound = [source for source in as_list(sources) if any(source_ranges([source]))]
+        if (is_reply and draft.version >= 2) or not (sound or (is_reply and sources == [])):
             del mended["sourceEventSeqs"]
-        elif len(list(source_ranges(sources))) < len(sources):
-            mended["sourceEventSeqs"] = [source for source in sources if any(source_ranges([source]))]
+        elif len(sound) < len(sources):
+            mended["sourceEventSeqs"] = sound
     return mended
 
 
@@ -119,10 +120,12 @@ def _created_at(draft: Draft) -> int:
 
 
 def _surface_operation(draft: Draft, entry: Entry, operation: object) -> object:
+    if operation == "append" or entry.type == "assistant/message":
+        return operation if operation == "append" or (draft.version < 2 and type(operation) is dict) else "append"
     start, end = span_keys(draft.version)
     found = as_object(operation)
     ends = [as_count(found.get(key, found.get(other))) for key, other in (("startSeq", "start"), ("endSeq", "end"))]
-    if operation == "append" or (None not in ends and found == {"op": "replace", start: ends[0], end: ends[1]}):
+    if None not in ends and found == {"op": "replace", start: ends[0], end: ends[1]}:
         return operation
     if None in ends and entry.previous.type in ("compaction/prune", "compaction/summary"):
         span = as_object(entry.previous.data().get("shadowedRange"))

@@ -37,7 +37,7 @@ def mend_header(draft: Draft, directory: Path) -> None:
     if header["id"] != clues.named_id and (not header["id"] or clues.events_prefer_named_id(header["id"])):
         header["id"] = clues.named_id
     if draft.version >= 2:
-        header["isSeeded"] = clues.is_seeded()
+        header["isSeeded"] = has_seed_marker(draft)
     header = {key: field for key, field in header.items() if field is not None}
     if header.keys() != found.keys() or any(
         header[key] != found[key] or not keys[key].accepts(found[key]) for key in found
@@ -46,6 +46,10 @@ def mend_header(draft: Draft, directory: Path) -> None:
     if (length := as_count(header.get("seedLength"))) is not None:
         own = next((entry for entry in draft.entries() if entry.seq >= length), draft.end)
         draft.link(Entry(None, b"", {"type": SEED_CUT}), own)
+
+
+def has_seed_marker(draft: Draft) -> bool:
+    return any(entry.data().get("inherited") is True for entry in draft.entries({"session/end-seed"}))
 
 
 class _Clues:
@@ -62,12 +66,9 @@ class _Clues:
             "parentSession": lambda: self._parent[0].get("id") or self._inherited_from(),
             "origin": lambda: "subagent" if self._is_subagent else None,
             "agentPreset": lambda: None,
-            "isSeeded": self.is_seeded,
+            "isSeeded": lambda: has_seed_marker(draft),
             "seedLength": self._seed_length,
         }
-
-    def is_seeded(self) -> bool:
-        return any(entry.data().get("inherited") is True for entry in self._draft.entries({"session/end-seed"}))
 
     def events_prefer_named_id(self, header_id: str) -> bool:
         """If not, it is the directory that is misnamed."""
@@ -78,7 +79,7 @@ class _Clues:
 
     def _inherited_from(self) -> str | None:
         others = [each for each in self._ids_in_events() if each and each != self.named_id]
-        return others[-1] if others and self.is_seeded() else None
+        return others[-1] if others and has_seed_marker(self._draft) else None
 
     def _seed_length(self) -> int | None:
         markers = self._draft.entries({"session/end-seed"}) if "parentSession" in self._found else ()

@@ -111,7 +111,8 @@ class _Messages:
             self._set(message, "source", {**source, "kind": "model", **route})
         elif kind == "plugin" and is_text(source.get("plugin")):
             if self._version >= 4:
-                self._set(message, "source", converted_source(source, role), RETIRED_SOURCE)
+                forced = placeholders.system_source(self._version) if role == "system" else {}
+                self._set(message, "source", converted_source(source, role) | forced, RETIRED_SOURCE)
         elif role == "system":
             self._set(message, "source", source | placeholders.system_source(self._version))
         elif kind == "plugin" or not is_text(kind):

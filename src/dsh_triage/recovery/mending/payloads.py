@@ -43,13 +43,13 @@ def _mend_request_header(draft: Draft, entry: Entry, is_first: bool) -> None:
     value = entry.value()
     data = as_object(value["data"])
     header = data.get("header")
-    if type(header) is not dict or type(header.get("config")) is not dict:
+    if type(header) is not dict:
         return
     if data.get("reason") not in _REASONS:
         data["reason"] = "initial" if is_first else "change"
     if data.get("startsSeries", True) is not True:
         del data["startsSeries"]
-    config = header["config"]
+    config = header["config"] = as_object(header.get("config"))
     for key in ("provider", "model"):
         if not is_text(config.get(key)):
             answer = next((each for each in draft.later(entry) if each.type == "assistant/message"), entry)

@@ -1,14 +1,16 @@
-"""Bookkeeping rows that name a prompt or a session: titles and upload markers."""
+"""Bookkeeping rows that name a prompt or a session: titles, upload markers and the catalog of sub-agents."""
 
 from dsh_triage.log.messages import source_kind
 from dsh_triage.log.old.delivery import MARKER
-from dsh_triage.log.values import as_count, as_list, as_object
+from dsh_triage.log.values import Object, as_count, as_list, as_object
 from dsh_triage.recovery.mending.draft import GAP, SEED_CUT, Draft, Entry, Gap, Repair
-from dsh_triage.recovery.mending.misplaced import MISPLACED_EVENT
+from dsh_triage.recovery.mending.misplaced import MISPLACED_EVENT, REPEATED_EVENT
+from dsh_triage.recovery.mending.payloads import EXTRA_MEMBER
 
 TITLE = Repair("title-references", "A title is made to cite a prompt that comes before it.")
 DELIVERY = Repair("delivery-marker", "An upload marker is made to name this session, or is taken out if it is empty.")
 
+_CATALOG_KEYS = ("version", "childId", "childCreatedAt", "mode", "label")
 _TITLES = frozenset({"session/title", "session/title-llm-request"})
 
 
@@ -54,3 +56,18 @@ def mend_deliveries(draft: Draft) -> None:
                 draft.update(entry, DELIVERY, sessionFormatVersion=draft.version)
             if claimed in (None, draft.version):
                 draft.update(entry, DELIVERY, sessionId=header["id"])
+
+
+def mend_catalog(draft: Draft) -> None:
+    listed: list[Object] = []
+    for entry in draft.entries({"subagent/catalog", "session/end-seed"}):
+        data = entry.data()
+        known = {key: field for key, field in data.items() if key in _CATALOG_KEYS}
+        if entry.type == "session/end-seed":
+            listed = [] if data.get("inherited") is True else listed
+        elif known in listed:
+            draft.drop(entry, REPEATED_EVENT)
+        else:
+            listed.append(known)
+            if known != data:
+                draft.edit(entry, {**entry.value(), "data": known}, EXTRA_MEMBER)

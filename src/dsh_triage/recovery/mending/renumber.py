@@ -73,8 +73,10 @@ class _Numbering:
     def _moved(self, entry: Entry, value: Object) -> Object:
         moved = dict(value)
         if sources := as_list(value.get("sourceEventSeqs")):
-            seqs = list(dict.fromkeys(seq for seq in map(self._find, cited_seqs(value)) if seq is not None))
-            moved["sourceEventSeqs"] = _as_ranges(seqs) if list in map(type, sources) else seqs
+            cited = cited_seqs(value)
+            seqs = list(dict.fromkeys(seq for seq in map(self._find, cited) if seq is not None))
+            if seqs != cited or seqs != sorted(seqs):
+                moved["sourceEventSeqs"] = _as_ranges(seqs) if list in map(type, sources) else seqs
             if not seqs and entry.type != "assistant/message":
                 del moved["sourceEventSeqs"]
         if entry.replaces:

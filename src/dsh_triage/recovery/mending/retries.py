@@ -9,10 +9,15 @@ RETRY_CHAIN = Repair("retry-chain", "Retries of one request are made one chain, 
 STRAY_RETRY = Repair("stray-retry", "The start of a retry that was never scheduled is taken out.")
 
 
+def _provider_of(request: Object) -> object:
+    return as_object(as_object(request.get("header")).get("config")).get("provider")
+
+
 def mend_retries(draft: Draft) -> None:
     if not any(draft.entries({"llm/retry", "llm/retry-started"})):
         return
     provider: object = None
+    headers = draft.entries({"request/header"})
     chains: dict[str, tuple[str, int]] = {}
     used: set[str] = set()
     waiting: dict[str, Object] = {}
@@ -23,8 +28,11 @@ def mend_retries(draft: Draft) -> None:
         if entry.type == "step/start":
             waiting.clear()
         elif entry.type == "request/header":
-            provider = as_object(as_object(data.get("header")).get("config")).get("provider")
+            provider = _provider_of(data)
         elif entry.type == "llm/retry":
+            if provider is None and (header := next(headers, None)):
+                draft.move(header, entry, MISPLACED_EVENT)
+                provider = _provider_of(header.data())
             chain = repr((entry.place, data.get("policyKey"), provider))
             own_id, count = chains.get(chain, (as_string(data.get("retryId")), 0))
             if not count and (not own_id or own_id in used):

@@ -40,12 +40,17 @@ def is_closing_result(entry: Entry) -> bool:
 def _drop_repeated_lines(draft: Draft) -> None:
     seen: dict[bytes, Entry] = {}
     whole = {entry.seq for entry in draft.entries() if entry.type != GAP and entry.seq >= 0}
+    before = draft.end
     for entry in draft.entries():
         if entry.type == GAP:
             if entry.seq in whole:  # The write was cut short, and then made again.
                 draft.unlink(entry)
-        elif entry.seq >= 0 and seen.setdefault(entry.raw.rstrip(), entry) is not entry:
+            continue
+        is_repeat = entry.seq >= 0 and seen.setdefault(entry.raw.rstrip(), entry) is not entry
+        # Amid a second writer's own rows, a line that is alike is a coincidence: both closed a step at once.
+        if is_repeat and (before.dropped or before.seq + before.count != entry.seq):
             draft.drop(entry, REPEATED_LINE)
+        before = entry
 
 
 def _restore_seqs(draft: Draft) -> None:

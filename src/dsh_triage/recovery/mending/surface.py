@@ -1,15 +1,15 @@
 """The list of messages that the model sees: its head, and the spans that prunes and summaries replace."""
 
-from dsh_triage.log.messages import message_of
+from dsh_triage.log.messages import message_of, result_of
 from dsh_triage.log.values import Object, as_count, as_list, as_object
 from dsh_triage.recovery.mending import placeholders
 from dsh_triage.recovery.mending.draft import MESSAGE_TYPES, Draft, Entry, Repair
-from dsh_triage.recovery.mending.envelope import span_keys
+from dsh_triage.recovery.mending.envelope import ENVELOPE, span_keys
 from dsh_triage.recovery.mending.renumber import cited_seqs
 
 SYSTEM_HEAD = Repair("system-head", "The system message, or else an empty placeholder, is put ahead of all messages.")
 SPAN = Repair("replaced-span", "A prune or a summary is made to name the messages that its span now holds.")
-STALE_PRUNE = Repair("stale-prune", "A prune whose result is not in the log is taken out.")
+STALE_PRUNE = Repair("stale-prune", "A result that was pruned is not in the log, so its pruned copy takes its place.")
 
 _SPANS = frozenset({"compaction/prune", "compaction/summary"})
 
@@ -30,6 +30,16 @@ def mend_system_head(draft: Draft) -> None:
         message = {"role": "system", "content": [], "source": source, "id": placeholders.message_id("placeholder")}
         data = {"turn": step.turn, "step": step.step, "message": message}
         draft.add("system/message", data, first, SYSTEM_HEAD, surfaceOp="append")
+
+
+def mend_false_prunes(draft: Draft) -> None:
+    """A result that claims to replace another, but copies none and follows no prune, is a result of its own."""
+    for entry in draft.entries({"tool/result"}):
+        if entry.replaces and entry.previous.type != "compaction/prune":
+            call_id = result_of(entry.data()).call_id
+            results = (each for each in draft.earlier(entry) if each.type == "tool/result")
+            if all(result_of(each.data()).call_id != call_id for each in results):
+                draft.edit(entry, {**entry.value(), "surfaceOp": "append"}, ENVELOPE)
 
 
 def mend_spans(draft: Draft) -> None:
@@ -91,7 +101,7 @@ class _Surface:
         span = self._span([operation.get(start), operation.get(end)], list(cited), entry.type != "user/message")
         replaced = self._nodes[span] if span else []
         if entry.type == "tool/result" and [node.type for node in replaced] != ["tool/result"]:
-            draft.drop(entry, STALE_PRUNE)
+            self._stand_in(entry, value["data"])
             return
         if span is None:
             draft.edit(entry, {**value, "surfaceOp": "append"}, SPAN)
@@ -109,6 +119,16 @@ class _Surface:
         self._nodes[span] = [entry]
         for position in range(span.start, len(self._nodes) if len(replaced) > 1 else span.start + 1):
             self._positions[self._nodes[position].seq] = position
+
+    def _stand_in(self, entry: Entry, pruned: Object) -> None:
+        """The pruned copy is all that is left of the result, so it takes the place of the placeholder."""
+        call_id = result_of(pruned).call_id
+        made_up = (node for node in reversed(self._nodes) if node.line is None and node.type == "tool/result")
+        node = next((node for node in made_up if result_of(node.data()).call_id == call_id), None)
+        if node is not None:
+            data = {**pruned, "turn": node.turn, "step": node.step}
+            self._draft.edit(node, {**node.value(), "data": data}, STALE_PRUNE)
+        self._draft.drop(entry, STALE_PRUNE, node)
 
     def _rewritten(self, original: Object, pruned: Object) -> Object:
         """A pruned result may differ from its original in its content alone."""

@@ -96,6 +96,7 @@ class _Turns:
             return
         match entry.type:
             case "turn/start":
+                self._turn.is_open &= not self._conversion_closes_turn(entry)
                 self._close_turn(entry)
                 self._open_turn(entry, entry.turn, entry)
             case "step/start":
@@ -106,6 +107,15 @@ class _Turns:
                 self._close_step(entry, entry)
             case _:
                 self._close_turn(entry, entry)
+
+    def _conversion_closes_turn(self, start: Entry) -> bool:
+        """In an old log DSH itself closes a turn that a newly queued prompt interrupts."""
+        turn, key = self._turn, ("turn/end", self._turn.said)
+        if self._draft.version >= 4 or self._step.is_open or turn.end or key in self._coming or key in self._spare:
+            return False
+        queued = start.previous.data() if start.previous.type == "agent/inbox/spliced" else {}
+        restarts = queued.get("target") == "next-turn" and bool(queued.get("inserted"))
+        return restarts and not self._draft.gap_before(start, "turn/end")
 
     def _content(self, entry: Entry) -> None:
         kind, turn, step = entry.type, self._turn, self._step
