@@ -7,6 +7,7 @@ import json
 from copy import deepcopy
 from itertools import count
 
+from dsh_triage.log.vocabulary import NOT_STARTED_TEXT
 from tests.harness.logs import remap_references
 
 CAUSES = {}
@@ -285,27 +286,36 @@ def _rival_writes(log, at, rows):
     return True
 
 
+def _closing_result(log, place, call_id, start, seq):
+    said = {"toolCallId": call_id, "content": [{"type": "text", "text": NOT_STARTED_TEXT}], "isError": True}
+    wrapped = {"role": "user", "content": [{"type": "tool-result", **said}]}
+    message = {"role": "tool", **said} if log.version == 4 else wrapped
+    message |= {"source": {"kind": "tool", "callId": call_id}, "id": f"interrupted-tool-result-{call_id}-{seq}"}
+    error = {"name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN"}
+    error = error if start else {"name": "ToolNotStartedError", "code": "TOOL_NOT_STARTED"}
+    row = {"type": "tool/result", "data": {**place, "message": message, "error": error}, "surfaceOp": "append"}
+    return row | ({"sourceEventSeqs": [start]} if start else {})
+
+
 @cause(table=CLOSERS)
 def closers_race_writer(log):
-    at = log.pick("tool/call")
+    at = log.pick(log.random.choice(["tool/call", "tool/result", "assistant/message", "step/start", "step/end"]))
     if at is None:
         return False
-    call = log.events[at]
-    place, call_id = {key: call["data"][key] for key in ("turn", "step")}, call["data"]["callId"]
-    said = {"toolCallId": call_id, "content": [{"type": "text", "text": "Outcome unknown."}], "isError": True}
-    body = (
-        {"role": "tool", **said} if log.version == 4 else {"role": "user", "content": [{"type": "tool-result", **said}]}
-    )
-    message = {**body, "source": {"kind": "tool", "callId": call_id}}
-    message["id"] = f"interrupted-tool-result-{call_id}-{call['seq'] + 1}"
-    data = {**place, "message": message, "error": {"name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN"}}
-    rows = [
-        {"type": "tool/result", "data": data, "sourceEventSeqs": [call["seq"]], "surfaceOp": "append"},
-        {"type": "step/end", "data": place},
-        {"type": "turn/end", "data": {"turn": place["turn"], "reason": {"kind": "interrupted"}}},
-        {"type": "session/end-seed", "data": {}},
-    ]
-    return _rival_writes(log, at, rows)
+    start, _ = log.step_around(at)
+    place, pending = {key: log.events[start]["data"][key] for key in ("turn", "step")}, {}
+    for event in log.events[start : at + 1]:
+        if event["type"] == "assistant/message":
+            pending |= dict.fromkeys(_calls_in(event))
+        elif event["type"] == "tool/call":
+            pending[event["data"]["callId"]] = event["seq"]
+        elif event["type"] == "tool/result":
+            pending.pop(event["data"]["message"]["source"]["callId"], None)
+    first = log.events[at]["seq"] + 1
+    rows = [_closing_result(log, place, *call, seq) for seq, call in enumerate(pending.items(), first)]
+    rows += [] if log.events[at]["type"] == "step/end" else [{"type": "step/end", "data": place}]
+    rows.append({"type": "turn/end", "data": {"turn": place["turn"], "reason": {"kind": "interrupted"}}})
+    return _rival_writes(log, at, [*rows, {"type": "session/end-seed", "data": {}}])
 
 
 @cause(table=CLOSERS)

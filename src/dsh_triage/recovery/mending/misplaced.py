@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from dsh_triage.log.messages import blocks_of, message_of, result_of
 from dsh_triage.log.values import as_string
-from dsh_triage.recovery.mending.draft import BRACKETS, DISPATCHES, STEP_CONTENT, Draft, Entry, Repair
+from dsh_triage.recovery.mending.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES, STEP_CONTENT, Draft, Entry, Repair
 
 REPEATED_EVENT = Repair(
     "repeated-event", "An event that was stored twice, with the same time and payload, is kept once."
@@ -27,7 +27,7 @@ def _without_seq(entry: Entry) -> bytes:
 def drop_repeated_events(draft: Draft) -> None:
     first: dict[int, Entry] = {}
     for entry in draft.entries():
-        if entry.type in _UNIQUE or entry.replaces:
+        if entry.type in _UNIQUE or (entry.replaces and entry.type in MESSAGE_TYPES):
             twin = first.setdefault(hash((entry.type, _without_seq(entry))), entry)
         elif entry.type in _NEVER_TWICE_RUNNING:
             twin = entry.previous

@@ -10,7 +10,7 @@ from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.old.references import REFERENCE_PATHS, map_references
 from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string
 from dsh_triage.log.writer import encode_row
-from dsh_triage.recovery.mending.draft import GAP, SEED_CUT, Draft, Entry, Repair
+from dsh_triage.recovery.mending.draft import GAP, MESSAGE_TYPES, SEED_CUT, Draft, Entry, Repair
 from dsh_triage.recovery.mending.envelope import span_keys
 
 RENUMBER = Repair("renumber", "Seqs count from 0 again, and every reference follows the row that it names.")
@@ -79,7 +79,7 @@ class _Numbering:
                 moved["sourceEventSeqs"] = _as_ranges(seqs) if list in map(type, sources) else seqs
             if not seqs and entry.type != "assistant/message":
                 del moved["sourceEventSeqs"]
-        if entry.replaces:
+        if entry.replaces and entry.type in MESSAGE_TYPES:
             operation = value["surfaceOp"]
             ends = {key: self._find(operation[key]) for key in span_keys(self._draft.version) if key in operation}
             moved["surfaceOp"] = {**operation, **ends}
