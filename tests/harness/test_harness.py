@@ -1,9 +1,11 @@
 """The harness must itself be right about DSH, or every test that leans on it is hollow."""
 
 import shutil
+from importlib.metadata import version
 
 import pytest
 
+from dsh_triage.log.vocabulary import DSH_RELEASE
 from tests.harness.logs import LogBuilder, read_rows, renumber, snapshot
 
 
@@ -19,6 +21,10 @@ def busy_log():
         log.compact("It was fixed.")
     log.title("Fix")
     return log
+
+
+def test_the_installed_dsh_is_the_release_that_the_rules_follow():
+    assert version("deepseek-harness-sdk") == DSH_RELEASE.replace("-rc.", "rc")
 
 
 @pytest.mark.parametrize("compressed", [True, False])

@@ -9,6 +9,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.values import Object
 from dsh_triage.reports.repair import as_text
 from dsh_triage.reports.styles import Block
+from dsh_triage.text import plural
 
 
 def add_apply_flags(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,7 @@ class Changes:
     """One failure does not stop the rest."""
 
     def __init__(self, args: argparse.Namespace, root: str, kept_words: str) -> None:
-        self.done = self.planned = self.undone = 0
+        self.done = self.planned = self.refused = 0
         self._args, self._root, self._kept_words = args, root, kept_words
         self._io_failed = False
         self._entries: list[Object] = []
@@ -35,7 +36,7 @@ class Changes:
         self.say("\n" + as_text(blocks))
         result: Object = {"applied": False}
         if apply is None:
-            self.undone += 1
+            self.refused += 1
         elif not self._args.apply:
             self.planned += 1
         else:
@@ -44,12 +45,17 @@ class Changes:
                 self.done += 1
                 self.say(f"  ✓ Done. {self._kept_words} {result['backup']}")
             except (TriageError, OSError) as error:
-                self.undone += 1
+                self.refused += 1
                 self._io_failed |= isinstance(error, OSError)
                 result["error"] = str(error)
                 self.say(f"  ✗ Not done: {error}")
         if self._args.json:
             self._entries.append({**entry(), **result})
+
+    def tally(self, noun: str, verb: str) -> str:
+        if not self._args.apply:
+            return f"{plural(self.planned, noun)} would be {verb}."
+        return f"{self.done:,} of {plural(self.done + self.refused, noun)} {verb}."
 
     def finish(self, key: str, summary: str, **more: object) -> int:
         self.say(f"\n{summary}")
@@ -57,4 +63,4 @@ class Changes:
             self.say("Nothing was written. Add --apply to go ahead.")
         if self._args.json:
             common.print_json({"sessionsRoot": self._root, key: self._entries, **more})
-        return common.FAILED if self._io_failed else common.FOUND if self.planned or self.undone else common.CLEAN
+        return common.FAILED if self._io_failed else common.FOUND if self.planned or self.refused else common.CLEAN

@@ -23,4 +23,4 @@ def run(args: argparse.Namespace) -> int:
     changes = Changes(args, str(plans[0].store.root), "It is now in")
     for plan in plans:
         changes.offer(quarantine_blocks(plan), partial(quarantine_json, plan), partial(apply_quarantine, plan))
-    return changes.finish("targets", f"{changes.done} of {len(plans)} set aside.")
+    return changes.finish("targets", changes.tally("target", "set aside"))

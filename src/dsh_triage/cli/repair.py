@@ -42,10 +42,10 @@ def run(args: argparse.Namespace) -> int:
                 changes.offer(blocks, partial(plan_json, plan), apply)
     strays = [path for listing in selection.listings.values() for path in listing.strays]
     for path in strays:
-        changes.undone += 1
+        changes.refused += 1
         changes.say(f"\n✗ A stray log blocks the whole store. To set it aside: {safe_line(quarantine_command(path))}")
     for path, reason in (entry for listing in selection.listings.values() for entry in listing.unreadable):
-        changes.undone += 1
+        changes.refused += 1
         changes.say(safe_line(f"✗ {path} cannot be read: {reason}"))
     summary = _summary(outcomes, changes)
     return changes.finish("sessions", summary, sound=outcomes[Outcome.SOUND], strayFiles=list(map(str, strays)))

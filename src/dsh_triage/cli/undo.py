@@ -7,7 +7,6 @@ from dsh_triage.cli.changes import Changes, add_apply_flags
 from dsh_triage.errors import TriageError
 from dsh_triage.recovery.undo import apply_undo, plan_undo, store_for_undo
 from dsh_triage.reports.repair import undo_blocks, undo_json
-from dsh_triage.text import plural
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,5 +31,5 @@ def run(args: argparse.Namespace) -> int:
     changes = Changes(args, str(store.root), "The record is in")
     for undo in plans:
         changes.offer(undo_blocks(undo), partial(undo_json, undo), partial(apply_undo, undo, force=args.force))
-    summary = f"{changes.done:,} of {plural(len(plans), 'change')} undone." if plans else "There is nothing to undo."
+    summary = changes.tally("change", "undone") if plans else "There is nothing to undo."
     return changes.finish("changes", summary)

@@ -7,7 +7,7 @@ from typing import Any
 
 from dsh_triage.tui.work.jobs import Ended, Job, JobServer, Work
 
-BACKGROUND, FOREGROUND = 15, 5
+BACKGROUND, FOREGROUND = 8, 3
 """Niceness. Keys come first, then the open log, then the scan."""
 
 

@@ -75,7 +75,7 @@ class Finding:
 
     def lift_filter(self) -> None:
         self._ui.tasks.drop("filter")
-        if self._ui.document:
+        if self._ui.document and self._ui.document.filter:
             self._ui.document.lift_filter()
 
     def ask_again(self, old: Document) -> None:

@@ -10,7 +10,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.errors import TriageError
 from dsh_triage.tui.model.document import Document, Landing, at_detour, at_line, at_problem
 from dsh_triage.tui.model.links import ToLine, ToRow, ToSeq, ToSession, ToSessions, first_link
-from dsh_triage.tui.widgets.details import DETAILS, FINDINGS
+from dsh_triage.tui.widgets.details import DETAILS, JSON
 from dsh_triage.tui.widgets.footer import Prompt
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ class Walking:
             if ui.outline.node.can_fold and not document:
                 ui.outline.fold(ui.outline.key)
             else:
+                ui.details.tab = DETAILS
                 ui.activate(ui.log_pane if document else ui.details)
         elif ui.pane is ui.details:
             if (target := ui.details.target) is not None:
@@ -115,7 +116,7 @@ class Walking:
                 return
             document.go(row)
         self.way_back.append(back)
-        if ui.details.tab == FINDINGS:
+        if ui.details.tab != JSON:
             ui.details.tab = DETAILS
         ui.activate(ui.log_pane)
 

@@ -75,7 +75,7 @@ class Document:
         self._opened_runs: set[int] = set()
 
     def take(self, news: Indexed) -> None:
-        at_end = self.is_loaded and self.following and self.position == self.count - 1
+        at_end = self.is_loaded and self.following and self.position >= self.count - 1
         known = len(self.index)
         self.index.extend(news.batch)
         if known and (last_run := self.index.run_at(known - 1)).start in self._opened_runs:
@@ -101,7 +101,7 @@ class Document:
     def land(self) -> None:
         if self.landing and len(self.index) and (row := self.landing(self)) is not None:
             # A filter is lifted only by the user, or by a jump to a row that it is known to hide.
-            is_known = self.filter is None or (self.filter.progress == 1 and not self.following)
+            is_known = self.filter is None or self.filter.progress == 1
             self.go(row) if is_known else self._rest_at(row)
 
     @property
@@ -142,7 +142,8 @@ class Document:
 
     def lift_filter(self) -> None:
         row, self.filter = self.row, None
-        self.go(self._anchor if row is None else row)
+        if len(self.index):
+            self.go(self._anchor if row is None else row)
 
     def rows_at(self, row: int) -> range:
         """The rows that a line of the table stands for: more than one if they are folded."""
@@ -181,7 +182,7 @@ def at_line(line: int) -> Landing:
 
 
 def at_end(document: Document) -> int | None:
-    return len(document.index) - 1 if document.is_loaded else None
+    return document.shown[document.count - 1] if document.is_loaded and document.count else None
 
 
 def at_problem(which: int) -> Landing:

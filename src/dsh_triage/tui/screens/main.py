@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 
 from dsh_triage.analysis.state import Status
-from dsh_triage.text import safe_text
+from dsh_triage.text import safe_line, safe_text
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.controllers.browsing import Browsing
 from dsh_triage.tui.controllers.finding import Finding
@@ -63,7 +63,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.viewing = Viewing(self)
         self._controllers = (self.browsing, self.walking, self.finding, self.viewing, Sharing(self), Recovering(self))
         for pane in (*self._panes, self.dialog):
-            pane.moved, pane.clicked = partial(self._moved, pane), self._clicked
+            pane.moved, pane.clicked, pane.resized = partial(self._moved, pane), self._clicked, self._update_soon
         self.footer.clicked = self.update
         self._update_is_due = False
 
@@ -171,7 +171,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._arrange()
         if (document := self.document) and (entry := self.entry):
             scanned = self.store.stamps.get(document.file)
-            self.log_pane.title = entry.title
+            own_title = document.analysis and document.analysis.facts.title
+            self.log_pane.title = safe_line(own_title, 200) if own_title else entry.title
             self.log_pane.is_stale = bool(document.stamp and scanned and scanned.size > document.stamp.size)
         if self.in_transcript:
             self.transcript.sync()

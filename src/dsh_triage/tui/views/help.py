@@ -23,7 +23,7 @@ def help_page(keys: Keymap) -> Iterator[Paragraph]:
     yield heading("Marks")
     yield from (item(badge.glyph, badge.tone, f"{badge.word}: {badge.meaning}") for badge in BADGES)
     yield item("╭↻ ├↻ ╰↻", "detour", "in a log, the evidence of one detour")
-    yield item("◆", "warning", "in the strip beside a log, a search hit")
+    yield item("◆ •", "warning", "a search hit; the strip at the right of a log shows where the marks are in all of it")
     yield from (BLANK, heading("Filter terms (they stack; - before one excludes it)"))
     yield from (item(f"{name}:", "command", meaning) for name, meaning in TERMS.items())
     yield from (BLANK, Paragraph(f"Keys and the theme can be set in {short_path(settings_path())}", "dim"))

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from dsh_triage.analysis.state import State, Status
+from dsh_triage.log.source import LogFile
 from dsh_triage.log.vocabulary import DSH_RELEASE
 from dsh_triage.reports.interrupted import state_words
 from dsh_triage.reports.overview import overview_blocks
@@ -36,7 +38,7 @@ def session_page(
     if header:
         started = f", started {when}" if (when := moment(header.created_at)) else ""
         yield labelled("Directory", (entry.cwd or "none recorded") + started)
-    yield labelled("File", short_path(document.file))
+    yield labelled("File", _in_store(document.file))
     if analysis and analysis.version is not None:
         packing = "zstd" if analysis.compressed else "plain"
         size = f", {plural(document.stamp.size, 'byte')} stored" if document.stamp else ""
@@ -52,6 +54,11 @@ def session_page(
         yield from (BLANK, *cut_off_page(status, keys))
     if document.overview:
         yield from (BLANK, *from_blocks(overview_blocks(document.overview, width)))
+
+
+def _in_store(file: LogFile) -> str:
+    """The top line of the screen has the root."""
+    return safe_line(str(Path(*file.path.parts[-3:]))) if file.in_store else short_path(file)
 
 
 def _relation(child: Entry) -> str:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from rich.segment import Segment
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -19,7 +19,7 @@ class Canvas(Widget):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self._painted: list[Line] = []
-        self._painted_size = (0, 0)
+        self._painted_size: Size | None = None
         self.auto_links = False
 
     def paint(self, width: int, height: int) -> list[Line]:
@@ -27,28 +27,28 @@ class Canvas(Widget):
 
     def repaint(self) -> None:
         if not (self.is_mounted and self.display):
-            self._painted_size = (0, 0)
+            self._painted_size = None
             return
-        before, resized = self._painted, self._painted_size != self.size
+        before, resized = self._painted, self._painted_size != self.outer_size
         self._paint()
         if resized:
             self.refresh()
         elif changed := [
-            Region(0, y, self._painted_size[0] - _shared_tail(old, new), 1)
+            Region(0, y, self.outer_size.width - _shared_tail(old, new), 1)
             for y, (old, new) in enumerate(zip(before, self._painted, strict=True))
             if old != new
         ]:
             self.refresh(*changed)
 
     def render_line(self, y: int) -> Strip:
-        if self._painted_size != self.size:
+        if self._painted_size != self.outer_size:
             self._paint()
         palette = cast("Explorer", self.app).palette
         line = self._painted[y] if y < len(self._painted) else ()
         return Strip([Segment(text, palette[tones]) for text, tones in line]).simplify()
 
     def _paint(self) -> None:
-        width, height = self._painted_size = self.size
+        width, height = self._painted_size = self.outer_size
         lines = self.paint(width, height)[:height] if width and height else []
         self._painted = [fit(line, width) for line in (*lines, *[()] * (height - len(lines)))]
 

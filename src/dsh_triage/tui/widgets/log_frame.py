@@ -67,17 +67,18 @@ def with_strip(document: Document, body: list[Line], width: int, height: int) ->
     lines, marks = document.index.lines, document.marks
     # While the log is being read, the strip already stands for all of it.
     total = len(lines) if document.is_loaded else int(len(lines) / max(document.progress, 0.01))
+    total = max(total, height)
     dressed = []
     for y in range(height):
-        rows = range(y * total // height, min(len(lines), max((y + 1) * total // height, y * total // height + 1)))
+        rows = range(y * total // height, min(len(lines), (y + 1) * total // height))
         mark = hit = (" ", "plain")
-        if rows and (total >= height or y == 0 or (y - 1) * total // height != rows.start):
+        if rows:
             first, last = lines[rows[0]], lines[rows[-1]]
             if problem := marks.worst_between(first, last):
                 mark = (problem.glyph, problem.tone)
             elif marks.has_detour_between(first, last):
                 mark = ("↻", "detour")
             if document.search and document.search.any_in(rows):
-                hit = ("◆", "warning")
+                hit = ("•", "warning")
         dressed.append((*fit(body[y] if y < len(body) else (), width + 1 - STRIP_CELLS), hit, mark))
     return dressed

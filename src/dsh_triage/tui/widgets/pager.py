@@ -87,6 +87,13 @@ class Pager(Pane):
             self.top = (item, 0)
             self._scroll_back(self.room[1] // 3)
 
+    def show_whole(self, item: int) -> None:
+        """Scroll on until an item that starts on screen ends there too, or starts at the top."""
+        places = self._visible()
+        if (item, 0) in places and (item, len(self._lines(item)) - 1) not in places:
+            above = places.index((item, 0))
+            self.scroll_lines(min(above, max(above + len(self._lines(item)) - len(places), len(places) // 2)))
+
     def scroll_lines(self, lines: int) -> None:
         if lines < 0:
             self._scroll_back(-lines)

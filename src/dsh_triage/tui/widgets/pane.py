@@ -13,12 +13,13 @@ _WHEEL_LINES = 3
 
 
 class Pane(Canvas):
-    """Its owner is told when the user moves the cursor, clicks in it, or double-clicks."""
+    """Its owner is told when the user moves the cursor or clicks in it, and when its size changes."""
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self.active = False
         self.moved: Callable[[], None] = lambda: None
+        self.resized: Callable[[], None] = lambda: None
         self.clicked: Callable[[Pane, bool], None] = lambda pane, twice: None
 
     def heading(self, width: int) -> Line:
@@ -49,7 +50,7 @@ class Pane(Canvas):
     @property
     def room(self) -> tuple[int, int]:
         """The size of the body. A pane that is not on screen keeps the size that it last had."""
-        width, height = self.size if self.size.area else self._size
+        width, height = self.outer_size
         return (max(4, width - 3), max(1, height - 2)) if width and height else (77, 20)
 
     def paint(self, width: int, height: int) -> list[Line]:
@@ -98,6 +99,9 @@ class Pane(Canvas):
 
     def do_bottom(self) -> None:
         self.jump(1)
+
+    def on_resize(self) -> None:
+        self.resized()
 
     def on_click(self, event: events.Click) -> None:
         width, height = self.room

@@ -29,11 +29,11 @@ class Transcript(LogFrame, Pager):
         super().__init__()
         self._unfolded: set[int] = set()
         self._wrapped_for: object = None
-        self._shown_row: int | None = None
+        self._shown_place: object = None
 
     def show(self, document: Document | None) -> None:
         self.document, self.top, self.cursor = document, (0, 0), None
-        self._unfolded, self._wrapped_for, self._shown_row = set(), None, None
+        self._unfolded, self._wrapped_for, self._shown_place = set(), None, None
 
     @property
     def count(self) -> int:
@@ -48,6 +48,12 @@ class Transcript(LogFrame, Pager):
     def lines_per_step(self) -> int:
         return max(1, self.room[1] // 3)
 
+    def move(self, lines: int) -> None:
+        before = self.cursor
+        super().move(lines)
+        if lines == 1 and self.cursor is not None and self.cursor != before:
+            self.show_whole(self.cursor)
+
     def sync(self) -> None:
         """Catch up with the document, and go where its cursor went."""
         if (document := self.document) is None:
@@ -57,14 +63,17 @@ class Transcript(LogFrame, Pager):
         if state != self._wrapped_for:
             self._wrapped_for = state
             self.forget_wrapping()
-        if document.row != self._shown_row and (row := document.row) is not None and self.count:
-            self._shown_row = row
-            self.reveal(max(0, bisect_right(document.entries, row) - 1))
+        if self.count and (place := self._place(document)) != self._shown_place:
+            self._shown_place = place
+            self.reveal(place[0])
+
+    def _place(self, document: Document) -> tuple[int, tuple[int, int]]:
+        return max(0, bisect_right(document.entries, document.row or 0) - 1), self.room
 
     def cursor_moved(self) -> None:
         if self.document and self.cursor is not None:
-            self._shown_row = self.document.entries[self.cursor]
-            self.document.go(self._shown_row)
+            self.document.go(self.document.entries[self.cursor])
+            self._shown_place = self._place(self.document)
 
     def do_fold(self) -> None:
         if self.cursor is not None:

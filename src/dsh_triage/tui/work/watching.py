@@ -27,9 +27,12 @@ Value = TypeVar("Value")
 
 _NEWS_SECONDS = 0.4
 _NEWS_LOGS = 100
+_QUIET_LOGS = 20
+"""This many changed logs are read again without showing a scan."""
 _POLL_SECONDS = 0.5
+_LONGEST_REST_SECONDS = 10
 _REST_PER_WORK = 10
-"""Watching takes about a tenth of a core at most."""
+"""So that watching takes about a tenth of a core."""
 
 
 @dataclass(slots=True)
@@ -52,7 +55,7 @@ def watch_store(selection: Selection, thresholds: Thresholds, use_cache: bool, s
         time.sleep(rest)
         started = time.monotonic()
         watcher.look(thresholds, use_cache)
-        rest = max(_POLL_SECONDS, _REST_PER_WORK * (time.monotonic() - started))
+        rest = min(_LONGEST_REST_SECONDS, max(_POLL_SECONDS, _REST_PER_WORK * (time.monotonic() - started)))
 
 
 def _header_of(session: Session) -> Header | None:
@@ -87,7 +90,7 @@ class _Watcher:
             self._alone[analysis.file] = self._analyses[analysis.file] = analysis
             self._stamps[analysis.file] = stamps[analysis.file]
             untold += 1
-            if self._told.scanning and (time.monotonic() >= due or untold >= _NEWS_LOGS):
+            if (self._told.scanning or len(stale) > _QUIET_LOGS) and (time.monotonic() >= due or untold >= _NEWS_LOGS):
                 self._tell(sessions, None, scanning=True)
                 due, untold = time.monotonic() + _NEWS_SECONDS, 0
         if stale or sessions != self._told.sessions:

@@ -1,0 +1,91 @@
+from dsh_triage.log.findings import Verdict
+from tests.harness.logs import LogBuilder, snapshot
+from tests.harness.model import Reply
+from tests.harness.recorder import Recorder
+from tests.tui.driver import SMALL, explore
+
+
+def logs_in(root):
+    return {path: data for path, data in snapshot(root).items() if "jsonl" in path.name}
+
+
+async def test_a_repair_shows_its_plan_asks_and_can_be_undone(own_demo, oracle):
+    before = snapshot(own_demo.parent)
+    async with explore(own_demo, SMALL) as user:
+        await user.open("sqlalchemy")
+        await user.press("R")
+        assert "removed" in {part.tone for part in user.ui.dialog.paragraphs}
+        await user.press("enter", "n")
+        assert snapshot(own_demo.parent) == before
+        original = logs_in(own_demo)
+
+        await user.press("R", "y")
+        assert "Repaired" in user.dialog
+        await user.until(lambda: user.ui.document.analysis and user.ui.document.analysis.verdict is Verdict.OPENS)
+        assert oracle.judge(user.ui.entry.session.directory).opens
+
+        await user.press("escape", "U", "y")
+        assert logs_in(own_demo) == original
+        await user.until(lambda: "DSH refuses this log" in user.screen)
+
+
+async def test_loss_needs_a_yes_of_its_own(own_demo):
+    async with explore(own_demo) as user:
+        await user.open("limit login attempts")
+        before = logs_in(own_demo)
+        await user.press("R", "y")
+        assert logs_in(own_demo) == before
+        assert [choice.key for choice in user.ui.dialog.page.choices] == ["L", "Q", "n"]
+        await user.press("L", "y")
+        await user.until(lambda: user.ui.entry.analysis.verdict is Verdict.OPENS)
+
+
+async def test_a_session_is_quarantined_and_brought_back(own_demo):
+    async with explore(own_demo) as user:
+        await user.press("e", "R", "Q", "y", "escape")
+        await user.until(lambda: "Resize the product photos" not in user.listed)
+        await user.press("U", "y")
+        await user.until(lambda: "Resize the product photos" in user.listed)
+
+
+async def test_a_stray_file_is_set_aside_from_its_fault(root):
+    stray = LogBuilder("sound").write(root).parents[1] / "old.jsonl"
+    stray.write_text("{}\n")
+    async with explore(root) as user:
+        await user.press("g", "R", "y")
+        assert not stray.exists()
+        await user.until(lambda: not user.ui.store.faults)
+
+
+async def test_a_store_that_is_only_a_fallback_is_not_changed(own_demo):
+    async with explore(own_demo, read_only="not this store") as user:
+        await user.press("e", "R")
+        assert (user.message, user.ui.dialog.page) == ("not this store", None)
+
+
+async def test_a_session_that_cannot_be_continued_says_why(demo):
+    async with explore(demo) as user:
+        await user.open("staging migration")
+        await user.press("C")
+        assert "is gone" in user.dialog
+        assert not user.ui.dialog.page.choices
+
+
+async def test_a_crashed_session_is_continued_through_dsh_after_a_yes(root, tmp_path, model):
+    (tmp_path / "work").mkdir()
+    dsh = Recorder(root.parent, tmp_path / "work")
+    try:
+        dsh.begin("cut", "Write the notes", Reply("Here are", ending="stall"))
+        dsh.model.wait_for_stall()
+        dsh.wait_for_event("cut", "user/message")
+    finally:
+        dsh.kill()
+    model.queue("The notes are written.")
+    async with explore(dsh.folder("cut")) as user:
+        await user.press("C")
+        assert "spends your tokens" in user.dialog
+        assert not model.requests
+        await user.press("y")
+        assert "✓ cut" in user.dialog
+        await user.press("escape", "G", "t")
+        assert "The notes are written." in user.text_of(user.ui.transcript)

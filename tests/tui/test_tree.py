@@ -1,0 +1,145 @@
+import os
+import zipfile
+
+import pytest
+
+from dsh_triage.demo.store import demo_id
+from tests.harness.logs import LogBuilder, write_log
+from tests.tui.driver import SMALL, WIDE, explore
+
+
+def talk(name, **header):
+    log = LogBuilder(name, **header)
+    with log.turn(f"about {name}"):
+        log.say("done")
+    return log
+
+
+def line_with(user, words):
+    return next(line for line in user.lines_of(user.ui.tree_pane) if words in line)
+
+
+async def test_sessions_are_listed_newest_first_with_their_marks_and_families(demo):
+    async with explore(demo, (160, 40)) as user:
+        assert user.listed[:3] == ["Resize the product photos", "Fix the discount", "Fixed-amount coupons"]
+        assert "✗ Resize" in line_with(user, "Resize")
+        assert "↻ Where is" in line_with(user, "tax rate")
+        assert "‖ Run the" in line_with(user, "staging migration")
+        assert "└ ✓ Find queries" in line_with(user, "Find queries")
+        assert "✗ 5 refused" in user.text_of(user.ui.header)
+
+
+async def test_generations_come_and_go_without_moving_the_cursor(demo):
+    async with explore(demo) as user:
+        await user.answer("/", "rate-limit")
+        await user.press("escape", "a")
+        assert (user.title, user.ui.document.file.version) == ("Rate-limit the login", 4)
+        await user.press("j", "j")
+        assert user.ui.document.file.version == 3
+        assert "v3 superseded" in user.screen
+        await user.press("a")
+        assert (user.title, user.ui.document.file.version) == ("Rate-limit the login", 4)
+        assert "superseded" not in user.screen
+
+
+async def test_only_sessions_that_need_attention(demo):
+    async with explore(demo) as user:
+        await user.press("p")
+        assert len(user.listed) == 11
+        assert "Fix the discount" not in user.listed
+        await user.press("p")
+        assert len(user.listed) == 18
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("SQLALCHEMY", ["Upgrade SQLAlchemy"]),
+        (demo_id("Is staging up?")[8:16], ["Is staging up?"]),
+        ("笔记 is:refused", ["同步冲突会丢内容"]),
+        ("queries in loops", ["Why is the orders page slow?", "Find queries in loops"]),
+    ],
+)
+async def test_the_tree_narrows_as_you_type(demo, words, expected):
+    async with explore(demo) as user:
+        await user.press("/")
+        await user.type(words)
+        assert user.listed == expected
+        await user.press("escape")
+        assert len(user.listed) == 18
+
+
+async def test_the_overview_counts_rules_and_leads_to_their_sessions(demo):
+    async with explore(demo, SMALL) as user:
+        await user.press("o")
+        assert "1 ✗ turn-scope" in user.details
+        assert "1 ↻ retry-storm" in user.details
+        assert "DSH 0.2.1" in user.details
+        await user.press("j", "enter")
+        assert sorted(user.listed) == ["Release notes for 2.4", "Run the staging migration"]
+
+
+async def test_a_store_fault_comes_first(root):
+    talk("sound").write(root)
+    stray = next(root.iterdir()) / "old.jsonl"
+    stray.write_text("{}\n")
+    async with explore(root) as user:
+        assert "flat-layout old.jsonl" in user.lines_of(user.ui.tree_pane)[1]
+        await user.press("g")
+        assert f"To blame    {stray}" in user.details
+
+
+async def test_a_newer_format_can_be_browsed_and_is_not_judged(root):
+    log = talk("future")
+    write_log(root, [{**log.header, "version": 5}, *log.events])
+    async with explore(root) as user:
+        await user.open("future")
+        assert "? not judged" in user.screen
+        assert "turn/end" in user.types_shown
+
+
+async def test_an_unreadable_log_says_why_and_stops_nothing(root):
+    talk("sound").write(root)
+    path = talk("broken").write(root)
+    path.unlink()
+    os.mkfifo(path)
+    async with explore(root) as user:
+        assert "✓ about sound" in user.screen
+        await user.open("broken")
+        assert "not a regular file" in user.details
+        await user.press("j", "t", "e", "/", "enter", "y", "3", "4", "]", "enter", "F")
+        assert "? " in line_with(user, "broken")
+
+
+async def test_a_named_session_opens_at_once_with_its_family(demo):
+    folder = next(demo.glob(f"*/{demo_id('Why is the orders page slow?')}"))
+    async with explore(folder) as user:
+        assert user.ui.pane is user.ui.table
+        assert user.listed == ["Why is the orders page slow?", "Find queries in loops"]
+
+
+async def test_an_export_zip_opens(root, tmp_path):
+    path = talk("zipped").write(root, compressed=False)
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.write(path, path.name)
+    async with explore(tmp_path / "export.zip") as user:
+        assert user.types_shown[-1] == "turn/end"
+        await user.press("R")
+        assert "not in a session store" in user.message
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [
+        (WIDE, [{"Tree", "Table", "Details"}] * 3),
+        (SMALL, [{"Table", "Details"}, {"Details"}, {"Tree"}]),
+        ((40, 10), [{"Table"}, {"Details"}, {"Tree"}]),
+    ],
+)
+async def test_on_a_small_screen_the_panes_take_turns(demo, size, expected):
+    async with explore(demo, size) as user:
+        ui, seen = user.ui, []
+        for key in ("e", "tab", "tab"):
+            await user.press(key)
+            seen.append({type(pane).__name__ for pane in (ui.tree_pane, ui.table, ui.details) if pane.display})
+        assert seen == expected
