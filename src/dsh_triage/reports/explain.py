@@ -87,8 +87,8 @@ def rules_markdown() -> str:
     lines = [
         "# Rules",
         "",
-        f"Why DSH {DSH_RELEASE} refuses a log, by the ids that findings carry. This page is made from the catalogue with",
-        "`dsh-triage explain --markdown > docs/rules.md`.",
+        f"Why DSH {DSH_RELEASE} refuses a log, by the ids that findings carry. This page is made from the catalogue",
+        "with `dsh-triage explain --markdown > docs/rules.md`.",
     ]
     for family, rules in FAMILIES.items():
         lines += ["", f"## {family}"]
