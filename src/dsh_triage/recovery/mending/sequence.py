@@ -60,7 +60,7 @@ def _restore_seqs(draft: Draft) -> None:
     for entry, following in zip(rows, [*rows[1:], None], strict=True):
         if entry.seq != expected:
             if following is None:
-                fits = entry.seq < entry.previous.seq and not _is_reopening(entry)
+                fits = entry.seq < entry.previous.seq and not _is_reopening(entry) and not _lost_a_race(entry)
             else:
                 fits = following.seq == expected + entry.count
             if entry.seq < 0 or (fits and not claims[expected]):
@@ -91,6 +91,12 @@ def _closers_ending_at(last: Entry) -> list[Entry]:
             break
         group.append(entry)
     return group[::-1]
+
+
+def _lost_a_race(entry: Entry) -> bool:
+    """Whether the closers just before this row took its seq."""
+    last = entry.previous
+    return _is_synthetic_end(last) and any(closer.seq == entry.seq for closer in _closers_ending_at(last))
 
 
 def _drop_raced_closers(draft: Draft) -> None:
