@@ -1,5 +1,6 @@
 """The one way that log text is made safe to show."""
 
+import os
 import re
 
 # Controls, lone surrogates, line separators and the marks that reorder text or hide it.
@@ -36,3 +37,9 @@ def safe_json(document: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def short_path(path: object) -> str:
+    """Safe to show, with `~` for the user's home."""
+    text, home = str(path), os.path.expanduser("~").rstrip("/")
+    return safe_line("~" + text[len(home) :] if home and (text + "/").startswith(home + "/") else text)

@@ -1,5 +1,5 @@
 from dsh_triage.log.findings import Verdict
-from tests.harness.logs import LogBuilder, snapshot
+from tests.harness.logs import LogBuilder, snapshot, write_log
 from tests.harness.model import Reply
 from tests.harness.recorder import Recorder
 from tests.tui.driver import SMALL, explore
@@ -29,12 +29,16 @@ async def test_a_repair_shows_its_plan_asks_and_can_be_undone(own_demo, oracle):
         await user.until(lambda: "DSH refuses this log" in user.screen)
 
 
-async def test_loss_needs_a_yes_of_its_own(own_demo):
-    async with explore(own_demo) as user:
-        await user.open("limit login attempts")
-        before = logs_in(own_demo)
+async def test_loss_needs_a_yes_of_its_own(root):
+    log = LogBuilder("holed")
+    for prompt in ("first", "second", "third"):
+        with log.turn(prompt):
+            log.say("Done.")
+    second, third = [at for at, row in enumerate(log.rows) if row["type"] == "turn/start"][1:]
+    async with explore(write_log(root, log.rows[:second] + log.rows[third:])) as user:
+        before = logs_in(root)
         await user.press("R", "y")
-        assert logs_in(own_demo) == before
+        assert logs_in(root) == before
         assert [choice.key for choice in user.ui.dialog.page.choices] == ["L", "Q", "n"]
         await user.press("L", "y")
         await user.until(lambda: user.ui.entry.analysis.verdict is Verdict.OPENS)

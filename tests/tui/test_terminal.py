@@ -11,6 +11,7 @@ from tests.harness.logs import LogBuilder
 from tests.harness.runtime import wait_until
 from tests.harness.terminal import EXPLORER, Terminal
 
+SCANNED = "5 refused"
 LEAVES_ITS_SCREEN = b"\x1b[?1049l"
 
 
@@ -23,7 +24,7 @@ def is_running(pid):
 
 def test_from_launch_to_the_bad_event_and_its_cause_on_the_clipboard(demo):
     with Terminal(*EXPLORER, demo, size=(80, 24)) as terminal:
-        terminal.until("18 sessions")
+        terminal.until(SCANNED)
         terminal.send("/sqlalchemy\r\r")
         terminal.until("Two writers")
         terminal.send("y")
@@ -59,7 +60,7 @@ def test_log_text_never_reaches_the_terminal_as_controls_and_no_color_is_obeyed(
 def test_no_file_and_no_worker_is_left(ending, demo, tmp_path):
     # Nothing can clean up after SIGKILL, so that case has no demo store to remove.
     with Terminal(*EXPLORER, demo if ending == "SIGKILL" else "--demo", TMPDIR=str(tmp_path)) as terminal:
-        terminal.until("18 sessions")
+        terminal.until(SCANNED)
         terminal.send("eF")
         terminal.until("following")
         workers = terminal.descendants()

@@ -13,7 +13,7 @@ from dsh_triage.recovery.repair import Outcome, Plan
 from dsh_triage.recovery.undo import Undo
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.styles import Block, Style
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import plural, safe_line, short_path
 
 _ROW_WIDTH = 150
 _CONTEXT = 28
@@ -41,7 +41,7 @@ def quarantine_command(path: Path) -> str:
 def plan_blocks(plan: Plan, limit: int | None = 5) -> list[Block]:
     """`limit` is how many changes are shown for each repair."""
     mark, words, style = _HEADINGS[plan.outcome]
-    blocks = [_block(f"{mark} {plan.session.id} {words}", style), _block(f"  {plan.file}", Style.DIM)]
+    blocks = [_block(f"{mark} {plan.session.id} {words}", style), _block(f"  {short_path(plan.file)}", Style.DIM)]
     if plan.outcome is Outcome.LEFT:
         blocks.append(_block(f"  Nothing is changed: {plan.reason}."))
         for finding in plan.left[:_FINDINGS_SHOWN]:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
-from dsh_triage.text import safe_line, safe_text
+from dsh_triage.text import safe_line, safe_text, short_path
 from dsh_triage.tui.lines import Paragraph
-from dsh_triage.tui.model.store import short_path
 from dsh_triage.tui.views.parts import BLANK, from_blocks, labelled, marked
 from dsh_triage.tui.widgets.dialog import Page
 from dsh_triage.tui.widgets.footer import Hint

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 from dsh_triage.errors import TriageError
 from dsh_triage.reports.check_text import finding_lines
 from dsh_triage.reports.signal import signal_text
-from dsh_triage.text import plural, safe_json, safe_line, safe_text
+from dsh_triage.text import plural, safe_json, safe_line, safe_text, short_path
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.store import short_path
 from dsh_triage.tui.views.event import json_text
 from dsh_triage.tui.views.parts import BLANK, marked
 from dsh_triage.tui.widgets.details import DETAILS, FINDINGS
@@ -40,10 +39,10 @@ class Sharing:
 
     def do_copy(self) -> None:
         ui, document = self._ui, self._ui.document
-        if document is None or document.row is None or ui.pane is ui.tree_pane:
-            self.do_copy_path()
-        elif findings := self._findings_in_front(document, document.row):
+        if document and ui.pane is not ui.tree_pane and (findings := self._findings_in_front(document, document.row)):
             self._copy(safe_text(findings), "the finding", f" In the JSON tab, {ui.keys['copy']} copies the event.")
+        elif document is None or document.row is None or ui.pane is ui.tree_pane:
+            self.do_copy_path()
         else:
             lines = json_text(document.index.row(document.row)).split("\n")
             self._copy("\n".join(map(safe_json, lines)), "the event")
@@ -72,10 +71,12 @@ class Sharing:
         ]
         ui.dialog.open(Page(f"Export {entry.title}", menu, [hint for hint, *_ in options]))
 
-    def _findings_in_front(self, document: Document, row: int) -> str:
+    def _findings_in_front(self, document: Document, row: int | None) -> str:
         marks, tab = document.marks, self._ui.details.tab
         if tab == FINDINGS:
             problems, signals = marks.problems, list(marks.signals)
+        elif row is None:  # The first finding is shown while its row is still being read.
+            problems, signals = marks.problems[:1], []
         elif tab == DETAILS:
             line = document.index.lines[row]
             problems = marks.problems_in(document.rows_at(row))

@@ -1,6 +1,5 @@
 """The sessions of the store, as far as the scan has got."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from dsh_triage.log.vocabulary import CURRENT_VERSION
 from dsh_triage.store.lineage import parents_of
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
-from dsh_triage.text import safe_line
+from dsh_triage.text import safe_line, short_path
 from dsh_triage.tui.work.stamps import Stamp, stamp_of
 from dsh_triage.tui.work.watching import StoreNews
 
@@ -87,12 +86,6 @@ def badges_of(analysis: Analysis | None, status: Status | None = None) -> list[B
     if analysis:
         found |= {LOOPING if analysis.detours else None, WARNED if analysis.warnings else None}
     return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]
-
-
-def short_path(path: object) -> str:
-    """Safe to show, with `~` for the user's home."""
-    text, home = str(path), os.path.expanduser("~").rstrip("/")
-    return safe_line("~" + text[len(home) :] if home and (text + "/").startswith(home + "/") else text)
 
 
 class Entry:

@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 
 from dsh_triage.analysis.state import Status
-from dsh_triage.text import safe_line, safe_text
+from dsh_triage.text import safe_line, safe_text, short_path
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.controllers.browsing import Browsing
 from dsh_triage.tui.controllers.finding import Finding
@@ -21,7 +21,7 @@ from dsh_triage.tui.controllers.walking import Walking
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.outline import Outline
-from dsh_triage.tui.model.store import Entry, StoreModel, short_path
+from dsh_triage.tui.model.store import Entry, StoreModel
 from dsh_triage.tui.setup import Setup
 from dsh_triage.tui.tasks import Tasks
 from dsh_triage.tui.views.parts import marked

@@ -12,13 +12,13 @@ from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.interrupted import cut_off_parts, state_words
 from dsh_triage.reports.signal import signal_sections, signal_title
 from dsh_triage.rules.catalogue import RULES
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToLine, ToRow, ToSession, place_words
 from dsh_triage.tui.model.marks import Problem
-from dsh_triage.tui.model.store import badges_of, short_path, verdict_badge
+from dsh_triage.tui.model.store import badges_of, verdict_badge
 from dsh_triage.tui.views.parts import BLANK, heading, labelled, link, marked
 
 _WIDE_LABEL = 19

@@ -11,12 +11,12 @@ from dsh_triage.reports.interrupted import state_words
 from dsh_triage.reports.overview import overview_blocks
 from dsh_triage.reports.phrases import moment
 from dsh_triage.rules.catalogue import RULES
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToSession, ToSessions
-from dsh_triage.tui.model.store import BADGES, Entry, StoreModel, short_path, verdict_badge
+from dsh_triage.tui.model.store import BADGES, Entry, StoreModel, verdict_badge
 from dsh_triage.tui.views.findings import cut_off_page
 from dsh_triage.tui.views.parts import BLANK, from_blocks, heading, labelled, link
 

@@ -80,7 +80,7 @@ def undo(plan: "Undo", send: Send) -> None:
 
 
 def resume(plan: "ResumePlan", send: Send) -> None:
-    from dsh_triage.recovery.resume.run import run_plan
+    from dsh_triage.recovery.resume.run import apply_resume
     from dsh_triage.reports.resume import outcomes_text
 
-    send("\n" + outcomes_text(run_plan(plan, send)))
+    send("\n" + outcomes_text(apply_resume(plan, send)))

@@ -1,0 +1,75 @@
+"""`python -m screenshots.make`: drives the explorer on the demonstration store, and saves each view here."""
+
+import asyncio
+import os
+import re
+import tempfile
+import time
+from html import escape, unescape
+from pathlib import Path
+
+from rich.cells import cell_len
+
+from dsh_triage.demo.store import build_demo_store
+from tests.tui.driver import SMALL, WIDE, explore
+
+CELL_WIDTH = 12.2
+REFUSED, LOOPING = "Resize the product", "Where is the tax"
+# For each picture: the size, the session to open, and the keys. A pair is a key and what is typed at its prompt.
+VIEWS = {
+    "problem": (WIDE, REFUSED, []),
+    "overview": (WIDE, None, []),
+    "detour": (WIDE, LOOPING, []),
+    "interrupted": (WIDE, "staging migration", []),
+    "transcript": (WIDE, "Fix the discount", ["t"]),
+    "session": (WIDE, "Make the pool", ["4", "tab"]),
+    "search": (WIDE, "Fix the discount", [("f", "type:tool/*"), ("/", "discount")]),
+    "search-all": (WIDE, None, [("s", "timeout")]),
+    "generations": (WIDE, "Rate-limit", ["a", "v"]),
+    "repair": (WIDE, REFUSED, ["R"]),
+    "export": (WIDE, REFUSED, ["x"]),
+    "help": (WIDE, None, ["?"]),
+    "small-light": (SMALL, REFUSED, ["T"]),
+}
+
+
+def standalone(svg):
+    """Rich links to fonts on the web, and lines up only in those. So each word and each glyph gets its own place."""
+
+    def placed(match):
+        style, left, y, text = match[1], float(match[2]), match[3], unescape(match[4]).replace("\xa0", " ")
+        words = (
+            f'<tspan x="{left + CELL_WIDTH * cell_len(text[: word.start()]):.1f}">{escape(word[0])}</tspan>'
+            for word in re.finditer(r"[!-~]+(?: [!-~]+)*|\S", text)
+        )
+        return f'<text class="{style}" y="{y}">{"".join(words)}</text>' if text.strip() else ""
+
+    svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.S)
+    svg = re.sub(r"terminal-\d+", "terminal", svg).replace("Fira Code,", "DejaVu Sans Mono, Menlo, Consolas,")
+    return re.sub(r'<text class="(terminal-r\d+)" x="([\d.]+)" y="([\d.]+)"[^>]*>([^<]+)</text>', placed, svg)
+
+
+async def picture(root, size, session, keys):
+    async with explore(root, size) as user:
+        if session:
+            await user.open(session)
+            user.ui.browsing.narrow("")
+        for key in keys:
+            await (user.press(key) if isinstance(key, str) else user.answer(*key))
+        await user.rest()
+        return standalone(user.app.export_screenshot())
+
+
+def main():
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(HOME=home, XDG_CONFIG_HOME=f"{home}/.config", TZ="UTC")
+        os.environ.pop("NO_COLOR", None)
+        time.tzset()
+        root = Path(home, ".dsh", "sessions")
+        build_demo_store(root)
+        for name, view in VIEWS.items():
+            Path(__file__).with_name(f"{name}.svg").write_text(asyncio.run(picture(root, *view)), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+import re
+from pathlib import Path
+
+from dsh_triage.tui.actions import ACTIONS
+from screenshots.make import VIEWS
+
+PROJECT = Path(__file__).parents[2]
+MANUAL = (PROJECT / "docs" / "explorer.md").read_text(encoding="utf-8")
+
+
+def test_the_manual_lists_every_action_with_its_keys():
+    rows = re.findall(r"^\| `(\w+)` \| (.+) \| (.+) \|$", MANUAL, re.M)
+    assert [(name, ",".join(re.findall("`(.+?)`", keys)), does) for name, keys, does in rows] == [
+        (action.id, action.keys, action.help) for action in ACTIONS.values()
+    ]
+
+
+def test_the_manual_shows_every_view():
+    shown = set(re.findall(r"screenshots/([\w-]+)\.svg", MANUAL))
+    assert shown == set(VIEWS) == {path.stem for path in (PROJECT / "screenshots").glob("*.svg")}
