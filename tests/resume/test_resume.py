@@ -9,7 +9,7 @@ import pytest
 
 from dsh_triage.errors import TriageError
 from dsh_triage.recovery.resume.plan import plan_resume
-from dsh_triage.recovery.resume.run import run_plan
+from dsh_triage.recovery.resume.run import apply_resume
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log
 from tests.harness.model import Reply, bash, call, user_texts
@@ -170,9 +170,9 @@ def test_a_model_that_dsh_lacks_leaves_the_log_alone(cli, crashed, root, model):
 def test_a_plan_is_not_run_twice(crashed, model):
     plan = plan_resume(select(["in-reply"], crashed.home))
     progress = []
-    assert run_plan(plan, progress.append)[0].completed
+    assert apply_resume(plan, progress.append)[0].completed
     assert progress[1:] == ["in-reply: turn 2 started", "in-reply: Done.", "in-reply: turn 2 completed"]
-    assert "changed after the plan" in run_plan(plan)[0].detail
+    assert "changed after the plan" in apply_resume(plan)[0].detail
     assert len(model.requests) == 1
 
 
@@ -195,7 +195,7 @@ def test_ctrl_c_shuts_dsh_down_in_order(cli, crashed, model, oracle, send):
 def test_without_the_sdk_it_says_what_to_install(crashed, monkeypatch):
     monkeypatch.setitem(sys.modules, "deepseek_harness", None)
     with pytest.raises(TriageError, match=r"dsh-triage\[resume\]"):
-        run_plan(plan_resume(select(["in-reply"], crashed.home)))
+        apply_resume(plan_resume(select(["in-reply"], crashed.home)))
 
 
 def test_a_dsh_that_dies_at_once_is_reported(cli, crashed, tmp_path):

@@ -17,7 +17,7 @@ from dsh_triage.cli.common import (
 from dsh_triage.errors import TriageError
 from dsh_triage.recovery.resume.launcher import has_sdk
 from dsh_triage.recovery.resume.plan import Launcher, ResumePlan, plan_resume
-from dsh_triage.recovery.resume.run import run_plan
+from dsh_triage.recovery.resume.run import apply_resume
 from dsh_triage.reports.resume import outcomes_text, plan_text, resume_json
 from dsh_triage.text import plural
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     outcomes = None
     if args.apply or (not args.json and _is_agreed(plan)):
         try:
-            outcomes = run_plan(plan, _show_progress)
+            outcomes = apply_resume(plan, _show_progress)
         except KeyboardInterrupt:
             complain("stopped. DSH was shut down, and `dsh-triage interrupted` lists what is left")
             raise

@@ -32,7 +32,7 @@ class Outcome:
     detail: str
 
 
-def run_plan(plan: ResumePlan, on_progress: Callable[[str], None] = lambda _: None) -> list[Outcome]:
+def apply_resume(plan: ResumePlan, on_progress: Callable[[str], None] = lambda _: None) -> list[Outcome]:
     """Spends the user's tokens. One failure does not stop the rest. Progress lines are safe to show.
 
     On KeyboardInterrupt DSH is shut down first, which saves what the model has said so far.

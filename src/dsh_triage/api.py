@@ -1,0 +1,63 @@
+"""The names that programs may rely on. `docs/python.md` lists the attributes that are promised with them."""
+
+from dsh_triage.analysis.check import Checked, CheckReport, check_selection
+from dsh_triage.analysis.diagnosis import Diagnosis, diagnose
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.state import State, Status, survey
+from dsh_triage.detours.signal import Signal
+from dsh_triage.errors import TriageError
+from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.vocabulary import DSH_RELEASE
+from dsh_triage.query.explain import explain
+from dsh_triage.query.grep import grep
+from dsh_triage.query.search import Search
+from dsh_triage.recovery.quarantine import apply_quarantine, plan_quarantines
+from dsh_triage.recovery.repair import apply_repair, plan_repairs
+from dsh_triage.recovery.resume.launcher import Launcher
+from dsh_triage.recovery.resume.plan import plan_resume
+from dsh_triage.recovery.resume.run import apply_resume
+from dsh_triage.recovery.undo import apply_undo, plan_undo
+from dsh_triage.reports.export import Form, export_file, export_redacted_root
+from dsh_triage.settings import Thresholds
+from dsh_triage.store.home import find_store
+from dsh_triage.store.listing import Session
+from dsh_triage.store.targets import Selection, select
+from dsh_triage.text import safe_text
+
+__all__ = [
+    "DSH_RELEASE",
+    "Analysis",
+    "CheckReport",
+    "Checked",
+    "Diagnosis",
+    "Finding",
+    "Form",
+    "Launcher",
+    "Search",
+    "Selection",
+    "Session",
+    "Signal",
+    "State",
+    "Status",
+    "Thresholds",
+    "TriageError",
+    "Verdict",
+    "apply_quarantine",
+    "apply_repair",
+    "apply_resume",
+    "apply_undo",
+    "check_selection",
+    "diagnose",
+    "explain",
+    "export_file",
+    "export_redacted_root",
+    "find_store",
+    "grep",
+    "plan_quarantines",
+    "plan_repairs",
+    "plan_resume",
+    "plan_undo",
+    "safe_text",
+    "select",
+    "survey",
+]
