@@ -1,11 +1,13 @@
 """`python -m tests.benchmarks`: makes its own logs, and prints each target beside what was measured."""
 
 import argparse
+import compileall
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
+import dsh_triage
 from tests.benchmarks import commands, explorer
 from tests.benchmarks.commands import Cost
 from tests.benchmarks.data import grow
@@ -114,6 +116,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many (default: 3)")
     parser.add_argument("--no-explorer", action="store_true", help="time only the commands")
     args = parser.parse_args()
+    # As pip does on installing; a checkout may have no bytecode yet.
+    compileall.compile_dir(Path(dsh_triage.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         roots = make_data(args.data or Path(scratch))
         costs = measure_commands(roots, Path(scratch) / "cache", args.rounds)

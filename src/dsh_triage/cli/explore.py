@@ -6,7 +6,8 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from dsh_triage.cli.common import CLEAN, FAILED, add_cache_flag, selection_from
@@ -43,17 +44,28 @@ def run(args: argparse.Namespace) -> int:
 
         settings, use_cache = load_settings(), args.use_cache and not args.demo
         jobs = cleanup.enter_context(JobServer())
-        # Collecting garbage while so much is imported finds nothing, and slows the start.
-        gc.disable()
-        from dsh_triage.tui.app import Explorer
-
         label = _DEMO_LABEL if args.demo else None
         options = (args.all_generations, use_cache, label, read_only, args.dsh_bin, args.profile)
-        app = Explorer(Setup(selection, jobs, settings, *options))
-        gc.freeze()
-        gc.enable()
+        with _tuned_for_keys():
+            from dsh_triage.tui.app import Explorer
+
+            app = Explorer(Setup(selection, jobs, settings, *options))
         app.run()
     return FAILED if app.return_code else CLEAN
+
+
+@contextmanager
+def _tuned_for_keys() -> Iterator[None]:
+    """Load the app inside this."""
+    # A repaint waits for Textual's next frame, and the threads that read keys and write cells wait for the GIL.
+    os.environ.setdefault("TEXTUAL_FPS", "250")
+    sys.setswitchinterval(0.001)
+    # Collecting while so much is imported finds nothing. Later, a full collection takes tens of milliseconds.
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.set_threshold(700, 5, 1000)
+    gc.enable()
 
 
 def _selected(args: argparse.Namespace) -> tuple[Selection, str | None]:

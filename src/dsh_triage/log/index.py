@@ -118,7 +118,7 @@ class RowIndex(Columns):
     def extend(self, batch: Batch) -> None:
         """Raises OSError if there is no room for the text."""
         self._spool.seek(self._offsets[-1])
-        self._spool.write(b"".join(chunk.packed for chunk in batch.chunks))
+        self._spool.writelines(chunk.packed for chunk in batch.chunks)
         self._spool.flush()
         for chunk in batch.chunks:
             self._first_rows.append(chunk.first_row)

@@ -1,6 +1,7 @@
 """Text as the panes hold it. It is never read as markup, and must already have passed through `text.py`."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -11,6 +12,8 @@ Line = tuple[Span, ...]
 Finder = Callable[[str], Iterable[tuple[int, int]]]
 
 _PIECE_CHARACTERS = 2000
+_LINES_REMEMBERED = 2048
+"""A key changes few of the lines on screen, and measuring their cells is most of the work of painting."""
 
 
 class Paragraph(NamedTuple):
@@ -32,6 +35,7 @@ def cut(text: str, width: int) -> str:
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
+@lru_cache(_LINES_REMEMBERED)
 def fit(line: Line, width: int, filler: Span = (" ", "plain")) -> Line:
     """Cut or filled to exactly this many cells."""
     fitted = []

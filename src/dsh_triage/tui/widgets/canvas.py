@@ -44,8 +44,10 @@ class Canvas(Widget):
         if self._painted_size != self.outer_size:
             self._paint()
         palette = cast("Explorer", self.app).palette
-        line = self._painted[y] if y < len(self._painted) else ()
-        return Strip([Segment(text, palette[tones]) for text, tones in line]).simplify()
+        if y >= len(self._painted):
+            return Strip([])
+        segments = Segment.simplify(Segment(text, palette[tones]) for text, tones in self._painted[y])
+        return Strip(segments, self.outer_size.width)
 
     def _paint(self) -> None:
         width, height = self._painted_size = self.outer_size

@@ -8,7 +8,7 @@ from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.tui.work.stamps import stamp_of
 
-_NEWS_SECONDS = 0.2
+_NEWS_SECONDS = 0.1
 _POLL_SECONDS = 0.1
 _SEAM_BYTES = 64
 
