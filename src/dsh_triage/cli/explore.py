@@ -6,11 +6,11 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 from dsh_triage.cli.common import CLEAN, FAILED, add_cache_flag, selection_from
+from dsh_triage.cli.loading import loading
 from dsh_triage.errors import TriageError
 from dsh_triage.store.targets import Selection, select
 
@@ -46,7 +46,8 @@ def run(args: argparse.Namespace) -> int:
         jobs = cleanup.enter_context(JobServer())
         label = _DEMO_LABEL if args.demo else None
         options = (args.all_generations, use_cache, label, read_only, args.dsh_bin, args.profile)
-        with _tuned_for_keys():
+        _tune_for_keys()
+        with loading():
             from dsh_triage.tui.app import Explorer
 
             app = Explorer(Setup(selection, jobs, settings, *options))
@@ -54,18 +55,13 @@ def run(args: argparse.Namespace) -> int:
     return FAILED if app.return_code else CLEAN
 
 
-@contextmanager
-def _tuned_for_keys() -> Iterator[None]:
-    """Load the app inside this."""
+def _tune_for_keys() -> None:
+    """Call before Textual is imported."""
     # A repaint waits for Textual's next frame, and the threads that read keys and write cells wait for the GIL.
     os.environ.setdefault("TEXTUAL_FPS", "250")
     sys.setswitchinterval(0.001)
-    # Collecting while so much is imported finds nothing. Later, a full collection takes tens of milliseconds.
-    gc.disable()
-    yield
-    gc.freeze()
+    # A full collection takes tens of milliseconds, so it is made rare.
     gc.set_threshold(700, 5, 1000)
-    gc.enable()
 
 
 def _selected(args: argparse.Namespace) -> tuple[Selection, str | None]:
