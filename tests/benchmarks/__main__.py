@@ -16,7 +16,8 @@ LOGS = {
     "100,000 events": {"events": 100_000},
     "400,000 events": {"events": 400_000},
     "400,000 events in one frame": {"events": 400_000, "one_frame": True},
-    "400,000 events of v0, mostly chunks": {"events": 400_000, "version": 0},
+    "400,000 events of v0, a row for each chunk": {"events": 400_000, "version": 0},
+    "400,000 events of v0, chunks packed": {"events": 400_000, "version": 0, "packed": True},
     "1,000,000 events": {"events": 1_000_000},
     "200 events": {"events": 200},
 }

@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import orjson
@@ -12,6 +13,7 @@ from dsh_triage.demo.files import log_path
 
 _STEPS_IN_A_TURN = 20
 _DELTA_CHARACTERS = 12
+_DELTAS_IN_A_ROW = 10
 _TOOLS = [{"name": f"tool_{n}", "description": "Does a thing. " * 40, "parameters": {}} for n in range(20)]
 
 
@@ -24,12 +26,12 @@ def _prose():
 
 
 class _Session:
-    """Writes V4, or v0 with a row for every delta of the model's reasoning."""
+    """Writes V4, or v0 with the deltas of the model's reasoning `packed` a few to a row, or each in its own."""
 
-    def __init__(self, name, version):
+    def __init__(self, name, version, packed):
         self.header = {"type": "session", "version": version, "id": name, "createdAt": 1_780_000_000_000}
         self.header |= {"cwd": "/home/dev/shop", "delegationDepth": 0} | ({"isSeeded": False} if version else {})
-        self._version = version
+        self._version, self._packed = version, packed
         self._random = random.Random(name)
         self._seq = 0
         self._time = self.header["createdAt"]
@@ -94,6 +96,9 @@ class _Session:
         chunks += [*ends, {"type": "usage", "usage": usage}, {"type": "finish", "reason": {"kind": "tool-calls"}}]
         rows = [self._event("assistant/chunk", {**place, "chunk": chunk}) for chunk in chunks]
         cited = [row["seq"] for row in rows]
+        if self._packed:
+            starts = range(0, len(deltas), _DELTAS_IN_A_ROW)
+            rows[: len(deltas)] = [_pack(place, rows[at : min(at + _DELTAS_IN_A_ROW, len(deltas))]) for at in starts]
         return [*rows, self._event("assistant/message", data, sourceEventSeqs=cited, surfaceOp="append")]
 
     def _result(self, place, call_id):
@@ -106,13 +111,19 @@ class _Session:
         return self._event("tool/result", {**place, "message": message}, sourceEventSeqs=cited, surfaceOp="append")
 
 
+def _pack(place, rows):
+    gaps = [after["time"] - before["time"] for before, after in pairwise(rows)]
+    data = {**place, "index": 0, "dt": gaps, "texts": [row["data"]["chunk"]["text"] for row in rows]}
+    return {"type": "reasoning-chunks", "seq0": rows[0]["seq"], "time0": rows[0]["time"], "data": data}
+
+
 def _lines(rows):
     return b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
 
 
-def grow(root: Path, name: str, events: int, *, version=4, one_frame=False) -> Path:
+def grow(root: Path, name: str, events: int, *, version=4, packed=False, one_frame=False) -> Path:
     """A log of at least that many events. With `one_frame` it is framed as DSH frames a conversion."""
-    session = _Session(name, version)
+    session = _Session(name, version, packed)
     path = log_path(root, session.header)
     path.parent.mkdir(parents=True)
     zstd = zstandard.ZstdCompressor(write_checksum=True, write_content_size=False)
