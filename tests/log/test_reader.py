@@ -173,6 +173,19 @@ def test_past_a_limit_reading_stops_and_the_log_is_not_judged(lone, monkeypatch,
     assert len(rows_of(file)) < 1000
 
 
+@pytest.mark.parametrize(
+    ("payload", "judged"), [([{}] * 150_000, False), (["a"] * 300_000, False), ('\\",[{' * 150_000, True)], ids=range(3)
+)
+def test_a_line_with_too_many_values_is_passed_over_but_text_may_hold_any_signs(root, monkeypatch, payload, judged):
+    monkeypatch.setattr(limits, "MAX_LINE_VALUES", 100_000)
+    log = busy_log()
+    log.add("plugin/table", {"cells": payload}, ignorable=True)
+    log.title("After it")
+    analysis = analyse(generation_at(log.write(root)))
+    assert (analysis.judged, codes(analysis)) == (judged, [] if judged else ["limit-exceeded"])
+    assert analysis.facts.title == "After it"
+
+
 def test_findings_past_the_limit_are_counted_and_do_not_hide_other_rules(root, monkeypatch):
     monkeypatch.setattr(limits, "MAX_FINDINGS_PER_RULE", 3)
     log = busy_log()

@@ -42,7 +42,13 @@ class Lines:
             else:
                 if self.committed and not piece.committed:
                     self._leave_complete_frames()
-                if lines := self._split(piece.data):
+                lines = self._split(piece.data)
+                # Only the first line can be longer than a piece.
+                if lines and limits.has_too_many_values(lines[0]):
+                    self.count += 1
+                    reason = f"the line holds more than {limits.MAX_LINE_VALUES:,} values"
+                    yield [self._over_limit(self.count, lines.pop(0)[:-1], reason)]
+                if lines:
                     yield self._parse(lines, not (_NEGATIVE_ZERO.search(piece.data) or _NEGATIVE_ZERO.search(lines[0])))
             if limit := self._limit_passed():
                 self.stopped = True

@@ -29,11 +29,15 @@ def _names_its_goal(source: Object) -> bool:
     return bool((source["goalId"], source["revision"]) == (goal["id"], goal["revision"]))
 
 
-def _restates_its_change(data: Object) -> bool:
-    change = data["source"]["change"]
+def goal_state_content(change: Object) -> list[Object]:
+    """What an early goal message must say, given the change in its source."""
     keys = ("cleared", "clearedAt", "goal", "roundsStarted", "createdAt", "updatedAt")
     state = dump_json(as_rewritten({key: change[key] for key in keys if key in change}))
-    return bool(data["content"] == [{"type": "text", "text": f"<goal_state>{state}</goal_state>"}])
+    return [{"type": "text", "text": f"<goal_state>{state}</goal_state>"}]
+
+
+def _restates_its_change(data: Object) -> bool:
+    return bool(data["content"] == goal_state_content(data["source"]["change"]))
 
 
 _GOAL_MESSAGE = message(

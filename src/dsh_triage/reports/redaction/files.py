@@ -74,6 +74,8 @@ def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor) -> Iterator[_L
         frame_ends.clear()
         if number > limits.MAX_LINES:
             raise TriageError(f"cannot redact a log of more than {limits.MAX_LINES:,} lines")
+        if limits.has_too_many_values(raw):
+            raise TriageError(f"cannot redact a line of more than {limits.MAX_LINE_VALUES:,} values")
         try:
             value = parse_exactly(raw.removeprefix(codecs.BOM_UTF8))
         except (ValueError, RecursionError):

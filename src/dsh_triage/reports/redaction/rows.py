@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from dsh_triage.log.messages import blocks_of, result_of
-from dsh_triage.log.old.shapes import as_rewritten
+from dsh_triage.log.old.admission import goal_state_content
 from dsh_triage.log.rows import PACKED_TYPES, Row
-from dsh_triage.log.values import Object, as_count, as_list, as_object, dump_json
+from dsh_triage.log.values import Object, as_count, as_list, as_object
 from dsh_triage.log.vocabulary import NOT_STARTED_TEXT
 from dsh_triage.query import parts
 from dsh_triage.reports.redaction import allowed, texts
@@ -15,7 +15,6 @@ from dsh_triage.reports.redaction.stand_ins import StandIns
 
 _ROWS = {kind: {**allowed.ENVELOPE, "data": payload} for kind, payload in allowed.PAYLOADS.items()}
 _ENDS_ATTEMPT = ("assistant/message", "step/end", "turn/end", "llm/retry", "llm/retry-started")
-_GOAL_STATE_KEYS = ("cleared", "clearedAt", "goal", "roundsStarted", "createdAt", "updatedAt")
 
 
 class _Delta(NamedTuple):
@@ -63,12 +62,8 @@ class _Stream:
 
 
 def _goal_content(message: Object) -> list[Object] | None:
-    """What an early goal message must say, given the change in its source."""
     change = as_object(as_object(message.get("source")).get("change"))
-    if not change:
-        return None
-    state = dump_json(as_rewritten({key: change[key] for key in _GOAL_STATE_KEYS if key in change}))
-    return [{"type": "text", "text": f"<goal_state>{state}</goal_state>"}]
+    return goal_state_content(change) if change else None
 
 
 def _keep_not_started_text(data: Object, redacted: Object) -> None:
