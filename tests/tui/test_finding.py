@@ -84,3 +84,34 @@ async def test_every_session_is_searched_and_a_hit_is_opened(demo):
         assert (user.title, user.row.type) == ("Run the staging migration", "tool/call")
         await user.press("escape")
         assert "2 hits in 1 session" in user.text_of(user.ui.dialog)
+
+
+async def test_a_pattern_that_matches_at_once_and_then_never_ends_does_not_freeze_the_screen(root):
+    log = LogBuilder("slow")
+    with log.turn("a" * 60 + "!"):
+        log.say("ok")
+    async with explore(log.write(root)) as user:
+        await user.answer("/", r"(\w+\s?)+$")
+        await user.press("t", "t", "G")
+        assert len(user.ui.document.search.rows) == len(user.ui.document.index)
+        assert user.row.type == "turn/end"
+
+
+async def test_the_details_open_at_a_hit_deep_in_an_event(root):
+    log = LogBuilder("long")
+    with log.turn("go"):
+        log.say("filler\n" * 900 + "the needle is here\n" + "filler\n" * 900)
+    async with explore(log.write(root), SMALL) as user:
+        await user.answer("/", "needle")
+        assert "the needle is here" in user.text_of(user.ui.details)
+        await user.press("3")
+        assert "needle" in user.text_of(user.ui.details)
+
+
+async def test_a_hit_in_a_field_that_the_details_leave_out_is_quoted(demo):
+    async with explore(demo, SMALL) as user:
+        await user.open("fix the discount")
+        await user.answer("f", "type:tool/call")
+        call_id = user.row.value["data"]["callId"]
+        await user.answer("/", call_id)
+        assert f"◆ in its JSON: {call_id}" in user.text_of(user.ui.details)

@@ -8,6 +8,7 @@ from dsh_triage.query.search import Search
 from dsh_triage.tui.controllers.grep import Grep
 from dsh_triage.tui.controllers.walking import neighbour
 from dsh_triage.tui.model.document import Document, Landing, Matches
+from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.views.parts import from_blocks
 from dsh_triage.tui.widgets.dialog import Page
 from dsh_triage.tui.widgets.footer import Prompt
@@ -107,7 +108,7 @@ class Finding:
             ui.activate(ui.log_pane)
 
     def start_search(self, document: Document, search: Search) -> None:
-        document.search = Matches(search.pattern, search)
+        document.search, document.highlighter = Matches(search.pattern, search), Highlighter(search)
         self._collect(
             "search", document, document.search, partial(search_log, document.file, search, document.following)
         )

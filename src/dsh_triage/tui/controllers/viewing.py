@@ -13,7 +13,6 @@ from dsh_triage.tui.views.session import session_page, store_page
 from dsh_triage.tui.widgets.details import DETAILS, FINDINGS, JSON, SESSION
 from dsh_triage.tui.widgets.dialog import Page
 from dsh_triage.tui.widgets.footer import Hint
-from dsh_triage.tui.widgets.log_frame import finder_for
 from dsh_triage.tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -88,12 +87,15 @@ class Viewing:
                 document, state, lambda: [line for one in marks.problems[:1] for line in problem_page(one, ui.keys)]
             )
         elif details.tab == JSON:
-            find = finder_for(document, range(row, row + 1))
-            details.present((document, JSON, row), None, partial(json_page, document, row), find)
+            find = document.highlighter_for(range(row, row + 1))
+            details.present((document, JSON, row), None, partial(json_page, document, row), find, to_hit=True)
         else:
             rows = document.rows_at(row)
             page = partial(details_page, document, row, status, ui.keys)
-            details.present((document, DETAILS, row), (state, rows), page, finder_for(document, rows))
+            # A finding leads the page, and is not scrolled away for a hit.
+            is_marked = bool(marks.problems_in(rows)) or document.index.lines[row] in marks.detour_starts
+            find = document.highlighter_for(rows)
+            details.present((document, DETAILS, row), (state, rows), page, find, to_hit=not is_marked)
 
     def hints(self) -> Iterator[Hint]:
         """The most useful first, since a narrow screen shows only a few."""

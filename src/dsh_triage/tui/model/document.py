@@ -15,6 +15,7 @@ from dsh_triage.query.filters import Filter
 from dsh_triage.query.overview import Overview
 from dsh_triage.query.parts import CALL_TYPES, data_of, kind_of
 from dsh_triage.query.search import Search
+from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.model.marks import Marks
 from dsh_triage.tui.work.indexing import Indexed
 from dsh_triage.tui.work.stamps import Stamp
@@ -65,6 +66,7 @@ class Document:
         self.types: frozenset[str] = frozenset()
         self.tools: frozenset[str] = frozenset()
         self.search: Matches[Search] | None = None
+        self.highlighter: Highlighter | None = None
         self.filter: Matches[Filter] | None = None
         self.landing: Landing | None = landing
         self.has_moved = False
@@ -149,6 +151,10 @@ class Document:
         """The rows that a line of the table stands for: more than one if they are folded."""
         run = self.index.run_at(row)
         return range(row, row + 1) if self.filter or run.start in self._opened_runs else run
+
+    def highlighter_for(self, rows: range) -> Highlighter | None:
+        """None unless the search has a hit among these rows."""
+        return self.highlighter if self.search and self.search.any_in(rows) else None
 
     def toggle_run(self, row: int) -> bool:
         run = self.index.run_at(row)

@@ -9,6 +9,7 @@ from dsh_triage.analysis.state import Status
 from dsh_triage.errors import TriageError
 from dsh_triage.log.rows import Row
 from dsh_triage.log.values import as_object, dump_json
+from dsh_triage.query.search import Excerpt
 from dsh_triage.reports.phrases import moment
 from dsh_triage.reports.reading import render, render_chunks
 from dsh_triage.reports.signal import signal_title
@@ -51,12 +52,21 @@ def details_page(document: Document, number: int, status: Status | None, keys: K
         if row.line in signal.evidence.lines[1:]:
             yield marked("↻", "detour", signal_title(signal), ToLine(signal.evidence.lines[0]))
     if len(rows) == 1:
-        yield from from_blocks(render(row, document.tool_of(number)))
+        blocks, find = render(row, document.tool_of(number)), document.highlighter_for(rows)
+        if find and find.first_in([type_of(row), *(block.text for block in blocks)]) is None:
+            yield from _hit_elsewhere(find.excerpt(row))
+        yield from from_blocks(blocks)
         return
     run = document.read_run(rows)
     shown = "" if len(run) == len(rows) else f", of which the first {len(run) - 1:,} say this"
     yield Paragraph(f"{plural(len(rows), 'row')} of chunks{shown}. {keys['fold']} unfolds them.", "dim")
     yield from from_blocks(render_chunks(run))
+
+
+def _hit_elsewhere(excerpt: Excerpt | None) -> Iterator[Paragraph]:
+    """The search reads fields that the page leaves out."""
+    if excerpt:
+        yield Paragraph(str(excerpt), "output", (("◆ ", "warning"), ("in its JSON: ", "dim")))
 
 
 def json_text(row: Row) -> str:

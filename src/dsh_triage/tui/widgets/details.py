@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from dsh_triage.tui.lines import Finder, Line, Paragraph, width_of
+from dsh_triage.tui.lines import Line, Paragraph, width_of
+from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.widgets.pager import TextPager
 
 TABS = ("Details", "Findings", "JSON", "Session")
@@ -21,13 +22,22 @@ class Details(TextPager):
         self._state: object = None
 
     def present(
-        self, subject: object, state: object, page: Callable[[], Iterable[Paragraph]], find: Finder | None = None
+        self,
+        subject: object,
+        state: object,
+        page: Callable[[], Iterable[Paragraph]],
+        find: Highlighter | None = None,
+        *,
+        to_hit: bool = False,
     ) -> None:
-        """A new `subject` starts at the top. A new `state` of the same one keeps the place."""
-        if (subject, state, find) != (self._subject, self._state, self.find):
-            self.find = find
-            self.show(page(), keep_place=subject == self._subject)
-            self._subject, self._state = subject, state
+        """A new `subject` starts at the top, or at its first hit. A new `state` of the same one keeps the place."""
+        if (subject, state, find) == (self._subject, self._state, self.find):
+            return
+        is_new, self.find = (subject, find) != (self._subject, self.find), find
+        self.show(page(), keep_place=subject == self._subject)
+        self._subject, self._state = subject, state
+        if is_new and to_hit and find and (item := find.first_in(part.text for part in self.paragraphs)) is not None:
+            self.show_hit(item)
 
     def heading(self, width: int) -> Line:
         if self.title:

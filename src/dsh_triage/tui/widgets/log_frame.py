@@ -1,7 +1,7 @@
 """What the table and the transcript share: their title, their notes, and the strip of marks beside them."""
 
 from dsh_triage.text import plural, safe_line
-from dsh_triage.tui.lines import Finder, Line, fit, width_of
+from dsh_triage.tui.lines import Line, fit, width_of
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.store import verdict_badge
 from dsh_triage.tui.widgets.pane import Pane
@@ -55,11 +55,6 @@ def _note(document: Document, is_stale: bool, *, filtered: bool) -> Line:
 
 def _so_far(progress: float) -> str:
     return "" if progress == 1 else f" in {progress:.0%}"
-
-
-def finder_for(document: Document, rows: range) -> Finder | None:
-    """Only rows that the worker has matched are highlighted, so a pattern that never ends cannot stall the screen."""
-    return document.search.question.spans if document.search and document.search.any_in(rows) else None
 
 
 def with_strip(document: Document, body: list[Line], width: int, height: int) -> list[Line]:

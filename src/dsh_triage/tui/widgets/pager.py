@@ -87,6 +87,13 @@ class Pager(Pane):
             self.top = (item, 0)
             self._scroll_back(self.room[1] // 3)
 
+    def show_hit(self, item: int) -> None:
+        """Bring the first highlighted line of an item into view."""
+        lit = (at for at, line in enumerate(self._lines(item)) if any(tone.endswith("hit") for _, tone in line))
+        if (place := (item, next(lit, 0))) not in self._visible():
+            self.top = place
+            self._scroll_back(self.room[1] // 3)
+
     def show_whole(self, item: int) -> None:
         """Scroll on until an item that starts on screen ends there too, or starts at the top."""
         places = self._visible()

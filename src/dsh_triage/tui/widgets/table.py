@@ -8,7 +8,7 @@ from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Line, cut, highlighted
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.views.event import time_of, type_of
-from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, finder_for, with_strip
+from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.row_list import RowList
 
 _ROOM_FOR_TIME = 78
@@ -69,7 +69,7 @@ class Table(LogFrame, RowList):
         problems = document.marks.problems_in(rows)
         mark = (problems[0].glyph, f"{problems[0].tone} heading") if problems else (" ", "dim")
         kind_tone = "dim" if summary.style is Style.DIM or not summary.text else "output"
-        said = highlighted(summary.text, summary.style.value, find := finder_for(document, rows))
+        said = highlighted(summary.text, summary.style.value, find := document.highlighter_for(rows))
         if problems:
             kind_tone = problems[0].tone
             said = (

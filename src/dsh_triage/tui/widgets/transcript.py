@@ -13,7 +13,7 @@ from dsh_triage.tui.lines import Line, Paragraph, wrap
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import place_words
 from dsh_triage.tui.views.parts import marked
-from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, finder_for, with_strip
+from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.pager import Pager
 
 _ENTRY_CHARACTERS = 60_000
@@ -96,7 +96,7 @@ class Transcript(LogFrame, Pager):
         assert document is not None
         index, entries = document.index, document.entries
         rows = range(entries[item], entries[item + 1] if item + 1 < len(entries) else len(index))
-        find = finder_for(document, rows)
+        find = document.highlighter_for(rows)
         width -= STRIP_CELLS + _GUTTER_CELLS
         lines = [line for part in self._paragraphs(document, item, rows) for line in wrap(part, width, find)]
         if kind_of(index.row(rows.start)) != "turn/start":
