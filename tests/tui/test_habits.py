@@ -94,3 +94,8 @@ def test_wrapping_keeps_every_character_within_the_width(text):
     lines = [line for piece in in_pieces([Paragraph(text)]) for line in wrap(piece, 37)]
     assert max(map(width_of, lines)) <= 37
     assert "".join(part for line in lines for part, _ in line).replace(" ", "") == text.replace(" ", "")
+
+
+def test_a_long_path_wraps_after_a_slash():
+    lines = wrap(Paragraph("/home/dev/sessions/session.v4.jsonl"), 24)
+    assert [line[-1][0] for line in lines] == ["/home/dev/sessions/", "session.v4.jsonl"]

@@ -44,6 +44,28 @@ async def test_loss_needs_a_yes_of_its_own(root):
         await user.until(lambda: user.ui.entry.analysis.verdict is Verdict.OPENS)
 
 
+async def test_on_a_small_screen_the_loss_is_in_sight_before_the_yes(root):
+    log = LogBuilder("holed")
+    for prompt in ("first", "second", "third"):
+        with log.turn(prompt):
+            log.use("bash", {"command": "ls"}, "files")
+    results = [at for at, row in enumerate(log.rows) if row["type"] == "tool/result"]
+    async with explore(write_log(root, log.rows[: results[0]] + log.rows[results[1] + 3 :]), (80, 12)) as user:
+        await user.press("R", "L")
+        assert user.ui.dialog.extent()[1] < 1
+        assert "already lost" in user.lines_of(user.ui.dialog)[1]
+        assert "…" not in user.lines_of(user.ui.dialog)[-1]
+
+
+async def test_the_wrapped_lines_of_a_plan_keep_their_indent(own_demo):
+    async with explore(own_demo, SMALL) as user:
+        await user.open("sqlalchemy")
+        await user.press("R")
+        _, _, *below, _ = user.lines_of(user.ui.dialog)
+        assert len(below) >= len(user.ui.dialog.paragraphs)
+        assert all(line[1:].startswith("   ") for line in below)
+
+
 async def test_a_session_is_quarantined_and_brought_back(own_demo):
     async with explore(own_demo) as user:
         await user.press("e", "R", "Q", "y", "escape")

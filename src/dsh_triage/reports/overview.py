@@ -10,12 +10,12 @@ from dsh_triage.text import plural, safe_line
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _CHART_ROWS = 3
-_LABEL = 9
+LABEL_CELLS = 9
 _TOOLS_SHOWN = 15
 
 
 def _fact(label: str, text: str, style: Style = Style.PLAIN) -> Block:
-    return Block(f"{label:<{_LABEL}}{safe_line(text, 300)}", style)
+    return Block(f"{label:<{LABEL_CELLS}}{safe_line(text, 300)}", style)
 
 
 def _columns(points: Sequence[ContextPoint], width: int) -> list[ContextPoint]:
@@ -28,22 +28,24 @@ def _columns(points: Sequence[ContextPoint], width: int) -> list[ContextPoint]:
 
 def context_chart(points: Sequence[ContextPoint], width: int) -> Iterator[Block]:
     """Prompt size by request, with ▲ under the first request after each compaction."""
-    columns = _columns(points, max(width - _LABEL, 8))
+    columns = _columns(points, max(width - LABEL_CELLS, 8))
     peak = max(point.tokens for point in columns)
     heights = [max(round(point.tokens / peak * _CHART_ROWS * 8), 1) for point in columns]
     for level in reversed(range(_CHART_ROWS)):
         label = {_CHART_ROWS - 1: compact(peak), 0: "0"}.get(level, "")
         bars = "".join(_BARS[min(max(height - level * 8, 0), 8)] for height in heights)
-        yield Block(f"{label:>{_LABEL - 2}} │{bars}".rstrip(), Style.COMMAND)
+        yield Block(f"{label:>{LABEL_CELLS - 2}} │{bars}".rstrip(), Style.COMMAND)
     if any(point.compacted for point in columns):
         marks = "".join("▲" if point.compacted else " " for point in columns)
-        yield Block(" " * _LABEL + marks.rstrip(), Style.WARNING)
+        yield Block(" " * LABEL_CELLS + marks.rstrip(), Style.WARNING)
 
 
 def _turn(turn: Turn) -> Block:
     said, style = ("not ended", Style.WARNING) if turn.reason is None else ending(turn.reason)
     facts = joined(said[:80], plural(turn.steps, "step"), duration(turn.milliseconds), turn.prompt)
-    return Block(f"{turn.number:>{_LABEL - 2}}  {safe_line(facts, 110)}", Style.PLAIN if style is Style.OK else style)
+    return Block(
+        f"{turn.number:>{LABEL_CELLS - 2}}  {safe_line(facts, 110)}", Style.PLAIN if style is Style.OK else style
+    )
 
 
 def _blocks(overview: Overview, width: int) -> Iterator[Block]:
@@ -74,7 +76,7 @@ def _blocks(overview: Overview, width: int) -> Iterator[Block]:
         facts = joined(
             safe_line(tool.name, 40), f"{tool.failures:,} failed" * bool(tool.failures), duration(tool.milliseconds)
         )
-        yield Block(f"{tool.calls:>{_LABEL - 2},}  {facts}", Style.WARNING if tool.failures else Style.PLAIN)
+        yield Block(f"{tool.calls:>{LABEL_CELLS - 2},}  {facts}", Style.WARNING if tool.failures else Style.PLAIN)
     if len(overview.tools) > _TOOLS_SHOWN:
         yield _fact("", f"and {len(overview.tools) - _TOOLS_SHOWN} more", Style.DIM)
     if overview.turns:

@@ -74,7 +74,9 @@ def _fold(text: str, width: int) -> Iterator[str]:
             yield piece
             return
         space = text.rfind(" ", start + len(piece) // 2, end + 1)
-        yield piece if space < 0 else text[start:space]
+        if space < 0:  # A path or compact JSON still has better places to break than the middle of a word.
+            end = max(text.rfind(sign, start + len(piece) // 2, end) for sign in "/,") + 1 or end
+        yield text[start : end if space < 0 else space]
         start = end if space < 0 else space + 1
 
 

@@ -9,7 +9,7 @@ from dsh_triage.tui.controllers.grep import Grep
 from dsh_triage.tui.controllers.walking import neighbour
 from dsh_triage.tui.model.document import Document, Landing, Matches
 from dsh_triage.tui.model.highlighter import Highlighter
-from dsh_triage.tui.views.parts import from_blocks
+from dsh_triage.tui.views.parts import hanging
 from dsh_triage.tui.widgets.dialog import Page
 from dsh_triage.tui.widgets.footer import Prompt
 from dsh_triage.tui.work.jobs import Work
@@ -66,8 +66,8 @@ class Finding:
             ui.say("This session has only one generation.")
             return
         work = partial(compare_logs, document.file if document.file in others else others[0], newer)
-        title = f"Generations of {ui.entry.title}"
-        ui.wait_for(title, "Comparing…", work, lambda blocks: ui.dialog.open(Page(title, from_blocks(blocks))))
+        title = f"Generations · {ui.entry.title}"
+        ui.wait_for(title, "Comparing…", work, lambda blocks: ui.dialog.open(Page(title, hanging(blocks))))
 
     def lift_search(self) -> None:
         self._ui.tasks.drop("search")

@@ -1,5 +1,6 @@
 """Repair, quarantine, undo and continue. Each shows its plan, and changes nothing without a yes."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 from dsh_triage.text import safe_line, safe_text, short_path
 from dsh_triage.tui.lines import Paragraph
-from dsh_triage.tui.views.parts import BLANK, from_blocks, labelled, marked
+from dsh_triage.tui.views.parts import BLANK, hanging, labelled, marked
 from dsh_triage.tui.widgets.dialog import Page
 from dsh_triage.tui.widgets.footer import Hint
 from dsh_triage.tui.work import changing
@@ -30,7 +31,7 @@ class Recovering:
             ui.need_document()
         elif store := self._writable_store(entry.session if entry else None):
             if entry and node.file in (None, entry.session.current):
-                self._plan_repair(store, entry.session, f"Repair {entry.title}", allow_loss=False)
+                self._plan_repair(store, entry.session, f"Repair · {entry.title}", allow_loss=False)
             elif path := (node.fault.path if node.fault else node.file and node.file.path):
                 self._plan_quarantine(store, path)
 
@@ -41,7 +42,7 @@ class Recovering:
     def do_resume(self) -> None:
         ui, entry = self._ui, self._ui.entry
         if ui.need_document() and entry and (store := self._writable_store(entry.session)):
-            title, setup = f"Continue {entry.title}", ui.setup
+            title, setup = f"Continue · {entry.title}", ui.setup
             work = partial(changing.draft_resume, store, entry.session, setup.dsh_bin, setup.profile, setup.use_cache)
 
             def ask(planned: Planned) -> None:
@@ -60,11 +61,11 @@ class Recovering:
             return setup.selection.store
         return None
 
-    def _ask(self, title: str, planned: Planned, choices: list[Hint]) -> None:
+    def _ask(self, title: str, planned: Planned, choices: list[Hint], first: Sequence[Paragraph] = ()) -> None:
         if choices:
             choices = [*choices, Hint("n", "cancel", self._ui.dialog.close)]
         note = "Nothing has been changed." if choices else ""
-        self._ui.dialog.open(Page(title, from_blocks(planned.blocks), choices, note=note))
+        self._ui.dialog.open(Page(title, [*first, *hanging(planned.blocks)], choices, note=note))
 
     def _plan_repair(self, store: Store, session: Session, title: str, allow_loss: bool) -> None:
         def ask(planned: Planned) -> None:
@@ -78,7 +79,10 @@ class Recovering:
                 choices.append(Hint("L", "allow loss", partial(self._plan_repair, store, session, title, True)))
             if plan.outcome is not Outcome.SOUND and session.directory:
                 choices.append(Hint("Q", "quarantine", partial(self._plan_quarantine, store, session.directory)))
-            self._ask(title, planned, choices)
+            # The plan ends with its loss, which a small screen would not show before the yes.
+            is_lossy = plan.loss and plan.outcome in (Outcome.READY, Outcome.NEEDS_LOSS)
+            loss = [marked("!", "warning heading", safe_line(f"This repair {plan.loss}.")), BLANK] if is_lossy else []
+            self._ask(title, planned, choices, loss)
 
         self._ui.wait_for(title, "Planning…", partial(changing.draft_repair, store, session, allow_loss), ask)
 

@@ -69,7 +69,7 @@ class Sharing:
             Paragraph(text, "output", ((f"{hint.key}  ", "key"), (f"{title:<14}", "heading")), hint.run)
             for hint, title, text in options
         ]
-        ui.dialog.open(Page(f"Export {entry.title}", menu, [hint for hint, *_ in options]))
+        ui.dialog.open(Page(f"Export · {entry.title}", menu, [hint for hint, *_ in options]))
 
     def _findings_in_front(self, document: Document, row: int | None) -> str:
         marks, tab = document.marks, self._ui.details.tab

@@ -1,12 +1,14 @@
 """The pieces that pages are made of."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from dsh_triage.reports.styles import Block
 from dsh_triage.tui.lines import Paragraph
 
 BLANK = Paragraph()
-_LABEL_CELLS = 12
+_LABEL_CELLS = 13
+_LEAD = re.compile(r" *(?:[-+=~!·→✓✗] )?")
 
 
 def heading(text: str) -> Paragraph:
@@ -27,3 +29,11 @@ def link(label: str, place: str, target: object) -> Paragraph:
 
 def from_blocks(blocks: Iterable[Block]) -> Iterator[Paragraph]:
     return (Paragraph(block.text, block.style.value) for block in blocks)
+
+
+def hanging(blocks: Iterable[Block], cells: int | None = None) -> Iterator[Paragraph]:
+    """A report whose lines wrap under their own text: past their indent and sign, or past so many `cells`."""
+    for text, style in blocks:
+        for line in text.split("\n"):
+            rest = _LEAD.sub("", line, count=1) if cells is None else line[cells:]
+            yield Paragraph(rest, style.value, ((line.removesuffix(rest), style.value),))

@@ -8,7 +8,7 @@ from dsh_triage.analysis.state import State, Status
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.vocabulary import DSH_RELEASE
 from dsh_triage.reports.interrupted import state_words
-from dsh_triage.reports.overview import overview_blocks
+from dsh_triage.reports.overview import LABEL_CELLS, overview_blocks
 from dsh_triage.reports.phrases import moment
 from dsh_triage.rules.catalogue import RULES
 from dsh_triage.text import plural, safe_line, short_path
@@ -18,7 +18,7 @@ from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToSession, ToSessions
 from dsh_triage.tui.model.store import BADGES, Entry, StoreModel, verdict_badge
 from dsh_triage.tui.views.findings import cut_off_page
-from dsh_triage.tui.views.parts import BLANK, from_blocks, heading, labelled, link
+from dsh_triage.tui.views.parts import BLANK, hanging, heading, labelled, link
 
 _CHILDREN_LISTED = 200
 
@@ -53,7 +53,7 @@ def session_page(
     if status and status.state is not State.FINISHED:
         yield from (BLANK, *cut_off_page(status, keys))
     if document.overview:
-        yield from (BLANK, *from_blocks(overview_blocks(document.overview, width)))
+        yield from (BLANK, *hanging(overview_blocks(document.overview, width), LABEL_CELLS))
 
 
 def _in_store(file: LogFile) -> str:

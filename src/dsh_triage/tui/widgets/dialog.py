@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from dsh_triage.tui.actions import Keymap
-from dsh_triage.tui.lines import Line, Paragraph, wrap
+from dsh_triage.tui.lines import Line, Paragraph, width_of, wrap
 from dsh_triage.tui.widgets.footer import Hint
 from dsh_triage.tui.widgets.pager import TextPager
 
@@ -59,7 +59,9 @@ class Dialog(TextPager):
         if self.page is None or not self.page.note:
             return ()
         spans = [span for key, label, _ in self.page.choices for span in (("  " + key, "key"), (" " + label, "plain"))]
-        return ((self.page.note, "warning heading" if spans else "plain"), *spans)
+        note: Line = ((self.page.note, "warning heading" if spans else "plain"),)
+        # The bottom line has the choices too, so they are left out here rather than cut.
+        return (*note, *spans) if width_of((*note, *spans)) <= self.room[0] - 3 else note
 
     def press(self, character: str | None, action: str | None) -> None:
         if self.page is None:
