@@ -50,6 +50,8 @@ FIRES = {
         "empty prompts between": between([grep()] * 3, prompt(" ")),
         "looking between": [grep(), read(), grep(), bash("cd src && git status | head -3 2>/dev/null"), grep()],
         "a failed edit between": [grep(), missed_edit(1), grep(), missed_edit(2), grep()],
+        "a refused edit between": between([grep()] * 3, edit("a", "b", error="FS_NOT_OBSERVED"))[:-1],
+        "searches between": [grep(), bash("find . | xargs -0 grep a"), grep(), bash("git branch -a; env"), grep()],
         "keys in any order": [use("grep", a=1, b=2), use("grep", b=2, a=1), use("grep", a=1, b=2)],
         "a lone surrogate": [grep("\ud83d")] * 3,
         "arguments that are not JSON": [lambda log: log.use("grep", "{oops", "Error", error="INVALID_ARGS")] * 3,
@@ -59,6 +61,8 @@ FIRES = {
         "reworded": [bash("make", "no", 2, description=f"Try {n}", timeoutMs=n, justification=n) for n in "123"],
         "times": [bash("make", f"[12:00:0{n}] pid {n}9 took 0.{n}s") for n in "123"],
         "timeouts": [bash("sleep 99", f"(no output)\n[timed out after {n}00ms]") for n in "123"],
+        "the word sleep in a document": [bash("make -f - <<'END'\nsleep tight\nEND", "no", 2)] * 3,
+        "the word watch": [bash("npm install watch", "no", 1)] * 3,
         "the word sleep": [bash("grep sleep a.py", "x")] * 3,
     },
     "retry-storm/repeat:read": {
@@ -74,10 +78,20 @@ FIRES = {
     "error-streak/bash:exit-1": {
         "options": [bash(f"npm install left-pad {flag}", "ERESOLVE", 1) for flag in ("", "--force", "-D")],
         "programs": [bash(f"{n} a.pid", f"{n}: 'a.pid': No such file or directory", 1) for n in ("cat", "head", "wc")],
+        "options that the error quotes": [
+            bash(f"deploy {flag} web", f"deploy: unknown option '{flag.partition('=')[0].lstrip('-')}'", 1)
+            for flag in ("--yes", "-y", "--force=1")
+        ],
+        "options and no message": [bash(f"./start db {flags} | tail", exit_code=1) for flags in ("", "-v", "-p 80")],
+        "inline scripts": [bash(f"python -c 'import yaml; {n}()'", "ImportError: no yaml", 1) for n in "abc"],
+        "after a set-up": [bash(f"source env.sh && python a.py -{n}", "ImportError: no yaml", 1) for n in "uvB"],
         "interpreters": [
             bash(f"{python} run.py", f'File "{python}"\nImportError: no yaml', 1)
             for python in ("python", "python3", "env X=1 pypy")
         ],
+    },
+    "error-streak/grep:SEARCH_INVALID_PATTERN": {
+        "quoted in the error": [use("grep", f"Error: {n}(", "SEARCH_INVALID_PATTERN", pattern=f"{n}(") for n in "abc"]
     },
     "error-streak/bash:exit-127": {"no such program": [bash(f"foo {n}", "foo: not found", 127) for n in "abc"]},
     "error-streak/bash:sandbox-denied": {
@@ -115,6 +129,22 @@ QUIET = {
     "a test after each edit": [step for n in "abcd" for step in (RED, edit(n, n + "!"))],
     "a test after each shell edit": [step for n in "abcd" for step in (RED, bash(f"sed -i s/{n}/x/ a.py"))],
     "a test after each redirect": [step for n in "abcd" for step in (RED, bash(f"echo {n} > a.py"))],
+    **{
+        f"a test after each {change}": [step for n in "abcd" for step in (RED, bash(change.replace("X", n)))]
+        for change in (
+            "sed -Ei s/X/x/ a.py",
+            "command cp X a.py",
+            'echo "$(./fix X)"',
+            "export MODE=X",
+            "jest -u X",
+            "git branch X",
+            "find X | xargs rm",
+        )
+    },
+    "steps whose effect shows": [step for n in "1234" for step in (bash("./next"), bash("cat position", n))],
+    "a countdown": [bash("status", f"ETA {n}0s") for n in "4321"],
+    "a script that sleeps": [bash("bash <<END\nsleep 5\ncurl -s localhost\nEND", exit_code=7)] * 4,
+    "commands that block": [bash("kubectl wait pod/a"), bash("gh run watch 1"), bash("gh pr checks --watch")] * 4,
     "an unknown tool between": [step for n in "abcd" for step in (grep(), use("deploy", to=n))],
     "sleeps": [bash("sleep 5")] * 4,
     "a sleep and a look": [bash("sleep 5 && curl -s localhost", exit_code=7)] * 4,
@@ -128,11 +158,19 @@ QUIET = {
     "probes that fail differently": [bash(f"cat {n}", f"cat: {n}: No such file", 1) for n in "abcd"],
     "one pattern, other files": [bash(f"grep x {n}", f"grep: {n}: No such file or directory", 2) for n in "abcd"],
     "probes that fail alike": [bash(f"curl -f localhost/{n}", "curl: (22) 404", 22) for n in "abcd"],
+    "settings that are not set": [bash(f"git config --get user.{n}", exit_code=1) for n in "abcd"],
+    "ports that are closed": [bash(f"nc -z localhost 808{n}", exit_code=1) for n in "0123"],
+    "services that are off": [bash(f"systemctl is-active {n}", "inactive", 3) for n in "abcd"],
     "one file, other errors": [bash(f"python a.py -{n}", f"ValueError: {n}", 1) for n in "abcd"],
     "failures on many files": [missed_edit(1, f"{n}.py") for n in "abcd"],
     "a success between": [missed_edit(1), missed_edit(2), edit("a", "b"), missed_edit(3), missed_edit(4)],
     "red tests with edits": [s for n in "xvq" for s in (bash(f"pytest a.py -{n}", "1 failed", 1), edit(n, "y"))],
     "edit and test in one": [bash(f"sed -i s/{n}/x/ a.py && pytest a.py", "1 failed", 1) for n in "abcd"],
+    "a script and a test in one": [
+        bash(f"python - <<'END'\nfix({n})\nEND\npytest a.py", "FAILED a.py::test_total - assert 1 == 2", 1)
+        for n in "abcd"
+    ],
+    "an install and a test in one": [bash(f"pip install {n} && python a.py", "ImportError: x", 1) for n in "abcd"],
     "searches with no hits": [bash(f"cat a.py | grep {n}", exit_code=1) for n in "abcd"],
     "one undo": [edit("a", "b"), RED, edit("b", "a"), RED],
     "two rounds": [grep("a"), grep("b")] * 2,

@@ -16,6 +16,10 @@ LOOPS = {
     "shuffled": " ".join(_SHUFFLED),
     "lines without stops": "Let me check the totals\n" * 40,
     "paragraphs": "Let me check the file:\n\n" * 40,
+    "with inline code": "So `total()` runs; then `x = 1`.\n" * 40,
+    "with an equation": "Wait, that would mean that x = 1.\n" * 40,
+    "ending in brackets": "Let me check the totals (again)\n" * 40,
+    "chinese with ASCII marks": "让我再检查一下,调用 total()\n" * 40,
     "no spaces": "Let me check the totals." * 40,
     "bullets": "- I should check the totals again.\n" * 40,
     "with code in each round": "Let me fix it.\n```python\nx = 1\ny = 2\n```\n" * 30,
@@ -46,6 +50,7 @@ LOOK_ALIKES = {
     "json on one line": json.dumps([{"ok": True, "note": "All fine."}] * 60),
     "matrix": "0 0 0 0\n" * 100,
     "csv": "a,b,0\n" * 100,
+    "contents": "".join(f"Chapter {n} {'. ' * 30}{n}\n" for n in range(10)),
     "rule": "=" * 500 + "\n" + "." * 500,
     "a few repeats after much else": "```\n" + "".join(f"x{n} = {n}\n" for n in range(400)) + "```\n" + "Done. " * 40,
 }

@@ -23,6 +23,11 @@ export function apply(ctx) {
   ctx.on("approval/request", () => "rejected");
 }
 """
+# Stands in for the system's sandbox, which a container may lack. It runs nothing, and DSH words the denial itself.
+DENYING_RUNNER = {
+    "runnerCommand": ["sh", "-c", 'for last; do :; done; echo "$last: Read-only file system" >&2; exit 1', "runner"],
+    "runnerFailureSignatures": ["runner broke"],
+}
 
 
 def edit(path, old, new):
@@ -68,6 +73,11 @@ SCRIPTS = {
         "error-streak/edit:FS_EDIT_NOT_FOUND",
     ),
     "guessed-flags": ([bash(f"ls {flag} absent") for flag in ("-l", "-a", "-la")], "error-streak/bash:exit-2"),
+    "guessed-patterns": (
+        [call("grep", pattern=f"line({n}", path="lines.txt") for n in range(3)],
+        "error-streak/grep:SEARCH_INVALID_PATTERN",
+    ),
+    "steps-that-show": ([bash("echo . >> steps"), bash("wc -l steps")] * 4, None),
     "missing-files": ([call("read", file_path=f"absent{n}") for n in range(4)], None),
     "cycle": ([GREP, bash("ls absent"), call("glob", pattern="*.nothing")] * 3, "oscillation/cycle:3"),
     "rewrites": ([write("w.txt", text) for text in "abab"], "oscillation/revert:w.txt"),
@@ -86,6 +96,11 @@ SCRIPTS = {
 }
 GUARDED_SCRIPTS = {
     "refusals": ([bash(f"{word} precious") for word in ("ls", "cat", "wc")], "error-streak/bash:rejected"),
+    "shell-denials": (
+        [bash(f"{way} new.txt") for way in ("touch", "echo a >", "cp lines.txt")],
+        "error-streak/bash:sandbox-denied",
+    ),
+    "denials-elsewhere": ([bash(f"touch {name}.txt") for name in "abc"], None),
     "denials": ([write("new.txt", text) for text in "abc"], "error-streak/write:FS_SANDBOX_DENIED"),
 }
 CODE_SCRIPTS = {
@@ -143,6 +158,7 @@ def logs(tmp_path_factory):
     with Recorder(base / "home", workspace, patch=[{"id": "tools", "config": {"mode": "ptc"}}]) as dsh:
         _play(dsh, CODE_SCRIPTS)
     patch = [{"insert": [{"id": "refuser", "name": str(base / "refuser.mjs")}]}]
+    patch.append({"id": "sandbox", "config": DENYING_RUNNER})
     with Recorder(base / "home", workspace, patch=patch, env={"DSH_PERMISSION_MODE": "read-only"}) as dsh:
         _play(dsh, GUARDED_SCRIPTS)
     return {folder.name: newest_log(folder) for folder in dsh.root.glob("*/*")}

@@ -87,3 +87,10 @@ def test_bloat_is_an_estimate_of_the_excess_times_later_requests():
     (signal,) = signals(large("a", 34_000), large("b", 38_000), *steps(5))
     replay = signal.suggestion.replay
     assert (replay.avoided, replay.simulated, replay.verified) == ((4000 * 6 + 8000 * 5) // 4, True, False)
+
+
+@pytest.mark.parametrize(("work", "verified"), [([say()], True), ([grep("a"), grep("b"), say()], False)])
+def test_giving_up_on_failed_turns_is_not_verified_if_they_did_work(work, verified):
+    (signal,) = signals(*[*work, fail("SERVER")] * 3)
+    assert signal.suggestion.replay.verified == verified
+    assert bool(signal.cost.milliseconds) == verified

@@ -121,6 +121,11 @@ class Call:
             if self.command is not None:
                 return self.waits or not self.command.only_looks
             return self.waits or not (self.name in tools.LOOKERS or self.name in tools.BOOKKEEPERS or self.reads_file)
+        return self.outcome.error_code == "FS_STALE_VERSION"
+
+    @property
+    def demands_read(self) -> bool:
+        """DSH told the model to read the file first."""
         return self.outcome.error_code in tools.STALE_FILE_CODES
 
     @property

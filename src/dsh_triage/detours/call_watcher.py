@@ -74,6 +74,7 @@ class CallWatcher(Watcher):
         return [signal for find in _DETECTORS for signal in find(self._calls, claimed, self.limits)]
 
     def _step_started(self, event: Event) -> None:
+        self.notebook.steps += 1
         self._request = Request(event.value.get("time"))
 
     def _replied(self, event: Event) -> None:

@@ -41,14 +41,12 @@ class _Compaction(NamedTuple):
 class CompactionThrash(Watcher):
     def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
         super().__init__(notebook, limits)
-        self._steps = 0
         self._start: Event | None = None
         self._summary: Event | None = None
         self._runs: dict[str, list[_Compaction]] = {"rejected": [], "refill": []}
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
-            "step/start": self._stepped,
             "compaction/start": self._started,
             "compaction/summary": self._summarised,
             "compaction/end": self._ended,
@@ -58,9 +56,6 @@ class CompactionThrash(Watcher):
     def open_signals(self) -> Iterator[Signal]:
         for sub in self._runs:
             yield from self._signals(sub)
-
-    def _stepped(self, _: Event) -> None:
-        self._steps += 1
 
     def _damaged(self, _: Event) -> None:
         """Any number of steps may be lost."""
@@ -80,7 +75,7 @@ class CompactionThrash(Watcher):
         usage = usage_of(summary)
         compaction = _Compaction(
             place=self.notebook.place(start),
-            step=self._steps,
+            step=self.notebook.steps,
             tokens=usage.total if usage else None,
             shadowed_tokens=as_count(summary.get("shadowedTokenCount")) or 0,
             milliseconds=max(event.time - start.time, 0) if event.time and start.time else 0,
@@ -91,7 +86,7 @@ class CompactionThrash(Watcher):
             return
         self._settle("rejected")
         run = self._runs["refill"]
-        if run and self._steps - run[-1].step > self.limits.refill_steps:
+        if run and self.notebook.steps - run[-1].step > self.limits.refill_steps:
             self._settle("refill")
         if "sourceCommandId" in start.data:  # asked for by the person, and so no sign of a full context
             self._settle("refill")

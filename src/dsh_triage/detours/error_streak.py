@@ -15,6 +15,12 @@ from dsh_triage.text import plural
 
 _MAX_OPEN_STREAKS = 32
 _CANNOT_RUN = (126, 127)
+_TERSE_CHARACTERS = 12
+_MAX_USAGE_CHARACTERS = 2000
+_TELLING_CODES = ("FS_", "SEARCH_INVALID_", "INVALID_ARGS")
+"""Each names one way to fail, however the message is worded."""
+_ABOUT_OPTION = re.compile("option|flag|switch|argument|选项|参数", re.IGNORECASE)
+_WORD = re.compile(r"-{0,2}(\w[\w-]*)")
 _NO_HITS = re.compile(r"(?:\(no output\)|0)?\s*\[exit code: (?:1|123)\]\s*")
 _EXCEPTION = re.compile(r"^[\w.]+(?:Error|Exception): .+(?=\n\[exit code: \d+\]$)", re.MULTILINE)
 _FILE_ERROR = re.compile(r"No such file or directory|Permission denied|Operation not permitted|Read-only file system")
@@ -67,14 +73,36 @@ def _fail_alike(first: Call, later: Call) -> bool:
     outcome = later.outcome
     if (first.name, first.outcome.code) != (later.name, outcome.code):
         return False
-    if outcome.denied or outcome.rejected or outcome.timed_out or outcome.error_code.startswith("FS_"):
+    if outcome.denied or outcome.rejected or outcome.timed_out or outcome.error_code.startswith(_TELLING_CODES):
         return True
     if later.ended_like(first):
+        return not _are_probes(first, later)
+    if first.command and later.command and _without_options(first) == _without_options(later):
         return True
     raised, again = (_EXCEPTION.search(call.text[-500:]) for call in (first, later))
     if raised and again:
         return raised[0] == again[0]
     return not _file_errors(first).isdisjoint(_file_errors(later))
+
+
+def _are_probes(first: Call, later: Call) -> bool:
+    """A bare "no" is an answer, so two commands that each ask about something of their own have both learnt."""
+    if not (first.command and later.command) or len(later.text.rpartition("[")[0].strip()) > _TERSE_CHARACTERS:
+        return False
+    one, other = first.command.arguments, later.command.arguments
+    return not (one <= other or other <= one)
+
+
+def _without_options(call: Call) -> str:
+    """An error often quotes the option that it is about."""
+    options = call.command.options if call.command else frozenset()
+    if not options or len(call.text) > _MAX_USAGE_CHARACTERS or not _ABOUT_OPTION.search(call.text):
+        return call.masked_text
+    # Only the first, since a usage text lists the good options too.
+    for word in _WORD.finditer(text := call.masked_text):
+        if word[1] in options:
+            return text[: word.start()] + text[word.end() :]
+    return text
 
 
 def _file_errors(call: Call) -> set[tuple[str, str]]:

@@ -29,6 +29,8 @@ class _Failure(NamedTuple):
     code: str
     message: str
     milliseconds: float
+    did_work: bool = False
+    """The turn got past its first step, so sending the prompt again was not in vain."""
 
 
 def _failure(place: Place, failure: object, milliseconds: object) -> _Failure:
@@ -55,6 +57,7 @@ class ProviderRetries(Watcher):
         self._retries: list[_Failure] = []
         self._failed_turns: list[_Failure] = []
         self._turn_started: int | None = None
+        self._steps_before = 0
 
     def handlers(self) -> Mapping[str, Handler]:
         return {"llm/retry": self._retried, "turn/start": self._turn_began, "turn/end": self._turn_ended}
@@ -79,7 +82,7 @@ class ProviderRetries(Watcher):
 
     def _turn_began(self, event: Event) -> None:
         self.notebook.turn_of(event)
-        self._turn_started = event.time
+        self._turn_started, self._steps_before = event.time, self.notebook.steps
 
     def _turn_ended(self, event: Event) -> None:
         reason = as_object(event.data.get("reason"))
@@ -88,6 +91,8 @@ class ProviderRetries(Watcher):
             ended = event.time
             took = ended - self._turn_started if ended and self._turn_started else 0
             failure = _failure(self.notebook.place(event), reason.get("error"), took)
+            if self.notebook.steps - self._steps_before > 1:
+                failure = failure._replace(milliseconds=0, did_work=True)
         if self._retries:
             self._settle_retries(gave_up=failure is not None and failure.code == self._retries[-1].code)
         if self._failed_turns:
@@ -144,7 +149,9 @@ class ProviderRetries(Watcher):
         advice = _ADVICE.get(code, "Check the provider's status, or switch to another model")
         action = f"{advice}, before sending the prompt again: {code} did not go away by itself."
         detail = f"The recorded time of the failed turns, without those after the first {allowed}."
-        replay = Replay(_time_of(turns), _time_of(turns[:allowed]), "ms", detail, foreseeable=True)
+        if loses_work := any(turn.did_work for turn in turns[allowed:]):
+            detail += " Some of those did work before they failed."
+        replay = Replay(_time_of(turns), _time_of(turns[:allowed]), "ms", detail, foreseeable=not loses_work)
         yield Signal(
             kind=Kind.PROVIDER_RETRY,
             sub=code,

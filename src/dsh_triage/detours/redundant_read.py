@@ -77,7 +77,7 @@ def _files(calls: Sequence[Call], busy: set[str]) -> Iterator[_File]:
 
 def _touched(call: Call, files: dict[str, _File]) -> list[str]:
     """The files that the call gives good reason to read again."""
-    if not files or not call.may_change:
+    if not files or not (call.may_change or call.demands_read):
         return []
     if call.waits:
         return list(files)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, Key, attempts_in, cost_of, evidence_of
@@ -10,6 +11,8 @@ from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.wording import call_text, differences, result_text, short_name
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
+
+_MAX_RUNS_SEARCHED = 64
 
 
 @dataclass(slots=True)
@@ -35,12 +38,17 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
 
 def _runs(calls: Sequence[Call], claimed: set[Call], frequent: set[Key]) -> Iterator[_Run]:
     running: dict[Key, _Run] = {}
+    latest: dict[Key, Call] = {}
     previous = last_work = None
     for call in calls:
         run = running.pop(call.key, None)
         if running and call.may_change:
             yield from running.values()
             running = {}
+        elif running:
+            ended = _overtaken(running, call, latest.get(call.key))
+            yield from [running.pop(key) for key in ended]
+        latest[call.key] = call
         is_bookkeeping = call.name in tools.BOOKKEEPERS
         counts = call.key in frequent and not (call in claimed or call.unfinished or call.waits)
         # A plan may well stay the same while the work goes on.
@@ -56,6 +64,25 @@ def _runs(calls: Sequence[Call], claimed: set[Call], frequent: set[Key]) -> Iter
                 running[call.key] = _Run([call])
         previous, last_work = call, last_work if is_bookkeeping else call
     yield from running.values()
+
+
+def _overtaken(running: dict[Key, _Run], look: Call, before: Call | None) -> list[Key]:
+    """The runs that a call gives reason to go on with, though it changed nothing itself."""
+    if look.demands_read:
+        recent = islice(reversed(running.items()), _MAX_RUNS_SEARCHED)
+        return [key for key, run in recent if run.calls[0].reads_file and run.calls[0].path == look.path]
+    # A change that says the same each time is getting somewhere if a look shows news. Only the oldest can be one.
+    key, run = next(iter(running.items()))
+    last = run.calls[-1]
+    if (
+        before
+        and look.name not in tools.BOOKKEEPERS
+        and last.may_change
+        and not last.outcome.failed
+        and not look.ended_like(before)
+    ):
+        return [key]
+    return []
 
 
 def _signal(run: _Run, limits: Thresholds) -> Signal:

@@ -16,6 +16,8 @@ _CODE_ENDING = re.compile(r"""(?:[;{}\[\](,>]|[^.!?。！？]\)|["'`]\))\s*$""")
 _STRUCTURE = re.compile(r"^(?:\s\s|[-*+•#]|\d+[.)])|[=(){}\[\]<>|;\t]|,\S|^\S+: \S+$")
 _NEVER_PROSE = re.compile(r"""\s*+(?:[|│#]|/[/*]|["'][\w -]+["']:|\w+\s*$)|\s++(?:- )?[\w-]+: """, re.ASCII)
 """Table rows, comments, keys with their values, and lone words."""
+_OPENS_LIKE_PROSE = re.compile(r"[A-Z][a-z']*+,?(?: (?:[a-z']++|I),?){2} [a-z(]|[\u3040-\u30ff\u4e00-\u9fff，]{6}")
+_INLINE_CODE = re.compile(r"`[^`]{1,200}`")
 _LIST_ITEM = re.compile(r"\s*+(?:[-*+•]|\d+[.)]) ")
 _MAX_ITEM_CHARACTERS = 400
 _STOPS_IN_A_PARAGRAPH = 8
@@ -56,6 +58,9 @@ def sentences_of(text: str) -> list[Sentence]:
 def _is_prose(line: str) -> bool:
     if _NEVER_PROSE.match(line) or not _LETTER.search(line):
         return False
+    if _OPENS_LIKE_PROSE.match(line):
+        return True
+    line = _INLINE_CODE.sub("it", line)
     stops = len(_STOP.findall(line.lstrip("0123456789. ")))
     if stops >= _STOPS_IN_A_PARAGRAPH:
         return True
@@ -68,7 +73,7 @@ def _split(line: str, offset: int) -> Iterator[Sentence]:
         sentence = line[start:end]
         if len(sentence) > _RUN_ON_CHARACTERS:
             yield from _split_run_on(sentence, offset + start)
-        elif sentence.strip():
+        elif _LETTER.search(sentence):
             yield offset + start, " ".join(sentence.split())
         start = end
 

@@ -1,19 +1,25 @@
 """What can be told about a shell command from its words. Whatever is not recognised may change anything."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _MAX_CHARACTERS = 4000
+_MAX_CHARACTERS_WITH_DOCUMENTS = 100_000
 _TOKEN = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\d?>&\d|[&\d]?>>?|[;&|\n()`{}]|\#[^\n]*|[^\s;&|()`{}<>'"]+""")
+_HERE_DOCUMENT = re.compile(
+    r"""(?<!<)<<-? ?['"]?(\w{1,40})['"]?(.*+)\n?(?:(?!\t*\1$).*+\n?)*+(?:\t*\1)?""", re.MULTILINE
+)
 _ASSIGNMENT = re.compile(r"\w+=")
-_PAUSE = re.compile(r"\bsleep\(|\bsetTimeout\b")
+_PAUSE = re.compile(r"\bsleep(?:\(| [\d$])|\bsetTimeout\b")
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PREFIXES = _words("sudo env time timeout nice nohup exec do then else if elif while until ! $ npx uv poetry run")
+_PREFIXES = _words("sudo env time timeout nice nohup exec xargs do then else if elif while until ! $ npx uv poetry run")
+_SETTERS = _words("export unset set source .")
 _SEARCHES = _words(
     "grep egrep fgrep rg ag ack find fd locate which whereis where type command pgrep pidof lsof test [ [[ diff cmp"
     " select-string findstr test-path"
@@ -31,37 +37,52 @@ _LOOKING_SUBCOMMANDS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "cargo", "go", "pip"), _words("test ls list show")),
 }
 _WRITING_OPTIONS = {
-    "sed": ("-i", "--in-place"),
-    "perl": ("-i", "-pi"),
-    "awk": ("-i",),
-    "find": ("-delete", "-exec"),
-    "sort": ("-o",),
+    **dict.fromkeys(("sed", "perl", "awk"), re.compile(r"-[0Eaelnprsuwz]*i|--in-place")),
+    **dict.fromkeys(("jest", "vitest", "pytest", "npm", "pnpm", "yarn"), re.compile(r"-u$|--(?:snapshot-)?update")),
+    "find": re.compile("-delete|-exec"),
+    "fd": re.compile("-[xX]$|--exec"),
+    "sort": re.compile("-o"),
 }
+_LISTINGS = [["git", name, *flag] for name in ("branch", "remote") for flag in ([], ["-a"], ["-v"])]
+_SCRIPT_OPTIONS = ("-c", "-e")
 _WRITERS = _words("tee patch cp mv rm touch set-content add-content out-file")
 _WAITERS = _words("sleep wait start-sleep wait-process wait-job inotifywait watch")
 _WAITING_WORDS = _words("wait watch --wait --watch --follow")
+_ADDING_WORDS = _words("install add remove uninstall")
 
 
 class Command(NamedTuple):
     program: str
     """The first one that does anything but change directory."""
     operands: frozenset[str]
+    """The words that may name what it works on."""
+    arguments: frozenset[str]
+    """Every word after a program, but for the options."""
+    options: frozenset[str]
+    """Without their dashes and values."""
     only_looks: bool
     waits: bool
     searches: bool
     edits_first: bool
-    """It writes a file and then runs something else, like an edit and a test in one."""
+    """It may change something and then runs something else, like an edit and a test in one."""
 
 
-def _simple_commands(text: str) -> list[tuple[list[str], bool]]:
-    """The words of each command in a list or pipeline, and whether it redirects into a file."""
-    commands: list[tuple[list[str], bool]] = []
+class _Simple(NamedTuple):
+    words: list[str]
+    redirects: bool
+    """Into a file."""
+    piped: bool
+    """Into the next one, or with the next as its fallback."""
+
+
+def _simple_commands(text: str) -> list[_Simple]:
+    commands: list[_Simple] = []
     words: list[str] = []
     writes = redirected = False
     for token in (*_TOKEN.findall(text), ";"):
         if token in ";&|\n()`{}":
             if words or writes:
-                commands.append((words or [":"], writes))
+                commands.append(_Simple(words or [":"], writes, token == "|"))
             words, writes, redirected = [], False, False
         elif token.endswith(">"):
             redirected = True
@@ -72,50 +93,68 @@ def _simple_commands(text: str) -> list[tuple[list[str], bool]]:
                 words = [*(words or [":"]), token.strip("'\"")]
         elif token[0] == "#" or ">&" in token[:3]:
             continue
-        elif words or not (token in _PREFIXES or token[0].isdigit() or _ASSIGNMENT.match(token)):
+        elif words or not (token in _PREFIXES or token[0] in "-0123456789" or _ASSIGNMENT.match(token)):
             words.append(token.strip("'\"") if words else token.strip("'\"").rpartition("/")[2].lower())
     return commands
 
 
 def _writes(words: list[str]) -> bool:
-    options = _WRITING_OPTIONS.get(words[0], ())
-    return words[0] in _WRITERS or any(word.startswith(options) for word in words[1:])
+    option = _WRITING_OPTIONS.get(words[0])
+    return words[0] in _WRITERS or (option is not None and any(map(option.match, words[1:])))
 
 
 def _looks(words: list[str]) -> bool:
-    if words[1:3] in (["-m", "pytest"], ["-m", "unittest"], ["--version"], ["--help"]):
+    if words[1:3] in (["-m", "pytest"], ["-m", "unittest"], ["--version"], ["--help"]) or words in _LISTINGS:
         return True
+    if words[0] == "command":
+        return words[1:2] in (["-v"], ["-V"])
+    if any("$(" in word for word in words):  # a command in quotes
+        return False
     return words[0] in _LOOKS or (len(words) > 1 and words[1] in _LOOKING_SUBCOMMANDS.get(words[0], ()))
+
+
+def _prepares(part: _Simple) -> bool:
+    return not (part.piped or part.words[0] == "mkdir" or _looks(part.words))
 
 
 def _waits(words: list[str]) -> bool:
     if words[0] in _WAITERS or (words[0] == "tail" and "-f" in words):
         return True
-    if words[0] in ("bash", "sh"):
-        return any("sleep " in word for word in words)
-    return words[0] not in _LOOKS and not _WAITING_WORDS.isdisjoint(words)
+    names_a_package = not _ADDING_WORDS.isdisjoint(words) and "--wait" not in words
+    return not (words[0] in _LOOKS or names_a_package or _WAITING_WORDS.isdisjoint(words))
 
 
 def pauses(code: str) -> bool:
-    """Whether a program in Python or JavaScript sleeps."""
+    """Whether a program in Python, JavaScript or the shell sleeps."""
     return _PAUSE.search(code) is not None
 
 
+def _operands(words: list[str]) -> Iterator[str]:
+    for at, word in enumerate(words):
+        is_script = at > 0 and words[at - 1] in _SCRIPT_OPTIONS and " " in word
+        if (at or "." in word) and not (is_script or word.startswith("-")) and any(map(str.isalpha, word)):
+            yield word.removeprefix("./").rstrip("/*")
+
+
 def read_command(text: str) -> Command:
-    parts = [part for part in _simple_commands(text[:_MAX_CHARACTERS]) if part[0][0] not in ("cd", "export")]
-    commands = [words for words, _ in parts]
-    writing = [redirects or _writes(words) for words, redirects in parts]
-    operands = {
-        word.removeprefix("./").rstrip("/*")
-        for words in commands
-        for at, word in enumerate(words)
-        if (at or "." in word) and not word.startswith("-") and any(map(str.isalpha, word))
-    }
+    # The lines of a here-document are no commands, and what follows a long one matters.
+    bare = _HERE_DOCUMENT.sub(r"\2\n", text[:_MAX_CHARACTERS_WITH_DOCUMENTS]) if "<<" in text else text
+    parts = [part for part in _simple_commands(bare[:_MAX_CHARACTERS]) if part.words[0] != "cd"]
+    work = [part for part in parts if part.words[0] not in _SETTERS]
+    commands = [part.words for part in work]
+    writing = [part.redirects or _writes(part.words) for part in work]
+    is_whole = len(bare) <= _MAX_CHARACTERS and len(text) <= _MAX_CHARACTERS_WITH_DOCUMENTS
+    # A shell may be persistent, and then a setting made by itself is meant for later calls.
+    only_sets = bool(parts) and not work
+    only_looks = is_whole and not (only_sets or any(writing)) and all(map(_looks, commands))
+    rest = [word for words in commands for word in words[1:]]
     return Command(
         program=commands[0][0] if commands else "",
-        operands=frozenset(operands),
-        only_looks=len(text) <= _MAX_CHARACTERS and not any(writing) and all(map(_looks, commands)),
-        waits=any(map(_waits, commands)) or pauses(text),
+        operands=frozenset(operand for words in commands for operand in _operands(words)),
+        arguments=frozenset(word.removeprefix("./") for word in rest if not word.startswith("-")),
+        options=frozenset(word.lstrip("-").partition("=")[0] for word in rest if word.startswith("-")),
+        only_looks=only_looks,
+        waits=any(map(_waits, commands)) or (not only_looks and pauses(text)),
         searches=any(words[0] in _SEARCHES or words[:2] == ["git", "grep"] for words in commands),
-        edits_first=any(writing[:-1]),
+        edits_first=any(writing[:-1]) or any(map(_prepares, work[:-1])),
     )

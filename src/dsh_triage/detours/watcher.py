@@ -11,10 +11,10 @@ _SIGNALS_PER_MERGE = 500
 
 
 class Notebook:
-    """The turn that the log has reached, and the signals that can no longer change."""
+    """The turn that the log has reached, its steps so far, and the signals that can no longer change."""
 
     def __init__(self) -> None:
-        self.turn = 0
+        self.turn = self.steps = 0
         self._merged = Detours()
         self._recent: list[Signal] = []
 
