@@ -23,11 +23,22 @@ async def test_remapped_keys_work_and_show_in_the_hints_and_the_help(demo):
 
 
 @pytest.mark.parametrize(
-    ("keys", "complaint"), [({"nxt": "n"}, "no action nxt"), ({"zoom": "m", "copy": "m"}, "both zoom and copy")]
+    ("keys", "complaint"),
+    [
+        ({"nxt": "n"}, "no action nxt"),
+        ({"zoom": "m", "copy": "m"}, "both zoom and copy"),
+        ({"zoom": "ctrl-n"}, "zoom the key ctrl-n"),
+    ],
 )
 def test_bad_key_settings_are_named(keys, complaint):
     with pytest.raises(TriageError, match=complaint):
         Keymap(keys)
+
+
+def test_a_key_can_be_written_as_the_help_shows_it():
+    assert Keymap({"quit": "esc"}).action_for("escape", None) == "quit"
+    Keymap({action.id: action.keys for action in ACTIONS.values()})
+    Keymap({"zoom": "+", "copy": "alt+comma", "help": "question_mark", "quit": ","})
 
 
 async def test_themes(demo):
@@ -67,6 +78,19 @@ async def test_the_mouse(demo):
         assert user.row.line == 1
         await user.pilot.click(ui.footer, (user.text_of(ui.footer).index("help"), 0))
         assert ui.dialog.page.title == "Help"
+
+
+async def test_the_mouse_does_nothing_behind_a_dialog_or_on_a_message(demo):
+    async with explore(demo) as user:
+        ui = user.ui
+        await user.press("e", "x")
+        await user.pilot.click(ui.tree_pane, (10, 4))
+        await user.press("escape")
+        assert user.title == "Resize the product photos"
+        await user.press("v")
+        assert user.message
+        await user.pilot.click(ui.footer, (user.lines_of(ui.footer)[-1].index("help"), 0))
+        assert ui.dialog.page is None
 
 
 @pytest.mark.parametrize("size", [WIDE, SMALL, (12, 5)])

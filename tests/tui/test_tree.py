@@ -86,7 +86,7 @@ async def test_a_store_fault_comes_first(root):
     async with explore(root) as user:
         assert "flat-layout old.jsonl" in user.lines_of(user.ui.tree_pane)[1]
         await user.press("g")
-        assert f"To blame    {stray}" in user.details
+        assert f"To blame     {stray}" in user.details
 
 
 async def test_a_newer_format_can_be_browsed_and_is_not_judged(root):
@@ -143,3 +143,19 @@ async def test_on_a_small_screen_the_panes_take_turns(demo, size, expected):
             await user.press(key)
             seen.append({type(pane).__name__ for pane in (ui.tree_pane, ui.table, ui.details) if pane.display})
         assert seen == expected
+
+
+async def test_an_empty_tree_says_why(root):
+    talk("sound").write(root)
+    async with explore(root, SMALL) as user:
+        await user.press("p")
+        assert "No session needs attention." in user.screen
+        await user.press("p")
+        await user.answer("/", "nothing like it")
+        assert "No session matches." in user.screen
+
+
+async def test_a_line_in_the_overview_of_a_workspace_lists_only_its_sessions(demo):
+    async with explore(demo) as user:
+        await user.press("j", "tab", "enter")
+        assert user.listed == ["Resize the product photos"]

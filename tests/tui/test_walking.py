@@ -169,3 +169,35 @@ async def test_the_session_tab_has_turns_tokens_and_tools(demo):
         await user.press("4")
         for words in ("2 completed", "from cache", "bash", "█", "fork: Fixed-amount coupons"):
             assert words in user.details
+
+
+async def test_the_link_that_enter_follows_is_labelled_with_the_key(demo):
+    async with explore(demo) as user:
+        await user.press("e")
+        assert user.details.count("enter → ") == 1
+        assert "enter → the turn ended here" in user.details
+
+
+async def test_repair_is_not_offered_for_a_log_outside_a_store(tmp_path):
+    (tmp_path / "empty.log").touch()
+    async with explore(tmp_path / "empty.log") as user:
+        assert "R repair" not in user.screen
+        assert "must be in a session store" in user.details
+
+
+async def test_the_session_tab_does_not_wait_for_the_scan(demo):
+    async with explore(demo) as user:
+        await user.open("fix the discount")
+        user.ui.entry.describe(None, None, [])
+        await user.press("4")
+        assert user.details.startswith("Fix the discount")
+        assert "/home/dev/shop, started" in user.details
+
+
+async def test_the_hints_offer_comparing_and_the_way_to_stop_following(demo):
+    async with explore(demo, SMALL) as user:
+        await user.open("rate-limit")
+        await user.press("1")
+        assert "v compare" in user.screen
+        await user.press("F")
+        assert "F stop following" in user.screen

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from textual.keys import Keys, key_to_character
+
 from dsh_triage.errors import TriageError
+from dsh_triage.text import safe_line
 
 
 class Action(NamedTuple):
@@ -76,6 +79,14 @@ GROUPS = {
 }
 ACTIONS = {action.id: action for actions in GROUPS.values() for action in actions}
 _SHOWN_AS = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→", "pagedown": "pgdn", "pageup": "pgup"}
+_WRITTEN_AS = {shown: key for key, shown in _SHOWN_AS.items()}
+_MODIFIERS = {"ctrl", "shift", "alt", "meta", "super", "hyper"}
+
+
+def _is_key(key: str) -> bool:
+    *modifiers, name = key.split("+")
+    is_named = name in {each.value for each in Keys} or key_to_character(name) is not None
+    return len(key) == 1 or (is_named and _MODIFIERS.issuperset(modifiers))
 
 
 class Keymap:
@@ -90,7 +101,13 @@ class Keymap:
         }
         chosen: dict[str, str] = {}
         for name, keys in remapped.items():
-            for key in filter(None, [keys] if keys == "," else map(str.strip, keys.split(","))):
+            for written in filter(None, [keys] if keys == "," else map(str.strip, keys.split(","))):
+                key = _WRITTEN_AS.get(written, written)
+                if not _is_key(key):
+                    raise TriageError(
+                        f"[keys] in the settings gives {name} the key {safe_line(key, 40)}, which does not exist. "
+                        "Keys are written like n, N, ctrl+n, f2, escape and pagedown"
+                    )
                 if chosen.setdefault(key, name) != name:
                     raise TriageError(f"[keys] in the settings gives {key} to both {chosen[key]} and {name}")
         self._actions.update(chosen)

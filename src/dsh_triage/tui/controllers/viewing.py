@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from dsh_triage.analysis.state import State
+from dsh_triage.store.paths import unescape
+from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import ACTIONS
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.views.event import details_page, json_page
@@ -84,7 +87,9 @@ class Viewing:
             details.present((document, SESSION), (state, document.overview, width, len(entry.children)), page)
         elif row is None:
             details.present(
-                document, state, lambda: [line for one in marks.problems[:1] for line in problem_page(one, ui.keys)]
+                document,
+                state,
+                lambda: [line for one in marks.problems[:1] for line in problem_page(document, one, ui.keys)],
             )
         elif details.tab == JSON:
             find = document.highlighter_for(range(row, row + 1))
@@ -112,6 +117,8 @@ class Viewing:
         ui, document, status = self._ui, self._ui.document, self._ui.status
         is_sick = bool(ui.outline.node.fault or (document and document.analysis and document.analysis.issues))
         mend = ["repair"] * is_sick + ["resume"] * bool(status and status.state.is_cut_off)
+        if document and not document.file.in_store:
+            mend = []
         if ui.pane is ui.tree_pane:
             yield from ("open", "next_problem", ("search", "find session"))
             yield from [("back", "show all")] * bool(ui.outline.narrowed_to)
@@ -122,6 +129,9 @@ class Viewing:
             yield from ("back", *mend, "next_problem", "next_detour", "grep")
         else:
             yield from ["next_hit"] * bool(document.search)
+            is_live = ui.log_pane.is_stale or bool(status and status.state is State.RUNNING)
+            if document.following or is_live:
+                yield "follow", "stop following" if document.following else "follow"
             yield from ["next_problem"] * bool(document.marks.problems)
             yield from ["next_detour"] * bool(document.marks.signals)
             yield from (*mend, "export")
@@ -131,9 +141,11 @@ class Viewing:
                 yield from (("right", "next tab"), "copy", "zoom")
                 return
             yield from ["search"] * (not document.search)
+            yield from ["compare"] * bool(ui.entry and len(ui.entry.session.generations) > 1)
             yield ("transcript", "table") if ui.in_transcript else "transcript"
             yield "fold" if ui.in_transcript else "filter"
-            yield from (("next_pane", "details"), "copy", "follow")
+            yield from (("next_pane", "details"), "copy")
+            yield from ["follow"] * (not (document.following or is_live or document.file.member))
 
     def _back_label(self) -> str:
         ui, document = self._ui, self._ui.document
@@ -152,7 +164,8 @@ class Viewing:
         def page() -> Iterator[Paragraph]:
             entries = ui.store.entries.values()
             within = [entry for entry in entries if not node.label or node.key == entry.workspace_key]
-            return store_page(ui.store, within, ui.keys)
+            bucket = safe_line(unescape(within[0].session.workspace)) if node.label and within else ""
+            return store_page(ui.store, within, bucket, ui.keys)
 
         ui.details.present(node.key, ui.store.revision, page)
 

@@ -71,13 +71,15 @@ class Document:
         self.landing: Landing | None = landing
         self.has_moved = False
         """Whether the user has gone anywhere since it was opened."""
+        self.keeps_to_end = False
+        """Whether the cursor was sent to the end, which moves on while the log is being read."""
         self._own_analysis: Analysis | None = None
         self._anchor = 0
         self._folded = numbers()
         self._opened_runs: set[int] = set()
 
     def take(self, news: Indexed) -> None:
-        at_end = self.is_loaded and self.following and self.position >= self.count - 1
+        at_end = (self.following if self.is_loaded else self.keeps_to_end) and self.position >= self.count - 1
         known = len(self.index)
         self.index.extend(news.batch)
         if known and (last_run := self.index.run_at(known - 1)).start in self._opened_runs:
@@ -136,7 +138,7 @@ class Document:
             self._anchor = row
 
     def _rest_at(self, row: int) -> None:
-        self._anchor, self.landing = row, None
+        self._anchor, self.landing, self.keeps_to_end = row, None, False
 
     def nearest_shown(self, row: int) -> int:
         """The row itself, or under a filter the first shown from there on."""
@@ -163,7 +165,7 @@ class Document:
         self._opened_runs ^= {run.start}
         at = slice(bisect_left(self._folded, run.start), bisect_left(self._folded, run.stop))
         self._folded[at] = numbers(run if run.start in self._opened_runs else run[:1])
-        self._anchor, self.landing = run.start, None
+        self._rest_at(run.start)
         return True
 
     def read_run(self, rows: range, most: int = _RUN_ROWS_READ) -> list[Row]:

@@ -202,6 +202,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             shown.add(self.details)
         for pane in self._panes:
             pane.display, pane.active = pane in shown, pane is self.pane and not self.dialog.page
+            pane.is_covered = bool(self.dialog.page or self.footer.prompt)
         self._right.display = shown != {self.tree_pane}
         self.tree_pane.set_class(len(shown) == 1, "-alone")
         self.details.set_class(self.pane is self.details or not is_wide, "-tall")
@@ -223,7 +224,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.footer.message = None
         if pane is self.dialog:
             self.dialog.press(None, "open" if twice else None)
-        elif not (self.dialog.page or self.footer.prompt):
+        else:
             self.activate(pane)
             if twice:
                 self.perform("open")

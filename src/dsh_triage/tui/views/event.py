@@ -17,11 +17,12 @@ from dsh_triage.text import plural, safe_line, safe_text
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.links import ToLine, row_links
+from dsh_triage.tui.model.links import ToLine, first_link, row_links
 from dsh_triage.tui.views.findings import cut_off_page, problem_page, signal_page
-from dsh_triage.tui.views.parts import BLANK, from_blocks, link, marked
+from dsh_triage.tui.views.parts import BLANK, from_blocks, heading, link, marked
 
 _PROBLEMS_SHOWN = 20
+_TYPE_BESIDE_PLACE = 26
 
 
 def time_of(row: Row) -> str:
@@ -34,10 +35,21 @@ def type_of(row: Row) -> str:
 
 
 def details_page(document: Document, number: int, status: Status | None, keys: Keymap) -> Iterator[Paragraph]:
+    """The link that a key follows from the table is labelled with that key."""
+    first = first_link(document, number) if len(document.rows_at(number)) == 1 else None
+    for part in _details(document, number, status, keys):
+        if first and part.target == first.target and part.tone == "link":
+            first = None
+            yield part._replace(label=((f"{keys['open']} ", "key"), *part.label))
+        else:
+            yield part
+
+
+def _details(document: Document, number: int, status: Status | None, keys: Keymap) -> Iterator[Paragraph]:
     index, rows = document.index, document.rows_at(number)
     row = index.row(number)
     for problem in document.marks.problems_in(rows)[:_PROBLEMS_SHOWN]:
-        yield from (*problem_page(problem, keys), BLANK)
+        yield from (*problem_page(document, problem, keys), BLANK)
     signals = document.marks.signals_around(row.line)
     for signal in signals:
         if signal.evidence.lines[0] == row.line:
@@ -46,7 +58,11 @@ def details_page(document: Document, number: int, status: Status | None, keys: K
         yield from (*cut_off_page(status, keys), BLANK)
 
     about = ["" if row.seq is None else f"seq {row.seq}", f"line {row.line}", time_of(row)]
-    yield Paragraph(" · ".join(filter(None, about)), "dim", ((type_of(row) + "  ", "heading"),))
+    kind, place = type_of(row), " · ".join(filter(None, about))
+    if len(kind) > _TYPE_BESIDE_PLACE:
+        yield from (heading(kind), Paragraph(place, "dim"))
+    else:
+        yield Paragraph(place, "dim", ((kind + "  ", "heading"),))
     yield from (link(*each) for each in row_links(document, number))
     for signal in signals:
         if row.line in signal.evidence.lines[1:]:

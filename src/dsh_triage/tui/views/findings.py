@@ -33,12 +33,11 @@ def _sentence(text: str) -> str:
     return safe_line(text[:1].upper() + text[1:] if is_word else text) + ("" if text.endswith(".") else ".")
 
 
-def _rule(finding: Finding, keys: Keymap) -> Iterator[Paragraph]:
+def _rule(finding: Finding, keys: Keymap, *, in_store: bool = True) -> Iterator[Paragraph]:
     rule, cause = RULES[finding.code], finding.cause
     yield labelled("Cause", safe_line(cause), "warning") if cause else labelled("Usual cause", rule.cause)
-    yield labelled(
-        "What to do", rule.remedy + (f" Here, that is {keys['repair']}." if _COMMANDS.search(rule.remedy) else "")
-    )
+    here = f"Here, {keys['repair']} shows the plan." if in_store else "The log must be in a session store for that."
+    yield labelled("What to do", f"{rule.remedy} {here}" if _COMMANDS.search(rule.remedy) else rule.remedy)
     yield labelled("The rule", rule.meaning, "output")
     if rule.dsh_says:
         # A rule may have several wordings. Those nearest to ours come first.
@@ -49,14 +48,14 @@ def _rule(finding: Finding, keys: Keymap) -> Iterator[Paragraph]:
     yield labelled("Effect", f"{rule.severity} (rules of DSH {DSH_RELEASE})", "output")
 
 
-def problem_page(problem: Problem, keys: Keymap) -> Iterator[Paragraph]:
+def problem_page(document: Document, problem: Problem, keys: Keymap) -> Iterator[Paragraph]:
     finding = problem.finding
     title = " · ".join(filter(None, (finding.code, place_of(finding))))
     yield marked(problem.glyph, f"{problem.tone} heading", title)
     yield Paragraph(_sentence(finding.detail))
     for line, seq, label in finding.links:
         yield link(safe_line(label), place_words(seq, line), ToLine(line))
-    yield from _rule(finding, keys)
+    yield from _rule(finding, keys, in_store=document.file.in_store)
 
 
 def fault_page(fault: StoreIssue, keys: Keymap) -> Iterator[Paragraph]:

@@ -28,8 +28,9 @@ def session_page(
 ) -> Iterator[Paragraph]:
     analysis = document.analysis
     header = analysis and analysis.header
-    yield heading(entry.title)
-    yield labelled("Id", safe_line(entry.id, 300))
+    # The scan, which fills in the entry, may be far behind the reading of this log.
+    yield heading(safe_line((analysis and analysis.facts.title) or "", 200) or entry.title)
+    yield labelled("Id", safe_line((header and header.id) or entry.id, 300))
     if analysis and document.is_judged:
         badge = verdict_badge(analysis)
         yield labelled("Verdict", f"{badge.glyph} {badge.meaning} (rules of DSH {DSH_RELEASE})", badge.tone)
@@ -37,12 +38,13 @@ def session_page(
         yield labelled("State", state_words(status))
     if header:
         started = f", started {when}" if (when := moment(header.created_at)) else ""
-        yield labelled("Directory", (entry.cwd or "none recorded") + started)
+        yield labelled("Directory", (short_path(header.cwd[:500]) if header.cwd else "none recorded") + started)
     yield labelled("File", _in_store(document.file))
     if analysis and analysis.version is not None:
         packing = "zstd" if analysis.compressed else "plain"
         size = f", {plural(document.stamp.size, 'byte')} stored" if document.stamp else ""
-        yield labelled("Format", f"v{analysis.version}, {packing}, {plural(analysis.event_count or 0, 'event')}{size}")
+        events = plural(analysis.event_count or 0, "event") + " so far" * (not document.is_judged)
+        yield labelled("Format", f"v{analysis.version}, {packing}, {events}{size}")
     if len(entry.session.generations) > 1:
         versions = ", ".join(f"v{file.version}" for file in entry.session.generations if file.version is not None)
         yield labelled("Generations", f"{versions or len(entry.session.generations)} ({keys['compare']} compares them)")
@@ -65,8 +67,13 @@ def _relation(child: Entry) -> str:
     return "sub-agent" if child.analysis and child.analysis.header and child.analysis.header.is_subagent else "fork"
 
 
-def store_page(store: StoreModel, entries: list[Entry], keys: Keymap) -> Iterator[Paragraph]:
+def store_page(store: StoreModel, entries: list[Entry], bucket: str, keys: Keymap) -> Iterator[Paragraph]:
     """Which states, rules and detours affect how many of these sessions. Each line narrows the tree to them."""
+
+    def counted(count: int, glyph: str, tone: str, word: str, meaning: str, cells: int) -> Paragraph:
+        label = ((f"{count:>4} ", "heading"), (f"{glyph} {word:<{cells}}", tone))
+        return Paragraph(meaning, "dim", label, ToSessions(f"is:{word.replace(' ', '-')} {bucket}"))
+
     if not entries:
         yield heading("There are no sessions here yet.")
         yield Paragraph("They will appear as DSH writes them.", "dim")
@@ -81,7 +88,7 @@ def store_page(store: StoreModel, entries: list[Entry], keys: Keymap) -> Iterato
     yield BLANK
     badges = Counter(badge for entry in entries for badge in entry.badges)
     for badge in filter(badges.get, BADGES):
-        yield _counted(badges[badge], badge.glyph, badge.tone, badge.word, badge.meaning, 13)
+        yield counted(badges[badge], badge.glyph, badge.tone, badge.word, badge.meaning, 13)
     sections = (
         ("Rules broken", "✗", "error", [{finding.code for finding in one.issues} for one in scanned]),
         ("Warnings", "△", "warning", [{finding.code for finding in one.warnings} for one in scanned]),
@@ -92,11 +99,6 @@ def store_page(store: StoreModel, entries: list[Entry], keys: Keymap) -> Iterato
             yield from (BLANK, heading(f"{title}, by the number of sessions"))
             cells = max(map(len, counts)) + 2
             for code, count in counts.most_common():
-                yield _counted(count, glyph, tone, code, RULES[code].meaning if code in RULES else "", cells)
+                yield counted(count, glyph, tone, code, RULES[code].meaning if code in RULES else "", cells)
     advice = f"{keys['next_problem']} goes to the next problem, and {keys['next_detour']} to the next detour."
     yield from (BLANK, Paragraph(f"{advice} {keys['open']} on a line here lists its sessions.", "dim"))
-
-
-def _counted(count: int, glyph: str, tone: str, word: str, meaning: str, cells: int) -> Paragraph:
-    label = ((f"{count:>4} ", "heading"), (f"{glyph} {word:<{cells}}", tone))
-    return Paragraph(meaning, "dim", label, ToSessions(f"is:{word.replace(' ', '-')}"))

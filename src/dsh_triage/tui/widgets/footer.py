@@ -124,7 +124,8 @@ class Footer(Canvas):
         return [*self._above(width), toned(fit(last, width), "bar")][-height:]
 
     def on_click(self, event: events.Click) -> None:
-        if not self.prompt and (hint := next((hint for end, hint in self._shown if event.x < end), None)):
+        is_on_hints = not self.prompt and event.y == self.outer_size.height - 1
+        if is_on_hints and (hint := next((hint for end, hint in self._shown if event.x < end), None)):
             self.message = None
             hint.run()
             self.clicked()

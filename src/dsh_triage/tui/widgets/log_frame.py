@@ -21,6 +21,11 @@ class LogFrame(Pane):
     def note(self) -> Line:
         return _note(self.document, self.is_stale, filtered=self.IS_FILTERED) if self.document else ()
 
+    def do_bottom(self) -> None:
+        super().do_bottom()
+        if self.document:
+            self.document.keeps_to_end = True
+
 
 def _heading(document: Document, title: str, width: int) -> Line:
     analysis, facts = document.analysis, []

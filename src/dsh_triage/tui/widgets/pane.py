@@ -18,6 +18,8 @@ class Pane(Canvas):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self.active = False
+        self.is_covered = False
+        """By a dialog or a question, whose subject the mouse must not change."""
         self.moved: Callable[[], None] = lambda: None
         self.resized: Callable[[], None] = lambda: None
         self.clicked: Callable[[Pane, bool], None] = lambda pane, twice: None
@@ -104,6 +106,8 @@ class Pane(Canvas):
         self.resized()
 
     def on_click(self, event: events.Click) -> None:
+        if self.is_covered:
+            return
         width, height = self.room
         if event.x > width and 0 < event.y <= height:
             self.jump((event.y - 1) / max(1, height - 1))
@@ -112,7 +116,11 @@ class Pane(Canvas):
         self.clicked(self, event.chain == 2 and 0 < event.y <= height)
 
     def on_mouse_scroll_down(self) -> None:
-        self.move(_WHEEL_LINES)
+        self._wheel(_WHEEL_LINES)
 
     def on_mouse_scroll_up(self) -> None:
-        self.move(-_WHEEL_LINES)
+        self._wheel(-_WHEEL_LINES)
+
+    def _wheel(self, lines: int) -> None:
+        if not self.is_covered:
+            self.move(lines)

@@ -25,14 +25,18 @@ class RowList(Pane):
     def line_at(self, position: int, width: int) -> Line:
         raise NotImplementedError
 
-    def rows(self, width: int, height: int) -> list[Line]:
+    def rows(self, width: int, height: int, margin: int = 0, closing: Line = ()) -> list[Line]:
+        """`margin` rows are kept in sight on both sides of the cursor, and `closing` follows the last row."""
         cursor, count = self.cursor, self.count
         # At the edge it scrolls by half a page, so that most moves repaint two rows and no more.
-        if not self.top <= cursor < self.top + height:
+        if not self.top + margin <= cursor < self.top + height - margin:
             self.top = cursor - height // 2
-        self.top = max(0, min(self.top, count - height))
+        if closing and cursor == count - 1 and height > 1:
+            self.top = count
+        self.top = max(0, min(self.top, count - height + bool(closing and height > 1)))
         lines = ((at, self.line_at(at, width)) for at in range(self.top, min(count, self.top + height)))
-        return [self.with_cursor(line, width) if at == cursor else ((" ", "plain"), *line) for at, line in lines]
+        rows = [self.with_cursor(line, width) if at == cursor else ((" ", "plain"), *line) for at, line in lines]
+        return [*rows, closing][:height]
 
     def extent(self) -> tuple[float, float]:
         count = max(1, self.count)

@@ -14,11 +14,12 @@ from dsh_triage.tui.widgets.row_list import RowList
 _ROOM_FOR_TIME = 78
 _SUMMARIES_KEPT = 1000
 _RUN_ROWS_SUMMARISED = 40
+_END: Line = (("     ── end of the log ──", "dim"),)
 
 
 def _type_cell(kind: str, cells: int) -> str:
-    """Types of one family differ at their ends, so a long one loses its middle."""
-    short = kind if len(kind) <= cells else f"{kind[: cells - 8]}…{kind[-7:]}"
+    """Types of one family differ at their ends, so a long one loses its start."""
+    short = kind if len(kind) <= cells else "…" + kind[1 - cells :]
     return set_cell_size(cut(short, cells), cells + 1)
 
 
@@ -29,9 +30,10 @@ class Table(LogFrame, RowList):
         super().__init__()
         self._summaries: dict[range, tuple[str, str, Block]] = {}
         self._seq_cells = self._turn_cells = 0
+        self._stepped_to: int | None = None
 
     def show(self, document: Document | None) -> None:
-        self.document, self.top = document, 0
+        self.document, self.top, self._stepped_to = document, 0, None
         self._summaries.clear()
         self._seq_cells, self._turn_cells = 4, 5
 
@@ -45,7 +47,8 @@ class Table(LogFrame, RowList):
 
     def put_cursor(self, position: int) -> None:
         if self.document:
-            self.document.go(self.document.shown[position])
+            self._stepped_to = self.document.shown[position]
+            self.document.go(self._stepped_to)
 
     def body(self, width: int, height: int) -> list[Line]:
         document = self.document
@@ -55,8 +58,11 @@ class Table(LogFrame, RowList):
         titles = (
             self._columns("seq", "time", "t.s", width) + set_cell_size("type", self._type_cells(width)) + " summary"
         )
-        rows = self.rows(width - STRIP_CELLS, height - 1)
-        if not rows and document.filter and document.filter.progress == 1:
+        # After a jump, what came before the row and what came after it both matter.
+        margin = 0 if document.row == self._stepped_to else (height - 1) // 3
+        is_whole = document.is_loaded and not (document.following or document.filter or document.error)
+        rows = self.rows(width - STRIP_CELLS, height - 1, margin, _END if is_whole else ())
+        if not document.count and document.filter and document.filter.progress == 1:
             rows = [(("    No row matches this filter.", "dim"),)]
         return [((f"    {titles}", "dim"),), *with_strip(document, rows, width, height - 1)]
 
@@ -72,11 +78,8 @@ class Table(LogFrame, RowList):
         said = highlighted(summary.text, summary.style.value, find := document.highlighter_for(rows))
         if problems:
             kind_tone = problems[0].tone
-            said = (
-                (safe_line(problems[0].finding.detail, 300).removeprefix(f"{kind} "), kind_tone),
-                ("  ", "plain"),
-                *said,
-            )
+            detail = safe_line(problems[0].finding.detail, 300).removeprefix(f"{kind} ")
+            said = ((detail, kind_tone), ("  ", "plain"), *(() if summary.text in detail else said))
         elif find:
             mark = ("◆", "warning")
         seq, turn, step = index.seq_of(number), index.turns[number], index.steps[number]
@@ -98,13 +101,14 @@ class Table(LogFrame, RowList):
         return f"{cut(seq, 8):>{self._seq_cells}}  {clock}{cut(place, 9):<{self._turn_cells}}"
 
     def _type_cells(self, width: int) -> int:
-        return 23 if width >= 110 else 17
+        return 23 if width >= 110 else 19 if width >= 70 else 17
 
     def _widen_columns(self, document: Document) -> None:
         """Columns only grow, so that the rows do not jitter."""
         if (row := document.row) is not None:
             index = document.index
-            self._seq_cells = max(self._seq_cells, min(8, len(str(max(index.seqs[-1], index.seqs[row]))) + 1))
+            highest = max(index.seqs[-1], index.seqs[row], len(index) - 2, 0)
+            self._seq_cells = max(self._seq_cells, min(8, len(str(highest)) + 1))
             self._turn_cells = max(self._turn_cells, min(10, len(f"{len(index.turn_starts)}.00 ")))
 
     def _summary(self, document: Document, rows: range) -> tuple[str, str, Block]:

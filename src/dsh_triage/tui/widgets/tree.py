@@ -4,7 +4,7 @@ import time
 
 from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Line, cut, fit, spread, width_of
-from dsh_triage.tui.model.outline import Node, Outline
+from dsh_triage.tui.model.outline import STORE_KEY, Node, Outline
 from dsh_triage.tui.model.store import Entry, StoreModel, badges_of
 from dsh_triage.tui.widgets.row_list import RowList
 
@@ -50,7 +50,15 @@ class Tree(RowList):
     def body(self, width: int, height: int) -> list[Line]:
         if self._lines_for[0] is not self._outline.nodes or self._lines_for[1] != width:
             self._lines, self._lines_for = {}, (self._outline.nodes, width)
-        return self.rows(width, height)
+        return self.rows(width, height, closing=self._why_empty())
+
+    def _why_empty(self) -> Line:
+        if self._outline.nodes[-1].key != STORE_KEY:
+            return ()
+        if not self._store.entries:
+            return ((" There are no sessions here.", "dim"),)
+        said = " No session matches" if self._outline.narrowed_to else " No session needs attention"
+        return ((said + (" so far." if self._store.scanning else "."), "dim"),)
 
     def line_at(self, position: int, width: int) -> Line:
         if position not in self._lines:
