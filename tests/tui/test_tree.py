@@ -159,3 +159,9 @@ async def test_a_line_in_the_overview_of_a_workspace_lists_only_its_sessions(dem
     async with explore(demo) as user:
         await user.press("j", "tab", "enter")
         assert user.listed == ["Resize the product photos"]
+
+
+async def test_the_root_is_shown_however_many_counts_there_are(demo):
+    async with explore(demo, (50, 24)) as user:
+        assert user.text_of(user.ui.header).startswith(" dsh-triage  …")
+        assert "/sessions  18 sessions  ✗ 5" in user.text_of(user.ui.header)

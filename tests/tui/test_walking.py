@@ -201,3 +201,12 @@ async def test_the_hints_offer_comparing_and_the_way_to_stop_following(demo):
         assert "v compare" in user.screen
         await user.press("F")
         assert "F stop following" in user.screen
+
+
+async def test_details_that_do_not_fit_say_how_to_read_on(demo):
+    async with explore(demo, SMALL) as user:
+        await user.press("e")
+        assert "tab for more" in user.screen
+        await user.press("tab")
+        assert "tab for more" not in user.screen
+        assert "Effect" in user.screen

@@ -73,6 +73,8 @@ class Viewing:
 
     def fill_details(self) -> None:
         ui, details, document, entry = self._ui, self._ui.details, self._ui.document, self._ui.entry
+        is_next = ui.pane is (ui.log_pane if document else ui.tree_pane) and not ui.dialog.page
+        details.way_in = ui.keys["next_pane"] if is_next else ""
         if document is None or entry is None:
             self._fill_with_store()
             return

@@ -36,7 +36,7 @@ def _sentence(text: str) -> str:
 def _rule(finding: Finding, keys: Keymap, *, in_store: bool = True) -> Iterator[Paragraph]:
     rule, cause = RULES[finding.code], finding.cause
     yield labelled("Cause", safe_line(cause), "warning") if cause else labelled("Usual cause", rule.cause)
-    here = f"Here, {keys['repair']} shows the plan." if in_store else "The log must be in a session store for that."
+    here = f"Here, press {keys['repair']}." if in_store else "The log must be in a session store for that."
     yield labelled("What to do", f"{rule.remedy} {here}" if _COMMANDS.search(rule.remedy) else rule.remedy)
     yield labelled("The rule", rule.meaning, "output")
     if rule.dsh_says:

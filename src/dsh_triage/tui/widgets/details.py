@@ -18,6 +18,8 @@ class Details(TextPager):
         """In place of the tabs."""
         self.tab_keys = ("",) * len(TABS)
         self.finding_count = 0
+        self.way_in = ""
+        """The key that leads here from the active pane, if one does."""
         self._subject: object = None
         self._state: object = None
 
@@ -43,6 +45,9 @@ class Details(TextPager):
         if self.title:
             return ((self.title, "heading"),)
         return tuple(span for tab in range(len(TABS)) for span in self._tab(tab))
+
+    def note(self) -> Line:
+        return ((self.way_in, "key"), (" for more", "dim")) if self.way_in and self.extent() != (0, 1) else ()
 
     def point_at(self, x: int, y: int) -> None:
         if y >= 0 or self.title:

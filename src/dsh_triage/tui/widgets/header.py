@@ -20,6 +20,8 @@ class Header(Canvas):
     def paint(self, width: int, height: int) -> list[Line]:
         room = width - len(_NAME) - 2
         tallies = [self._tally(words) for words in (len(BADGES), 3, 1, 0)]
+        # The root is always shown, so in the end the mildest counts give way.
+        tallies += [tallies[-1][:kept] for kept in range(len(tallies[-1]) - 1, 0, -1)]
         least = min(cell_len(self._label), _LEAST_PATH_CELLS)
         tally = next((line for line in tallies if width_of(line) + least <= room), tallies[-1])
         # Of a long path, the end tells the most.
