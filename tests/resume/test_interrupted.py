@@ -11,7 +11,7 @@ from dsh_triage.reports.interrupted import state_words
 from dsh_triage.store.listing import session_in
 from dsh_triage.store.locks import Writers, hold_lock
 from dsh_triage.store.targets import select
-from tests.harness.logs import LogBuilder, snapshot, write_log
+from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
 from tests.harness.model import bash
 from tests.harness.recorder import Recorder
 from tests.resume.crashes import HALF_DONE, stall_in_reply
@@ -99,6 +99,41 @@ def test_each_way_that_a_turn_ends(cli, root, kind, more, state, version):
     write_log(root, log.rows if version == 4 else downgrade(log.rows, version))
     assert states_in(root.parent) == {"cut": state}
     assert cli("interrupted", root).status == int(state.is_cut_off)
+
+
+@pytest.mark.parametrize(
+    ("tools", "state"),
+    [
+        ([], State.SHUT_DOWN),
+        (["interrupt_agent"], State.STOPPED),
+        (["interrupt_agent", "send_message"], State.SHUT_DOWN),
+    ],
+)
+def test_a_sub_agent_that_was_told_to_stop_is_stopped_before_its_parent_hears_back(root, tools, state):
+    parent = LogBuilder("parent")
+    parent.start_turn("Delegate.")
+    child = parent.sub_agent("child", "Help")
+    for tool in tools:
+        parent.use(tool, {"agent_id": "child"}, "Done")
+    child.start_turn("Help.")
+    child.end_turn("aborted", reason={"kind": "parent"})
+    parent.write(root)
+    child.write(root)
+    assert states_in(root.parent) == {"parent": State.CRASHED, "child": state}
+
+
+def test_a_session_that_finishes_while_the_store_is_read_did_not_crash(root, monkeypatch):
+    log = cut_off_log()
+    path = log.write(root, compressed=False)
+    log.end_step()
+    log.end_turn()
+
+    def look_at_locks():
+        path.write_bytes(b"".join(stored_pieces(log.rows, compressed=False)))
+        return Writers()
+
+    monkeypatch.setattr("dsh_triage.analysis.state.Writers", look_at_locks)
+    assert states_in(root.parent) == {"cut": State.FINISHED}
 
 
 def test_a_fork_does_not_inherit_its_sources_crash(root):

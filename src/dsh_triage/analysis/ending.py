@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import is_prompt, result_of, source_kind, streamed_text, text_of
-from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string, dump_json
+from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string, dump_json, parse_json
 
 OPEN = "open"
 """The `reason` of a turn that has no end."""
@@ -15,6 +16,7 @@ OPEN = "open"
 _TEXT_CHARACTERS = 4000
 _STEP_EVENTS = 1024
 _CUT_SHORT_CODES = ("TOOL_OUTCOME_UNKNOWN", "ABORTED")
+_STEERING_TOOLS = ("interrupt_agent", "send_message")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ class Ending:
     """Whether the partial reply exists only as chunks, which DSH neither kept as a message nor threw out as failed."""
     unknown_calls: tuple[UnknownCall, ...] = ()
     awaited: frozenset[str] = frozenset()
-    """The sub-agents whose end this session has not been told of."""
+    """The sub-agents whose end this session has not been told of, and did not ask for."""
     route: Route | None = None
     sandbox_mode: str | None = None
     changed_directory: str | None = None
@@ -73,14 +75,16 @@ class EndingFinder:
         self._offered: Object = {}
         self._unread: Object = {}
         self._awaited: set[str] = set()
+        self._told_to_stop: set[str] = set()
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
-            **dict.fromkeys(("assistant/message", "assistant/attempt", "tool/call", "tool/result"), self._step.append),
+            **dict.fromkeys(("assistant/message", "assistant/attempt", "tool/result"), self._step.append),
             **dict.fromkeys(("request/header", "sandbox/mode", "working-directory/change"), self._remember),
             "turn/start": self._turn_started,
             "turn/end": self._turn_ended,
             "step/start": self._step_started,
+            "tool/call": self._called,
             "tool/ptc-dispatch-start": self._dispatched,
             "tool/ptc-dispatch": self._dispatch_returned,
             "user/message": self._heard,
@@ -106,7 +110,24 @@ class EndingFinder:
     def _step_started(self, _: Event) -> None:
         self._step.clear()
 
+    def _called(self, event: Event) -> None:
+        self._step.append(event)
+        if event.data.get("name") in _STEERING_TOOLS:
+            self._steered(event)
+
+    def _steered(self, call: Event) -> None:
+        arguments = call.data.get("arguments")
+        with suppress(ValueError):
+            arguments = parse_json(arguments.encode()) if isinstance(arguments, str) else arguments
+        child = as_string(as_object(arguments).get("agent_id"))
+        if call.data["name"] == "interrupt_agent":
+            self._told_to_stop.add(child)
+        else:
+            self._told_to_stop.discard(child)
+
     def _dispatched(self, event: Event) -> None:
+        if event.data.get("name") in _STEERING_TOOLS:
+            self._steered(event)
         if len(self._dispatches) < _STEP_EVENTS:
             self._dispatches[as_string(event.data.get("subCallId"))] = event
 
@@ -117,6 +138,7 @@ class EndingFinder:
     def _heard(self, event: Event) -> None:
         if child := _settled_child(event.data):
             self._awaited.discard(child)
+            self._told_to_stop.discard(child)
         elif is_prompt(event.data):
             self._prompt, self._unread = event.data, {}
 
@@ -150,7 +172,7 @@ class EndingFinder:
         ending = Ending(
             reason=self._reason(),
             turn=as_count(self._boundary.data.get("turn")) if self._boundary else None,
-            awaited=frozenset(self._awaited),
+            awaited=frozenset(self._awaited - self._told_to_stop),
             route=_route(as_object(as_object(last("request/header", "header")).get("config"))),
             sandbox_mode=as_string(last("sandbox/mode", "mode")) or None,
             changed_directory=as_string(last("working-directory/change", "cwd")) or None,

@@ -18,6 +18,7 @@ from dsh_triage.store.targets import Selection
 
 _SHUTDOWN_MS = 5000
 """How long DSH gives itself to shut down."""
+_MAX_LOOKS = 3
 
 
 class State(StrEnum):
@@ -87,9 +88,26 @@ def statuses(analyses: Mapping[Session, Analysis], writers: Writers | None = Non
 def survey(selection: Selection, *, use_cache: bool = False, progress: Progress | None = None) -> dict[Session, Status]:
     """The status of the selected sessions, and of their parents and sub-agents."""
     sessions = [*selection.sessions, *_relatives(selection)]
+    sizes = {session: _size(session) for session in sessions}
     scanned = scan([session.current for session in sessions], use_cache=use_cache, progress=progress)
-    analyses = with_cross_file_findings(sessions, {analysis.file: analysis for analysis in scanned})
-    return statuses({session: analyses[session.current] for session in sessions})
+    latest = {analysis.file: analysis for analysis in scanned}
+    for _ in range(_MAX_LOOKS):
+        analyses = with_cross_file_findings(sessions, latest)
+        found = statuses({session: analyses[session.current] for session in sessions})
+        # A writer that ended its turn and let go of the lock while the logs were being read did not crash.
+        moved = [one for one in sessions if found[one].state is State.CRASHED and _size(one) != sizes[one]]
+        if not moved:
+            break
+        sizes |= {session: _size(session) for session in moved}
+        latest |= {analysis.file: analysis for analysis in scan([one.current for one in moved], use_cache=False)}
+    return found
+
+
+def _size(session: Session) -> int | None:
+    try:
+        return session.current.path.stat().st_size
+    except OSError:
+        return None
 
 
 def _relatives(selection: Selection) -> list[Session]:
@@ -142,7 +160,7 @@ def _own_state(analysis: Analysis, lock: Lock) -> State:
 def _fell_with_parent(child: Analysis, parent: Analysis, parent_state: State) -> bool:
     """A shutdown stops a sub-agent in its parent's name, just as the parent does on purpose.
 
-    The difference is that the parent never hears of it.
+    The difference is that the parent neither asked for it nor ever hears of it.
     """
     if child.ending.reason != "aborted:parent" or parent_state is State.STOPPED:
         return False
