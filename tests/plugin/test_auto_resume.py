@@ -8,10 +8,10 @@ import pytest
 
 from dsh_triage.plugin.install import install
 from tests.harness.logs import LogBuilder, snapshot
-from tests.harness.model import Reply, call, user_texts
+from tests.harness.model import Reply, bash, call, user_texts
 from tests.harness.recorder import Recorder
 from tests.harness.runtime import kill_dsh, start_dsh, wait_until
-from tests.resume.crashes import CHILD_PROMPT, Scene, delegate
+from tests.resume.crashes import CHILD_PROMPT, HALF_DONE, Scene, delegate
 
 PRESETS = """
 export const inject = ['agentPresets']
@@ -92,6 +92,15 @@ def test_a_restart_brings_back_the_parent_and_child_and_no_other(home, model, or
     assert "delegated subagent" in to_child[-1]
     assert snapshot(home.folder("finished")) == finished
     assert oracle.judge(home.folder(child)).opens
+
+
+def test_a_sub_agent_that_was_told_to_stop_leaves_the_set_while_its_parent_is_busy(home):
+    with Recorder(home.home, home.workspace) as dsh:
+        child = delegate(dsh, "parent", parent_waits=False)
+        calls = [*call("interrupt_agent", agent_id=child).calls, *bash(HALF_DONE).calls]
+        dsh.begin("parent", "Stop the helper.", Reply(calls=calls))
+        dsh.wait_for_event(child, "turn/end")
+        assert home.recorded() == (["parent"], [])
 
 
 def test_a_failed_restore_stays_for_the_next_start(home, model, tmp_path):

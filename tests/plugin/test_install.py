@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.harness.logs import snapshot
+from tests.harness.recorder import Recorder
 
 MINE = """\
 # My settings 设置
@@ -64,6 +65,49 @@ def test_installing_twice_and_uninstalling_keeps_what_was_there(plugin, patch, t
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff[]\r\n",
+        "[] # none yet\n",
+        "[\n  # - later\n]\n",
+        '[\n\t{\n\t\t"id": "tool-fs"\n\t}\n]\n',
+        "- id: tool-fs\t# why\n\t\n",
+        "[&a {id: tool-fs}, *a]\n",
+        "- &a {id: tool-fs}\n- *a\n",
+        "[{id: x, config: {url: http://localhost/?a=1}},]\n",
+        "# a\u2028b: \x1b[0m\n- id: tool-fs\n",
+        "- id: tool-fs\r",
+    ],
+)
+def test_dsh_loads_the_plugin_from_a_file_in_any_style(plugin, patch, tmp_path, text):
+    patch.write_bytes(text.encode())
+    assert plugin("install").status == 0
+    with Recorder(tmp_path, tmp_path / "work") as dsh:
+        dsh.run("s", "Hello.")
+    assert "session_doctor" in [tool["name"] for tool in dsh.model.requests[0]["tools"]]
+    assert plugin("uninstall").status == 0
+    assert patch.read_bytes().decode() == text
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff", "# Nothing yet", "---\n# Nothing yet\n...\n"])
+def test_a_file_with_no_list_is_left_with_an_empty_one(plugin, patch, text):
+    patch.write_bytes(text.encode())
+    assert plugin("install").status == 0 and len(entries(patch)) == 1
+    assert plugin("uninstall").status == 0 and entries(patch) == []
+    assert patch.read_bytes().decode().replace("[]", "").split() == text.split()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[{id: a}, # mine\n OURS]", "[OURS, # mine\n {id: a}]", "[{id: a}, OURS, # mine\n]", "[OURS # mine\n, {id: a}]"],
+)
+def test_uninstalling_keeps_the_comments_around_a_row_in_flow_style(plugin, patch, text):
+    patch.write_text(text.replace("OURS", "{insert: [{id: dsh-triage}]}"))
+    assert plugin("uninstall").status == 0
+    assert entries(patch) == [{"id": "a"}] and "# mine" in patch.read_text()
+
+
 def test_edits_made_after_installing_survive(plugin, patch):
     patch.write_text("- id: a")
     plugin("install", "--auto-resume")
@@ -108,3 +152,5 @@ def test_choosing_the_profile(plugin, tmp_path):
 def test_a_plugin_with_the_same_job_is_pointed_out(plugin, patch):
     patch.write_text("- insert: [{id: resume, name: dsh-resume}]\n")
     assert "also mentions dsh-resume" in plugin("install").out
+    patch.write_text("# - insert: [{id: resume, name: dsh-resume}]\n[]\n")
+    assert "also mentions" not in plugin("install").out

@@ -129,3 +129,11 @@ def test_cancelling_stops_the_child_process(tmp_path):
         assert process.exists()
         answer(dsh, "hands", call("press", session="waiting"))
         wait_until(lambda: not process.exists(), "the child to end", timeout=30)
+
+
+def test_a_later_entry_that_replaces_the_config_leaves_the_tools_working(tmp_path):
+    install(tmp_path / "home", "sdk")
+    patch = [{"id": "dsh-triage", "config": {"thresholds": {"repeat_calls": 2}}}]
+    with Recorder(tmp_path / "home", tmp_path / "work", patch=patch) as dsh:
+        text, _ = answer(dsh, "s", REPEAT, REPEAT, call("loop_doctor_diagnose"))
+    assert "2 consecutive identical grep calls" in text

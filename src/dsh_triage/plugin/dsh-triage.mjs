@@ -10,6 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 export const name = 'dsh-triage'
 export const inject = ['agents', 'llm', 'sessionPersistence', 'tools']
 
+const DEFAULT_PYTHON = undefined // `plugin install` fills this in
 const MAX_REPORT_CHARACTERS = 16_000
 const MAX_CRASHES = 3
 const WIND_DOWN_MS = 5000
@@ -49,7 +50,7 @@ function addTool(ctx, name, description, properties, execute) {
   })
 }
 
-function addDoctors(ctx, home, { python, thresholds }) {
+function addDoctors(ctx, home, { python = DEFAULT_PYTHON, thresholds }) {
   const ownRoot = () => ctx.sessionPersistence.root ?? join(home, 'sessions')
   addTool(
     ctx, 'session_doctor', 'Check stored DSH session logs for damage that makes DSH refuse them. Read-only.',
@@ -79,9 +80,10 @@ function addDoctors(ctx, home, { python, thresholds }) {
 
 function report(python, words, { agent, signal }) {
   return new Promise((answer, fail) => {
+    if (!python) throw new Error('the config of the dsh-triage plugin has no `python`; "dsh-triage plugin patch" prints it')
     const cwd = agent?.session.header.cwd
     // -P keeps modules in the workspace from being imported.
-    const child = spawn(python, ['-P', '-m', ...words], { cwd, signal, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true })
+    const child = spawn(python, ['-P', '-X', 'utf8', '-m', ...words], { cwd, signal, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true })
     const [output, errors] = [child.stdout, child.stderr].map(collectBounded)
     child.on('error', (error) =>
       fail(signal.aborted ? error : new Error(`cannot run dsh-triage (${error.message}); run "dsh-triage plugin install" again`)))
@@ -301,9 +303,10 @@ function autoResume(ctx, home, delayMs) {
   const restoredHere = new Set()
   const unanswered = new Set()
   const stoppedByParent = new Map()
+  const toldToStop = new Set()
 
   function forget(id) {
-    for (const ids of [waiting, unanswered, stoppedByParent]) ids.delete(id)
+    for (const ids of [waiting, unanswered, stoppedByParent, toldToStop]) ids.delete(id)
     state.change((value) => { for (const list of ['running', 'subagents']) value[list] = value[list].filter((other) => other !== id) })
     pardon(id)
     forgetStoppedBy(id)
@@ -322,12 +325,13 @@ function autoResume(ctx, home, delayMs) {
     if (type === 'turn/start') {
       waiting.delete(id)
       stoppedByParent.delete(id)
+      toldToStop.delete(id)
       const list = isSubagent ? 'subagents' : 'running'
       state.change((value) => { if (!value[list].includes(id)) value[list].push(id) })
     } else if (type === 'assistant/message') {
       unanswered.delete(id)
-    } else if (cause === 'parent') {
-      // A shutdown also stops sub-agents in their parent's name. It was meant only if the parent goes on.
+    } else if (cause === 'parent' && !toldToStop.has(id)) {
+      // A shutdown also stops sub-agents in their parent's name. Unasked, it was meant only if the parent goes on.
       stoppedByParent.set(id, header.parentSession)
     } else if (type === 'step/start') {
       forgetStoppedBy(id)
@@ -338,6 +342,10 @@ function autoResume(ctx, home, delayMs) {
     } else if (type === 'turn/end' && cause !== 'disposed') {
       forget(id)
     }
+  })
+  ctx.on('tools/pre-execute', (exec, next) => {
+    if (exec.name === 'interrupt_agent') toldToStop.add(exec.arguments?.agent_id)
+    return next()
   })
   process.once('exit', (status) => { if (status === 0 || status === 130) restoredHere.forEach(pardon) })
 

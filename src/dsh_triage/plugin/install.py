@@ -13,6 +13,7 @@ from dsh_triage.recovery.resume import PLUGIN_SCRIPT
 
 ROW_ID = "dsh-triage"
 _PATCH_FILE = "cordis.patch.yml"
+_DEFAULT_PYTHON = "const DEFAULT_PYTHON = "
 _SHIPPED_PROFILES = ("web", "headless", "acp", "sdk", "sdk-minimal")
 _REPLACED_PLUGINS = ("dsh-resume", "dsh-session-doctor", "loop-doctor")
 
@@ -52,9 +53,12 @@ def install(home: Path, profile: str | None = None, *, auto_resume: bool | None 
     except TriageError as error:
         raise TriageError(f"{patch} was left alone: {error}") from None
     directory.mkdir(parents=True, exist_ok=True)
-    changes = [_write(directory / PLUGIN_SCRIPT.name, _read(PLUGIN_SCRIPT)), _write(patch, after)]
-    settings = before + _read(directory / "package.json")
-    return Installation(directory.name, patch, any(changes), tuple(n for n in _REPLACED_PLUGINS if n in settings))
+    # A later patch entry for the row replaces its whole config, `python` included.
+    script = _read(PLUGIN_SCRIPT).replace(f"{_DEFAULT_PYTHON}undefined", _DEFAULT_PYTHON + json.dumps(sys.executable))
+    packages = _read(directory / "package.json")
+    changes = [_write(directory / PLUGIN_SCRIPT.name, script), _write(patch, after)]
+    rivals = tuple(name for name in _REPLACED_PLUGINS if name in packages or patch_file.mentions(before, name))
+    return Installation(directory.name, patch, any(changes), rivals)
 
 
 def uninstall(home: Path, profile: str | None = None) -> Installation:

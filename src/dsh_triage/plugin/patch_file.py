@@ -1,6 +1,7 @@
 """Edits one row of a DSH patch list as text, so that everything else in the file keeps its bytes."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +10,25 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from dsh_triage.errors import TriageError
 
+_ALIAS = "alias"
+_DASH = re.compile(r"(?<![^\r\n\ufeff]) *-(?!--)")
+_LINE_END = re.compile(r"\r\n?|\n")
+_COMMA = re.compile(r"((?:\s|#.*)*+),")
+
 Row = Mapping[str, Any]
 """A plugin's `id`, `name` and `config`."""
+
+# DSH reads YAML 1.2, where these are ordinary. Each stand-in is one character, so places in the text stay true.
+_UNREADABLE = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]|(?<=[^\s\[{,])\?")
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_node(self, parent: Node | None, index: Any) -> Any:
+        """An alias is a node of its own, since the node that it stands for lies elsewhere in the text."""
+        if not self.check_event(yaml.AliasEvent):
+            return super().compose_node(parent, index)
+        alias = self.get_event()  # type: ignore[no-untyped-call]
+        return ScalarNode(_ALIAS, f"*{alias.anchor}", alias.start_mark, alias.end_mark)
 
 
 def entry_text(row: Row) -> str:
@@ -20,6 +38,12 @@ def entry_text(row: Row) -> str:
 
 def has_row(text: str, row_id: str) -> bool:
     return _find(text, row_id) is not None
+
+
+def mentions(text: str, word: str) -> bool:
+    """Outside comments."""
+    tokens = yaml.scan(_readable(text), yaml.SafeLoader)
+    return any(isinstance(token, yaml.ScalarToken) and word in token.value for token in tokens)
 
 
 def with_row(text: str, row: Row) -> str:
@@ -33,11 +57,16 @@ def with_row(text: str, row: Row) -> str:
     indent = ""
     if entries is not None and entries.flow_style:
         start, end = entries.start_mark.index, entries.end_mark.index
+        if "#" in text[start:end] or text[end:].partition("\n")[0].strip():
+            # The brackets stay, so that the comments in and after them do.
+            return f"{text[: start + 1]}{_scalar({'insert': [row]})}{text[start + 1 :]}"
     elif entries is not None:
         start = end = entries.end_mark.index
         indent = " " * entries.start_mark.column
-    before = text[:start].rstrip(" ")
-    opening = "" if before.lstrip("\ufeff")[-1:] in ("", "\n") else newline
+    elif document_end := re.search(r"^\.\.\.", text, re.MULTILINE):
+        start = end = document_end.start()
+    before = text[:start].rstrip(" \t")
+    opening = "" if before.lstrip("\ufeff")[-1:] in ("", "\n", "\r") else newline
     entry = "".join(indent + line + newline for line in entry_text(row).split("\n")[:-1])
     return before + opening + entry + text[end:].removeprefix(newline)
 
@@ -49,6 +78,8 @@ def with_value(text: str, row_id: str, path: tuple[str, ...], value: Any) -> str
     holder: Node = found[1]
     while path and (inner := _child(holder, path[0])) is not None:
         holder, path = inner, path[1:]
+    if path and holder.tag == _ALIAS:
+        raise TriageError(f"the config of {row_id} is an alias; write it out in its row")
     for key in reversed(path):
         value = {key: value}
     start = holder.start_mark.index
@@ -68,23 +99,26 @@ def without_row(text: str, row_id: str) -> str:
         entries, rows = _entries(text), _child(entry, "insert")
         assert entries is not None and isinstance(rows, SequenceNode)
         holder, item = (rows, row) if len(rows.value) > 1 else (entries, entry)
-        start, end = _span(text, holder, item)
+        start, end, kept = _span(text, holder, item)
         # DSH refuses a file with no list in it.
         empty = "[]" + ("\r\n" if "\r\n" in text else "\n") if len(holder.value) == 1 and not holder.flow_style else ""
-        text = text[:start] + empty + text[end:]
+        text = text[:start] + empty + kept + text[end:]
     return text
 
 
-def _span(text: str, holder: SequenceNode, item: Node) -> tuple[int, int]:
-    """The text of a list's item, with the comma or the dash and lines that belong to it."""
+def _span(text: str, holder: SequenceNode, item: Node) -> tuple[int, int, str]:
+    """Where a list's item lies, with its comma or its dash and lines; and what lies there that is not its own."""
     start, end = item.start_mark.index, _end_of(item)
     if not holder.flow_style:
-        return text.rfind("\n", 0, text.rindex("-", 0, start)) + 1, text.find("\n", end - 1) + 1 or len(text)
-    starts = [other.start_mark.index for other in holder.value]
-    position = starts.index(start)
-    if position + 1 < len(starts):
-        return start, starts[position + 1]
-    return (_end_of(holder.value[position - 1]), end) if position else (start, holder.end_mark.index - 1)
+        line_end = _LINE_END.search(text, end - 1)
+        return list(_DASH.finditer(text, 0, start))[-1].start(), line_end.end() if line_end else len(text), ""
+    if position := [other.start_mark.index for other in holder.value].index(start):
+        comma = _COMMA.match(text, _end_of(holder.value[position - 1]))
+        assert comma is not None
+        gap = comma[1] + text[comma.end() : start]
+        return comma.start(), end, gap if "#" in gap else ""
+    comma = _COMMA.match(text, end)
+    return (start, comma.end(), comma[1]) if comma else (start, end, "")
 
 
 def _end_of(node: Node) -> int:
@@ -98,10 +132,14 @@ def _scalar(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def _readable(text: str) -> str:
+    return _UNREADABLE.sub("_", text).replace("\t", " ")
+
+
 def _entries(text: str) -> SequenceNode | None:
     try:
         # Nodes, not values: they know their place in the text, and `!!js` tags need no meaning.
-        root = yaml.compose(text, yaml.SafeLoader)
+        root = yaml.compose(_readable(text), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise TriageError(f"it is not valid YAML: {error}") from None
     if root is None or (isinstance(root, ScalarNode) and not root.value):
