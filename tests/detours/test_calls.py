@@ -83,6 +83,7 @@ FIRES = {
             for flag in ("--yes", "-y", "--force=1")
         ],
         "options and no message": [bash(f"./start db {flags} | tail", exit_code=1) for flags in ("", "-v", "-p 80")],
+        "other files onto a missing one": [bash(f"diff {n}.py x.py", "diff: cannot open x.py", 1) for n in "abc"],
         "inline scripts": [bash(f"python -c 'import yaml; {n}()'", "ImportError: no yaml", 1) for n in "abc"],
         "after a set-up": [bash(f"source env.sh && python a.py -{n}", "ImportError: no yaml", 1) for n in "uvB"],
         "interpreters": [
@@ -158,6 +159,23 @@ QUIET = {
     "probes that fail differently": [bash(f"cat {n}", f"cat: {n}: No such file", 1) for n in "abcd"],
     "one pattern, other files": [bash(f"grep x {n}", f"grep: {n}: No such file or directory", 2) for n in "abcd"],
     "probes that fail alike": [bash(f"curl -f localhost/{n}", "curl: (22) 404", 22) for n in "abcd"],
+    "other working directories": [bash("npm test", "npm error Missing script", 1, workdir=n) for n in "abcd"],
+    "other directories": [bash(f"cd {n} && npm test", "npm error Missing script", 1) for n in "abcd"],
+    "other repositories": [bash(f"git -C {n} status", "fatal: not a git repository", 128) for n in "abcd"],
+    "other addresses": [bash(f"curl -f -X GET http://h/{n} -o a.json", "curl: (22) error 404", 22) for n in "abcd"],
+    "other test files": [bash(f"python -m pytest test_{n}.py", "ImportError: no yaml", 1) for n in "abcd"],
+    "records that are not there": [use("get_issue", "Error: Not Found", "FAILED", number=n) for n in range(4)],
+    "a look in each directory": [step for n in "abcd" for step in (bash(f"cd ../{n}"), bash("git status", "clean"))],
+    "questions to the person": [use("ask_user_question", "Yes", question="Next?")] * 4,
+    "files made from one template": [
+        step
+        for n in "abcd"
+        for step in (
+            use("write", "<content>\nCreated file\n</content>", file_path="a.py", content="x"),
+            edit("x", n),
+            bash(f"mv a.py {n}1.py"),
+        )
+    ],
     "settings that are not set": [bash(f"git config --get user.{n}", exit_code=1) for n in "abcd"],
     "ports that are closed": [bash(f"nc -z localhost 808{n}", exit_code=1) for n in "0123"],
     "services that are off": [bash(f"systemctl is-active {n}", "inactive", 3) for n in "abcd"],

@@ -10,6 +10,7 @@ from dsh_triage.detours.shell import Command
 from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.wording import differences, result_text, short_name
 from dsh_triage.log.outcome import SUCCESS
+from dsh_triage.log.values import as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
@@ -17,10 +18,11 @@ _MAX_OPEN_STREAKS = 32
 _CANNOT_RUN = (126, 127)
 _TERSE_CHARACTERS = 12
 _MAX_USAGE_CHARACTERS = 2000
-_TELLING_CODES = ("FS_", "SEARCH_INVALID_", "INVALID_ARGS")
+_TELLING_CODES = ("FS_", "SEARCH_INVALID_", "INVALID_ARGS", "UNKNOWN_TOOL")
 """Each names one way to fail, however the message is worded."""
 _ABOUT_OPTION = re.compile("option|flag|switch|argument|选项|参数", re.IGNORECASE)
 _WORD = re.compile(r"-{0,2}(\w[\w-]*)")
+_NOT_FOUND = re.compile(r"not found|\b404\b", re.IGNORECASE)
 _NO_HITS = re.compile(r"(?:\(no output\)|0)?\s*\[exit code: (?:1|123)\]\s*")
 _EXCEPTION = re.compile(r"^[\w.]+(?:Error|Exception): .+(?=\n\[exit code: \d+\]$)", re.MULTILINE)
 _FILE_ERROR = re.compile(r"No such file or directory|Permission denied|Operation not permitted|Read-only file system")
@@ -75,8 +77,10 @@ def _fail_alike(first: Call, later: Call) -> bool:
         return False
     if outcome.denied or outcome.rejected or outcome.timed_out or outcome.error_code.startswith(_TELLING_CODES):
         return True
+    if _are_probes(first, later):
+        return False
     if later.ended_like(first):
-        return not _are_probes(first, later)
+        return True
     if first.command and later.command and _without_options(first) == _without_options(later):
         return True
     raised, again = (_EXCEPTION.search(call.text[-500:]) for call in (first, later))
@@ -86,10 +90,25 @@ def _fail_alike(first: Call, later: Call) -> bool:
 
 
 def _are_probes(first: Call, later: Call) -> bool:
-    """A bare "no" is an answer, so two commands that each ask about something of their own have both learnt."""
-    if not (first.command and later.command) or len(later.text.rpartition("[")[0].strip()) > _TERSE_CHARACTERS:
+    """Whether each asked about something of its own, so that the same answer was news both times."""
+    if first.command is None or later.command is None:
+        return not (later.target or "code" in later.arguments) and _NOT_FOUND.search(later.text[:200]) is not None
+    if later.outcome.exit_code in _CANNOT_RUN:
         return False
-    one, other = first.command.arguments, later.command.arguments
+    is_bare_no = len(later.text.rpartition("[")[0].strip()) <= _TERSE_CHARACTERS
+    if is_bare_no and _each_has_its_own(first.command.arguments, later.command.arguments):
+        return True
+    one, other = _places(first), _places(later)
+    return _each_has_its_own(one, other) and not any(place in later.text[-500:] for place in one & other)
+
+
+def _places(call: Call) -> frozenset[str]:
+    assert call.command is not None
+    directory = as_string(call.arguments.get("workdir"))
+    return call.command.places | {directory} if directory else call.command.places
+
+
+def _each_has_its_own(one: frozenset[str], other: frozenset[str]) -> bool:
     return not (one <= other or other <= one)
 
 

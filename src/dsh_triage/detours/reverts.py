@@ -90,11 +90,15 @@ def histories(calls: Sequence[Call], returns: int) -> Iterator[History]:
     if not busy:
         return
     files: defaultdict[str, _File] = defaultdict(_File)
+    gone: list[_File] = []
     for call in calls:
         if call.changed_file and call.target and call.path in busy:
+            # The file had been moved away or deleted, so this is another of the same name.
+            if call.path in files and "\nCreated file\n" in call.text:
+                gone.append(files.pop(call.path))
             files[call.path].change(call)
         elif call.reads_file and call.path in busy:
             files[call.path].read(call)
-    for file in files.values():
+    for file in (*gone, *files.values()):
         if len({call.attempt for call in file.history.returns}) >= returns:
             yield file.history

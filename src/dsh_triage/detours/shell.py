@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 _MAX_CHARACTERS = 4000
@@ -10,6 +11,7 @@ _TOKEN = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\d?>&\d|[&\d]?>>?|[;&|\n()`{}]
 _HERE_DOCUMENT = re.compile(
     r"""(?<!<)<<-? ?['"]?(\w{1,40})['"]?(.*+)\n?(?:(?!\t*\1$).*+\n?)*+(?:\t*\1)?""", re.MULTILINE
 )
+_PLACE = re.compile(r"[/\\]|\w\.[a-z]")
 _ASSIGNMENT = re.compile(r"\w+=")
 _PAUSE = re.compile(r"\bsleep(?:\(| [\d$])|\bsetTimeout\b")
 
@@ -19,7 +21,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _PREFIXES = _words("sudo env time timeout nice nohup exec xargs do then else if elif while until ! $ npx uv poetry run")
-_SETTERS = _words("export unset set source .")
+_SETTERS = _words("cd export unset set source .")
 _SEARCHES = _words(
     "grep egrep fgrep rg ag ack find fd locate which whereis where type command pgrep pidof lsof test [ [[ diff cmp"
     " select-string findstr test-path"
@@ -56,6 +58,8 @@ class Command(NamedTuple):
     """The first one that does anything but change directory."""
     operands: frozenset[str]
     """The words that may name what it works on."""
+    places: frozenset[str]
+    """The files, directories and addresses that it names."""
     arguments: frozenset[str]
     """Every word after a program, but for the options."""
     options: frozenset[str]
@@ -139,7 +143,7 @@ def _operands(words: list[str]) -> Iterator[str]:
 def read_command(text: str) -> Command:
     # The lines of a here-document are no commands, and what follows a long one matters.
     bare = _HERE_DOCUMENT.sub(r"\2\n", text[:_MAX_CHARACTERS_WITH_DOCUMENTS]) if "<<" in text else text
-    parts = [part for part in _simple_commands(bare[:_MAX_CHARACTERS]) if part.words[0] != "cd"]
+    parts = _simple_commands(bare[:_MAX_CHARACTERS])
     work = [part for part in parts if part.words[0] not in _SETTERS]
     commands = [part.words for part in work]
     writing = [part.redirects or _writes(part.words) for part in work]
@@ -148,9 +152,12 @@ def read_command(text: str) -> Command:
     only_sets = bool(parts) and not work
     only_looks = is_whole and not (only_sets or any(writing)) and all(map(_looks, commands))
     rest = [word for words in commands for word in words[1:]]
+    operands = frozenset(operand for words in commands for operand in _operands(words))
+    directories = {word for part in parts for before, word in pairwise(part.words) if before in ("cd", "-C")}
     return Command(
         program=commands[0][0] if commands else "",
-        operands=frozenset(operand for words in commands for operand in _operands(words)),
+        operands=operands,
+        places=frozenset(filter(_PLACE.search, operands)).union(directories),
         arguments=frozenset(word.removeprefix("./") for word in rest if not word.startswith("-")),
         options=frozenset(word.lstrip("-").partition("=")[0] for word in rest if word.startswith("-")),
         only_looks=only_looks,

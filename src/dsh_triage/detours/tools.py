@@ -4,7 +4,7 @@ SHELLS = frozenset({"bash", "pwsh"})
 EDITOR = "str_replace_editor"
 FILE_CHANGERS = frozenset({"edit", "write", EDITOR})
 FILE_SEARCHES = frozenset({"grep", "glob"})
-WAITERS = frozenset({"wait_agent", "terminal_read", "terminal_send"})
+WAITERS = frozenset({"ask_user_question", "wait_agent", "terminal_read", "terminal_send"})
 BOOKKEEPERS = frozenset(
     {
         "todo_write",
