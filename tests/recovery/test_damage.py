@@ -12,7 +12,7 @@ from dsh_triage.recovery.mending import engine
 from dsh_triage.recovery.repair import Outcome, apply_repair
 from tests.differential.cases import load_samples, make_case
 from tests.harness.logs import LogBuilder, log_path, read_rows, renumber, stored_pieces, write_log
-from tests.recovery.causes import spoken
+from tests.recovery.causes import Victim, spoken
 from tests.recovery.scenes import busy, find, in_format, names, plan_for, repaired, short
 
 
@@ -121,6 +121,145 @@ def test_two_writers_with_real_turns_both_keep_them(root, oracle):
     plan, after = repaired(root, [*first.rows, *second.events[shared:]])
     assert spoken(after[1:]) == spoken([*first.events, *second.events[shared:]])
     assert [row["data"]["turn"] for row in after if row["type"] == "turn/start"] == [1, 2, 3, 4]
+    assert oracle.judge(plan.directory).opens
+
+
+def _diverged():
+    """A history, and what a second DSH writes after closing it in its second step: the same seqs, another turn."""
+    first, second = short(), short()
+    shared = find(first.events, "step/start", 1) + 1
+    del second.events[find(first.events, "turn/end") + 1 :], second.events[shared]
+    second.events[-1]["data"]["reason"] = {"kind": "interrupted"}
+    renumber(second.events)
+    second.add("session/end-seed", {})
+    closed = len(second.events)
+    second._ids += 1000
+    with second.turn("From another window"):
+        second.use("bash", {"command": "pwd"}, "/shop")
+    return first, shared, second.events[shared:closed], second.events[closed:]
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_interleaved_writers_are_told_apart_wherever_they_cross(tmp_path, killed):
+    first, shared, closers, rival = _diverged()
+    history = first.events[:-2] if killed else first.events
+    for at in range(shared, len(history) + 1):
+        rows = [first.header, *history[:shared], *closers, *history[shared:at], *rival, *history[at:]]
+        plan, after = repaired(tmp_path / str(at) / "sessions", rows)
+        # If both have just ended turn 1, nothing says which of them went on first.
+        cut = at if at == rival[0]["seq"] else len(history)
+        assert after[1 : cut + 1] == history[:cut], at
+        assert spoken(after[1:]) == spoken([*history[:cut], *rival, *history[cut:]])
+        reasons = [row["data"]["reason"]["kind"] for row in after if row["type"] == "turn/end"]
+        assert reasons.count("interrupted") == (killed and cut == len(history))
+        assert not plan.loss
+
+
+def test_a_closer_that_is_written_last_does_not_end_a_later_turn(root):
+    log = short()
+    end = log.events[find(log.events, "turn/end")]
+    closer = end | {"data": {"turn": 1, "reason": {"kind": "interrupted"}}}
+    assert repaired(root, [*log.rows, closer])[1] == log.rows
+
+
+@pytest.mark.parametrize("version", [0, 4])
+@pytest.mark.parametrize("kind", ["turn/start", "step/start", "assistant/message", "tool/result", "turn/end"])
+def test_an_event_moved_to_another_turn_goes_back(root, version, kind):
+    healthy = in_format(busy(), version)
+    log = Victim(healthy, None)
+    log.events.insert(find(log.events, "step/end", 0) + 1, log.events.pop(find(log.events, kind, -1)))
+    log.settle()
+    plan, after = repaired(root, log.rows)
+    assert not plan.loss
+    assert [row["type"] for row in after] == [row["type"] for row in healthy]
+
+
+def test_a_new_system_prompt_is_renumbered_with_its_step(root, oracle):
+    log = short()
+    head, at = log.events[find(log.events, "system/message")], find(log.events, "step/start", 1)
+    operation = {"op": "replace", "startSeq": head["seq"], "endSeq": head["seq"]}
+    data = {**head["data"], "step": 2}
+    log.events.insert(at + 1, {**head, "data": data, "surfaceOp": operation, "sourceEventSeqs": [head["seq"]]})
+    healthy = deepcopy(renumber(log.events))
+    for event in log.events:
+        event["data"] |= {"step": 1} if "step" in event["data"] else {}
+    plan, after = repaired(root, log.rows)
+    assert (names(plan), after[1:]) == ({"step-numbers"}, healthy)
+    assert oracle.judge(plan.directory).opens
+
+
+def test_a_last_turn_without_a_number_gets_one(root):
+    log = short()
+    log.add("turn/start", {})
+    log.add("plan/mode", {"active": False})
+    assert [row["data"] for row in repaired(root, log.rows)[1][-2:]] == [{"turn": 3}, {"active": False}]
+
+
+def _spoil(kind, key=None, nth=0):
+    def spoil(rows):
+        row = rows[find(rows, kind, nth)]
+        del (row["data"] if key else row)[key or "data"]
+
+    return spoil
+
+
+def _lose_call_block(rows):
+    rows[find(rows, "assistant/message")]["data"]["message"]["content"].pop()
+
+
+def _lose_retry(rows):
+    del rows[find(rows, "llm/retry", 1)]
+
+
+def _prompts_from_a_plugin(rows):
+    cited = [rows[find(rows, "user/message")]["seq"]]
+    rows[find(rows, "session/title")]["data"] |= {"messageSeqs": cited, "source": {"kind": "fallback"}}
+    for row in (row for row in rows if row["type"] == "user/message"):
+        row["data"]["source"] = {"kind": "chat-bridge"}
+
+
+def _empty_prompt(rows):
+    rows[find(rows, "user/message")]["data"]["content"] = {}
+
+
+HARMLESS = {
+    "last turn/end without data": (4, _spoil("turn/end", nth=-1), "lost-payload"),
+    "title without data": (4, _spoil("session/title"), "lost-payload"),
+    "context without a model": (0, _spoil("request/context", "model"), "unfit-bookkeeping"),
+    "reply without usage": (0, _spoil("assistant/message", "usage"), "lost-usage"),
+    "reply without one of its calls": (4, _lose_call_block, "call-fields"),
+    "retry lost": (4, _lose_retry, "stray-retry"),
+    "title without a prompt": (0, _prompts_from_a_plugin, "title-references"),
+    "prompt that is only in the inbox": (4, _empty_prompt, "message-shape"),
+}
+
+
+@pytest.mark.parametrize("damage", HARMLESS)
+def test_damage_that_costs_no_conversation_needs_no_flag(root, oracle, damage):
+    version, spoil, repair = HARMLESS[damage]
+    healthy = in_format(busy(), version)
+    spoil(rows := deepcopy(healthy))
+    plan, after = repaired(root, rows)
+    assert repair in names(plan)
+    assert spoken(after[1:]) == spoken(healthy[1:])
+    assert oracle.judge(plan.directory).verdict == "opens"
+
+
+def test_a_setting_that_limits_the_agent_is_never_dropped_unasked(root):
+    log = short()
+    log.add("sandbox/mode", {})
+    assert plan_for(write_log(root, in_format(log, 0))).outcome is Outcome.NEEDS_LOSS
+
+
+def test_an_unfit_context_message_goes_alone(root, oracle):
+    log = short()
+    source = {"kind": "compact-checkpoint", "compactionId": "gone"}
+    data = {"id": "x", "role": "user", "content": [{"type": "tool-removal", "toolName": "x"}], "source": source}
+    log.events.insert(at := find(log.events, "step/end"), {**log.events[at], "type": "user/message", "data": data})
+    log.events[at] |= {"surfaceOp": "append", "seq": -1}
+    renumber(log.events)
+    plan, after = repaired(root, log.rows, allow_loss=True)
+    assert (plan.loss.dropped, after) == ({"context message": 1}, short().rows)
     assert oracle.judge(plan.directory).opens
 
 

@@ -63,12 +63,34 @@ class _Step:
             for entry in rows
             if entry.type in ("assistant/message", "tool/call", "tool/result") and not entry.replaces
         }
+        self._restore_streamed_calls()
         self._calls = [
             _Call(entry, block)
             for entry, value in self._values.items()
             if entry.type == "assistant/message"
             for block in blocks_of(_content_of(value["data"]), "tool-call")
         ]
+
+    def _restore_streamed_calls(self) -> None:
+        """A call that was started may be gone from its reply, and still be in the reply's stream."""
+        starts = [value["data"] for entry, value in self._values.items() if entry.type == "tool/call"]
+        replies = {
+            entry: _content_of(value["data"])
+            for entry, value in self._values.items()
+            if entry.type == "assistant/message"
+        }
+        made = [block.get("id") for content in replies.values() for block in blocks_of(content, "tool-call")]
+        if len(made) >= len(starts):
+            return
+        wanted = [start.get("callId") for start in starts if start.get("callId") not in made]
+        for reply, content in replies.items():
+            streamed = blocks_of(finished_blocks(self._draft, reply), "tool-call")
+            lost = [(at, block) for at, block in enumerate(streamed) if block.get("id") in wanted]
+            if lost and type(content) is list:
+                first = next((at for at, block in enumerate(content) if block in streamed), len(content))
+                for at, block in lost:
+                    content.insert(first + at, block)
+                self._draft.edit(reply, self._values[reply], CALL_FIELDS)
 
     def mend(self, end: Entry | None) -> None:
         for kind, match in (("tool/call", self._match_start), ("tool/result", self._match_result)):

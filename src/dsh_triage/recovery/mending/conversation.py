@@ -88,7 +88,7 @@ def _texts(content: Any) -> Iterator[str]:
                 yield from _arguments(part)
             elif "content" in part:
                 pending.append(part["content"])
-            elif part.get("type") not in ("text", "reasoning", "tool-call", "tool-result"):
+            elif part and part.get("type") not in ("text", "reasoning", "tool-call", "tool-result"):
                 yield as_string(as_object(part.get("attachment")).get("attachmentId")) or dump_json(part)
 
 

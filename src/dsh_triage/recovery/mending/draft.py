@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dsh_triage.log.old.admission import CHUNK_TYPES
+from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.old.v0 import RENAMED_TYPES
 from dsh_triage.log.rows import PACKED_TYPES
@@ -21,6 +22,11 @@ DISPATCHES = frozenset(f"tool/{family}-dispatch{end}" for family in ("ptc", "cod
 MESSAGE_TYPES = SURFACE_TYPES | {"steering/message"}
 STEP_CONTENT = (SURFACE_TYPES - {"user/message"}) | CHUNK_TYPES | {"assistant/attempt", "tool/call", "llm/retry"}
 """The types that name the turn and step they belong to."""
+BOOKKEEPING = frozenset(
+    {"request/context", "llm/retry", "llm/retry-started", "session/title", "session/title-llm-request"}
+    | {"subagent/catalog", "compaction/prune", "job/registered", "job/settled", MARKER}
+)
+"""The types that hold nothing that was said and nothing that limits the agent. To do without one is no loss."""
 
 _NEW_SEQS = 2**52
 _GAP_REACH = 50
@@ -65,6 +71,12 @@ class Entry:
     @property
     def place(self) -> tuple[int | None, int | None]:
         return self.turn, self.step
+
+    @property
+    def says_where(self) -> bool:
+        """Whether it names the turn and step that it lies in. A pruned result names those of its original."""
+        is_pruned = self.replaces and self.type == "tool/result"
+        return self.type in BRACKETS or (self.type in STEP_CONTENT and not is_pruned)
 
     def value(self) -> Object:
         """A fresh copy, free to change. Only bytes are kept, since parsed rows take many times the memory."""

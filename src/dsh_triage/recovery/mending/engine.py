@@ -10,8 +10,8 @@ from pathlib import Path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.messages import source_kind
 from dsh_triage.log.old.admission import CHUNK_TYPES
-from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
@@ -20,30 +20,38 @@ from dsh_triage.recovery.mending import conversation
 from dsh_triage.recovery.mending.account import Applied, Loss, account_of
 from dsh_triage.recovery.mending.bitrot import FLIPPED_BIT, restore_flipped_bits
 from dsh_triage.recovery.mending.calls import mend_calls
-from dsh_triage.recovery.mending.compaction import mend_compactions
+from dsh_triage.recovery.mending.clock import move_by_time
+from dsh_triage.recovery.mending.compaction import COMPACTION, mend_compactions
 from dsh_triage.recovery.mending.conversation import SPOKEN_TYPES, Conversation
 from dsh_triage.recovery.mending.dispatches import mend_dispatches
-from dsh_triage.recovery.mending.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
+from dsh_triage.recovery.mending.draft import BOOKKEEPING, BRACKETS, GAP, Draft, Entry, Gap, Repair
 from dsh_triage.recovery.mending.header import has_seed_marker, mend_header
 from dsh_triage.recovery.mending.inbox import mend_inbox
 from dsh_triage.recovery.mending.lines import REFRAME, read_draft
 from dsh_triage.recovery.mending.messages import mend_messages
 from dsh_triage.recovery.mending.misplaced import drop_repeated_events, move_misplaced_events
-from dsh_triage.recovery.mending.payloads import mend_payloads
-from dsh_triage.recovery.mending.references import DELIVERY, mend_catalog, mend_deliveries, mend_titles
+from dsh_triage.recovery.mending.payloads import NULL_REASON, mend_payloads
+from dsh_triage.recovery.mending.references import mend_catalog, mend_deliveries, mend_titles
 from dsh_triage.recovery.mending.renumber import renumber
 from dsh_triage.recovery.mending.retries import mend_retries
-from dsh_triage.recovery.mending.sequence import mend_sequence
-from dsh_triage.recovery.mending.streams import BAD_STREAM, drop_stream, mend_chunk_references, reply_after
+from dsh_triage.recovery.mending.sequence import is_closing_result, mend_sequence
+from dsh_triage.recovery.mending.streams import (
+    BAD_STREAM,
+    drop_stream,
+    mend_chunk_references,
+    reply_after,
+    restore_usage,
+)
 from dsh_triage.recovery.mending.surface import mend_false_prunes, mend_spans, mend_system_head
 from dsh_triage.recovery.mending.surrogates import mend_surrogates
-from dsh_triage.recovery.mending.turns import mend_turns
+from dsh_triage.recovery.mending.turns import BRACKET_ORDER, NEVER_STARTED, mend_turns
 from dsh_triage.recovery.mending.vocabulary import mend_unknown_types
 from dsh_triage.store.paths import session_dir
 from dsh_triage.text import plural
 
 BRIDGE = Repair("bridge-gap", "Events are missing. The rows on both sides of the gap are joined.")
-UNFIT = Repair("unfit-event", "An event that is no message, and that no repair fits, is taken out.")
+SPARED = Repair("unfit-bookkeeping", "Bookkeeping that no repair fits is taken out. It stays in the backup.")
+UNFIT = Repair("unfit-event", "An event that no repair fits, and that the rest can do without, is taken out.")
 CUT = Repair("cut", "No repair fits, so the log is cut at this fault and its turn is closed.")
 
 Progress = Callable[[int, int], None]
@@ -72,6 +80,8 @@ REPAIRS: tuple[Callable[[Draft], None], ...] = (
 )
 _FRAME_RULES = frozenset({"zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun", "zstd-header-frame"})
 _STREAM_RULES = frozenset({"old-stream-mismatch", "old-stream-invalid", "old-cut-splits-attempt"})
+# What a row that is merely in the wrong place can set off.
+_DRASTIC = frozenset({NEVER_STARTED, BRACKET_ORDER, COMPACTION, BAD_STREAM, SPARED})
 _MOST_ROUNDS = 30
 _ROUNDS_BEFORE_GIVING_WAY = 3
 
@@ -97,6 +107,10 @@ def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | 
     if before.compressed and any(issue.code in _FRAME_RULES or issue.offset is not None for issue in before.issues):
         stored, flipped = restore_flipped_bits(stored)
     mended = _Run(before, stored, target, flipped).finish(progress)
+    if not mended.passes or mended.loss or any(each.repair in _DRASTIC for each in mended.repairs):
+        run = _Run(before, stored, target, flipped)
+        if move_by_time(run.draft):
+            mended = min(run.finish(), mended, key=_cost)
     first_line = next((issue.line for issue in before.issues if issue.line and issue.line > 1), None)
     if first_line and (not mended.passes or mended.loss.dropped):
         run = _Run(before, stored, target, flipped)
@@ -105,6 +119,11 @@ def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | 
         if simple.passes and not (mended.passes and mended.loss.messages <= simple.loss.messages):
             return simple
     return mended
+
+
+def _cost(mended: Mended) -> tuple[int, ...]:
+    changes = sum(len(each.changes) for each in mended.repairs)
+    return not mended.passes, mended.loss.messages, bool(mended.loss), changes
 
 
 def _passes(analysis: Analysis) -> bool:
@@ -172,7 +191,7 @@ class _Run:
 
     def _count_gaps(self) -> None:
         for gap in self.draft.entries({GAP}):
-            if isinstance(gap, Gap) and gap.unexplained:
+            if isinstance(gap, Gap) and gap.unexplained and gap.of not in BOOKKEEPING:
                 self.draft.missing["event"] += gap.count
                 what = f"a {gap.of} event" if gap.of else plural(gap.count, "event")
                 self.draft.note(BRIDGE, remark=f"Missing at seq {gap.seq}: {what}.")
@@ -184,7 +203,8 @@ class _Run:
             if entry is None or entry.dropped:
                 continue
             if issue.code in _STREAM_RULES and entry.type.startswith("assistant/") and entry.type not in CHUNK_TYPES:
-                drop_stream(self.draft, entry)
+                if not restore_usage(self.draft, entry):
+                    drop_stream(self.draft, entry)
             elif entry.type in CHUNK_TYPES and reply_after(self.draft, entry):
                 self.draft.drop(entry, BAD_STREAM)
         return self.draft.revision != revision
@@ -192,16 +212,23 @@ class _Run:
     def _give_way(self, rows: list[Entry], analysis: Analysis) -> bool:
         """Give up the rows at fault or, if the first of them cannot be spared, everything from there on."""
         faulty = [entry for issue in analysis.issues if (entry := _entry_at(issue, rows))]
-        spared = list(takewhile(self._can_be_spared, dict.fromkeys(faulty)))
+        spared = list(takewhile(_can_be_spared, dict.fromkeys(faulty)))
         for entry in spared:
-            self.draft.drop(entry, DELIVERY if entry.type == MARKER else UNFIT)
-            self._events_dropped += entry.type != MARKER
-        if faulty and not spared:
+            is_free = entry.type in BOOKKEEPING or is_closing_result(entry)
+            self.draft.drop(entry, SPARED if is_free else UNFIT)
+            self._events_dropped += not is_free
+        if faulty and not spared and not self._strip(faulty[0]):
             self.cut(faulty[0])
         return bool(faulty)
 
-    def _can_be_spared(self, entry: Entry) -> bool:
-        return entry.line is not None and entry.type not in SPOKEN_TYPES and entry.type not in BRACKETS
+    def _strip(self, entry: Entry) -> bool:
+        """Whether a row that cannot be spared had a part that can."""
+        revision = self.draft.revision
+        if entry.type == "assistant/message" and entry.data().get("stream"):
+            drop_stream(self.draft, entry)
+        elif entry.type == "turn/end":
+            self.draft.update(entry, NULL_REASON, reason={"kind": "interrupted"})
+        return self.draft.revision != revision
 
     def cut(self, first: Entry) -> None:
         draft = self.draft
@@ -216,6 +243,15 @@ class _Run:
         last = next((entry for entry in draft.earlier(draft.end) if entry.type.startswith("turn/")), None)
         if last and last.type == "turn/start":
             draft.add("turn/end", {"turn": last.turn, "reason": {"kind": "interrupted"}}, draft.end, CUT)
+
+
+def _can_be_spared(entry: Entry) -> bool:
+    """What DSH or a plugin told the model can go alone. Without a prompt, reply or result the rest makes no sense."""
+    if entry.line is None or entry.type in BRACKETS:
+        return False
+    if entry.type == "user/message":
+        return source_kind(entry.data()) != "user"
+    return entry.type not in SPOKEN_TYPES - {"system/message", "developer/message"} or is_closing_result(entry)
 
 
 def _entry_at(issue: Finding, rows: list[Entry]) -> Entry | None:

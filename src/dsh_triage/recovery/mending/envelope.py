@@ -9,7 +9,17 @@ from dsh_triage.log.old.shapes import INTEGER
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.log.values import ABSENT, Object, as_count, as_list, as_object, as_string, is_text
 from dsh_triage.log.vocabulary import KNOWN_TYPES
-from dsh_triage.recovery.mending.draft import BRACKETS, MESSAGE_TYPES, STEP_CONTENT, Draft, Entry, Gap, Repair
+from dsh_triage.recovery.mending.draft import (
+    BOOKKEEPING,
+    BRACKETS,
+    DISPATCHES,
+    MESSAGE_TYPES,
+    STEP_CONTENT,
+    Draft,
+    Entry,
+    Gap,
+    Repair,
+)
 
 ENVELOPE = Repair(
     "envelope", "A row's time or surface keys are lost or mistyped, or it has a key that no row may have."
@@ -18,9 +28,7 @@ LOST_TYPE = Repair("lost-type", "A row has lost its type, which its payload show
 LOST_PAYLOAD = Repair("lost-payload", "A row has lost its payload. It is rebuilt if other rows say what it held.")
 
 _PACKED_KEYS = frozenset({"type", "seq0", "time0", "data"})
-_NEEDS_PAYLOAD = (
-    BRACKETS | STEP_CONTENT | MESSAGE_TYPES | {"agent/inbox/spliced", "session-log-deepseek/delivery-accepted"}
-)
+_NEEDS_PAYLOAD = BRACKETS | STEP_CONTENT | MESSAGE_TYPES | DISPATCHES | BOOKKEEPING | {"agent/inbox/spliced"}
 _OLD_TYPES = CHUNK_TYPES | PAYLOADS[0].keys() | MESSAGE_TYPES
 # A payload that has all of these keys is of that type. The first match counts.
 _TELLTALES = {
@@ -77,7 +85,11 @@ def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
             return
     kind, data = entry.type, value.get("data")
     known = kind in KNOWN_TYPES or kind in _OLD_TYPES
-    if type(data) is not dict and known and (data is None or kind in _NEEDS_PAYLOAD or draft.version < 3):
+    if type(data) is not dict and kind == "session/end-seed":
+        header = draft.header.value() if draft.header.raw else {}
+        is_cut = header.get("isSeeded") is True and all(each.type != kind for each in draft.earlier(entry))
+        draft.edit(entry, value := {**value, "data": {"inherited": True} if is_cut else {}}, LOST_PAYLOAD)
+    elif type(data) is not dict and known and (data is None or kind in _NEEDS_PAYLOAD or draft.version < 3):
         _lose(draft, entry, LOST_PAYLOAD)
         return
     mended = _mended(draft, entry, value, known)

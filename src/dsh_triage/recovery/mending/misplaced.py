@@ -44,7 +44,7 @@ class _Step:
     rows: list[Entry] = field(default_factory=list)
 
 
-def _call_ids(entry: Entry) -> set[str]:
+def call_ids(entry: Entry) -> set[str]:
     data = entry.data()
     if entry.type == "assistant/message":
         blocks = blocks_of(message_of(entry.type, data).get("content"), "tool-call")
@@ -55,8 +55,8 @@ def _call_ids(entry: Entry) -> set[str]:
 def _belongs(entry: Entry, step: _Step, lies_in: _Step | None) -> bool:
     """Whether the row's turn and step are right and its place is wrong, and not the other way round."""
     assert step.end is not None
-    if ids := _call_ids(entry):
-        return any(row.type != entry.type and ids & _call_ids(row) for row in step.rows)
+    if ids := call_ids(entry):
+        return any(row.type != entry.type and ids & call_ids(row) for row in step.rows)
     time = entry.time()
     fits_here = lies_in and lies_in.start.time() <= time <= (lies_in.end.time() if lies_in.end else time)
     return step.start.time() <= time <= step.end.time() and not fits_here
@@ -75,7 +75,7 @@ def move_misplaced_events(draft: Draft) -> None:
                 strays.pop()  # It is the step/start that is late.
         elif entry.type == "step/end" and entry.place in steps:
             steps[entry.place].end = entry
-        elif entry.type in STEP_CONTENT and not entry.replaces:
+        elif entry.type in STEP_CONTENT and entry.says_where:
             own = steps.get(entry.place)
             if own is not None and (own is latest or own.end is None):
                 own.rows.append(entry)

@@ -19,7 +19,7 @@ STRAY_SUMMARY = Repair("summary-without-notice", "A source's summary, which only
 HOME_MADE_SOURCE = Repair("home-made-source", "A source of a plugin's own making becomes a plugin source of that name.")
 BAD_MEMBER = Repair("bad-member", "A mistyped key gets the only value it may have or, if it is optional, is taken out.")
 REQUEST_HEADER = Repair("request-header", "A request header's reason, route or empty lists are mended.")
-NULL_REASON = Repair("null-reason", "A turn that ended for no recorded reason is marked as interrupted.")
+NULL_REASON = Repair("null-reason", "A turn that ended for no readable reason is marked as interrupted.")
 
 _CONVERSATION_KEYS = frozenset({"content", "message", "inserted", "text", "arguments", "summary", "stream"})
 _REASONS = ("initial", "resume", "change", "series")

@@ -3,11 +3,11 @@
 from dsh_triage.log.messages import source_kind
 from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.values import Object, as_count, as_list, as_object
-from dsh_triage.recovery.mending.draft import GAP, SEED_CUT, Draft, Entry, Gap, Repair
+from dsh_triage.recovery.mending.draft import SEED_CUT, Draft, Entry, Repair
 from dsh_triage.recovery.mending.misplaced import MISPLACED_EVENT, REPEATED_EVENT
 from dsh_triage.recovery.mending.payloads import EXTRA_MEMBER
 
-TITLE = Repair("title-references", "A title is made to cite a prompt that comes before it.")
+TITLE = Repair("title-references", "A title is made to cite a prompt that comes before it, or none if there is none.")
 DELIVERY = Repair("delivery-marker", "An upload marker is made to name this session, or is taken out if it is empty.")
 
 _CATALOG_KEYS = ("version", "childId", "childCreatedAt", "mode", "label")
@@ -37,15 +37,14 @@ def mend_titles(draft: Draft) -> None:
             draft.update(entry, TITLE, messageSeqs=cited or [next(iter(prompts))])
         else:
             early.append(entry)
+    for title in (entry for entry in early if entry.type == "session/title"):  # Only a user's title may cite nothing.
+        draft.update(title, TITLE, source={"kind": "user"}, messageSeqs=[])
 
 
 def mend_deliveries(draft: Draft) -> None:
     header = draft.header.value()
-    for entry in reversed(list(draft.entries({MARKER, GAP, SEED_CUT, "session/end-seed"}))):
-        if isinstance(entry, Gap):
-            if entry.of == MARKER:  # It says only how much of the log was uploaded.
-                entry.unexplained = 0
-        elif entry.type != MARKER:
+    for entry in reversed(list(draft.entries({MARKER, SEED_CUT, "session/end-seed"}))):
+        if entry.type != MARKER:
             if "parentSession" in header and (entry.type == SEED_CUT or entry.data().get("inherited") is True):
                 return  # Inherited markers rightly name the parent.
         elif entry.previous is draft.end:

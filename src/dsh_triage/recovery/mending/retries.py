@@ -34,7 +34,8 @@ def mend_retries(draft: Draft) -> None:
                 draft.move(header, entry, MISPLACED_EVENT)
                 provider = _provider_of(header.data())
             chain = repr((entry.place, data.get("policyKey"), provider))
-            own_id, count = chains.get(chain, (as_string(data.get("retryId")), 0))
+            start = entry.next.data() if entry.next.type == "llm/retry-started" else {}
+            own_id, count = chains.get(chain, (as_string(data.get("retryId")) or as_string(start.get("retryId")), 0))
             if not count and (not own_id or own_id in used):
                 own_id = placeholders.message_id("retry", entry.seq)
             chains[chain] = own_id, count + 1
@@ -54,4 +55,6 @@ def mend_retries(draft: Draft) -> None:
         elif early.setdefault(said, entry) is not entry:
             draft.drop(entry, STRAY_RETRY)
     for entry in early.values():
+        if gap := draft.gap_before(entry, "llm/retry"):
+            gap.unexplained -= 1
         draft.drop(entry, STRAY_RETRY)

@@ -1,12 +1,14 @@
 """Puts the rows in the order of their seqs: repeats, two writers, swapped lines, and the gaps that remain."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import attrgetter
 
 from dsh_triage.log.messages import message_of
 from dsh_triage.log.values import as_object, as_string
 from dsh_triage.recovery.mending.draft import GAP, Draft, Entry, Gap, Repair
 from dsh_triage.recovery.mending.placeholders import INTERRUPTED_ID
+from dsh_triage.recovery.mending.writers import runs_by_writer
 
 REPEATED_LINE = Repair("repeated-line", "A line that was written twice is kept once.")
 LOST_SEQ = Repair("lost-seq", "A row's seq is lost or wrong, and its neighbours show what it was.")
@@ -27,8 +29,9 @@ def mend_sequence(draft: Draft) -> None:
     _drop_repeated_lines(draft)
     _restore_seqs(draft)
     claimed = [(entry.seq, entry.seq + entry.count) for entry in draft.entries()]
+    runs = runs_by_writer(draft)
     _drop_raced_closers(draft)
-    _untangle(draft)
+    _untangle(draft, runs)
     _mark_gaps(draft, claimed)
 
 
@@ -57,15 +60,20 @@ def _restore_seqs(draft: Draft) -> None:
     rows = list(draft.entries())
     claims = Counter(entry.seq for entry in rows)
     expected = 0
+    awaited: set[int] = set()  # The seqs with which some writer may yet go on.
     for entry, following in zip(rows, [*rows[1:], None], strict=True):
+        if _is_synthetic_end(entry):
+            awaited.update(closer.seq for closer in _closers_ending_at(entry))
         if entry.seq != expected:
             if following is None:
-                fits = entry.seq < entry.previous.seq and not _is_reopening(entry) and not _lost_a_race(entry)
+                fits = entry.seq < entry.previous.seq and entry.seq not in awaited
             else:
                 fits = following.seq == expected + entry.count
             if entry.seq < 0 or (fits and not claims[expected]):
                 entry.seq = expected
                 draft.note(LOST_SEQ, entry if entry.raw else None)
+            else:
+                awaited.add(expected)
         expected = entry.seq + entry.count
 
 
@@ -93,12 +101,6 @@ def _closers_ending_at(last: Entry) -> list[Entry]:
     return group[::-1]
 
 
-def _lost_a_race(entry: Entry) -> bool:
-    """Whether the closers just before this row took its seq."""
-    last = entry.previous
-    return _is_synthetic_end(last) and any(closer.seq == entry.seq for closer in _closers_ending_at(last))
-
-
 def _drop_raced_closers(draft: Draft) -> None:
     claims = Counter(seq for entry in draft.entries() for seq in range(entry.seq, entry.seq + entry.count))
     for last in reversed(list(draft.entries(_CLOSERS[2:]))):
@@ -110,19 +112,9 @@ def _drop_raced_closers(draft: Draft) -> None:
                 draft.drop(entry, CLOSERS_RACE)
 
 
-def _untangle(draft: Draft) -> None:
-    """Follow each writer's run of seqs, however the runs are interleaved, and put the runs one after another."""
-    runs: list[list[Entry]] = []
-    awaiting: dict[int, list[Entry]] = {}
-    run: list[Entry] = []
-    for entry in draft.entries():
-        if not run or run[-1].seq + run[-1].count != entry.seq:
-            if run:
-                awaiting[run[-1].seq + run[-1].count] = run
-            run = awaiting.pop(entry.seq, [])
-            if not run:
-                runs.append(run)
-        run.append(entry)
+def _untangle(draft: Draft, by_writer: list[list[Entry]]) -> None:
+    """Put the runs one after another. What a writer added after its closers comes after the history that they cut."""
+    runs = [list(rows) for run in by_writer for dropped, rows in groupby(run, attrgetter("dropped")) if not dropped]
     runs.sort(key=lambda each: each[0].seq)
     for before, after in pairwise(runs):
         if after[0].seq < before[-1].seq + before[-1].count:

@@ -9,6 +9,7 @@ from dsh_triage.recovery.mending.renumber import cited_seqs
 
 CHUNK_REFERENCES = Repair("chunk-references", "A reply is made to cite the chunks that the log has for it.")
 BAD_STREAM = Repair("bad-stream", "Chunks that do not add up to their reply are left out. The reply holds the text.")
+LOST_USAGE = Repair("lost-usage", "A reply's token counts are restored from its stream.")
 
 _ENDS_ATTEMPT = BRACKETS | {"assistant/message", "llm/retry", "llm/retry-started"}
 
@@ -60,6 +61,16 @@ def mend_chunk_references(draft: Draft) -> None:
         own = [seq for chunk in chunks_before(draft, entry) for seq in range(chunk.seq, chunk.seq + chunk.count)]
         if cited != own and value.get("sourceEventSeqs") != []:
             draft.edit(entry, {**value, "sourceEventSeqs": own}, CHUNK_REFERENCES)
+
+
+def restore_usage(draft: Draft, reply: Entry) -> bool:
+    """Whether the reply lacked the token counts that its stream has."""
+    payloads = [entry.data() for entry in (*chunks_before(draft, reply), reply)]
+    counts = [part.get("usage") for data in payloads for part in stream_parts(data) if part.get("type") == "usage"]
+    if not counts or type(counts[-1]) is not dict or "usage" in payloads[-1]:
+        return False
+    draft.update(reply, LOST_USAGE, usage=counts[-1])
+    return True
 
 
 def drop_stream(draft: Draft, reply: Entry) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dsh_triage.log.old.admission import CHUNK_TYPES
 from dsh_triage.log.values import Object, as_object, as_string
-from dsh_triage.recovery.mending.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES, STEP_CONTENT, Draft, Entry, Repair
+from dsh_triage.recovery.mending.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES, Draft, Entry, Gap, Repair
 
 NEVER_ENDED = Repair("turn-never-ended", "A turn or step that was never closed is closed before the next begins.")
 NEVER_STARTED = Repair("never-started", "A turn or step whose start is missing is opened.")
@@ -38,10 +38,6 @@ def mend_turns(draft: Draft) -> None:
     _Turns(draft).run()
 
 
-def _says_where(entry: Entry) -> bool:
-    return entry.type in BRACKETS or (entry.type in STEP_CONTENT and not entry.replaces)
-
-
 class _Turns:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -51,7 +47,9 @@ class _Turns:
         """The latest row of the open turn, and the next row that says where it belongs."""
         brackets = list(draft.entries(BRACKETS))
         counts = Counter((entry.type, entry.place) for entry in brackets)
-        self._coming = {(each.type, each.place): each for each in brackets if counts[each.type, each.place] == 1}
+        # Where two turns or steps have one number, a lone end of that number is not to be taken from the later.
+        shared = {place for (_, place), count in counts.items() if count > 1}
+        self._coming = {(each.type, each.place): each for each in brackets if each.place not in shared}
         self._spare: dict[tuple[str, Place], Entry] = {}
         """Brackets that did not fit where they were found. They are dropped unless they are wanted later."""
         self._unused: list[Entry] = []
@@ -61,7 +59,7 @@ class _Turns:
 
     def run(self) -> None:
         rows = list(self._draft.entries())
-        placed = iter([entry for entry in rows if _says_where(entry)])
+        placed = iter([entry for entry in rows if entry.says_where])
         self._next = next(placed, self._draft.end)
         for entry in rows:
             if entry is self._next:
@@ -76,9 +74,16 @@ class _Turns:
             self._close_step(self._draft.end)
         if self._turn.is_open and self._turn.end:
             self._close_turn(self._draft.end)
+        self._rebuild_last_ends()
         for entry in self._unused:
             if entry not in self._taken:
                 self._draft.drop(entry, BRACKET_ORDER)
+
+    def _rebuild_last_ends(self) -> None:
+        """No later row misses the end of the last step or turn, but a row that lost its payload still has its type."""
+        for gap in self._draft.later(self._last):
+            if isinstance(gap, Gap) and gap.unexplained and gap.of in ("step/end", "turn/end"):
+                (self._close_step if gap.of == "step/end" else self._close_turn)(gap.next)
 
     def _bracket(self, entry: Entry) -> None:
         of_step = entry.type.startswith("step/")
@@ -121,7 +126,7 @@ class _Turns:
         kind, turn, step = entry.type, self._turn, self._step
         if kind == "llm/retry" and turn.is_open and not step.is_open and entry.place == step.said:
             self._number(entry)
-        elif _says_where(entry):
+        elif entry.says_where:
             self._enter_step(entry)
             self._number(entry)
         elif self._wants_a_step(entry):
@@ -137,7 +142,7 @@ class _Turns:
             elif not turn.is_open:
                 self._enter_turn(entry)
         else:
-            if turn.is_open and entry.turn == turn.said[0] != turn.number:
+            if turn.is_open and entry.turn is not None and entry.turn == turn.said[0] != turn.number:
                 self._draft.update(entry, STEP_NUMBERS, turn=turn.number)
             return
         self._head_is_due &= kind not in MESSAGE_TYPES
@@ -152,8 +157,8 @@ class _Turns:
 
     def _enter_turn(self, entry: Entry, repair: Repair = NEVER_STARTED) -> None:
         turn, coming = self._turn, self._next
-        said = entry.turn if _says_where(entry) else coming.turn
-        if turn.is_open and said != turn.said[0] and said == coming.turn and _says_where(entry):
+        said = entry.turn if entry.says_where else coming.turn
+        if turn.is_open and said != turn.said[0] and said == coming.turn and entry.says_where:
             if not turn.has_content:
                 turn.said = (said, None)
             elif entry.step == 1 or turn.end:
