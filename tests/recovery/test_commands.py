@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from tests.harness.logs import read_rows, snapshot, write_log
+from dsh_triage.recovery.mending import engine
+from tests.harness.logs import log_path, read_rows, snapshot, write_log
 from tests.recovery.scenes import in_format, short, with_plugin_event
 
 
@@ -217,3 +218,40 @@ def test_a_bad_record_restores_nothing(run, root, change, complaint):
     assert result.status != 0
     assert complaint in result.out + result.err
     assert logs_in(root) == mended
+
+
+def test_one_id_in_two_workspaces_is_reported(run, root):
+    folders = [short(cwd=cwd).write(root).parent for cwd in ("/a", "/b")]
+    result = run("repair", "--all", "--apply", "--json")
+    assert (result.status, result.json["duplicates"]) == (1, [list(map(str, folders))])
+    assert f"quarantine {folders[1]}" in run("repair").out
+    run("quarantine", folders[1], "--apply")
+    assert run("repair").status == 0
+
+
+def test_the_only_copy_is_not_called_spare(run, root):
+    misplaced(root)
+    log_path(root, short("moved").header).parent.mkdir()
+    out = run("repair").out
+    assert "holds no log" in out
+    assert "quarantine" not in out.replace(str(root), "")
+
+
+def test_the_plan_of_an_undo_counts_what_would_be_refused(run, root):
+    log = with_plugin_event(short()).write(root)
+    run("repair", "--all", "--apply")
+    appended(log)
+    assert "0 changes would be undone" in run("undo").out
+    assert "1 change would be undone" in run("undo", "--force").out
+
+
+def test_a_bug_on_one_log_does_not_stop_the_rest(run, root, monkeypatch):
+    def failing(draft):
+        if draft.header.value()["id"] == "a":
+            raise KeyError("turn")
+
+    monkeypatch.setattr(engine, "REPAIRS", (failing, *engine.REPAIRS))
+    for name in "ab":
+        with_plugin_event(short(name)).write(root)
+    sessions = run("repair", "--all", "--apply", "--json").json["sessions"]
+    assert [(each["outcome"], each["applied"]) for each in sessions] == [("left", False), ("ready", True)]

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -12,7 +13,8 @@ from itertools import count
 import pytest
 
 from dsh_triage.errors import TriageError
-from dsh_triage.recovery import durable
+from dsh_triage.recovery import durable, openers
+from dsh_triage.recovery.quarantine import apply_quarantine, plan_quarantine
 from dsh_triage.recovery.repair import apply_repair
 from dsh_triage.recovery.writes import look_at, replace_log
 from dsh_triage.store.locks import SessionInUse, hold_lock
@@ -66,7 +68,12 @@ def test_a_locked_session_is_refused(log):
         apply_repair(plan)
 
 
-def test_a_log_that_a_process_has_open_is_refused(log):
+@pytest.mark.parametrize("asking", ["/proc", "lsof"])
+def test_a_log_that_a_process_has_open_is_refused(log, monkeypatch, asking):
+    if asking == "lsof":
+        if not shutil.which("lsof"):
+            pytest.skip("lsof is not installed")
+        monkeypatch.setattr(openers, "_PROC", log.parent / "no-proc")
     plan = plan_for(log)
     with (
         log.open("ab") as held,
@@ -75,6 +82,7 @@ def test_a_log_that_a_process_has_open_is_refused(log):
         with pytest.raises(SessionInUse, match=str(writer.pid)):
             apply_repair(plan)
         writer.communicate(b"\n")
+    apply_repair(plan)
 
 
 @pytest.mark.parametrize("moment", ["after the plan", "just before the rename"])
@@ -202,3 +210,31 @@ def test_dsh_continues_from_the_repaired_log_and_not_from_its_cache(tmp_path):
         assert dsh.dsh.resume_session("cached").run("Second prompt").finish_reason == "completed"
     rows = read_rows(folder)
     assert first_prompt_seq() == rows[find(rows, "user/message")]["seq"] == cached + 1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write in another user's name")
+def test_what_root_makes_belongs_to_the_owner_of_the_store(cli, root, log):
+    log.parents[1].rename(root / "--elsewhere--")
+    for path in (root.parent, *root.parent.rglob("*")):
+        os.chown(path, 1234, 1234)
+    for command in ("repair", "undo"):
+        assert cli(command, "--all", "--apply", "--home", root.parent).status == 0
+        assert [path for path in root.parent.rglob("*") if path.stat().st_uid != 1234] == []
+
+
+def test_on_windows_not_even_a_stray_file_is_moved(root, log, monkeypatch):
+    stray = shutil.copy(log, log.parents[1] / "old.jsonl.zstd")
+    plans = plan_for(log), plan_quarantine(plan_for(log).store, stray)
+    before = snapshot(root.parent)
+    monkeypatch.setattr(sys, "platform", "win32")
+    for apply, plan in zip((apply_repair, apply_quarantine), plans, strict=True):
+        with pytest.raises(TriageError, match="Windows"):
+            apply(plan)
+    assert snapshot(root.parent) == before
+
+
+def test_a_session_that_dsh_has_loaded_is_refused(cli, tmp_path):
+    with Recorder(tmp_path / "home", tmp_path / "work") as dsh:
+        dsh.run("live", "Prompt", "Reply")
+        result = cli("quarantine", dsh.folder("live"), "--apply")
+        assert (result.status, "in use" in result.out) == (1, True)

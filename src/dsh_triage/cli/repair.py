@@ -1,8 +1,10 @@
 """`dsh-triage repair`."""
 
 import argparse
+import os
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 from dsh_triage.cli import common
 from dsh_triage.cli.changes import Changes, add_apply_flags
@@ -32,9 +34,12 @@ def run(args: argparse.Namespace) -> int:
     selection = common.selection_from(args, args.targets, writing=True)
     changes = Changes(args, selection.label, "The original is in")
     outcomes: Counter[Outcome] = Counter()
+    places: dict[str, set[Path]] = {}
     with common.Progress("planning") as progress:
         for plan in plan_repairs(selection, args.allow_loss, progress):
             outcomes[plan.outcome] += 1
+            if plan.outcome is not Outcome.LEFT and plan.directory:
+                places.setdefault(plan.directory.name, set()).add(Path(os.path.abspath(plan.directory)))
             if plan.outcome is not Outcome.SOUND:
                 progress.clear()
                 blocks = plan_blocks(plan, None if args.verbose else _CHANGES_SHOWN)
@@ -44,11 +49,22 @@ def run(args: argparse.Namespace) -> int:
     for path in strays:
         changes.refused += 1
         changes.say(f"\n✗ A stray log blocks the whole store. To set it aside: {safe_line(quarantine_command(path))}")
+    doubles = [sorted(each) for each in places.values() if len({path.parents[1] for path in each}) < len(each)]
+    for copies in doubles:
+        changes.refused += 1
+        changes.say(f"\n✗ {len(copies)} sessions have one id, which blocks the whole store. Set aside all but one:")
+        for path in copies:
+            changes.say(f"  {safe_line(quarantine_command(path))}")
     for path, reason in (entry for listing in selection.listings.values() for entry in listing.unreadable):
         changes.refused += 1
         changes.say(safe_line(f"✗ {path} cannot be read: {reason}"))
-    summary = _summary(outcomes, changes)
-    return changes.finish("sessions", summary, sound=outcomes[Outcome.SOUND], strayFiles=list(map(str, strays)))
+    return changes.finish(
+        "sessions",
+        _summary(outcomes, changes),
+        sound=outcomes[Outcome.SOUND],
+        strayFiles=list(map(str, strays)),
+        duplicates=[list(map(str, copies)) for copies in doubles],
+    )
 
 
 def _summary(outcomes: Counter[Outcome], changes: Changes) -> str:

@@ -30,6 +30,8 @@ def run(args: argparse.Namespace) -> int:
     plans = plan_undo(store, args.targets)
     changes = Changes(args, str(store.root), "The record is in")
     for undo in plans:
-        changes.offer(undo_blocks(undo), partial(undo_json, undo), partial(apply_undo, undo, force=args.force))
+        is_blocked = undo.obstacle and not (args.force or args.apply)
+        apply = None if is_blocked else partial(apply_undo, undo, force=args.force)
+        changes.offer(undo_blocks(undo), partial(undo_json, undo), apply)
     summary = changes.tally("change", "undone") if plans else "There is nothing to undo."
     return changes.finish("changes", summary)

@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 STAGING_FILE = "session.triage.tmp"
@@ -40,10 +41,19 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def hand_to_owner(path: Path) -> None:
+    """What root makes goes to the owner of its directory, who could otherwise neither list the store nor undo."""
+    if os.geteuid() == 0:
+        owner = path.parent.stat()
+        with suppress(PermissionError):
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
 def make_private_directory(path: Path) -> None:
     if not path.is_dir():
         make_private_directory(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
+        hand_to_owner(path)
         sync(path.parent)
 
 
@@ -53,7 +63,9 @@ def write_file(path: Path, chunks: Iterable[bytes], like: os.stat_result | None 
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
         stream.writelines(chunks)
         stream.flush()
-        if like is not None:
+        if like is None:
+            hand_to_owner(path)
+        else:
             own = os.fstat(stream.fileno())
             if (own.st_uid, own.st_gid) != (like.st_uid, like.st_gid):
                 os.fchown(stream.fileno(), like.st_uid, like.st_gid)

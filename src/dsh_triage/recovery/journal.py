@@ -6,6 +6,7 @@ carried out is read from the store itself, so a record is right wherever the pro
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -76,12 +77,15 @@ class Journal:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Wait for any other dsh-triage that is changing this home, and tidy up after one that was killed."""
+        if sys.platform == "win32":
+            raise TriageError("a store cannot be locked on Windows. Work on a copy under Linux, WSL or macOS")
         import fcntl
 
         if self.directory.resolve().is_relative_to(self.root):
             raise TriageError(f"backups would go to {self.directory}, inside the session root. Name another --home")
         durable.make_private_directory(self.directory)
         with open(os.open(self.directory / "lock", os.O_RDONLY | os.O_CREAT, 0o600)) as lock:
+            durable.hand_to_owner(self.directory / "lock")
             fcntl.flock(lock, fcntl.LOCK_EX)
             self.settle()
             yield

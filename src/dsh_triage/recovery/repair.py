@@ -172,7 +172,12 @@ def _plan_log(plan: Plan, session: Session, compressed: bool, progress: Progress
     if target.version != file.version and rival and not _is_repair_of(rival, file):
         reason = f"{file.path.name} holds a v{target.version} log, and {rival.path.name} is there too"
         return replace(plan, reason=reason, left=before.issues, offers_quarantine=True)
-    mended = mend(before, file.path.read_bytes(), target, progress)
+    try:
+        mended = mend(before, file.path.read_bytes(), target, progress)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        # Damage has no bounds, and one log must not keep the rest of the store from being mended.
+        reason = f"dsh-triage failed on it ({type(error).__name__}: {error}), which is a bug"
+        return replace(plan, reason=reason, left=before.issues, offers_quarantine=True)
     if not mended.passes:
         reason = "no repair makes it pass the check"
         return replace(plan, reason=reason, left=mended.analysis.issues, offers_quarantine=True)
@@ -201,6 +206,9 @@ def _plan_store(plan: Plan, session: Session, copies: list[LogFile], compressed:
     assert session.directory is not None
     assert plan.directory is not None
     if plan.directory.resolve() != session.directory.resolve():
+        if os.path.lexists(plan.directory) and not (plan.directory.is_dir() and session_in(plan.directory)):
+            reason = f"it belongs in {plan.directory}, which exists but holds no log. Move that away, then try again"
+            return replace(plan, reason=reason, actions=(), directory=session.directory)
         if os.path.lexists(plan.directory):
             reason = f"it belongs in {plan.directory}, which exists already. One of the two is a spare copy"
             return replace(plan, reason=reason, actions=(), directory=session.directory, offers_quarantine=True)

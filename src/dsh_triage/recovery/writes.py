@@ -16,10 +16,11 @@ from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log
 from dsh_triage.recovery import durable
 from dsh_triage.recovery.journal import Journal, Record, Step
+from dsh_triage.recovery.openers import openers_of
 from dsh_triage.recovery.projections import forget_projections
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import session_in
-from dsh_triage.store.locks import SessionInUse, Writers, hold_lock
+from dsh_triage.store.locks import SessionInUse, hold_lock
 from dsh_triage.store.paths import unescape
 
 
@@ -73,10 +74,8 @@ def look_at(place: Path) -> Seen:
 def exclusive(place: Path) -> Iterator[None]:
     """Keep DSH out of a session directory. Raises SessionInUse if it is there already."""
     with hold_lock(place) if place.is_dir() else nullcontext():
-        writers = Writers()
-        for log in look_at(place).logs:
-            if pids := writers.opened_by(log):
-                raise SessionInUse(f"The session is in use: process {pids[0]} has its log open. Close it, then retry.")
+        if pids := openers_of(look_at(place).logs):
+            raise SessionInUse(f"The session is in use: process {pids[0]} has its log open. Close it, then retry.")
         yield
 
 
