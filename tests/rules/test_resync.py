@@ -53,7 +53,7 @@ def test_a_rewind_by_a_second_writer_names_its_cause_and_links_to_the_closer(roo
     ]
     log.events[at:at] = [deepcopy(log.events[at]), *({**closer, "seq": closer["seq"] + 1} for closer in closers)]
     (issue,) = issues_of(root, log.rows)
-    assert (issue.code, issue.seq, issue.links[0].seq) == ("seq-gap", at, at + 2)
+    assert (issue.code, issue.seq, [link.seq for link in issue.links]) == ("seq-gap", at, [at, at + 2])
     assert "closed the turn as crashed" in issue.cause
 
 
@@ -101,3 +101,13 @@ def test_a_run_of_bad_lines_is_one_finding(root):
     log = long_log()
     log.events[12:13] = [b"{", b'"type": "step/end",', b"", b"7", b"}"]
     assert [(issue.code, issue.line) for issue in issues_of(root, log.rows)] == [("invalid-row", 14)]
+
+
+def test_a_rewind_links_to_the_row_that_already_has_its_seq(root):
+    rows = busy_log().rows
+    rival = {"type": "session/end-seed", "seq": rows[-4]["seq"], "time": 1, "data": {}}
+    [issue] = issues_of(root, [*rows, rival])
+    assert [(link.line, link.seq) for link in issue.links] == [
+        (len(rows) - 3, rival["seq"]),
+        (len(rows), rows[-1]["seq"]),
+    ]

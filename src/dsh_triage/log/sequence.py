@@ -26,6 +26,7 @@ class Sequence:
         self._overlap_end = -1
         self._comebacks: set[int] = set()
         self._last_jump_line = 0
+        self._unbroken_from = 0
         self._last_bad_line = 1 if log.header_row.damage is Damage.BAD_LINE else -1
 
     def soft_fault(
@@ -62,6 +63,8 @@ class Sequence:
         elif seq != expected:
             broken = True
             self._jump(row, seq, reported)
+        if broken:
+            self._unbroken_from = seq
         self.expected = seq + count
         self.previous = row
         self._after_damage = False
@@ -90,9 +93,15 @@ class Sequence:
             )
         else:
             self._overlap_end = expected
-            self.soft_fault(
-                "seq-gap", row, f"seq goes back to {seq} where {expected} is due", self._rewind_cause(row), before
-            )
+            detail = f"seq goes back to {seq} where {expected} is due"
+            self.soft_fault("seq-gap", row, detail, self._rewind_cause(row), (*self._first_use(seq), *before))
+
+    def _first_use(self, seq: int) -> tuple[Link, ...]:
+        """Found by counting lines back, which holds in an unbroken stretch of a format that packs no rows."""
+        lines_back = self.expected - 1 - seq
+        if lines_back and seq >= self._unbroken_from and self._log.version >= 2:
+            return (Link(self.previous.line - lines_back, seq, "the row that already has this seq"),)
+        return ()
 
     def _rewind_cause(self, row: Row) -> str:
         reason = as_object(as_object(as_object(self.previous.value).get("data")).get("reason"))
