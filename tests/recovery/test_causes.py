@@ -14,6 +14,7 @@ from tests.harness.recorder import Recorder
 from tests.log.old.tolerated import TOLERATED
 from tests.recovery.causes import CAUSES, CLOSERS, spoken, strike
 from tests.recovery.scenes import busy, in_format, names, plan_for, repaired
+from tests.recovery.score import score
 
 EVERY_CAUSE = CAUSES | CLOSERS
 REPAIRED_BY = {
@@ -111,6 +112,15 @@ def test_the_reported_failures_open_again_and_go_on(corpus, root, cli, oracle, t
             assert dsh.dsh.resume_session(session_id).run("Are you there?").finish_reason == "completed", session_id
     assert cli("undo", "--all", "--apply", "--home", root.parent).status == 0
     assert {path: path.read_bytes() for path in root.rglob("*.zstd")} == before
+
+
+def test_a_sample_of_randomly_damaged_logs_opens_again(corpus, root, oracle, tmp_path):
+    for folder in sorted((corpus / "damaged" / "sessions").glob("*/*"))[::15]:
+        shutil.copytree(folder, root / folder.parent.name / folder.name)
+    result = score(root, tmp_path / "copy", oracle)
+    assert result.failures == []
+    assert result.of_those_mended == result.refused_with_early_message > 10
+    assert result.mended_without_loss > 0.85 * result.refused
 
 
 def test_of_the_recorded_logs_only_those_with_half_a_character_change(corpus, cli):
