@@ -95,7 +95,10 @@ def _everything_shown(values):
         assert "\n" not in summarise(row).text
         yield from (summarise(row), *render(row), *render_entry(row, unfolded=True))
     events = (Event(row.type, 0, as_object(row.value.get("data")), row.value, row) for row in rows if row.type)
-    Dispatch([builder]).feed(events)
+    dispatch = Dispatch([builder])
+    for event in events:
+        for handle in dispatch.by_type.get(event.type, dispatch.otherwise):
+            handle(event)
     yield from overview_blocks(builder.overview())
     yield from (block for entry in transcript_entries(rows) for block in render_entry(entry.row, entry.result))
 

@@ -259,3 +259,13 @@ def test_resume_needs_to_be_told_what_and_has_nothing_to_do_for_a_finished_sessi
     assert cli("resume", "--apply", "--home", crashed.home).status == 2
     result = cli("resume", "finished", "--apply", "--home", crashed.home)
     assert result.status == 1 and "no unfinished turn" in result.out
+
+
+def test_an_unreadable_log_is_named_and_the_rest_are_listed(cli, root):
+    write_log(root, cut_off_log().rows)
+    (root / "--home-dev-shop--/broken/session.v4.jsonl.zstd").mkdir(parents=True)
+    result = cli("interrupted", "--json", "--home", root.parent)
+    assert [entry["sessionId"] for entry in result.json["sessions"]] == ["cut"]
+    assert result.status == 2
+    assert "cannot read" in result.err
+    assert "broken" in result.err

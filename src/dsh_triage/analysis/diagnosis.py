@@ -1,10 +1,10 @@
 """The detours of sessions, and their ranking by waste."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.scan import scan
+from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.detours.signal import Detours
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.listing import Session
@@ -39,7 +39,7 @@ def diagnose(
     thresholds: Thresholds | None = None,
     *,
     use_cache: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Sequence[Diagnosis]:
     """A diagnosis of each selected session, the most wasteful first."""
     sessions = {selection.files(session)[0]: session for session in selection.sessions}

@@ -2,12 +2,15 @@
 
 import argparse
 
+from dsh_triage.analysis.state import survey
 from dsh_triage.cli.common import (
     CLEAN,
+    FAILED,
     FOUND,
     Progress,
     add_cache_flag,
     add_json_flag,
+    complain,
     print_json,
     print_text,
     selection_from,
@@ -25,9 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     selection = selection_from(args, args.targets)
     with Progress("Reading") as progress:
-        cut_off, blocked = find_interrupted(selection, use_cache=args.use_cache, progress=progress)
+        statuses = survey(selection, use_cache=args.use_cache, progress=progress)
+    cut_off, blocked = find_interrupted(selection, statuses)
+    unreadable = [analysis for session in selection.sessions if (analysis := statuses[session].analysis).error]
+    for analysis in unreadable:
+        complain(f"cannot read {analysis.file}: {analysis.error}")
     if args.json:
         print_json(interrupted_json(selection.label, cut_off, blocked))
     else:
         print_text(interrupted_text(selection.label, cut_off, blocked))
-    return FOUND if cut_off else CLEAN
+    return FAILED if unreadable else FOUND if cut_off else CLEAN

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dsh_triage.log.event import BREAK, EVERY, OTHER, Event, Handler, Observer
+from dsh_triage.log.event import BREAK, EVERY, OTHER, Handler, Observer
 from dsh_triage.log.vocabulary import KNOWN_TYPES
 
 
@@ -18,8 +18,3 @@ class Dispatch:
         self.by_type = {kind: handlers_for(EVERY, kind) for kind in KNOWN_TYPES}
         self.by_type[BREAK] = handlers_for(BREAK)
         self.otherwise = handlers_for(EVERY, OTHER)
-
-    def feed(self, events: Iterable[Event]) -> None:
-        for event in events:
-            for handle in self.by_type.get(event.type, self.otherwise):
-                handle(event)

@@ -68,7 +68,6 @@ class Header:
     is_seeded: bool = False
     seed_length: int | None = None
     delegation_depth: int | None = None
-    agent_preset: str | None = None
     valid: bool = False
 
 
@@ -107,7 +106,6 @@ def read_header(row: Row, version: int, named_version: int | None, faults: Fault
         is_seeded="seedLength" in value if version < 2 else value.get("isSeeded") is True,
         seed_length=as_count(value.get("seedLength")) if version < 2 else None,
         delegation_depth=as_count(value.get("delegationDepth")),
-        agent_preset=string("agentPreset"),
         valid=not problems and not retired,
     )
 

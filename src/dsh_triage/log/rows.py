@@ -6,6 +6,7 @@ from typing import Any
 from dsh_triage.log.values import as_integer
 
 PACKED_TYPES = frozenset({"text-chunks", "reasoning-chunks", "tool-call-chunks"})
+CHUNK_TYPES = PACKED_TYPES | {"assistant/chunk"}
 
 
 class Damage(StrEnum):

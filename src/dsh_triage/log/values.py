@@ -130,3 +130,8 @@ def describe(value: object) -> str:
     if isinstance(value, list):
         return "an array" if value else "an empty array"
     return f'"{safe_line(value, 60)}"' if isinstance(value, str) else json.dumps(value)
+
+
+def known(**fields: object) -> Object:
+    """A key with no known value is left out."""
+    return {key: value for key, value in fields.items() if value is not None}

@@ -11,6 +11,8 @@ MESSAGE_ROLES = {
     "tool/result": "tool",
 }
 SURFACE_TYPES = frozenset(MESSAGE_ROLES)
+MESSAGE_LISTS = {"agent/inbox/spliced": "inserted", "session/title-llm-request": "messages"}
+"""The events that carry a list of messages, and its key."""
 
 _FAMILIES = {
     "agent-preset": "selected",

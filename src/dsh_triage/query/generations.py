@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.log.reader import Log, open_log
-from dsh_triage.log.rows import PACKED_TYPES, Row
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.values import as_integer, as_list, as_object, as_string
 from dsh_triage.query import parts
@@ -84,7 +84,7 @@ def _items(log: Log, side: int, turns: dict[int, TurnComparison], folds_chunks: 
         kind = (row.damage or parts.kind_of(row).removeprefix("plugin:") or "row without a type")[:_CHARACTERS]
         if kind == "user/message" and not turn.prompt and is_prompt(message := parts.message_in(row)):
             turn.prompt = text_of(message.get("content")).lstrip()[:_CHARACTERS]
-        if folds_chunks and kind in parts.CHUNK_TYPES:
+        if folds_chunks and kind in CHUNK_TYPES:
             turn.chunks_folded += members
             continue
         time = as_integer(as_object(row.value).get("time")) or time

@@ -9,7 +9,6 @@ from dsh_triage.log.values import Object, as_list, as_object, as_string, parse_j
 
 CALL_TYPES = frozenset({"tool/call", "tool/ptc-dispatch-start"})
 RESULT_TYPES = frozenset({"tool/result", "tool/ptc-dispatch"})
-CHUNK_TYPES = PACKED_TYPES | {"assistant/chunk"}
 RENAMED_TYPES = {
     "tool/code-dispatch-start": "tool/ptc-dispatch-start",
     "tool/code-dispatch": "tool/ptc-dispatch",

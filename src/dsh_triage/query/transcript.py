@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dsh_triage.log.messages import result_of
-from dsh_triage.log.rows import Row
+from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.values import Object, as_list, as_object, as_string
 from dsh_triage.query import parts
 from dsh_triage.query.places import call_id_of
@@ -52,7 +52,7 @@ def _with_attempts(rows: Iterable[Row]) -> Iterator[Row]:
     attempt: Row | None = None
     deltas: dict[str, list[str]] = {}
     for row in rows:
-        if row.type in parts.CHUNK_TYPES:
+        if row.type in CHUNK_TYPES:
             if attempt is None:
                 deltas = {"reasoning": [], "text": []}
                 stream = [{"type": f"{kind}-chunks", "texts": texts} for kind, texts in deltas.items()]

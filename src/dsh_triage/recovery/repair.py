@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.scan import scan
+from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.store_faults import is_mostly_packed
 from dsh_triage.errors import TriageError
@@ -18,7 +18,7 @@ from dsh_triage.log.vocabulary import CURRENT_VERSION, DSH_RELEASE, NEWER_RELEAS
 from dsh_triage.recovery.encodings import fullest_copies, recoded, stored_as
 from dsh_triage.recovery.mending.account import Applied, Loss
 from dsh_triage.recovery.mending.draft import Repair
-from dsh_triage.recovery.mending.engine import Progress, mend
+from dsh_triage.recovery.mending.engine import mend
 from dsh_triage.recovery.writes import Action, Move, Seen, SetAside, Write, carry_out, look_at
 from dsh_triage.store.home import Store, store_at
 from dsh_triage.store.listing import Session, list_sessions, session_in

@@ -3,13 +3,8 @@
 from dsh_triage.analysis.check import Checked, CheckReport
 from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.log.findings import Finding
-from dsh_triage.log.values import Object
+from dsh_triage.log.values import Object, known
 from dsh_triage.log.vocabulary import DSH_RELEASE
-
-
-def known(**fields: object) -> Object:
-    """A key with no known value is left out."""
-    return {key: value for key, value in fields.items() if value is not None}
 
 
 def finding_json(finding: Finding) -> Object:

@@ -8,13 +8,14 @@ from enum import StrEnum
 from itertools import chain
 from pathlib import Path
 
+from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.reports.markdown import markdown
-from dsh_triage.reports.redaction.files import Progress, redacted_jsonl, redacted_log
+from dsh_triage.reports.redaction.files import redacted_jsonl, redacted_log
 from dsh_triage.reports.redaction.layout import redacted_places
 from dsh_triage.reports.redaction.stand_ins import StandIns
 from dsh_triage.settings import Thresholds

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dsh_triage.log.values import Object
+from dsh_triage.log.values import Object, known
 from dsh_triage.query.grep import FileHits
 from dsh_triage.reports.phrases import joined
 from dsh_triage.store.listing import Session
@@ -25,22 +25,14 @@ def hit_lines(session: Session, found: FileHits, colour: bool = False) -> Iterat
         yield f"  … {found.count - len(found.hits):,} more (--limit 0 shows all)"
 
 
-def _known(fields: Object) -> Object:
-    return {key: value for key, value in fields.items() if value is not None}
-
-
 def hits_json(session: Session, found: FileHits) -> Object:
-    hits = [
-        _known({"seq": hit.seq, "line": hit.line, "type": hit.type, "text": str(hit.excerpt)}) for hit in found.hits
-    ]
-    return _known(
-        {
-            "sessionId": session.id,
-            "workspace": session.workspace,
-            "file": str(found.file),
-            "title": found.title,
-            "count": found.count,
-            "hits": hits,
-            "error": found.error,
-        }
+    hits = [known(seq=hit.seq, line=hit.line, type=hit.type, text=str(hit.excerpt)) for hit in found.hits]
+    return known(
+        sessionId=session.id,
+        workspace=session.workspace,
+        file=str(found.file),
+        title=found.title,
+        count=found.count,
+        hits=hits,
+        error=found.error,
     )

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from dsh_triage.analysis.state import State, Status
+from dsh_triage.log.values import known
 from dsh_triage.recovery.resume.obstacles import Blocked
 from dsh_triage.store.listing import Session
 from dsh_triage.store.locks import Lock
@@ -110,7 +111,7 @@ def status_json(status: Status, blocked: Blocked | None = None) -> dict[str, Any
     }
     if blocked:
         entry |= {"blockedBy": blocked.code, "reason": blocked.reason, "nextStep": blocked.next_step}
-    return {key: value for key, value in entry.items() if value is not None}
+    return known(**entry)
 
 
 def _when(status: Status) -> str:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from dsh_triage.log.values import Object
+from dsh_triage.log.values import Object, known
 from dsh_triage.recovery.journal import Step
 from dsh_triage.recovery.mending.account import Applied, Change
 from dsh_triage.recovery.quarantine import Quarantine
@@ -126,11 +126,7 @@ def plan_json(plan: Plan) -> Object:
         "left": [{"code": each.code, "seq": each.seq, "line": each.line, "detail": each.detail} for each in plan.left]
         or None,
     }
-    return _known(document)
-
-
-def _known(document: Object) -> Object:
-    return {key: value for key, value in document.items() if value is not None}
+    return known(**document)
 
 
 def _repair_json(applied: Applied) -> Object:
@@ -138,7 +134,7 @@ def _repair_json(applied: Applied) -> Object:
         return None if raw is None else raw.decode(errors="replace")
 
     changes = [
-        _known({"line": each.line, "before": text(each.before), "after": text(each.after), "moved": each.moved or None})
+        known(line=each.line, before=text(each.before), after=text(each.after), moved=each.moved or None)
         for each in applied.changes
     ]
     repair = applied.repair
@@ -179,4 +175,4 @@ def undo_json(undo: Undo) -> Object:
     record = undo.record
     paths = [str(record.root / step.path) for step in record.steps]
     document = {"sessionId": record.session, "action": record.action, "time": record.time, "paths": paths}
-    return _known({**document, "obstacle": undo.obstacle or None})
+    return known(**document, obstacle=undo.obstacle or None)

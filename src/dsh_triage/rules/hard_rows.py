@@ -7,14 +7,13 @@ from typing import Any
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import blocks_of, source_kind
 from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_list, as_object, as_string, deep_equal, describe, same
-from dsh_triage.log.vocabulary import SURFACE_TYPES
+from dsh_triage.log.vocabulary import MESSAGE_LISTS, SURFACE_TYPES
 from dsh_triage.rules.payloads import COUNT, HARD_SHAPES, NOTHING, SYSTEM_BLOCKS, TEXT, TOOL_CHANGES, first_problem
 
 Problem = tuple[str, str]
 """A rule id and a detail."""
 
 RESERVED_BLOCKS = ("tool-result", *TOOL_CHANGES)
-_MESSAGE_LISTS = {"agent/inbox/spliced": "inserted", "session/title-llm-request": "messages"}
 _CANONICAL_COUNT = re.compile(r"0|[1-9][0-9]{0,15}")
 
 
@@ -25,7 +24,7 @@ def message_slots(event: Event) -> list[tuple[str, Object]]:
         slots = [("data", event.value.get("data"))]
     elif event.type in SURFACE_TYPES:
         slots = [("data.message", event.data.get("message"))]
-    elif key := _MESSAGE_LISTS.get(event.type):
+    elif key := MESSAGE_LISTS.get(event.type):
         slots = [(f"data.{key}[{index}]", message) for index, message in enumerate(as_list(event.data.get(key)))]
     return [(path, message) for path, message in slots if isinstance(message, dict)]
 

@@ -13,12 +13,11 @@ from dsh_triage.log.old.message_shapes import message
 from dsh_triage.log.old.payloads import PAYLOADS, payload_faults
 from dsh_triage.log.old.shapes import POSITIVE, SEQ, TEXT, Faults, OneOf, Record, Relation, Scalar, as_rewritten
 from dsh_triage.log.old.v0 import RETIRED_TYPES, EarlyForms, without
-from dsh_triage.log.rows import PACKED_TYPES, Row
+from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.values import MAX_SAFE, Object, as_object, describe, dump_json
 from dsh_triage.log.vocabulary import KNOWN_TYPES
 
 OLD_SURFACE_TYPES = frozenset({"user/message", "assistant/message", "tool/result"})
-CHUNK_TYPES = PACKED_TYPES | {"assistant/chunk"}
 
 _REPLACEMENT = Record({"op": OneOf("replace"), "start": SEQ, "end": SEQ})
 _EARLY_REPLACEMENT = Record({"start": SEQ, "end": SEQ}, others=True)

@@ -5,7 +5,7 @@ from typing import cast
 
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
-from dsh_triage.log.old.admission import CHUNK_TYPES, carries_goal_change
+from dsh_triage.log.old.admission import carries_goal_change
 from dsh_triage.log.old.attempts import (
     CHUNK_EVENT,
     CHUNK_STEP,
@@ -21,6 +21,7 @@ from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.v0 import without
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.values import MAX_SAFE, as_count, as_object
 from dsh_triage.text import plural
 

@@ -53,7 +53,7 @@ class Loss:
 
 
 def _listed(counts: dict[str, int]) -> str:
-    return ", ".join(plural(count, noun).replace("replys", "replies") for noun, count in counts.items())
+    return ", ".join(plural(count, noun) for noun, count in counts.items())
 
 
 def account_of(draft: Draft) -> tuple[Applied, ...]:

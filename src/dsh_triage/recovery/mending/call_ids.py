@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from dsh_triage.log.messages import blocks_of
-from dsh_triage.log.old.admission import CHUNK_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.values import Object, as_object, as_string, is_text
 from dsh_triage.recovery.mending import placeholders
 from dsh_triage.recovery.mending.draft import DISPATCHES, Draft, Entry, Repair

@@ -6,11 +6,10 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dsh_triage.log.old.admission import CHUNK_TYPES
 from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.old.v0 import RENAMED_TYPES
-from dsh_triage.log.rows import PACKED_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES
 from dsh_triage.log.values import Object, as_count, as_integer, as_object, as_string, parse_json
 from dsh_triage.log.vocabulary import SURFACE_TYPES
 from dsh_triage.log.writer import encode_row

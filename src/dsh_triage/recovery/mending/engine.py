@@ -8,12 +8,12 @@ from itertools import takewhile
 from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.messages import source_kind
-from dsh_triage.log.old.admission import CHUNK_TYPES
 from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import Row
+from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log
 from dsh_triage.recovery.mending import conversation
@@ -54,7 +54,6 @@ SPARED = Repair("unfit-bookkeeping", "Bookkeeping that no repair fits is taken o
 UNFIT = Repair("unfit-event", "An event that no repair fits, and that the rest can do without, is taken out.")
 CUT = Repair("cut", "No repair fits, so the log is cut at this fault and its turn is closed.")
 
-Progress = Callable[[int, int], None]
 
 # Each leaves a sound log as it is, and may rely on those before it.
 REPAIRS: tuple[Callable[[Draft], None], ...] = (

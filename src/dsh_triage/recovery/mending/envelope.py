@@ -3,10 +3,9 @@
 from itertools import islice
 
 from dsh_triage.log.envelope import ENVELOPE_KEYS, source_ranges
-from dsh_triage.log.old.admission import CHUNK_TYPES
 from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.old.shapes import INTEGER
-from dsh_triage.log.rows import PACKED_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES
 from dsh_triage.log.values import ABSENT, Object, as_count, as_list, as_object, as_string, is_text
 from dsh_triage.log.vocabulary import KNOWN_TYPES
 from dsh_triage.recovery.mending.draft import (

@@ -8,7 +8,7 @@ from dsh_triage.log.messages import message_of
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.v3 import converted_source
 from dsh_triage.log.values import Object, as_list, as_object, as_string, dump_json, is_text
-from dsh_triage.log.vocabulary import MESSAGE_ROLES
+from dsh_triage.log.vocabulary import MESSAGE_LISTS, MESSAGE_ROLES
 from dsh_triage.recovery.mending import placeholders
 from dsh_triage.recovery.mending.draft import Draft, Entry, Repair
 from dsh_triage.recovery.mending.streams import finished_blocks
@@ -20,9 +20,8 @@ STREAM_MISSING = Repair("stream-missing", "A reply that has no stream is given a
 MESSAGE_SHAPE = Repair("message-shape", "A lost or mistyped part of a message is restored from its type or its copy.")
 LOST_CONTENT = Repair("lost-content", "Content that is lost, or that the format cannot hold, gets a placeholder.")
 
-_LISTS = {"agent/inbox/spliced": "inserted", "session/title-llm-request": "messages"}
 _OTHER_CONTENT = frozenset({"tool/code-dispatch", "tool/ptc-dispatch"})
-_TYPES = frozenset({*MESSAGE_ROLES, *_LISTS, *_OTHER_CONTENT, "assistant/attempt"})
+_TYPES = frozenset({*MESSAGE_ROLES, *MESSAGE_LISTS, *_OTHER_CONTENT, "assistant/attempt"})
 
 
 def mend_messages(draft: Draft) -> None:
@@ -54,8 +53,8 @@ class _Messages:
         data, kind = value["data"], entry.type
         if type(data) is not dict:
             return
-        if kind in _LISTS:
-            for position, message in enumerate(as_list(data.get(_LISTS[kind]))):
+        if kind in MESSAGE_LISTS:
+            for position, message in enumerate(as_list(data.get(MESSAGE_LISTS[kind]))):
                 if type(message) is dict:
                     self._message(message, as_string(message.get("role")) or "user", position)
         elif kind in _OTHER_CONTENT:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from dsh_triage.log.old.admission import CHUNK_TYPES, stored_faults
+from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.log.old.packed import PACKED_ROWS
 from dsh_triage.log.old.shapes import Fault, Faults, OneOf, Path
 from dsh_triage.log.old.v3_rows import SYSTEM_MESSAGE
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.values import ABSENT, Object, as_object, as_string, is_text
 from dsh_triage.recovery.mending import placeholders
 from dsh_triage.recovery.mending.draft import Draft, Entry, Repair

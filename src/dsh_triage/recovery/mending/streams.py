@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dsh_triage.log.old.admission import CHUNK_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.values import Object, as_list, as_object
 from dsh_triage.recovery.mending.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
 from dsh_triage.recovery.mending.renumber import cited_seqs

@@ -2,7 +2,7 @@
 
 import re
 
-from dsh_triage.log.old.admission import CHUNK_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.values import parse_json
 from dsh_triage.log.writer import encode_row
 from dsh_triage.recovery.mending.draft import Draft, Entry, Repair

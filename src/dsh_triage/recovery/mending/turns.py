@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from dsh_triage.log.old.admission import CHUNK_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.values import Object, as_object, as_string
 from dsh_triage.recovery.mending.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES, Draft, Entry, Gap, Repair
 

@@ -1,8 +1,8 @@
 """Event types that the log's format does not know."""
 
-from dsh_triage.log.old.admission import CHUNK_TYPES
 from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.old.v3_rows import V3_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.vocabulary import KNOWN_TYPES
 from dsh_triage.recovery.mending.draft import Draft, Repair
 from dsh_triage.text import safe_line

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dsh_triage.analysis.scan import Progress
-from dsh_triage.analysis.state import State, Status, survey
+from dsh_triage.analysis.state import State, Status
 from dsh_triage.analysis.store_faults import store_issues
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.header import is_windows_path
@@ -29,10 +28,9 @@ class Blocked:
 
 
 def find_interrupted(
-    selection: Selection, *, use_cache: bool = False, progress: Progress | None = None
+    selection: Selection, statuses: Mapping[Session, Status]
 ) -> tuple[list[Status], dict[Session, Blocked]]:
     """The selected sessions that were cut off, newest first, and what blocks those that `resume` cannot take."""
-    statuses = survey(selection, use_cache=use_cache, progress=progress)
     cut_off = [statuses[session] for session in selection.sessions if statuses[session].state.is_cut_off]
     cut_off.sort(key=lambda status: -(status.analysis.facts.last_time or 0))
     blocked = map(Obstacles(selection.store, statuses, Launcher()).before, cut_off)

@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple
 
 import zstandard
 
+from dsh_triage.analysis.scan import Progress
 from dsh_triage.errors import TriageError
 from dsh_triage.log import limits
 from dsh_triage.log.frames import MAGIC, Flaw, Frames, Span
@@ -18,8 +19,6 @@ from dsh_triage.log.values import ABSENT, parse_exactly
 from dsh_triage.log.writer import encode_row
 from dsh_triage.reports.redaction.rows import RowRedactor
 from dsh_triage.reports.redaction.stand_ins import StandIns
-
-Progress = Callable[[int, int], None]
 
 _READ_BYTES = 2**18
 _ROWS_HELD = 200_000

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.log.old.admission import goal_state_content
-from dsh_triage.log.rows import PACKED_TYPES, Row
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Row
 from dsh_triage.log.values import Object, as_count, as_list, as_object
 from dsh_triage.log.vocabulary import NOT_STARTED_TEXT
 from dsh_triage.query import parts
@@ -103,7 +103,7 @@ class RowRedactor:
         return value
 
     def _mend(self, kind: str, data: Object, redacted: Object) -> None:
-        if kind in parts.CHUNK_TYPES:
+        if kind in CHUNK_TYPES:
             if self._step != (step := (as_count(data.get("turn")), as_count(data.get("step")))):
                 self._step = step
                 self.settle()

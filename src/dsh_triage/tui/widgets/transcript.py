@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from dsh_triage.query.parts import CHUNK_TYPES, kind_of
+from dsh_triage.log.rows import CHUNK_TYPES
+from dsh_triage.query.parts import kind_of
 from dsh_triage.reports.reading import render_chunks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.reports.styles import Block, Style

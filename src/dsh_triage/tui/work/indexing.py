@@ -9,10 +9,9 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.log.index import Batch, IndexWriter, numbers
 from dsh_triage.log.reader import open_log
-from dsh_triage.log.rows import Row
+from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.overview import Overview, OverviewBuilder
-from dsh_triage.query.parts import CHUNK_TYPES
 from dsh_triage.query.places import Places
 from dsh_triage.query.transcript import in_transcript
 from dsh_triage.settings import Thresholds
