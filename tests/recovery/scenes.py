@@ -3,7 +3,7 @@
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.recovery.repair import apply_repair, plan_repair
 from dsh_triage.store.targets import select
-from tests.harness.logs import LogBuilder, read_rows, write_log
+from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log
 
 
 def short(session_id="session-1", **header):
@@ -70,3 +70,7 @@ def repaired(root, rows, allow_loss=False, compressed=True):
     plan = plan_for(write_log(root, rows, compressed=compressed), allow_loss)
     apply_repair(plan)
     return plan, read_rows(plan.directory)
+
+
+def logs_in(root):
+    return {path: content for path, content in snapshot(root).items() if content}

@@ -13,9 +13,9 @@ from pathlib import Path
 import zstandard
 
 from dsh_triage import api
-from tests.harness.logs import snapshot
 from tests.harness.oracle import Oracle
 from tests.recovery.causes import spoken
+from tests.recovery.scenes import logs_in
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,11 @@ def judged(home, oracle):
     }
 
 
-def logs_of(home):
-    return {path: data for path, data in snapshot(home / "sessions").items() if path.suffix == ".zstd"}
-
-
 def score(root, home, oracle):
     shutil.copytree(root, home / "sessions", copy_function=shutil.copyfile)
     for folder in home.rglob("*/"):
         folder.chmod(0o700)
-    originals, before = logs_of(home), judged(home, oracle)
+    originals, before = logs_in(home / "sessions"), judged(home, oracle)
     repair_all(home, allow_loss=False)
     careful = judged(home, oracle)
     repair_all(home, allow_loss=True)
@@ -96,7 +92,7 @@ def score(root, home, oracle):
         failures.append("a second run changed something")
     for change in api.plan_undo(api.find_store(home=home, writing=True)):
         api.apply_undo(change)
-    if logs_of(home) != originals:
+    if logs_in(home / "sessions") != originals:
         failures.append("undo did not give back every byte")
     return Score(*(counts[key] for key in ("refused", "lossless", "lossy", "early", "early_mended")), failures)
 

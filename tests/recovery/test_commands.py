@@ -9,16 +9,12 @@ import pytest
 
 from dsh_triage.recovery.mending import engine
 from tests.harness.logs import log_path, read_rows, snapshot, write_log
-from tests.recovery.scenes import in_format, short, with_plugin_event
+from tests.recovery.scenes import in_format, logs_in, short, with_plugin_event
 
 
 @pytest.fixture
 def run(cli, root):
     return lambda *words: cli(*words, "--home", root.parent)
-
-
-def logs_in(root):
-    return {path: content for path, content in snapshot(root).items() if content}
 
 
 def test_the_plan_shows_rows_before_and_after_and_names_unknown_types(run, root):

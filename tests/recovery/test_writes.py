@@ -20,7 +20,7 @@ from dsh_triage.recovery.writes import look_at, replace_log
 from dsh_triage.store.locks import SessionInUse, hold_lock
 from tests.harness.logs import read_rows, snapshot, write_log
 from tests.harness.recorder import Recorder
-from tests.recovery.scenes import find, plan_for, short, with_plugin_event
+from tests.recovery.scenes import find, logs_in, plan_for, short, with_plugin_event
 
 SYSTEM_CALLS = ("fsync", "replace", "unlink", "mkdir")
 
@@ -28,10 +28,6 @@ SYSTEM_CALLS = ("fsync", "replace", "unlink", "mkdir")
 @pytest.fixture
 def log(root):
     return with_plugin_event(short()).write(root)
-
-
-def logs_in(root):
-    return {path: content for path, content in snapshot(root).items() if content}
 
 
 def test_a_plan_writes_nothing(cli, root, log):

@@ -9,7 +9,6 @@ from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.values import as_string, describe
 from dsh_triage.log.view import read_events
-from dsh_triage.log.vocabulary import CURRENT_VERSION
 from dsh_triage.store.listing import Session
 
 
@@ -56,7 +55,7 @@ def _catalog_conflicts(
 
 def _stale(current: Analysis, older: list[Analysis]) -> Iterator[Finding]:
     """Goes by the events' own times, since copying a store changes the times of its files."""
-    if not current.judged or (current.version or 0) > CURRENT_VERSION:
+    if not current.judged or current.is_newer_format:
         return
     for analysis in older:
         last = analysis.facts.last_time

@@ -18,8 +18,7 @@ class Diagnosis:
 
     @property
     def session_id(self) -> str:
-        header = self.analysis.header
-        return (header and header.id) or self.session.id
+        return self.session.id_given(self.analysis.header)
 
     @property
     def detours(self) -> Detours:

@@ -8,6 +8,7 @@ from dsh_triage.detours.signal import Detours
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
+from dsh_triage.log.vocabulary import CURRENT_VERSION
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,3 +32,12 @@ class Analysis:
     detours: Detours = field(default_factory=Detours)
     """Empty unless thresholds were given."""
     ending: Ending = field(default_factory=Ending)
+
+    @property
+    def passes(self) -> bool:
+        """Whether DSH opens the log, and all of it."""
+        return self.verdict is Verdict.OPENS and not self.issues
+
+    @property
+    def is_newer_format(self) -> bool:
+        return (self.version or 0) > CURRENT_VERSION

@@ -62,7 +62,7 @@ def _fresh(
             yield from _fresh(sorted(files, key=_size, reverse=True), thresholds, own_pool, progress)
     else:
 
-        def on_read(position: int) -> None:
+        def on_read(position: int, _: int) -> None:
             progress(done + position, total)
 
         for file in files:

@@ -1,7 +1,6 @@
 """The one streaming pass that feeds rules, detours and whatever else is watching."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable
 
 from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
@@ -67,24 +66,16 @@ class Pass:
         )
 
 
-def _watched_rows(log: Log, on_read: Callable[[int], None]) -> Iterator[Row]:
-    def told(rows: Iterable[Row]) -> Iterable[Row]:
-        on_read(log.position)
-        return rows
-
-    return chain.from_iterable(map(told, log.batches()))
-
-
 def analyse(
-    file: LogFile, thresholds: Thresholds | None = None, on_read: Callable[[int], None] | None = None
+    file: LogFile, thresholds: Thresholds | None = None, on_read: Callable[[int, int], None] | None = None
 ) -> Analysis:
     """One log, in this process and without the cache. A file that cannot be read gives an `error`.
 
-    `on_read` is told now and then how many stored bytes have been read.
+    `on_read` is told now and then how many stored bytes have been read, and of how many.
     """
     try:
         with open_log(file) as log:
-            return Pass(log, thresholds).run(on_read and _watched_rows(log, on_read))
+            return Pass(log, thresholds).run(log.rows(on_read))
     except OSError as error:
         reason = error.strerror or str(error)
         issue = Finding("unreadable", f"the file cannot be read: {reason}")

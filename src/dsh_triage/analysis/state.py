@@ -10,8 +10,8 @@ from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.log.header import Header
-from dsh_triage.log.reader import open_log
-from dsh_triage.store.lineage import parents_of
+from dsh_triage.log.reader import header_of
+from dsh_triage.store.lineage import ancestry, parents_of
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.locks import Lock, Writers
 from dsh_triage.store.targets import Selection
@@ -58,8 +58,7 @@ class Status:
 
     @property
     def id(self) -> str:
-        header = self.analysis.header
-        return (header and header.id) or self.session.id
+        return self.session.id_given(self.analysis.header)
 
     @property
     def is_subagent(self) -> bool:
@@ -117,23 +116,9 @@ def _relatives(selection: Selection) -> list[Session]:
     others = [s for bucket in buckets for s in list_sessions(bucket).sessions if s.directory not in selected]
     if not others:
         return []
-    parents = _parents({session: _header(session) for session in (*selected.values(), *others)})
-
-    def top_of(session: Session) -> Session:
-        while session in parents:
-            session = parents[session]
-        return session
-
-    tops = set(map(top_of, selected.values()))
-    return [session for session in others if top_of(session) in tops]
-
-
-def _header(session: Session) -> Header | None:
-    try:
-        with open_log(session.current) as log:
-            return log.header
-    except OSError:
-        return None
+    parents = _parents({session: header_of(session.current) for session in (*selected.values(), *others)})
+    tops = {ancestry(session, parents)[-1] for session in selected.values()}
+    return [session for session in others if ancestry(session, parents)[-1] in tops]
 
 
 def _parents(headers: Mapping[Session, Header | None]) -> dict[Session, Session]:

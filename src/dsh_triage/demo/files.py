@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from dsh_triage.log.source import generation_name
 from dsh_triage.log.values import Object
 from dsh_triage.log.writer import encode_row, pack_frame
 from dsh_triage.store.paths import session_dir
@@ -12,9 +13,7 @@ _FLUSHED_AFTER = ("session", "step/start", "tool/call", "turn/end")
 
 
 def log_path(root: Path, header: Object, *, compressed: bool = True) -> Path:
-    generation = f".v{header['version']}" if header["version"] else ""
-    suffix = ".zstd" if compressed else ""
-    return session_dir(root, header.get("cwd"), header["id"]) / f"session{generation}.jsonl{suffix}"
+    return session_dir(root, header.get("cwd"), header["id"]) / generation_name(header["version"], compressed)
 
 
 def _batches(rows: Sequence[Any]) -> Iterator[bytes]:

@@ -1,12 +1,11 @@
 """Compactions that keep failing, or that the context outgrows at once."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Notebook, Watcher
-from dsh_triage.detours.wording import first_few
+from dsh_triage.detours.wording import tallied
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import usage_of
 from dsh_triage.log.values import as_count, as_string
@@ -109,8 +108,7 @@ class CompactionThrash(Watcher):
         spent = [each.shadowed_tokens if each.tokens is None else each.tokens for each in run]
         if sub == "rejected":
             detail = f"{len(run)} compactions in a row failed"
-            errors = Counter(each.error for each in run)
-            repeated = first_few([f"{count} × {error}" for error, count in errors.most_common(6)], len(errors))
+            repeated = tallied(each.error for each in run)
         else:
             steps = plural(run[-1].step - run[0].step + 1, "step")
             detail = f"the context filled up and was compacted {len(run)} times in {steps}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Notebook, Watcher
-from dsh_triage.detours.wording import first_few, short_name
+from dsh_triage.detours.wording import short_name, tallied
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.values import as_object, as_string
 from dsh_triage.settings import Thresholds
@@ -45,8 +45,7 @@ def _time_of(failures: list[_Failure]) -> int:
 
 
 def _messages(failures: list[_Failure]) -> tuple[str, ...]:
-    counts = Counter(f"{failure.code}: {failure.message}" for failure in failures)
-    return first_few([f"{count} × {text}" for text, count in counts.most_common(6)], len(counts))
+    return tallied(f"{failure.code}: {failure.message}" for failure in failures)
 
 
 class ProviderRetries(Watcher):

@@ -1,6 +1,7 @@
 """Short descriptions of calls, for the details of a signal."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call
@@ -62,3 +63,9 @@ def differences(calls: Sequence[Call]) -> tuple[str, ...]:
 def _argument_key(call: Call, name: str) -> str:
     value = call.arguments.get(name)
     return value if isinstance(value, str) else describe(value)
+
+
+def tallied(texts: Iterable[str]) -> tuple[str, ...]:
+    """The commonest few, each with how often it came."""
+    counts = Counter(texts)
+    return first_few([f"{count} × {text}" for text, count in counts.most_common(_LINES_SHOWN)], len(counts))

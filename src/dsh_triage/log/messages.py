@@ -1,8 +1,11 @@
 """The parts of messages and payloads that many readers want. Nothing here fails on a malformed value."""
 
+import re
 from typing import Any, NamedTuple
 
-from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string
+from dsh_triage.log.values import MAX_SAFE, Object, as_count, as_list, as_object, as_string
+
+_CANONICAL_COUNT = re.compile(r"0|[1-9][0-9]{0,15}")
 
 
 def message_of(kind: str, data: Object) -> Object:
@@ -91,3 +94,15 @@ def streamed_text(stream: object, kind: str = "text") -> str:
         elif chunk.get("type") == f"{kind}-delta":
             parts.append(chunk.get("text"))
     return "".join(map(as_string, parts))
+
+
+def empty_header_keys(header: dict[str, object]) -> list[str]:
+    return [key for key, empty in (("tools", []), ("adapterDefaults", {})) if header.get(key) == empty]
+
+
+def numbered_id(message_id: str, prefix: str) -> int | None:
+    """N, if the id is the prefix and then the count N."""
+    number = message_id.removeprefix(prefix)
+    if message_id.startswith(prefix) and _CANONICAL_COUNT.fullmatch(number) and int(number) <= MAX_SAFE:
+        return int(number)
+    return None

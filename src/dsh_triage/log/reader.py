@@ -72,9 +72,15 @@ class Log:
         ahead, self._ahead = self._ahead, []
         return chain(filter(None, ahead), self._batches)
 
-    def rows(self) -> Iterator[Row]:
-        """The rows after `header_row`."""
-        return chain.from_iterable(self.batches())
+    def rows(self, progress: Callable[[int, int], None] | None = None) -> Iterator[Row]:
+        """The rows after `header_row`. `progress` is told the `position` and the `size` before each batch."""
+
+        def told(batch: Iterable[Row]) -> Iterable[Row]:
+            if progress:
+                progress(self.position, self.size)
+            return batch
+
+        return chain.from_iterable(map(told, self.batches()))
 
     def _more(self) -> bool:
         return self._following and self._wait is not None and self._wait()
@@ -178,3 +184,12 @@ def open_log(file: LogFile, wait: Wait | None = None) -> Iterator[Log]:
     """Open a log for reading. Only the file system can make this fail, with OSError."""
     with file.open() as (stream, size):
         yield Log(file, stream, size, wait)
+
+
+def header_of(file: LogFile) -> Header | None:
+    """None if there is none, or if the file cannot be read."""
+    try:
+        with open_log(file) as log:
+            return log.header
+    except OSError:
+        return None

@@ -52,6 +52,9 @@ _FAMILIES = {
 }
 KNOWN_TYPES = frozenset(f"{family}/{name}" for family, names in _FAMILIES.items() for name in names.split())
 
+RENAMED_IN_V1 = {f"compact/{name}": f"compaction/{name}" for name in ("start", "summary", "end", "prune")}
+RENAMED_IN_V3 = {"tool/code-dispatch-start": "tool/ptc-dispatch-start", "tool/code-dispatch": "tool/ptc-dispatch"}
+
 NEWER_RELEASE_TYPES = frozenset({"team/mode", "subagent-name/bound"})
 """In DSH's sources, but refused by this release."""
 

@@ -6,15 +6,11 @@ from dsh_triage.log.messages import blocks_of, message_of, result_of, source_kin
 from dsh_triage.log.outcome import outcome_of
 from dsh_triage.log.rows import PACKED_TYPES, Row
 from dsh_triage.log.values import Object, as_list, as_object, as_string, parse_json
+from dsh_triage.log.vocabulary import RENAMED_IN_V1, RENAMED_IN_V3
 
 CALL_TYPES = frozenset({"tool/call", "tool/ptc-dispatch-start"})
 RESULT_TYPES = frozenset({"tool/result", "tool/ptc-dispatch"})
-RENAMED_TYPES = {
-    "tool/code-dispatch-start": "tool/ptc-dispatch-start",
-    "tool/code-dispatch": "tool/ptc-dispatch",
-    "steering/message": "user/message",
-    **{f"compact/{name}": f"compaction/{name}" for name in ("start", "summary", "end", "prune")},
-}
+RENAMED_TYPES = {**RENAMED_IN_V1, **RENAMED_IN_V3, "steering/message": "user/message"}
 
 
 def kind_of(row: Row) -> str:

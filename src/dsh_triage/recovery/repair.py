@@ -14,7 +14,7 @@ from dsh_triage.analysis.store_faults import is_mostly_packed
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Finding
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.vocabulary import CURRENT_VERSION, DSH_RELEASE, NEWER_RELEASE_TYPES
+from dsh_triage.log.vocabulary import DSH_RELEASE, NEWER_RELEASE_TYPES
 from dsh_triage.recovery.encodings import fullest_copies, recoded, stored_as
 from dsh_triage.recovery.mending.account import Applied, Loss
 from dsh_triage.recovery.mending.draft import Repair
@@ -143,7 +143,7 @@ def _why_not(analysis: Analysis) -> str:
     """Why the log is not ours to mend."""
     if analysis.error:
         return f"it cannot be read: {analysis.error}"
-    if (analysis.version or 0) > CURRENT_VERSION:
+    if analysis.is_newer_format:
         return f"format v{analysis.version} is newer than this dsh-triage knows. Use the DSH that wrote it"
     if newer := sorted({issue.type for issue in analysis.issues if issue.type in NEWER_RELEASE_TYPES if issue.type}):
         return f"{' and '.join(newer)} comes from a DSH newer than {DSH_RELEASE}, so it is left alone. Upgrade DSH"

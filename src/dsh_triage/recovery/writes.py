@@ -10,7 +10,6 @@ from pathlib import Path
 
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.errors import TriageError
-from dsh_triage.log.findings import Verdict
 from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log
@@ -163,7 +162,7 @@ def replace_log(
     """Give one log these lines, header first, if the result passes the check. Gives the backup's folder."""
     content = b"".join(encode_log(lines, bool(file.compressed)))
     analysis = Pass(Log(file, io.BytesIO(content), len(content))).run()
-    if analysis.issues or analysis.verdict is not Verdict.OPENS:
+    if not analysis.passes:
         reason = analysis.issues[0].detail if analysis.issues else "it cannot be judged"
         raise TriageError(f"the new log does not pass the check ({reason}), so nothing was changed")
     return carry_out(store, seen, [Write(file.path, content, file.path)], action, notes)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dsh_triage.analysis.check import Checked, CheckReport
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.findings import Finding, Verdict
-from dsh_triage.log.vocabulary import CURRENT_VERSION, DSH_RELEASE
+from dsh_triage.log.vocabulary import DSH_RELEASE
 from dsh_triage.text import plural, safe_line
 
 _MOST_LISTED = 8
@@ -18,7 +18,7 @@ def standing(analysis: Analysis) -> str:
     """The verdict in a few words."""
     if analysis.error:
         return "unreadable"
-    if analysis.verdict is None or (analysis.version or 0) > CURRENT_VERSION:
+    if analysis.verdict is None or analysis.is_newer_format:
         return "not judged"
     if analysis.verdict is Verdict.OPENS:
         return "opens, with issues" if analysis.issues else "opens"

@@ -11,7 +11,7 @@ from pathlib import Path
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.errors import TriageError
-from dsh_triage.log.reader import Log, open_log
+from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.reports.markdown import markdown
@@ -27,13 +27,6 @@ from dsh_triage.store.paths import is_bucket_name
 class Form(StrEnum):
     MARKDOWN = "markdown"
     JSONL = "jsonl"
-
-
-def _rows(log: Log, progress: Progress | None) -> Iterator[Row]:
-    for batch in log.batches():
-        if progress:
-            progress(log.position, log.size)
-        yield from batch
 
 
 def _jsonl(rows: Iterable[Row], on_lost: Callable[[str], None]) -> Iterator[bytes]:
@@ -62,12 +55,12 @@ def exported(
         yield from redacted_jsonl(file, StandIns(), on_lost, progress)
     elif form is Form.JSONL:
         with open_log(file) as log:
-            yield from _jsonl(chain([log.header_row], _rows(log, progress)), on_lost)
+            yield from _jsonl(chain([log.header_row], log.rows(progress)), on_lost)
     else:
         with open_log(file) as log:
             analysis = Pass(log, thresholds or Thresholds()).run()
         with open_log(file) as log:
-            for number, paragraph in enumerate(markdown(analysis, _rows(log, progress))):
+            for number, paragraph in enumerate(markdown(analysis, log.rows(progress))):
                 yield b"\n" * bool(number) + paragraph.encode() + b"\n"
 
 

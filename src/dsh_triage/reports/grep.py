@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from dsh_triage.log.values import Object, known
 from dsh_triage.query.grep import FileHits
-from dsh_triage.reports.phrases import joined
+from dsh_triage.reports.phrases import joined, place_words
 from dsh_triage.store.listing import Session
-from dsh_triage.text import safe_line
+from dsh_triage.text import plural, safe_line
 
 _BOLD, _HIT, _PLAIN = "\x1b[1m", "\x1b[1;31m", "\x1b[m"
 
@@ -15,10 +15,10 @@ def hit_lines(session: Session, found: FileHits, colour: bool = False) -> Iterat
     """A heading and a line for each hit. Log text is made safe here; the only escapes are those of `colour`."""
     bold, bright, plain = (_BOLD, _HIT, _PLAIN) if colour else ("", "", "")
     superseded = f"{found.file.path.name}, superseded" if found.file != session.current else ""
-    facts = joined(safe_line(found.title or "", 50), superseded, f"{found.count:,} hit{'s' * (found.count != 1)}")
+    facts = joined(safe_line(found.title or "", 50), superseded, plural(found.count, "hit"))
     yield f"{bold}{safe_line(session.id)}{plain}  {facts}"
     for hit in found.hits:
-        place = f"line {hit.line}" if hit.seq is None else f"seq {hit.seq}"
+        place = place_words(hit.seq, hit.line)
         before, match, after = hit.excerpt
         yield f"  {place:<9} {safe_line(hit.type or '', 30):<19} {before}{bright}{match}{plain}{after}"
     if found.hits and found.count > len(found.hits):

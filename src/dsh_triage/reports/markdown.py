@@ -10,7 +10,7 @@ from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.rows import Row
 from dsh_triage.query import parts
 from dsh_triage.query.transcript import Entry, transcript_entries
-from dsh_triage.reports.phrases import joined, moment, word
+from dsh_triage.reports.phrases import joined, moment, place_words, word
 from dsh_triage.reports.reading import argument_blocks, content_blocks, made_safe, output_blocks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.reports.styles import Block, Style
@@ -50,7 +50,7 @@ def _folded(label: str, blocks: Iterable[Block]) -> Iterator[str]:
 
 
 def _at(row: Row) -> str:
-    return f"line {row.line}" if row.seq is None else f"seq {row.seq}"
+    return place_words(row.seq, row.line)
 
 
 def _result(row: Row, tool: str = "") -> Iterator[str]:

@@ -104,3 +104,7 @@ def gist(content: Any) -> str:
     blocks = map(as_object, as_list(content)[:_FIELDS_SHOWN])
     others = [attachment(block) for block in blocks if block.get("type") not in ("text", "reasoning", "tool-call")]
     return joined(text_of(content).lstrip(), *others, by=" ")
+
+
+def place_words(seq: int | None, line: int) -> str:
+    return f"line {line}" if seq is None else f"seq {seq}"

@@ -1,12 +1,11 @@
 """The rules that DSH applies to every parsable line, even in a tail that it would drop."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from dsh_triage.log.event import Event
-from dsh_triage.log.messages import blocks_of, source_kind
-from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_list, as_object, as_string, deep_equal, describe, same
+from dsh_triage.log.messages import blocks_of, numbered_id, source_kind
+from dsh_triage.log.values import ABSENT, Object, as_list, as_object, as_string, deep_equal, describe, same
 from dsh_triage.log.vocabulary import MESSAGE_LISTS, SURFACE_TYPES
 from dsh_triage.rules.payloads import COUNT, HARD_SHAPES, NOTHING, SYSTEM_BLOCKS, TEXT, TOOL_CHANGES, first_problem
 
@@ -14,7 +13,6 @@ Problem = tuple[str, str]
 """A rule id and a detail."""
 
 RESERVED_BLOCKS = ("tool-result", *TOOL_CHANGES)
-_CANONICAL_COUNT = re.compile(r"0|[1-9][0-9]{0,15}")
 
 
 def message_slots(event: Event) -> list[tuple[str, Object]]:
@@ -27,14 +25,6 @@ def message_slots(event: Event) -> list[tuple[str, Object]]:
     elif key := MESSAGE_LISTS.get(event.type):
         slots = [(f"data.{key}[{index}]", message) for index, message in enumerate(as_list(event.data.get(key)))]
     return [(path, message) for path, message in slots if isinstance(message, dict)]
-
-
-def numbered_id(message_id: str, prefix: str) -> int | None:
-    """N, if the id is the prefix and then the count N."""
-    number = message_id.removeprefix(prefix)
-    if message_id.startswith(prefix) and _CANONICAL_COUNT.fullmatch(number) and int(number) <= MAX_SAFE:
-        return int(number)
-    return None
 
 
 def hard_problems(event: Event) -> Iterator[Problem]:

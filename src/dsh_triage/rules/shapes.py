@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from dsh_triage.log.event import OTHER, Event, Handler
 from dsh_triage.log.findings import Effect, Faults
-from dsh_triage.log.messages import blocks_of
+from dsh_triage.log.messages import blocks_of, empty_header_keys
 from dsh_triage.log.values import ABSENT, as_count, as_object, describe, is_text
-from dsh_triage.log.vocabulary import DSH_RELEASE, KNOWN_TYPES, NEWER_RELEASE_TYPES, SURFACE_TYPES
+from dsh_triage.log.vocabulary import DSH_RELEASE, KNOWN_TYPES, NEWER_RELEASE_TYPES, RENAMED_IN_V3, SURFACE_TYPES
 from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, Problem, hard_problems, message_slots, streamed_block_types
 from dsh_triage.rules.payloads import HARD_SHAPES, SHAPES, SOURCE, first_problem
 
 _FAMILIES_WITH_OBJECTS = ("turn", "step", "tool", "request", "llm", "command", "compaction", "session", "assistant")
 _NEED_OBJECT = SURFACE_TYPES | {kind for kind in KNOWN_TYPES if kind.partition("/")[0] in _FAMILIES_WITH_OBJECTS}
-_RETIRED_TYPES = ("tool/code-dispatch", "tool/code-dispatch-start")
 _DELIVERY = "session-log-deepseek/delivery-accepted"
 _NO_CALL_ID = "The provider sent a tool call without an id."
 _CAUSES = {
@@ -110,7 +109,7 @@ class Shapes:
     def _unknown(self, event: Event) -> None:
         if event.value.get("ignorable") is True or (self._converted and self._faults.is_faulty(event.line)):
             return
-        if event.type in _RETIRED_TYPES:
+        if event.type in RENAMED_IN_V3:
             self._report_hard(event, ("retired-event-type", "V4 renamed this type to tool/ptc-dispatch"))
             return
         detail = (
@@ -182,7 +181,7 @@ def _payload_problems(event: Event) -> Iterator[Problem]:
 
 def _request_header_problems(event: Event) -> Iterator[Problem]:
     header = event.data["header"]
-    if empty := [key for key, nothing in (("tools", []), ("adapterDefaults", {})) if header.get(key) == nothing]:
+    if empty := empty_header_keys(header):
         yield "request-header-empty", f"an empty {' or '.join(empty)} must be left out of the header"
     for key, marker in header.get("adapterDefaults", {}).items():
         if key not in ("reasoningEffort", "maxTokens") or marker is not True or key not in header["config"]:

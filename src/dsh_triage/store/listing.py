@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.paths import is_bucket_name, unescape
 
@@ -26,6 +27,10 @@ class Session:
     def id(self) -> str:
         """The id that the directory's name stands for."""
         return unescape(self.name)
+
+    def id_given(self, header: Header | None) -> str:
+        """The id in the header, or failing that the directory's."""
+        return (header and header.id) or self.id
 
 
 @dataclass(slots=True)

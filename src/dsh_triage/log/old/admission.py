@@ -1,10 +1,10 @@
 """Holds each v0, v1 or v2 event against the closed vocabulary and shapes of its format."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dsh_triage.log.event import BREAK
+from dsh_triage.log.messages import numbered_id
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.decode import TAIL
 from dsh_triage.log.old.draft import Conversion, Draft
@@ -14,7 +14,7 @@ from dsh_triage.log.old.payloads import PAYLOADS, payload_faults
 from dsh_triage.log.old.shapes import POSITIVE, SEQ, TEXT, Faults, OneOf, Record, Relation, Scalar, as_rewritten
 from dsh_triage.log.old.v0 import RETIRED_TYPES, EarlyForms, without
 from dsh_triage.log.rows import CHUNK_TYPES, Row
-from dsh_triage.log.values import MAX_SAFE, Object, as_object, describe, dump_json
+from dsh_triage.log.values import Object, as_object, describe, dump_json
 from dsh_triage.log.vocabulary import KNOWN_TYPES
 
 OLD_SURFACE_TYPES = frozenset({"user/message", "assistant/message", "tool/result"})
@@ -116,10 +116,8 @@ def _refuse_type(conversion: Conversion, draft: Draft) -> None:
 
 def _check_repair_id(conversion: Conversion, draft: Draft) -> None:
     result = draft.data["message"]
-    prefix = f"interrupted-tool-result-{result['source']['callId']}-"
-    number = result["id"][len(prefix) :] if result["id"].startswith(prefix) else ""
-    canonical = re.fullmatch("0|[1-9][0-9]{0,15}", number) and int(number) <= MAX_SAFE
-    if draft.data["error"]["code"] == "TOOL_NOT_STARTED" and not canonical:
+    number = numbered_id(result["id"], f"interrupted-tool-result-{result['source']['callId']}-")
+    if draft.data["error"]["code"] == "TOOL_NOT_STARTED" and number is None:
         detail = (
             f"the result of a call that never started has the id {describe(result['id'])}, "
             "but must have interrupted-tool-result-<call id>-<number>"

@@ -7,9 +7,9 @@ from dsh_triage.log.old.draft import Draft
 from dsh_triage.log.old.payloads import FAILURE
 from dsh_triage.log.old.shapes import ANY, COUNT, POSITIVE, STRING, TEXT, Fault, Faults, ListOf, Record, Shape
 from dsh_triage.log.values import Object, as_count, as_object, as_string, is_text
+from dsh_triage.log.vocabulary import RENAMED_IN_V1
 
 RETIRED_TYPES = frozenset({"request/header-delta", "mode/set"})
-RENAMED_TYPES = {f"compact/{name}": f"compaction/{name}" for name in ("start", "summary", "end", "prune")}
 
 _WRAPPED_STEERING = Record({"turn": COUNT, "message": ANY})
 _FLAT_STEERING = Record({"turn": COUNT, "content": ANY, "source": ANY})
@@ -52,10 +52,10 @@ class EarlyForms:
             "compaction/end": self._compaction_part,
             "session/end-seed": self._reopening,
         }
-        self.types = frozenset({*self._updates, *RENAMED_TYPES})
+        self.types = frozenset({*self._updates, *RENAMED_IN_V1})
 
     def update(self, draft: Draft) -> Faults:
-        draft.type = RENAMED_TYPES.get(draft.type, draft.type)
+        draft.type = RENAMED_IN_V1.get(draft.type, draft.type)
         update = self._updates.get(draft.type)
         if update is None or (type(draft.data) is not dict and draft.type != "steering/message"):
             return ()

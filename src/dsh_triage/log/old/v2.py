@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
+from dsh_triage.log.messages import empty_header_keys
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.admission import OLD_SURFACE_TYPES
 from dsh_triage.log.old.delivery import MARKER, Deliveries
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.v0 import without
 from dsh_triage.log.old.v3 import MESSAGE_KEYS, SYSTEM_PROMPT_PLUGIN
-from dsh_triage.log.old.v3_rows import empty_header_keys
 from dsh_triage.log.rows import Row
 from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string, dump_json
+from dsh_triage.log.vocabulary import RENAMED_IN_V3
 
-RENAMED_TYPES = {"tool/code-dispatch-start": "tool/ptc-dispatch-start", "tool/code-dispatch": "tool/ptc-dispatch"}
 _MADE_ID_PREFIX = "v2-to-v3-system-"
 
 
@@ -47,8 +47,8 @@ class SystemPrompts:
                 self._step, self._step_unsure = None, False
             elif kind == "request/header":
                 yield from self._take_prompt(draft)
-            elif kind in RENAMED_TYPES:
-                draft.type = RENAMED_TYPES[kind]
+            elif kind in RENAMED_IN_V3:
+                draft.type = RENAMED_IN_V3[kind]
             elif kind == "agent-preset/selected" and draft.data == {"agentPreset": "code"}:
                 draft.data = {"agentPreset": "ptc"}
             elif kind == MARKER:

@@ -1,17 +1,17 @@
 """What DSH asks of a stored v3 row beyond its envelope."""
 
 from dsh_triage.log.findings import Effect
+from dsh_triage.log.messages import empty_header_keys
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS, PLUGIN_SOURCE, message
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.shapes import ANY, POSITIVE, SEQ, TEXT, ListOf, OneOf, Record, Tagged
 from dsh_triage.log.values import as_list, as_object
-from dsh_triage.log.vocabulary import KNOWN_TYPES, SURFACE_TYPES
+from dsh_triage.log.vocabulary import KNOWN_TYPES, RENAMED_IN_V3, SURFACE_TYPES
 
 V3_TYPES = KNOWN_TYPES - {"developer/message", "job/registered", "job/settled", "working-directory/change"}
 V3_SURFACE_TYPES = SURFACE_TYPES & V3_TYPES
-_RETIRED_TYPES = frozenset({"tool/code-dispatch", "tool/code-dispatch-start"})
-CHECKED_TYPES = V3_SURFACE_TYPES | _RETIRED_TYPES | {"request/header"}
+CHECKED_TYPES = V3_SURFACE_TYPES | {*RENAMED_IN_V3, "request/header"}
 """The types that can be at fault here even in the plainest envelope."""
 
 # DSH's v3 decoder predates these four, so surface keys on them get as far as the V4 rules.
@@ -45,7 +45,7 @@ def admit(conversion: Conversion, draft: Draft, effect: Effect) -> None:
         if not draft.faulty and "system" in draft.data["header"]:
             detail = "data.header has the key system, but from v3 on the system prompt is a message of its own"
             conversion.refuse(draft, "request-header-shape", detail, effect=effect)
-    elif draft.type in _RETIRED_TYPES and draft.envelope.get("ignorable") is not True:
+    elif draft.type in RENAMED_IN_V3 and draft.envelope.get("ignorable") is not True:
         detail = f"{draft.type} is the name from before v3, which calls it {draft.type.replace('code', 'ptc')}"
         conversion.refuse(draft, "unknown-event-type", detail, effect=effect)
 
@@ -93,7 +93,3 @@ def _payload_problem(draft: Draft) -> tuple[str, str] | None:
                 "the result has an error, but no single tool-result block with isError true",
             )
     return None
-
-
-def empty_header_keys(header: dict[str, object]) -> list[str]:
-    return [key for key, empty in (("tools", []), ("adapterDefaults", {})) if header.get(key) == empty]

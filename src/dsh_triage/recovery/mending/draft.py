@@ -8,10 +8,9 @@ from typing import Any
 
 from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.old.packed import pieces
-from dsh_triage.log.old.v0 import RENAMED_TYPES
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES
 from dsh_triage.log.values import Object, as_count, as_integer, as_object, as_string, parse_json
-from dsh_triage.log.vocabulary import SURFACE_TYPES
+from dsh_triage.log.vocabulary import RENAMED_IN_V1, SURFACE_TYPES
 from dsh_triage.log.writer import encode_row
 
 GAP = "\0gap"
@@ -59,7 +58,7 @@ class Entry:
     def hold(self, raw: bytes, value: Object) -> None:
         kind, data = as_string(value.get("type")), as_object(value.get("data"))
         self.raw = raw
-        self.type = RENAMED_TYPES.get(kind, kind)
+        self.type = RENAMED_IN_V1.get(kind, kind)
         packed = kind in PACKED_TYPES
         self.stored_seq = as_count(value.get("seq0" if packed else "seq"))
         self.count = max(1, len(pieces(kind, data))) if packed else 1

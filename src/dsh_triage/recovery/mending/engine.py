@@ -10,7 +10,7 @@ from pathlib import Path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.findings import Finding
 from dsh_triage.log.messages import source_kind
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
@@ -97,7 +97,7 @@ class Mended:
 
     @property
     def passes(self) -> bool:
-        return _passes(self.analysis)
+        return self.analysis.passes
 
 
 def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None = None) -> Mended:
@@ -123,10 +123,6 @@ def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | 
 def _cost(mended: Mended) -> tuple[int, ...]:
     changes = sum(len(each.changes) for each in mended.repairs)
     return not mended.passes, mended.loss.messages, bool(mended.loss), changes
-
-
-def _passes(analysis: Analysis) -> bool:
-    return analysis.verdict is Verdict.OPENS and not analysis.issues
 
 
 class _Run:
@@ -159,7 +155,7 @@ class _Run:
             renumber(draft)
             rows = [entry for entry in draft.entries() if entry.raw]
             content, analysis, kept = self._check(rows)
-            if _passes(analysis):
+            if analysis.passes:
                 break
             # One repair may have made room for another, so first see whether another round helps.
             settled = done and (draft.revision == revision or done >= _ROUNDS_BEFORE_GIVING_WAY)
@@ -168,7 +164,7 @@ class _Run:
         loss = Loss(dict(self._said.lost_in(kept)), self._events_dropped, dict(draft.missing))
         spoken = conversation.PROMPT, conversation.REPLY, conversation.CALL, conversation.RESULT
         has_conversation = kept.has(*spoken) or (not loss and kept.has(conversation.QUEUED, conversation.CONTEXT))
-        if not _passes(analysis):
+        if not analysis.passes:
             analysis = replace(analysis, issues=tuple(_as_stored(issue, rows) for issue in analysis.issues))
         return Mended(content, analysis, account_of(draft), loss, has_conversation)
 

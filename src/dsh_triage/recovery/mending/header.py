@@ -10,8 +10,8 @@ from typing import Any
 
 from dsh_triage.log.header import header_keys
 from dsh_triage.log.old.delivery import MARKER
-from dsh_triage.log.reader import open_log
-from dsh_triage.log.values import ABSENT, Object, as_count, as_object, as_string, parse_json
+from dsh_triage.log.reader import header_of, open_log
+from dsh_triage.log.values import ABSENT, Object, as_count, as_object, as_string, known, parse_json
 from dsh_triage.recovery.mending.draft import SEED_CUT, Draft, Entry, Repair
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.paths import NO_CWD_BUCKET, bucket_name, is_bucket_name, unescape
@@ -38,7 +38,7 @@ def mend_header(draft: Draft, directory: Path) -> None:
         header["id"] = clues.named_id
     if draft.version >= 2:
         header["isSeeded"] = has_seed_marker(draft)
-    header = {key: field for key, field in header.items() if field is not None}
+    header = known(**header)
     if header.keys() != found.keys() or any(
         header[key] != found[key] or not keys[key].accepts(found[key]) for key in found
     ):
@@ -123,6 +123,5 @@ class _Clues:
             for path in _PATH.findall(entry.raw):
                 yield parse_json(b'"%b"' % path)
         for sibling in islice(self._siblings(), _SIBLINGS_ASKED):
-            with suppress(OSError), open_log(sibling.current) as log:
-                if log.header and log.header.cwd:
-                    yield log.header.cwd
+            if (header := header_of(sibling.current)) and header.cwd:
+                yield header.cwd

@@ -40,10 +40,14 @@ def stream_parts(data: Object) -> Iterator[Object]:
         yield as_object(record.get("chunk")) or record
 
 
+def _streamed(draft: Draft, reply: Entry, kind: str) -> list[Object]:
+    """The reply's chunks of one type."""
+    parts = (part for entry in (*chunks_before(draft, reply), reply) for part in stream_parts(entry.data()))
+    return [part for part in parts if part.get("type") == kind]
+
+
 def finished_blocks(draft: Draft, reply: Entry) -> list[Object]:
-    payloads = [entry.data() for entry in (*chunks_before(draft, reply), reply)]
-    parts = (part for data in payloads for part in stream_parts(data))
-    return [as_object(part.get("block")) for part in parts if part.get("type") == "block-end"]
+    return [as_object(part.get("block")) for part in _streamed(draft, reply, "block-end")]
 
 
 def mend_chunk_references(draft: Draft) -> None:
@@ -65,9 +69,8 @@ def mend_chunk_references(draft: Draft) -> None:
 
 def restore_usage(draft: Draft, reply: Entry) -> bool:
     """Whether the reply lacked the token counts that its stream has."""
-    payloads = [entry.data() for entry in (*chunks_before(draft, reply), reply)]
-    counts = [part.get("usage") for data in payloads for part in stream_parts(data) if part.get("type") == "usage"]
-    if not counts or type(counts[-1]) is not dict or "usage" in payloads[-1]:
+    counts = [part.get("usage") for part in _streamed(draft, reply, "usage")]
+    if not counts or type(counts[-1]) is not dict or "usage" in reply.data():
         return False
     draft.update(reply, LOST_USAGE, usage=counts[-1])
     return True

@@ -10,7 +10,7 @@ from dsh_triage.analysis.state import Status
 from dsh_triage.errors import TriageError
 from dsh_triage.log.old.references import map_references
 from dsh_triage.log.reader import open_log
-from dsh_triage.log.rows import PACKED_TYPES, Row
+from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.values import Object, as_count, as_object, as_string
 from dsh_triage.log.writer import encode_row
@@ -99,7 +99,7 @@ def _last_attempt(file: LogFile) -> _Attempt:
         for row in log.rows():
             if row.type in _ENDS_ATTEMPT:
                 attempt = _Attempt()
-            elif row.type == "assistant/chunk" or row.type in PACKED_TYPES:
+            elif row.type in CHUNK_TYPES:
                 attempt = _Attempt() if attempt.is_over else attempt
                 attempt.add(row)
     if not attempt.seqs:

@@ -116,7 +116,7 @@ def _unsound(status: Status) -> tuple[str, str, str] | None:
     analysis = status.analysis
     if analysis.error:
         return "unreadable", f"its log cannot be read: {analysis.error}", "Check the file and its permissions."
-    if analysis.verdict is Verdict.OPENS and analysis.header and not analysis.issues:
+    if analysis.passes and analysis.header:
         return None
     name = shlex.quote(status.session.id)
     if not analysis.judged:

@@ -2,7 +2,7 @@
 
 from dsh_triage.detours import tools
 from dsh_triage.log.old.v0 import RETIRED_TYPES
-from dsh_triage.log.rows import PACKED_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.vocabulary import KNOWN_TYPES, NEWER_RELEASE_TYPES
 from dsh_triage.query.parts import RENAMED_TYPES
 from dsh_triage.reports.redaction.rules import one_of
@@ -11,10 +11,9 @@ EVENT_TYPE = one_of(
     " ".join(
         {
             "session",
-            "assistant/chunk",
             *KNOWN_TYPES,
             *NEWER_RELEASE_TYPES,
-            *PACKED_TYPES,
+            *CHUNK_TYPES,
             *RENAMED_TYPES,
             *RETIRED_TYPES,
         }

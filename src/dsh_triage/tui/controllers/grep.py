@@ -4,9 +4,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dsh_triage.query.search import Search
+from dsh_triage.reports.phrases import place_words
 from dsh_triage.text import plural, safe_line
 from dsh_triage.tui.lines import Line, Paragraph, cut
-from dsh_triage.tui.model.links import ToLine, place_words
+from dsh_triage.tui.model.links import ToLine
 from dsh_triage.tui.widgets.dialog import Page
 from dsh_triage.tui.work.questions import grep_logs
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.links import links_of
+from dsh_triage.reports.phrases import place_words
 from dsh_triage.text import safe_line
 from dsh_triage.tui.model.document import Document
 
@@ -36,10 +37,6 @@ class Link(NamedTuple):
     label: str
     place: str
     target: ToRow | ToLine | ToSeq | ToSession
-
-
-def place_words(seq: int | None, line: int) -> str:
-    return f"line {line}" if seq is None else f"seq {seq}"
 
 
 def row_links(document: Document, row: int) -> Iterator[Link]:

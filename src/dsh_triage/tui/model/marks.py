@@ -9,6 +9,8 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
 from dsh_triage.log.index import RowIndex
+from dsh_triage.reports.phrases import place_words
+from dsh_triage.text import safe_line
 
 
 class Problem(NamedTuple):
@@ -27,6 +29,12 @@ class Problem(NamedTuple):
     def line(self) -> int:
         """A finding about the whole log is marked at its header."""
         return self.finding.line or 1
+
+    @property
+    def summary(self) -> str:
+        """One safe line."""
+        finding = self.finding
+        return f"{finding.code} · {place_words(finding.seq, self.line)} · {safe_line(finding.detail)}"
 
 
 class Marks:

@@ -11,7 +11,6 @@ from dsh_triage.analysis.state import State, Status
 from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.vocabulary import CURRENT_VERSION
 from dsh_triage.store.lineage import parents_of
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
@@ -71,7 +70,7 @@ def verdict_badge(analysis: Analysis | None) -> Badge:
         return PENDING
     if analysis.error:
         return UNREADABLE
-    if analysis.verdict is None or (analysis.version or 0) > CURRENT_VERSION:
+    if analysis.verdict is None or analysis.is_newer_format:
         return UNJUDGED
     if analysis.verdict is Verdict.REFUSED:
         return REFUSED
@@ -102,8 +101,8 @@ class Entry:
 
     def describe(self, analysis: Analysis | None, status: Status | None, older: list[Analysis]) -> None:
         self.analysis, self.status = analysis, status
-        header = analysis and analysis.header
-        self.id = (header and header.id) or self.session.id
+        header = analysis.header if analysis else None
+        self.id = self.session.id_given(header)
         self.short_id = safe_line(match[1] if (match := _UUID.fullmatch(self.session.id)) else self.session.id, 80)
         self.title = safe_line((analysis and analysis.facts.title) or "", 200) or self.short_id
         self.cwd = short_path(header.cwd[:500]) if header and header.cwd else ""

@@ -10,13 +10,14 @@ from dsh_triage.log.findings import Finding
 from dsh_triage.log.vocabulary import DSH_RELEASE
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.interrupted import cut_off_parts, state_words
+from dsh_triage.reports.phrases import place_words
 from dsh_triage.reports.signal import signal_sections, signal_title
 from dsh_triage.rules.catalogue import RULES
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.links import ToLine, ToRow, ToSession, place_words
+from dsh_triage.tui.model.links import ToLine, ToRow, ToSession
 from dsh_triage.tui.model.marks import Problem
 from dsh_triage.tui.model.store import badges_of, verdict_badge
 from dsh_triage.tui.views.parts import BLANK, heading, labelled, link, marked
@@ -96,9 +97,8 @@ def findings_page(document: Document, status: Status | None) -> Iterator[Paragra
     else:
         yield Paragraph("Found so far:", "dim")
     for problem in marks.problems:
-        finding, row = problem.finding, marks.row_of(problem, is_loaded=document.is_loaded)
-        text = f"{finding.code} · {place_words(finding.seq, problem.line)} · {safe_line(finding.detail)}"
-        yield marked(problem.glyph, problem.tone, text, ToLine(problem.line) if row is None else ToRow(row))
+        row = marks.row_of(problem, is_loaded=document.is_loaded)
+        yield marked(problem.glyph, problem.tone, problem.summary, ToLine(problem.line) if row is None else ToRow(row))
     if marks.signals:
         yield from (BLANK, heading(plural(analysis.detours.total, "detour")))
         for signal in marks.signals:

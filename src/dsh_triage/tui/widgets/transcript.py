@@ -9,10 +9,8 @@ from dsh_triage.reports.reading import render_chunks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.reports.styles import Block, Style
 from dsh_triage.reports.transcript import render_entry
-from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Line, Paragraph, wrap
 from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.links import place_words
 from dsh_triage.tui.views.parts import marked
 from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.pager import Pager
@@ -119,9 +117,7 @@ class Transcript(LogFrame, Pager):
             if signal.evidence.lines[0] == line:
                 yield marked("↻", "detour", signal_title(signal))
         for problem in document.marks.problems_in(rows)[:_PROBLEMS_SHOWN]:
-            finding = problem.finding
-            said = f"{finding.code} · {place_words(finding.seq, problem.line)} · {safe_line(finding.detail)}"
-            yield marked(problem.glyph, problem.tone, said)
+            yield marked(problem.glyph, problem.tone, problem.summary)
 
     def _blocks(self, document: Document, number: int, unfolded: bool) -> list[Block]:
         index = document.index

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -13,10 +12,10 @@ from dsh_triage.analysis.scan import scan
 from dsh_triage.analysis.state import Status, statuses
 from dsh_triage.analysis.store_faults import StoreIssue, store_issues
 from dsh_triage.log.header import Header
-from dsh_triage.log.reader import open_log
+from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.settings import Thresholds
-from dsh_triage.store.lineage import parents_of
+from dsh_triage.store.lineage import ancestry, parents_of
 from dsh_triage.store.listing import Session, list_sessions, session_in
 from dsh_triage.store.targets import Selection
 from dsh_triage.tui.work.jobs import Send
@@ -56,12 +55,6 @@ def watch_store(selection: Selection, thresholds: Thresholds, use_cache: bool, s
         started = time.monotonic()
         watcher.look(thresholds, use_cache)
         rest = min(_LONGEST_REST_SECONDS, max(_POLL_SECONDS, _REST_PER_WORK * (time.monotonic() - started)))
-
-
-def _header_of(session: Session) -> Header | None:
-    with suppress(OSError), open_log(session.current) as log:
-        return log.header
-    return None
 
 
 def _changed(known: dict[Key, Value], now: Mapping[Key, Value]) -> dict[Key, Value]:
@@ -106,18 +99,13 @@ class _Watcher:
         ]
         buckets: set[Path] = {session.directory.parent for session in self._selection.sessions if session.directory}
         beside = [session for bucket in buckets for session in list_sessions(bucket).sessions]
-        self._headers = {session: self._headers.get(session) or _header_of(session) for session in beside}
+        self._headers = {session: self._headers.get(session) or header_of(session.current) for session in beside}
         parents = parents_of(self._headers)
-
-        def ancestry(session: Session) -> list[Session]:
-            line = [session]
-            while line[-1] in parents:
-                line.append(parents[line[-1]])
-            return line
-
         wanted = [session for session in named if session]
-        descendants = [session for session in parents if any(above in wanted for above in ancestry(session))]
-        return list(dict.fromkeys([*(above for session in wanted for above in ancestry(session)), *descendants]))
+        descendants = [session for session in parents if any(above in wanted for above in ancestry(session, parents))]
+        return list(
+            dict.fromkeys([*(above for session in wanted for above in ancestry(session, parents)), *descendants])
+        )
 
     def _tell(self, sessions: list[Session], faults: list[StoreIssue] | None, *, scanning: bool) -> None:
         told = self._told
