@@ -176,16 +176,32 @@ def test_a_plan_is_not_run_twice(crashed, model):
     assert len(model.requests) == 1
 
 
-@pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["from a terminal", "to us alone"])
-def test_ctrl_c_shuts_dsh_down_in_order(cli, crashed, model, oracle, send):
+@pytest.mark.parametrize(
+    ("send", "number", "status"),
+    [
+        pytest.param(os.killpg, signal.SIGINT, 130, id="ctrl+c"),
+        pytest.param(os.kill, signal.SIGINT, 130, id="to us alone"),
+        pytest.param(os.killpg, signal.SIGHUP, -signal.SIGHUP, id="dropped connection"),
+    ],
+)
+def test_a_signal_shuts_dsh_down_in_order(cli, crashed, model, oracle, tmp_path_factory, send, number, status):
     model.queue(*[Reply("Going on", ending="stall")] * 2)
     command = [sys.executable, "-m", "dsh_triage", "resume", "parent", "--apply", "--home", crashed.home]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as resume:
+    scratch = tmp_path_factory.mktemp("scratch")
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        env={**os.environ, "TMPDIR": str(scratch)},
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as resume:
         model.wait_for_stall()
         model.wait_for_stall()
-        send(resume.pid, signal.SIGINT)
+        send(resume.pid, number)
         errors = resume.stderr.read()
-    assert resume.returncode == 130 and "Traceback" not in errors
+    assert resume.returncode == status and "Traceback" not in errors
+    assert list(scratch.glob("dsh-triage-*")) == []
     for session_id in ("parent", crashed.child_of("parent")):
         (left,) = cli("interrupted", session_id, "--json", "--home", crashed.home).json["sessions"]
         assert (left["state"], left["turn"], left["lock"]) == ("shut-down", 2, "free")

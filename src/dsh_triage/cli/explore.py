@@ -3,7 +3,6 @@
 import argparse
 import gc
 import os
-import signal
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from dsh_triage.cli.common import CLEAN, FAILED, add_cache_flag, selection_from
 from dsh_triage.cli.loading import loading
+from dsh_triage.cli.signals import ExplorerLifetime
 from dsh_triage.errors import TriageError
 from dsh_triage.store.targets import Selection, select
 
@@ -34,16 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.demo and (args.target or args.home or args.sessions_root):
         raise TriageError("--demo opens a store of its own, so it takes no TARGET, --home or --sessions-root")
-    with ExitStack() as cleanup:
-        _clean_up_when_killed(cleanup)
-        selection, read_only = (_demo(cleanup), None) if args.demo else _selected(args)
+    with ExplorerLifetime() as lifetime:
+        selection, read_only = (_demo(lifetime.cleanup), None) if args.demo else _selected(args)
         _need_terminal()
         from dsh_triage.settings import load_settings
         from dsh_triage.tui.setup import Setup
         from dsh_triage.tui.work.jobs import JobServer
 
         settings, use_cache = load_settings(), args.use_cache and not args.demo
-        jobs = cleanup.enter_context(JobServer())
+        jobs = lifetime.cleanup.enter_context(JobServer())
         label = _DEMO_LABEL if args.demo else None
         options = (args.all_generations, use_cache, label, read_only, args.dsh_bin, args.profile)
         _tune_for_keys()
@@ -51,8 +50,9 @@ def run(args: argparse.Namespace) -> int:
             from dsh_triage.tui.app import Explorer
 
             app = Explorer(Setup(selection, jobs, settings, *options))
+        lifetime.ask_to_quit = app.quit_if_running
         app.run()
-    return FAILED if app.return_code else CLEAN
+    return lifetime.signal_status or (FAILED if app.return_code else CLEAN)
 
 
 def _tune_for_keys() -> None:
@@ -94,17 +94,3 @@ def _need_terminal() -> None:
             "the explorer needs a terminal (over SSH, use ssh -t). "
             "For a report without one: dsh-triage check, dsh-triage diagnose --all or dsh-triage interrupted"
         )
-
-
-def _clean_up_when_killed(cleanup: ExitStack) -> None:
-    owner = os.getpid()
-
-    def hung_up(number: int, _: object) -> None:
-        # There is no terminal left to restore, and trying to could block.
-        if os.getpid() == owner:
-            cleanup.close()
-        os._exit(128 + number)
-
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    if hasattr(signal, "SIGHUP"):
-        signal.signal(signal.SIGHUP, hung_up)

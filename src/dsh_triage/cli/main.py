@@ -3,9 +3,11 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from dsh_triage.cli.common import add_store_flags, run_guarded
+from dsh_triage.cli.signals import ending_like_ctrl_c
 
 EXPLORER = "explore"
 COMMANDS = {
@@ -22,6 +24,7 @@ COMMANDS = {
     "plugin": "give the model inside DSH these tools",
     "completion": "print a shell completion script",
 }
+_WRITERS = ("resume", "repair", "quarantine", "undo", "export", "plugin")
 _STORE_FLAGS = ("--home", "--sessions-root")
 
 
@@ -70,7 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     def run() -> int:
         parser = parser_for(command)
         args = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
-        status: int = import_module(f"dsh_triage.cli.{command}").run(args)
+        with ending_like_ctrl_c() if command in _WRITERS else nullcontext():
+            status: int = import_module(f"dsh_triage.cli.{command}").run(args)
         return status
 
     return run_guarded(run)

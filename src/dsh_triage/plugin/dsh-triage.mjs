@@ -218,8 +218,8 @@ const explain = (error) => (error?.cause ? `${error.message}: ${explain(error.ca
 /** For `dsh-triage resume`: continues one session and its sub-agents, and talks over the SDK's own pipes. */
 async function runJob(ctx, { root, sessions }) {
   await ctx.get('loader')?.await()
-  // DSH's own answer to Ctrl+C closes the logs before the turns have ended, so stopping is left to the command.
-  process.removeAllListeners('SIGINT').on('SIGINT', () => {})
+  // On Ctrl+C or a hang-up DSH would exit before the turns have ended, so stopping is left to the command.
+  for (const signal of ['SIGINT', 'SIGHUP']) process.removeAllListeners(signal).on(signal, () => {})
   const toldToStop = new Promise((stop) => process.stdin.on('data', (data) => data.includes('dsh-triage.stop') && stop()))
   const errors = {}
   await together(ctx, async () => {

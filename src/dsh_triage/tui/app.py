@@ -1,5 +1,6 @@
 """The Textual app."""
 
+import asyncio
 import os
 from collections.abc import Iterable
 from functools import partial
@@ -35,6 +36,14 @@ class Explorer(App[None], inherit_bindings=False):
 
     def get_default_screen(self) -> MainScreen:
         return self.main
+
+    def quit_if_running(self) -> bool:
+        """Safe in a signal handler."""
+        try:
+            asyncio.get_running_loop().call_soon_threadsafe(self.exit)
+        except RuntimeError:
+            return False
+        return True
 
     @property
     def palette(self) -> Palette:

@@ -61,7 +61,7 @@ def _run_job(plan: ResumePlan, job: Job, on_progress: Callable[[str], None]) -> 
             try:
                 errors = _until_done(notices, ended, on_progress)
             except KeyboardInterrupt:
-                with suppress(HarnessError):
+                with suppress(HarnessError, OSError):
                     dsh.client.notify("dsh-triage.stop")
                     _until_done(notices, ended, on_progress)
                 raise
