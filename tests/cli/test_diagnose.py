@@ -1,8 +1,10 @@
+import random
 import re
 from datetime import UTC, datetime
 
 import pytest
 
+from dsh_triage import api
 from dsh_triage.settings import settings_path
 from tests.detours.support import bash, grep, prompt, session, use
 from tests.harness.logs import snapshot
@@ -130,3 +132,13 @@ def test_log_text_cannot_reach_the_terminal(diagnose, root):
     session(*[use("\x1b[2J\n- [fake]", "\x1b]0;title\x07", command="\x9b")] * 3, name="hostile").write(root)
     for flags in ([], ["--details"], ["--json"], ["--all"]):
         assert not re.search("[\x1b\x07\x9b]|\n- \\[fake", diagnose("hostile", *flags).out)
+
+
+def test_progress_is_told_within_one_long_log(root):
+    log, noise = session(), random.Random(1)
+    with log.turn("read on"):
+        for _ in range(200):
+            log.use("read", {}, noise.randbytes(20_000).hex())
+    told = []
+    api.diagnose(api.select([log.write(root)]), progress=lambda done, total: told.append(done / total))
+    assert told == sorted(told) and any(0 < share < 1 for share in told)

@@ -42,10 +42,7 @@ def diagnose(
 ) -> Sequence[Diagnosis]:
     """A diagnosis of each selected session, the most wasteful first."""
     sessions = {selection.files(session)[0]: session for session in selection.sessions}
-    found: list[Diagnosis] = []
-    for analysis in scan(sessions, thresholds or Thresholds(), use_cache=use_cache):
-        found.append(Diagnosis(sessions[analysis.file], analysis))
-        if progress:
-            progress(len(found), len(sessions))
+    analyses = scan(sessions, thresholds or Thresholds(), use_cache=use_cache, progress=progress)
+    found = [Diagnosis(sessions[analysis.file], analysis) for analysis in analyses]
     found.sort(key=lambda diagnosis: str(diagnosis.analysis.file))
     return sorted(found, key=lambda diagnosis: (diagnosis.detours.cost.weight, diagnosis.detours.total), reverse=True)
