@@ -43,6 +43,9 @@ class Matches(Generic[Question]):
         """Counted from 1; 0 for a row that is no match."""
         return bisect_left(self.rows, row) + 1 if row is not None and row in self else 0
 
+    def among(self, rows: range) -> "array[int]":
+        return self.rows[bisect_left(self.rows, rows.start) : bisect_left(self.rows, rows.stop)]
+
     def any_in(self, rows: range) -> bool:
         return bisect_left(self.rows, rows.start) != bisect_left(self.rows, rows.stop)
 
@@ -176,6 +179,13 @@ class Document:
         """The tool that a result comes from."""
         call = self.index.call_of(row)
         return "" if call is None else as_string(data_of(self.index.row(call)).get("name"))
+
+    def entry_of(self, row: int) -> int:
+        """The transcript's entry that shows a row. A result goes with its call, though other calls lie between."""
+        call = self.index.call_of(row)
+        if call is not None and self.result_of(call) == row:
+            row = call
+        return max(0, bisect_right(self.entries, row) - 1)
 
     def result_of(self, row: int) -> int | None:
         return self.index.result_of(row) if kind_of(self.index.row(row)) in CALL_TYPES else None

@@ -1,7 +1,8 @@
 """The open log as the conversation it was. Its cursor is the table's."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.query.parts import kind_of
@@ -19,6 +20,13 @@ _ENTRY_CHARACTERS = 60_000
 _PROBLEMS_SHOWN = 5
 _GUTTER_CELLS = 3
 _INDENT: Line = (("  ", "plain"),)
+
+
+class _Place(NamedTuple):
+    item: int
+    room: tuple[int, int]
+    hit: tuple[str, int] | None
+    """The search and the row, if the cursor is on a hit."""
 
 
 class Transcript(LogFrame, Pager):
@@ -64,10 +72,23 @@ class Transcript(LogFrame, Pager):
             self.forget_wrapping()
         if self.count and (place := self._place(document)) != self._shown_place:
             self._shown_place = place
-            self.reveal(place[0])
+            self.reveal(place.item)
+            if place.hit:
+                self._uncover_hit(document, place.item)
 
-    def _place(self, document: Document) -> tuple[int, tuple[int, int]]:
-        return max(0, bisect_right(document.entries, document.row or 0) - 1), self.room
+    def _place(self, document: Document) -> _Place:
+        row, search = document.row or 0, document.search
+        return _Place(document.entry_of(row), self.room, (search.text, row) if search and row in search else None)
+
+    def _uncover_hit(self, document: Document, item: int) -> None:
+        def is_in_sight(unfolded: bool) -> bool:
+            texts = (text[:_ENTRY_CHARACTERS] for text, _ in self._blocks(document, document.entries[item], unfolded))
+            return document.highlighter is not None and document.highlighter.first_in(texts) is not None
+
+        if not is_in_sight(False) and is_in_sight(True):
+            self._unfolded.add(item)
+            self.forget_wrapping()
+        self.show_hit(item)
 
     def cursor_moved(self) -> None:
         if self.document and self.cursor is not None:
@@ -95,9 +116,12 @@ class Transcript(LogFrame, Pager):
         assert document is not None
         index, entries = document.index, document.entries
         rows = range(entries[item], entries[item + 1] if item + 1 < len(entries) else len(index))
-        find = document.highlighter_for(rows)
+        result = document.result_of(rows.start)
+        shown = [rows] if result is None or result in rows else [rows, range(result, result + 1)]
+        hits = (row for part in shown for row in (document.search.among(part) if document.search else ()))
+        find = document.highlighter if any(document.entry_of(row) == item for row in hits) else None
         width -= STRIP_CELLS + _GUTTER_CELLS
-        lines = [line for part in self._paragraphs(document, item, rows) for line in wrap(part, width, find)]
+        lines = [line for part in self._paragraphs(document, item, shown) for line in wrap(part, width, find)]
         if kind_of(index.row(rows.start)) != "turn/start":
             lines.append(())
         first = document.marks.bracket(index.lines[rows.start], index.lines[rows.start])
@@ -105,18 +129,20 @@ class Transcript(LogFrame, Pager):
         first += "◆" if find else " "
         return [((rest if number else first, "detour"), *line) for number, line in enumerate(lines)]
 
-    def _paragraphs(self, document: Document, item: int, rows: range) -> Iterator[Paragraph]:
-        room = _ENTRY_CHARACTERS
-        for at, (text, style) in enumerate(self._blocks(document, rows.start, item in self._unfolded)):
+    def _paragraphs(self, document: Document, item: int, shown: list[range]) -> Iterator[Paragraph]:
+        room, start, marks = _ENTRY_CHARACTERS, document.entries[item], document.marks
+        for at, (text, style) in enumerate(self._blocks(document, start, item in self._unfolded)):
             yield Paragraph(text[:room], style.value, _INDENT if at else ())
             if (room := room - len(text)) <= 0:
                 yield Paragraph("… the rest is in the details pane", "dim", _INDENT)
                 break
-        line = document.index.lines[rows.start]
-        for signal in document.marks.signals_around(line):
+        line = document.index.lines[start]
+        for signal in marks.signals_around(line):
             if signal.evidence.lines[0] == line:
                 yield marked("↻", "detour", signal_title(signal))
-        for problem in document.marks.problems_in(rows)[:_PROBLEMS_SHOWN]:
+        near = (problem for rows in shown for problem in marks.problems_in(rows))
+        own = (problem for problem in near if document.entry_of(marks.row_of(problem) or 0) == item)
+        for problem in islice(own, _PROBLEMS_SHOWN):
             yield marked(problem.glyph, problem.tone, problem.summary)
 
     def _blocks(self, document: Document, number: int, unfolded: bool) -> list[Block]:
