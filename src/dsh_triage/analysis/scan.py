@@ -21,7 +21,7 @@ _JOB_BYTES = 2**20
 _JOB_FILES = 16
 
 
-def _size(file: LogFile) -> int:
+def stored_size(file: LogFile) -> int:
     try:
         return os.stat(file.path).st_size
     except OSError:
@@ -34,7 +34,7 @@ def _jobs(files: list[LogFile]) -> Iterator[list[LogFile]]:
     size = 0
     for file in files:
         job.append(file)
-        size += _size(file)
+        size += stored_size(file)
         if size >= _JOB_BYTES or len(job) == _JOB_FILES:
             yield job
             job, size = [], 0
@@ -49,17 +49,17 @@ def _analyse_all(files: list[LogFile], thresholds: Thresholds | None) -> list[An
 def _fresh(
     files: list[LogFile], thresholds: Thresholds | None, pool: "Pool | None", progress: Progress
 ) -> Iterator[Analysis]:
-    done, total = 0, sum(map(_size, files))
+    done, total = 0, sum(map(stored_size, files))
     if pool is not None:
         for analyses in pool.each(partial(_analyse_all, thresholds=thresholds), _jobs(files)):
-            done += sum(_size(analysis.file) for analysis in analyses)
+            done += sum(stored_size(analysis.file) for analysis in analyses)
             progress(done, total)
             yield from analyses
-    elif len(files) > 1 and total - max(map(_size, files)) >= _WORTH_A_POOL_BYTES:
+    elif len(files) > 1 and total - max(map(stored_size, files)) >= _WORTH_A_POOL_BYTES:
         from dsh_triage.analysis.workers import Pool, core_count
 
         with Pool(min(core_count(), len(files))) as own_pool:
-            yield from _fresh(sorted(files, key=_size, reverse=True), thresholds, own_pool, progress)
+            yield from _fresh(sorted(files, key=stored_size, reverse=True), thresholds, own_pool, progress)
     else:
 
         def on_read(position: int, _: int) -> None:
@@ -67,7 +67,7 @@ def _fresh(
 
         for file in files:
             yield analyse(file, thresholds, on_read)
-            done += _size(file)
+            done += stored_size(file)
 
 
 def scan(

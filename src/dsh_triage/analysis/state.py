@@ -8,7 +8,7 @@ from enum import StrEnum
 from dsh_triage.analysis.across_files import with_cross_file_findings
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.analysis.scan import Progress, scan, stored_size
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.store.lineage import ancestry, parents_of
@@ -87,26 +87,21 @@ def statuses(analyses: Mapping[Session, Analysis], writers: Writers | None = Non
 def survey(selection: Selection, *, use_cache: bool = False, progress: Progress | None = None) -> dict[Session, Status]:
     """The status of the selected sessions, and of their parents and sub-agents."""
     sessions = [*selection.sessions, *_relatives(selection)]
-    sizes = {session: _size(session) for session in sessions}
+    sizes = {session: stored_size(session.current) for session in sessions}
     scanned = scan([session.current for session in sessions], use_cache=use_cache, progress=progress)
     latest = {analysis.file: analysis for analysis in scanned}
     for _ in range(_MAX_LOOKS):
         analyses = with_cross_file_findings(sessions, latest)
         found = statuses({session: analyses[session.current] for session in sessions})
         # A writer that ended its turn and let go of the lock while the logs were being read did not crash.
-        moved = [one for one in sessions if found[one].state is State.CRASHED and _size(one) != sizes[one]]
+        moved = [
+            one for one in sessions if found[one].state is State.CRASHED and stored_size(one.current) != sizes[one]
+        ]
         if not moved:
             break
-        sizes |= {session: _size(session) for session in moved}
+        sizes |= {session: stored_size(session.current) for session in moved}
         latest |= {analysis.file: analysis for analysis in scan([one.current for one in moved], use_cache=False)}
     return found
-
-
-def _size(session: Session) -> int | None:
-    try:
-        return session.current.path.stat().st_size
-    except OSError:
-        return None
 
 
 def _relatives(selection: Selection) -> list[Session]:

@@ -183,7 +183,7 @@ class Document:
     def entry_of(self, row: int) -> int:
         """The transcript's entry that shows a row. A result goes with its call, though other calls lie between."""
         call = self.index.call_of(row)
-        if call is not None and self.result_of(call) == row:
+        if call is not None and self.index.result_of(call) == row:
             row = call
         return max(0, bisect_right(self.entries, row) - 1)
 

@@ -81,8 +81,11 @@ class Transcript(LogFrame, Pager):
         return _Place(document.entry_of(row), self.room, (search.text, row) if search and row in search else None)
 
     def _uncover_hit(self, document: Document, item: int) -> None:
+        start = document.entries[item]
+        result = document.result_of(start)
+
         def is_in_sight(unfolded: bool) -> bool:
-            texts = (text[:_ENTRY_CHARACTERS] for text, _ in self._blocks(document, document.entries[item], unfolded))
+            texts = (text[:_ENTRY_CHARACTERS] for text, _ in self._blocks(document, start, result, unfolded))
             return document.highlighter is not None and document.highlighter.first_in(texts) is not None
 
         if not is_in_sight(False) and is_in_sight(True):
@@ -121,7 +124,7 @@ class Transcript(LogFrame, Pager):
         hits = (row for part in shown for row in (document.search.among(part) if document.search else ()))
         find = document.highlighter if any(document.entry_of(row) == item for row in hits) else None
         width -= STRIP_CELLS + _GUTTER_CELLS
-        lines = [line for part in self._paragraphs(document, item, shown) for line in wrap(part, width, find)]
+        lines = [line for part in self._paragraphs(document, item, result, shown) for line in wrap(part, width, find)]
         if kind_of(index.row(rows.start)) != "turn/start":
             lines.append(())
         first = document.marks.bracket(index.lines[rows.start], index.lines[rows.start])
@@ -129,9 +132,9 @@ class Transcript(LogFrame, Pager):
         first += "◆" if find else " "
         return [((rest if number else first, "detour"), *line) for number, line in enumerate(lines)]
 
-    def _paragraphs(self, document: Document, item: int, shown: list[range]) -> Iterator[Paragraph]:
+    def _paragraphs(self, document: Document, item: int, result: int | None, shown: list[range]) -> Iterator[Paragraph]:
         room, start, marks = _ENTRY_CHARACTERS, document.entries[item], document.marks
-        for at, (text, style) in enumerate(self._blocks(document, start, item in self._unfolded)):
+        for at, (text, style) in enumerate(self._blocks(document, start, result, item in self._unfolded)):
             yield Paragraph(text[:room], style.value, _INDENT if at else ())
             if (room := room - len(text)) <= 0:
                 yield Paragraph("… the rest is in the details pane", "dim", _INDENT)
@@ -145,11 +148,10 @@ class Transcript(LogFrame, Pager):
         for problem in islice(own, _PROBLEMS_SHOWN):
             yield marked(problem.glyph, problem.tone, problem.summary)
 
-    def _blocks(self, document: Document, number: int, unfolded: bool) -> list[Block]:
+    def _blocks(self, document: Document, number: int, result: int | None, unfolded: bool) -> list[Block]:
         index = document.index
         row = index.row(number)
         if row.type in CHUNK_TYPES:
             chunks = document.read_run(index.run_at(number))
             return [Block("Assistant (unfinished)", Style.HEADING), *render_chunks(chunks)]
-        result = document.result_of(number)
         return render_entry(row, None if result is None else index.row(result), unfolded=unfolded)
