@@ -4,20 +4,20 @@ from dsh_triage.analysis.check import Checked, CheckReport, check_selection
 from dsh_triage.analysis.diagnosis import Diagnosis, diagnose
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import State, Status, survey
+from dsh_triage.changes.quarantine import apply_quarantine, plan_quarantines
+from dsh_triage.changes.undo import apply_undo, plan_undo
 from dsh_triage.detours.signal import Signal
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Finding, Verdict
-from dsh_triage.log.vocabulary import DSH_RELEASE
 from dsh_triage.query.explain import explain
 from dsh_triage.query.grep import grep
 from dsh_triage.query.search import Search
-from dsh_triage.recovery.quarantine import apply_quarantine, plan_quarantines
-from dsh_triage.recovery.repair import apply_repair, plan_repairs
-from dsh_triage.recovery.resume.launcher import Launcher
-from dsh_triage.recovery.resume.plan import plan_resume
-from dsh_triage.recovery.resume.run import apply_resume
-from dsh_triage.recovery.undo import apply_undo, plan_undo
+from dsh_triage.repair.plan import apply_repair, plan_repairs
 from dsh_triage.reports.export import Form, export_file, export_redacted_root
+from dsh_triage.resume.launcher import Launcher
+from dsh_triage.resume.plan import plan_resume
+from dsh_triage.resume.run import apply_resume
+from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.home import find_store
 from dsh_triage.store.listing import Session

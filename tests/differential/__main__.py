@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from dsh_triage.log.vocabulary import DSH_RELEASE
+from dsh_triage.schema.formats import DSH_RELEASE
 from tests.differential.cases import VERSIONS, load_samples, make_case
 from tests.differential.compare import compare
 from tests.harness.oracle import Oracle

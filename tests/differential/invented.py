@@ -3,7 +3,7 @@
 import json
 
 from dsh_triage.demo.builder import LogBuilder
-from dsh_triage.log.vocabulary import NOT_STARTED_TEXT
+from dsh_triage.schema.event_types import NOT_STARTED_TEXT
 from tests.differential.payloads import FAILURE, FILE, FREE_EVENTS, IMAGE, ROUTE, SOURCES, TEXT, TOOLS, TURN_ENDS, USAGE
 
 _IDS = ["s", "s", "会话 1", "..", "a/b~0041", "🙂\ud83d"]

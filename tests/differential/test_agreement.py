@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from dsh_triage.log.vocabulary import KNOWN_TYPES
+from dsh_triage.schema.event_types import KNOWN_TYPES
 from tests.differential.cases import VERSIONS, load_samples, make_case
 from tests.differential.compare import compare
 from tests.differential.invented import invent

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from dsh_triage.log.vocabulary import KNOWN_TYPES
+from dsh_triage.schema.event_types import KNOWN_TYPES
 from tests.differential.payloads import BLOCKS, FAILURE, IMAGE, SOURCES, TEXT, TOOLS, TURN_ENDS, USAGE
 
 LITERAL = "@literal:"

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 import pytest
 
-from dsh_triage.log.vocabulary import DSH_RELEASE
+from dsh_triage.schema.formats import DSH_RELEASE
 from tests.harness.logs import LogBuilder, read_rows, renumber, snapshot
 
 

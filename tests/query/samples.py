@@ -4,8 +4,8 @@ from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import generation_at
-from dsh_triage.log.values import parse_exactly
 from dsh_triage.log.writer import encode_row
+from dsh_triage.schema.values import parse_exactly
 from tests.harness.logs import LogBuilder, write_log
 
 EDIT = {"file_path": "cart.py", "old_string": "a = 1\nb = 2\nc = 3", "new_string": "a = 1\nb = 5\nc = 3"}

@@ -5,12 +5,12 @@ import pickle
 import pytest
 
 from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.conversation.transcript import transcript_entries
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import generation_at
 from dsh_triage.query.generations import compare
-from dsh_triage.query.links import Link, links_of
+from dsh_triage.query.links import RowLink, links_of
 from dsh_triage.query.overview import OverviewBuilder
-from dsh_triage.query.transcript import transcript_entries
 from dsh_triage.reports.generations import comparison_blocks
 from dsh_triage.reports.overview import overview_blocks
 from dsh_triage.reports.transcript import render_entry
@@ -105,10 +105,10 @@ def test_links_lead_to_what_was_replaced_and_to_relatives():
         result = log.use("subagent", {}, "started subagent child") + 1
         replacement = log.prune(result)
         child = log.sub_agent("child", "Help")
-    assert links_of(row_of(log.events[result])) == [Link("sub-agent", session="child")]
-    assert links_of(row_of(log.events[replacement])) == [Link("what it replaced", result)]
-    assert links_of(row_of(log.events[-2])) == [Link("sub-agent", session="child")]
-    assert links_of(row_of(child.header)) == [Link("parent session", session="parent")]
+    assert links_of(row_of(log.events[result])) == [RowLink("sub-agent", session="child")]
+    assert links_of(row_of(log.events[replacement])) == [RowLink("what it replaced", result)]
+    assert links_of(row_of(log.events[-2])) == [RowLink("sub-agent", session="child")]
+    assert links_of(row_of(child.header)) == [RowLink("parent session", session="parent")]
 
 
 def test_a_comparison_tells_what_dshs_conversion_did(root, oracle):

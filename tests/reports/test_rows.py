@@ -6,23 +6,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dsh_triage.conversation.places import Places
+from dsh_triage.conversation.transcript import transcript_entries
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Event
-from dsh_triage.log.values import as_object
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.links import links_of
 from dsh_triage.query.overview import OverviewBuilder
-from dsh_triage.query.places import Places
-from dsh_triage.query.transcript import transcript_entries
+from dsh_triage.redaction.rows import RowRedactor
+from dsh_triage.redaction.stand_ins import StandIns
 from dsh_triage.reports.overview import overview_blocks
 from dsh_triage.reports.reading import diff, render, render_chunks
-from dsh_triage.reports.redaction.rows import RowRedactor
-from dsh_triage.reports.redaction.stand_ins import StandIns
 from dsh_triage.reports.styles import Block, Style
 from dsh_triage.reports.summary import summarise, summarise_chunks
 from dsh_triage.reports.transcript import render_entry
+from dsh_triage.schema.values import as_object
 from tests.query.samples import row_of, rows_in, shop, store
-from tests.reports.payload_examples import every_payload
+from tests.redaction.payload_examples import every_payload
 
 ODD_VALUES = [
     None,

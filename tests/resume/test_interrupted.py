@@ -9,8 +9,8 @@ from dsh_triage.analysis.state import State, statuses, survey
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.reports.interrupted import state_words
 from dsh_triage.store.listing import session_in
-from dsh_triage.store.locks import Writers, hold_lock
 from dsh_triage.store.targets import select
+from dsh_triage.system.locks import Writers, hold_lock
 from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
 from tests.harness.model import bash
 from tests.harness.recorder import Recorder

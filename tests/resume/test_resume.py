@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from dsh_triage.errors import TriageError
-from dsh_triage.recovery.resume.plan import plan_resume
-from dsh_triage.recovery.resume.run import apply_resume
+from dsh_triage.resume.plan import plan_resume
+from dsh_triage.resume.run import apply_resume
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log
 from tests.harness.model import Reply, bash, call, user_texts

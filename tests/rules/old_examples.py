@@ -2,7 +2,7 @@
 
 import hashlib
 
-from dsh_triage.log.values import dump_json
+from dsh_triage.schema.values import dump_json
 from tests.log.old.samples import MARKER, ROUTE, STEP, chunk, find, in_step, insert, plain, said, text
 
 OLD_EXAMPLES = {}

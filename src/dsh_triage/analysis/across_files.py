@@ -7,8 +7,8 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.values import as_string, describe
 from dsh_triage.log.view import read_events
+from dsh_triage.schema.values import as_string, describe
 from dsh_triage.store.listing import Session
 
 

@@ -21,7 +21,6 @@ _MAX_ENTRY_BYTES = MAX_CACHE_BYTES // 16
 _BLOCK_BYTES = 4096
 _DIGEST_BYTES = 16
 _CLOCK_TICK_NS = 20_000_000
-_ENGINE_PACKAGES = ("log", "store", "rules", "detours", "analysis")
 
 
 def _digest(data: bytes) -> bytes:
@@ -30,9 +29,8 @@ def _digest(data: bytes) -> bytes:
 
 @cache
 def _engine_fingerprint() -> bytes:
-    """Changes with any code that an analysis depends on, so no version number has to be remembered."""
-    package = Path(__file__).parents[1]
-    sources = [*package.glob("*.py"), *(path for name in _ENGINE_PACKAGES for path in (package / name).rglob("*.py"))]
+    """Changes with any of the source, so no version number has to be remembered."""
+    sources = Path(__file__).parents[1].rglob("*.py")
     return _digest(b"".join(path.read_bytes() for path in sorted(sources)) + sys.version.encode())
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import is_prompt, result_of, source_kind, streamed_text, text_of
-from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string, dump_json, parse_json
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, dump_json, parse_json
 
 OPEN = "open"
 """The `reason` of a turn that has no end."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Faults
 from dsh_triage.log.messages import is_prompt, text_of
-from dsh_triage.log.values import Object, as_string
+from dsh_triage.schema.values import Object, as_string
 
 _TITLE_CHARACTERS = 200
 

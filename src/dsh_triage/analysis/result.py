@@ -8,7 +8,7 @@ from dsh_triage.detours.signal import Detours
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.vocabulary import CURRENT_VERSION
+from dsh_triage.schema.formats import CURRENT_VERSION
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,8 @@ from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
-from dsh_triage.log.vocabulary import CURRENT_VERSION
 from dsh_triage.rules.checker import Checker
+from dsh_triage.schema.formats import CURRENT_VERSION
 from dsh_triage.settings import Thresholds
 
 

@@ -13,8 +13,8 @@ from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.store.lineage import ancestry, parents_of
 from dsh_triage.store.listing import Session, list_sessions
-from dsh_triage.store.locks import Lock, Writers
 from dsh_triage.store.targets import Selection
+from dsh_triage.system.locks import Lock, Writers
 
 _SHUTDOWN_MS = 5000
 """How long DSH gives itself to shut down."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.values import describe
+from dsh_triage.schema.values import describe
 from dsh_triage.store.listing import Listing, Session
 from dsh_triage.text import plural
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from dsh_triage.cli import common
 from dsh_triage.errors import TriageError
-from dsh_triage.log.values import Object
 from dsh_triage.reports.repair import as_text
 from dsh_triage.reports.styles import Block
+from dsh_triage.schema.values import Object
 from dsh_triage.text import plural
 
 

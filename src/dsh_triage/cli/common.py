@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from dsh_triage.errors import TriageError
-from dsh_triage.log.values import dump_json
+from dsh_triage.schema.values import dump_json
 from dsh_triage.store.targets import Selection, select
 from dsh_triage.text import safe_json, safe_text
 

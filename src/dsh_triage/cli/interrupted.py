@@ -15,8 +15,8 @@ from dsh_triage.cli.common import (
     print_text,
     selection_from,
 )
-from dsh_triage.recovery.resume.obstacles import find_interrupted
 from dsh_triage.reports.interrupted import interrupted_json, interrupted_text
+from dsh_triage.resume.obstacles import find_interrupted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

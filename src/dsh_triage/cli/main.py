@@ -32,7 +32,7 @@ class _ShowVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
 
-        from dsh_triage.log.vocabulary import DSH_RELEASE
+        from dsh_triage.schema.formats import DSH_RELEASE
 
         print(f"dsh-triage {version('dsh-triage')} (rules of DSH {DSH_RELEASE})")
         parser.exit()

@@ -3,8 +3,8 @@
 import argparse
 from functools import partial
 
+from dsh_triage.changes.quarantine import apply_quarantine, plan_quarantines
 from dsh_triage.cli.changes import Changes, add_apply_flags
-from dsh_triage.recovery.quarantine import apply_quarantine, plan_quarantines
 from dsh_triage.reports.repair import quarantine_blocks, quarantine_json
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from dsh_triage.cli import common
 from dsh_triage.cli.changes import Changes, add_apply_flags
 from dsh_triage.errors import TriageError
-from dsh_triage.recovery.repair import Outcome, apply_repair, plan_repairs
+from dsh_triage.repair.plan import Outcome, apply_repair, plan_repairs
 from dsh_triage.reports.repair import plan_blocks, plan_json, quarantine_command
 from dsh_triage.text import plural, safe_line
 

@@ -3,9 +3,9 @@
 import argparse
 from functools import partial
 
+from dsh_triage.changes.undo import apply_undo, plan_undo, store_for_undo
 from dsh_triage.cli.changes import Changes, add_apply_flags
 from dsh_triage.errors import TriageError
-from dsh_triage.recovery.undo import apply_undo, plan_undo, store_for_undo
 from dsh_triage.reports.repair import undo_blocks, undo_json
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dsh_triage.demo.files import write_log
-from dsh_triage.log.values import Object, dump_json
+from dsh_triage.schema.values import Object, dump_json
 
 ROUTE = {"provider": "deepseek-official", "model": "deepseek-v4-flash"}
 _PIECE = 24

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
-from dsh_triage.log.values import Object
+from dsh_triage.schema.values import Object
 
 _FIRST_VERSION = {
     **dict.fromkeys(("developer/message", "job/registered", "job/settled", "working-directory/change"), 4),

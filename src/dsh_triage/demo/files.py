@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from dsh_triage.log.source import generation_name
-from dsh_triage.log.values import Object
 from dsh_triage.log.writer import encode_row, pack_frame
+from dsh_triage.schema.values import Object
 from dsh_triage.store.paths import session_dir
 
 _FLUSHED_AFTER = ("session", "step/start", "tool/call", "turn/end")

@@ -13,13 +13,13 @@ from dsh_triage.detours.shell import Command, read_command
 from dsh_triage.detours.signal import Cost, Evidence, Place
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import usage_of
-from dsh_triage.log.outcome import UNFINISHED_CODES, Outcome
-from dsh_triage.log.values import Object, as_integer, as_string, parse_json
+from dsh_triage.log.outcome import UNFINISHED_CODES, CallOutcome
+from dsh_triage.schema.values import Object, as_integer, as_string, parse_json
 
 Key = tuple[str, Hashable]
 """Equal for calls that ask for the same thing."""
 
-UNKNOWN = Outcome(is_error=True, error_code="TOOL_OUTCOME_UNKNOWN")
+UNKNOWN = CallOutcome(is_error=True, error_code="TOOL_OUTCOME_UNKNOWN")
 
 
 class Request:

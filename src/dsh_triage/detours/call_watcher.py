@@ -11,7 +11,7 @@ from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import is_prompt, result_of, text_of
 from dsh_triage.log.outcome import outcome_from
-from dsh_triage.log.values import as_count, as_list, as_object, as_string
+from dsh_triage.schema.values import as_count, as_list, as_object, as_string
 from dsh_triage.settings import Thresholds
 
 # A call is evidence for the first of these that claims it.

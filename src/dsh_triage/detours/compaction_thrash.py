@@ -8,7 +8,7 @@ from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import tallied
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import usage_of
-from dsh_triage.log.values import as_count, as_string
+from dsh_triage.schema.values import as_count, as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 

@@ -10,7 +10,7 @@ from dsh_triage.detours.shell import Command
 from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.wording import differences, result_text, short_name
 from dsh_triage.log.outcome import SUCCESS
-from dsh_triage.log.values import as_string
+from dsh_triage.schema.values import as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 

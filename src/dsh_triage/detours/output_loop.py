@@ -9,7 +9,7 @@ from dsh_triage.detours.watcher import Watcher
 from dsh_triage.detours.wording import first_few
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import streamed_text, text_of, usage_of
-from dsh_triage.log.values import as_integer, as_list, as_object
+from dsh_triage.schema.values import as_integer, as_list, as_object
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 

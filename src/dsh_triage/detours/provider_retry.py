@@ -8,7 +8,7 @@ from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signa
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import short_name, tallied
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.values import as_object, as_string
+from dsh_triage.schema.values import as_object, as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 

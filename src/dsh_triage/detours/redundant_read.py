@@ -9,7 +9,7 @@ from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, attempts_in, cost_of, evidence_of
 from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.wording import differences, short_name
-from dsh_triage.log.values import as_string
+from dsh_triage.schema.values import as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call
-from dsh_triage.log.values import as_string
+from dsh_triage.schema.values import as_string
 
 _NUMBERED_LINE = re.compile(r"^\d+: (.*)$", re.MULTILINE)
 _WHOLE_FILE = re.compile(r"\(End of file - total (\d{1,9}) lines\)\n</content>$")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call
-from dsh_triage.log.values import describe
+from dsh_triage.schema.values import describe
 from dsh_triage.text import safe_line
 
 _LINES_SHOWN = 6

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from dsh_triage.log.event import BREAK, EVERY, OTHER, Handler, Observer
-from dsh_triage.log.vocabulary import KNOWN_TYPES
+from dsh_triage.schema.event_types import KNOWN_TYPES
 
 
 class Dispatch:

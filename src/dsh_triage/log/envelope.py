@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from dsh_triage.log.values import ABSENT, Object, as_count, as_integer, as_list, describe
+from dsh_triage.schema.values import ABSENT, Object, as_count, as_integer, as_list, describe
 
 REQUIRED_KEYS = ("type", "seq", "time", "data")
 ENVELOPE_KEYS = frozenset({*REQUIRED_KEYS, "ignorable", "surfaceOp", "sourceEventSeqs"})

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import Object, as_integer
+from dsh_triage.schema.values import Object, as_integer
 
 BREAK = "\0break"
 """The type of a marker that says: here rows are lost, unreadable or out of order."""

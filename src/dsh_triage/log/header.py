@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import ABSENT, Object, as_count, describe
-from dsh_triage.log.vocabulary import CURRENT_VERSION, DSH_RELEASE
+from dsh_triage.schema.formats import CURRENT_VERSION, DSH_RELEASE
+from dsh_triage.schema.values import ABSENT, Object, as_count, describe
 
 RETIRED_KEYS = ("sandboxMode", "approvalPolicy")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import zstandard
 
 from dsh_triage.log.rows import PACKED_TYPES, Damage, DamagedRow, Row
-from dsh_triage.log.values import parse_json
+from dsh_triage.schema.values import parse_json
 
 _NO_SEQ = -(2**63)
 _CHUNK_BYTES = 2**16

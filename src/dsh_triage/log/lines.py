@@ -11,7 +11,7 @@ from dsh_triage.log import limits
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.frames import Flaw, Piece, Span
 from dsh_triage.log.rows import Damage, DamagedRow, Row, UnusualRow
-from dsh_triage.log.values import parse_exactly
+from dsh_triage.schema.values import parse_exactly
 from dsh_triage.text import plural
 
 # orjson reads -0 as 0, but to DSH it is not a count.

@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from dsh_triage.log.values import MAX_SAFE, Object, as_count, as_list, as_object, as_string
+from dsh_triage.schema.values import MAX_SAFE, Object, as_count, as_list, as_object, as_string
 
 _CANONICAL_COUNT = re.compile(r"0|[1-9][0-9]{0,15}")
 

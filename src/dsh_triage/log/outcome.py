@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from dsh_triage.log.messages import result_of, text_of
-from dsh_triage.log.values import Object, as_object, as_string
+from dsh_triage.schema.values import Object, as_object, as_string
 
 UNFINISHED_CODES = frozenset({"ABORTED", "ABORTED_BEFORE_DISPATCH", "TOOL_NOT_STARTED", "TOOL_OUTCOME_UNKNOWN"})
 
@@ -22,7 +22,7 @@ _NOTICES = ("(Omitted ", "The persistent ")
 _REFUSAL = re.compile(r"(?:Error: )?the user rejected ")
 
 
-class Outcome(NamedTuple):
+class CallOutcome(NamedTuple):
     is_error: bool = False
     error_code: str = ""
     exit_code: int | None = None
@@ -55,22 +55,22 @@ class Outcome(NamedTuple):
         return self.signal or (f"exit-{self.exit_code}" if self.exit_code else "error")
 
 
-SUCCESS = Outcome()
+SUCCESS = CallOutcome()
 
 
-def outcome_of(data: Object) -> Outcome:
+def outcome_of(data: Object) -> CallOutcome:
     """From the payload of a `tool/result` in any format, or of a dispatch's result."""
     result = result_of(data)
     return outcome_from(text_of(result.content), result.is_error, data.get("error"))
 
 
-def outcome_from(text: str, is_error: bool, error: object = None) -> Outcome:
+def outcome_from(text: str, is_error: bool, error: object = None) -> CallOutcome:
     """From the parts of a result. Only markers on the last lines count, so output that quotes one does not."""
     if is_error:
         code = as_string(as_object(error).get("code"))
         denied = code == "FS_SANDBOX_DENIED" or "[sandbox: file access denied " in text[:_TAIL_CHARACTERS]
         rejected = _REFUSAL.match(text) is not None
-        return Outcome(True, code, timed_out=code == "TOOL_TIMEOUT", denied=denied, rejected=rejected)
+        return CallOutcome(True, code, timed_out=code == "TOOL_TIMEOUT", denied=denied, rejected=rejected)
     tail = text[-_TAIL_CHARACTERS:]
     if "]" not in tail:
         return SUCCESS
@@ -82,7 +82,7 @@ def outcome_from(text: str, is_error: bool, error: object = None) -> Outcome:
             break
     if not found:
         return SUCCESS
-    return Outcome(
+    return CallOutcome(
         exit_code=int(found["exit"]) if "exit" in found else None,
         signal=found.get("signal", ""),
         timed_out="timeout" in found,

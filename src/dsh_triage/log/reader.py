@@ -12,8 +12,8 @@ from dsh_triage.log.header import Header, read_header
 from dsh_triage.log.lines import Lines
 from dsh_triage.log.rows import Damage, DamagedRow, Row
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.values import as_count, as_object
-from dsh_triage.log.vocabulary import CURRENT_VERSION
+from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.values import as_count, as_object
 
 Wait = Callable[[], bool]
 """Called at the end of the file. It may block, and says whether to look for more bytes."""

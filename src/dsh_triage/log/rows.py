@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
-from dsh_triage.log.values import as_integer
+from dsh_triage.schema.values import as_integer
 
 PACKED_TYPES = frozenset({"text-chunks", "reasoning-chunks", "tool-call-chunks"})
 CHUNK_TYPES = PACKED_TYPES | {"assistant/chunk"}

@@ -3,7 +3,7 @@
 from dsh_triage.log.findings import Effect, Link, link_to
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Damage, Row
-from dsh_triage.log.values import ABSENT, as_integer, as_object, describe
+from dsh_triage.schema.values import ABSENT, as_integer, as_object, describe
 from dsh_triage.text import plural
 
 # For this many lines after a jump, a jump back to where the seqs left off belongs to the same fault.

@@ -7,7 +7,7 @@ from dsh_triage.log.event import Event, break_at
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.sequence import Sequence
-from dsh_triage.log.values import ABSENT, MAX_SAFE, as_count, as_object
+from dsh_triage.schema.values import ABSENT, MAX_SAFE, as_count, as_object
 
 
 def v4_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:

@@ -6,7 +6,7 @@ from dsh_triage.log.event import Event
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.v4 import v4_events
-from dsh_triage.log.vocabulary import CURRENT_VERSION
+from dsh_triage.schema.formats import CURRENT_VERSION
 
 
 def read_events(log: Log, rows: Iterable[Row] | None = None) -> Iterator[Event]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import zstandard
 
-from dsh_triage.log.values import dump_json
+from dsh_triage.schema.values import dump_json
 
 _FRAME_BYTES = 2**18
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
-from dsh_triage.plugin import patch_file
-from dsh_triage.recovery.resume import PLUGIN_SCRIPT
+from dsh_triage.plugin import PLUGIN_SCRIPT, patch_file
 
 ROW_ID = "dsh-triage"
 _PATCH_FILE = "cordis.patch.yml"

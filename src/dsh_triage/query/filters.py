@@ -6,14 +6,14 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from dsh_triage.conversation import parts
+from dsh_triage.conversation.places import Places
 from dsh_triage.errors import TriageError
 from dsh_triage.log.messages import is_prompt
 from dsh_triage.log.rows import PACKED_TYPES, Row
-from dsh_triage.log.values import MAX_SAFE, as_list
-from dsh_triage.log.vocabulary import KNOWN_TYPES
-from dsh_triage.query import parts
-from dsh_triage.query.places import Places
 from dsh_triage.query.search import Search
+from dsh_triage.schema.event_types import KNOWN_TYPES
+from dsh_triage.schema.values import MAX_SAFE, as_list
 from dsh_triage.text import safe_line
 
 Marks = Mapping[str, Container[int]]

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dsh_triage.conversation import parts
+from dsh_triage.conversation.places import Places
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Row
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.values import as_integer, as_list, as_object, as_string
-from dsh_triage.query import parts
-from dsh_triage.query.places import Places
+from dsh_triage.schema.values import as_integer, as_list, as_object, as_string
 
 _UNPAIRED_HELD = 50_000
 _CHARACTERS = 200

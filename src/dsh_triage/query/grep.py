@@ -7,14 +7,14 @@ from itertools import chain
 from typing import NamedTuple
 
 from dsh_triage.analysis.workers import Pool, core_count
+from dsh_triage.conversation.parts import data_of, message_in
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.values import as_string
 from dsh_triage.query.filters import Filter
-from dsh_triage.query.parts import data_of, message_in
 from dsh_triage.query.search import Excerpt, Search
+from dsh_triage.schema.values import as_string
 
 DEFAULT_LIMIT = 100
 _TITLE_CHARACTERS = 200

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dsh_triage.conversation import parts
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import as_count, as_list, as_object
-from dsh_triage.query import parts
+from dsh_triage.schema.values import as_count, as_list, as_object
 
 _STARTED = re.compile(r"started subagent (\S{1,200})")
 
 
-class Link(NamedTuple):
+class RowLink(NamedTuple):
     """An event of the same log by its stored `seq`, or another `session` by its id."""
 
     label: str
@@ -46,7 +46,7 @@ def _events(row: Row) -> Iterator[tuple[str, object]]:
         yield "the image", as_object(next(iter(as_list(data.get("targets"))), None)).get("seq")
 
 
-def links_of(row: Row) -> list[Link]:
+def links_of(row: Row) -> list[RowLink]:
     """Where `enter` can lead from this row, the likeliest first."""
-    sessions = [Link(label, session=name) for label, name in _sessions(row) if isinstance(name, str) and name]
-    return sessions + [Link(label, seq) for label, value in _events(row) if (seq := as_count(value)) is not None]
+    sessions = [RowLink(label, session=name) for label, name in _sessions(row) if isinstance(name, str) and name]
+    return sessions + [RowLink(label, seq) for label, value in _events(row) if (seq := as_count(value)) is not None]

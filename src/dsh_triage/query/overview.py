@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dsh_triage.conversation.places import call_id_of
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import Usage, is_prompt, result_of, text_of, usage_of
 from dsh_triage.log.outcome import outcome_of
-from dsh_triage.log.values import Object, as_count, as_object, as_string
-from dsh_triage.query.places import call_id_of
+from dsh_triage.schema.values import Object, as_count, as_object, as_string
 
 _TURNS_KEPT = 200
 _POINTS_KEPT = 512

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from dsh_triage.errors import TriageError
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import parse_json
+from dsh_triage.schema.values import parse_json
 from dsh_triage.text import safe_line
 
 _BEFORE, _MATCH, _AFTER = 40, 120, 80

@@ -3,8 +3,8 @@
 from dsh_triage.analysis.check import Checked, CheckReport
 from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.log.findings import Finding
-from dsh_triage.log.values import Object, known
-from dsh_triage.log.vocabulary import DSH_RELEASE
+from dsh_triage.schema.formats import DSH_RELEASE
+from dsh_triage.schema.values import Object, known
 
 
 def finding_json(finding: Finding) -> Object:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dsh_triage.analysis.check import Checked, CheckReport
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.findings import Finding, Verdict
-from dsh_triage.log.vocabulary import DSH_RELEASE
+from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line
 
 _MOST_LISTED = 8

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from dsh_triage.analysis.diagnosis import Diagnosis
 from dsh_triage.detours.signal import Cost, Detours, Signal
-from dsh_triage.log.values import Object
 from dsh_triage.reports.signal import cost_text, signal_text, signal_title
+from dsh_triage.schema.values import Object
 from dsh_triage.text import plural, safe_line
 
 MAX_REPORT_BYTES = 3900

@@ -5,13 +5,13 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 
-from dsh_triage.log.values import Object, known
-from dsh_triage.log.vocabulary import DSH_RELEASE
 from dsh_triage.query.explain import Explanation
 from dsh_triage.reports.check_json import finding_json, store_issue_json
 from dsh_triage.reports.check_text import finding_lines, standing
 from dsh_triage.rules.catalogue import FAMILIES
 from dsh_triage.rules.catalogue.rule import Rule
+from dsh_triage.schema.formats import DSH_RELEASE
+from dsh_triage.schema.values import Object, known
 from dsh_triage.text import safe_line
 
 _WIDTH = 80

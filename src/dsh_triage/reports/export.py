@@ -14,10 +14,10 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.source import LogFile
+from dsh_triage.redaction.files import redacted_jsonl, redacted_log
+from dsh_triage.redaction.layout import redacted_places
+from dsh_triage.redaction.stand_ins import StandIns
 from dsh_triage.reports.markdown import markdown
-from dsh_triage.reports.redaction.files import redacted_jsonl, redacted_log
-from dsh_triage.reports.redaction.layout import redacted_places
-from dsh_triage.reports.redaction.stand_ins import StandIns
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.home import find_store
 from dsh_triage.store.listing import Session

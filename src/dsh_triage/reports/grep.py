@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from dsh_triage.log.values import Object, known
 from dsh_triage.query.grep import FileHits
 from dsh_triage.reports.phrases import joined, place_words
+from dsh_triage.schema.values import Object, known
 from dsh_triage.store.listing import Session
 from dsh_triage.text import plural, safe_line
 

@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from dsh_triage.analysis.state import State, Status
-from dsh_triage.log.values import known
-from dsh_triage.recovery.resume.obstacles import Blocked
+from dsh_triage.resume.obstacles import Blocked
+from dsh_triage.schema.values import known
 from dsh_triage.store.listing import Session
-from dsh_triage.store.locks import Lock
+from dsh_triage.system.locks import Lock
 from dsh_triage.text import plural, safe_line, safe_text
 
 STATE_WORDS = {

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.conversation import parts
+from dsh_triage.conversation.transcript import Passage, transcript_entries
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.rows import Row
-from dsh_triage.query import parts
-from dsh_triage.query.transcript import Entry, transcript_entries
 from dsh_triage.reports.phrases import joined, moment, place_words, word
 from dsh_triage.reports.reading import argument_blocks, content_blocks, made_safe, output_blocks
 from dsh_triage.reports.signal import signal_title
@@ -59,7 +59,7 @@ def _result(row: Row, tool: str = "") -> Iterator[str]:
     yield from _fenced(output_blocks(data))
 
 
-def _paragraphs(entry: Entry) -> Iterator[str]:
+def _paragraphs(entry: Passage) -> Iterator[str]:
     row = entry.row
     kind, data = parts.kind_of(row), parts.data_of(row)
     if kind == "turn/start":

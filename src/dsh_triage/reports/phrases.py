@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from dsh_triage.log.messages import text_of
-from dsh_triage.log.values import Object, as_list, as_object, as_string
 from dsh_triage.reports.styles import Style
+from dsh_triage.schema.values import Object, as_list, as_object, as_string
 from dsh_triage.text import plural
 
 BRIEF = 400

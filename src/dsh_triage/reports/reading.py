@@ -6,13 +6,13 @@ from difflib import unified_diff
 from itertools import groupby, islice, takewhile
 from typing import Any
 
+from dsh_triage.conversation import parts
 from dsh_triage.log.messages import result_of, streamed_text, usage_of
 from dsh_triage.log.rows import PACKED_TYPES, Row
-from dsh_triage.log.values import Object, as_list, as_object, as_string
-from dsh_triage.query import parts
 from dsh_triage.reports.phrases import attachment, joined, word
 from dsh_triage.reports.styles import Block, Style
 from dsh_triage.reports.summary import result_status, summarise
+from dsh_triage.schema.values import Object, as_list, as_object, as_string
 from dsh_triage.text import safe_text
 
 # Matching lines takes quadratic time at worst, so longer changes show as one removal and one addition.

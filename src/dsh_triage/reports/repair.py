@@ -5,14 +5,14 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from dsh_triage.log.values import Object, known
-from dsh_triage.recovery.journal import Step
-from dsh_triage.recovery.mending.account import Applied, Change
-from dsh_triage.recovery.quarantine import Quarantine
-from dsh_triage.recovery.repair import Outcome, Plan
-from dsh_triage.recovery.undo import Undo
+from dsh_triage.changes.journal import Step
+from dsh_triage.changes.quarantine import Quarantine
+from dsh_triage.changes.undo import Undo
+from dsh_triage.repair.mending.account import Applied, Change
+from dsh_triage.repair.plan import Outcome, Plan
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.styles import Block, Style
+from dsh_triage.schema.values import Object, known
 from dsh_triage.text import plural, safe_line, short_path
 
 _ROW_WIDTH = 150

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from dsh_triage.analysis.state import Status
-from dsh_triage.recovery.resume.fold import needs_folding
-from dsh_triage.recovery.resume.launcher import SDK_MISSING, has_sdk
-from dsh_triage.recovery.resume.plan import Job, ResumePlan
-from dsh_triage.recovery.resume.run import Outcome
 from dsh_triage.reports.interrupted import blocked_lines, status_json, status_lines
+from dsh_triage.resume.fold import needs_folding
+from dsh_triage.resume.launcher import SDK_MISSING, has_sdk
+from dsh_triage.resume.plan import Job, ResumePlan
+from dsh_triage.resume.run import Resumed
 from dsh_triage.text import plural, safe_line
 
 
@@ -47,13 +47,13 @@ def _notes(member: Status, job: Job) -> list[str]:
     return notes
 
 
-def outcomes_text(outcomes: Sequence[Outcome]) -> str:
+def outcomes_text(outcomes: Sequence[Resumed]) -> str:
     return "\n".join(
         f"{'✓' if done.completed else '✗'} {safe_line(done.session_id)}: {done.detail}" for done in outcomes
     )
 
 
-def resume_json(plan: ResumePlan, outcomes: Sequence[Outcome] | None = None) -> dict[str, Any]:
+def resume_json(plan: ResumePlan, outcomes: Sequence[Resumed] | None = None) -> dict[str, Any]:
     """`outcomes` is None if the plan was not applied."""
     results = {done.session_id: {"completed": done.completed, "detail": done.detail} for done in outcomes or ()}
     planned = [member for job in plan.jobs for member in job.continued]

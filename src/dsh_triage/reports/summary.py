@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from dsh_triage.conversation import parts
 from dsh_triage.log.messages import result_of, text_of, usage_of
 from dsh_triage.log.outcome import outcome_of
 from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
-from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string
-from dsh_triage.query import parts
 from dsh_triage.reports.phrases import BRIEF, compact, duration, ending, failure, fields, gist, joined, route, word
 from dsh_triage.reports.styles import Block, Style
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 from dsh_triage.text import plural, safe_line
 
 Phrase = tuple[str, Style]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from dsh_triage.conversation import parts
 from dsh_triage.log.messages import streamed_text, text_of
 from dsh_triage.log.rows import Row
-from dsh_triage.query import parts
 from dsh_triage.reports.phrases import ending, joined, moment, word
 from dsh_triage.reports.reading import argument_blocks, content_blocks, made_safe, output_blocks
 from dsh_triage.reports.styles import Block, Style

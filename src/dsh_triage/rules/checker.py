@@ -2,7 +2,6 @@
 
 from dsh_triage.log.event import Observer
 from dsh_triage.log.reader import Log
-from dsh_triage.log.vocabulary import CURRENT_VERSION
 from dsh_triage.rules.commands import Commands
 from dsh_triage.rules.compaction import Compactions
 from dsh_triage.rules.context import Context
@@ -19,6 +18,7 @@ from dsh_triage.rules.titles import Titles
 from dsh_triage.rules.tools import Tools
 from dsh_triage.rules.troubles import Troubles
 from dsh_triage.rules.turns import Turns
+from dsh_triage.schema.formats import CURRENT_VERSION
 
 
 class Checker:

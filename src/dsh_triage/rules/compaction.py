@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.messages import source_kind
-from dsh_triage.log.values import ABSENT, Object, as_count, as_object, describe, same
 from dsh_triage.rules.context import Context
 from dsh_triage.rules.turns import Turns
+from dsh_triage.schema.values import ABSENT, Object, as_count, as_object, describe, same
 
 
 @dataclass(slots=True)

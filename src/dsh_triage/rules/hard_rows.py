@@ -5,9 +5,9 @@ from typing import Any
 
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import blocks_of, numbered_id, source_kind
-from dsh_triage.log.values import ABSENT, Object, as_list, as_object, as_string, deep_equal, describe, same
-from dsh_triage.log.vocabulary import MESSAGE_LISTS, SURFACE_TYPES
 from dsh_triage.rules.payloads import COUNT, HARD_SHAPES, NOTHING, SYSTEM_BLOCKS, TEXT, TOOL_CHANGES, first_problem
+from dsh_triage.schema.event_types import MESSAGE_LISTS, SURFACE_TYPES
+from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, deep_equal, describe, same
 
 Problem = tuple[str, str]
 """A rule id and a detail."""

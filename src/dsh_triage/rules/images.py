@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
+from dsh_triage.conversation.surface import Nodes
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.values import as_count, as_integer, as_list, as_object
 from dsh_triage.rules.context import Context
-from dsh_triage.rules.nodes import Nodes
+from dsh_triage.schema.values import as_count, as_integer, as_list, as_object
 
 
 def _as_saved_count(value: object) -> int | None:

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping
 
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import ABSENT, as_integer, as_list, as_object, as_string, describe, strict_key
 from dsh_triage.rules.context import Context, link
+from dsh_triage.schema.values import ABSENT, as_integer, as_list, as_object, as_string, describe, strict_key
 from dsh_triage.text import plural
 
 

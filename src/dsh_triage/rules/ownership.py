@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Finding, Link, link_to
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import ABSENT, as_count, describe
-from dsh_triage.log.vocabulary import CURRENT_VERSION
 from dsh_triage.rules.context import Context
 from dsh_triage.rules.payloads import CATALOG_ENTRY, CATALOG_MODES, DELIVERY, DESCRIPTOR, first_problem
+from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.values import ABSENT, as_count, describe
 
 
 class Ownership:

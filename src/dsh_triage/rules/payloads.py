@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from dsh_triage.log.values import ABSENT, as_count, as_integer, describe, is_text
+from dsh_triage.schema.values import ABSENT, as_count, as_integer, describe, is_text
 
 
 class Want(NamedTuple):

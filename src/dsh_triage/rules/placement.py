@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dsh_triage.log.header import Header, is_windows_path
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.values import describe
+from dsh_triage.schema.values import describe
 from dsh_triage.store.paths import session_dir
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import link_to
-from dsh_triage.log.values import ABSENT, as_list, as_object, describe, strict_key
 from dsh_triage.rules.context import Context
 from dsh_triage.rules.ownership import Ownership
 from dsh_triage.rules.payloads import ROUTE, first_problem
 from dsh_triage.rules.shapes import replaced_range
+from dsh_triage.schema.values import ABSENT, as_list, as_object, describe, strict_key
 
 _MEASURED_FIELDS = {"text": ("text",), "reasoning": ("text",), "tool-call": ("name", "arguments")}
 """Block type to the fields whose length the token meter takes."""

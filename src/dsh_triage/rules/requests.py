@@ -7,10 +7,20 @@ from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Link, link_to
 from dsh_triage.log.messages import blocks_of, message_of
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import ABSENT, as_count, as_list, as_object, as_string, describe, is_text, same, strict_key
 from dsh_triage.rules.context import Context, link
 from dsh_triage.rules.payloads import TOOL_DEFINITION, first_problem
 from dsh_triage.rules.turns import Turns
+from dsh_triage.schema.values import (
+    ABSENT,
+    as_count,
+    as_list,
+    as_object,
+    as_string,
+    describe,
+    is_text,
+    same,
+    strict_key,
+)
 
 
 class Retries:

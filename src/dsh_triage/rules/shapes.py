@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from dsh_triage.log.event import OTHER, Event, Handler
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.messages import blocks_of, empty_header_keys
-from dsh_triage.log.values import ABSENT, as_count, as_object, describe, is_text
-from dsh_triage.log.vocabulary import DSH_RELEASE, KNOWN_TYPES, NEWER_RELEASE_TYPES, RENAMED_IN_V3, SURFACE_TYPES
 from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, Problem, hard_problems, message_slots, streamed_block_types
 from dsh_triage.rules.payloads import HARD_SHAPES, SHAPES, SOURCE, first_problem
+from dsh_triage.schema.event_types import KNOWN_TYPES, NEWER_RELEASE_TYPES, RENAMED_IN_V3, SURFACE_TYPES
+from dsh_triage.schema.formats import DSH_RELEASE
+from dsh_triage.schema.values import ABSENT, as_count, as_object, describe, is_text
 
 _FAMILIES_WITH_OBJECTS = ("turn", "step", "tool", "request", "llm", "command", "compaction", "session", "assistant")
 _NEED_OBJECT = SURFACE_TYPES | {kind for kind in KNOWN_TYPES if kind.partition("/")[0] in _FAMILIES_WITH_OBJECTS}

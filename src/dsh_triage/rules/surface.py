@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 import orjson
 
+from dsh_triage.conversation.surface import Nodes
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import Object, as_count, as_integer, as_list, as_object, deep_equal
 from dsh_triage.rules.context import Context, link
-from dsh_triage.rules.nodes import Nodes
 from dsh_triage.rules.shapes import replaced_range
+from dsh_triage.schema.values import Object, as_count, as_integer, as_list, as_object, deep_equal
 
 _NOT_A_RESULT = 0
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import source_kind
-from dsh_triage.log.values import as_count, as_list, as_object, describe
 from dsh_triage.rules.context import Context
+from dsh_triage.schema.values import as_count, as_list, as_object, describe
 
 
 class Titles:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import numbered_id
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import ABSENT, Object, as_list, as_object, as_string, describe, same
-from dsh_triage.log.vocabulary import NOT_STARTED_TEXT
 from dsh_triage.rules.context import Context, link
+from dsh_triage.schema.event_types import NOT_STARTED_TEXT
+from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, describe, same
 from dsh_triage.text import plural
 
 _MAX_LINKS = 5

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import ABSENT, as_count, describe
 from dsh_triage.rules.context import Context, link
+from dsh_triage.schema.values import ABSENT, as_count, describe
 
 _IN_STEP = ("system/message", "developer/message", "assistant/attempt", "assistant/message", "tool/call")
 _IN_TURN = ("request/header", "request/context", "tool/ptc-dispatch-start", "tool/ptc-dispatch")

@@ -2,8 +2,8 @@ import pytest
 
 from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.log.old.payloads import PAYLOADS
-from dsh_triage.log.old.references import map_references
-from dsh_triage.log.old.shapes import COUNT, SEQ, TEXT, TRUE, OneOf
+from dsh_triage.schema.references import map_references
+from dsh_triage.schema.shapes import COUNT, SEQ, TEXT, TRUE, OneOf
 from tests.log.old.samples import said
 from tests.log.old.tolerated import TOLERATED
 

@@ -1,7 +1,7 @@
 """Every form that conversion puts up with or repairs: name -> (versions, builder)."""
 
 from dsh_triage.demo.downgrade import downgrade
-from dsh_triage.log.values import dump_json
+from dsh_triage.schema.values import dump_json
 from tests.harness.logs import LogBuilder
 from tests.log.old.samples import FAILURE, ROUTE, busy, chunk, find, in_step, insert, plain, remove, said, text
 from tests.log.old.scenes import GOAL, GOAL_STATE

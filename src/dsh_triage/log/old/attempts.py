@@ -9,9 +9,9 @@ from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.old.draft import Draft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.payloads import BLOCK_CHUNKS
-from dsh_triage.log.old.shapes import ANY, COUNT, LOSSLESS, POSITIVE, STRING, Faults, Record, Shape, Tagged
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import MAX_SAFE, Object
+from dsh_triage.schema.shapes import ANY, COUNT, LOSSLESS, POSITIVE, STRING, Faults, Record, Shape, Tagged
+from dsh_triage.schema.values import MAX_SAFE, Object
 
 _TEXT_DELTA = Record({"index": COUNT, "text": STRING}, others=True)
 _CALL_DELTA = Record({"index": COUNT, "id": STRING, "name?": STRING, "argumentsDelta": STRING}, others=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dsh_triage.log.values import ABSENT, Object, as_count, describe, same
+from dsh_triage.schema.values import ABSENT, Object, as_count, describe, same
 
 
 def catalog_conflict(entry: Object, child_created_at: int, child_descriptors: Sequence[Object]) -> str | None:

@@ -1,7 +1,7 @@
 """The known reasons why an intact old log is refused."""
 
-from dsh_triage.log.old.shapes import Fault, Faults
-from dsh_triage.log.values import describe
+from dsh_triage.schema.shapes import Fault, Faults
+from dsh_triage.schema.values import describe
 
 NAMELESS_CALL = "The provider sent a tool call without an id."
 OLD_DESCRIPTOR = "A sub-agent log from DSH 0.1.1 or earlier carries an old descriptor version. The log is intact."

@@ -9,7 +9,6 @@ from dsh_triage.log.old.admission import admit
 from dsh_triage.log.old.decode import Decoder
 from dsh_triage.log.old.delivery import MARKER, Deliveries
 from dsh_triage.log.old.draft import Conversion, Draft
-from dsh_triage.log.old.references import REFERENCE_PATHS, SURFACE_PATHS, SeqMap, map_at, map_references
 from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.streams import check_stream
 from dsh_triage.log.old.v1 import Folding
@@ -18,7 +17,8 @@ from dsh_triage.log.old.v3 import Payloads
 from dsh_triage.log.old.v3_rows import V3_TYPES
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import as_count, as_object, describe
+from dsh_triage.schema.references import REFERENCE_PATHS, SURFACE_PATHS, SeqMap, map_at, map_references
+from dsh_triage.schema.values import as_count, as_object, describe
 
 
 def old_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:

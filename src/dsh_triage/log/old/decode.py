@@ -11,10 +11,10 @@ from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import v3_rows
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.packed import PACKED_ROWS, PIECES_KEY, pieces, plain_packed_count
-from dsh_triage.log.old.shapes import COUNT, INTEGER
 from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
 from dsh_triage.log.sequence import Sequence
-from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_count, as_object, describe
+from dsh_triage.schema.shapes import COUNT, INTEGER
+from dsh_triage.schema.values import ABSENT, MAX_SAFE, Object, as_count, as_object, describe
 
 TAIL = "\0tail"
 """The type of a draft that says: unless it refuses the log, DSH takes it to end here."""

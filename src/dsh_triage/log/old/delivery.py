@@ -1,8 +1,8 @@
 """Upload markers that name a format older than V4. Each is judged by the stage that reads the format it names."""
 
 from dsh_triage.log.old.draft import Conversion, Draft
-from dsh_triage.log.old.shapes import SEQ, TEXT, Record
-from dsh_triage.log.values import as_count, as_object, describe
+from dsh_triage.schema.shapes import SEQ, TEXT, Record
+from dsh_triage.schema.values import as_count, as_object, describe
 
 MARKER = "session-log-deepseek/delivery-accepted"
 _FIELDS = Record({"sessionId": TEXT, "throughSeq": SEQ}, others=True)

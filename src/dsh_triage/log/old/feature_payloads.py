@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from dsh_triage.log.old.message_shapes import CONTENT, Fields
-from dsh_triage.log.old.shapes import (
+from dsh_triage.schema.shapes import (
     COUNT,
     INTEGER,
     POSITIVE,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from dsh_triage.log.old.shapes import (
+from dsh_triage.schema.shapes import (
     ANY,
     BOOLEAN,
     COUNT,

@@ -4,9 +4,9 @@ from itertools import accumulate
 from operator import countOf
 from typing import Any
 
-from dsh_triage.log.old.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
 from dsh_triage.log.rows import PACKED_TYPES
-from dsh_triage.log.values import MAX_SAFE, Object, as_list, is_text
+from dsh_triage.schema.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
+from dsh_triage.schema.values import MAX_SAFE, Object, as_list, is_text
 
 PIECES_KEY = {"text-chunks": "texts", "reasoning-chunks": "texts", "tool-call-chunks": "args"}
 

@@ -10,7 +10,7 @@ from typing import Any
 from dsh_triage.log.old import message_shapes as messages
 from dsh_triage.log.old.feature_payloads import FEATURE_PAYLOADS
 from dsh_triage.log.old.message_shapes import BLOCK, CONTENT, ROUTE, Fields
-from dsh_triage.log.old.shapes import (
+from dsh_triage.schema.shapes import (
     ANY,
     BOOLEAN,
     COUNT,

@@ -1,7 +1,7 @@
 """The one missing `turn/end` that conversion makes up for."""
 
 from dsh_triage.log.old.draft import Draft
-from dsh_triage.log.values import as_count, as_list, as_object
+from dsh_triage.schema.values import as_count, as_list, as_object
 
 _WATCHED = frozenset({"turn/start", "turn/end", "step/start", "step/end", "agent/inbox/spliced"})
 

@@ -11,9 +11,9 @@ from dsh_triage.log.old.attempts import CHUNK_FORMS
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.feature_payloads import WHITESPACE
 from dsh_triage.log.old.packed import PIECES_KEY, is_plain_run, pieces, run_shape, times_fit
-from dsh_triage.log.old.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged, as_rewritten
 from dsh_triage.log.rows import PACKED_TYPES
-from dsh_triage.log.values import ABSENT, MAX_SAFE, Object, as_list, as_object, as_string, deep_equal
+from dsh_triage.schema.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged, as_rewritten
+from dsh_triage.schema.values import ABSENT, MAX_SAFE, Object, as_list, as_object, as_string, deep_equal
 
 _BLOCK_TYPES = {
     "text-delta": "text",

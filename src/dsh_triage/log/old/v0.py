@@ -5,9 +5,9 @@ from typing import Any
 
 from dsh_triage.log.old.draft import Draft
 from dsh_triage.log.old.payloads import FAILURE
-from dsh_triage.log.old.shapes import ANY, COUNT, POSITIVE, STRING, TEXT, Fault, Faults, ListOf, Record, Shape
-from dsh_triage.log.values import Object, as_count, as_object, as_string, is_text
-from dsh_triage.log.vocabulary import RENAMED_IN_V1
+from dsh_triage.schema.event_types import RENAMED_IN_V1
+from dsh_triage.schema.shapes import ANY, COUNT, POSITIVE, STRING, TEXT, Fault, Faults, ListOf, Record, Shape
+from dsh_triage.schema.values import Object, as_count, as_object, as_string, is_text
 
 RETIRED_TYPES = frozenset({"request/header-delta", "mode/set"})
 

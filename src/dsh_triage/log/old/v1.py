@@ -22,7 +22,7 @@ from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.v0 import without
 from dsh_triage.log.rows import CHUNK_TYPES
-from dsh_triage.log.values import MAX_SAFE, as_count, as_object
+from dsh_triage.schema.values import MAX_SAFE, as_count, as_object
 from dsh_triage.text import plural
 
 _CLOSES_ATTEMPT = frozenset({"step/end", "turn/end", "llm/retry", "llm/retry-started"})

@@ -13,8 +13,8 @@ from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.v0 import without
 from dsh_triage.log.old.v3 import MESSAGE_KEYS, SYSTEM_PROMPT_PLUGIN
 from dsh_triage.log.rows import Row
-from dsh_triage.log.values import Object, as_count, as_list, as_object, as_string, dump_json
-from dsh_triage.log.vocabulary import RENAMED_IN_V3
+from dsh_triage.schema.event_types import RENAMED_IN_V3
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, dump_json
 
 _MADE_ID_PREFIX = "v2-to-v3-system-"
 

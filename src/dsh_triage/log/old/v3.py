@@ -6,9 +6,9 @@ from typing import Any
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
-from dsh_triage.log.old.shapes import ANY, BOOLEAN, STRING, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
 from dsh_triage.log.old.v0 import without
-from dsh_triage.log.values import Object, as_list, as_object, as_string, describe
+from dsh_triage.schema.shapes import ANY, BOOLEAN, STRING, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
+from dsh_triage.schema.values import Object, as_list, as_object, as_string, describe
 
 SYSTEM_PROMPT_PLUGIN = "@deepseek-ai/dsh-system-prompt"
 MESSAGE_KEYS = {

@@ -69,7 +69,7 @@ class Recovering:
 
     def _plan_repair(self, store: Store, session: Session, title: str, allow_loss: bool) -> None:
         def ask(planned: Planned) -> None:
-            from dsh_triage.recovery.repair import Outcome
+            from dsh_triage.repair.plan import Outcome
 
             plan, choices = planned.plan, []
             if plan.outcome is Outcome.READY:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.conversation.parts import CALL_TYPES, data_of, kind_of
 from dsh_triage.log.index import RowIndex, numbers
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.values import as_string
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.overview import Overview
-from dsh_triage.query.parts import CALL_TYPES, data_of, kind_of
 from dsh_triage.query.search import Search
+from dsh_triage.schema.values import as_string
 from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.model.marks import Marks
 from dsh_triage.tui.work.indexing import Indexed

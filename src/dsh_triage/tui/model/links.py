@@ -33,28 +33,28 @@ class ToSessions(NamedTuple):
     words: str
 
 
-class Link(NamedTuple):
+class Jump(NamedTuple):
     label: str
     place: str
     target: ToRow | ToLine | ToSeq | ToSession
 
 
-def row_links(document: Document, row: int) -> Iterator[Link]:
+def row_links(document: Document, row: int) -> Iterator[Jump]:
     """The links of the row itself, the likeliest first."""
     index = document.index
     for label, seq, session in links_of(index.row(row)):
         if session is not None:
-            yield Link(label, safe_line(session, 80), ToSession(session))
+            yield Jump(label, safe_line(session, 80), ToSession(session))
         elif seq is not None:
-            yield Link(label, f"seq {seq}", ToSeq(seq))
+            yield Jump(label, f"seq {seq}", ToSeq(seq))
     for label, other in (("its result", document.result_of(row)), ("its call", index.call_of(row))):
         if other is not None:
-            yield Link(label, place_words(index.seq_of(other), index.lines[other]), ToRow(other))
+            yield Jump(label, place_words(index.seq_of(other), index.lines[other]), ToRow(other))
 
 
-def first_link(document: Document, row: int) -> Link | None:
+def first_link(document: Document, row: int) -> Jump | None:
     """A finding's link comes before the row's own."""
     for problem in document.marks.problems_in(range(row, row + 1)):
         for line, seq, label in problem.finding.links:
-            return Link(safe_line(label, 80), place_words(seq, line), ToLine(line))
+            return Jump(safe_line(label, 80), place_words(seq, line), ToLine(line))
     return next(row_links(document, row), None)

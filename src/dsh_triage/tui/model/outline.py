@@ -8,7 +8,7 @@ from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.log.source import LogFile
 from dsh_triage.store.paths import unescape
 from dsh_triage.text import safe_line
-from dsh_triage.tui.model.store import Entry, StoreModel
+from dsh_triage.tui.model.store import SessionItem, StoreModel
 
 STORE_KEY = ""
 _DEEPEST_INDENT = 12
@@ -21,7 +21,7 @@ class Node(NamedTuple):
     parent: str = STORE_KEY
     lead: str = ""
     label: str = ""
-    entry: Entry | None = None
+    entry: SessionItem | None = None
     file: LogFile | None = None
     fault: StoreIssue | None = None
     is_generation: bool = False
@@ -82,7 +82,7 @@ class Outline:
         self.folded ^= {key}
         self._made_for = None
 
-    def matches(self, entry: Entry) -> bool:
+    def matches(self, entry: SessionItem) -> bool:
         needs_attention = entry.needs_attention or (self.all_generations and entry.has_sick_generation)
         return (needs_attention or not self.attention_only) and all(
             entry.matches(word) for word in self.narrowed_to.lower().split()
@@ -92,10 +92,10 @@ class Outline:
         for fault in self._store.faults:
             yield Node(f"fault {fault.code} {fault.path}", fault=fault)
         yield Node(STORE_KEY)
-        kept: set[Entry] = set()
-        workspaces: dict[str, list[Entry]] = defaultdict(list)
+        kept: set[SessionItem] = set()
+        workspaces: dict[str, list[SessionItem]] = defaultdict(list)
         for entry in _newest_first(self._store.entries.values()):
-            shown: Entry | None = entry if self.matches(entry) else None
+            shown: SessionItem | None = entry if self.matches(entry) else None
             while shown and shown not in kept:
                 kept.add(shown)
                 if shown.parent is None:
@@ -108,7 +108,9 @@ class Outline:
             if key not in folded:
                 yield from self._family(entries, key, kept, folded)
 
-    def _family(self, tops: list[Entry], workspace: str, kept: set[Entry], folded: set[str]) -> Iterator[Node]:
+    def _family(
+        self, tops: list[SessionItem], workspace: str, kept: set[SessionItem], folded: set[str]
+    ) -> Iterator[Node]:
         pending = [(entry, workspace, "  ", "  ") for entry in reversed(tops)]
         while pending:
             entry, parent, lead, indent = pending.pop()
@@ -135,5 +137,5 @@ def _generation_key(file: LogFile) -> str:
     return f"generation {file}"
 
 
-def _newest_first(entries: Iterable[Entry]) -> list[Entry]:
+def _newest_first(entries: Iterable[SessionItem]) -> list[SessionItem]:
     return sorted(entries, key=lambda entry: -entry.time)

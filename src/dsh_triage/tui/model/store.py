@@ -87,15 +87,15 @@ def badges_of(analysis: Analysis | None, status: Status | None = None) -> list[B
     return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]
 
 
-class Entry:
+class SessionItem:
     """A session, with what the tree says of it worked out once."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self.key = str(session.directory or session.current)
         self.workspace_key = f"workspace {session.workspace}"
-        self.parent: Entry | None = None
-        self.children: list[Entry] = []
+        self.parent: SessionItem | None = None
+        self.children: list[SessionItem] = []
         self._modified = stamp_of(session.current).modified_ns // 1_000_000
         self.describe(None, None, [])
 
@@ -129,7 +129,7 @@ class Entry:
 
 class StoreModel:
     def __init__(self, sessions: list[Session]) -> None:
-        self.entries = {session: Entry(session) for session in sessions}
+        self.entries = {session: SessionItem(session) for session in sessions}
         self.analyses: dict[LogFile, Analysis] = {}
         self.stamps: dict[LogFile, Stamp] = {}
         self.faults: list[StoreIssue] = []
@@ -148,7 +148,7 @@ class StoreModel:
         touched = set(news.statuses)
         if news.sessions is not None:
             touched.update(session for session in news.sessions if session not in self.entries)
-            self.entries = {session: self.entries.get(session) or Entry(session) for session in news.sessions}
+            self.entries = {session: self.entries.get(session) or SessionItem(session) for session in news.sessions}
             self._by_file = self._files()
         touched.update(entry.session for file in news.analyses if (entry := self.entry_of(file)))
         for session in touched & self.entries.keys():
@@ -157,18 +157,18 @@ class StoreModel:
         self._relate()
         self.revision += 1
 
-    def entry_of(self, file: LogFile) -> Entry | None:
+    def entry_of(self, file: LogFile) -> SessionItem | None:
         return self._by_file.get(file)
 
-    def entry_with_id(self, session_id: str) -> Entry | None:
+    def entry_with_id(self, session_id: str) -> SessionItem | None:
         return next((entry for entry in self.entries.values() if entry.id == session_id), None)
 
-    def entry_holding(self, path: Path) -> Entry | None:
+    def entry_holding(self, path: Path) -> SessionItem | None:
         return next(
             (entry for session, entry in self.entries.items() if session.directory in (path, path.parent)), None
         )
 
-    def _files(self) -> dict[LogFile, Entry]:
+    def _files(self) -> dict[LogFile, SessionItem]:
         return {file: entry for session, entry in self.entries.items() for file in session.generations}
 
     def _relate(self) -> None:

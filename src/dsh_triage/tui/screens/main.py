@@ -21,7 +21,7 @@ from dsh_triage.tui.controllers.walking import Walking
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.outline import Outline
-from dsh_triage.tui.model.store import Entry, StoreModel
+from dsh_triage.tui.model.store import SessionItem, StoreModel
 from dsh_triage.tui.setup import Setup
 from dsh_triage.tui.tasks import Tasks
 from dsh_triage.tui.views.parts import marked
@@ -91,7 +91,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return self.transcript if self.in_transcript else self.table
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> SessionItem | None:
         return self.store.entry_of(self.document.file) if self.document else None
 
     @property

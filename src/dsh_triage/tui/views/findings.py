@@ -7,12 +7,12 @@ from dsh_triage.analysis.state import Status
 from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
-from dsh_triage.log.vocabulary import DSH_RELEASE
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.interrupted import cut_off_parts, state_words
 from dsh_triage.reports.phrases import place_words
 from dsh_triage.reports.signal import signal_sections, signal_title
 from dsh_triage.rules.catalogue import RULES
+from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.lines import Paragraph

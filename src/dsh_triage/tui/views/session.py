@@ -6,17 +6,17 @@ from pathlib import Path
 
 from dsh_triage.analysis.state import State, Status
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.vocabulary import DSH_RELEASE
 from dsh_triage.reports.interrupted import state_words
 from dsh_triage.reports.overview import LABEL_CELLS, overview_blocks
 from dsh_triage.reports.phrases import moment
 from dsh_triage.rules.catalogue import RULES
+from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToSession, ToSessions
-from dsh_triage.tui.model.store import BADGES, Entry, StoreModel, verdict_badge
+from dsh_triage.tui.model.store import BADGES, SessionItem, StoreModel, verdict_badge
 from dsh_triage.tui.views.findings import cut_off_page
 from dsh_triage.tui.views.parts import BLANK, hanging, heading, labelled, link
 
@@ -24,7 +24,7 @@ _CHILDREN_LISTED = 200
 
 
 def session_page(
-    document: Document, entry: Entry, status: Status | None, width: int, keys: Keymap
+    document: Document, entry: SessionItem, status: Status | None, width: int, keys: Keymap
 ) -> Iterator[Paragraph]:
     analysis = document.analysis
     header = analysis and analysis.header
@@ -63,11 +63,11 @@ def _in_store(file: LogFile) -> str:
     return safe_line(str(Path(*file.path.parts[-3:]))) if file.in_store else short_path(file)
 
 
-def _relation(child: Entry) -> str:
+def _relation(child: SessionItem) -> str:
     return "sub-agent" if child.analysis and child.analysis.header and child.analysis.header.is_subagent else "fork"
 
 
-def store_page(store: StoreModel, entries: list[Entry], bucket: str, keys: Keymap) -> Iterator[Paragraph]:
+def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys: Keymap) -> Iterator[Paragraph]:
     """Which states, rules and detours affect how many of these sessions. Each line narrows the tree to them."""
 
     def counted(count: int, glyph: str, tone: str, word: str, meaning: str, cells: int) -> Paragraph:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from dsh_triage.conversation.parts import kind_of
 from dsh_triage.log.rows import CHUNK_TYPES
-from dsh_triage.query.parts import kind_of
 from dsh_triage.reports.reading import render_chunks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.reports.styles import Block, Style

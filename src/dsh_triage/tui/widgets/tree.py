@@ -5,7 +5,7 @@ import time
 from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Line, cut, fit, spread, width_of
 from dsh_triage.tui.model.outline import STORE_KEY, Node, Outline
-from dsh_triage.tui.model.store import Entry, StoreModel, badges_of
+from dsh_triage.tui.model.store import SessionItem, StoreModel, badges_of
 from dsh_triage.tui.widgets.row_list import RowList
 
 _AGES = ((365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60, "m"))
@@ -86,7 +86,7 @@ class Tree(RowList):
         left: Line = ((lead, "frame"), (first.glyph + " ", first.tone))
         return spread((*left, *self._title(node.entry, width - width_of(left + right), width)), right, width)
 
-    def _title(self, entry: Entry, room: int, width: int) -> Line:
+    def _title(self, entry: SessionItem, room: int, width: int) -> Line:
         """The title, and the id too where there is room or where the title does not tell sessions apart."""
         title: Line = ((entry.title, "plain"),)
         if entry.title == entry.short_id or (width < _ROOM_FOR_IDS and self._store.titles[entry.title] == 1):
@@ -96,7 +96,7 @@ class Tree(RowList):
         )
         return (*fit(title, room - width_of(((name, ""),))), (name, "dim"))
 
-    def _generation(self, node: Node, entry: Entry, width: int) -> Line:
+    def _generation(self, node: Node, entry: SessionItem, width: int) -> Line:
         assert node.file is not None
         analysis = self._store.analyses.get(node.file)
         version = analysis.version if analysis and node.file.version is None else node.file.version

@@ -11,10 +11,10 @@ from dsh_triage.text import safe_text
 from dsh_triage.tui.work.jobs import Send
 
 if TYPE_CHECKING:
-    from dsh_triage.recovery.quarantine import Quarantine
-    from dsh_triage.recovery.repair import Plan
-    from dsh_triage.recovery.resume.plan import ResumePlan
-    from dsh_triage.recovery.undo import Undo
+    from dsh_triage.changes.quarantine import Quarantine
+    from dsh_triage.changes.undo import Undo
+    from dsh_triage.repair.plan import Plan
+    from dsh_triage.resume.plan import ResumePlan
 
 _CHANGES_SHOWN = 50
 
@@ -25,7 +25,7 @@ class Planned(NamedTuple):
 
 
 def draft_repair(store: Store, session: Session, allow_loss: bool, send: Send) -> None:
-    from dsh_triage.recovery.repair import plan_repair
+    from dsh_triage.repair.plan import plan_repair
     from dsh_triage.reports.repair import plan_blocks
 
     plan = plan_repair(store, session, allow_loss=allow_loss)
@@ -33,7 +33,7 @@ def draft_repair(store: Store, session: Session, allow_loss: bool, send: Send) -
 
 
 def draft_quarantine(store: Store, path: Path, send: Send) -> None:
-    from dsh_triage.recovery.quarantine import plan_quarantine
+    from dsh_triage.changes.quarantine import plan_quarantine
     from dsh_triage.reports.repair import quarantine_blocks
 
     plan = plan_quarantine(store, path)
@@ -42,7 +42,7 @@ def draft_quarantine(store: Store, path: Path, send: Send) -> None:
 
 def draft_undos(store: Store, send: Send) -> None:
     """The latest change to each session, newest first."""
-    from dsh_triage.recovery.undo import plan_undo
+    from dsh_triage.changes.undo import plan_undo
     from dsh_triage.reports.repair import undo_blocks
 
     latest: dict[str, Undo] = {}
@@ -54,33 +54,33 @@ def draft_undos(store: Store, send: Send) -> None:
 def draft_resume(
     store: Store, session: Session, dsh_bin: str | None, profile: str, use_cache: bool, send: Send
 ) -> None:
-    from dsh_triage.recovery.resume.plan import Launcher, plan_resume
     from dsh_triage.reports.resume import plan_text
+    from dsh_triage.resume.plan import Launcher, plan_resume
 
     plan = plan_resume(Selection(store, [session]), Launcher(dsh_bin, profile), use_cache=use_cache)
     send(Planned(plan, [Block(safe_text(plan_text(plan)))]))
 
 
 def repair(plan: "Plan", send: Send) -> None:
-    from dsh_triage.recovery.repair import apply_repair
+    from dsh_triage.repair.plan import apply_repair
 
     send(apply_repair(plan))
 
 
 def quarantine(plan: "Quarantine", send: Send) -> None:
-    from dsh_triage.recovery.quarantine import apply_quarantine
+    from dsh_triage.changes.quarantine import apply_quarantine
 
     send(apply_quarantine(plan))
 
 
 def undo(plan: "Undo", send: Send) -> None:
-    from dsh_triage.recovery.undo import apply_undo
+    from dsh_triage.changes.undo import apply_undo
 
     send(apply_undo(plan, force=bool(plan.obstacle)))
 
 
 def resume(plan: "ResumePlan", send: Send) -> None:
-    from dsh_triage.recovery.resume.run import apply_resume
     from dsh_triage.reports.resume import outcomes_text
+    from dsh_triage.resume.run import apply_resume
 
     send("\n" + outcomes_text(apply_resume(plan, send)))

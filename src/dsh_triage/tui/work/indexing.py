@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.conversation.places import Places
+from dsh_triage.conversation.transcript import in_transcript
 from dsh_triage.log.index import Batch, IndexWriter, numbers
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.overview import Overview, OverviewBuilder
-from dsh_triage.query.places import Places
-from dsh_triage.query.transcript import in_transcript
 from dsh_triage.settings import Thresholds
 from dsh_triage.tui.work.jobs import Send
 from dsh_triage.tui.work.stamps import Stamp, stamp_of

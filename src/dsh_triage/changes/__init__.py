@@ -1,0 +1,1 @@
+"""Planned, journalled changes: the only code that writes to a DSH home."""

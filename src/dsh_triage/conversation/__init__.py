@@ -1,0 +1,1 @@
+"""A log read as a conversation: what was said, called and spent."""

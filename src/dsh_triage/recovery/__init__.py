@@ -1,1 +1,0 @@
-"""Repairs, backups and resume: the only code that changes a store."""

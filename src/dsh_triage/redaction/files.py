@@ -1,0 +1,180 @@
+"""Redacts a stored log. Frame boundaries and framing damage stay, and bytes that cannot be decoded become zeros."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from typing import IO, Any, NamedTuple
+
+import zstandard
+
+from dsh_triage.analysis.scan import Progress
+from dsh_triage.errors import TriageError
+from dsh_triage.log import limits
+from dsh_triage.log.frames import MAGIC, Flaw, Frames, Span
+from dsh_triage.log.reader import open_log
+from dsh_triage.log.rows import Row
+from dsh_triage.log.source import LogFile
+from dsh_triage.log.writer import encode_row
+from dsh_triage.redaction.rows import RowRedactor
+from dsh_triage.redaction.stand_ins import StandIns
+from dsh_triage.schema.values import ABSENT, parse_exactly
+
+_READ_BYTES = 2**18
+_ROWS_HELD = 200_000
+_BLOCK_BYTES = 2**17 - 1
+_LONGEST_CLAIM = 2**21 - 1
+_FRAME_START = MAGIC + b"\x04\x58"  # with a checksum, and a 2 MiB window
+_COMPRESSED, _RESERVED = 2, 3
+
+
+class _Line(NamedTuple):
+    """A redacted line, whose `value` is ABSENT if it was not JSON, and the frames that end before its newline."""
+
+    raw: bytes
+    value: Any
+    ending: bytes
+    frame_ends: list[tuple[int, Span]]
+
+    def pieces(self) -> Iterator[bytes | Span]:
+        if self.value is ABSENT:
+            text = bytes(len(self.raw)) if self.raw.strip(b"\r") else self.raw
+        else:
+            text = codecs.BOM_UTF8 * self.raw.startswith(codecs.BOM_UTF8) + encode_row(self.value)
+        done = 0
+        for offset, span in self.frame_ends:
+            cut = -(-offset * len(text) // len(self.raw)) if offset else 0
+            yield from (text[done:cut], span)
+            done = cut
+        yield text[done:] + self.ending
+
+
+def _decoded(stream: IO[bytes], compressed: bool) -> Iterator[bytes | Span]:
+    """What each frame decodes to, and then its span."""
+    if not compressed:
+        yield from iter(lambda: stream.read(_READ_BYTES), b"")
+        return
+    frames = Frames(stream)
+    for span in frames.spans():
+        if span.flaw in (None, Flaw.TORN, Flaw.OVERRUN):
+            with suppress(zstandard.ZstdError):
+                yield from frames.decode(span)
+        yield span
+
+
+def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor) -> Iterator[_Line]:
+    unfinished = bytearray()
+    frame_ends: list[tuple[int, Span]] = []
+    numbers = count(1)
+
+    def finish(ending: bytes) -> _Line:
+        raw, ends, number = bytes(unfinished), frame_ends[:], next(numbers)
+        unfinished.clear()
+        frame_ends.clear()
+        if number > limits.MAX_LINES:
+            raise TriageError(f"cannot redact a log of more than {limits.MAX_LINES:,} lines")
+        if limits.has_too_many_values(raw):
+            raise TriageError(f"cannot redact a line of more than {limits.MAX_LINE_VALUES:,} values")
+        try:
+            value = parse_exactly(raw.removeprefix(codecs.BOM_UTF8))
+        except (ValueError, RecursionError):
+            return _Line(raw, ABSENT, ending, ends)
+        return _Line(raw, redactor.redact(Row(number, raw, value)), ending, ends)
+
+    for piece in pieces:
+        if isinstance(piece, Span):
+            frame_ends.append((len(unfinished), piece))
+            if piece.flaw:
+                yield finish(b"")
+            continue
+        *whole, rest = piece.split(b"\n")
+        for line in whole:
+            unfinished += line
+            yield finish(b"\n")
+        unfinished += rest
+        if len(unfinished) > limits.MAX_LINE_BYTES:
+            raise TriageError(f"cannot redact a line of more than {limits.MAX_LINE_BYTES >> 20} MiB")
+    yield finish(b"")
+
+
+def _redacted(file: LogFile, stand_ins: StandIns, progress: Progress | None) -> Iterator[bytes | Span]:
+    with open_log(file) as log:
+        compressed = log.compressed
+    redactor = RowRedactor(stand_ins)
+    held: list[_Line] = []
+    with file.open() as (stream, size):
+        for number, line in enumerate(_lines(_decoded(stream, compressed), redactor)):
+            held.append(line)
+            if not redactor.waiting or len(held) > _ROWS_HELD:
+                redactor.settle()
+                yield from (piece for settled in held for piece in settled.pieces())
+                held.clear()
+            if progress and not number % 1024:
+                progress(stream.tell(), size)
+    redactor.settle()
+    yield from (piece for settled in held for piece in settled.pieces())
+
+
+def _block_header(kind: int, size: int, last: bool = False) -> bytes:
+    return (size << 3 | kind << 1 | last).to_bytes(3, "little")
+
+
+def _zeros(size: int) -> Iterator[bytes]:
+    return (bytes(min(size - at, _READ_BYTES)) for at in range(0, size, _READ_BYTES))
+
+
+def _damage(span: Span, begun: bool) -> Iterator[bytes]:
+    """Zeros behind the few bytes that give a frame this flaw. A torn frame may have `begun` with sound blocks."""
+    size = span.end - span.start
+    if span.flaw is Flaw.INVALID:
+        yield _FRAME_START
+        blocks = range(0, max(size - len(_FRAME_START) - 7, 4), _BLOCK_BYTES)
+        for at in blocks:
+            length = min(blocks.stop - at, _BLOCK_BYTES)
+            yield _block_header(_COMPRESSED, length, last=at == blocks[-1]) + bytes(length)
+        yield bytes(4)
+        return
+    start = {
+        Flaw.DESCRIPTOR: MAGIC + b"\x08",
+        Flaw.BLOCK: _FRAME_START + _block_header(_RESERVED, 0),
+        Flaw.TORN: (_FRAME_START + _block_header(_COMPRESSED, _BLOCK_BYTES))[:size],
+        Flaw.OVERRUN: _FRAME_START * (not begun) + _block_header(_COMPRESSED, _LONGEST_CLAIM),
+    }.get(span.flaw or Flaw.MAGIC, b"")
+    if not (begun and span.flaw is Flaw.TORN):
+        yield start
+        yield from _zeros((size if span.flaw is Flaw.MAGIC else min(size, _BLOCK_BYTES)) - len(start))
+
+
+def redacted_log(file: LogFile, stand_ins: StandIns, progress: Progress | None = None) -> Iterator[bytes]:
+    """The bytes of a log that is stored as `file` is."""
+    with open_log(file) as log:
+        compressed = log.compressed
+    zstd = zstandard.ZstdCompressor(write_checksum=True)
+    frame, begun = zstd.compressobj(), False
+    for piece in _redacted(file, stand_ins, progress):
+        if not isinstance(piece, Span):
+            begun |= bool(piece)
+            yield frame.compress(piece) if compressed else piece
+            continue
+        if piece.flaw is None:
+            yield frame.flush()
+        else:
+            yield frame.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK) if begun else b""
+            yield from _damage(piece, begun)
+        frame, begun = zstd.compressobj(), False
+
+
+def redacted_jsonl(
+    file: LogFile, stand_ins: StandIns, on_lost: Callable[[str], None], progress: Progress | None = None
+) -> Iterator[bytes]:
+    """The redacted lines alone. Frames that cannot be decoded have no place among them, and go to `on_lost`."""
+    mid_line = False
+    for piece in _redacted(file, stand_ins, progress):
+        if not isinstance(piece, Span):
+            mid_line = not piece.endswith(b"\n") if piece else mid_line
+            yield piece
+        elif piece.flaw:
+            on_lost(f"{piece.flaw.value} (at byte {piece.start:,})")
+            if mid_line and piece.flaw is not Flaw.TORN:
+                mid_line = False
+                yield b"\n"

@@ -1,0 +1,84 @@
+"""Stand-ins for replies, commands and tool output, which keep just what shows a loop or a failure."""
+
+import re
+import signal
+from collections import Counter
+from functools import lru_cache
+
+from dsh_triage.detours.masking import masked
+from dsh_triage.detours.sentences import sentences_of
+from dsh_triage.detours.shell import read_command
+from dsh_triage.log.outcome import outcome_from
+from dsh_triage.redaction.stand_ins import StandIns
+from dsh_triage.schema.values import LONE_SURROGATE
+from dsh_triage.settings import Thresholds
+
+_LIMITS = Thresholds()
+_STARTED = re.compile(r"started subagent (\S+)")
+_SILENT_FAILURE = re.compile(r"(?:\(no output\)\n)?\[exit code: [0-9]{1,3}\]")
+_FILE_READ = re.compile(r"<path>.*</path>\n<type>file</type>\n<content>\n(?=[0-9]{1,7}: )")
+_NUMBERED_LINE = re.compile(r"^([0-9]{1,7}): .*", re.MULTILINE)
+_REFUSAL = "the user rejected "
+_LARGE_OUTPUT = 10_000
+_SIZE_STEP = 1000
+
+
+@lru_cache(maxsize=4)
+def prose(stand_ins: StandIns, text: str) -> str:
+    """One stand-in; but one for each sentence of a text that is nearly all repeats."""
+    sentences = [words for _, words in sentences_of(text)] if len(text) >= 2 * _LIMITS.loop_sentences else []
+    if len(sentences) < _LIMITS.loop_sentences:
+        return stand_ins.text(text)
+    counts = Counter(sentences)
+    if counts[last := sentences[-1]] == 1:
+        # A reply that was cut off ends in part of a sentence, which is nothing new.
+        sentences[-1] = next(words for words in counts if words.startswith(last))
+    if len(set(sentences)) > _LIMITS.loop_distinct_share * len(sentences) + 1e-9:
+        return stand_ins.text(text)
+    said = {words: f"{stand_ins.text(words)}." for words in counts}
+    whole = stand_ins.text(text) if LONE_SURROGATE.search(text) else stand_ins.spaces(text)
+    return " ".join([*map(said.__getitem__, sentences), whole])
+
+
+def command(stand_ins: StandIns, text: str) -> str:
+    """A command that waits on purpose still says so, or polling would look like a loop."""
+    return "wait " * read_command(text).waits + stand_ins.text(text)
+
+
+def _markers(text: str) -> list[str]:
+    """Written afresh from what the output's own markers mean, so that none of their words is copied."""
+    outcome = outcome_from(text, is_error=False)
+    markers = []
+    if outcome.denied:
+        markers.append("[sandbox: file access denied here]")
+    if outcome.timed_out:
+        markers.append("[Command timed out or OOM]")
+    if outcome.signal:
+        markers.append(f"[killed by signal: {outcome.signal if outcome.signal in signal.Signals.__members__ else 'x'}]")
+    if outcome.exit_code is not None:
+        markers.append(f"[exit code: {outcome.exit_code if abs(outcome.exit_code) < 256 else 255}]")
+    return markers
+
+
+def _lines_read(stand_ins: StandIns, text: str) -> list[str]:
+    """Which lines a read returned. A line's number goes into its stand-in, so that like lines do not show."""
+    lines = list(_NUMBERED_LINE.finditer(text)) if _FILE_READ.match(text) else []
+    if any(int(line[1]) != int(lines[0][1]) + at for at, line in enumerate(lines)):
+        return []
+    return [f"{line[1]}: {stand_ins.text(line[0])[:5]}" for line in lines]
+
+
+def output(stand_ins: StandIns, text: str) -> str:
+    if _SILENT_FAILURE.fullmatch(text):
+        return text
+    if started := _STARTED.fullmatch(text):
+        return f"started subagent {stand_ins.text(started[1])}"
+    steady = masked(text, stand_ins.log_time)
+    # Outputs that differ only in times or pids get stand-ins that differ only in what looks like a pid.
+    stand_in = stand_ins.text(steady) + f" pid {stand_ins.digits(text)}" * (steady != text)
+    if outcome_from(text, is_error=True).rejected:
+        stand_in = _REFUSAL + stand_in
+    stand_in = "\n".join([stand_in, *_lines_read(stand_ins, text)])
+    if len(text) >= _LARGE_OUTPUT:
+        stand_in = f"{stand_in}\n".ljust(-(-len(text) // _SIZE_STEP) * _SIZE_STEP, "x")
+    return "\n".join([stand_in, *_markers(text)])

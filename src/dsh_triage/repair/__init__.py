@@ -1,0 +1,1 @@
+"""Works out what would mend a session."""

@@ -1,0 +1,88 @@
+"""Every place that holds the id of a tool call, or of a call made from model-written code."""
+
+from collections.abc import Iterator, Mapping
+
+from dsh_triage.log.messages import blocks_of
+from dsh_triage.log.rows import CHUNK_TYPES
+from dsh_triage.repair.mending import placeholders
+from dsh_triage.repair.mending.draft import DISPATCHES, Draft, Entry, Repair
+from dsh_triage.repair.mending.streams import chunks_before, stream_parts
+from dsh_triage.schema.values import Object, as_object, as_string, is_text
+
+MENTIONING = DISPATCHES | {"job/registered", "job/settled", "approval/asked", "deliverables/presented"}
+
+
+def _streamed_calls(data: Object) -> Iterator[tuple[str, Object]]:
+    """The index of each piece of a call in a stream, and the object that holds its id."""
+    for part in stream_parts(data):
+        block = as_object(part.get("block"))
+        if block.get("type") == "tool-call":
+            yield repr(part.get("index")), block
+        elif "args" in part or part.get("type") == "tool-call-delta":
+            yield repr(part.get("index")), part
+
+
+def rename_calls(draft: Draft, reply: Entry, position: int, call: Object, repair: Repair) -> None:
+    """Give the call at this position in a reply, and its pieces in the reply's stream, the id and name of `call`."""
+    indexes: dict[str, int] = {}
+    for entry in [*chunks_before(draft, reply), reply]:
+        value = entry.value()
+        data = value["data"]
+        holders = [held for index, held in _streamed_calls(data) if indexes.setdefault(index, len(indexes)) == position]
+        if entry is reply:
+            holders.append(blocks_of((as_object(data.get("message")) or data).get("content"), "tool-call")[position])
+        for holder in holders:
+            holder["id"] = call["id"]
+            if "name" in holder or "arguments" in holder:
+                holder["name"] = call["name"]
+        if holders and value != entry.value():
+            draft.edit(entry, value, repair)
+
+
+def rename_unanswered_chunks(draft: Draft, rows: list[Entry], repair: Repair) -> None:
+    """Before v3 even a call in a failed attempt needs an id."""
+    for entry in rows if draft.version < 4 else ():
+        if (entry.type in CHUNK_TYPES or entry.type == "assistant/attempt") and b"tool-call" in entry.raw:
+            value = entry.value()
+            for index, holder in _streamed_calls(as_object(value["data"])):
+                if not is_text(holder.get("id")) and holder.get("type") != "tool-call-delta":
+                    holder["id"] = f"call_triage_{index}"
+                    draft.edit(entry, value, repair)
+
+
+def rename_result(draft: Draft, result: Entry, value: Object, call_id: str, repair: Repair) -> None:
+    data = value["data"]
+    message = as_object(data.get("message"))
+    places = [(data, "callId")]
+    if message:
+        holder = message if draft.version >= 4 else message["content"][0]
+        places = [(message["source"], "callId"), (holder, "toolCallId")]
+    if all(holder.get(key) == call_id for holder, key in places):
+        return
+    for holder, key in places:
+        holder[key] = call_id
+    if (own_id := as_string(message.get("id"))).startswith(placeholders.INTERRUPTED_ID):
+        message["id"] = f"{placeholders.INTERRUPTED_ID}{call_id}-{own_id.rpartition('-')[2]}"
+    draft.edit(result, value, repair)
+
+
+def rename_mention(draft: Draft, entry: Entry, names: Mapping[str, tuple[str, Repair]]) -> None:
+    value = entry.value()
+    data = as_object(value["data"])
+    for holder in (data, as_object(data.get("toolCall"))):
+        for key in ("callId", "rootCallId", "parentCallId"):
+            old = holder.get(key)
+            if type(old) is str and old in names and names[old][0] != old:
+                holder[key], repair = names[old]
+                draft.edit(entry, value, repair)
+
+
+def rename_mentions(draft: Draft, rows: list[Entry], starts: Mapping[Entry, tuple[str, str, Repair]]) -> None:
+    """A job, an approval or a dispatch means the latest call that was started under the id it gives."""
+    names: dict[str, tuple[str, Repair]] = {}
+    for entry in rows:
+        if entry in starts:
+            old, new, repair = starts[entry]
+            names[old] = (new, repair)
+        elif entry.type in MENTIONING:
+            rename_mention(draft, entry, names)

@@ -1,0 +1,235 @@
+"""Tool calls: each is advertised by a reply under an id of its own, started once, and answered once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dsh_triage.log.messages import blocks_of, result_of
+from dsh_triage.repair.mending import placeholders
+from dsh_triage.repair.mending.call_ids import rename_calls, rename_mentions, rename_result, rename_unanswered_chunks
+from dsh_triage.repair.mending.draft import Draft, Entry, Repair
+from dsh_triage.repair.mending.messages import latest_route
+from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT, REPEATED_EVENT
+from dsh_triage.repair.mending.renumber import cited_seqs
+from dsh_triage.repair.mending.sequence import CLOSERS_RACE, is_closing_result
+from dsh_triage.repair.mending.streams import finished_blocks
+from dsh_triage.schema.values import Object, as_object, as_string, is_text
+
+EMPTY_ID = Repair("empty-call-id", "A tool call that has no id is given one, in every row that belongs to it.")
+REPEATED_ID = Repair("repeated-call-id", "The second of two calls with one id is given its own, in all its rows.")
+NO_RESULT = Repair("call-without-result", "A call that was never answered gets a placeholder result.")
+CALL_FIELDS = Repair("call-fields", "A call's start, or a field of it or of its result, is restored from the reply.")
+LOST_REPLY = Repair("lost-reply", "A call whose reply is lost gets a placeholder reply that makes it.")
+
+
+@dataclass(slots=True)
+class _Call:
+    """`block` is the call as its reply made it."""
+
+    reply: Entry
+    block: Object
+    start: Entry | None = None
+    result: Entry | None = None
+
+    @property
+    def id(self) -> str:
+        return as_string(self.block.get("id"))
+
+
+def mend_calls(draft: Draft) -> None:
+    rows: list[Entry] = []
+    for entry in draft.entries():
+        if entry.type == "step/start":
+            rows = []
+        rows.append(entry)
+        if entry.type == "step/end":
+            _Step(draft, rows).mend(entry)
+            rows = []
+    if rows and rows[0].type == "step/start":
+        _Step(draft, rows).mend(None)
+
+
+def _content_of(reply: Object) -> Any:
+    return (as_object(reply.get("message")) or reply).get("content")
+
+
+class _Step:
+    def __init__(self, draft: Draft, rows: list[Entry]) -> None:
+        self._draft = draft
+        self._rows = rows
+        self._order = {entry: float(position) for position, entry in enumerate(rows)}
+        self._place = {"turn": rows[0].turn, "step": rows[0].step}
+        self._values = {
+            entry: entry.value()
+            for entry in rows
+            if entry.type in ("assistant/message", "tool/call", "tool/result") and not entry.replaces
+        }
+        self._restore_streamed_calls()
+        self._calls = [
+            _Call(entry, block)
+            for entry, value in self._values.items()
+            if entry.type == "assistant/message"
+            for block in blocks_of(_content_of(value["data"]), "tool-call")
+        ]
+
+    def _restore_streamed_calls(self) -> None:
+        """A call that was started may be gone from its reply, and still be in the reply's stream."""
+        starts = [value["data"] for entry, value in self._values.items() if entry.type == "tool/call"]
+        replies = {
+            entry: _content_of(value["data"])
+            for entry, value in self._values.items()
+            if entry.type == "assistant/message"
+        }
+        made = [block.get("id") for content in replies.values() for block in blocks_of(content, "tool-call")]
+        if len(made) >= len(starts):
+            return
+        wanted = [start.get("callId") for start in starts if start.get("callId") not in made]
+        for reply, content in replies.items():
+            streamed = blocks_of(finished_blocks(self._draft, reply), "tool-call")
+            lost = [(at, block) for at, block in enumerate(streamed) if block.get("id") in wanted]
+            if lost and type(content) is list:
+                first = next((at for at, block in enumerate(content) if block in streamed), len(content))
+                for at, block in lost:
+                    content.insert(first + at, block)
+                self._draft.edit(reply, self._values[reply], CALL_FIELDS)
+
+    def mend(self, end: Entry | None) -> None:
+        for kind, match in (("tool/call", self._match_start), ("tool/result", self._match_result)):
+            for entry in [entry for entry in self._values if entry.type == kind]:
+                match(entry, self._values[entry])
+        self._settle_ids()
+        rename_unanswered_chunks(self._draft, self._rows, EMPTY_ID)
+        for call in self._calls:
+            self._put_in_order(call)
+            if call.result is None and end is not None:
+                self._answer(call, end)
+
+    def _match_start(self, entry: Entry, value: Object) -> None:
+        data = value["data"]
+        call_id = as_string(data.get("callId"))
+
+        def likeness(call: _Call) -> int:
+            alike = all(call.block.get(key) == data.get(key) for key in ("name", "arguments"))
+            return 2 * (call.id == call_id) + alike
+
+        waiting = [call for call in self._calls if call.start is None]
+        best = max(waiting, key=likeness, default=None)
+        twin = next((call.start for call in self._calls if call.start and likeness(call) == 3), None)
+        if twin and not (best and likeness(best) == 3):
+            self._draft.drop(entry, REPEATED_EVENT, twin)
+        elif best and likeness(best):
+            best.start = entry
+        else:
+            self._advertise(entry, call_id, data).start = entry
+
+    def _match_result(self, entry: Entry, value: Object) -> None:
+        data, cited = value["data"], cited_seqs(value)
+        ids = {
+            result_of(data).call_id,
+            as_string(as_object(as_object(data.get("message")).get("source")).get("callId")),
+        }
+
+        def likeness(call: _Call) -> tuple[bool, bool]:
+            started_as = as_string(self._values[call.start]["data"].get("callId")) if call.start else None
+            return call.id in ids or started_as in ids, call.start is not None and call.start.seq in cited
+
+        best = max((call for call in self._calls if call.result is None), key=likeness, default=None)
+        if best is None or not any(likeness(best)):
+            best = next((call for call in self._calls if call.result and likeness(call)[0]), None)
+            if best and is_closing_result(entry):
+                self._draft.drop(entry, CLOSERS_RACE)
+                return
+            if best and best.result and is_closing_result(best.result):
+                self._draft.drop(best.result, CLOSERS_RACE)
+            else:
+                best = self._advertise(entry, max(ids), {})
+        best.result = entry
+
+    def _advertise(self, entry: Entry, call_id: str, call: Object) -> _Call:
+        """A reply for a call that has none. In v0 and v1 its chunks may still hold it."""
+        draft = self._draft
+        block = {
+            "type": "tool-call",
+            "id": call_id,
+            "name": as_string(call.get("name")) or placeholders.UNKNOWN_TOOL,
+            "arguments": as_string(call.get("arguments")) or "{}",
+        }
+        streamed = finished_blocks(draft, entry)
+        content = (
+            streamed if block in streamed else [placeholders.text("the reply that made this call is lost."), block]
+        )
+        message = {
+            "role": "assistant",
+            "content": content,
+            "source": {"kind": "model", **latest_route(draft, entry)},
+            "id": placeholders.message_id("reply", entry.seq),
+        }
+        data: Object = {**self._place, "message": message} | ({"stream": []} if draft.version >= 2 else {})
+        envelope: Object = {"surfaceOp": "append"} | ({"sourceEventSeqs": []} if draft.version < 2 else {})
+        gap = draft.gap_before(entry, "assistant/message")
+        if gap and content is streamed:
+            reply = draft.rebuild("assistant/message", data, gap, LOST_REPLY, **envelope)
+        else:
+            reply = draft.add("assistant/message", data, entry, LOST_REPLY, **envelope)
+        if not gap and content is not streamed:
+            draft.missing["reply"] += 1
+        self._order[reply] = self._order[entry] - 0.5
+        calls = [_Call(reply, each) for each in blocks_of(content, "tool-call")]
+        self._calls += calls
+        return next(each for each in calls if each.block == block)
+
+    def _settle_ids(self) -> None:
+        draft = self._draft
+        latest: dict[str, _Call] = {}
+        renamed: dict[Entry, tuple[str, str, Repair]] = {}
+        positions: dict[Entry, int] = {}
+        for call in self._calls:
+            position = positions[call.reply] = positions.get(call.reply, -1) + 1
+            started = self._values[call.start]["data"] if call.start else {}
+            said, name = call.id, call.block.get("name")
+            call_id, repair = said or as_string(started.get("callId")), CALL_FIELDS if said else EMPTY_ID
+            earlier = latest.get(call_id)
+            if not call_id:
+                call_id = f"call_triage_{call.reply.seq}_{position}"
+            elif earlier and not (earlier.result and self._order[earlier.result] < self._order[call.reply]):
+                call_id, repair = f"{call_id}_triage_{len(latest)}", REPEATED_ID
+            if not (is_text(name) or (name == "" and draft.version >= 3)):
+                name = as_string(started.get("name")) or placeholders.UNKNOWN_TOOL
+            if (call_id, name) != (call.block.get("id"), call.block.get("name")):
+                call.block.update(id=call_id, name=name)
+                rename_calls(draft, call.reply, position, call.block, repair)
+            latest[call_id] = call
+            fields = {"callId": call_id, "name": name, "arguments": call.block.get("arguments")}
+            if call.start:
+                if any(started.get(key) != field for key, field in fields.items()):
+                    draft.update(call.start, repair, **fields)
+                renamed[call.start] = (as_string(started.get("callId")), call_id, repair)
+            if call.result:
+                rename_result(draft, call.result, self._values[call.result], call_id, repair)
+        if any(old != new for old, new, _ in renamed.values()):
+            rename_mentions(draft, self._rows, renamed)
+
+    def _put_in_order(self, call: _Call) -> None:
+        draft, order, result = self._draft, self._order, call.result
+        anchor = call.reply
+        if call.start and result and order[call.reply] < order[result] < order[call.start]:
+            draft.move(call.start, result, MISPLACED_EVENT)
+            return
+        for entry in filter(None, (call.start, result)):
+            if order[entry] < order[anchor]:
+                draft.move(entry, anchor.next, MISPLACED_EVENT)
+                order[entry] = order[anchor]
+            anchor = entry
+        if result and not call.start and as_object(result.data().get("error")).get("code") != "TOOL_NOT_STARTED":
+            data = {**self._place, "callId": call.id, **{key: call.block.get(key) for key in ("name", "arguments")}}
+            gap = draft.gap_before(result, "tool/call", across=("tool/call", "tool/result"))
+            if gap and order.get(gap, 0) > order[call.reply]:
+                start = draft.rebuild("tool/call", data, gap, CALL_FIELDS)
+            else:
+                start = draft.add("tool/call", data, result, CALL_FIELDS)
+            draft.edit(result, {**result.value(), "sourceEventSeqs": [start.seq]}, CALL_FIELDS)
+
+    def _answer(self, call: _Call, end: Entry) -> None:
+        seq = self._draft.new_seq()
+        data = self._place | placeholders.missing_result(self._draft.version, call.id, seq, call.start is not None)
+        sources = {"sourceEventSeqs": [call.start.seq]} if call.start else {}
+        self._draft.add("tool/result", data, end, NO_RESULT, seq, **sources, surfaceOp="append")

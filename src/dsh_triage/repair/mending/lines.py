@@ -1,0 +1,158 @@
+"""Reads a log into a draft, keeping every row that can be got out of damaged lines and frames."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from dsh_triage.log.frames import Flaw
+from dsh_triage.log.reader import Log
+from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
+from dsh_triage.repair.mending.conversation import Conversation
+from dsh_triage.repair.mending.draft import Draft, Entry, Gap, Repair
+from dsh_triage.repair.mending.envelope import mend_envelope
+from dsh_triage.schema.values import Object, parse_json
+from dsh_triage.text import plural
+
+REFRAME = Repair("reframe", "The log is packed again as DSH packs it, with the header in a frame of its own.")
+ZERO_TAIL = Repair("zero-tail", "Zeros that a power failure left in the file are removed.")
+TORN_TAIL = Repair("torn-tail", "An unfinished last write, which DSH leaves out too, is removed.")
+BAD_FRAME = Repair("bad-frame", "Bytes that are no readable frame are left out.")
+STRAY_LINE = Repair("stray-line", "A line that holds no event is removed.")
+LINE_BREAKS = Repair("line-breaks", "Rows that were glued, split or given stray bytes get a clean line each.")
+
+_ROW_START = re.compile(r'\{\s*"type"\s*:')
+_CUT_ROW = re.compile(rb'\{"type":"([^"\\]+)","seq0?":(\d{1,15}),')
+_HEADER_KEYS = frozenset({"id", "createdAt", "delegationDepth", "cwd", "version"})
+_EVENT_KEYS = frozenset({"seq", "seq0", "data"})
+_MOST_FALSE_STARTS = 50
+
+
+def read_draft(log: Log, stored: bytes, said: Conversation) -> Draft:
+    reader = _Reader(Draft(log.version), stored, said)
+    header = [] if log.header_row.damage is Damage.MISSING_HEADER else [log.header_row]
+    for row in chain(header, log.rows()):
+        reader.read(row)
+    reader.finish()
+    return reader.draft
+
+
+class _Reader:
+    def __init__(self, draft: Draft, stored: bytes, said: Conversation) -> None:
+        self.draft = draft
+        self._stored = stored
+        self._said = said
+        self._unreadable: Row | None = None
+        """The last line, if it is no JSON: the next may be its other half."""
+        self._trailing_bytes = 0
+        """Unreadable bytes since the last event. Before an event, the seqs show whether anything was lost."""
+
+    def read(self, row: Row) -> None:
+        if row.damage is Damage.BAD_LINE and self._unreadable and self._joins(self._unreadable, row):
+            return
+        self._salvage()
+        if type(row.value) is dict and not row.raw.startswith(codecs.BOM_UTF8):
+            self._take(row.line, row.raw, row.value)
+        elif row.offset is not None:
+            self._frame_damage(row, row.offset)
+        else:
+            self._unreadable = row
+
+    def finish(self) -> None:
+        self._salvage()
+        if self._trailing_bytes:
+            self.draft.missing["unreadable byte"] += self._trailing_bytes
+
+    def _take(self, line: int, raw: bytes, value: Object) -> Entry:
+        draft, entry = self.draft, Entry(line, raw, value)
+        if not _EVENT_KEYS.isdisjoint(value) and value.get("type") != "session":
+            self._trailing_bytes = 0
+            self._said.add(value)
+            draft.link(entry, draft.end)
+            mend_envelope(draft, entry, value)
+        elif not draft.header.raw and not _HEADER_KEYS.isdisjoint(value):
+            draft.header = entry
+        else:
+            self._discard(line, raw, STRAY_LINE)
+        return entry
+
+    def _discard(self, line: int, raw: bytes, repair: Repair) -> None:
+        entry = Entry(line, raw, {})
+        entry.dropped = True
+        self.draft.note(repair, entry)
+
+    def _joins(self, first: Row, second: Row) -> bool:
+        try:
+            value = parse_json(first.raw + second.raw)
+        except ValueError:
+            return False
+        if type(value) is not dict:
+            return False
+        self._unreadable = None
+        entry = self._take(first.line, first.raw + second.raw, value)
+        entry.stored = first.raw + b"\n" + second.raw
+        self.draft.note(LINE_BREAKS, entry)
+        return True
+
+    def _salvage(self) -> None:
+        row, self._unreadable = self._unreadable, None
+        if row is None:
+            return
+        rest = row.raw
+        for raw, value in _rows_within(row.raw):
+            before, _, rest = rest.partition(raw)
+            self._remnant(row, before)
+            entry = self._take(row.line, raw, value)
+            entry.stored = row.raw
+            self.draft.note(LINE_BREAKS, entry)
+        if rest is row.raw:
+            zeros = rest and not rest.strip(b"\0")
+            torn = row.damage is Damage.TORN_TAIL
+            self._discard(row.line, rest, ZERO_TAIL if zeros else TORN_TAIL if torn else STRAY_LINE)
+        if row.damage is not Damage.TORN_TAIL:
+            self._remnant(row, rest)
+
+    def _remnant(self, row: Row, text: bytes) -> None:
+        """The start of a row still says which event was lost."""
+        if cut := _CUT_ROW.match(text):
+            kind = cut[1].decode(errors="replace")
+            if kind not in PACKED_TYPES:
+                self.draft.link(Gap(int(cut[2]), 1, kind), self.draft.end)
+                return
+        if b'"' in text and row.line > 1:
+            self._trailing_bytes += len(text)
+
+    def _frame_damage(self, row: Row, offset: int) -> None:
+        draft = self.draft
+        rest = memoryview(self._stored)[offset:]
+        if row.damage is Damage.TORN_TAIL:
+            draft.note(TORN_TAIL, remark=row.detail)
+        elif not any(rest):
+            draft.note(ZERO_TAIL, remark=f"{plural(len(rest), 'zero byte')} from byte {offset:,} on")
+        else:
+            draft.note(BAD_FRAME, remark=row.detail)
+            if row.detail.startswith(Flaw.INVALID.value) and offset:
+                # Rows may have come out of it before its checksum failed, so the seqs prove nothing.
+                draft.missing["damaged frame"] += 1
+            else:
+                self._trailing_bytes += len(rest)
+
+
+def _rows_within(raw: bytes) -> Iterator[tuple[bytes, Object]]:
+    """The whole rows in a line that is not one."""
+    text = raw.decode(errors="surrogateescape")
+    decoder = json.JSONDecoder()
+    at = false_starts = 0
+    while (start := _ROW_START.search(text, at)) and false_starts < _MOST_FALSE_STARTS:
+        at = start.end()
+        try:
+            end = decoder.raw_decode(text, start.start())[1]
+            found = text[start.start() : end].encode(errors="surrogateescape")
+            value = parse_json(found)
+        except (ValueError, RecursionError):
+            false_starts += 1
+            continue
+        at = end
+        if value.get("type") == "session" or ("data" in value and not value.keys().isdisjoint(("seq", "seq0"))):
+            yield found, value

@@ -1,0 +1,141 @@
+"""The list of messages that the model sees: its head, and the spans that prunes and summaries replace."""
+
+from dsh_triage.log.messages import message_of, result_of
+from dsh_triage.repair.mending import placeholders
+from dsh_triage.repair.mending.draft import MESSAGE_TYPES, Draft, Entry, Repair
+from dsh_triage.repair.mending.envelope import ENVELOPE, span_keys
+from dsh_triage.repair.mending.renumber import cited_seqs
+from dsh_triage.schema.values import Object, as_count, as_list, as_object
+
+SYSTEM_HEAD = Repair("system-head", "The system message, or else an empty placeholder, is put ahead of all messages.")
+SPAN = Repair("replaced-span", "A prune or a summary is made to name the messages that its span now holds.")
+STALE_PRUNE = Repair("stale-prune", "A result that was pruned is not in the log, so its pruned copy takes its place.")
+
+_SPANS = frozenset({"compaction/prune", "compaction/summary"})
+
+
+def mend_system_head(draft: Draft) -> None:
+    first = next(draft.entries(MESSAGE_TYPES), None)
+    system = next(draft.entries({"system/message"}), None)
+    if draft.version < 3 or first is None or first is system:
+        return
+    step = next((entry for entry in draft.earlier(first) if entry.type.startswith("step/")), None)
+    if step is None or step.type != "step/start":
+        return
+    if system and system.place == step.place and not system.replaces:
+        draft.move(system, first, SYSTEM_HEAD)
+    elif system or draft.gap_before(first, "system/message"):
+        # DSH puts its prompt in the place of an empty head, as it does in a converted log.
+        source = placeholders.system_source(draft.version)
+        message = {"role": "system", "content": [], "source": source, "id": placeholders.message_id("placeholder")}
+        data = {"turn": step.turn, "step": step.step, "message": message}
+        draft.add("system/message", data, first, SYSTEM_HEAD, surfaceOp="append")
+
+
+def mend_false_prunes(draft: Draft) -> None:
+    """A result that claims to replace another, but copies none and follows no prune, is a result of its own."""
+    for entry in draft.entries({"tool/result"}):
+        if entry.replaces and entry.previous.type != "compaction/prune":
+            call_id = result_of(entry.data()).call_id
+            results = (each for each in draft.earlier(entry) if each.type == "tool/result")
+            if all(result_of(each.data()).call_id != call_id for each in results):
+                draft.edit(entry, {**entry.value(), "surfaceOp": "append"}, ENVELOPE)
+
+
+def mend_spans(draft: Draft) -> None:
+    if any(entry.replaces or entry.type in _SPANS for entry in draft.entries()):
+        _Surface(draft).run()
+
+
+class _Surface:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._nodes: list[Entry] = []
+        self._positions: dict[int, int] = {}
+
+    def run(self) -> None:
+        for entry in self._draft.entries(MESSAGE_TYPES | _SPANS):
+            if entry.type in _SPANS:
+                self._announce(entry)
+            elif entry.replaces:
+                self._replace(entry)
+            else:
+                self._positions[entry.seq] = len(self._nodes)
+                self._nodes.append(entry)
+
+    def _span(self, ends: list[object], members: list[object], single: bool) -> slice | None:
+        """Where the span lies now. An end that is gone gives way to the outermost member that is left."""
+        seqs = (as_count(seq) for seq in (*ends, *members))
+        found = [self._positions.get(self._draft.aliases.get(seq, seq)) if seq is not None else None for seq in seqs]
+        left = [position for position in found if position is not None]
+        if not left:
+            return None
+        start, end = found[0], found[1]
+        if start is None or end is None or start > end:
+            start, end = min(left), max(left)
+        # A placeholder result goes with the reply that made its call.
+        nodes = self._nodes
+        while (
+            not single and end + 1 < len(nodes) and nodes[end + 1].line is None and nodes[end + 1].type == "tool/result"
+        ):
+            end += 1
+        return slice(start, end + 1)
+
+    def _announce(self, entry: Entry) -> None:
+        data = entry.data()
+        said = as_object(data.get("shadowedRange"))
+        is_prune = entry.type == "compaction/prune"
+        span = self._span([said.get("start"), said.get("end")], as_list(data.get("shadowedSeqs")), is_prune)
+        if span:
+            seqs = [node.seq for node in self._nodes[span]]
+            self._draft.update(
+                entry, SPAN, shadowedRange={**said, "start": seqs[0], "end": seqs[-1]}, shadowedSeqs=seqs
+            )
+        elif is_prune:
+            self._draft.drop(entry, STALE_PRUNE)
+
+    def _replace(self, entry: Entry) -> None:
+        draft, value = self._draft, entry.value()
+        start, end = span_keys(draft.version)
+        cited, operation = cited_seqs(value), value["surfaceOp"]
+        span = self._span([operation.get(start), operation.get(end)], list(cited), entry.type != "user/message")
+        replaced = self._nodes[span] if span else []
+        if entry.type == "tool/result" and [node.type for node in replaced] != ["tool/result"]:
+            self._stand_in(entry, value["data"])
+            return
+        if span is None:
+            draft.edit(entry, {**value, "surfaceOp": "append"}, SPAN)
+            span = slice(len(self._nodes), len(self._nodes) + 1)
+        else:
+            mended = {**value, "surfaceOp": {**operation, start: replaced[0].seq, end: replaced[-1].seq}}
+            if omitted := {node.seq for node in replaced}.difference(cited):
+                mended["sourceEventSeqs"] = [*cited, *(node.seq for node in replaced if node.seq in omitted)]
+            if entry.type == "tool/result":
+                mended["data"] = self._rewritten(replaced[0].data(), value["data"])
+            if mended != value:
+                draft.edit(entry, mended, SPAN)
+        for node in replaced:
+            self._positions.pop(node.seq, None)
+        self._nodes[span] = [entry]
+        for position in range(span.start, len(self._nodes) if len(replaced) > 1 else span.start + 1):
+            self._positions[self._nodes[position].seq] = position
+
+    def _stand_in(self, entry: Entry, pruned: Object) -> None:
+        """The pruned copy is all that is left of the result, so it takes the place of the placeholder."""
+        call_id = result_of(pruned).call_id
+        made_up = (node for node in reversed(self._nodes) if node.line is None and node.type == "tool/result")
+        node = next((node for node in made_up if result_of(node.data()).call_id == call_id), None)
+        if node is not None:
+            data = {**pruned, "turn": node.turn, "step": node.step}
+            self._draft.edit(node, {**node.value(), "data": data}, STALE_PRUNE)
+        self._draft.drop(entry, STALE_PRUNE, node)
+
+    def _rewritten(self, original: Object, pruned: Object) -> Object:
+        """A pruned result may differ from its original in its content alone."""
+        message, shorter = message_of("tool/result", original), message_of("tool/result", pruned)
+        if not (message and shorter):
+            return pruned
+        if self._draft.version < 4:
+            message, shorter = message["content"][0], shorter["content"][0]
+        message["content"] = shorter["content"]
+        return original

@@ -1,0 +1,1 @@
+"""Continues sessions through the real DSH, with an empty submit."""

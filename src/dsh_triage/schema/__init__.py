@@ -1,0 +1,1 @@
+"""What DSH's formats allow: values, shapes, event types and versions."""

@@ -1,0 +1,293 @@
+"""A small vocabulary for writing down the shape of a JSON value, and for saying how a value departs from it."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from dsh_triage.errors import TriageError
+from dsh_triage.schema.values import MAX_SAFE, as_object, as_string, describe, dump_json
+from dsh_triage.text import safe_line
+
+Path = tuple[str | int, ...]
+FaultKind = Literal["missing", "extra", "value", "variant", "relation"]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """One way in which a value departs from its shape.
+
+    `kind` is `missing` or `extra` for a key, `value` for a wrong type or literal, `variant` for a tag that selects no
+    known form, and `relation` for fields that are each well formed but disagree. `path` leads to the key at fault.
+    """
+
+    kind: FaultKind
+    path: Path = ()
+    expected: Shape | None = None
+    found: Any = None
+    complaint: str = ""
+    rule: str | None = None
+
+    def words(self, root: str = "data") -> str:
+        where = root + "".join(f"[{key}]" if isinstance(key, int) else f".{safe_line(key, 60)}" for key in self.path)
+        where = where.removeprefix(".") or "the row"
+        if self.kind == "extra":
+            return f"{where} is a key that is not allowed there"
+        if self.expected is None:
+            return f"{where} {self.complaint}"
+        if self.kind == "missing":
+            return f"{where} is missing (it must be {self.expected.name})"
+        return f"{where} is {describe(self.found)} but must be {self.expected.name}"
+
+
+Faults = Sequence[Fault]
+
+
+def _below(key: str | int, faults: Faults) -> list[Fault]:
+    return [replace(fault, path=(key, *fault.path)) for fault in faults]
+
+
+class Shape:
+    """The base shape accepts any JSON value."""
+
+    name = "any value"
+    # Strings and integers that surely fit, which spares a container a call for each of its members.
+    any_text = False
+    words: frozenset[object] = frozenset()
+    integers = range(0)
+
+    def faults(self, value: Any) -> Faults:
+        return ()
+
+    def member(self, value: Any, key: str | int) -> Shape | None:
+        """The shape of `value[key]`, or None where this shape does not describe it."""
+        return None
+
+    def _wrong(self, value: Any) -> Faults:
+        return (Fault("value", (), self, value),)
+
+
+class Scalar(Shape):
+    def __init__(self, name: str, accepts: Callable[[Any], bool]) -> None:
+        self.name = name
+        self.accepts = accepts
+
+    def faults(self, value: Any) -> Faults:
+        return () if self.accepts(value) else self._wrong(value)
+
+
+class String(Shape):
+    def __init__(self, *, may_be_empty: bool) -> None:
+        self.name = "a string" if may_be_empty else "a non-empty string"
+        self.may_be_empty = may_be_empty
+        self.any_text = True
+
+    def faults(self, value: Any) -> Faults:
+        return () if type(value) is str and (value or self.may_be_empty) else self._wrong(value)
+
+
+class Whole(Shape):
+    """A whole number as JavaScript sees it: 1.0 is one, and -0 is not."""
+
+    def __init__(self, name: str, least: int, most: int = MAX_SAFE) -> None:
+        self.name = name
+        self.integers = range(least, most + 1)
+
+    def faults(self, value: Any) -> Faults:
+        whole = type(value) is int or (is_number(value) and value.is_integer())
+        return () if whole and int(value) in self.integers else self._wrong(value)
+
+
+class OneOf(Shape):
+    def __init__(self, *choices: str | int | bool) -> None:
+        self.choices = choices
+        self.words = frozenset(choices)
+        listed = ", ".join(json.dumps(choice) for choice in choices)
+        self.name = listed if len(choices) == 1 else f"one of {listed}"
+        self._boolean = isinstance(choices[0], bool)
+
+    def faults(self, value: Any) -> Faults:
+        return () if value in self.choices and (type(value) is bool) == self._boolean else self._wrong(value)
+
+
+class Nullable(Shape):
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        self.name = f"{shape.name}, or null"
+
+    def faults(self, value: Any) -> Faults:
+        return self._wrong(value) if value is not None and self.shape.faults(value) else ()
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """A condition across fields, tried only once each of them is well formed."""
+
+    complaint: str
+    holds: Callable[[Any], object]
+    path: Path = ()
+
+
+def _broken(relations: Sequence[Relation], value: Any) -> Faults:
+    return [Fault("relation", each.path, complaint=each.complaint) for each in relations if not each.holds(value)]
+
+
+class ListOf(Shape):
+    def __init__(self, item: Shape, *relations: Relation, least: int = 0, most: int = MAX_SAFE) -> None:
+        self.item = item
+        self.relations = relations
+        self.least = least
+        self.most = most
+        self.name = f"an array of exactly {least}" if least == most else "a non-empty array" if least else "an array"
+
+    def faults(self, value: Any) -> Faults:
+        if type(value) is not list or not self.least <= len(value) <= self.most:
+            return self._wrong(value)
+        found: list[Fault] = []
+        check = self.item.faults
+        for index, item in enumerate(value):
+            if faults := check(item):
+                found += _below(index, faults)
+        return _broken(self.relations, value) if self.relations and not found else found
+
+    def member(self, value: Any, key: str | int) -> Shape | None:
+        return self.item
+
+
+class Record(Shape):
+    """An object with exactly these keys. A key written with a final `?` is optional; `others` allows any more."""
+
+    name = "an object"
+
+    def __init__(self, fields: Mapping[str, Shape], *relations: Relation, others: bool = False) -> None:
+        self.fields = {key.removesuffix("?"): shape for key, shape in fields.items()}
+        self.required = frozenset(key for key in fields if not key.endswith("?"))
+        self.relations = relations
+        self.others = others
+
+    def faults(self, value: Any) -> Faults:
+        if type(value) is not dict:
+            return self._wrong(value)
+        found: list[Fault] = []
+        fields = self.fields
+        for key, item in value.items():
+            if key in fields:
+                shape, kind = fields[key], type(item)
+                if kind is str and ((item and shape.any_text) or item in shape.words):
+                    continue
+                if (kind is not int or item not in shape.integers) and (faults := shape.faults(item)):
+                    found += _below(key, faults)
+            elif not self.others:
+                found.append(Fault("extra", (key,), None, item))
+        if not value.keys() >= self.required:
+            found += [Fault("missing", (key,), fields[key]) for key in sorted(self.required - value.keys())]
+        return _broken(self.relations, value) if self.relations and not found else found
+
+    def member(self, value: Any, key: str | int) -> Shape | None:
+        return self.fields.get(str(key))
+
+
+class Tagged(Shape):
+    """An object whose form depends on one key. `forms` gives the other fields for each value of that key.
+
+    `otherwise` is the shape for any other tag, or none. Without it, an unknown tag is a fault filed under `rule`.
+    """
+
+    name = "an object"
+
+    def __init__(
+        self,
+        tag: str,
+        forms: Mapping[str, Mapping[str, Shape] | Shape],
+        *,
+        otherwise: Shape | None = None,
+        rule: str | None = None,
+    ) -> None:
+        self.tag = tag
+        self.tags = OneOf(*forms)
+        self.forms = {
+            name: form if isinstance(form, Shape) else Record({tag: OneOf(name), **form})
+            for name, form in forms.items()
+        }
+        self.otherwise = otherwise
+        self.rule = rule
+
+    def faults(self, value: Any) -> Faults:
+        if type(value) is not dict:
+            return self._wrong(value)
+        tag = value.get(self.tag)
+        if form := self.forms.get(tag, self.otherwise) if type(tag) is str else self.otherwise:
+            return form.faults(value)
+        if self.tag not in value:
+            return (Fault("missing", (self.tag,), self.tags),)
+        return (Fault("variant", (self.tag,), self.tags, tag, rule=self.rule if tag and type(tag) is str else None),)
+
+    def member(self, value: Any, key: str | int) -> Shape | None:
+        form = self.forms.get(as_string(as_object(value).get(self.tag)), self.otherwise)
+        return form.member(value, key) if form else None
+
+
+class Filed(Shape):
+    """A shape whose faults belong to a rule of their own."""
+
+    def __init__(self, rule: str, shape: Shape) -> None:
+        self.rule = rule
+        self.shape = shape
+        self.name = shape.name
+
+    def faults(self, value: Any) -> Faults:
+        faults = self.shape.faults(value)
+        return faults and [replace(fault, rule=self.rule) for fault in faults]
+
+    def member(self, value: Any, key: str | int) -> Shape | None:
+        return self.shape.member(value, key)
+
+
+def is_number(value: Any) -> bool:
+    """Whether JavaScript would write this number back unchanged, which rules out -0 and overflow to infinity."""
+    if type(value) is not float:
+        return type(value) is int
+    return math.isfinite(value) and (value != 0 or math.copysign(1, value) > 0)
+
+
+def is_lossless(value: Any) -> bool:
+    pending = [value]
+    for item in pending:
+        kind = type(item)
+        if kind is dict:
+            pending += item.values()
+        elif kind is list:
+            pending += item
+        elif kind is float and not is_number(item):
+            return False
+    return True
+
+
+def as_rewritten(value: Any) -> Any:
+    """The value once JavaScript has written it as JSON: 3.0 is 3, -0 is 0, and infinity is null."""
+
+    def number(literal: str) -> float | None:
+        found = float(literal)
+        return None if math.isinf(found) else int(found) if found.is_integer() else found
+
+    try:
+        return json.loads(dump_json(value), parse_float=number)
+    except (TriageError, RecursionError):
+        return value
+
+
+ANY = Shape()
+LOSSLESS = Scalar("JSON without -0 or a number too large to hold", is_lossless)
+OBJECT = Scalar("an object", lambda value: type(value) is dict)
+BOOLEAN = Scalar("true or false", lambda value: type(value) is bool)
+NUMBER = Scalar("a number", is_number)
+STRING = String(may_be_empty=True)
+TEXT = String(may_be_empty=False)
+INTEGER = Whole("a whole number", -MAX_SAFE)
+COUNT = Whole("a whole number, 0 or more", 0)
+POSITIVE = Whole("a whole number, 1 or more", 1)
+SEQ = Whole("the seq of an earlier event", 0)
+TRUE = OneOf(True)

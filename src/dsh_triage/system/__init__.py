@@ -1,0 +1,1 @@
+"""Whatever differs between operating systems."""
