@@ -1,4 +1,53 @@
-"""The format versions, in the DSH release that the rules follow."""
+"""The format versions, in the DSH release that the rules follow, and what tells them apart."""
+
+from dataclasses import dataclass, replace
 
 DSH_RELEASE = "0.2.1-rc.2"
 CURRENT_VERSION = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """The defaults are those of the current format."""
+
+    version: int = CURRENT_VERSION
+    is_converted: bool = False
+    """DSH converts it on reading, which checks streams and sub-call content, and may close a restarted turn."""
+    has_tool_role: bool = True
+    """A result is a message of the role `tool`, and not a `tool-result` block in a user's message."""
+    has_plugin_source: bool = False
+    """A plugin's message has the source kind `plugin`, and not a kind of its own."""
+    has_system_message: bool = True
+    """The system prompt is a message, and not a part of the request header."""
+    is_closed: bool = False
+    """It holds no event type, block type or payload key but those that DSH knows."""
+    span_keys: tuple[str, str] = ("startSeq", "endSeq")
+    """The keys of the two ends in a replacing `surfaceOp`."""
+    dispatch_type: str = "tool/ptc-dispatch"
+    """The type of a sub-call's result. That of its start ends in `-start`."""
+    has_chunks: bool = False
+    """A reply's stream is rows of its own, which the reply cites, and not its `data.stream`."""
+    has_seed_marker: bool = True
+    """A `session/end-seed` ends the inherited part, and not the header's `seedLength`."""
+    has_early_forms: bool = False
+    """Messages and ids may be in forms that DSH completes itself."""
+
+
+V4 = Format()
+V3 = replace(V4, version=3, is_converted=True, has_tool_role=False, has_plugin_source=True)
+V2 = replace(
+    V3,
+    version=2,
+    has_system_message=False,
+    is_closed=True,
+    span_keys=("start", "end"),
+    dispatch_type="tool/code-dispatch",
+)
+V1 = replace(V2, version=1, has_chunks=True, has_seed_marker=False)
+V0 = replace(V1, version=0, has_early_forms=True)
+FORMATS = (V0, V1, V2, V3, V4)
+
+
+def format_of(version: int) -> Format:
+    """A newer format is taken to be like the current one."""
+    return FORMATS[min(version, CURRENT_VERSION)]

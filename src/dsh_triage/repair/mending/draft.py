@@ -33,8 +33,11 @@ _OWN_SEQ = re.compile(rb'\{"type":"[^"\\]*","seq0?":(\d+)(?=,"time)')
 
 @dataclass(frozen=True, slots=True)
 class Repair:
+    """`fixes` holds the ids of the rules whose findings it mends."""
+
     name: str
     summary: str
+    fixes: tuple[str, ...] = ()
 
 
 class Entry:

@@ -43,7 +43,7 @@ from dsh_triage.repair.mending.streams import (
     restore_usage,
 )
 from dsh_triage.repair.mending.surface import mend_false_prunes, mend_spans, mend_system_head
-from dsh_triage.repair.mending.surrogates import mend_surrogates
+from dsh_triage.repair.mending.surrogates import LONE_SURROGATE, mend_surrogates
 from dsh_triage.repair.mending.turns import BRACKET_ORDER, NEVER_STARTED, mend_turns
 from dsh_triage.repair.mending.vocabulary import mend_unknown_types
 from dsh_triage.store.paths import session_dir
@@ -77,6 +77,8 @@ REPAIRS: tuple[Callable[[Draft], None], ...] = (
     mend_chunk_references,
     mend_payloads,
 )
+# A log that DSH opens gets these alone, and only for a warning that they fix.
+_FOR_WARNINGS = {LONE_SURROGATE: mend_surrogates}
 _FRAME_RULES = frozenset({"zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun", "zstd-header-frame"})
 _STREAM_RULES = frozenset({"old-stream-mismatch", "old-stream-invalid", "old-cut-splits-attempt"})
 # What a row that is merely in the wrong place can set off.
@@ -98,6 +100,16 @@ class Mended:
     @property
     def passes(self) -> bool:
         return self.analysis.passes
+
+
+def wants_mending(analysis: Analysis) -> bool:
+    """Whether the log has an issue, or a warning that is worth a repair."""
+    return bool(analysis.issues or _for_warnings(analysis))
+
+
+def _for_warnings(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
+    codes = {warning.code for warning in analysis.warnings}
+    return tuple(run for repair, run in _FOR_WARNINGS.items() if codes.intersection(repair.fixes))
 
 
 def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None = None) -> Mended:
@@ -127,7 +139,8 @@ def _cost(mended: Mended) -> tuple[int, ...]:
 
 class _Run:
     def __init__(self, before: Analysis, stored: bytes, target: LogFile, flipped: list[int]) -> None:
-        self._was_sound = all(issue.code == "path-mismatch" for issue in before.issues)
+        was_sound = all(issue.code == "path-mismatch" for issue in before.issues)
+        self._first_round = _for_warnings(before) if was_sound else REPAIRS
         self._said = Conversation()
         self._events_dropped = 0
         self.draft = draft = read_draft(Log(before.file, io.BytesIO(stored), len(stored)), stored, self._said)
@@ -147,7 +160,7 @@ class _Run:
         draft = self.draft
         for done in range(_MOST_ROUNDS):
             revision = draft.revision
-            for position, repair in enumerate((mend_surrogates,) if self._was_sound and not done else REPAIRS):
+            for position, repair in enumerate(REPAIRS if done else self._first_round):
                 if progress:  # Reading and checking each take about as long as all the repairs.
                     progress(len(REPAIRS) + position, 3 * len(REPAIRS))
                 repair(draft)

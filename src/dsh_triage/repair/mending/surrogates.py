@@ -8,7 +8,9 @@ from dsh_triage.repair.mending.draft import Draft, Entry, Repair
 from dsh_triage.repair.mending.streams import chunks_before
 from dsh_triage.schema.values import parse_json
 
-LONE_SURROGATE = Repair("lone-surrogate", "Half of a character, which makes providers reject requests, becomes U+FFFD.")
+LONE_SURROGATE = Repair(
+    "lone-surrogate", "Half of a character, which makes providers reject requests, becomes U+FFFD.", ("lone-surrogate",)
+)
 
 _ANY_HALF = re.compile(rb"\\u[dD][89a-fA-F]")
 _ESCAPE = re.compile(rb"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)")
