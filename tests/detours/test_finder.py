@@ -10,7 +10,7 @@ import pytest
 from dsh_triage.analysis.diagnosis import diagnose
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.demo.downgrade import downgrade
-from dsh_triage.detours import call_watcher, signal
+from dsh_triage.detours import signal, stretch
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.reports.signal import signal_text
@@ -119,7 +119,7 @@ def test_a_signal_appears_and_grows_while_the_log_is_read(root):
 
 
 def test_a_long_stretch_is_cut_only_between_signals(monkeypatch):
-    monkeypatch.setattr(call_watcher, "_USUAL_SIZE", 100_000)
+    monkeypatch.setattr(stretch, "_USUAL_SIZE", 100_000)
     script = [step for n in range(20) for step in (*(grep(f"{n}.{m}") for m in range(n + 20)), *[bash(f"job {n}")] * 3)]
     found = detours_in(session(*script, *[grep()] * 200).rows)
     assert [each.metric for each in found.signals] == [3] * 20 + [200]

@@ -1,12 +1,12 @@
 """Pairs calls with their results, and hands each stretch between two prompts to the detectors that compare calls."""
 
 from collections.abc import Mapping
+from weakref import WeakValueDictionary
 
-from dsh_triage.detours import error_streak, oscillation, redundant_read, retry_storm
 from dsh_triage.detours.call import Call, Request
 from dsh_triage.detours.context_bloat import ContextBloat
 from dsh_triage.detours.shell import pauses
-from dsh_triage.detours.signal import Signal
+from dsh_triage.detours.stretch import Stretch
 from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import is_prompt, result_of, text_of
@@ -14,14 +14,6 @@ from dsh_triage.log.outcome import outcome_from
 from dsh_triage.schema.values import as_count, as_list, as_object, as_string
 from dsh_triage.settings import Thresholds
 
-# A call is evidence for the first of these that claims it.
-_DETECTORS = (oscillation.find, redundant_read.find, retry_storm.find, error_streak.find)
-
-# A stretch is held in memory. A long one is cut where no signal is under way, or at the larger size regardless.
-_USUAL_SIZE = 4 * 2**20
-_MAX_SIZE = 64 * 2**20
-_CALL_SIZE = 2500
-_MAX_CARRIED_CALLS = 100
 _MAX_PENDING_CALLS = 1000
 
 
@@ -35,20 +27,20 @@ def _output_text(content: object) -> str:
 
 
 class CallWatcher(Watcher):
-    def __init__(self, notebook: Notebook, limits: Thresholds, cwd: str, bloat: ContextBloat) -> None:
+    def __init__(
+        self, notebook: Notebook, limits: Thresholds, cwd: str, stretch: Stretch, bloat: ContextBloat | None = None
+    ) -> None:
         super().__init__(notebook, limits)
         self._cwd = cwd
+        self._stretch = stretch
         self._bloat = bloat
         self._request = Request()
         self._position: tuple[object, object] = (None, None)
-        self._attempt = self._era = self._size = 0
-        self._size_limit = _USUAL_SIZE
+        self._attempt = self._era = 0
         self._after_damage = False
         self._pending: dict[str, Call] = {}
         self._dispatches: dict[str, Call] = {}
-        self._calls: list[Call] = []
-        self._by_result: dict[int, Call] = {}
-        self._open: tuple[int, list[Signal]] = (0, [])
+        self._by_result: WeakValueDictionary[int, Call] = WeakValueDictionary()
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
@@ -65,14 +57,6 @@ class CallWatcher(Watcher):
             BREAK: self._damaged,
         }
 
-    def open_signals(self) -> list[Signal]:
-        if self._open[0] != len(self._calls):
-            self._open = (len(self._calls), self._detect(set()))
-        return self._open[1]
-
-    def _detect(self, claimed: set[Call]) -> list[Signal]:
-        return [signal for find in _DETECTORS for signal in find(self._calls, claimed, self.limits)]
-
     def _step_started(self, event: Event) -> None:
         self.notebook.steps += 1
         self._request = Request(event.value.get("time"))
@@ -85,8 +69,6 @@ class CallWatcher(Watcher):
         position = (data.get("turn"), data.get("step"))
         if position != self._position:
             self._begin_attempt(position, event)
-        if self._size > self._size_limit:
-            self._cut()
         call = Call(event, self.notebook.turn, self._attempt, self._request, self._era, self._cwd)
         call_id = data.get("callId")
         if type(call_id) is str and len(self._pending) < _MAX_PENDING_CALLS:
@@ -94,15 +76,14 @@ class CallWatcher(Watcher):
 
     def _begin_attempt(self, position: tuple[object, object], event: Event) -> None:
         if self._pending or self._dispatches:
-            unanswered = [*self._pending.values(), *self._dispatches.values()]
-            self._calls += unanswered
-            self._size += sum(_CALL_SIZE + 3 * len(call.event.row.raw) for call in unanswered)
+            for call in (*self._pending.values(), *self._dispatches.values()):
+                self._stretch.add(call)
             self._pending, self._dispatches = {}, {}
         if self._after_damage:
             # The lost rows may have held an edit or a prompt, unless this step follows straight on.
             self._after_damage = False
             if position != (self._position[0], (as_count(self._position[1]) or 0) + 1):
-                self._close()
+                self._stretch.close()
         if position[0] != self._position[0]:
             self.notebook.turn_of(event)
         self._position = position
@@ -111,7 +92,8 @@ class CallWatcher(Watcher):
     def _answered(self, event: Event) -> None:
         if type(event.value.get("surfaceOp")) is dict:
             self._pruned(event)
-            self._bloat.note_gone(event)
+            if self._bloat:
+                self._bloat.note_gone(event)
             return
         message = event.data.get("message")
         if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
@@ -124,7 +106,7 @@ class CallWatcher(Watcher):
             return
         self._finish(call, event, content, is_error)
         self._by_result[event.seq] = call
-        if len(call.text) > self.limits.bloat_characters:
+        if self._bloat and len(call.text) > self.limits.bloat_characters:
             self._bloat.note_large(call, event)
         # Code stands for the calls that it made, unless it failed by itself.
         if not call.made_calls or (call.outcome.failed and not call.made_failed_call):
@@ -133,23 +115,20 @@ class CallWatcher(Watcher):
     def _lost_call(self) -> None:
         """A result whose call is lost may stand for an edit. One that was written twice is skipped before this."""
         if self._after_damage:
-            self._close()
+            self._stretch.close()
 
     def _finish(self, call: Call, event: Event, content: object, is_error: bool) -> None:
         call.text = text = _output_text(content)
         call.outcome = outcome_from(text, is_error, event.data.get("error"))
         call.finished = event.value.get("time")
-        self._size += _CALL_SIZE + len(text) + 3 * len(call.event.row.raw)
 
     def _keep(self, call: Call) -> None:
         call.request.calls += 1
-        self._calls.append(call)
+        self._stretch.add(call)
 
     def _dispatch_started(self, event: Event) -> None:
         if not self._dispatches:
             self._attempt += 1
-        if self._size > self._size_limit:
-            self._cut()
         call = Call(event, self.notebook.turn, self._attempt, self._request, self._era, self._cwd)
         call.from_code = True
         if root := self._pending.get(as_string(event.data.get("rootCallId"))):
@@ -175,7 +154,7 @@ class CallWatcher(Watcher):
         if type(event.value.get("surfaceOp")) is dict:
             self._era += 1
         elif is_prompt(event.data):
-            self._close()
+            self._stretch.close()
 
     def _pruned(self, event: Event) -> None:
         for seq in shadowed_seqs(event):
@@ -190,23 +169,3 @@ class CallWatcher(Watcher):
 
     def _damaged(self, _: Event) -> None:
         self._after_damage = True
-
-    def _close(self) -> None:
-        self.notebook.add(self.open_signals())
-        self._restart([])
-
-    def _cut(self) -> None:
-        claimed: set[Call] = set()
-        signals = self._detect(claimed)
-        tail = self._calls[-min(_MAX_CARRIED_CALLS, len(self._calls) // 4 + 1) :]
-        if claimed.isdisjoint(tail) or self._size > _MAX_SIZE:
-            self.notebook.add(signals)
-            self._restart(tail if claimed.isdisjoint(tail) else [])
-        else:
-            self._size_limit = min(2 * self._size, _MAX_SIZE)
-
-    def _restart(self, carried: list[Call]) -> None:
-        kept = set(carried)
-        self._by_result = {seq: call for seq, call in self._by_result.items() if call in kept} if kept else {}
-        self._calls, self._open = carried, (0, [])
-        self._size, self._size_limit = 0, _USUAL_SIZE

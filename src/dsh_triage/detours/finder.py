@@ -8,6 +8,7 @@ from dsh_triage.detours.context_bloat import ContextBloat
 from dsh_triage.detours.output_loop import OutputLoops
 from dsh_triage.detours.provider_retry import ProviderRetries
 from dsh_triage.detours.signal import Detours
+from dsh_triage.detours.stretch import WholeStretch
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.header import Header
@@ -31,9 +32,10 @@ class DetourFinder:
 
     def _start_over(self) -> None:
         self._notebook = notebook = Notebook()
+        self._stretch = WholeStretch(notebook, self._limits)
         bloat = ContextBloat(notebook, self._limits)
         self._watchers: list[Watcher] = [
-            CallWatcher(notebook, self._limits, self._cwd, bloat),
+            CallWatcher(notebook, self._limits, self._cwd, self._stretch, bloat),
             OutputLoops(notebook, self._limits),
             ProviderRetries(notebook, self._limits),
             CompactionThrash(notebook, self._limits),
@@ -49,7 +51,8 @@ class DetourFinder:
 
     def so_far(self) -> Detours:
         """What would be reported if the log ended here."""
-        return self._notebook.detours(signal for watcher in self._watchers for signal in watcher.open_signals())
+        others = (signal for watcher in self._watchers for signal in watcher.open_signals())
+        return self._notebook.detours([*self._stretch.open_signals(), *others])
 
     def _route(self, event: Event) -> None:
         if self._after_damage:

@@ -21,6 +21,11 @@ class Kind(StrEnum):
     COMPACTION_THRASH = "compaction-thrash"
     CONTEXT_BLOAT = "context-bloat"
 
+    @property
+    def is_loop(self) -> bool:
+        """Whether the agent went in circles. The other kinds are waste that it did not choose."""
+        return self in (Kind.RETRY_STORM, Kind.ERROR_STREAK, Kind.OSCILLATION, Kind.REDUNDANT_READ, Kind.OUTPUT_LOOP)
+
 
 class Cost(NamedTuple):
     """What the repeated part took. A zero means none, or that the log does not say."""
@@ -121,6 +126,11 @@ class Signal:
     def turn(self) -> int:
         return self.evidence.turn
 
+    @property
+    def account(self) -> str:
+        """One sentence on what repeats, for the model or a person."""
+        return f"{self.detail[0].upper()}{self.detail[1:]}."
+
 
 @dataclass(frozen=True, slots=True)
 class Detours:
@@ -138,6 +148,10 @@ class Detours:
     @property
     def omitted(self) -> int:
         return self.total - len(self.signals)
+
+    @property
+    def looping(self) -> bool:
+        return any(kind.is_loop for kind in self.counts)
 
     def __bool__(self) -> bool:
         return bool(self.counts)

@@ -30,6 +30,11 @@ class Notebook:
         if len(self._recent) >= _SIGNALS_PER_MERGE:
             self._merged, self._recent = self._merged.with_more(self._recent), []
 
+    def take_recent(self) -> list[Signal]:
+        """Hands over the signals that were added, for whoever wants no report at the end."""
+        recent, self._recent = self._recent, []
+        return recent
+
     def detours(self, open_signals: Iterable[Signal]) -> Detours:
         return self._merged.with_more([*self._recent, *open_signals])
 

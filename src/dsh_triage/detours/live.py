@@ -1,0 +1,63 @@
+"""Loops in a running session, told as they appear."""
+
+from dsh_triage.detours.call import Call
+from dsh_triage.detours.call_watcher import CallWatcher
+from dsh_triage.detours.output_loop import OutputLoops
+from dsh_triage.detours.signal import Signal
+from dsh_triage.detours.stretch import detect
+from dsh_triage.detours.watcher import Notebook
+from dsh_triage.log.dispatch import Dispatch
+from dsh_triage.log.event import Event
+from dsh_triage.settings import Thresholds
+
+WINDOW_CALLS = 80
+
+
+class _Window:
+    """The latest calls since a prompt."""
+
+    def __init__(self, limits: Thresholds) -> None:
+        self._limits = limits
+        self._told: set[int] = set()
+        self._has_grown = False
+        self.calls: list[Call] = []
+
+    def add(self, call: Call) -> None:
+        self.calls.append(call)
+        self._has_grown = True
+        if len(self.calls) > WINDOW_CALLS:
+            self._told.discard(self.calls.pop(0).event.line)
+
+    def close(self) -> None:
+        self.calls, self._told = [], set()
+
+    def new_signals(self) -> list[Signal]:
+        """A signal that shares a call with one that was told is the same loop, grown."""
+        if not self._has_grown:
+            return []
+        self._has_grown = False
+        new = []
+        for signal in detect(self.calls, set(), self._limits):
+            lines = signal.evidence.lines
+            if self._told.isdisjoint(lines) and self.calls[-1].event.line in lines:
+                new.append(signal)
+                self._told.update(lines)
+            elif not self._told.isdisjoint(lines):
+                self._told.update(lines)
+        return new
+
+
+class LiveFinder:
+    """Takes the events of one session in order. Neither its time for an event nor its memory grows with the session."""
+
+    def __init__(self, cwd: str = "", limits: Thresholds | None = None) -> None:
+        limits = limits or Thresholds()
+        self._notebook = notebook = Notebook()
+        self._window = _Window(limits)
+        self._dispatch = Dispatch([CallWatcher(notebook, limits, cwd, self._window), OutputLoops(notebook, limits)])
+
+    def feed(self, event: Event) -> list[Signal]:
+        """The loops that this event brings to light. Each is told once. Events must differ in their `line`."""
+        for handle in self._dispatch.by_type.get(event.type, ()):
+            handle(event)
+        return [*self._notebook.take_recent(), *self._window.new_signals()]

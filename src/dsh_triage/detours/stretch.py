@@ -1,0 +1,72 @@
+"""The calls between two prompts, which the detectors that compare calls look at together."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from dsh_triage.detours import error_streak, oscillation, redundant_read, retry_storm
+from dsh_triage.detours.call import Call
+from dsh_triage.detours.signal import Signal
+from dsh_triage.detours.watcher import Notebook
+from dsh_triage.settings import Thresholds
+
+# A call is evidence for the first of these that claims it.
+_DETECTORS = (oscillation.find, redundant_read.find, retry_storm.find, error_streak.find)
+
+# A stretch is held in memory. A long one is cut where no signal is under way, or at the larger size regardless.
+_USUAL_SIZE = 4 * 2**20
+_MAX_SIZE = 64 * 2**20
+_CALL_SIZE = 2500
+_MAX_CARRIED_CALLS = 100
+
+
+def detect(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> list[Signal]:
+    return [signal for find in _DETECTORS for signal in find(calls, claimed, limits)]
+
+
+class Stretch(Protocol):
+    @property
+    def calls(self) -> Sequence[Call]: ...
+
+    def add(self, call: Call) -> None: ...
+
+    def close(self) -> None:
+        """What follows has nothing to do with the calls so far."""
+
+
+class WholeStretch:
+    """Keeps every call, and is judged when it ends."""
+
+    def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
+        self._notebook = notebook
+        self._limits = limits
+        self._restart([])
+
+    def add(self, call: Call) -> None:
+        if self._size > self._size_limit:
+            self._cut()
+        self.calls.append(call)
+        self._size += _CALL_SIZE + len(call.text) + 3 * len(call.event.row.raw)
+
+    def open_signals(self) -> list[Signal]:
+        if self._open[0] != len(self.calls):
+            self._open = (len(self.calls), detect(self.calls, set(), self._limits))
+        return self._open[1]
+
+    def close(self) -> None:
+        self._notebook.add(self.open_signals())
+        self._restart([])
+
+    def _cut(self) -> None:
+        claimed: set[Call] = set()
+        signals = detect(self.calls, claimed, self._limits)
+        tail = self.calls[-min(_MAX_CARRIED_CALLS, len(self.calls) // 4 + 1) :]
+        if claimed.isdisjoint(tail) or self._size > _MAX_SIZE:
+            self._notebook.add(signals)
+            self._restart(tail if claimed.isdisjoint(tail) else [])
+        else:
+            self._size_limit = min(2 * self._size, _MAX_SIZE)
+
+    def _restart(self, carried: list[Call]) -> None:
+        self.calls = carried
+        self._open: tuple[int, list[Signal]] = (0, [])
+        self._size, self._size_limit = 0, _USUAL_SIZE

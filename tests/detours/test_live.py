@@ -1,0 +1,30 @@
+"""What a live guard is told, and when."""
+
+from dsh_triage.detours.live import WINDOW_CALLS, LiveFinder
+from dsh_triage.log.reader import open_log
+from dsh_triage.log.source import LogFile
+from dsh_triage.log.view import read_events
+from tests.detours.support import grep, names, prompt, say, session
+
+
+def told(root, *steps):
+    """Each signal's name, with how many results had come by then."""
+    finder, results, found = LiveFinder(), 0, []
+    with open_log(LogFile(session(*steps).write(root))) as log:
+        for event in read_events(log):
+            if event.type == "tool/result":
+                results += 1
+            found += [(results, name) for name in names(finder.feed(event))]
+    return found
+
+
+def test_a_loop_is_told_once_however_long_it_goes_on(root):
+    assert told(root, *[grep()] * (2 * WINDOW_CALLS)) == [(3, "retry-storm/repeat:grep")]
+
+
+def test_a_prompt_starts_afresh(root):
+    assert [at for at, _ in told(root, *[grep()] * 4, prompt(), *[grep()] * 3)] == [3, 7]
+
+
+def test_a_reply_that_repeats_itself_is_told(root):
+    assert told(root, say("Let me check. " * 40), say()) == [(0, "output-loop/text")]
