@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.messages import is_prompt, result_of, source_kind, streamed_text, text_of
+from dsh_triage.log.messages import is_prompt, source_kind, streamed_text, text_of
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, dump_json, parse_json
 
 OPEN = "open"
@@ -68,7 +69,7 @@ class EndingFinder:
 
     def __init__(self) -> None:
         self._step: deque[Event] = deque(maxlen=_STEP_EVENTS)
-        self._dispatches: dict[str, Event] = {}
+        self._dispatches: Calls[Event] = Calls()
         self._last: dict[str, Object] = {}
         self._boundary: Event | None = None
         self._prompt: Object = {}
@@ -102,7 +103,7 @@ class EndingFinder:
         self._boundary = event
         self._unread, self._offered = self._offered, {}
         self._step.clear()
-        self._dispatches.clear()
+        self._dispatches.give_up()
 
     def _turn_ended(self, event: Event) -> None:
         self._boundary = event
@@ -128,12 +129,11 @@ class EndingFinder:
     def _dispatched(self, event: Event) -> None:
         if event.data.get("name") in _STEERING_TOOLS:
             self._steered(event)
-        if len(self._dispatches) < _STEP_EVENTS:
-            self._dispatches[as_string(event.data.get("subCallId"))] = event
+        self._dispatches.start(call_id_of(event.data), event)
 
     def _dispatch_returned(self, event: Event) -> None:
         if not _was_cut_short(event):
-            self._dispatches.pop(as_string(event.data.get("subCallId")), None)
+            self._dispatches.answer(answered_id_of(event.data))
 
     def _heard(self, event: Event) -> None:
         if child := _settled_child(event.data):
@@ -214,14 +214,14 @@ class EndingFinder:
         return "", "", False
 
     def _unanswered(self) -> Iterator[Event]:
-        calls: dict[str, Event] = {}
+        calls: Calls[Event] = Calls()
         for event in self._step:
             if event.type == "tool/call":
-                calls[as_string(event.data.get("callId"))] = event
+                calls.start(call_id_of(event.data), event)
             elif event.type == "tool/result" and not _was_cut_short(event):
-                calls.pop(result_of(event.data).call_id, None)
-        yield from calls.values()
-        yield from (event for event in self._dispatches.values() if as_string(event.data.get("rootCallId")) in calls)
+                calls.answer(answered_id_of(event.data))
+        yield from calls
+        yield from (event for event in self._dispatches if calls.waiting(as_string(event.data.get("rootCallId"))))
 
 
 def _was_cut_short(result: Event) -> bool:

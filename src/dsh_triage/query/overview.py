@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dsh_triage.conversation.places import call_id_of
+from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.messages import Usage, is_prompt, result_of, text_of, usage_of
+from dsh_triage.log.messages import Usage, is_prompt, text_of, usage_of
 from dsh_triage.log.outcome import outcome_of
 from dsh_triage.schema.values import Object, as_count, as_object, as_string
 
@@ -89,7 +89,7 @@ class OverviewBuilder:
         self._steps = self._inherited = self._working = self._requests = self._retries = self._compactions = 0
         self._tokens = [0, 0, 0, 0]
         self._models: dict[str, None] = {}
-        self._calls: dict[str, tuple[list[int], Event]] = {}
+        self._calls: Calls[tuple[list[int], Event]] = Calls()
         self._tools: dict[str, list[int]] = {}
         self._context: list[ContextPoint] = []
         self._requests_a_point, self._sized_requests, self._last_context = 1, 0, 0
@@ -123,7 +123,7 @@ class OverviewBuilder:
             kind = "not ended" if reason is None else as_string(reason.get("kind")) or "unknown"
             self._endings[kind if kind in self._endings or len(self._endings) < _NAMES_KEPT else "other"] += 1
         self._turn = None
-        self._calls.clear()
+        self._calls.give_up()
 
     def _start_turn(self, event: Event) -> None:
         self._close_turn(None)
@@ -139,7 +139,7 @@ class OverviewBuilder:
     def _start_step(self, event: Event) -> None:
         self._latest = event
         self._steps += 1
-        self._calls.clear()
+        self._calls.give_up()
 
     def _hear(self, event: Event) -> None:
         if not self._prompt and is_prompt(event.data):
@@ -196,10 +196,10 @@ class OverviewBuilder:
         tally = self._tools.setdefault(name, [0, 0, 0])
         tally[0] += 1
         self._latest = event
-        self._calls[call_id_of(event.data)] = (tally, event)
+        self._calls.start(call_id_of(event.data), (tally, event))
 
     def _settle(self, event: Event) -> None:
-        if pending := self._calls.pop(result_of(event.data).call_id, None):
+        if pending := self._calls.answer(answered_id_of(event.data)):
             tally, call = pending
             tally[1] += outcome_of(event.data).failed
             tally[2] += _elapsed(call.time, event.time)
