@@ -1,4 +1,4 @@
-"""A model on loopback that answers from a script, in the Messages protocol that DSH speaks."""
+"""A model on loopback that answers from a script, in the Messages protocol or in Chat Completions."""
 
 import itertools
 import json
@@ -44,6 +44,8 @@ def user_texts(request):
 
 class ScriptedModel:
     """Gives the queued replies in order, then `Done.` for ever. `requests` holds every request body."""
+
+    unscripted = Reply("Done.")
 
     def __init__(self):
         self.requests = []
@@ -95,18 +97,41 @@ class ScriptedModel:
             self.requests.append(request)
             markers = [marker for marker in self._queues if marker and marker in said]
             queue = self._queues.get(max(markers, key=said.rindex, default=""))
-            return queue.popleft() if queue else Reply("Done.")
+            return queue.popleft() if queue else self.unscripted
+
+    def _reply_to(self, request, is_chat):
+        return self._next_reply(request)
 
     def _answer(self, http):
-        reply = self._next_reply(json.loads(http.rfile.read(int(http.headers["Content-Length"]))))
+        body = http.rfile.read(int(http.headers.get("Content-Length", 0)))
+        is_chat = http.path.endswith("/chat/completions")
+        if is_chat or http.path.endswith("/messages"):
+            reply = self._reply_to(json.loads(body), is_chat)
+        else:  # With no Files API, DSH sends images inline.
+            reply = Reply("not found", status=404)
         http.send_response(reply.status)
         http.send_header("Content-Type", "text/event-stream" if reply.status == 200 else "application/json")
         http.end_headers()
         if reply.status != 200:
-            failure = {"type": "api_error", "message": reply.text or "scripted failure"}
+            kind = "invalid_request_error" if reply.status == 400 else "api_error"
+            failure = {"type": kind, "message": reply.text or "scripted failure"}
             http.wfile.write(json.dumps({"type": "error", "error": failure}).encode())
-            return
+        elif is_chat:
+            self._stream_chat(http, reply)
+        else:
+            self._stream_messages(http, reply)
 
+    def _stream_chat(self, http, reply):
+        delta = {"role": "assistant", "content": reply.text, "reasoning_content": reply.reasoning, "tool_calls": []}
+        for index, (call_id, name, raw) in enumerate(self._calls(reply)):
+            function = {"name": name, "arguments": raw}
+            delta["tool_calls"].append({"index": index, "id": call_id, "type": "function", "function": function})
+        choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if reply.calls else "stop"}
+        usage = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": 10 + len(reply.text) // 4}
+        chunk = {"id": "msg", "model": "script", "choices": [choice], "usage": usage}
+        http.wfile.write(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode())
+
+    def _stream_messages(self, http, reply):
         def send(kind, **fields):
             http.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
 
@@ -131,7 +156,11 @@ class ScriptedModel:
             yield {"type": "thinking", "thinking": ""}, "thinking_delta", "thinking", reply.reasoning
         if reply.text:
             yield {"type": "text", "text": ""}, "text_delta", "text", reply.text
-        for name, arguments in reply.calls:
-            opening = {"type": "tool_use", "id": f"call_{next(self._call_numbers)}", "name": name, "input": {}}
-            raw = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        for call_id, name, raw in self._calls(reply):
+            opening = {"type": "tool_use", "id": call_id, "name": name, "input": {}}
             yield opening, "input_json_delta", "partial_json", raw
+
+    def _calls(self, reply):
+        for name, arguments in reply.calls:
+            raw = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            yield f"call_{next(self._call_numbers)}", name, raw
