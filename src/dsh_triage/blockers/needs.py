@@ -1,0 +1,81 @@
+"""What a log asks of the home around it. This much is cached; the home itself is looked at afresh each time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.reader import Log
+from dsh_triage.schema.values import Object, as_count, as_object, as_string
+
+_ROUTE_KEYS = ("provider", "model", "reasoningEffort")
+_LAST_VERSION_WITH_CODE_PRESET = 2
+
+
+class Preset(NamedTuple):
+    name: str
+    line: int
+    seq: int | None
+
+
+class Route(NamedTuple):
+    provider: str
+    model: str
+    line: int
+    seq: int
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """`route` is that of the next request, and `turns` counts inherited turns too."""
+
+    preset: Preset | None = None
+    route: Route | None = None
+    turns: int = 0
+
+
+class NeedsFinder:
+    def __init__(self, log: Log) -> None:
+        name = as_string(as_object(log.header_row.value).get("agentPreset"))
+        if name == "code" and log.version <= _LAST_VERSION_WITH_CODE_PRESET:
+            name = "ptc"
+        self._preset = Preset(name, 1, None) if name else None
+        self._selected: Event | None = None
+        self._requested: Event | None = None
+        self._turn: Event | None = None
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {
+            "agent-preset/selected": self._preset_selected,
+            "model/selection": self._model_selected,
+            "request/header": self._model_requested,
+            "turn/start": self._turn_started,
+        }
+
+    def _preset_selected(self, event: Event) -> None:
+        self._preset = Preset(as_string(event.data.get("agentPreset")), event.line, event.stored_seq)
+
+    def _model_selected(self, event: Event) -> None:
+        self._selected = event
+
+    def _model_requested(self, event: Event) -> None:
+        """A selection holds until a request has used it."""
+        self._requested = event
+        if self._selected and all(self._selected.data.get(key) == _config(event).get(key) for key in _ROUTE_KEYS):
+            self._selected = None
+
+    def _turn_started(self, event: Event) -> None:
+        self._turn = event
+
+    def needs(self) -> Needs:
+        route = None
+        if event := self._selected or self._requested:
+            config = event.data if self._selected else _config(event)
+            route = Route(
+                as_string(config.get("provider")), as_string(config.get("model")), event.line, event.stored_seq
+            )
+        return Needs(self._preset, route, (self._turn and as_count(self._turn.data.get("turn"))) or 0)
+
+
+def _config(request: Event) -> Object:
+    return as_object(as_object(request.data.get("header")).get("config"))
