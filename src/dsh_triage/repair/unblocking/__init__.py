@@ -1,0 +1,1 @@
+"""Mends what blocks a session whose log already passes the check."""
