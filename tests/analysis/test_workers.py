@@ -31,3 +31,20 @@ def test_no_worker_outlives_the_program(stop):
     program.send_signal(stop)
     # The workers hold these pipes too, so they close only when all are gone.
     assert program.communicate(timeout=60) == (b"", b"")
+
+
+SPAWNING_PROGRAM = """
+import multiprocessing, time
+from dsh_triage.analysis import workers
+
+workers.CONTEXT = multiprocessing.get_context("spawn")
+with workers.Pool(3) as pool:
+    next(pool.each(time.sleep, [0, 600, 600, 600, 600]))
+print(len(multiprocessing.active_children()))
+"""
+
+
+@pytest.mark.slow
+def test_closing_stops_workers_that_were_spawned_on_demand():
+    program = subprocess.run([sys.executable, "-c", SPAWNING_PROGRAM], capture_output=True, text=True, timeout=120)
+    assert (program.stdout, program.stderr) == ("0\n", "")

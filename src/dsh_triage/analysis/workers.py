@@ -40,13 +40,11 @@ def become_worker(niceness: int = 0) -> None:
 
 
 class Pool:
-    """Starts its processes at once, so make it before any thread and before a Textual app runs."""
+    """Where it forks, it does so at once: make it before any thread and before a Textual app runs."""
 
     def __init__(self, size: int | None = None, niceness: int = 0) -> None:
-        others = set(multiprocessing.active_children())
         self._executor = ProcessPoolExecutor(size or core_count(), CONTEXT, become_worker, (niceness,))
         self._executor.submit(int)
-        self._processes = set(multiprocessing.active_children()) - others
 
     def each(self, work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
         """Outcomes as they come. Jobs start in the order given."""
@@ -59,7 +57,8 @@ class Pool:
             raise TriageError("a worker process was killed, perhaps for lack of memory") from error
 
     def close(self) -> None:
-        for process in self._processes:
+        # Spawned workers start on demand, so only the executor knows them all. It has `terminate_workers` from 3.14.
+        for process in list((self._executor._processes or {}).values()):
             process.terminate()
         self._executor.shutdown()
 
