@@ -19,6 +19,16 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile("quick")
 
 
+_REAL_DSH_FIXTURES = {"oracle", "recorded", "model"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _REAL_DSH_FIXTURES.intersection(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.dsh)
+
+
 def _isolate(patch, home):
     for name in [name for name in os.environ if name.startswith(("DSH_", "DEEPSEEK_"))]:
         patch.delenv(name)
@@ -31,6 +41,9 @@ def _isolate(patch, home):
         ("STATE", ".local/state"),
     ):
         patch.setenv(f"XDG_{kind}_HOME", str(home / folder))
+    # On Windows platformdirs asks the system for these, unless told so.
+    for name, folder in (("APPDATA", "Roaming"), ("LOCAL_APPDATA", "Local")):
+        patch.setenv(f"WIN_PD_OVERRIDE_{name}", str(home / "AppData" / folder))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,11 +1,21 @@
 """Which store to use."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
 from dsh_triage.store.listing import is_bucket
+from dsh_triage.system.places import default_home, dsh_home, is_same_place
+
+
+class NoStore(TriageError):
+    """`roots` are the session roots that were tried, the preferred one first."""
+
+    def __init__(self, message: str, roots: Sequence[Path] = ()) -> None:
+        super().__init__(message)
+        self.roots = list(roots)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,33 +36,43 @@ def parent_of(path: Path) -> Path:
     return Path(os.path.abspath(path)).parent if path.name in ("", "..") else path.parent
 
 
-def store_at(root: Path, home: Path | None = None) -> Store:
-    return Store(home or parent_of(parent_of(root) if is_bucket(root) else root), root)
+def store_at(root: str | Path, home: str | Path | None = None) -> Store:
+    root = Path(root)
+    if home is not None:
+        return Store(Path(os.path.expanduser(home)), root)
+    whole_root = parent_of(root) if is_bucket(root) else root
+    # A home's `sessions` may be a link, and a root that is named by its real path is still that home's.
+    for candidate in (parent_of(whole_root), dsh_home(), default_home()):
+        if is_same_place(candidate / "sessions", whole_root):
+            return Store(candidate, root)
+    return Store(parent_of(whole_root), root)
 
 
-def find_store(home: Path | None = None, sessions_root: Path | None = None, *, writing: bool = False) -> Store:
+def find_store(
+    home: str | Path | None = None, sessions_root: str | Path | None = None, *, writing: bool = False
+) -> Store:
     """The store that the flags, `$DSH_HOME` or the default name. Raises TriageError if it is not there."""
-    home = home and home.expanduser()
+    home = None if home is None else Path(os.path.expanduser(home))
     if sessions_root is not None:
-        return store_at(_existing(sessions_root.expanduser()), home)
+        return store_at(_existing(Path(os.path.expanduser(sessions_root))), home)
     if home is not None:
         return Store(home, _existing(home / "sessions"))
-    homes = [Path.home() / ".dsh"]
-    if named := os.environ.get("DSH_HOME", "").strip():
-        # A command that writes must never fall back to a store that the user did not mean.
-        homes = [Path(named).expanduser(), *([] if writing else homes)]
+    # A command that writes must never fall back to a store that the user did not mean.
+    homes = [dsh_home()] if writing else list(dict.fromkeys([dsh_home(), default_home()]))
     for candidate in homes:
         if os.path.isdir(candidate / "sessions"):
             return Store(candidate, candidate / "sessions")
-    places = " or ".join(str(candidate / "sessions") for candidate in homes)
-    raise TriageError(
-        f"no DSH sessions at {places}. Name the store with --home or --sessions-root, "
-        "give the path of a log, or try: dsh-triage --demo"
+    roots = [candidate / "sessions" for candidate in homes]
+    raise NoStore(
+        f"no DSH sessions at {' or '.join(map(str, roots))}. Name the store with --home or --sessions-root, "
+        "give the path of a log, or try: dsh-triage --demo",
+        roots,
     )
 
 
 def _existing(root: Path) -> Path:
+    if not os.path.exists(root):
+        raise NoStore(f"the session root {root} does not exist", [root])
     if not os.path.isdir(root):
-        problem = "is not a directory" if os.path.exists(root) else "does not exist"
-        raise TriageError(f"the session root {root} {problem}")
+        raise TriageError(f"the session root {root} is not a directory")
     return root

@@ -1,1 +1,1 @@
-"""Whatever differs between operating systems."""
+"""Whatever differs between Linux, macOS and Windows. Other packages use only the modules that are named for a job."""

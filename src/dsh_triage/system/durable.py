@@ -3,11 +3,15 @@
 import errno
 import hashlib
 import os
-import shutil
 import stat
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
+
+if sys.platform == "win32":
+    from dsh_triage.system import windows as native
+else:
+    from dsh_triage.system import posix as native
 
 STAGING_FILE = "session.triage.tmp"
 """DSH ignores it. One name is enough, since it is written only under the session's lock."""
@@ -16,7 +20,7 @@ _CHUNK_BYTES = 2**20
 
 
 def chunks_of(path: Path, limit: int | None = None) -> Iterator[bytes]:
-    with open(path, "rb") as stream:
+    with native.open_to_read(path) as stream:
         while chunk := stream.read(_CHUNK_BYTES if limit is None else min(_CHUNK_BYTES, limit - stream.tell())):
             yield chunk
 
@@ -33,20 +37,14 @@ def digest_of(path: Path, limit: int | None = None) -> str | None:
     return digest(chunks_of(path, limit)) if path.is_file() else None
 
 
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def sync(directory: Path) -> None:
+    """Put the directory's list of names on the disk."""
+    native.sync_directory(directory)
 
 
 def hand_to_owner(path: Path) -> None:
     """What root makes goes to the owner of its directory, who could otherwise neither list the store nor undo."""
-    if os.geteuid() == 0:
-        owner = path.parent.stat()
-        with suppress(PermissionError):
-            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+    native.hand_to_owner(path)
 
 
 def make_private_directory(path: Path) -> None:
@@ -59,22 +57,20 @@ def make_private_directory(path: Path) -> None:
 
 def write_file(path: Path, chunks: Iterable[bytes], like: os.stat_result | None = None) -> None:
     """Write a new file. It is private, unless it is to have the mode and owner of another."""
-    path.unlink(missing_ok=True)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+    native.unlink(path)
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
         stream.writelines(chunks)
         stream.flush()
         if like is None:
             hand_to_owner(path)
         else:
-            own = os.fstat(stream.fileno())
-            if (own.st_uid, own.st_gid) != (like.st_uid, like.st_gid):
-                os.fchown(stream.fileno(), like.st_uid, like.st_gid)
-            os.fchmod(stream.fileno(), stat.S_IMODE(like.st_mode))
-        os.fsync(stream.fileno())
+            native.copy_access(like, path)
+        native.flush(stream.fileno())
 
 
 def rename(source: Path, destination: Path) -> None:
-    os.replace(source, destination)
+    """Between file systems this raises OSError with EXDEV."""
+    native.replace(source, destination)
     for directory in {destination.parent, source.parent}:
         sync(directory)
 
@@ -92,7 +88,7 @@ def move(source: Path, destination: Path) -> None:
         remove(holder)
         try:
             make_private_directory(holder / "copy")
-            _copy(source, holder / "copy" / destination.name)
+            copy(source, holder / "copy" / destination.name)
             rename(holder / "copy" / destination.name, destination)
         finally:
             remove(holder)
@@ -100,16 +96,17 @@ def move(source: Path, destination: Path) -> None:
         sync(source.parent)
 
 
-def _copy(source: Path, destination: Path) -> None:
+def copy(source: Path, destination: Path) -> None:
+    """Copy a file, a link or a tree, with its mode, owner and times."""
     status = source.lstat()
     if stat.S_ISLNK(status.st_mode):
         destination.symlink_to(source.readlink())
         return
     if stat.S_ISDIR(status.st_mode):
         destination.mkdir(mode=stat.S_IMODE(status.st_mode))
-        os.chown(destination, status.st_uid, status.st_gid)
+        native.copy_access(status, destination)
         for child in source.iterdir():
-            _copy(child, destination / child.name)
+            copy(child, destination / child.name)
         sync(destination)
     else:
         write_file(destination, chunks_of(source), status)
@@ -118,6 +115,6 @@ def _copy(source: Path, destination: Path) -> None:
 
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        native.remove_tree(path)
     else:
-        path.unlink(missing_ok=True)
+        native.unlink(path)

@@ -1,0 +1,104 @@
+"""What Linux and macOS have in common."""
+
+import fcntl
+import os
+import resource
+import shutil
+import stat
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
+
+from dsh_triage.errors import TriageError
+from dsh_triage.system.lock_state import LOCK_FILE
+
+assert sys.platform != "win32"
+
+_LOCK_ATTEMPTS = 3
+_SPARE_FILES = 64
+
+
+def take_lock(session_dir: Path, held: ExitStack) -> bool:
+    """False if another process has it. It is given back when `held` closes."""
+    path = session_dir / LOCK_FILE
+    for _ in range(_LOCK_ATTEMPTS):
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        except FileNotFoundError:
+            return True
+        except OSError as error:
+            raise TriageError(f"Cannot open the lock {path}: {error.strerror}.") from error
+        held.callback(os.close, descriptor)
+        _keep_room_beyond(descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        except OSError as error:
+            raise TriageError(f"Cannot lock {path}: {error.strerror}. Work on a copy on a local disk.") from error
+        # If the directory was moved meanwhile, the file that we locked is no longer the one that DSH will lock.
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(descriptor), path.stat()):
+                hand_to_owner(path)
+                return True
+    return False
+
+
+def _keep_room_beyond(descriptor: int) -> None:
+    """Each lock is an open file, a project can have a thousand sessions, and macOS starts with room for 256."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if allowed != resource.RLIM_INFINITY and allowed < descriptor + _SPARE_FILES:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (descriptor + _SPARE_FILES, most))
+
+
+def open_to_read(path: Path) -> IO[bytes]:
+    return open(path, "rb")
+
+
+def sync_directory(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        flush(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def flush(descriptor: int) -> None:
+    # On macOS fsync stops at the drive's own cache. Network file systems there refuse the stronger call.
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
+
+
+def replace(source: Path, destination: Path) -> None:
+    os.replace(source, destination)
+
+
+def unlink(path: Path) -> None:
+    path.unlink(missing_ok=True)
+
+
+def remove_tree(path: Path) -> None:
+    shutil.rmtree(path)
+
+
+def hand_to_owner(path: Path) -> None:
+    if os.geteuid() == 0:
+        owner = path.parent.stat()
+        with suppress(PermissionError):
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def copy_access(like: os.stat_result, path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        own = os.fstat(descriptor)
+        if (own.st_uid, own.st_gid) != (like.st_uid, like.st_gid):
+            os.fchown(descriptor, like.st_uid, like.st_gid)
+        os.fchmod(descriptor, stat.S_IMODE(like.st_mode))
+    finally:
+        os.close(descriptor)

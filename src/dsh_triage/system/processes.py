@@ -1,0 +1,94 @@
+"""Whether a DSH is running on a home. An idle web server may hold no session lock, so this goes by processes."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from dsh_triage.system.places import dsh_home, is_same_place
+from dsh_triage.text import safe_line
+
+_RUNTIME = re.compile(r"(?:^|/)deepseek-harness-sdk-runtime-[a-z]+-(?:x64|arm64)(?:\.exe)?$", re.IGNORECASE)
+_ENTRY_SCRIPT = re.compile(r"/@deepseek-ai/dsh/lib/bin\.js$|/runtime/node/runtime-bootstrap\.mjs$", re.IGNORECASE)
+_NODE = re.compile(r"(?:^|/)(?:node(?:js|-?[0-9]*)|bun)(?:\.exe)?$", re.IGNORECASE)
+_COMMAND_CHARACTERS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class RunningDsh:
+    pid: int
+    arguments: tuple[str, ...]
+    is_certain: bool
+    """False if the system does not show which home it uses."""
+
+    def __str__(self) -> str:
+        command = safe_line(" ".join(["dsh", *self.arguments]), _COMMAND_CHARACTERS)
+        return f"process {self.pid} ({command}{'' if self.is_certain else ', whose home cannot be seen'})"
+
+
+def running_on(home: Path) -> list[RunningDsh]:
+    """Every DSH that uses this home, or that may. One on another machine, or beyond WSL's border, is not seen."""
+    found = []
+    for process, arguments in _every_dsh():
+        with suppress(psutil.NoSuchProcess):
+            try:
+                if is_same_place(_home_of(process), home):
+                    found.append(RunningDsh(process.pid, arguments, is_certain=True))
+            except psutil.AccessDenied:
+                if _could_own(process, home):
+                    found.append(RunningDsh(process.pid, arguments, is_certain=False))
+    return found
+
+
+def files_open_in_dsh() -> list[tuple[int, Path]]:
+    found = []
+    for process, _ in _every_dsh():
+        with suppress(psutil.Error):
+            found += [(process.pid, Path(file.path)) for file in process.open_files()]
+    return found
+
+
+def _every_dsh() -> Iterator[tuple[psutil.Process, tuple[str, ...]]]:
+    found = {}
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if (arguments := _dsh_arguments(process.cmdline())) is not None:
+                found[pid] = (process, arguments, process.ppid())
+    # DSH starts copies of itself to run tools, without its own environment.
+    return ((process, arguments) for process, arguments, parent in found.values() if parent not in found)
+
+
+def _dsh_arguments(command: list[str]) -> tuple[str, ...] | None:
+    """What follows the program's name, if the program is DSH: PyPI's runtime, or npm's script under any Node."""
+    for at, word in enumerate(part.replace("\\", "/") for part in command):
+        if at == 0:
+            is_dsh, under_node = _RUNTIME.search(word), _NODE.search(word)
+        else:
+            is_dsh = _ENTRY_SCRIPT.search(word) or (under_node and re.search(r"(?:^|/)dsh$", word))
+        if is_dsh:
+            return tuple(command[at + 1 :])
+    return None
+
+
+def _home_of(process: psutil.Process) -> Path:
+    home = dsh_home(process.environ())
+    if not home.is_absolute():
+        home = Path(process.cwd(), home)
+    # In a container the same path may be another folder, and another path the same one.
+    its_root = Path(f"/proc/{process.pid}/root")
+    if sys.platform == "linux" and os.path.exists(its_root) and not is_same_place(its_root, Path("/")):
+        return its_root / home.relative_to("/")
+    return home
+
+
+def _could_own(process: psutil.Process, home: Path) -> bool:
+    """DSH keeps its files private, so another user's DSH cannot be working in this home, unless that is root."""
+    if sys.platform == "win32":
+        return True
+    return home.exists() and process.uids().effective in (0, home.stat().st_uid)
