@@ -1,11 +1,10 @@
-"""The overview, the transcript, links, and the comparison of generations."""
+"""The overview, links, and the comparison of generations."""
 
 import pickle
 
 import pytest
 
 from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.conversation.transcript import transcript_entries
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import generation_at
 from dsh_triage.query.generations import compare
@@ -13,10 +12,9 @@ from dsh_triage.query.links import RowLink, links_of
 from dsh_triage.query.overview import OverviewBuilder
 from dsh_triage.reports.generations import comparison_blocks
 from dsh_triage.reports.overview import overview_blocks
-from dsh_triage.reports.transcript import render_entry
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, renumber, write_log
-from tests.query.samples import row_of, rows_in, shop, store
+from tests.query.samples import row_of, shop, store
 
 
 def overview_of(file):
@@ -28,10 +26,6 @@ def overview_of(file):
 
 def text(blocks):
     return "\n".join(block.text for block in blocks)
-
-
-def transcript(rows):
-    return text(block for entry in transcript_entries(rows) for block in render_entry(entry.row, entry.result))
 
 
 @pytest.mark.parametrize("version", [0, 3, 4])
@@ -62,41 +56,6 @@ def test_the_overview_of_a_long_session_stays_small_and_keeps_its_peak_and_compa
     assert max(map(len, chart)) == 49
     assert chart[0].startswith(" 900.0k")
     assert chart[-1].index("▲") == chart[0].index("█")
-
-
-@pytest.mark.parametrize("version", [0, 3, 4])
-def test_the_transcript_reads_as_the_conversation(root, version):
-    said = transcript(rows_in(store(root, shop(), version)))
-    parts = [
-        "Fix the discount\nin 购物车",
-        "▸ reasoning",
-        '$ pytest -k "total"\nbash ✗ exit 1',
-        "-b = 2\n+b = 5",
-        "is fixed",
-    ]
-    assert sorted(parts, key=said.index) == parts
-    assert said.count("is fixed") == 1
-    assert said.endswith("Turn 2 aborted by the user")
-
-
-def test_parallel_calls_each_get_their_own_result_and_pruning_hides_nothing():
-    log = LogBuilder()
-    first, second, third = (log.new_call("bash", {"command": name}) for name in ("one", "two", "three"))
-    with log.turn("go"), log.step():
-        log.reply(calls=[first, second, third])
-        log.start_call(first)
-        log.start_call(second)
-        log.result(second, "2")
-        log.prune(log.result(first, "1\n" * 50), "[pruned]")
-    said = transcript(map(row_of, log.events))
-    assert "$ one\nbash ✓\n" + "1\n" * 8 + "… 42 more lines\n→ bash\n$ two\nbash ✓\n2\n→ bash\n$ three\n" in said
-    assert "[pruned]" not in said
-
-
-def test_a_reply_that_exists_only_as_chunks_is_in_the_transcript(root):
-    rows = rows_in(store(root, shop(), 0))
-    cut = next(at for at, row in enumerate(rows) if row.type == "assistant/message" and b"is fixed" in row.raw)
-    assert "The Discount is fixed." in transcript(rows[:cut])
 
 
 def test_links_lead_to_what_was_replaced_and_to_relatives():

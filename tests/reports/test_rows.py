@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_triage.conversation.places import Places
-from dsh_triage.conversation.transcript import transcript_entries
+from dsh_triage.conversation.transcript import Places, passages_of
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Event
 from dsh_triage.query.filters import Filter
@@ -100,7 +99,7 @@ def _everything_shown(values):
         for handle in dispatch.by_type.get(event.type, dispatch.otherwise):
             handle(event)
     yield from overview_blocks(builder.overview())
-    yield from (block for entry in transcript_entries(rows) for block in render_entry(entry.row, entry.result))
+    yield from (block for entry in passages_of(rows) for block in render_entry(entry.row, entry.result))
 
 
 @given(st.randoms(use_true_random=True))

@@ -29,6 +29,8 @@ class Facts:
     """The first two of its own `subagent/descriptor` payloads, since one is usable and two are not."""
     catalog: tuple[CatalogEntry, ...] = ()
     """Its own entries for sub-agents, in the one format that checks them against the children."""
+    task: str | None = None
+    """A sub-agent's label. DSH gives all sub-agents much the same title. Not yet safe to show."""
 
 
 class FactFinder:
@@ -69,14 +71,20 @@ class FactFinder:
 
     def _reopened(self, event: Event) -> None:
         if event.data.get("inherited") is True:
+            self._label = ""
             self._descriptors.clear()
             self._catalog.clear()
         self._reopened_after.update(time for time in (event.time, self.latest and self.latest.time) if time)
 
     def facts(self) -> Facts:
-        title = self._title or self._label or self._prompt or None
-        last_time = self.latest.time if self.latest else None
-        return Facts(title, last_time, frozenset(self._reopened_after), tuple(self._descriptors), tuple(self._catalog))
+        return Facts(
+            title=self._title or self._label or self._prompt or None,
+            last_time=self.latest.time if self.latest else None,
+            reopened_after=frozenset(self._reopened_after),
+            descriptors=tuple(self._descriptors),
+            catalog=tuple(self._catalog),
+            task=self._label or None,
+        )
 
 
 def _scalars(data: Object) -> Object:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from dsh_triage.conversation import parts
-from dsh_triage.conversation.places import Places
+from dsh_triage.conversation.transcript import Places
 from dsh_triage.errors import TriageError
 from dsh_triage.log.messages import is_prompt
 from dsh_triage.log.rows import PACKED_TYPES, Row

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dsh_triage.conversation import parts
-from dsh_triage.conversation.places import Places
+from dsh_triage.conversation.transcript import Places
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Row

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.conversation import parts
-from dsh_triage.conversation.transcript import Passage, transcript_entries
+from dsh_triage.conversation.transcript import Passage, passages_of
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.rows import Row
 from dsh_triage.reports.phrases import joined, moment, place_words, word
@@ -15,7 +15,7 @@ from dsh_triage.reports.reading import argument_blocks, content_blocks, made_saf
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.reports.styles import Block, Style
 from dsh_triage.reports.summary import result_status
-from dsh_triage.reports.transcript import aside, reply_parts
+from dsh_triage.reports.transcript import aside, reply_parts, why_no_result
 from dsh_triage.text import plural, safe_line
 
 _VERDICTS = {
@@ -33,7 +33,7 @@ def _ticks(text: str, least: int) -> str:
 
 def _span(text: str) -> str:
     line = safe_line(text, 500) or " "
-    pad = " " * ("`" in line)
+    pad = " " if "`" in line else ""
     return f"{_ticks(line, 1)}{pad}{line}{pad}{_ticks(line, 1)}"
 
 
@@ -53,7 +53,7 @@ def _at(row: Row) -> str:
     return place_words(row.seq, row.line)
 
 
-def _result(row: Row, tool: str = "") -> Iterator[str]:
+def _result(row: Row, tool: str) -> Iterator[str]:
     data = parts.data_of(row)
     yield f"**Result** {_span(result_status(data, tool)[0])} · {_at(row)}"
     yield from _fenced(output_blocks(data))
@@ -81,12 +81,11 @@ def _paragraphs(entry: Passage) -> Iterator[str]:
             yield _span(note)
     elif kind in parts.CALL_TYPES:
         name = word(data.get("name"))
-        yield f"**Call{' from code' * (kind != 'tool/call')}** {_span(name)} · {_at(row)}"
+        yield f"**{'Call' if kind == 'tool/call' else 'Call from code'}** {_span(name)} · {_at(row)}"
         yield from _fenced(argument_blocks(data))
-        missing = "*No result was recorded.*" if row.raw else "*The call was not started.*"
-        yield from _result(entry.result, name) if entry.result else [missing]
+        yield from _result(entry.result, name) if entry.result else [f"*{why_no_result(entry)}.*"]
     elif kind in parts.RESULT_TYPES:
-        yield from _result(row)
+        yield from _result(row, entry.tool)
     else:
         yield f"{_span(aside(row).text)} · {_at(row)}"
 
@@ -125,7 +124,7 @@ def markdown(analysis: Analysis, rows: Iterable[Row]) -> Iterator[str]:
         while marks and marks[0][0] <= last_line:
             yield f"> {marks.popleft()[1]}"
 
-    for line, entries in groupby(transcript_entries(rows), key=lambda entry: entry.row.line):
+    for line, entries in groupby(passages_of(rows), key=lambda entry: entry.row.line):
         yield from marked(line - 1)
         for entry in entries:
             yield from _paragraphs(entry)

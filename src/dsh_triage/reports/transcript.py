@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from dsh_triage.conversation import parts
+from dsh_triage.conversation.transcript import Passage
 from dsh_triage.log.messages import streamed_text, text_of
 from dsh_triage.log.rows import Row
 from dsh_triage.reports.phrases import ending, joined, moment, word
@@ -56,6 +57,12 @@ def aside(row: Row) -> Block:
     return Block(joined(label, said, by=": "), Style.DIM if style is Style.PLAIN else style)
 
 
+def why_no_result(call: Passage) -> str:
+    if call.is_made_up:
+        return "The call was not started"
+    return "Its result, if it has one, is further down" if call.result_may_follow else "No result was recorded"
+
+
 def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[Block]:
     kind, data = parts.kind_of(row), parts.data_of(row)
 
@@ -84,7 +91,7 @@ def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[
         yield aside(row)
     elif kind in parts.CALL_TYPES:
         name = word(data.get("name")) or "unnamed tool"
-        yield Block(f"→ {name}" + " (called from code)" * (kind != "tool/call"), Style.HEADING)
+        yield Block(f"→ {name}" if kind == "tool/call" else f"→ {name} (called from code)", Style.HEADING)
         yield from folded(argument_blocks(data), _FOLDED_ARGUMENT_LINES)
         if result is not None:
             yield from _entry(result, None, name, unfolded)
