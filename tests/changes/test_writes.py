@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import shutil
 import stat
 import subprocess
 import sys
@@ -12,14 +11,14 @@ from itertools import count
 
 import pytest
 
-from dsh_triage.changes.quarantine import apply_quarantine, plan_quarantine
 from dsh_triage.changes.writes import look_at, replace_log
 from dsh_triage.errors import TriageError
 from dsh_triage.repair.plan import apply_repair
-from dsh_triage.system import durable, openers
+from dsh_triage.system import durable
 from dsh_triage.system.locks import SessionInUse, hold_lock
 from tests.harness.logs import read_rows, snapshot, write_log
 from tests.harness.recorder import Recorder
+from tests.harness.systems import needs_posix
 from tests.repair.scenes import find, logs_in, plan_for, short, with_plugin_event
 
 SYSTEM_CALLS = ("fsync", "replace", "unlink", "mkdir")
@@ -45,8 +44,8 @@ def test_the_original_is_saved_privately_and_the_log_keeps_its_mode(root, log):
     original, owner = log.read_bytes(), log.stat().st_uid
     folder = apply_repair(plan_for(log))
     assert folder.is_relative_to(root.parent / "triage")
-    assert (folder / "original" / log.name).read_bytes() == original
-    assert json.loads((folder / "manifest.json").read_text())["version"] == 1
+    assert (folder / "original" / "1" / log.name).read_bytes() == original
+    assert json.loads((folder / "manifest.json").read_text())["version"] == 2
     assert not any(path.stat().st_mode & 0o077 for path in (root.parent / "triage").rglob("*"))
     assert (stat.S_IMODE(log.stat().st_mode), log.stat().st_uid) == (0o640, owner)
     assert sorted(path.name for path in log.parent.iterdir()) == ["session.lock", log.name]
@@ -64,12 +63,8 @@ def test_a_locked_session_is_refused(log):
         apply_repair(plan)
 
 
-@pytest.mark.parametrize("asking", ["/proc", "lsof"])
-def test_a_log_that_a_process_has_open_is_refused(log, monkeypatch, asking):
-    if asking == "lsof":
-        if not shutil.which("lsof"):
-            pytest.skip("lsof is not installed")
-        monkeypatch.setattr(openers, "_PROC", log.parent / "no-proc")
+@needs_posix("only there do the open files of other programs show")
+def test_a_log_that_a_process_has_open_is_refused(log):
     plan = plan_for(log)
     with (
         log.open("ab") as held,
@@ -88,7 +83,7 @@ def test_a_log_that_has_changed_is_refused(root, log, monkeypatch, moment):
 
     def append_meanwhile(path, *rest):
         write_file(path, *rest)
-        if path.parent == log.parent:
+        if path.suffix == ".new":
             log.write_bytes(grown)
 
     if moment == "after the plan":
@@ -174,7 +169,7 @@ def test_stopped_at_any_step_the_store_is_old_or_new_and_the_next_run_carries_on
             run("repair", home)
         if not stopped_at(step, cli, command, "--all", "--apply", "--home", home):
             break
-        now = [content for path, content in logs_in(root).items() if path.suffix != ".tmp"]
+        now = [content for path, content in logs_in(root).items() if ".tmp" not in str(path)]
         assert len(now) >= len(old)
         assert set(now) <= {*old.values(), *new.values()}
         if command == "repair":
@@ -200,7 +195,6 @@ def test_dsh_continues_from_the_repaired_log_and_not_from_its_cache(tmp_path):
     rival = {"type": "plan/mode", "seq": 0, "time": 1, "data": {"active": False}}
     write_log(home / "sessions", [header, rival, *events])
     apply_repair(plan_for(folder))
-    assert not checkpoint.exists()
     with Recorder(home, work) as dsh:
         dsh.model.queue("Second reply")
         assert dsh.dsh.resume_session("cached").run("Second prompt").finish_reason == "completed"
@@ -216,17 +210,6 @@ def test_what_root_makes_belongs_to_the_owner_of_the_store(cli, root, log):
     for command in ("repair", "undo"):
         assert cli(command, "--all", "--apply", "--home", root.parent).status == 0
         assert [path for path in root.parent.rglob("*") if path.stat().st_uid != 1234] == []
-
-
-def test_on_windows_not_even_a_stray_file_is_moved(root, log, monkeypatch):
-    stray = shutil.copy(log, log.parents[1] / "old.jsonl.zstd")
-    plans = plan_for(log), plan_quarantine(plan_for(log).store, stray)
-    before = snapshot(root.parent)
-    monkeypatch.setattr(sys, "platform", "win32")
-    for apply, plan in zip((apply_repair, apply_quarantine), plans, strict=True):
-        with pytest.raises(TriageError, match="Windows"):
-            apply(plan)
-    assert snapshot(root.parent) == before
 
 
 def test_a_session_that_dsh_has_loaded_is_refused(cli, tmp_path):

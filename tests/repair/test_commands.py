@@ -200,7 +200,11 @@ def test_undo_in_a_copied_home_leaves_the_first_alone(cli, run, root, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "complaint"),
-    [({"version": 2}, "upgrade"), ({"steps": [{"kind": "write", "path": "../x/y"}]}, "damaged"), ({}, "backup")],
+    [
+        ({"version": 3}, "upgrade"),
+        ({"steps": [{"number": 1, "kind": "write", "path": "../x/y"}]}, "damaged"),
+        ({}, "backup"),
+    ],
 )
 def test_a_bad_record_restores_nothing(run, root, change, complaint):
     log = with_plugin_event(short()).write(root)
@@ -209,7 +213,7 @@ def test_a_bad_record_restores_nothing(run, root, change, complaint):
     (manifest,) = root.parent.glob("triage/backups/*/manifest.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     if not change:
-        (manifest.parent / "original" / log.name).write_bytes(b"rot")
+        (manifest.parent / "original" / "1" / log.name).write_bytes(b"rot")
     result = run("undo", "--all", "--apply")
     assert result.status != 0
     assert complaint in result.out + result.err

@@ -1,165 +1,118 @@
-"""The record, under `<home>/triage/`, of every change made to a store, with what is needed to take it back.
+"""The shelves under `<home>/triage/` on which the record of every change is filed."""
 
-A change is prepared in `unfinished/`, whose manifest is written before the store is touched. Whether a step was
-carried out is read from the store itself, so a record is right wherever the program was killed.
-"""
-
-import json
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
+from dsh_triage.changes.record import MANIFEST, ROOT, Record, read_manifest
 from dsh_triage.errors import TriageError
 from dsh_triage.store.home import Store
+from dsh_triage.store.paths import session_dir_name
 from dsh_triage.system import durable
 
-MANIFEST_VERSION = 1
-MANIFEST = "manifest.json"
 QUARANTINE = "quarantine"
-_BACKUPS, _UNDONE, _UNFINISHED = "backups", "undone", "unfinished"
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """One atomic change. Paths are relative to the root; `before` and `after` are SHA-256 digests."""
-
-    kind: Literal["write", "move", "set-aside"]
-    path: str
-    to: str | None = None
-    before: str | None = None
-    after: str | None = None
-    size: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Record:
-    """One repair, quarantine or other change to one session. `generations` are the logs that it left there."""
-
-    folder: Path
-    root: Path
-    action: str
-    session: str
-    time: str
-    steps: tuple[Step, ...]
-    generations: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    def saved(self, step: Step) -> Path:
-        """Where the original of a written or set-aside path is kept."""
-        return self.folder / "original" / Path(step.path).name
-
-    def took_effect(self, step: Step) -> bool:
-        path = self.root / step.path
-        if step.kind == "write":
-            return durable.digest_of(path) != step.before and durable.digest_of(path, step.size) == step.after
-        return os.path.lexists(self.root / step.to if step.to else self.saved(step))
+_BACKUPS, _UNDONE = "backups", "undone"
+_SUPERSEDED = "superseded"
 
 
 class Journal:
+    """A change is made in `unfinished`, which becomes `finished` once there is no going back, and is then filed."""
+
     def __init__(self, store: Store) -> None:
-        self.home = store.home.resolve()
-        self.root = store.whole_root.resolve()
+        # As they were spelt, since DSH's lock on Windows is named after that.
+        self.home = Path(os.path.abspath(store.home))
+        self.root = Path(os.path.abspath(store.whole_root))
         self.directory = self.home / "triage"
-        self.unfinished = self.directory / _UNFINISHED
+        self.unfinished = self.directory / "unfinished"
+        self.finished = self.directory / "finished"
+        self._counter = self.directory / "last-number"
+
+    def relative(self, path: Path) -> str:
+        """A path as it is recorded. Raises TriageError for one that is not ours to change."""
+        spelt = Path(os.path.abspath(path))
+        real = spelt.parent.resolve() / spelt.name
+        for each, root in ((spelt, self.root), (real, self.root.resolve())):
+            if each.is_relative_to(root):
+                if len(parts := each.relative_to(root).parts) < 2:
+                    raise TriageError(f"{path} is not in a workspace bucket of {self.root}")
+                return "/".join((ROOT, *parts))
+        for each, home in ((spelt, self.home), (real, self.home.resolve())):
+            parts = each.relative_to(home).parts if each.is_relative_to(home) else ()
+            if len(parts) > 1 and parts[0] not in (ROOT, self.directory.name):
+                return "/".join(parts)
+        raise TriageError(f"{path} is neither in a workspace bucket of {self.root} nor in a folder of {self.home}")
 
     def records(self) -> list[Record]:
-        """The changes to this root that still stand, oldest first."""
+        """The changes to this root that still stand, oldest first. One that was interrupted comes last."""
         folders = sorted(self._folders(_BACKUPS, QUARANTINE), key=_number)
-        records = [self._read(folder) for folder in folders if (folder / MANIFEST).exists()]
-        if (interrupted := self._interrupted()) and any(map(interrupted.took_effect, interrupted.steps)):
+        records = [self.read(folder) for folder in folders if (folder / MANIFEST).exists()]
+        if (interrupted := self.interrupted()) and not interrupted.undoes:
             records.append(interrupted)
         return [record for record in records if record.root == self.root]
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Wait for any other dsh-triage that is changing this home, and tidy up after one that was killed."""
-        if sys.platform == "win32":
-            raise TriageError("a store cannot be locked on Windows. Work on a copy under Linux, WSL or macOS")
-        import fcntl
-
-        if self.directory.resolve().is_relative_to(self.root):
-            raise TriageError(f"backups would go to {self.directory}, inside the session root. Name another --home")
-        durable.make_private_directory(self.directory)
-        with open(os.open(self.directory / "lock", os.O_RDONLY | os.O_CREAT, 0o600)) as lock:
-            durable.hand_to_owner(self.directory / "lock")
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            self.settle()
-            yield
-
-    def begin(self, record: Record) -> None:
-        """Save the logs that are about to be overwritten, then the manifest."""
-        durable.make_private_directory(record.folder / "original")
-        for step in record.steps:
-            if step.before is not None:
-                path, saved = record.root / step.path, record.saved(step)
-                durable.write_file(saved, durable.chunks_of(path))
-                if durable.digest_of(saved) != step.before:
-                    raise TriageError(f"{path} changed while it was being saved; nothing was changed")
-                os.utime(saved, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns))
-        durable.sync(record.folder / "original")
-        # A relative root keeps the record true of a home that is moved or copied.
-        root = record.root.relative_to(self.home) if record.root.is_relative_to(self.home) else record.root
-        manifest = {"version": MANIFEST_VERSION, **asdict(record), "root": str(root)}
-        del manifest["folder"]
-        durable.write_file(record.folder / durable.STAGING_FILE, [json.dumps(manifest, indent=2).encode(), b"\n"])
-        durable.rename(record.folder / durable.STAGING_FILE, record.folder / MANIFEST)
-
-    def settle(self) -> Path | None:
-        """File the unfinished record if any of it took effect, and give its folder; else discard it."""
-        record = self._interrupted()
-        if record is not None:
-            for step in record.steps:
-                if step.kind == "write":
-                    durable.remove((record.root / step.path).with_name(durable.STAGING_FILE))
-            if any(map(record.took_effect, record.steps)):
-                number = 1 + max(map(_number, self._folders(_BACKUPS, QUARANTINE, _UNDONE)), default=0)
-                label = Path(record.steps[0].path).parts[1][:80]
-                shelf = QUARANTINE if record.action == QUARANTINE else _BACKUPS
-                folder = self.directory / shelf / f"{number:06}-{label}"
-                durable.move(record.folder, folder)
-                return folder
-        durable.remove(self.unfinished)
+    def interrupted(self) -> Record | None:
+        """The change that is being made, or that was when dsh-triage was killed."""
+        for folder in (self.unfinished, self.finished):
+            if (folder / MANIFEST).exists():
+                record = self.read(folder)
+                return record if any(map(record.stands, record.steps)) else None
         return None
 
-    def refiled(self, record: Record) -> Record:
-        """The record where it lies now that the journal is settled."""
-        if record.folder == self.unfinished:
-            filed = (each for each in reversed(self.records()) if replace(each, folder=record.folder) == record)
-            record = next(filed, record)
-        if not (record.folder / MANIFEST).exists():
-            raise TriageError(f"the {record.action} of {record.session} has been undone already")
-        return record
+    @property
+    def is_settled(self) -> bool:
+        return not (self.unfinished.exists() or self.finished.exists())
 
-    def retire(self, record: Record) -> Path:
-        folder = self.directory / _UNDONE / record.folder.name
-        durable.move(record.folder, folder)
-        return folder
+    def read(self, folder: Path, name: str = MANIFEST) -> Record:
+        record = read_manifest(folder / name, self.home)
+        return replace(record, root=self.root) if record.root.resolve() == self.root.resolve() else record
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for any other dsh-triage that is changing this home."""
+        from filelock import FileLock
+
+        if self.directory.resolve().is_relative_to(self.root.resolve()):
+            raise TriageError(f"backups would go to {self.directory}, inside the session root. Name another --home")
+        durable.make_private_directory(self.directory)
+        with FileLock(self.directory / "lock", mode=0o600):
+            durable.hand_to_owner(self.directory / "lock")
+            yield
+
+    def folder_for(self, record: Record) -> Path:
+        """Where a new record is to be filed. The number is kept on file, so that the shelves need not be listed."""
+        if record.undoes:
+            return self.undone(Path(record.undoes)) / _SUPERSEDED
+        try:
+            number = 1 + int(self._counter.read_bytes())
+        except (FileNotFoundError, ValueError):
+            number = 1 + max(map(_number, self._folders(_BACKUPS, QUARANTINE, _UNDONE)), default=0)
+        shelf = QUARANTINE if record.action == QUARANTINE else _BACKUPS
+        return self.directory / shelf / f"{number:06}-{session_dir_name(record.session)[:80].rstrip('.')}"
+
+    def file(self, record: Record, folder: Path) -> None:
+        """Shelve a record. That of an undo goes inside the one that it has retired."""
+        if not record.undoes:
+            durable.write_file(self._counter, [b"%d\n" % _number(folder)])
+        elif (self.directory / record.undoes).exists():
+            self.retire(self.directory / record.undoes)
+        durable.make_private_directory(folder.parent)
+        if folder.exists():
+            # An undo by a release that wrote version 1 got this far and no further.
+            folder /= "last"
+        durable.rename(record.folder, folder)
+
+    def retire(self, folder: Path) -> Path:
+        durable.make_private_directory(self.directory / _UNDONE)
+        durable.rename(folder, self.undone(folder))
+        return self.undone(folder)
+
+    def undone(self, folder: Path) -> Path:
+        return self.directory / _UNDONE / folder.name
 
     def _folders(self, *shelves: str) -> list[Path]:
         return [folder for shelf in shelves for folder in (self.directory / shelf).glob("[0-9]*-*")]
-
-    def _interrupted(self) -> Record | None:
-        return self._read(self.unfinished) if (self.unfinished / MANIFEST).exists() else None
-
-    def _read(self, folder: Path) -> Record:
-        path = folder / MANIFEST
-        try:
-            manifest = json.loads(path.read_bytes())
-            if manifest["version"] != MANIFEST_VERSION:
-                raise TriageError(f"{path} has format version {manifest['version']}; upgrade dsh-triage to use it")
-            steps = tuple(Step(**step) for step in manifest["steps"])
-            places = [Path(place) for step in steps for place in (step.path, step.to) if place is not None]
-            if not steps or any(place.is_absolute() or ".." in place.parts or len(place.parts) < 2 for place in places):
-                raise ValueError("it names no path inside a bucket of the root")
-            action, session, time = (str(manifest[key]) for key in ("action", "session", "time"))
-            generations, notes = (tuple(map(str, manifest[key])) for key in ("generations", "notes"))
-            return Record(folder, self.home / manifest["root"], action, session, time, steps, generations, notes)
-        except (ValueError, KeyError, TypeError) as error:
-            raise TriageError(f"{path} is damaged ({error}). Move its folder out of {self.directory}") from error
 
 
 def _number(folder: Path) -> int:

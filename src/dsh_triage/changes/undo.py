@@ -1,172 +1,148 @@
-"""Takes back repairs and quarantines, byte for byte."""
+"""Takes back changes, byte for byte."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dsh_triage.changes.journal import Journal, Record, Step
-from dsh_triage.changes.projections import forget_projections
-from dsh_triage.changes.writes import exclusive, install, look_at, session_ids
+from dsh_triage.changes.journal import Journal
+from dsh_triage.changes.record import MANIFEST, Record, in_root
+from dsh_triage.changes.reversal import Reversal
+from dsh_triage.changes.transaction import recover
+from dsh_triage.changes.writes import carry_out
 from dsh_triage.errors import TriageError
 from dsh_triage.store.home import Store, find_store, store_at
 from dsh_triage.store.paths import is_bucket_name
 from dsh_triage.store.targets import select
 from dsh_triage.system import durable
 
-SUPERSEDED = "superseded"
-"""The folder of a record that keeps what a forced undo had to push aside."""
-
 
 @dataclass(frozen=True, slots=True)
 class Undo:
-    """`obstacle` says why it needs force. `earlier` counts the older changes to the session that will still stand."""
+    """`obstacle` says why it needs force, and `refusal` why not even that helps.
+
+    `earlier` counts the older changes to its sessions that will still stand.
+    """
 
     store: Store
     record: Record
     obstacle: str = ""
     earlier: int = 0
+    refusal: str = ""
+    remarks: tuple[str, ...] = ()
 
 
 def store_for_undo(targets: Sequence[str], home: Path | None = None, sessions_root: Path | None = None) -> Store:
     """The store that the targets lie in. What they name may be in quarantine, and so no longer there."""
-    for path in map(_as_path, targets):
-        if path is None:
-            continue
+    for path in filter(None, map(_as_path, targets)):
         if bucket := next((each for each in (path, *path.parents[:2]) if is_bucket_name(each.name)), None):
             return store_at(bucket.parent, home)
-        if path.is_dir() and (store := select([path], home).store):
+        if path.is_dir() and not (path / MANIFEST).exists() and (store := select([path], home).store):
             return store
     return find_store(home, sessions_root, writing=True)
 
 
-def plan_undo(store: Store, targets: Sequence[str] = ()) -> list[Undo]:
+def plan_undo(store: Store, targets: Sequence[str | Path] = ()) -> list[Undo]:
     """The latest change to each session named, newest first. A root or a bucket, or no target, means every change."""
     journal = Journal(store)
     records = journal.records()[::-1]
-    wanted = {
-        record for target in targets or [str(store.root.resolve())] for record in _named(target, records, journal)
-    }
-    standing = [record for record in records if record not in wanted]
+    targets = [targets] if isinstance(targets, str | Path) else targets
+    wanted = {each.folder for target in targets or [store.root] for each in _named(target, records, journal)}
+    earlier = Counter(each for record in records if record.folder not in wanted for each in record.session_ids)
+    later: dict[str, Record] = {}
     plans = []
-    restored: set[str] = set()
-    for record in filter(wanted.__contains__, records):
-        ids = session_ids(record)
-        # What an older change left can be compared only once the newer one is undone.
-        obstacle = "" if ids & restored else _obstacle(record)
-        plans.append(Undo(store, record, obstacle, sum(bool(ids & session_ids(each)) for each in standing)))
-        restored |= ids
+    for record in records:
+        newer = [later[each] for each in record.session_ids if each in later]
+        if record.folder not in wanted:
+            earlier.subtract(record.session_ids)
+        else:
+            plan = Undo(store, record, earlier=max((earlier[each] for each in record.session_ids), default=0))
+            # What an older change left can be compared only once the newer one is undone.
+            is_exposed = journal.is_settled and not any(each.folder in wanted for each in newer)
+            plans.append(_examined(plan, newer) if is_exposed else plan)
+        later.update(dict.fromkeys(record.session_ids, record))
     return plans
 
 
 def apply_undo(undo: Undo, *, force: bool = False) -> Path:
     """Gives the folder of the spent record. With `force`, newer versions are kept there."""
-    journal = Journal(undo.store)
-    with exclusive(_directory_now(undo.record)), journal.writing():
-        record = journal.refiled(undo.record)
-        if not force and (obstacle := _obstacle(record)):
-            raise TriageError(f"{obstacle}. Use --force to go ahead; that version is then kept too")
-        for step in record.steps:
-            if step.before is not None and durable.digest_of(record.saved(step)) != step.before:
-                raise TriageError(f"the backup {record.saved(step)} is missing or damaged, so nothing was changed")
-        for session_id in session_ids(record):
-            forget_projections(journal.home, session_id)
-        for path in _in_the_way(record):
-            _keep(record, path)
-        for step in reversed(record.steps):
-            _take_back(record, step)
-        return journal.retire(record)
+    journal, record = Journal(undo.store), undo.record
+    settled = recover(journal)
+    if record.folder in (journal.unfinished, journal.finished):
+        if settled is None:
+            return journal.directory
+        record = journal.read(settled)
+    elif settled == journal.undone(record.folder):
+        return settled
+    if not (record.folder / MANIFEST).exists():
+        raise TriageError(f"the {record.action} of {record.session} has been undone already")
+    reversal = Reversal(record)
+    if reversal.refusal:
+        raise TriageError(reversal.refusal)
+    if reversal.obstacles and not force:
+        raise TriageError(f"{reversal.obstacles[0]}. Use --force to go ahead; that version is then kept too")
+    reversal.confirm_backups()
+    if not (actions := reversal.actions):
+        with journal.locked():
+            return journal.retire(record.folder)
+    folder = carry_out(undo.store, reversal.seen, actions, "undo", undoes=record)
+    spent = replace(record, folder=folder)
+    with suppress(OSError):
+        for step in spent.steps:
+            if step.kind == "set-aside":
+                durable.remove(spent.saved(step))
+    return folder
 
 
-def _as_path(target: str) -> Path | None:
-    is_path = os.sep in target or os.path.isdir(target)
-    return Path(target).expanduser().resolve() if is_path else None
+def _examined(undo: Undo, newer: list[Record]) -> Undo:
+    reversal = Reversal(undo.record)
+    obstacle = "; ".join(reversal.obstacles[:3])
+    if obstacle and newer:
+        obstacle += f". Undo the later {newer[0].action} of {newer[0].session} first"
+    return replace(undo, obstacle=obstacle, refusal=reversal.refusal, remarks=tuple(reversal.remarks))
 
 
-def _named(target: str, records: list[Record], journal: Journal) -> list[Record]:
-    def places(record: Record) -> list[Path]:
-        return [record.root / place for step in record.steps for place in (step.path, step.to) if place]
+def _as_path(target: str | Path) -> Path | None:
+    is_path = isinstance(target, Path) or "/" in target or os.sep in target or os.path.isdir(target)
+    return Path(os.path.abspath(os.path.expanduser(target))) if is_path else None
 
-    found = [record for record in records if target in session_ids(record)]
+
+def _named(target: str | Path, records: list[Record], journal: Journal) -> list[Record]:
+    found = [record for record in records if target in (*record.session_ids, record.session)]
     if not found and (path := _as_path(target)):
-        whole = path in (journal.home, journal.root)
-        found = [each for each in records if whole or any(place.is_relative_to(path) for place in places(each))]
-        if whole or path.parent == journal.root:
-            return found
-        found = found or [each for each in records if path.parent in places(each) or path == each.folder]
+        if path.resolve() in (journal.home.resolve(), journal.root.resolve()):
+            return records
+        if path.resolve().parent == journal.root.resolve():
+            return [
+                record
+                for record in records
+                if any(in_root(each) and each.split("/")[1] == path.name for each in _paths(record))
+            ]
+        found = [record for record in records if path.resolve() == record.folder.resolve()] or _at(
+            path, records, journal
+        )
     elif not found:
-        found = [each for each in records if target and any(target.lower() in id.lower() for id in session_ids(each))]
-        if len(names := sorted({record.session for record in found})) > 1:
+        word = str(target).lower()
+        names = sorted({each for record in records for each in record.sessions if word and word in each.lower()})
+        if len(names) > 1:
             raise TriageError(f"{target} is ambiguous: it matches {', '.join(names[:8])}")
+        found = [each for each in records if word and any(word in name.lower() for name in each.session_ids)]
     if not found:
         raise TriageError(f"nothing to undo for {target}: `dsh-triage undo` lists the changes made to {journal.root}")
     return found[:1]
 
 
-def _directory_now(record: Record) -> Path:
-    """The session's directory, wherever the change has left it. For a stray file, that file."""
-    home = record.root.joinpath(*Path(record.steps[0].path).parts[:2])
-    moved = (record.root / step.to for step in record.steps if step.to and record.took_effect(step))
-    return next(moved, home)
+def _at(path: Path, records: list[Record], journal: Journal) -> list[Record]:
+    """The changes to this path or to something in it; failing that, those to its directory as a whole."""
+    try:
+        wanted = journal.relative(path)
+    except TriageError:
+        return []
+    within = [record for record in records if any(f"{each}/".startswith(f"{wanted}/") for each in _paths(record))]
+    return within or [record for record in records if wanted.rpartition("/")[0] in _paths(record)]
 
 
-def _in_the_way(record: Record) -> list[Path]:
-    """What has been written since, and would be overwritten or would hide what is restored."""
-    directory = _directory_now(record)
-    found = []
-    for step in record.steps:
-        path = record.root / step.path
-        if step.kind == "write":
-            log = directory / path.name
-            if durable.digest_of(log) not in (None, step.before, step.after):
-                found.append(log)
-        elif record.took_effect(step):
-            place = directory / path.name if len(Path(step.path).parts) > 2 else path
-            if os.path.lexists(place):
-                found.append(place)
-    if any(step.kind == "write" for step in record.steps):
-        known = {*record.generations, *(Path(step.path).name for step in record.steps)}
-        found += [log for log in look_at(directory).logs if log.name not in known]
-    return found
-
-
-def _obstacle(record: Record) -> str:
-    if names := [path.name for path in _in_the_way(record)]:
-        return f"{' and '.join(names)} has been written to since the {record.action}"
-    if any(step.kind != "set-aside" for step in record.steps) and not look_at(_directory_now(record)).logs:
-        return f"the session has been removed since the {record.action}"
-    return ""
-
-
-def _keep(record: Record, path: Path) -> None:
-    """Keep a newer version. One that is about to be overwritten is copied, so that the session always has a log."""
-    shelf = record.folder / SUPERSEDED
-    folder = shelf / str(len(list(shelf.glob("*"))) + 1)
-    if any(step.before and Path(step.path).name == path.name for step in record.steps):
-        durable.make_private_directory(folder)
-        seen = look_at(path)
-        durable.write_file(folder / path.name, durable.chunks_of(path))
-        durable.sync(folder)
-        seen.confirm()
-    else:
-        with exclusive(path) if path != _directory_now(record) else nullcontext():
-            durable.move(path, folder / path.name)
-
-
-def _take_back(record: Record, step: Step) -> None:
-    path, saved = record.root / step.path, record.saved(step)
-    if step.kind == "write" and step.before is None:
-        if path.exists():
-            path.unlink()
-            durable.sync(path.parent)
-    elif step.kind == "write":
-        if durable.digest_of(path) != step.before:
-            durable.make_private_directory(path.parent)
-            install(path, durable.chunks_of(saved), path if path.exists() else saved, look_at(path.parent).confirm)
-            os.utime(path, ns=(saved.stat().st_atime_ns, saved.stat().st_mtime_ns))
-    elif record.took_effect(step):
-        durable.move(record.root / step.to if step.to else saved, path)
-        if step.to:
-            with suppress(OSError):
-                (record.root / step.to).parent.rmdir()
+def _paths(record: Record) -> list[str]:
+    return [path for step in record.steps for path in (step.path, step.to) if path]

@@ -1,168 +1,227 @@
-"""The one way that a store is changed: locked, checked against what was planned on, saved first, and atomic."""
+"""The one way that a home is changed: locked, checked against what was planned on, saved first, and whole."""
 
-import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.changes.journal import Journal, Record, Step
-from dsh_triage.changes.projections import forget_projections
+from dsh_triage.changes.actions import Action, Move, Seen, SetAside, Write, look_at
+from dsh_triage.changes.checkpoints import reset_checkpoint, reset_in_single_file
+from dsh_triage.changes.journal import Journal
+from dsh_triage.changes.logs import rewritten
+from dsh_triage.changes.record import Record, Step, in_root, place_of
+from dsh_triage.changes.transaction import Transaction, exclusive, places_of, recover
 from dsh_triage.errors import TriageError
-from dsh_triage.log.reader import Log
-from dsh_triage.log.source import LogFile
-from dsh_triage.log.writer import encode_log
+from dsh_triage.log.source import LogFile, generation_at
+from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.home import Store
-from dsh_triage.store.listing import session_in
+from dsh_triage.store.listing import encodings_in, namesakes_of
 from dsh_triage.store.paths import unescape
 from dsh_triage.system import durable
-from dsh_triage.system.locks import SessionInUse, hold_lock
-from dsh_triage.system.openers import openers_of
+from dsh_triage.system.locks import LOCK_FILE, hold_locks
+
+__all__ = ["Action", "Move", "Seen", "SetAside", "Write", "carry_out", "look_at", "replace_log", "require_no_dsh"]
 
 
-@dataclass(frozen=True, slots=True)
-class Write:
-    """Give a log these bytes. It gets the mode and owner of `like`, which is the log itself unless it is new."""
-
-    path: Path
-    content: bytes
-    like: Path
+class DshIsRunning(TriageError):
+    """The change has to wait until DSH is closed."""
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
-    path: Path
-    to: Path
+def carry_out(
+    store: Store,
+    seen: Seen | Sequence[Seen],
+    actions: Sequence[Action],
+    action: str,
+    notes: Iterable[str] = (),
+    *,
+    undoes: Record | None = None,
+) -> Path:
+    """Make all of the changes or none, and give the folder that holds what `undo` needs.
 
-
-@dataclass(frozen=True, slots=True)
-class SetAside:
-    path: Path
-
-
-Action = Write | Move | SetAside
-
-
-@dataclass(frozen=True, slots=True)
-class Seen:
-    """The logs of a session directory, or one stray file, as they were: inode, size and time, by path."""
-
-    place: Path
-    logs: dict[Path, tuple[int, int, int]]
-
-    def confirm(self) -> None:
-        if look_at(self.place) != self:
-            raise TriageError(f"{self.place.name} has changed since the plan was made, so it was left alone. Try again")
-
-
-def look_at(place: Path) -> Seen:
-    """Call this before reading what a change will be based on."""
-    session = session_in(place) if place.is_dir() else None
-    logs = {}
-    for path in [file.path for file in session.generations] if session else [place]:
-        if path.is_file():
-            status = path.stat()
-            logs[path] = (status.st_ino, status.st_size, status.st_mtime_ns)
-    return Seen(place, logs)
-
-
-@contextmanager
-def exclusive(place: Path) -> Iterator[None]:
-    """Keep DSH out of a session directory. Raises SessionInUse if it is there already."""
-    with hold_lock(place) if place.is_dir() else nullcontext():
-        if pids := openers_of(look_at(place).logs):
-            raise SessionInUse(f"The session is in use: process {pids[0]} has its log open. Close it, then retry.")
-        yield
-
-
-def install(path: Path, chunks: Iterable[bytes], like: Path, last_check: Callable[[], None]) -> None:
-    """Put a log in place with one rename."""
-    staged = path.with_name(durable.STAGING_FILE)
-    try:
-        durable.write_file(staged, chunks, like.stat())
-        last_check()
-        durable.rename(staged, path)
-    finally:
-        staged.unlink(missing_ok=True)
-
-
-def carry_out(store: Store, seen: Seen, actions: Sequence[Action], action: str, notes: Iterable[str] = ()) -> Path:
-    """Make the changes to one session, and give the folder that holds what `undo` needs."""
+    `seen` is every session and file that the plan was based on. The checkpoint of a session whose rows change is reset,
+    unless an action deals with it.
+    """
     journal = Journal(store)
-    seen.confirm()
-    with exclusive(seen.place), journal.writing():
-        seen.confirm()
-        record = _describe(journal, seen, actions, action, tuple(notes))
-        try:
-            journal.begin(record)
-            for session_id in session_ids(record):
-                forget_projections(journal.home, session_id)
-            for each, step in zip(actions, record.steps, strict=True):
-                _perform(each, record.saved(step), seen)
-                seen = look_at(seen.place)
-        except BaseException:
-            with suppress(OSError):
-                journal.settle()
-            raise
-        folder = journal.settle()
-    if folder is None:
-        raise TriageError(f"{seen.place.name} is already as it would be written")
+    seen = [seen] if isinstance(seen, Seen) else seen
+    recover(journal)
+    actions = _with_checkpoints(journal, actions)
+    record = _describe(journal, seen, actions, action, tuple(notes))
+    if undoes:
+        record = replace(record, undoes=undoes.folder.relative_to(journal.directory).as_posix())
+    else:
+        _refuse_second_copies(record)
+    _refuse_under_dsh(record)
+    try:
+        with exclusive(places_of(record)):
+            for each in seen:
+                each.confirm()
+            with journal.locked():
+                folder = _transact(journal, record, actions, seen)
+    except BaseException:
+        _tidy(record)
+        raise
+    if undoes:
+        _tidy(record)
+        _tidy(undoes)
     return folder
-
-
-def session_ids(record: Record) -> set[str]:
-    """The ids that the session had before and after."""
-    return {unescape(Path(place).parts[1]) for step in record.steps for place in (step.path, step.to) if place}
-
-
-def _perform(action: Action, saved: Path, seen: Seen) -> None:
-    if isinstance(action, Write):
-        install(action.path, [action.content], action.like, seen.confirm)
-        return
-    seen.confirm()
-    destination = action.to if isinstance(action, Move) else saved
-    if os.path.lexists(destination):
-        raise TriageError(f"{destination} exists already, so {action.path.name} was not moved")
-    durable.move(action.path, destination)
-
-
-def _describe(journal: Journal, seen: Seen, actions: Sequence[Action], action: str, notes: tuple[str, ...]) -> Record:
-    def relative(path: Path) -> str:
-        resolved = path.parent.resolve() / path.name if path.name else path.resolve()
-        if not resolved.parent.parent.is_relative_to(journal.root):
-            raise TriageError(f"{path} is not in a workspace bucket of {journal.root}")
-        return str(resolved.relative_to(journal.root))
-
-    steps = []
-    generations = {path.name for path in seen.logs}
-    for each in actions:
-        if isinstance(each, Write):
-            before, after = durable.digest_of(each.path), durable.digest([each.content])
-            steps.append(Step("write", relative(each.path), None, before, after, len(each.content)))
-            generations.add(each.path.name)
-        elif isinstance(each, Move):
-            if os.path.lexists(each.to):
-                raise TriageError(f"{each.to} exists already, so {each.path.name} was not moved")
-            steps.append(Step("move", relative(each.path), relative(each.to)))
-        else:
-            steps.append(Step("set-aside", relative(each.path)))
-            generations.discard(each.path.name)
-    session = unescape(Path(steps[0].path).parts[1])
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    left = tuple(sorted(generations))
-    return Record(journal.unfinished, journal.root, action, session, now, tuple(steps), left, notes)
 
 
 def replace_log(
     store: Store, file: LogFile, lines: Iterable[bytes], seen: Seen, action: str, notes: Iterable[str] = ()
 ) -> Path:
     """Give one log these lines, header first, if the result passes the check. Gives the backup's folder."""
-    content = b"".join(encode_log(lines, bool(file.compressed)))
-    analysis = Pass(Log(file, io.BytesIO(content), len(content))).run()
-    if not analysis.passes:
-        reason = analysis.issues[0].detail if analysis.issues else "it cannot be judged"
-        raise TriageError(f"the new log does not pass the check ({reason}), so nothing was changed")
-    return carry_out(store, seen, [Write(file.path, content, file.path)], action, notes)
+    return carry_out(store, seen, [rewritten(file, lambda: lines)], action, notes)
+
+
+def require_no_dsh(home: Path, what: str) -> None:
+    if running := _running_on(home):
+        raise DshIsRunning(f"DSH is running on this home, and would overwrite {what}. Close {running}, then try again")
+
+
+def _running_on(home: Path) -> str:
+    from dsh_triage.system.processes import running_on  # slow to import, and most changes do not ask
+
+    return " and ".join(map(str, running_on(home)))
+
+
+def _transact(journal: Journal, record: Record, actions: Sequence[Action], seen: Sequence[Seen]) -> Path:
+    if not journal.is_settled:
+        raise TriageError("another dsh-triage was interrupted just now, so nothing was changed. Try again")
+    transaction = Transaction.begin(journal, record)
+    try:
+        transaction.run(actions, seen)
+        transaction.commit()
+    except BaseException as error:
+        if not journal.finished.exists():
+            _give_up(transaction, error)
+            raise
+        if not isinstance(error, OSError):
+            raise
+    try:
+        return transaction.file()
+    except OSError:
+        # The change is made, and the next one files its record.
+        return journal.finished if journal.finished.exists() else transaction.folder
+
+
+def _give_up(transaction: Transaction, error: BaseException) -> None:
+    with suppress(OSError):
+        if transaction.roll_back():
+            return
+    if transaction.has_begun:
+        raise OSError(
+            f"{error}. Part of the change was made. `dsh-triage undo --apply {transaction.record.session}` "
+            f"takes it back, from {transaction.record.folder}"
+        ) from error
+
+
+def _with_checkpoints(journal: Journal, actions: Sequence[Action]) -> list[Action]:
+    """Checkpoints are reset first, which is right for the old log too. Files that sessions share come last."""
+    stale: set[str] = set()
+    appended_to: set[str] = set()
+    for action in actions:
+        path = journal.relative(action.path)
+        if not in_root(path) or isinstance(action, Move):
+            continue
+        session_id = unescape(path.split("/")[2])
+        if path != place_of(path):
+            if generation_at(action.path):
+                (appended_to if isinstance(action, Write) and action.appends else stale).add(session_id)
+        elif look_at(action.path).logs if isinstance(action, Write) else namesakes_of(journal.root, action.path):
+            # There is no telling which of two sessions with one id it was made from.
+            stale.add(session_id)
+    given = {journal.relative(action.path) for action in actions}
+    first = [write for session_id in sorted(stale) for write in reset_checkpoint(journal.home, session_id)]
+    for session_id in sorted(appended_to - stale):
+        # It stays true, but undo will want it back once DSH has folded the new rows into it.
+        if (checkpoint := checkpoint_path(journal.home, session_id)) and checkpoint.is_file():
+            first.append(Write(checkpoint, checkpoint))
+    if (single := reset_in_single_file(journal.home, stale)) and not _running_on(journal.home):
+        first += single
+    own: list[Action] = [write for write in first if journal.relative(write.path) not in given]
+    return own + sorted(actions, key=lambda action: journal.relative(action.path).startswith("storages/"))
+
+
+def _describe(
+    journal: Journal, seen: Sequence[Seen], actions: Sequence[Action], name: str, notes: tuple[str, ...]
+) -> Record:
+    steps: list[Step] = []
+    vacated: set[str] = set()
+    for number, action in enumerate(actions, 1):
+        path, backup = journal.relative(action.path), f"original/{number}/{action.path.name}"
+        if isinstance(action, Move):
+            steps.append(Step(number, "move", path, to=journal.relative(action.to)))
+        elif isinstance(action, SetAside):
+            steps.append(Step(number, "set-aside", path, backup=backup))
+            vacated.add(path)
+        else:
+            replaces = isinstance(action, Write) and path not in vacated and action.path.is_file()
+            steps.append(Step(number, "write", path, backup=backup if replaces else None))
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    record = Record(journal.unfinished, journal.home, journal.root, name, now, tuple(steps), notes=notes)
+    named = [unescape(each.place.name) for each in seen if each.place.is_dir()]
+    ids = [*named, *(step.session for step in steps if in_root(step.path)), *(step.session for step in steps)]
+    leaving = [record.at(step.path) for step in steps if step.kind != "write" and record.at(step.path).is_dir()]
+    return replace(
+        record,
+        sessions=tuple(dict.fromkeys(filter(None, ids))),
+        logs=_logs_left(record),
+        made=tuple(_by_products(record)),
+        namesakes=tuple(journal.relative(other) for each in leaving for other in namesakes_of(journal.root, each)),
+        mixed=any(journal.relative(each) in vacated for each in leaving) and len(encodings_in(journal.root)) > 1,
+    )
+
+
+def _logs_left(record: Record) -> tuple[str, ...]:
+    """The logs of each session in which a file is written, once it is."""
+    written = {step.path for step in record.steps if step.kind == "write" and step.path != place_of(step.path)}
+    logs = {f"{place}/{log.name}" for place in map(place_of, written) for log in look_at(record.at(place)).logs}
+    return tuple(sorted((logs - {step.path for step in record.steps}) | written))
+
+
+def _by_products(record: Record) -> list[str]:
+    """The directories and lock files that the change will make on its way."""
+    made = set()
+    for path in (path for step in record.steps for path in (step.path, step.to) if path):
+        parts = path.split("/")
+        parents = ("/".join(parts[:depth]) for depth in range(2 if in_root(path) else 1, len(parts)))
+        made |= {parent for parent in parents if not os.path.lexists(record.at(parent))}
+        lock = f"{place_of(path)}/{LOCK_FILE}"
+        if in_root(path) and record.at(place_of(path)).is_dir() and not os.path.lexists(record.at(lock)):
+            made.add(lock)
+    return sorted(made)
+
+
+def _tidy(record: Record) -> None:
+    """Remove the by-products of a change that does not stand, unless they have found a use."""
+    for path in map(record.at, reversed(record.made)):
+        with suppress(OSError, TriageError):
+            if path.name != LOCK_FILE:
+                path.rmdir()
+            elif path.exists():
+                with hold_locks([path.parent]):
+                    durable.remove(path)
+
+
+def _refuse_second_copies(record: Record) -> None:
+    """One id in two buckets stops DSH from listing any session."""
+    leaving = {step.path.rpartition("/")[2] for step in record.steps if step.kind != "write"}
+    for path in (step.to or step.path for step in record.steps if step.kind != "set-aside"):
+        place = record.at(place_of(path))
+        if in_root(path) and place.name not in leaving and not look_at(place).logs:
+            for other in namesakes_of(record.root, place):
+                raise TriageError(f"{other} has the same id, so nothing was changed")
+
+
+def _refuse_under_dsh(record: Record) -> None:
+    """DSH reads `storages/` once, and writes each file back from memory.
+
+    It writes a session's checkpoint only while it has that session open, so that one may change along with its log.
+    """
+    locked = {step.session for step in record.steps if in_root(step.path)}
+    for step in record.steps:
+        if step.path.startswith("storages/") and step.session not in locked:
+            require_no_dsh(record.home, step.path)
+            return

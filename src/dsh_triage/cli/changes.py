@@ -4,9 +4,12 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from dsh_triage.changes.journal import Journal
+from dsh_triage.changes.transaction import recover
+from dsh_triage.changes.undo import store_for_undo
 from dsh_triage.cli import common
 from dsh_triage.errors import TriageError
-from dsh_triage.reports.repair import as_text
+from dsh_triage.reports.offer import Offer, as_text
 from dsh_triage.reports.styles import Block
 from dsh_triage.schema.values import Object
 from dsh_triage.text import plural
@@ -15,6 +18,18 @@ from dsh_triage.text import plural
 def add_apply_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--apply", action="store_true", help="make the changes; without it nothing is written")
     common.add_json_flag(parser)
+
+
+def settle(args: argparse.Namespace) -> None:
+    """Deal with a change that was killed, so that the plans are made on a whole store."""
+    try:
+        journal = Journal(store_for_undo(getattr(args, "targets", ()), args.home, args.sessions_root))
+    except TriageError:
+        return  # The command says what is wrong with its arguments.
+    record = journal.interrupted()
+    outcome = "finished" if recover(journal) else "taken back"
+    if record:
+        common.complain(f"the {record.action} of {record.session} was interrupted, and has now been {outcome}")
 
 
 class Changes:
@@ -30,6 +45,9 @@ class Changes:
     def say(self, text: str) -> None:
         if not self._args.json:
             common.print_text(text)
+
+    def take(self, offer: Offer) -> None:
+        self.offer(offer.blocks, offer.as_json, offer.apply)
 
     def offer(self, blocks: list[Block], entry: Callable[[], Object], apply: Callable[[], Path] | None) -> None:
         """`apply` is None for what cannot be done."""

@@ -74,6 +74,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser = parser_for(command)
         args = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
         with ending_like_ctrl_c() if command in _WRITERS else nullcontext():
+            # To undo, an interrupted change is one more thing to take back.
+            if getattr(args, "apply", False) and command != "undo":
+                import_module("dsh_triage.cli.changes").settle(args)
             status: int = import_module(f"dsh_triage.cli.{command}").run(args)
         return status
 

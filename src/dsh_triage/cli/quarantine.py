@@ -1,11 +1,10 @@
 """`dsh-triage quarantine`."""
 
 import argparse
-from functools import partial
 
-from dsh_triage.changes.quarantine import apply_quarantine, plan_quarantines
+from dsh_triage.changes.quarantine import plan_quarantines
 from dsh_triage.cli.changes import Changes, add_apply_flags
-from dsh_triage.reports.repair import quarantine_blocks, quarantine_json
+from dsh_triage.reports.quarantine import quarantine_offer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "targets",
         nargs="+",
         metavar="TARGET",
-        help="a session id or part of one, or the path of a session, a generation or a stray log",
+        help="a session id or part of one, or the path of a session, a generation, a stray log or workspace.json",
     )
     add_apply_flags(parser)
 
@@ -22,5 +21,5 @@ def run(args: argparse.Namespace) -> int:
     plans = plan_quarantines(args.targets, args.home, args.sessions_root)
     changes = Changes(args, str(plans[0].store.root), "It is now in")
     for plan in plans:
-        changes.offer(quarantine_blocks(plan), partial(quarantine_json, plan), partial(apply_quarantine, plan))
+        changes.take(quarantine_offer(plan))
     return changes.finish("targets", changes.tally("target", "set aside"))

@@ -1,12 +1,13 @@
 """`dsh-triage undo`."""
 
 import argparse
+from dataclasses import replace
 from functools import partial
 
 from dsh_triage.changes.undo import apply_undo, plan_undo, store_for_undo
 from dsh_triage.cli.changes import Changes, add_apply_flags
 from dsh_triage.errors import TriageError
-from dsh_triage.reports.repair import undo_blocks, undo_json
+from dsh_triage.reports.undo import undo_offer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +31,8 @@ def run(args: argparse.Namespace) -> int:
     plans = plan_undo(store, args.targets)
     changes = Changes(args, str(store.root), "The record is in")
     for undo in plans:
-        is_blocked = undo.obstacle and not (args.force or args.apply)
-        apply = None if is_blocked else partial(apply_undo, undo, force=args.force)
-        changes.offer(undo_blocks(undo), partial(undo_json, undo), apply)
+        offer = undo_offer(undo, force=args.force)
+        # The attempt ends in an error that says why not.
+        changes.take(replace(offer, apply=partial(apply_undo, undo, force=args.force)) if args.apply else offer)
     summary = changes.tally("change", "undone") if plans else "There is nothing to undo."
     return changes.finish("changes", summary)

@@ -1,19 +1,20 @@
-"""Plans for repairs, quarantines and undos, as text and as JSON."""
+"""The plan for a repair, as text and as JSON."""
 
 import os
-import shlex
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
-from dsh_triage.changes.journal import Step
-from dsh_triage.changes.quarantine import Quarantine
-from dsh_triage.changes.undo import Undo
 from dsh_triage.repair.mending.account import Applied, Change
-from dsh_triage.repair.plan import Outcome, Plan
+from dsh_triage.repair.plan import Outcome, Plan, apply_repair
 from dsh_triage.reports.check_text import place_of
+from dsh_triage.reports.offer import Offer, line
+from dsh_triage.reports.quarantine import quarantine_blocks, quarantine_command
 from dsh_triage.reports.styles import Block, Style
+from dsh_triage.reports.undo import undo_blocks
 from dsh_triage.schema.values import Object, known
 from dsh_triage.text import plural, safe_line, short_path
+
+__all__ = ["plan_blocks", "plan_json", "quarantine_blocks", "quarantine_command", "repair_offer", "undo_blocks"]
 
 _ROW_WIDTH = 150
 _CONTEXT = 28
@@ -26,63 +27,69 @@ _HEADINGS = {
 }
 
 
-def as_text(blocks: list[Block]) -> str:
-    return "\n".join(block.text for block in blocks)
-
-
-def _block(text: str, style: Style = Style.PLAIN) -> Block:
-    return Block(safe_line(text), style)
-
-
-def quarantine_command(path: Path) -> str:
-    return f"dsh-triage quarantine {shlex.quote(os.path.abspath(path))}"
+def repair_offer(plan: Plan, limit: int | None = 5) -> Offer:
+    is_lossy = plan.loss and plan.outcome in (Outcome.READY, Outcome.NEEDS_LOSS)
+    return Offer(
+        plan_blocks(plan, limit),
+        partial(plan_json, plan),
+        partial(apply_repair, plan) if plan.outcome is Outcome.READY else None,
+        verb="repair, with this loss" if plan.loss else "repair",
+        done="Repaired.",
+        sessions=(plan.session.id,),
+        loss=safe_line(f"This repair {plan.loss}.") if is_lossy else "",
+        waits_for="allow-loss" if plan.outcome is Outcome.NEEDS_LOSS else None,
+    ).in_store(plan.store)
 
 
 def plan_blocks(plan: Plan, limit: int | None = 5) -> list[Block]:
     """`limit` is how many changes are shown for each repair."""
     mark, words, style = _HEADINGS[plan.outcome]
-    blocks = [_block(f"{mark} {plan.session.id} {words}", style), _block(f"  {short_path(plan.file)}", Style.DIM)]
+    blocks = [line(f"{mark} {plan.session.id} {words}", style), line(f"  {short_path(plan.file)}", Style.DIM)]
     if plan.outcome is Outcome.LEFT:
-        blocks.append(_block(f"  Nothing is changed: {plan.reason}."))
+        blocks.append(line(f"  Nothing is changed: {plan.reason}."))
         for finding in plan.left[:_FINDINGS_SHOWN]:
             place = f" at {place_of(finding)}" if finding.line else ""
-            blocks.append(_block(f"  · {finding.code}{place}: {finding.detail}"))
+            blocks.append(line(f"  · {finding.code}{place}: {finding.detail}"))
         if more := plan.left[_FINDINGS_SHOWN:]:
-            blocks.append(_block(f"  … {len(more):,} more", Style.DIM))
+            blocks.append(line(f"  … {len(more):,} more", Style.DIM))
         if plan.offers_quarantine and plan.directory:
             place_to_go = plan.file.path if len(plan.session.generations) > 1 else plan.directory
-            blocks.append(_block(f"  To set it aside: {quarantine_command(place_to_go)}"))
+            blocks.append(line(f"  To set it aside: {quarantine_command(place_to_go)}"))
     elif plan.outcome is not Outcome.SOUND:
         for applied in plan.repairs:
             blocks += _repair_blocks(applied, limit)
         if plan.loss:
-            blocks.append(_block(f"  This {plan.loss}. The backup keeps the log as it is now.", Style.WARNING))
+            blocks.append(line(f"  This {plan.loss}. The backup keeps the log as it is now.", Style.WARNING))
+            shown = plan.loss.quotes[: limit and 4 * limit]
+            blocks += [line(f"    {quote}", Style.WARNING) for quote in shown]
+            if unshown := len(plan.loss.quotes) - len(shown):
+                blocks.append(line(f"    … {unshown:,} more (--verbose shows all)", Style.DIM))
         else:
-            blocks.append(_block("  Every prompt, reply, tool call and result is kept.", Style.OK))
+            blocks.append(line("  Every prompt, reply, tool call and result is kept.", Style.OK))
     return blocks
 
 
 def _repair_blocks(applied: Applied, limit: int | None) -> Iterator[Block]:
     rows = f" ({plural(len(applied.changes), 'row')})" if len(applied.changes) > 1 else ""
-    yield _block(f"  {applied.repair.name}{rows}: {applied.repair.summary}")
+    yield line(f"  {applied.repair.name}{rows}: {applied.repair.summary}")
     for remark in applied.remarks[: limit and 4 * limit]:
-        yield _block(f"    {remark}", Style.DIM)
+        yield line(f"    {remark}", Style.DIM)
     for change in applied.changes[:limit]:
         yield from _change_blocks(change)
     if limit and (more := len(applied.changes[limit:]) + len(applied.remarks[4 * limit :])):
-        yield _block(f"    … {more:,} more (--verbose shows all)", Style.DIM)
+        yield line(f"    … {more:,} more (--verbose shows all)", Style.DIM)
 
 
 def _change_blocks(change: Change) -> Iterator[Block]:
     before, after = (None if raw is None else raw.decode(errors="replace") for raw in (change.before, change.after))
     what = "removed" if after is None else "added" if before is None else "moved" if change.moved else "changed"
     label = " ".join(filter(None, (f"line {change.line}" if change.line else "", safe_line(change.type, 60))))
-    yield _block(f"    {label or 'header'}, {what}", Style.DIM)
+    yield line(f"    {label or 'header'}, {what}", Style.DIM)
     if before is not None and after is not None:
         before, after = _excerpts(before, after)
     for sign, row, style in (("-", before, Style.REMOVED), ("+", after, Style.ADDED)):
         if row is not None:
-            yield _block(f"    {sign} {row if len(row) <= 2 * _ROW_WIDTH else row[: 2 * _ROW_WIDTH] + '…'}", style)
+            yield line(f"    {sign} {row if len(row) <= 2 * _ROW_WIDTH else row[: 2 * _ROW_WIDTH] + '…'}", style)
 
 
 def _shared(*texts: str) -> int:
@@ -103,7 +110,7 @@ def _excerpts(before: str, after: str) -> tuple[str, str]:
 
     def excerpt(head: str, rest: str) -> str:
         end = min(len(rest) - same_end + _CONTEXT, start + _ROW_WIDTH)
-        return f"{head}{'…' * bool(start)}{rest[start:end]}{'…' * (end < len(rest))}"
+        return f"{head}{'…' if start else ''}{rest[start:end]}{'…' if end < len(rest) else ''}"
 
     return excerpt(rows[0][0], rests[0]), excerpt(rows[1][0], rests[1])
 
@@ -119,6 +126,8 @@ def plan_json(plan: Plan) -> Object:
             "dropped": plan.loss.dropped,
             "eventsDropped": plan.loss.events_dropped,
             "alreadyLost": plan.loss.missing,
+            "hidden": plan.loss.hidden,
+            "texts": [known(kind=quote.noun, line=quote.line, text=quote.text) for quote in plan.loss.quotes],
         }
         if plan.loss
         else None,
@@ -139,40 +148,3 @@ def _repair_json(applied: Applied) -> Object:
     ]
     repair = applied.repair
     return {"name": repair.name, "summary": repair.summary, "remarks": list(applied.remarks), "changes": changes}
-
-
-def quarantine_blocks(plan: Quarantine) -> list[Block]:
-    blocks = [_block(f"→ Set aside the {plan.kind} {plan.path}", Style.HEADING)]
-    if plan.falls_back_to:
-        blocks.append(_block(f"  DSH will then read {plan.falls_back_to.name}, which may be older.", Style.WARNING))
-    blocks.append(_block(f"  It goes to {plan.store.home / 'triage' / 'quarantine'}; undo brings it back.", Style.DIM))
-    return blocks
-
-
-def quarantine_json(plan: Quarantine) -> Object:
-    return {"path": str(plan.path), "kind": plan.kind}
-
-
-def _reversal(step: Step) -> str:
-    if step.kind == "write":
-        return f"restore the bytes of {step.path}" if step.before else f"remove {step.path}"
-    return f"move {step.to} back to {step.path}" if step.to else f"bring back {step.path}"
-
-
-def undo_blocks(undo: Undo) -> list[Block]:
-    record = undo.record
-    notes = f" ({', '.join(record.notes)})" if record.notes else ""
-    blocks = [_block(f"→ {record.session}: undo the {record.action} of {record.time}{notes}", Style.HEADING)]
-    blocks += [_block(f"  {_reversal(step)}") for step in reversed(record.steps)]
-    if undo.obstacle:
-        blocks.append(_block(f"  ! {undo.obstacle}. With --force, the newer version is kept too.", Style.WARNING))
-    if undo.earlier:
-        blocks.append(_block(f"  {plural(undo.earlier, 'earlier change')} will still stand.", Style.DIM))
-    return blocks
-
-
-def undo_json(undo: Undo) -> Object:
-    record = undo.record
-    paths = [str(record.root / step.path) for step in record.steps]
-    document = {"sessionId": record.session, "action": record.action, "time": record.time, "paths": paths}
-    return known(**document, obstacle=undo.obstacle or None)

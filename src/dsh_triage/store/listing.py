@@ -89,3 +89,15 @@ def list_sessions(root: Path) -> Listing:
         if entry.is_dir(follow_symlinks=False):
             _add_bucket(root / entry.name, listing)
     return listing
+
+
+def namesakes_of(root: Path, directory: Path) -> list[Path]:
+    """The sessions in other buckets whose directories have this one's name. It need not exist itself."""
+    buckets = (entry.name for entry in _entries(root, Listing()) if entry.is_dir(follow_symlinks=False))
+    found = [root / bucket / directory.name for bucket in buckets if os.path.isdir(root / bucket / directory.name)]
+    return [other for other in found if session_in(other) and not (directory.exists() and other.samefile(directory))]
+
+
+def encodings_in(root: Path) -> set[bool]:
+    """Whether its logs are zstd, or plain, or some of each."""
+    return {bool(file.compressed) for session in list_sessions(root).sessions for file in session.generations}

@@ -40,13 +40,15 @@ class Selection:
 
 def select(
     targets: Sequence[str | Path] = (),
-    home: Path | None = None,
-    sessions_root: Path | None = None,
+    home: str | Path | None = None,
+    sessions_root: str | Path | None = None,
     *,
     writing: bool = False,
 ) -> Selection:
     """Resolve ids, parts of ids and paths; with none, the whole store. Raises TriageError."""
     selection = Selection()
+    home, sessions_root = (None if each is None else Path(each) for each in (home, sessions_root))
+    targets = [targets] if isinstance(targets, str | Path) else targets
     if not targets:
         _add_store(selection, find_store(home, sessions_root, writing=writing))
     for target in targets:

@@ -1,0 +1,49 @@
+"""Writes that make a log out of lines or out of another log. They stream, so a log of any size takes little memory."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.changes.actions import Write
+from dsh_triage.errors import TriageError
+from dsh_triage.log.reader import Log
+from dsh_triage.log.source import LogFile
+from dsh_triage.log.writer import encode_log, pack_frame
+from dsh_triage.system import durable
+
+Lines = Callable[[], Iterable[bytes]]
+
+
+def rewritten(file: LogFile, lines: Lines, like: Path | None = None) -> Write:
+    """The log gets these lines, header first, if the result passes the check."""
+    return Write(file.path, partial(_encoded, lines, bool(file.compressed)), like, partial(must_pass, file))
+
+
+def appended(file: LogFile, lines: Sequence[bytes]) -> Write:
+    """The log keeps its bytes and gets these lines after them, if the result passes the check."""
+    return Write(file.path, partial(_followed_by, file, lines), check=partial(must_pass, file), appends=True)
+
+
+def analyse_as(file: LogFile, staged: Path) -> Analysis:
+    """What the check will say of a staged log once it is in its place."""
+    with open(staged, "rb") as stream:
+        return Pass(Log(file, stream, staged.stat().st_size)).run()
+
+
+def must_pass(file: LogFile, staged: Path) -> None:
+    analysis = analyse_as(file, staged)
+    if not analysis.passes:
+        reason = analysis.issues[0].detail if analysis.issues else "it cannot be judged"
+        raise TriageError(f"the new log does not pass the check ({reason}), so nothing was changed")
+
+
+def _encoded(lines: Lines, compressed: bool) -> Iterator[bytes]:
+    return encode_log(lines(), compressed)
+
+
+def _followed_by(file: LogFile, lines: Sequence[bytes]) -> Iterator[bytes]:
+    yield from durable.chunks_of(file.path)
+    text = b"".join(line + b"\n" for line in lines)
+    yield pack_frame(text) if file.compressed else text

@@ -1,0 +1,62 @@
+"""Takes an edit back out of a registry of workspaces that DSH has rewritten since."""
+
+from pathlib import Path
+
+from dsh_triage.errors import TriageError
+from dsh_triage.store.workspaces import Registry
+
+_MARKS = ("archivedSessionIds", "pinnedSessionIds")
+
+
+def without_edit(before: Path, after: Path, present: Path) -> bytes | None:
+    """`present`, less what turned `before` into `after`. None if DSH could not load that: the registry then stays."""
+    try:
+        old, new, now = (Registry(path, path.read_bytes()) for path in (before, after, present))
+    except (TriageError, FileNotFoundError):
+        return None
+    if any(any(each.faults()) for each in (old, new, now)):
+        return None
+    _restore_workspaces(old, new, now)
+    _restore_members(old, new, now)
+    for key in new.records.keys() - old.records.keys():
+        if key in now.records and not now.records[key]["sessionIds"]:
+            del now.records[key]
+            now.state["workspaceIds"] = [each for each in now.state["workspaceIds"] if each != key]
+    for name in _MARKS:
+        were, became = old.state.get(name, []), new.state.get(name, [])
+        if were != became:
+            kept = [each for each in now.state.get(name, []) if each in were or each not in became]
+            now.state[name] = kept + [each for each in were if each not in became and each not in kept]
+    return None if any(now.copy().faults()) else now.encoded()
+
+
+def _restore_workspaces(old: Registry, new: Registry, now: Registry) -> None:
+    for key, record in old.records.items():
+        if record["path"] in now.folders:
+            continue
+        if key not in new.records:
+            now.records[key] = {**record, "sessionIds": []}
+            now.state["workspaceIds"].append(key)
+        elif key in now.records and set(now.records[key]["sessionIds"]) <= set(new.records[key]["sessionIds"]):
+            now.records[key].update(path=record["path"], title=record["title"])
+
+
+def _restore_members(old: Registry, new: Registry, now: Registry) -> None:
+    """A session goes back by path, since its workspace may by now be another record."""
+    moved = {
+        session_id
+        for registry in (old, new)
+        for record in registry.records.values()
+        for session_id in record["sessionIds"]
+        if old.folders_of(session_id) != new.folders_of(session_id)
+    }
+    members = {record["path"]: record["sessionIds"] for record in old.records.values()}
+    for record in now.records.values():
+        were = members.get(record["path"], [])
+        staying = {each for each in record["sessionIds"] if each not in moved}
+        newer = [each for each in record["sessionIds"] if each in staying and each not in were]
+        record["sessionIds"] = newer + [each for each in were if each in moved or each in staying]
+    for path in members.keys() - set(now.folders):
+        if returning := [each for each in members[path] if each in moved and path not in new.folders]:
+            for session_id in reversed(returning):
+                now.list_in(path, session_id)

@@ -1,0 +1,42 @@
+"""DSH's checkpoints: state folded from a log up to some seq, from which the web UI's list also takes its titles."""
+
+import re
+from pathlib import Path
+
+from dsh_triage.errors import TriageError
+from dsh_triage.schema.values import Object, as_object, parse_json
+
+_FOLDER = "storages/session_projcache/sessions"
+_ID = "[A-Za-z0-9_-]+"
+_CHECKPOINT = re.compile(rf"{_FOLDER}/({_ID})\.json")
+
+
+def checkpoint_path(home: Path, session_id: str) -> Path | None:
+    """None for an id that DSH keeps no checkpoint of."""
+    return home / _FOLDER / f"{session_id}.json" if re.fullmatch(_ID, session_id) else None
+
+
+def session_of_checkpoint(path_in_home: str) -> str | None:
+    match = _CHECKPOINT.fullmatch(path_in_home)
+    return match[1] if match else None
+
+
+def single_file_path(home: Path) -> Path:
+    """Where earlier releases kept all checkpoints."""
+    return home / "storages" / "session_projcache.json"
+
+
+def single_file_counts(home: Path) -> bool:
+    """DSH fills the folder from that file whenever the folder has no checkpoint."""
+    return single_file_path(home).is_file() and not any((home / _FOLDER).glob("*.json"))
+
+
+def read_checkpoints(path: Path) -> Object:
+    """One session's file, or the single file. Raises TriageError, naming it, if it is no JSON object."""
+    try:
+        document = as_object(parse_json(path.read_bytes()))
+    except (ValueError, RecursionError) as error:
+        raise TriageError(f"{path} cannot be read: it is not JSON ({error})") from None
+    if not document:
+        raise TriageError(f"{path} cannot be read: it holds no checkpoint")
+    return document
