@@ -1,14 +1,17 @@
 """Keeps DSH's checkpoints true of a log that changes. DSH cannot tell that one is stale, and would build on it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
-from dsh_triage.schema.values import Object, as_object, dump_json
+from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.values import Object, as_object, dump_json, known
 from dsh_triage.store.checkpoints import checkpoint_path, read_checkpoints, single_file_counts, single_file_path
 
+_VERSION = 7
 _LISTED_ROWS = ("title", "sessionListMetadata")
 
 
@@ -22,7 +25,7 @@ def reset_checkpoint(home: Path, session_id: str, cwd: str | None = None) -> lis
         return []
     _reset(as_object(document.get("record")))
     if cwd is not None:
-        _identity(document)["cwd"] = cwd
+        _move(as_object(document.get("record")), cwd)
     return [Write(path, _encoded(document))]
 
 
@@ -35,18 +38,39 @@ def moved_checkpoint(source_home: Path, home: Path, session_id: str, cwd: str | 
     return [Write(path, partial(_with_cwd, source, cwd))]
 
 
-def reset_in_single_file(home: Path, session_ids: Collection[str]) -> list[Write]:
-    """The same reset, in the file of earlier releases, if DSH is going to take stale state from there."""
-    path = single_file_path(home)
-    if not session_ids or not single_file_counts(home) or (document := _readable(path)) is None:
+def checkpoint_for_list(home: Path, analysis: Analysis, cwd: str | None) -> list[Write]:
+    """For a session that comes without one: just enough for the web UI's list to show its title and time."""
+    header, facts = analysis.header, analysis.facts
+    path = checkpoint_path(home, header.id) if header and header.id else None
+    if header is None or path is None or not (facts.title or path.exists()):
         return []
-    table = as_object(as_object(document.get("tables")).get("sessions"))
-    records = [as_object(table.get(session_id)) for session_id in session_ids]
+    identity = known(formatVersion=CURRENT_VERSION, createdAt=header.created_at, cwd=cwd, isSeeded=header.is_seeded)
+    values = {"title": facts.title, "sessionListMetadata": {"blank": False, "lastPromptAt": facts.last_time}}
+    rows = {name: {"ver": 1, "seq": -1, "val": value} for name, value in values.items()}
+    return [Write(path, _encoded({"version": _VERSION, "record": {"identity": identity, "rows": rows}}))]
+
+
+def reset_in_single_file(home: Path, session_ids: Collection[str]) -> list[Write]:
+    """The reset, in the file of earlier releases, if DSH is going to take stale state from there."""
+    document, records = _in_single_file(home, session_ids)
     # From a record that names no format, DSH takes only the title.
-    stale = [record for record in records if "formatVersion" in as_object(record.get("identity"))]
+    stale = [record for record in records.values() if "formatVersion" in as_object(record.get("identity"))]
     for record in stale:
         _reset(record)
-    return [Write(path, _encoded(document))] if stale else []
+    return [Write(single_file_path(home), _encoded(document))] if stale else []
+
+
+def moved_in_single_file(home: Path, cwds: Mapping[str, str]) -> list[Write]:
+    document, records = _in_single_file(home, cwds)
+    for session_id, record in records.items():
+        _move(record, cwds[session_id])
+    return [Write(single_file_path(home), _encoded(document))] if records else []
+
+
+def _in_single_file(home: Path, session_ids: Collection[str]) -> tuple[Object, dict[str, Object]]:
+    document = as_object(_readable(single_file_path(home))) if session_ids and single_file_counts(home) else {}
+    table = as_object(as_object(document.get("tables")).get("sessions"))
+    return document, {each: as_object(table[each]) for each in session_ids if each in table}
 
 
 def _readable(path: Path) -> Object | None:
@@ -61,14 +85,16 @@ def _reset(record: Object) -> None:
     record["rows"] = {name: {**as_object(rows[name]), "seq": -1} for name in _LISTED_ROWS if name in rows}
 
 
-def _identity(document: Object) -> Object:
-    return as_object(as_object(document.get("record")).get("identity"))
+def _move(record: Object, cwd: str) -> None:
+    as_object(record.get("identity"))["cwd"] = cwd
+    # This row starts out as the header's cwd, so DSH would go on working in the old folder.
+    as_object(record.get("rows")).pop("workingDirectory", None)
 
 
 def _with_cwd(source: Path, cwd: str | None) -> Iterator[bytes]:
     document = read_checkpoints(source)
     if cwd is not None:
-        _identity(document)["cwd"] = cwd
+        _move(as_object(document.get("record")), cwd)
     yield _encoded(document)
 
 

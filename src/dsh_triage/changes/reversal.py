@@ -106,9 +106,9 @@ class Reversal:
         merged = step.backup and without_edit(self._record.saved(step), self._record.written_registry, path)
         if merged:
             self._writes.append(Write(path, merged))
-            self.remarks.append(f"DSH has rewritten {path.name} since. Its newer entries are kept.")
+            self.remarks.append(f"{path.name} has changed since. Its newer entries are kept.")
         else:
-            self.remarks.append(f"DSH has rewritten {path.name} since, so that stays as it is.")
+            self.remarks.append(f"{path.name} has changed since, and stays as it is.")
 
     def _clear(self, path: Path) -> None:
         if os.path.lexists(path) and path not in self._cleared:

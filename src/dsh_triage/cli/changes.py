@@ -76,9 +76,16 @@ class Changes:
         return f"{self.done:,} of {plural(self.done + self.refused, noun)} {verb}."
 
     def finish(self, key: str, summary: str, **more: object) -> int:
+        return self._finish(summary, {key: self._entries, **more})
+
+    def finish_one(self, offer: Offer, summary: str) -> int:
+        """For a command that makes one change, whose JSON is the whole document."""
+        return self._finish(summary, self._entries[0] if self._entries else {**offer.as_json(), "applied": False})
+
+    def _finish(self, summary: str, document: Object) -> int:
         self.say(f"\n{summary}")
         if self.planned:
             self.say("Nothing was written. Add --apply to go ahead.")
         if self._args.json:
-            common.print_json({"sessionsRoot": self._root, key: self._entries, **more})
+            common.print_json({"sessionsRoot": self._root, **document})
         return common.FAILED if self._io_failed else common.FOUND if self.planned or self.refused else common.CLEAN

@@ -42,7 +42,9 @@ def _value(action: argparse.Action) -> _Value:
         from dsh_triage.rules.catalogue import RULES
 
         words = tuple(RULES)
-    return _Value(words, action.type is Path or name in ("TARGET", "PATH", "FILE", "DIR"), name == "TARGET")
+    return _Value(
+        words, action.type is Path or name in ("TARGET", "PATH", "FILE", "DIR", "FOLDER", "OLD"), name == "TARGET"
+    )
 
 
 def _command(name: str) -> _Command:
@@ -77,7 +79,7 @@ def _cases(commands: list[_Command], offer: str) -> Iterator[str]:
         operands = command.operands._replace(sessions=False) if command.name == EXPLORER else command.operands
         yield f"    {quote(command.name + ' ')}*)"
         yield f"      if [[ $current == -* ]]; then {reply(flags, [])}"
-        yield f"      else {reply(operands, list(COMMANDS) * (command.name == EXPLORER))}; fi ;;"
+        yield f"      else {reply(operands, list(COMMANDS) if command.name == EXPLORER else [])}; fi ;;"
 
 
 def _function(commands: list[_Command], earlier_words: str, current: str) -> str:
@@ -133,8 +135,8 @@ def _fish_quote(text: str) -> str:
 
 
 def _fish_value(value: _Value) -> str:
-    words = " ".join([*value.words, *[f"({_SESSION_IDS})"] * value.sessions])
-    return " -F" * value.paths + f" -a {_fish_quote(words)}" * bool(words)
+    words = " ".join([*value.words, f"({_SESSION_IDS})"] if value.sessions else value.words)
+    return (" -F" if value.paths else "") + (f" -a {_fish_quote(words)}" if words else "")
 
 
 def _fish(commands: list[_Command]) -> str:

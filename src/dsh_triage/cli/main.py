@@ -5,26 +5,54 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib import import_module
+from types import ModuleType
 
-from dsh_triage.cli.common import add_store_flags, run_guarded
+from dsh_triage.cli.common import add_store_flags, run_guarded, selection_from
 from dsh_triage.cli.signals import ending_like_ctrl_c
+from dsh_triage.errors import TriageError
 
 EXPLORER = "explore"
-COMMANDS = {
-    "check": "say what DSH makes of each log, and why",
-    "explain": "explain a rule, or find the row behind an error pasted from DSH",
-    "diagnose": "find where the agent went in circles",
-    "interrupted": "list the sessions that were cut off",
-    "resume": "continue interrupted sessions through DSH",
-    "repair": "mend logs that DSH refuses",
-    "quarantine": "move a session or a file out of the store",
-    "undo": "take back repairs and quarantines",
-    "grep": "search every session",
-    "export": "write a session out as Markdown or JSONL, redacted if you wish",
-    "plugin": "give the model inside DSH these tools",
-    "completion": "print a shell completion script",
+_JOBS = {
+    "Find out what is wrong": {
+        "check": "say whether each session can go on, and why not",
+        "explain": "explain a rule, or find the row behind an error pasted from DSH",
+        "diagnose": "find where the agent went in circles",
+        "interrupted": "list the sessions that were cut off",
+    },
+    "Get going again (each shows a plan, and writes only with --apply)": {
+        "repair": "mend sessions that DSH refuses or cannot continue",
+        "resume": "continue interrupted sessions through DSH",
+        "move": "give sessions another project folder",
+        "import": "bring in sessions from another home or an export ZIP",
+        "quarantine": "take a session or a file out of the store",
+        "undo": "take back a repair, a move, an import or a quarantine",
+    },
+    "Search and share": {
+        "grep": "search every session",
+        "export": "write a session out as Markdown or JSONL, redacted if you wish",
+    },
+    "Set up": {
+        "plugin": "put these tools inside DSH",
+        "completion": "print a shell completion script",
+    },
 }
-_WRITERS = ("resume", "repair", "quarantine", "undo", "export", "plugin")
+COMMANDS = {name: summary for commands in _JOBS.values() for name, summary in commands.items()}
+_MODULES = {"import": "importing"}
+_SYNONYMS = {
+    "check": ("list", "ls", "sessions", "status", "validate", "verify", "doctor"),
+    "diagnose": ("stats", "usage", "loops"),
+    "repair": ("fix", "mend", "recover"),
+    "resume": ("continue",),
+    "move": ("mv", "rename", "migrate"),
+    "quarantine": ("delete", "remove", "rm"),
+    "undo": ("restore", "revert", "rollback"),
+    "grep": ("search", "find"),
+    "plugin": ("install",),
+    "--help": ("help",),
+    "--version": ("version",),
+    "--demo": ("demo",),
+}
+_WRITERS = ("resume", "repair", "move", "import", "quarantine", "undo", "export", "plugin")
 _STORE_FLAGS = ("--home", "--sessions-root")
 
 
@@ -38,21 +66,28 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
+def _module_of(command: str) -> ModuleType:
+    return import_module(f"dsh_triage.cli.{_MODULES.get(command, command)}")
+
+
 def parser_for(command: str) -> argparse.ArgumentParser:
     if command == EXPLORER:
-        listed = "\n".join(f"  {name:<13}{job}" for name, job in COMMANDS.items())
+        listed = "\n\n".join(
+            "\n".join([f"{job}:", *(f"  {name:<13}{summary}" for name, summary in commands.items())])
+            for job, commands in _JOBS.items()
+        )
         parser = argparse.ArgumentParser(
             prog="dsh-triage",
             description="Explore DeepSeek Harness session logs, and see what went wrong.",
-            epilog=f"commands (each has its own --help):\n{listed}\n\n"
-            "exit status: 0 nothing found or all done, 1 something found or left undone, 2 usage or I/O error",
+            epilog=f"{listed}\n\nEach command has its own --help. The exit status is 0 for nothing found or all\n"
+            "done, 1 for something found or left undone, and 2 for a usage or I/O error.",
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     else:
         job = COMMANDS[command]
         parser = argparse.ArgumentParser(prog=f"dsh-triage {command}", description=f"{job[0].upper()}{job[1:]}.")
-    import_module(f"dsh_triage.cli.{command}").add_arguments(parser)
+    _module_of(command).add_arguments(parser)
     add_store_flags(parser)
     return parser
 
@@ -67,17 +102,40 @@ def _split_command(words: list[str]) -> tuple[str, list[str]]:
     return EXPLORER, words
 
 
+def _refuse_misspelt_command(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    """A word that is no session and no file, but is much like a command."""
+    args, _ = parser.parse_known_args(words)
+    if not args.target:
+        return
+    from difflib import get_close_matches
+
+    known = {word: command for command, synonyms in _SYNONYMS.items() for word in synonyms}
+    known |= {command: command for command in COMMANDS}
+    for near in get_close_matches(args.target.lower(), known, n=1, cutoff=0.75):
+        try:
+            selection_from(args, [args.target])
+        except TriageError:
+            job = f" ({COMMANDS[known[near]]})" if known[near] in COMMANDS else ""
+            raise TriageError(
+                f"{args.target} is neither a command nor one session. Did you mean `dsh-triage {known[near]}`{job}?"
+            ) from None
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     command, words = _split_command(list(sys.argv[1:] if argv is None else argv))
 
     def run() -> int:
         parser = parser_for(command)
+        if command == EXPLORER:
+            _refuse_misspelt_command(parser, words)
         args = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
         with ending_like_ctrl_c() if command in _WRITERS else nullcontext():
             # To undo, an interrupted change is one more thing to take back.
             if getattr(args, "apply", False) and command != "undo":
-                import_module("dsh_triage.cli.changes").settle(args)
-            status: int = import_module(f"dsh_triage.cli.{command}").run(args)
+                from dsh_triage.cli.changes import settle
+
+                settle(args)
+            status: int = _module_of(command).run(args)
         return status
 
     return run_guarded(run)

@@ -1,0 +1,177 @@
+"""Gives sessions another working directory: in their headers, their bucket, the registry and their checkpoints."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.changes.actions import Action, Create, SetAside, Write, look_at
+from dsh_triage.changes.checkpoints import moved_checkpoint, moved_in_single_file
+from dsh_triage.changes.folders import below, existing_folder, former_folder, joined
+from dsh_triage.changes.relocation import (
+    Relocation,
+    change_of_directory,
+    is_sound,
+    needs_repair,
+    relocated,
+    why_immovable,
+)
+from dsh_triage.changes.transfer import Left, Transfer, make_way, registry_to_edit, registry_write
+from dsh_triage.errors import TriageError
+from dsh_triage.log.reader import header_of
+from dsh_triage.log.source import LogFile
+from dsh_triage.store.home import Store
+from dsh_triage.store.lineage import Families
+from dsh_triage.store.listing import Session, namesakes_of, session_in
+from dsh_triage.store.paths import bucket_name, session_dir
+from dsh_triage.store.workspaces import Registry, new_record
+from dsh_triage.system.lock_state import LOCK_FILE
+from dsh_triage.system.places import is_same_place
+
+Mapper = Callable[[str], str | None]
+"""Gives the new folder for an old one, and None for one that stays."""
+
+_FOLDERS_SHOWN = 5
+
+
+def plan_move(
+    store: Store, sessions: Iterable[Session], folder: str | Path, *, progress: Progress | None = None
+) -> Transfer:
+    """These sessions and their sub-agents. One that already lies in the folder's bucket is changed where it is."""
+    cwd, families = existing_folder(folder), Families.in_root(store.whole_root)
+    listed = {os.path.realpath(each.current.path.parent): each for each in families.headers}
+    wanted: dict[Session, str] = {}
+    for named in sessions:
+        if named.directory is None or not (session := listed.get(os.path.realpath(named.directory))):
+            raise TriageError(f"{named.id} is not in {store.whole_root}. `dsh-triage import` brings it there")
+        wanted.update(dict.fromkeys([session, *families.sub_agents_of(session)], cwd))
+    parents = {header.id: (session, header) for session, header in families.headers.items() if header}
+    for header in filter(None, map(families.headers.get, wanted)):
+        if header.is_subagent and header.parent_session in parents:
+            parent, above = parents[header.parent_session]
+            if parent not in wanted and above.cwd != cwd:
+                raise TriageError(f"{header.id} is a sub-agent, and works where its parent does. Move {parent.id}")
+    return _plan(store, wanted, lambda _: None, progress)
+
+
+def plan_project_move(store: Store, old: str | Path, new: str | Path, *, progress: Progress | None = None) -> Transfer:
+    """Every session that works in `old` or in a folder under it, and those folders' workspaces."""
+    source, target, families = former_folder(old), existing_folder(new), Families.in_root(store.whole_root)
+    spellings = [source, os.path.realpath(source)] if os.path.isabs(source) else [source]
+    goes_deeper = any(below(target, each) for each in spellings)
+
+    def mapped(folder: str) -> str | None:
+        if goes_deeper and below(folder, target) is not None:
+            return None
+        parts = next((parts for each in spellings if (parts := below(folder, each)) is not None), None)
+        return None if parts is None else joined(target, parts)
+
+    wanted: dict[Session, str] = {}
+    for session, header in families.headers.items():
+        if header and header.cwd and session not in wanted and (cwd := mapped(header.cwd)):
+            wanted.update(dict.fromkeys([session, *families.sub_agents_of(session)], cwd))
+        elif not (header and header.valid) and session.workspace.lower() == bucket_name(source).lower():
+            wanted[session] = target
+    if not wanted:
+        folders = sorted(
+            {header.cwd for header in families.headers.values() if header and header.cwd}, key=os.path.isdir
+        )
+        known = f" They work in {', '.join(folders[:_FOLDERS_SHOWN])}{', …' if folders[_FOLDERS_SHOWN:] else ''}"
+        raise TriageError(f"no session of {store.whole_root} works in {source}.{known if folders else ''}")
+    return _plan(store, wanted, mapped, progress)
+
+
+def _plan(store: Store, wanted: Mapping[Session, str], mapped: Mapper, progress: Progress | None) -> Transfer:
+    registry, registry_seen = registry_to_edit(store)
+    seen = {session: look_at(session.current.path.parent) for session in wanted}
+    analyses = {each.file: each for each in scan([session.current for session in wanted], progress=progress)}
+    moves: dict[Session, tuple[Relocation, list[Action]]] = {}
+    left: dict[str, Left] = {}
+    for session, cwd in wanted.items():
+        header = analyses[session.current].header
+        try:
+            if header and header.is_subagent and header.parent_session in left:
+                raise TriageError("its parent stays")
+            moves[session] = _plan_session(store, session, analyses[session.current], cwd)
+        except TriageError as error:
+            left[session.id] = Left(session.id, str(error))
+    created = {each.id: analyses[session.current].header for session, (each, _) in moves.items()}
+    relocations = [relocation for relocation, _ in moves.values()]
+    regrouped = set()
+    if registry:
+        before = {each.id: registry.folders_of(each.id) for each in relocations}
+        oldest_first = sorted(relocations, key=lambda each: getattr(created[each.id], "created_at", 0))
+        registry = _regrouped(registry, oldest_first, mapped)
+        regrouped = {session_id for session_id, folders in before.items() if registry.folders_of(session_id) != folders}
+    moved = [each for each, own in moves.values() if own]
+    actions = [action for _, own in moves.values() for action in own]
+    actions += [write for each in moved for write in moved_checkpoint(store.home, store.home, each.id, each.cwd)]
+    actions += moved_in_single_file(store.home, {each.id: each.cwd for each in moved if each.cwd})
+    actions += registry_write(registry)
+    changed = {session: each for session, (each, own) in moves.items() if own or each.id in regrouped}
+    watched = (*(seen[session] for session in changed), registry_seen)
+    return Transfer(store, "move", tuple(changed.values()), tuple(left.values()), tuple(actions), watched)
+
+
+def _plan_session(store: Store, session: Session, analysis: Analysis, cwd: str) -> tuple[Relocation, list[Action]]:
+    """A header that disagrees with its bucket stops DSH altogether, so a new directory takes the old one's turn."""
+    if reason := why_immovable(analysis):
+        raise TriageError(reason)
+    header, old = analysis.header, session.current.path.parent
+    assert header is not None
+    assert header.id is not None
+    if session_in(old) != session:
+        raise TriageError("it has changed while it was being read")
+    directory = session_dir(store.whole_root, cwd, header.id)
+    for other in (*namesakes_of(store.whole_root, directory), *filter(session_in, [directory])):
+        if not is_same_place(other, old):
+            raise TriageError(f"{other} has the same id. Quarantine one of the two")
+    stays, added = is_same_place(directory, old), change_of_directory(analysis, cwd)
+    writes, remarks = {}, []
+    for file in session.generations:
+        own, rows = header_of(file), added if file == session.current else []
+        if own and is_sound(own) and (own.cwd != cwd or rows):
+            target = LogFile(directory / file.path.name, file.version, file.compressed)
+            writes[file.path] = relocated(file, target, cwd, rows, like=file.path)
+            if file.path.is_symlink() and not stays:
+                remarks.append(f"{file.path.name} is a link. The moved log is a copy, and the linked file stays.")
+    if added:
+        remarks.append("It had changed its working directory, so one more such change is appended.")
+    elif analysis.ending.changed_directory and needs_repair(analysis):
+        remarks.append(f"It goes on in {analysis.ending.changed_directory} until it is repaired and moved again.")
+    actions: list[Action] = [*writes.values()]
+    if not stays:
+        others = (path for path in sorted(old.iterdir()) if path not in writes and path.name != LOCK_FILE)
+        files = (*writes.values(), *(Write(directory / path.name, path) for path in others))
+        actions = [*make_way(directory), SetAside(old), Create(directory, files)]
+    title, is_broken = analysis.facts.title, needs_repair(analysis)
+    return Relocation(header.id, title, header.cwd, cwd, directory, header.is_subagent, is_broken, (*remarks,)), actions
+
+
+def _regrouped(registry: Registry, relocations: list[Relocation], mapped: Mapper) -> Registry:
+    """A project's workspace goes along, with its title and its place in the order, unless the new folder has one."""
+    rank = {each: at for record in registry.records.values() for at, each in enumerate(record["sessionIds"])}
+    merged = []
+    for key, record in registry.records.items():
+        folder = mapped(record["path"])
+        if folder in (None, record["path"]):
+            continue
+        if folder in registry.folders:
+            merged.append(key)
+        elif folder:
+            if record["title"] == new_record(record["path"])["title"]:
+                record["title"] = new_record(folder)["title"]
+            record["path"] = folder
+    edited = registry.copy()
+    for each in sorted(relocations, key=lambda each: rank.get(each.id, len(rank)), reverse=True):
+        if each.cwd and (not each.is_subagent or edited.folders_of(each.id)):
+            edited.list_in(each.cwd, each.id)
+    for key in merged:
+        if not edited.records[key]["sessionIds"] and edited.state.get("defaultWorkspaceId") != key:
+            del edited.records[key]
+            with suppress(ValueError):
+                edited.state["workspaceIds"].remove(key)
+    edited.stored = registry.stored
+    return edited

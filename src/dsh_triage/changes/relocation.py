@@ -1,0 +1,133 @@
+"""The logs of one session, made fit for another working directory or another root."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.changes.actions import Write
+from dsh_triage.changes.folders import below, joined
+from dsh_triage.changes.logs import must_pass
+from dsh_triage.errors import TriageError
+from dsh_triage.log.frames import Frames
+from dsh_triage.log.header import Header
+from dsh_triage.log.reader import header_of, open_log
+from dsh_triage.log.rows import Damage
+from dsh_triage.log.source import LogFile, generation_name
+from dsh_triage.log.writer import encode_log, encode_row, pack_frame
+from dsh_triage.schema.formats import CURRENT_VERSION
+
+_CHUNK_BYTES = 2**20
+_MENDED_ON_THE_WAY = ("path-mismatch", "zstd-header-frame")
+
+
+@dataclass(frozen=True, slots=True)
+class Relocation:
+    """One session of a move or an import. `directory` is where it lies afterwards."""
+
+    id: str
+    title: str | None
+    old_cwd: str | None
+    cwd: str | None
+    directory: Path
+    is_subagent: bool
+    needs_repair: bool
+    remarks: tuple[str, ...] = ()
+
+
+def why_immovable(analysis: Analysis) -> str:
+    header = analysis.header
+    if analysis.error:
+        return f"{analysis.file} cannot be read: {analysis.error}"
+    if analysis.is_newer_format:
+        return f"format v{analysis.version} is newer than this dsh-triage knows"
+    if not is_sound(header):
+        return "its header is damaged, so it has to be repaired first"
+    return ""
+
+
+def is_sound(header: Header | None) -> bool:
+    return bool(header and header.valid and header.id and (header.version or 0) <= CURRENT_VERSION)
+
+
+def needs_repair(analysis: Analysis) -> bool:
+    return any(issue.code not in _MENDED_ON_THE_WAY for issue in analysis.issues)
+
+
+def change_of_directory(analysis: Analysis, cwd: str) -> list[bytes]:
+    """A session that has changed its working directory would go on there. This row brings it along."""
+    current, old = analysis.ending.changed_directory, analysis.header and analysis.header.cwd
+    if current is None or needs_repair(analysis):
+        return []
+    parts = below(current, cwd) or (below(current, old) if old else None) or ()
+    wanted = joined(cwd, parts) if Path(joined(cwd, parts)).is_dir() else cwd
+    if wanted == current:
+        return []
+    # With the time of the last event, the session does not seem to have been used.
+    envelope = {"type": "working-directory/change", "seq": analysis.event_count, "time": analysis.facts.last_time}
+    return [encode_row({**envelope, "data": {"cwd": wanted}})]
+
+
+def relocated(source: LogFile, target: LogFile, cwd: str | None, added: list[bytes], like: Path | None = None) -> Write:
+    """Only the header changes, and `added` rows follow. Raises TriageError if damage would be lost on the way."""
+    with open_log(source) as log:
+        has_bom = log.header_row.raw.startswith(codecs.BOM_UTF8)
+        header = encode_row({**log.header_row.value, "cwd": cwd} if cwd is not None else log.header_row.value)
+        is_packed = log.compressed
+    start = _end_of_header(source, is_packed) if is_packed == target.compressed and not (added or has_bom) else None
+    if start is not None:
+        return Write(target.path, partial(_with_header, source, header, is_packed, start), like)
+    for _ in _lines(source):
+        pass
+    content = partial(_recoded, source, header, added, bool(target.compressed))
+    return Write(target.path, content, like, partial(must_pass, target) if added else None)
+
+
+def generation_in(directory: Path, source: LogFile, compressed: bool) -> LogFile:
+    """Named by its header, since a name that disagrees with that stops DSH from listing the root."""
+    header = header_of(source)
+    version = (header and header.version) or 0
+    return LogFile(directory / generation_name(version, compressed), version, compressed)
+
+
+def stored_chunks(source: LogFile, start: int = 0) -> Iterator[bytes]:
+    with source.open() as (stream, _):
+        stream.seek(start)
+        yield from iter(partial(stream.read, _CHUNK_BYTES), b"")
+
+
+def _end_of_header(source: LogFile, is_packed: bool) -> int | None:
+    """None if the header shares its frame."""
+    with source.open() as (stream, _):
+        if not is_packed:
+            return len(stream.readline())
+        frames = Frames(stream)
+        span = frames.measure(0)
+        first = b"" if span.flaw else next(frames.decode(span), b"")
+    return span.end if first.count(b"\n") == 1 and first.endswith(b"\n") else None
+
+
+def _with_header(source: LogFile, header: bytes, is_packed: bool, start: int) -> Iterator[bytes]:
+    yield pack_frame(header + b"\n") if is_packed else header + b"\n"
+    yield from stored_chunks(source, start)
+
+
+def _recoded(source: LogFile, header: bytes, added: list[bytes], compressed: bool) -> Iterator[bytes]:
+    def lines() -> Iterator[bytes]:
+        yield header
+        yield from _lines(source)
+        yield from added
+
+    return encode_log(lines(), compressed)
+
+
+def _lines(source: LogFile) -> Iterator[bytes]:
+    """An unfinished last write is left out, as DSH cuts it off too."""
+    with open_log(source) as log:
+        for row in log.rows():
+            if row.damage in (None, Damage.BAD_LINE):
+                yield row.raw
+            elif row.damage is not Damage.TORN_TAIL:
+                raise TriageError(f"{source} has to be repaired first: {row.detail}")

@@ -1,0 +1,32 @@
+"""`dsh-triage import`."""
+
+import argparse
+from pathlib import Path
+
+from dsh_triage.changes.importing import plan_import
+from dsh_triage.cli import common
+from dsh_triage.cli.transfer import add_transfer_flags, offer_transfer
+from dsh_triage.store.home import NoStore, find_store, store_at
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source",
+        type=Path,
+        metavar="SOURCE",
+        help="DSH's export ZIP, packed or not, or another home, or a bucket, session or log of one",
+    )
+    parser.add_argument("ids", nargs="*", metavar="ID", help="only these sessions of the source, and their sub-agents")
+    parser.add_argument("--to", metavar="FOLDER", help="the folder to work in (default: the one that each session had)")
+    add_transfer_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        store = find_store(args.home, args.sessions_root, writing=True)
+    except NoStore as missing:
+        # A new home has no sessions yet.
+        store = store_at(missing.roots[0], args.home)
+    with common.Progress("planning") as progress:
+        plan = plan_import(store, args.source, args.to, args.ids, progress=progress)
+    return offer_transfer(args, plan, "imported", "The record is in")

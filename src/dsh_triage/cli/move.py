@@ -1,0 +1,37 @@
+"""`dsh-triage move`."""
+
+import argparse
+
+from dsh_triage.changes.move import plan_move, plan_project_move
+from dsh_triage.cli import common
+from dsh_triage.cli.transfer import add_transfer_flags, offer_transfer
+from dsh_triage.errors import TriageError
+from dsh_triage.store.home import find_store
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s (TARGET... | --from OLD) --to FOLDER [--apply] [options]"
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help="a session id or part of one, or its path")
+    parser.add_argument(
+        "--from",
+        dest="old",
+        metavar="OLD",
+        help="move every session that works in this folder or under it; it may be gone, or a path of another system",
+    )
+    parser.add_argument("--to", required=True, metavar="FOLDER", help="the folder to work in from now on")
+    add_transfer_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if bool(args.targets) == bool(args.old):
+        raise TriageError("name the sessions to move, or their folder with --from, but not both")
+    with common.Progress("planning") as progress:
+        if args.old:
+            store = find_store(args.home, args.sessions_root, writing=True)
+            plan = plan_project_move(store, args.old, args.to, progress=progress)
+        else:
+            selection = common.selection_from(args, args.targets, writing=True)
+            if selection.store is None:
+                raise TriageError(f"{args.targets[0]} is not in a session store. `dsh-triage import` brings it there")
+            plan = plan_move(selection.store, selection.sessions, args.to, progress=progress)
+    return offer_transfer(args, plan, "moved", "The originals are in")
