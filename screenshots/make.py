@@ -53,7 +53,6 @@ async def picture(root, size, session, keys):
     async with explore(root, size) as user:
         if session:
             await user.open(session)
-            user.ui.browsing.narrow("")
         for key in keys:
             await (user.press(key) if isinstance(key, str) else user.answer(*key))
         await user.rest()

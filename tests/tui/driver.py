@@ -1,11 +1,13 @@
-"""The explorer under Pilot, used as a person would use it."""
+"""The explorer under Pilot, used as a person would use it. It never paints for the app."""
 
 import asyncio
 import time
 from contextlib import asynccontextmanager
+from unittest.mock import patch
 
-from dsh_triage.store.targets import select
+from dsh_triage.store.targets import Selection, select
 from dsh_triage.tui.app import Explorer
+from dsh_triage.tui.model.state import PaneId
 from dsh_triage.tui.setup import Setup
 from dsh_triage.tui.work.jobs import JobServer
 
@@ -15,8 +17,13 @@ _PATIENCE_SECONDS = 90
 
 @asynccontextmanager
 async def explore(target, size=WIDE, **setup):
-    with JobServer() as jobs:
-        app = Explorer(Setup(select([target]), jobs, **setup))
+    # Pilot sleeps a while after each key, and Textual until its next frame. `User.rest` waits for the picture instead.
+    with (
+        JobServer() as jobs,
+        patch("textual._wait.SLEEP_GRANULARITY", 0, create=True),
+        patch("textual.screen.UPDATE_PERIOD", 0.002, create=True),
+    ):
+        app = Explorer(Setup(target if isinstance(target, Selection) else select([target]), jobs, **setup))
         async with app.run_test(size=size) as pilot:
             user = User(app, pilot)
             await user.rest()
@@ -25,7 +32,7 @@ async def explore(target, size=WIDE, **setup):
 
 class User:
     def __init__(self, app, pilot):
-        self.app, self.pilot, self.ui = app, pilot, app.main
+        self.app, self.pilot, self.ui, self.state = app, pilot, app.main, app.main.state
 
     async def press(self, *keys):
         for key in keys:
@@ -34,54 +41,66 @@ class User:
 
     async def answer(self, key, text):
         """Open a prompt, type in it, and press enter."""
-        await self.pilot.press(key)
-        await self.type(text)
+        await self.pilot.press(key, *text)
         await self.press("enter")
 
     async def type(self, text):
-        for character in text:
-            self.ui.press(character, character)
+        await self.pilot.press(*text)
+        await self.painted()
 
     async def open(self, words):
-        """Find a session in the tree, and go into it."""
-        self.ui.activate(self.ui.tree_pane)
-        self.ui.browsing.narrow("")
-        await self.answer("/", words)
+        """Find a session in the tree, go into it, and list all the others again."""
+        while self.state.pane is not PaneId.TREE:
+            await self.pilot.press("shift+tab")
+        await self.pilot.press("/", "ctrl+u", *words, "enter", "escape")
         await self.press("enter")
-        self.ui.outline.narrowed_to = ""
 
     async def until(self, condition):
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not condition():
             assert time.monotonic() < deadline, f"waited in vain; the screen shows:\n{self.screen}"
             await asyncio.sleep(0.005)
+        await self.painted()
 
     async def rest(self):
         """Wait until the explorer has done all that it was asked to."""
         await self.until(self._is_at_rest)
-        self.ui.update()
-        await self.pilot.pause()
+
+    async def painted(self):
+        """Wait for what the app has asked to be painted. A new layout asks for more."""
+        settled = None
+        while self.app.screen is self.ui:
+            await self.pilot.pause(0)
+            refreshed = asyncio.Event()
+            self.ui.call_after_refresh(refreshed.set)
+            await refreshed.wait()
+            before, settled = settled, [widget.region for widget in self._widgets]
+            if before == settled and not self.ui.is_update_due:
+                return
 
     def _is_at_rest(self):
-        ui, document = self.ui, self.ui.document
-        if ui.store.scanning or "change" in ui.tasks or "grep" in ui.tasks:
+        state, document = self.state, self.state.document
+        if state.store.scanning or "change" in self.ui.tasks or "grep" in self.ui.tasks:
             return False
-        if (document and document.file) != ui.outline.node.file:
+        if (document and document.file) != state.outline.node.file:
             return False
         asked = filter(None, (document.search, document.filter)) if document else ()
         return document is None or (document.is_loaded and all(each.progress == 1 for each in asked))
 
+    @property
+    def _widgets(self):
+        return (self.ui.header, *self.ui.panes.values(), self.ui.dialog, self.ui.footer)
+
     def lines_of(self, widget):
-        return [widget.render_line(y).text for y in range(widget.outer_size.height)] if widget.display else []
+        """From Textual's own copy, which is renewed only where the widget was refreshed."""
+        return [line.text for line in widget.render_lines(widget.outer_size.region)] if widget.display else []
 
     def text_of(self, widget):
         return "\n".join(self.lines_of(widget))
 
     @property
     def screen(self):
-        ui = self.ui
-        panes = (ui.header, ui.tree_pane, ui.table, ui.transcript, ui.details, ui.dialog, ui.footer)
-        return "\n".join(map(self.text_of, panes))
+        return "\n".join(map(self.text_of, self._widgets))
 
     @property
     def details(self):
@@ -93,26 +112,28 @@ class User:
 
     @property
     def message(self):
-        return self.ui.footer.message.text if self.ui.footer.message else ""
+        """What stands above the bottom line."""
+        return " ".join(line.strip() for line in self.lines_of(self.ui.footer)[:-1])
 
     @property
     def row(self):
-        return self.ui.document.index.row(self.ui.document.row)
+        return self.state.document.index.row(self.state.document.row)
 
     @property
     def title(self):
-        return self.ui.entry.title
+        return self.state.entry.title
 
     @property
     def listed(self):
-        return [node.entry.title for node in self.ui.outline.nodes if node.entry and not node.is_generation]
+        return [node.entry.title for node in self.state.outline.nodes if node.entry and not node.is_generation]
 
     @property
     def types_shown(self):
-        document = self.ui.document
+        document = self.state.document
         return [document.index.row(row).type for row in document.shown]
 
 
 def _words(pager):
-    """All of a page, on screen or not."""
-    return "\n".join("".join(text for text, _ in part.label) + part.text for part in pager.paragraphs)
+    """All of the page that was last painted, in sight or not."""
+    parts = pager.paragraphs if pager.display else ()
+    return "\n".join("".join(text for text, _ in part.label) + part.text for part in parts)

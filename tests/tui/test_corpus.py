@@ -1,25 +1,31 @@
+import asyncio
 import shutil
+
+import pytest
 
 from tests.harness.logs import snapshot
 from tests.tui.driver import explore
 
 
+@pytest.mark.slow
 async def test_every_damaged_session_opens_in_every_view_and_nothing_changes(corpus, root):
     shutil.copytree(corpus / "damaged" / "sessions", root, dirs_exist_ok=True)
     before = snapshot(root.parent)
     async with explore(root) as user:
-        ui = user.ui
-        assert len(ui.store.entries) == 900
-        for session, entry in list(ui.store.entries.items()):
-            ui.browsing.open(session.current)
-            await user.until(lambda: ui.document.is_loaded)
-            assert ui.document.error is None
+        ui, state = user.ui, user.state
+        assert len(state.store.entries) == 900
+        for session, entry in list(state.store.entries.items()):
+            ui.opening.open(session.current)
+            while not state.document.is_loaded:
+                await asyncio.sleep(0.002)
+            assert state.document.error is None
             if entry.analysis.issues:
                 assert entry.analysis.issues[0] in [
-                    each.finding for each in ui.document.marks.problems_in(range(ui.document.row, ui.document.row + 1))
+                    each.finding
+                    for each in state.document.marks.problems_in(range(state.document.row, state.document.row + 1))
                 ], session.name
-            for action in ("tab_findings", "tab_json", "tab_session", "tab_details", "transcript", "transcript"):
-                ui.perform(action)
+            for key in "2341tt":
+                ui.press(key, key)
     assert snapshot(root.parent) == before
 
 

@@ -12,11 +12,11 @@ async def test_search_looks_inside_events_and_counts_its_hits(demo):
         assert "hit 1 of" in user.text_of(user.ui.table)
         await user.press("escape")
         await user.answer("/", "pytest")
-        hits = list(user.ui.document.search.rows)
+        hits = list(user.state.document.search.rows)
         await user.press("g", "n", "n")
-        assert user.ui.document.row == hits[1]
+        assert user.state.document.row == hits[1]
         await user.press("N", "N")
-        assert user.ui.document.row == hits[-1]
+        assert user.state.document.row == hits[-1]
         await user.answer("/", "PYTEST")
         assert user.message == "No event matches PYTEST"
 
@@ -40,7 +40,7 @@ async def test_a_search_that_never_ends_is_cancelled_by_escape(root):
         assert "search" in user.ui.tasks
         await user.press("escape")
         assert "search" not in user.ui.tasks
-        assert user.ui.document.search is None
+        assert user.state.document.search is None
 
 
 async def test_a_bad_pattern_or_term_is_explained_and_can_be_corrected(demo):
@@ -95,7 +95,7 @@ async def test_a_pattern_that_matches_at_once_and_then_never_ends_does_not_freez
     async with explore(log.write(root)) as user:
         await user.answer("/", r"(\w+\s?)+$")
         await user.press("t", "t", "G")
-        assert len(user.ui.document.search.rows) == len(user.ui.document.index)
+        assert len(user.state.document.search.rows) == len(user.state.document.index)
         assert user.row.type == "turn/end"
 
 
@@ -148,7 +148,7 @@ async def test_in_the_transcript_a_result_belongs_to_its_own_of_several_calls(ro
         await user.answer("/", "needle")
         transcript = user.ui.transcript
         assert (
-            user.ui.document.index.row(user.ui.document.entries[transcript.cursor]).value["data"]["name"]
+            user.state.document.index.row(user.state.document.entries[transcript.cursor]).value["data"]["name"]
             == "first_tool"
         )
         first, second = user.text_of(transcript).split("→ second_tool")

@@ -26,12 +26,12 @@ async def test_a_detour_appears_while_the_real_dsh_loops(root, tmp_path):
         dsh.wait_for_event("live", "turn/end")
         async with explore(root) as user:
             await user.press("G", "F")
-            assert not user.ui.document.marks.signals
+            assert not user.state.document.marks.signals
             dsh.begin("live", "Find the rate", *[bash("echo no rate here")] * 4, Reply("Still", ending="stall"))
             await user.until(lambda: "╰↻" in user.text_of(user.ui.table))
-            assert [signal.sub for signal in user.ui.document.marks.signals] == ["repeat:bash"]
+            assert [signal.sub for signal in user.state.document.marks.signals] == ["repeat:bash"]
             await user.until(lambda: "● 1 running" in user.text_of(user.ui.header))
-            assert not user.ui.document.marks.problems
+            assert not user.state.document.marks.problems
 
 
 async def test_a_half_written_frame_is_no_finding_and_old_bytes_are_not_read_again(root):
@@ -42,16 +42,16 @@ async def test_a_half_written_frame_is_no_finding_and_old_bytes_are_not_read_aga
     frame = pack_frame(b"".join(encode_row(event) + b"\n" for event in log.events[known:]))
     append(path, frame[:40])
     async with explore(path) as user:
-        assert [problem.finding.code for problem in user.ui.document.marks.problems] == ["torn-tail"]
+        assert [problem.finding.code for problem in user.state.document.marks.problems] == ["torn-tail"]
         await user.press("F")
-        document = user.ui.document
+        document = user.state.document
         assert not document.marks.problems
         with open(path, "r+b") as stream:
             stream.write(b"spoilt")
             stream.seek(0, os.SEEK_END)
             stream.write(frame[40:])
         await user.until(lambda: len(document.index) == len(log.rows))
-        assert user.ui.document is document
+        assert user.state.document is document
         assert not document.marks.problems
         assert user.row.seq == log.events[-1]["seq"]
 
@@ -62,10 +62,10 @@ async def test_a_replaced_or_truncated_log_is_read_again(root, tmp_path):
         await user.press("F")
         await user.answer("/", "goodbye")
         os.replace(one_turn("moving", "goodbye, at some length").write(tmp_path / "other", compressed=False), path)
-        await user.until(lambda: user.ui.document.search.rows and "goodbye, at some length" in user.screen)
+        await user.until(lambda: user.state.document.search.rows and "goodbye, at some length" in user.screen)
         os.truncate(path, len(path.read_bytes().splitlines(keepends=True)[0]))
-        await user.until(lambda: user.ui.document.is_loaded and len(user.ui.document.index) == 1)
-        assert user.ui.document.following
+        await user.until(lambda: user.state.document.is_loaded and len(user.state.document.index) == 1)
+        assert user.state.document.following
 
 
 async def test_new_sessions_appear_in_the_tree(root):

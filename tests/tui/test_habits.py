@@ -5,8 +5,11 @@ from rich.cells import cell_len
 
 from dsh_triage.errors import TriageError
 from dsh_triage.settings import Settings
-from dsh_triage.tui.actions import ACTIONS, Keymap
+from dsh_triage.tui.actions import Action
+from dsh_triage.tui.keys import read_keymap
 from dsh_triage.tui.lines import Paragraph, in_pieces, width_of, wrap
+from dsh_triage.tui.screens.main import MainScreen
+from dsh_triage.tui.widgets.canvas import Canvas
 from tests.tui.driver import SMALL, WIDE, explore
 
 
@@ -14,11 +17,11 @@ async def test_remapped_keys_work_and_show_in_the_hints_and_the_help(demo):
     async with explore(demo, settings=Settings(keys={"next_problem": "ctrl+n,p"})) as user:
         assert "ctrl+n next problem" in user.screen or "p next problem" in user.screen
         await user.press("e")
-        assert user.ui.document is None
+        assert user.state.document is None
         await user.press("ctrl+n", "p")
         assert user.row.seq == 23
         await user.press("?")
-        assert all(action.help in user.dialog for action in ACTIONS.values())
+        assert all(action.help in user.dialog for action in Action)
         assert "ctrl+n" in user.dialog
 
 
@@ -32,13 +35,29 @@ async def test_remapped_keys_work_and_show_in_the_hints_and_the_help(demo):
 )
 def test_bad_key_settings_are_named(keys, complaint):
     with pytest.raises(TriageError, match=complaint):
-        Keymap(keys)
+        read_keymap(keys)
 
 
 def test_a_key_can_be_written_as_the_help_shows_it():
-    assert Keymap({"quit": "esc"}).action_for("escape", None) == "quit"
-    Keymap({action.id: action.keys for action in ACTIONS.values()})
-    Keymap({"zoom": "+", "copy": "alt+comma", "help": "question_mark", "quit": ","})
+    assert read_keymap({"quit": "esc"}).action_for("escape", None) is Action.QUIT
+    read_keymap({action.id: ",".join(action.keys) for action in Action})
+    read_keymap({"zoom": "+", "copy": "alt+comma", "help": "question_mark", "quit": ","})
+
+
+async def test_every_action_has_a_handler(demo):
+    async with explore(demo) as user:
+        assert {*user.ui.handlers, *user.ui.tree_pane.handlers()} == set(Action)
+
+
+@pytest.mark.parametrize(("owner", "step"), [(MainScreen, "update"), (Canvas, "repaint"), (Canvas, "refresh")])
+async def test_the_driver_sees_a_missing_repaint(demo, monkeypatch, owner, step):
+    async with explore(demo, SMALL) as user:
+        with monkeypatch.context() as broken:
+            broken.setattr(owner, step, lambda *_, **__: None)
+            await user.press("p")
+            assert "11 of 18" not in user.screen
+        await user.press("p", "p")
+        assert "11 of 18" in user.screen
 
 
 async def test_themes(demo):
@@ -60,7 +79,7 @@ async def test_the_palette_runs_an_action(demo):
         await user.pilot.press("ctrl+p", *"need attention")
         await user.app.workers.wait_for_complete()
         await user.press("enter")
-        await user.until(lambda: user.ui.outline.attention_only)
+        await user.until(lambda: user.state.outline.attention_only)
 
 
 async def test_the_mouse(demo):
@@ -71,7 +90,7 @@ async def test_the_mouse(demo):
         assert user.title == "Resize the product photos"
         y = next(y for y, line in enumerate(user.lines_of(ui.table)) if "run_code Resize" in line)
         await user.pilot.double_click(ui.table, (30, y))
-        assert (ui.pane, user.row.type) == (ui.table, "tool/result")
+        assert (ui.table.active, user.row.type) == (True, "tool/result")
         await user.pilot.click(ui.details, (user.lines_of(ui.details)[0].index("JSON"), 0))
         assert '"type": "tool/result"' in user.details
         await user.pilot.click(ui.table, (ui.table.outer_size.width - 1, 1))
@@ -93,14 +112,15 @@ async def test_the_mouse_does_nothing_behind_a_dialog_or_on_a_message(demo):
         assert ui.dialog.page is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [WIDE, SMALL, (12, 5)])
 async def test_any_run_of_actions_leaves_every_line_as_wide_as_its_pane(demo, size):
     chance = random.Random(size[0])
-    harmless = sorted(ACTIONS.keys() - {"quit", "palette", "export"})
+    harmless = [action for action in Action if action not in (Action.QUIT, Action.PALETTE, Action.EXPORT)]
     async with explore(demo, size) as user:
         ui = user.ui
         for turn in range(400):
-            key = chance.choice(ACTIONS[chance.choice(harmless)].keys.split(","))
+            key = chance.choice(chance.choice(harmless).keys)
             ui.press(key, key if len(key) == 1 and key != "y" else None)
             if ui.footer.prompt:
                 await user.type(chance.choice(["tool", "is:error", "12", "文"]))

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from dsh_triage.tui.actions import ACTIONS
+from dsh_triage.tui.actions import Action
 from screenshots.make import VIEWS
 
 PROJECT = Path(__file__).parents[2]
@@ -10,8 +10,8 @@ MANUAL = (PROJECT / "docs" / "explorer.md").read_text(encoding="utf-8")
 
 def test_the_manual_lists_every_action_with_its_keys():
     rows = re.findall(r"^\| `(\w+)` \| (.+) \| (.+) \|$", MANUAL, re.M)
-    assert [(name, ",".join(re.findall("`(.+?)`", keys)), does) for name, keys, does in rows] == [
-        (action.id, action.keys, action.help) for action in ACTIONS.values()
+    assert [(name, re.findall("`(.+?)`", keys), does) for name, keys, does in rows] == [
+        (action.id, action.keys, action.help) for action in Action
     ]
 
 

@@ -21,8 +21,8 @@ async def test_a_repair_shows_its_plan_asks_and_can_be_undone(own_demo, oracle):
 
         await user.press("R", "y")
         assert "Repaired" in user.dialog
-        await user.until(lambda: user.ui.document.analysis and user.ui.document.analysis.verdict is Verdict.OPENS)
-        assert oracle.judge(user.ui.entry.session.directory).opens
+        await user.until(lambda: user.state.document.analysis and user.state.document.analysis.verdict is Verdict.OPENS)
+        assert oracle.judge(user.state.entry.session.directory).opens
 
         await user.press("escape", "U", "y")
         assert logs_in(own_demo) == original
@@ -41,7 +41,7 @@ async def test_loss_needs_a_yes_of_its_own(root):
         assert logs_in(root) == before
         assert [choice.key for choice in user.ui.dialog.page.choices] == ["L", "Q", "n"]
         await user.press("L", "y")
-        await user.until(lambda: user.ui.entry.analysis.verdict is Verdict.OPENS)
+        await user.until(lambda: user.state.entry.analysis.verdict is Verdict.OPENS)
 
 
 async def test_on_a_small_screen_the_loss_is_in_sight_before_the_yes(root):
@@ -80,7 +80,7 @@ async def test_a_stray_file_is_set_aside_from_its_fault(root):
     async with explore(root) as user:
         await user.press("g", "R", "y")
         assert not stray.exists()
-        await user.until(lambda: not user.ui.store.faults)
+        await user.until(lambda: not user.state.store.faults)
 
 
 async def test_a_store_that_is_only_a_fallback_is_not_changed(own_demo):

@@ -13,7 +13,7 @@ async def test_the_finding_the_event_and_the_path_are_copied(demo):
         await user.press("3", "y")
         assert json.loads(user.app.clipboard) == user.row.value
         await user.press("Y")
-        assert user.app.clipboard == str(user.ui.document.file)
+        assert user.app.clipboard == str(user.state.document.file)
 
 
 async def test_a_lone_surrogate_and_controls_are_copied_as_escapes(root):

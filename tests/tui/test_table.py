@@ -53,12 +53,12 @@ async def test_a_long_type_keeps_its_end_in_the_table_and_is_whole_in_the_detail
 async def test_the_end_key_keeps_to_the_end_while_the_log_is_read(root, monkeypatch):
     monkeypatch.setattr(streaming, "_NEWS_SECONDS", 0)
     async with explore(long_log(2000).write(root)) as user:
-        file = user.ui.document.file
+        file = user.state.document.file
         news = []
         index_log(file, Thresholds(), False, news.append)
         assert len(news) > 3
         for keys, is_at_end in (("G", True), ("Gk", False)):
-            user.ui.show(document := Document(file, lambda _: 0, following=False))
+            user.state.show(document := Document(file, lambda _: 0, following=False))
             document.take(news[0])
             document.take(news[1])
             await user.type(keys)

@@ -33,12 +33,12 @@ async def test_generations_come_and_go_without_moving_the_cursor(demo):
     async with explore(demo) as user:
         await user.answer("/", "rate-limit")
         await user.press("escape", "a")
-        assert (user.title, user.ui.document.file.version) == ("Rate-limit the login", 4)
+        assert (user.title, user.state.document.file.version) == ("Rate-limit the login", 4)
         await user.press("j", "j")
-        assert user.ui.document.file.version == 3
+        assert user.state.document.file.version == 3
         assert "v3 superseded" in user.screen
         await user.press("a")
-        assert (user.title, user.ui.document.file.version) == ("Rate-limit the login", 4)
+        assert (user.title, user.state.document.file.version) == ("Rate-limit the login", 4)
         assert "superseded" not in user.screen
 
 
@@ -114,7 +114,7 @@ async def test_an_unreadable_log_says_why_and_stops_nothing(root):
 async def test_a_named_session_opens_at_once_with_its_family(demo):
     folder = next(demo.glob(f"*/{demo_id('Why is the orders page slow?')}"))
     async with explore(folder) as user:
-        assert user.ui.pane is user.ui.table
+        assert user.ui.table.active
         assert user.listed == ["Why is the orders page slow?", "Find queries in loops"]
 
 

@@ -31,7 +31,7 @@ async def test_enter_follows_a_finding_to_the_event_it_involves_and_escape_retur
         await user.press("escape")
         assert user.row.seq == 22
         await user.press("2", "tab", "j", "enter")
-        assert (user.row.seq, user.ui.pane) == (23, user.ui.table)
+        assert (user.row.seq, user.ui.table.active) == (23, True)
 
 
 async def test_a_detour_is_one_bracketed_run_with_its_account(demo):
@@ -188,7 +188,7 @@ async def test_repair_is_not_offered_for_a_log_outside_a_store(tmp_path):
 async def test_the_session_tab_does_not_wait_for_the_scan(demo):
     async with explore(demo) as user:
         await user.open("fix the discount")
-        user.ui.entry.describe(None, None, [])
+        user.state.entry.describe(None, None, [])
         await user.press("4")
         assert user.details.startswith("Fix the discount")
         assert "/home/dev/shop, started" in user.details

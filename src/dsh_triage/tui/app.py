@@ -11,10 +11,12 @@ from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from dsh_triage.errors import TriageError
-from dsh_triage.tui.actions import ACTIONS, Keymap
+from dsh_triage.tui.actions import Action
+from dsh_triage.tui.keys import read_keymap
+from dsh_triage.tui.model.state import State
 from dsh_triage.tui.screens.main import MainScreen
 from dsh_triage.tui.setup import Setup
-from dsh_triage.tui.themes import DARK, LIGHT, NO_COLOUR, Palette
+from dsh_triage.tui.themes import DARK, LIGHT, NO_COLOUR
 
 
 class Explorer(App[None], inherit_bindings=False):
@@ -30,9 +32,8 @@ class Explorer(App[None], inherit_bindings=False):
         theme = setup.settings.theme or DARK.name
         if theme not in self.available_themes:
             raise TriageError(f"the settings name the theme {theme}. The themes: {', '.join(self.available_themes)}")
-        self._palettes: dict[str, Palette] = {}
         self.theme = NO_COLOUR if self.no_color else theme
-        self.main = MainScreen(setup, Keymap(setup.settings.keys))
+        self.main = MainScreen(State(setup, read_keymap(setup.settings.keys)))
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -45,12 +46,6 @@ class Explorer(App[None], inherit_bindings=False):
             return False
         return True
 
-    @property
-    def palette(self) -> Palette:
-        if self.theme not in self._palettes:
-            self._palettes[self.theme] = Palette(self.current_theme, colourless=self.no_color)
-        return self._palettes[self.theme]
-
     async def on_event(self, event: events.Event) -> None:
         # Keys are performed here, in the order typed, and not passed from one widget's queue to the next.
         if isinstance(event, events.Key) and not event.is_forwarded and self.screen is self.main:
@@ -59,7 +54,7 @@ class Explorer(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for action in ACTIONS.values():
-            if action.id != "palette":
-                keys = " or ".join(self.main.keys.keys_of(action.id)) or "no key"
-                yield SystemCommand(action.help, keys, partial(self.main.perform, action.id))
+        for action in Action:
+            if action is not Action.PALETTE:
+                keys = " or ".join(self.main.state.keys.keys_of(action)) or "no key"
+                yield SystemCommand(action.help, keys, partial(self.main.perform, action))

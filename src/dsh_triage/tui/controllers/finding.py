@@ -1,148 +1,118 @@
-"""Search and filter in the open log, search across sessions, and the comparison of generations."""
+"""Narrowing the tree, search and filter in the open log, and the comparison of generations."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from dsh_triage.query.filters import Filter, complete
 from dsh_triage.query.search import Search
-from dsh_triage.tui.controllers.grep import Grep
-from dsh_triage.tui.controllers.walking import neighbour
+from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.controllers.matching import Matching
+from dsh_triage.tui.controllers.opening import Opening
+from dsh_triage.tui.controllers.shell import Controller, Shell
+from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.document import Document, Landing, Matches
-from dsh_triage.tui.model.highlighter import Highlighter
+from dsh_triage.tui.model.marks import neighbour
+from dsh_triage.tui.model.state import PaneId, State
 from dsh_triage.tui.views.parts import hanging
-from dsh_triage.tui.widgets.dialog import Page
-from dsh_triage.tui.widgets.footer import Prompt
-from dsh_triage.tui.work.jobs import Work
-from dsh_triage.tui.work.questions import Matched, compare_logs, filter_log, search_log
+from dsh_triage.tui.work.questions import compare_logs
 
-if TYPE_CHECKING:
-    from dsh_triage.tui.screens.main import MainScreen
-
-_SEARCH_GUIDE = "Text or a regular expression, in whole events. A capital makes case matter."
+SEARCH_GUIDE = "Text or a regular expression, in whole events. A capital makes case matter."
+_NARROW_GUIDE = "Part of a title, an id or a workspace; or a state or rule, as in is:refused"
 _FILTER_GUIDE = "Terms stack: type:tool/* tool:bash turn:3..5 is:error -type:step/*"
 
 
-class Finding:
-    def __init__(self, ui: "MainScreen") -> None:
-        self._ui = ui
-        self._searches: list[str] = []
+class Finding(Controller):
+    def __init__(self, state: State, shell: Shell, opening: Opening, matching: Matching) -> None:
+        super().__init__(state, shell)
+        self._opening, self._matching = opening, matching
         self._filters: list[str] = []
 
-    def do_search(self) -> None:
-        if self._is_in_tree():
-            self._ui.browsing.ask_to_narrow()
-        else:
-            self._ui.ask(Prompt("Search", _SEARCH_GUIDE, self._search, history=self._searches))
+    def handlers(self) -> Handlers:
+        return {
+            Action.SEARCH: self._ask_to_search,
+            Action.FILTER: self._ask_to_filter,
+            Action.NEXT_HIT: partial(self._to_hit, 1),
+            Action.PREVIOUS_HIT: partial(self._to_hit, -1),
+            Action.COMPARE: self._compare,
+        }
 
-    def do_filter(self) -> None:
-        document = self._ui.document
+    def _ask_to_search(self) -> None:
+        if self._is_in_tree():
+            self._ask_to_narrow()
+        else:
+            self._shell.ask(Prompt("Search", SEARCH_GUIDE, self._search, history=self._state.searches))
+
+    def _ask_to_filter(self) -> None:
+        document = self._state.document
         if document is None or self._is_in_tree():
-            self._ui.browsing.ask_to_narrow()
+            self._ask_to_narrow()
             return
         prompt = Prompt("Filter", _FILTER_GUIDE, self._filter, f"{document.filter.text} " if document.filter else "")
         prompt.complete = lambda text: complete(text, document.types, document.tools)
         prompt.history = self._filters
-        self._ui.ask(prompt)
+        self._shell.ask(prompt)
 
-    def do_next_hit(self) -> None:
-        self._to_hit(1)
+    def _ask_to_narrow(self) -> None:
+        outline, opening = self._state.outline, self._opening
+        tags = sorted({tag for entry in self._state.store.entries.values() for tag in entry.tags})
 
-    def do_previous_hit(self) -> None:
-        self._to_hit(-1)
+        def narrow(words: str) -> None:
+            outline.narrow(words)
+            opening.cursor_moved()
 
-    def do_grep(self) -> None:
-        def search_all(text: str) -> None:
-            if text:
-                Grep(self._ui, Search(text)).start()
+        def complete_tag(text: str) -> list[str]:
+            word = text.rpartition(" ")[2]
+            return [text + tag[len(word) :] for tag in tags if word.startswith("is:") and tag.startswith(word)]
 
-        self._ui.ask(Prompt("Search all sessions", _SEARCH_GUIDE, search_all, history=self._searches))
+        prompt = Prompt("Sessions", _NARROW_GUIDE, lambda _: opening.settle(), outline.narrowed_to, narrow)
+        prompt.cancelled, prompt.complete = partial(narrow, ""), complete_tag
+        self._shell.ask(prompt)
 
-    def do_compare(self) -> None:
-        ui = self._ui
-        if not ((document := ui.need_document()) and ui.entry):
+    def _compare(self) -> None:
+        state = self._state
+        if not ((document := self._need_document()) and state.entry):
             return
-        newer, *others = ui.entry.session.generations
+        newer, *others = state.entry.session.generations
         if not others:
-            ui.say("This session has only one generation.")
+            self._shell.say("This session has only one generation.")
             return
         work = partial(compare_logs, document.file if document.file in others else others[0], newer)
-        title = f"Generations · {ui.entry.title}"
-        ui.wait_for(title, "Comparing…", work, lambda blocks: ui.dialog.open(Page(title, hanging(blocks))))
-
-    def lift_search(self) -> None:
-        self._ui.tasks.drop("search")
-        if document := self._ui.document:
-            document.search = document.landing = None
-
-    def lift_filter(self) -> None:
-        self._ui.tasks.drop("filter")
-        if self._ui.document and self._ui.document.filter:
-            self._ui.document.lift_filter()
-
-    def ask_again(self, old: Document) -> None:
-        """Carry the search and the filter over to a new reading of the same log."""
-        if document := self._ui.document:
-            if old.search:
-                self.start_search(document, old.search.question)
-            if old.filter:
-                self._start_filter(document, old.filter.question, old)
-
-    def _is_in_tree(self) -> bool:
-        return self._ui.pane is self._ui.tree_pane or self._ui.document is None
-
-    def _search(self, text: str) -> None:
-        document = self._ui.document
-        if document and text:
-            self.start_search(document, Search(text))
-            self._ui.browsing.open(document.file, self._at_hit((document.row or 0) - 1, 1))
-        else:
-            self.lift_search()
-
-    def _filter(self, text: str) -> None:
-        ui, document = self._ui, self._ui.document
-        terms = Filter(text)
-        self.lift_filter()
-        if document and terms.text:
-            self._start_filter(document, terms, document)
-            ui.in_transcript = False
-            ui.activate(ui.log_pane)
-
-    def start_search(self, document: Document, search: Search) -> None:
-        document.search, document.highlighter = Matches(search.pattern, search), Highlighter(search)
-        self._collect(
-            "search", document, document.search, partial(search_log, document.file, search, document.following)
+        title = f"Generations · {state.entry.title}"
+        self._shell.wait_for(
+            title, "Comparing…", work, lambda blocks: self._shell.open_page(Page(title, [*hanging(blocks)]))
         )
 
-    def _start_filter(self, document: Document, terms: Filter, marked: Document) -> None:
-        document.filter = Matches(terms.text, terms)
-        work = partial(filter_log, document.file, terms, marked.marks.lines_by_kind(), document.following)
-        self._collect("filter", document, document.filter, work)
+    def _is_in_tree(self) -> bool:
+        return self._state.pane is PaneId.TREE or self._state.document is None
 
-    def _collect(self, name: str, document: Document, matches: Matches[Any], work: Work) -> None:
-        def told(news: Matched) -> None:
-            matches.rows.extend(news.rows)
-            matches.progress = news.progress
-            document.land()
+    def _search(self, text: str) -> None:
+        document = self._state.document
+        if document and text:
+            self._matching.start_search(document, Search(text))
+            self._opening.open(document.file, self._at_hit((document.row or 0) - 1, 1))
+        else:
+            self._matching.lift_search()
 
-        def ended(error: str | None) -> None:
-            if error:
-                matches.progress = 1
-                self._ui.say(f"The {name} stopped: {error}", "error")
-
-        self._ui.tasks.start(name, work, told, ended)
+    def _filter(self, text: str) -> None:
+        state, document = self._state, self._state.document
+        terms = Filter(text)
+        self._matching.lift_filter()
+        if document and terms.text:
+            self._matching.start_filter(document, terms, document)
+            state.log_pane = PaneId.TABLE
+            state.enter_log()
 
     def _to_hit(self, direction: int) -> None:
-        ui, document = self._ui, self._ui.document
+        state, document = self._state, self._state.document
         if document and document.search:
             rows = document.rows_at(document.row) if document.row is not None else range(1)
             # A hit inside a folded run lies ahead of the line that stands for it.
-            ui.browsing.open(document.file, self._at_hit(rows.start, direction))
-            ui.activate(ui.log_pane)
-        elif document and self._searches:
-            self._search(self._searches[-1])
-            ui.activate(ui.log_pane)
+            self._opening.open(document.file, self._at_hit(rows.start, direction))
+            state.enter_log()
+        elif document and self._state.searches:
+            self._search(self._state.searches[-1])
+            state.enter_log()
         else:
-            ui.say(f"Nothing has been searched for. {ui.keys['search']} searches.")
+            self._shell.say(f"Nothing has been searched for. {state.keys[Action.SEARCH]} searches.")
 
     def _at_hit(self, start: int, direction: int) -> Landing:
         def landing(document: Document) -> int | None:
@@ -152,7 +122,7 @@ class Finding:
             if row is None and search.progress == 1:
                 row = _visible_hit(document, search, -1 if direction > 0 else 2**32, direction)
                 hidden = " that the filter shows" if document.filter and search.rows else ""
-                self._ui.say(f"No event{hidden} matches {search.text}" if row is None else "Went round.", "dim")
+                self._shell.say(f"No event{hidden} matches {search.text}" if row is None else "Went round.", "dim")
                 return document.row if row is None else row if row < len(document.index) else None
             return row if row is not None and row < len(document.index) else None
 

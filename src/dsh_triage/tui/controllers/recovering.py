@@ -3,69 +3,74 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 from dsh_triage.text import safe_line, safe_text, short_path
+from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.controllers.opening import Opening
+from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.asking import Hint, Page
+from dsh_triage.tui.model.state import State
 from dsh_triage.tui.views.parts import BLANK, hanging, labelled, marked
-from dsh_triage.tui.widgets.dialog import Page
-from dsh_triage.tui.widgets.footer import Hint
 from dsh_triage.tui.work import changing
 from dsh_triage.tui.work.changing import Planned
 from dsh_triage.tui.work.jobs import Work
 
-if TYPE_CHECKING:
-    from dsh_triage.tui.screens.main import MainScreen
 
+class Recovering(Controller):
+    def __init__(self, state: State, shell: Shell, opening: Opening) -> None:
+        super().__init__(state, shell)
+        self._opening = opening
 
-class Recovering:
-    def __init__(self, ui: "MainScreen") -> None:
-        self._ui = ui
+    def handlers(self) -> Handlers:
+        return {Action.REPAIR: self._repair, Action.UNDO: self._undo, Action.RESUME: self._plan_resume}
 
-    def do_repair(self) -> None:
-        ui, node = self._ui, self._ui.outline.node
-        entry = ui.store.entry_holding(node.fault.path) if node.fault else node.entry
+    def _repair(self) -> None:
+        state, node = self._state, self._state.outline.node
+        entry = state.store.entry_holding(node.fault.path) if node.fault else node.entry
         if entry is None and node.fault is None:
-            ui.need_document()
+            self._need_document()
         elif store := self._writable_store(entry.session if entry else None):
             if entry and node.file in (None, entry.session.current):
                 self._plan_repair(store, entry.session, f"Repair · {entry.title}", allow_loss=False)
             elif path := (node.fault.path if node.fault else node.file and node.file.path):
                 self._plan_quarantine(store, path)
 
-    def do_undo(self) -> None:
+    def _undo(self) -> None:
         if store := self._writable_store(None):
-            self._ui.wait_for("Undo", "Looking for changes…", partial(changing.draft_undos, store), self._choose_undo)
+            self._shell.wait_for(
+                "Undo", "Looking for changes…", partial(changing.draft_undos, store), self._choose_undo
+            )
 
-    def do_resume(self) -> None:
-        ui, entry = self._ui, self._ui.entry
-        if ui.need_document() and entry and (store := self._writable_store(entry.session)):
-            title, setup = f"Continue · {entry.title}", ui.setup
+    def _plan_resume(self) -> None:
+        state, entry = self._state, self._state.entry
+        if self._need_document() and entry and (store := self._writable_store(entry.session)):
+            title, setup = f"Continue · {entry.title}", state.setup
             work = partial(changing.draft_resume, store, entry.session, setup.dsh_bin, setup.profile, setup.use_cache)
 
             def ask(planned: Planned) -> None:
                 choices = [Hint("y", "continue", partial(self._resume, title, planned))] if planned.plan.jobs else []
                 self._ask(title, planned, choices)
 
-            ui.wait_for(title, "Planning…", work, ask)
+            self._shell.wait_for(title, "Planning…", work, ask)
 
     def _writable_store(self, session: Session | None) -> Store | None:
-        setup = self._ui.setup
+        setup = self._state.setup
         if setup.selection.store is None or (session and session.directory is None):
-            self._ui.say("This log is not in a session store, and only a store's logs can be changed.", "warning")
+            self._shell.say("This log is not in a session store, and only a store's logs can be changed.", "warning")
         elif setup.read_only:
-            self._ui.say(setup.read_only, "warning")
+            self._shell.say(setup.read_only, "warning")
         else:
             return setup.selection.store
         return None
 
     def _ask(self, title: str, planned: Planned, choices: list[Hint], first: Sequence[Paragraph] = ()) -> None:
         if choices:
-            choices = [*choices, Hint("n", "cancel", self._ui.dialog.close)]
+            choices = [*choices, Hint("n", "cancel", self._shell.close_page)]
         note = "Nothing has been changed." if choices else ""
-        self._ui.dialog.open(Page(title, [*first, *hanging(planned.blocks)], choices, note=note))
+        self._shell.open_page(Page(title, [*first, *hanging(planned.blocks)], choices, note=note))
 
     def _plan_repair(self, store: Store, session: Session, title: str, allow_loss: bool) -> None:
         def ask(planned: Planned) -> None:
@@ -84,19 +89,19 @@ class Recovering:
             loss = [marked("!", "warning heading", safe_line(f"This repair {plan.loss}.")), BLANK] if is_lossy else []
             self._ask(title, planned, choices, loss)
 
-        self._ui.wait_for(title, "Planning…", partial(changing.draft_repair, store, session, allow_loss), ask)
+        self._shell.wait_for(title, "Planning…", partial(changing.draft_repair, store, session, allow_loss), ask)
 
     def _plan_quarantine(self, store: Store, path: Path) -> None:
         def ask(planned: Planned) -> None:
             apply = partial(self._apply, "Quarantine", partial(changing.quarantine, planned.plan), "Set aside.", "It")
             self._ask("Quarantine", planned, [Hint("y", "set it aside", apply)])
 
-        self._ui.wait_for("Quarantine", "Planning…", partial(changing.draft_quarantine, store, path), ask)
+        self._shell.wait_for("Quarantine", "Planning…", partial(changing.draft_quarantine, store, path), ask)
 
     def _choose_undo(self, plans: list[Planned]) -> None:
-        ui, entry = self._ui, self._ui.entry
+        state, entry = self._state, self._state.entry
         if not plans:
-            ui.say("There is nothing to undo in this store.")
+            self._shell.say("There is nothing to undo in this store.")
             return
         # The open session's change comes first.
         plans.sort(key=lambda planned: not (entry and planned.plan.record.session in (entry.id, entry.session.name)))
@@ -106,10 +111,10 @@ class Recovering:
         menu = []
         for planned in plans:
             record = planned.plan.record
-            known = ui.store.entry_with_id(record.session)
+            known = state.store.entry_with_id(record.session)
             name = safe_line(record.session) + (f"  {known.title}" if known else "")
             menu.append(labelled(safe_line(record.action), name)._replace(target=partial(self._ask_undo, planned)))
-        ui.dialog.open(Page("Undo which change?", menu))
+        self._shell.open_page(Page("Undo which change?", menu))
 
     def _ask_undo(self, planned: Planned) -> None:
         label = "undo, keeping the newer version too" if planned.plan.obstacle else "undo"
@@ -117,35 +122,36 @@ class Recovering:
         self._ask("Undo", planned, [Hint("y", label, apply)])
 
     def _apply(self, title: str, work: Work, said: str, kept: str) -> None:
-        ui = self._ui
+        state = self._state
 
         def done(folder: Path) -> None:
             lines = [marked("✓", "ok", said)]
             if kept:
                 lines += [Paragraph(f"{kept} is kept in {short_path(folder)}"), BLANK]
-                lines += [Paragraph(f"To take this back: {ui.keys['undo']} here, or dsh-triage undo.", "dim")]
-            ui.dialog.open(Page(title, lines))
+                lines += [Paragraph(f"To take this back: {state.keys[Action.UNDO]} here, or dsh-triage undo.", "dim")]
+            self._shell.open_page(Page(title, lines))
 
-        ui.wait_for(title, "Writing…", work, done, writes=True)
+        self._shell.wait_for(title, "Writing…", work, done, writes=True)
 
     def _resume(self, title: str, planned: Planned) -> None:
-        ui = self._ui
+        state = self._state
 
         def told(line: str, tone: str = "plain") -> None:
-            ui.dialog.paragraphs.append(Paragraph(safe_text(line), tone))
-            ui.dialog.do_bottom()
+            page.paragraphs.append(Paragraph(safe_text(line), tone))
 
         def stop() -> None:
             page.note, page.escape = "Stopping DSH in good order…", lambda: None
-            ui.tasks.interrupt("change")
+            self._shell.tasks.interrupt("change")
 
         def ended(error: str | None) -> None:
             page.note, page.escape = "", None
             if error:
                 told(f"✗ {error}", "error")
-            if ui.document and not ui.document.following:
-                ui.browsing.do_reload()
+            if state.document and not state.document.following:
+                self._opening.reload()
 
-        page = Page(title, [], escape=stop, note="DSH is running.", is_tall=True)
-        ui.dialog.open(page)
-        ui.tasks.start("change", partial(changing.resume, planned.plan), told, ended, niceness=0, interruptible=True)
+        page = Page(title, [], escape=stop, note="DSH is running.", is_tall=True, keeps_to_end=True)
+        self._shell.open_page(page)
+        self._shell.tasks.start(
+            "change", partial(changing.resume, planned.plan), told, ended, niceness=0, interruptible=True
+        )

@@ -6,24 +6,21 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dsh_triage.errors import TriageError
 from dsh_triage.reports.check_text import finding_lines
 from dsh_triage.reports.signal import signal_text
 from dsh_triage.text import plural, safe_json, safe_line, safe_text, short_path
+from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.controllers.shell import Controller
 from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.asking import Hint, Page, Prompt
 from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.state import PaneId, Tab
 from dsh_triage.tui.views.event import json_text
 from dsh_triage.tui.views.parts import BLANK, marked
-from dsh_triage.tui.widgets.details import DETAILS, FINDINGS
-from dsh_triage.tui.widgets.dialog import Page
-from dsh_triage.tui.widgets.footer import Hint, Prompt
 from dsh_triage.tui.work.jobs import Work
 from dsh_triage.tui.work.questions import export_one, export_redacted
-
-if TYPE_CHECKING:
-    from dsh_triage.tui.screens.main import MainScreen
 
 # In base64 this fills the 100,000 bytes that many terminals allow for OSC 52.
 MOST_COPIED_BYTES = 74_000
@@ -33,28 +30,34 @@ _REDACTED = (
 )
 
 
-class Sharing:
-    def __init__(self, ui: "MainScreen") -> None:
-        self._ui = ui
+class Sharing(Controller):
+    def handlers(self) -> Handlers:
+        return {
+            Action.COPY: self._copy_what_is_in_front,
+            Action.COPY_PATH: self._copy_path,
+            Action.EXPORT: self._export,
+        }
 
-    def do_copy(self) -> None:
-        ui, document = self._ui, self._ui.document
-        if document and ui.pane is not ui.tree_pane and (findings := self._findings_in_front(document, document.row)):
-            self._copy(safe_text(findings), "the finding", f" In the JSON tab, {ui.keys['copy']} copies the event.")
-        elif document is None or document.row is None or ui.pane is ui.tree_pane:
-            self.do_copy_path()
+    def _copy_what_is_in_front(self) -> None:
+        state, document = self._state, self._state.document
+        if document and state.pane is not PaneId.TREE and (findings := self._findings_in_front(document, document.row)):
+            self._copy(
+                safe_text(findings), "the finding", f" In the JSON tab, {state.keys[Action.COPY]} copies the event."
+            )
+        elif document is None or document.row is None or state.pane is PaneId.TREE:
+            self._copy_path()
         else:
             lines = json_text(document.index.row(document.row)).split("\n")
             self._copy("\n".join(map(safe_json, lines)), "the event")
 
-    def do_copy_path(self) -> None:
-        node = self._ui.outline.node
-        path = node.fault.path if node.fault else node.file or self._ui.setup.selection.label
+    def _copy_path(self) -> None:
+        node = self._state.outline.node
+        path = node.fault.path if node.fault else node.file or self._state.setup.selection.label
         self._copy(safe_line(str(Path(str(path)).absolute())), "the path")
 
-    def do_export(self) -> None:
-        ui = self._ui
-        if not ((document := ui.need_document()) and (entry := ui.entry)):
+    def _export(self) -> None:
+        state = self._state
+        if not ((document := self._need_document()) and (entry := state.entry)):
             return
         file, name = document.file, re.sub(r"[^\w.-]+", "-", entry.short_id).strip("-.") or "session"
         redacted = partial(self._ask, f"{name}-redacted", "", lambda out: partial(export_redacted, entry.session, out))
@@ -69,15 +72,15 @@ class Sharing:
             Paragraph(text, "output", ((f"{hint.key}  ", "key"), (f"{title:<14}", "heading")), hint.run)
             for hint, title, text in options
         ]
-        ui.dialog.open(Page(f"Export · {entry.title}", menu, [hint for hint, *_ in options]))
+        self._shell.open_page(Page(f"Export · {entry.title}", menu, [hint for hint, *_ in options]))
 
     def _findings_in_front(self, document: Document, row: int | None) -> str:
-        marks, tab = document.marks, self._ui.details.tab
-        if tab == FINDINGS:
+        marks, tab = document.marks, self._state.tab
+        if tab is Tab.FINDINGS:
             problems, signals = marks.problems, list(marks.signals)
         elif row is None:  # The first finding is shown while its row is still being read.
             problems, signals = marks.problems[:1], []
-        elif tab == DETAILS:
+        elif tab is Tab.DETAILS:
             line = document.index.lines[row]
             problems = marks.problems_in(document.rows_at(row))
             signals = [signal for signal in marks.signals_around(line) if signal.evidence.lines[0] == line]
@@ -87,10 +90,10 @@ class Sharing:
         return "\n".join([*lines, *map(signal_text, signals)])
 
     def _copy(self, text: str, what: str, remark: str = "") -> None:
-        ui, size = self._ui, len(text.encode())
+        size = len(text.encode())
         if size <= MOST_COPIED_BYTES:
-            ui.app.copy_to_clipboard(text)
-            ui.say(f"Sent {what} to your terminal's clipboard ({plural(size, 'byte')}).{remark}", "ok")
+            self._shell.copy(text)
+            self._shell.say(f"Sent {what} to your terminal's clipboard ({plural(size, 'byte')}).{remark}", "ok")
             return
 
         def save(name: str) -> None:
@@ -100,10 +103,10 @@ class Sharing:
                     stream.write(text + "\n")
             except OSError as error:
                 raise TriageError(f"Cannot write {path}: {error.strerror}") from error
-            ui.say(f"Saved {what} as {short_path(path)}", "ok")
+            self._shell.say(f"Saved {what} as {short_path(path)}", "ok")
 
         guide = f"At {size:,} bytes, {what} is too large for a terminal's clipboard."
-        ui.ask(
+        self._shell.ask(
             Prompt(
                 "Save as",
                 guide,
@@ -113,7 +116,6 @@ class Sharing:
         )
 
     def _ask(self, stem: str, suffix: str, work_for: Callable[[Path], Work]) -> None:
-        ui = self._ui
 
         def export(name: str) -> None:
             path = self._outside_store(name)
@@ -122,18 +124,18 @@ class Sharing:
             done = [marked("✓", "ok", f"Written to {short_path(path)}")]
             if not suffix:
                 done += [BLANK, Paragraph("It is a session root, which dsh-triage and DSH read like any other.", "dim")]
-            ui.wait_for(
-                "Export", "Writing…", work_for(path), lambda _: ui.dialog.open(Page("Export", done)), writes=True
+            self._shell.wait_for(
+                "Export", "Writing…", work_for(path), lambda _: self._shell.open_page(Page("Export", done)), writes=True
             )
 
-        ui.dialog.close()
+        self._shell.close_page()
         guide = f"A new {'file' if suffix else 'directory'}, in {short_path(Path.cwd())} unless you give a path."
-        ui.ask(Prompt("Export to", guide, export, _unused(stem, suffix)))
+        self._shell.ask(Prompt("Export to", guide, export, _unused(stem, suffix)))
 
     def _outside_store(self, name: str) -> Path:
         if not name.strip():
             raise TriageError("Give a name.")
-        path, store = Path(os.path.expanduser(name.strip())).absolute(), self._ui.setup.selection.store
+        path, store = Path(os.path.expanduser(name.strip())).absolute(), self._state.setup.selection.store
         if store and path.resolve().is_relative_to(store.whole_root.resolve()):
             raise TriageError(f"{path} is inside the session store, where it could disturb DSH. Choose another place.")
         return path

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -11,6 +12,11 @@ from dsh_triage.log.findings import Finding
 from dsh_triage.log.index import RowIndex
 from dsh_triage.reports.phrases import place_words
 from dsh_triage.text import safe_line
+
+
+def neighbour(ascending: Sequence[int], here: int, direction: int) -> int | None:
+    at = bisect_right(ascending, here) if direction > 0 else bisect_left(ascending, here) - 1
+    return ascending[at] if 0 <= at < len(ascending) else None
 
 
 class Problem(NamedTuple):

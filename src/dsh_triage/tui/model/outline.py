@@ -78,6 +78,13 @@ class Outline:
             self.folded.discard(key)
         self._made_for = None
 
+    def narrow(self, words: str) -> None:
+        """The cursor goes to the first session that matches."""
+        self.narrowed_to = words.strip()
+        if self.narrowed_to:
+            self.folded.clear()
+            self.key = next((node.key for node in self.nodes if node.entry and self.matches(node.entry)), self.key)
+
     def fold(self, key: str) -> None:
         self.folded ^= {key}
         self._made_for = None

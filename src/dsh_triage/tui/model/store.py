@@ -83,7 +83,7 @@ def badges_of(analysis: Analysis | None, status: Status | None = None) -> list[B
     """At least one, the gravest first."""
     found = {verdict_badge(analysis), status and _STATE_BADGES.get(status.state)}
     if analysis:
-        found |= {LOOPING if analysis.detours else None, WARNED if analysis.warnings else None}
+        found |= {LOOPING if analysis.detours.looping else None, WARNED if analysis.warnings else None}
     return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]
 
 

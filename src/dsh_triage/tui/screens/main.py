@@ -8,26 +8,29 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
+from textual.widget import Widget
 
-from dsh_triage.analysis.state import Status
-from dsh_triage.text import safe_line, safe_text, short_path
-from dsh_triage.tui.actions import Keymap
+from dsh_triage.text import safe_text
+from dsh_triage.tui.actions import Action
 from dsh_triage.tui.controllers.browsing import Browsing
 from dsh_triage.tui.controllers.finding import Finding
+from dsh_triage.tui.controllers.grep import Grep
+from dsh_triage.tui.controllers.matching import Matching
+from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.recovering import Recovering
 from dsh_triage.tui.controllers.sharing import Sharing
 from dsh_triage.tui.controllers.viewing import Viewing
 from dsh_triage.tui.controllers.walking import Walking
 from dsh_triage.tui.lines import Paragraph
-from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.outline import Outline
-from dsh_triage.tui.model.store import SessionItem, StoreModel
-from dsh_triage.tui.setup import Setup
+from dsh_triage.tui.model.asking import Hint, Page, Prompt
+from dsh_triage.tui.model.state import PaneId, State
 from dsh_triage.tui.tasks import Tasks
+from dsh_triage.tui.themes import Palette
+from dsh_triage.tui.views.hints import useful_actions
 from dsh_triage.tui.views.parts import marked
 from dsh_triage.tui.widgets.details import Details
-from dsh_triage.tui.widgets.dialog import Dialog, Page
-from dsh_triage.tui.widgets.footer import Footer, Prompt
+from dsh_triage.tui.widgets.dialog import Dialog
+from dsh_triage.tui.widgets.footer import Footer
 from dsh_triage.tui.widgets.header import Header
 from dsh_triage.tui.widgets.pane import Pane
 from dsh_triage.tui.widgets.table import Table
@@ -35,48 +38,60 @@ from dsh_triage.tui.widgets.transcript import Transcript
 from dsh_triage.tui.widgets.tree import Tree
 from dsh_triage.tui.work.jobs import Work
 
-SIDE_BY_SIDE_COLUMNS = 100
-_STACKED_LINES = 18
-
 
 class MainScreen(Screen[None], inherit_bindings=False):
+    """The `Shell` of the controllers and the `Host` of the widgets."""
+
     AUTO_FOCUS = None
 
-    def __init__(self, setup: Setup, keys: Keymap) -> None:
+    def __init__(self, state: State) -> None:
         super().__init__()
-        self.setup, self.keys = setup, keys
-        self.tasks = Tasks(setup.jobs, self._update_soon)
-        self.store = StoreModel(setup.selection.sessions)
-        self.outline = Outline(self.store, setup.all_generations)
-        self.document: Document | None = None
-        self.zoomed = self.in_transcript = False
+        self.state = state
+        self.tasks = Tasks(state.setup.jobs, self.update_soon)
+        self.is_update_due = False
+        self._palettes: dict[str, Palette] = {}
 
-        self.header = Header(self.store, setup.label or short_path(setup.selection.label))
-        self.tree_pane, self.table, self.transcript = Tree(self.store, self.outline), Table(), Transcript()
-        self.details, self.dialog, self.footer = Details(), Dialog(), Footer()
-        self.details.tab_keys = tuple(keys[f"tab_{name}"] for name in ("details", "findings", "json", "session"))
-        self.pane: Pane = self.tree_pane
-        self._panes = (self.tree_pane, self.table, self.transcript, self.details)
-        self._right = Vertical(self.table, self.transcript, self.details, id="right")
+        self.header, self.dialog, self.footer = Header(self), Dialog(self), Footer(self)
+        self.tree_pane, self.table, self.transcript = Tree(self), Table(self), Transcript(self)
+        self.details = Details(self)
+        self.panes: dict[PaneId, Pane] = {
+            PaneId.TREE: self.tree_pane,
+            PaneId.TABLE: self.table,
+            PaneId.TRANSCRIPT: self.transcript,
+            PaneId.DETAILS: self.details,
+        }
+        self._right = Vertical(*(pane for pane in self.panes.values() if pane is not self.tree_pane), id="right")
 
-        self.browsing, self.walking, self.finding = Browsing(self), Walking(self), Finding(self)
-        self.viewing = Viewing(self)
-        self._controllers = (self.browsing, self.walking, self.finding, self.viewing, Sharing(self), Recovering(self))
-        for pane in (*self._panes, self.dialog):
-            pane.moved, pane.clicked, pane.resized = partial(self._moved, pane), self._clicked, self._update_soon
-        self.footer.clicked = self.update
-        self._update_is_due = False
+        matching = Matching(state, self)
+        self.opening = opening = Opening(state, self, matching)
+        walking = Walking(state, self, opening, matching)
+        controllers = (
+            opening,
+            walking,
+            Browsing(state, self, opening),
+            Finding(state, self, opening, matching),
+            Grep(state, self, walking, matching),
+            Recovering(state, self, opening),
+            Sharing(state, self),
+            Viewing(state, self),
+        )
+        self.handlers = {
+            Action.THEME: self._switch_theme,
+            Action.PALETTE: lambda: self.app.action_command_palette(),
+            Action.QUIT: lambda: self.app.exit(),
+            **{action: handler for each in controllers for action, handler in each.handlers().items()},
+        }
 
     def compose(self) -> ComposeResult:
         yield from (self.header, Horizontal(self.tree_pane, self._right, id="panes"), self.footer, self.dialog)
 
     def on_mount(self) -> None:
-        self.browsing.start()
+        self.opening.start()
         self.update()
 
     def on_unmount(self) -> None:
         self.tasks.drop_all()
-        self.show(None)
+        self.state.show(None)
 
     def on_resize(self) -> None:
         self.update()
@@ -86,23 +101,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.footer.prompt.insert(" ".join(event.text[:2000].splitlines()))
             self.update()
 
-    @property
-    def log_pane(self) -> Table | Transcript:
-        return self.transcript if self.in_transcript else self.table
-
-    @property
-    def entry(self) -> SessionItem | None:
-        return self.store.entry_of(self.document.file) if self.document else None
-
-    @property
-    def status(self) -> Status | None:
-        """The open session's state, unless an older generation is being looked at."""
-        entry = self.entry
-        return entry.status if entry and self.document and self.document.file == entry.session.current else None
-
     def press(self, key: str, character: str | None) -> None:
         self.footer.message = None
-        action = self.keys.action_for(key, character)
+        action = self.state.keys.action_for(key, character)
         if self.footer.prompt:
             self.footer.press(key, character)
         elif self.dialog.page:
@@ -112,30 +113,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
             return
         self.update()
 
-    def perform(self, action: str) -> None:
-        """The active pane has the first say."""
-        if (handler := getattr(self.pane, f"do_{action}", None)) is None:
-            self.browsing.settle()
-            handler = next(filter(None, (getattr(each, f"do_{action}", None) for each in self._controllers)))
+    def perform(self, action: Action) -> None:
+        pane = self.panes[self.state.pane]
+        pane.sync()
+        if (handler := pane.handlers().get(action)) is None:
+            self.opening.settle()
+            handler = self.handlers[action]
         handler()
         self.update()
-
-    def show(self, document: Document | None) -> None:
-        if self.document:
-            self.document.index.close()
-        self.document = document
-        self.table.show(document)
-        self.transcript.show(document)
-        if document is None and self.pane is self.log_pane:
-            self.pane = self.tree_pane
-
-    def activate(self, pane: Pane) -> None:
-        self.pane = pane
-
-    def need_document(self) -> Document | None:
-        if self.document is None:
-            self.say("Choose a session first.")
-        return self.document
 
     def say(self, text: str, tone: str = "plain") -> None:
         self.footer.say(text, tone)
@@ -143,89 +128,104 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def ask(self, prompt: Prompt) -> None:
         self.footer.prompt = prompt
 
-    def report_failure(self, error: str | None) -> None:
-        if error:
-            self.say(error, "error")
+    def open_page(self, page: Page) -> None:
+        self.dialog.open(page)
+
+    def close_page(self) -> None:
+        self.dialog.close()
 
     def wait_for(
         self, title: str, doing: str, work: Work, then: Callable[[Any], None], *, writes: bool = False
     ) -> None:
-        """Run a job behind a dialog, and pass on the last thing that it says. One that `writes` is never killed."""
         said: list[Any] = [None]
 
         def ended(error: str | None) -> None:
-            self.dialog.close()
+            self.close_page()
             if error:
-                self.dialog.open(Page(title, [marked("✗", "error", safe_text(error))]))
+                self.open_page(Page(title, [marked("✗", "error", safe_text(error))]))
             else:
                 then(said[-1])
 
         stop = partial(self.tasks.interrupt, "change") if writes else None
-        self.dialog.open(Page(title, [Paragraph(doing, "dim")], (), partial(self.tasks.drop, "change"), stop))
+        self.open_page(Page(title, [Paragraph(doing, "dim")], (), partial(self.tasks.drop, "change"), stop))
         self.tasks.start("change", work, said.append, ended, interruptible=writes)
 
+    def after(self, seconds: float, then: Callable[[], None]) -> Callable[[], None]:
+        def ring() -> None:
+            then()
+            self.update()
+
+        return self.set_timer(seconds, ring).stop
+
+    def copy(self, text: str) -> None:
+        self.app.copy_to_clipboard(text)
+
+    @property
+    def palette(self) -> Palette:
+        app = self.app
+        if app.theme not in self._palettes:
+            self._palettes[app.theme] = Palette(app.current_theme, colourless=app.no_color)
+        return self._palettes[app.theme]
+
+    def moved(self, widget: Widget) -> None:
+        state = self.state
+        if widget is self.tree_pane:
+            state.way_back.clear()
+            self.opening.cursor_moved()
+        elif widget is self.transcript:
+            self.transcript.cursor_moved()
+        if state.document and widget is self.panes[state.log_pane]:
+            state.document.has_moved = True
+        self.update_soon()
+
+    def clicked(self, widget: Widget, twice: bool) -> None:
+        self.footer.message = None
+        if widget is self.dialog:
+            self.dialog.press(None, Action.OPEN if twice else None)
+        else:
+            self.state.pane = next(name for name, pane in self.panes.items() if pane is widget)
+            if twice:
+                self.perform(Action.OPEN)
+        self.update()
+
+    def update_soon(self) -> None:
+        if not self.is_update_due:
+            self.is_update_due = True
+            self.call_later(self.update)
+
     def update(self) -> None:
-        self._update_is_due = False
+        self.is_update_due = False
         if not self.is_attached:
             return
         self._arrange()
-        if (document := self.document) and (entry := self.entry):
-            scanned = self.store.stamps.get(document.file)
-            own_title = document.analysis and document.analysis.facts.title
-            self.log_pane.title = safe_line(own_title, 200) if own_title else entry.title
-            self.log_pane.is_stale = bool(document.stamp and scanned and scanned.size > document.stamp.size)
-        if self.in_transcript:
-            self.transcript.sync()
-        if self.details.display:
-            self.viewing.fill_details()
-        if self.dialog.page:
-            self.footer.hints, self.footer.last_hints = self.dialog.hints(self.keys), ()
-        else:
-            self.footer.hints = list(self.viewing.hints())
-            self.footer.last_hints = self.viewing.hint("help"), self.viewing.hint("quit")
-        for widget in (self.header, *self._panes, self.dialog, self.footer):
+        for widget in (self.header, *self.panes.values(), self.dialog):
             widget.repaint()
+        if self.dialog.page:
+            self.footer.hints, self.footer.last_hints = self.dialog.hints(), ()
+        else:
+            self.footer.hints = [self._hint(action, label) for action, label in useful_actions(self.state)]
+            self.footer.last_hints = [self._hint(action, action.hint) for action in (Action.HELP, Action.QUIT)]
+        self.footer.repaint()
 
-    def _update_soon(self) -> None:
-        if not self._update_is_due:
-            self._update_is_due = True
-            self.call_later(self.update)
+    def _hint(self, action: Action, label: str) -> Hint:
+        return Hint(self.state.keys[action], label, partial(self.perform, action))
 
     def _arrange(self) -> None:
-        """On a small screen the panes take turns."""
-        width, height = self.app.size
-        is_wide = width >= SIDE_BY_SIDE_COLUMNS
-        shown = {self.pane}
-        if not self.zoomed and is_wide:
-            shown |= {self.tree_pane, self.details, self.log_pane if self.document else self.details}
-        elif not self.zoomed and self.pane is self.table and height >= _STACKED_LINES:
-            shown.add(self.details)
-        for pane in self._panes:
-            pane.display, pane.active = pane in shown, pane is self.pane and not self.dialog.page
-            pane.is_covered = bool(self.dialog.page or self.footer.prompt)
-        self._right.display = shown != {self.tree_pane}
+        state = self.state
+        width, height = state.size = self.app.size
+        state.is_covered = bool(self.dialog.page or self.footer.prompt)
+        shown = state.shown
+        for name, pane in self.panes.items():
+            pane.display, pane.active = name in shown, name is state.pane and not self.dialog.page
+        self._right.display = shown != {PaneId.TREE}
         self.tree_pane.set_class(len(shown) == 1, "-alone")
-        self.details.set_class(self.pane is self.details or not is_wide, "-tall")
+        self.details.set_class(state.pane is PaneId.DETAILS or not state.is_wide, "-tall")
         self.dialog.display = self.dialog.page is not None
         if self.dialog.page:
             self.dialog.fit_in(width, height - 2)
 
-    def _moved(self, pane: Pane) -> None:
-        if pane is self.tree_pane:
-            self.walking.way_back.clear()
-            self.browsing.cursor_moved()
-        elif pane is self.transcript:
-            self.transcript.cursor_moved()
-        if self.document and pane is self.log_pane:
-            self.document.has_moved = True
-        self._update_soon()
-
-    def _clicked(self, pane: Pane, twice: bool) -> None:
-        self.footer.message = None
-        if pane is self.dialog:
-            self.dialog.press(None, "open" if twice else None)
+    def _switch_theme(self) -> None:
+        if self.app.no_color:
+            self.say("NO_COLOR is set, so the terminal's own colours are used.")
         else:
-            self.activate(pane)
-            if twice:
-                self.perform("open")
-        self.update()
+            self.app.theme = "light" if self.app.current_theme.dark else "dark"

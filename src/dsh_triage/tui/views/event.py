@@ -14,7 +14,7 @@ from dsh_triage.reports.reading import render, render_chunks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.schema.values import as_object, dump_json
 from dsh_triage.text import plural, safe_line, safe_text
-from dsh_triage.tui.actions import Keymap
+from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToLine, first_link, row_links
@@ -40,7 +40,7 @@ def details_page(document: Document, number: int, status: Status | None, keys: K
     for part in _details(document, number, status, keys):
         if first and part.target == first.target and part.tone == "link":
             first = None
-            yield part._replace(label=((f"{keys['open']} ", "key"), *part.label))
+            yield part._replace(label=((f"{keys[Action.OPEN]} ", "key"), *part.label))
         else:
             yield part
 
@@ -75,7 +75,7 @@ def _details(document: Document, number: int, status: Status | None, keys: Keyma
         return
     run = document.read_run(rows)
     shown = "" if len(run) == len(rows) else f", of which the first {len(run) - 1:,} say this"
-    yield Paragraph(f"{plural(len(rows), 'row')} of chunks{shown}. {keys['fold']} unfolds them.", "dim")
+    yield Paragraph(f"{plural(len(rows), 'row')} of chunks{shown}. {keys[Action.FOLD]} unfolds them.", "dim")
     yield from from_blocks(render_chunks(run))
 
 

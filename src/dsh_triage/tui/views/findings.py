@@ -14,7 +14,7 @@ from dsh_triage.reports.signal import signal_sections, signal_title
 from dsh_triage.rules.catalogue import RULES
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
-from dsh_triage.tui.actions import Keymap
+from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToLine, ToRow, ToSession
@@ -37,7 +37,7 @@ def _sentence(text: str) -> str:
 def _rule(finding: Finding, keys: Keymap, *, in_store: bool = True) -> Iterator[Paragraph]:
     rule, cause = RULES[finding.code], finding.cause
     yield labelled("Cause", safe_line(cause), "warning") if cause else labelled("Usual cause", rule.cause)
-    here = f"Here, press {keys['repair']}." if in_store else "The log must be in a session store for that."
+    here = f"Here, press {keys[Action.REPAIR]}." if in_store else "The log must be in a session store for that."
     yield labelled("What to do", f"{rule.remedy} {here}" if _COMMANDS.search(rule.remedy) else rule.remedy)
     yield labelled("The rule", rule.meaning, "output")
     if rule.dsh_says:
@@ -82,8 +82,9 @@ def cut_off_page(status: Status, keys: Keymap) -> Iterator[Paragraph]:
         part = labelled(label.capitalize(), text, "warning" if label == "outcome unknown" else "plain", _WIDE_LABEL)
         yield part._replace(tone="link", target=ToSession(text)) if text in children else part
     if status.state.is_cut_off:
-        effects = "A call whose outcome is unknown may have had effects. " * bool(status.analysis.ending.unknown_calls)
-        yield Paragraph(f"{effects}{keys['resume']} shows the plan for continuing.", "dim")
+        is_unsure = bool(status.analysis.ending.unknown_calls)
+        effects = "A call whose outcome is unknown may have had effects. " if is_unsure else ""
+        yield Paragraph(f"{effects}{keys[Action.RESUME]} shows the plan for continuing.", "dim")
 
 
 def findings_page(document: Document, status: Status | None) -> Iterator[Paragraph]:

@@ -1,11 +1,12 @@
 """The help page."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from dsh_triage.query.filters import TERMS
 from dsh_triage.settings import settings_path
 from dsh_triage.text import short_path
-from dsh_triage.tui.actions import GROUPS, Keymap
+from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.store import BADGES
 from dsh_triage.tui.views.parts import BLANK, heading
@@ -17,9 +18,9 @@ def help_page(keys: Keymap) -> Iterator[Paragraph]:
     def item(name: str, tone: str, text: str) -> Paragraph:
         return Paragraph(text, label=((f" {name:<{_KEY_CELLS - 2}} ", tone),))
 
-    for group, actions in GROUPS.items():
+    for group, actions in groupby(Action, key=lambda action: action.group):
         yield heading(group)
-        yield from (item(" ".join(keys.keys_of(action.id)), "key", action.help) for action in actions)
+        yield from (item(" ".join(keys.keys_of(action)), "key", action.help) for action in actions)
         yield BLANK
     yield heading("Marks")
     yield from (item(badge.glyph, badge.tone, f"{badge.word}: {badge.meaning}") for badge in BADGES)

@@ -12,7 +12,7 @@ from dsh_triage.reports.phrases import moment
 from dsh_triage.rules.catalogue import RULES
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
-from dsh_triage.tui.actions import Keymap
+from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToSession, ToSessions
@@ -43,11 +43,13 @@ def session_page(
     if analysis and analysis.version is not None:
         packing = "zstd" if analysis.compressed else "plain"
         size = f", {plural(document.stamp.size, 'byte')} stored" if document.stamp else ""
-        events = plural(analysis.event_count or 0, "event") + " so far" * (not document.is_judged)
+        events = plural(analysis.event_count or 0, "event") + ("" if document.is_judged else " so far")
         yield labelled("Format", f"v{analysis.version}, {packing}, {events}{size}")
     if len(entry.session.generations) > 1:
         versions = ", ".join(f"v{file.version}" for file in entry.session.generations if file.version is not None)
-        yield labelled("Generations", f"{versions or len(entry.session.generations)} ({keys['compare']} compares them)")
+        yield labelled(
+            "Generations", f"{versions or len(entry.session.generations)} ({keys[Action.COMPARE]} compares them)"
+        )
     if entry.parent:
         yield link(f"{_relation(entry)} of", entry.parent.title, ToSession(entry.parent.id))
     for child in entry.children[:_CHILDREN_LISTED]:
@@ -80,7 +82,7 @@ def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys:
         return
     scanned = [entry.analysis for entry in entries if entry.analysis]
     events = plural(sum(analysis.event_count or 0 for analysis in scanned), "event")
-    yield heading(f"{plural(len(entries), 'session')}, {events}" + " so far" * store.scanning)
+    yield heading(f"{plural(len(entries), 'session')}, {events}" + (" so far" if store.scanning else ""))
     yield Paragraph(f"Judged by the rules of DSH {DSH_RELEASE}.", "dim")
     if store.faults:
         faults = plural(len(store.faults), "store fault")
@@ -100,5 +102,5 @@ def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys:
             cells = max(map(len, counts)) + 2
             for code, count in counts.most_common():
                 yield counted(count, glyph, tone, code, RULES[code].meaning if code in RULES else "", cells)
-    advice = f"{keys['next_problem']} goes to the next problem, and {keys['next_detour']} to the next detour."
-    yield from (BLANK, Paragraph(f"{advice} {keys['open']} on a line here lists its sessions.", "dim"))
+    advice = f"{keys[Action.NEXT_PROBLEM]} goes to the next problem, and {keys[Action.NEXT_DETOUR]} to the next detour."
+    yield from (BLANK, Paragraph(f"{advice} {keys[Action.OPEN]} on a line here lists its sessions.", "dim"))

@@ -1,6 +1,6 @@
 """The base of every widget here: it paints a screenful of lines, and refreshes only what differs from the last."""
 
-from typing import TYPE_CHECKING, cast
+from typing import Protocol
 
 from rich.segment import Segment
 from textual.geometry import Region, Size
@@ -8,19 +8,38 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from dsh_triage.tui.lines import Line, fit, width_of
+from dsh_triage.tui.model.state import State
+from dsh_triage.tui.themes import Palette
 
-if TYPE_CHECKING:
-    from dsh_triage.tui.app import Explorer
+
+class Host(Protocol):
+    """What a widget is handed by the screen that it is on."""
+
+    state: State
+
+    @property
+    def palette(self) -> Palette: ...
+
+    def update_soon(self) -> None: ...
+
+    def moved(self, widget: Widget) -> None:
+        """The user has moved the widget's cursor."""
+
+    def clicked(self, widget: Widget, twice: bool) -> None: ...
 
 
 class Canvas(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, host: Host) -> None:
+        super().__init__()
+        self.host, self.state = host, host.state
         self._painted: list[Line] = []
         self._painted_size: Size | None = None
         self.auto_links = False
+
+    def sync(self) -> None:
+        """Catch up with the state. It comes before any painting."""
 
     def paint(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -43,13 +62,14 @@ class Canvas(Widget):
     def render_line(self, y: int) -> Strip:
         if self._painted_size != self.outer_size:
             self._paint()
-        palette = cast("Explorer", self.app).palette
+        palette = self.host.palette
         if y >= len(self._painted):
             return Strip([])
         segments = Segment.simplify(Segment(text, palette[tones]) for text, tones in self._painted[y])
         return Strip(segments, self.outer_size.width)
 
     def _paint(self) -> None:
+        self.sync()
         width, height = self._painted_size = self.outer_size
         lines = self.paint(width, height)[:height] if width and height else []
         self._painted = [fit(line, width) for line in (*lines, *[()] * (height - len(lines)))]

@@ -1,50 +1,51 @@
 """A page over the panes: help, a plan that asks, a menu, a list of hits."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
-from dsh_triage.tui.actions import Keymap
-from dsh_triage.tui.lines import Line, Paragraph, width_of, wrap
-from dsh_triage.tui.widgets.footer import Hint
+from dsh_triage.tui.actions import Action
+from dsh_triage.tui.lines import Line, in_pieces, width_of, wrap
+from dsh_triage.tui.model.asking import Hint, Page
+from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.pager import TextPager
 
 _WIDEST = 112
 _WIDTH_WITH_MARGINS = 100
 
 
-@dataclass
-class Page:
-    """A paragraph's target here is a function to call. `escape` takes the place of closing, while work is going on."""
-
-    title: str
-    paragraphs: Iterable[Paragraph]
-    choices: Sequence[Hint] = ()
-    closed: Callable[[], None] = lambda: None
-    escape: Callable[[], None] | None = None
-    note: str = ""
-    """At the foot of the frame; a question is followed by its choices."""
-    is_tall: bool = False
-
-
 class Dialog(TextPager):
-    def __init__(self) -> None:
-        super().__init__()
+    active = True
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
         self.page: Page | None = None
-        self.active = True
+        self._taken = 0
+
+    @property
+    def is_covered(self) -> bool:
+        return False
 
     def open(self, page: Page) -> None:
-        self.page = page
-        self.show(page.paragraphs)
+        self.page, self._taken = page, 0
+        self.show(())
+        self.top, self.cursor = page.left_at
 
     def close(self) -> None:
         page, self.page = self.page, None
-        self.show(())
         if page:
+            page.left_at = self.top, self.cursor
             page.closed()
+        self.show(())
+
+    def sync(self) -> None:
+        if (page := self.page) and len(page.paragraphs) > self._taken:
+            self.paragraphs += in_pieces(page.paragraphs[self._taken :])
+            self._taken = len(page.paragraphs)
+            if page.keeps_to_end:
+                self.jump(1)
 
     def fit_in(self, width: int, height: int) -> None:
         """As tall as its text, where there is room."""
+        self.sync()
         if width >= _WIDTH_WITH_MARGINS:
             width, height = min(_WIDEST, width - 8), height - 2
         lines = height if self.page and self.page.is_tall else 0
@@ -63,25 +64,28 @@ class Dialog(TextPager):
         # The bottom line has the choices too, so they are left out here rather than cut.
         return (*note, *spans) if width_of((*note, *spans)) <= self.room[0] - 3 else note
 
-    def press(self, character: str | None, action: str | None) -> None:
+    def press(self, character: str | None, action: Action | None) -> None:
         if self.page is None:
             return
+        self.sync()
         if choice := next((choice for choice in self.page.choices if choice.key == character), None):
             choice.run()
-        elif action in ("back", "quit", "help"):
+        elif action in (Action.BACK, Action.QUIT, Action.HELP):
             (self.page.escape or self.close)()
-        elif action == "open" and callable(target := self.target):
+        elif action is Action.OPEN and callable(target := self.target):
             target()
-        elif action == "open" and not (self.page.choices or self.page.escape):
+        elif action is Action.OPEN and not (self.page.choices or self.page.escape):
             self.close()
-        elif move := getattr(self, "do_page_down" if action == "fold" else f"do_{action}", None):
+        elif action and (move := self.handlers().get(Action.PAGE_DOWN if action is Action.FOLD else action)):
             move()
 
-    def hints(self, keys: Keymap) -> list[Hint]:
+    def hints(self) -> list[Hint]:
         assert self.page is not None
-        hints = list(self.page.choices)
+        keys, hints = self.state.keys, list(self.page.choices)
         if callable(self.target):
-            hints.append(Hint(keys["open"], "choose", partial(self.press, None, "open")))
+            hints.append(Hint(keys[Action.OPEN], "choose", partial(self.press, None, Action.OPEN)))
         if self.extent() != (0, 1):
-            hints.append(Hint(keys["up"] + keys["down"], "scroll", self.do_page_down))
-        return [*hints, Hint(keys["back"], "stop" if self.page.escape else "close", partial(self.press, None, "back"))]
+            arrows = keys[Action.UP] + keys[Action.DOWN]
+            hints.append(Hint(arrows, "scroll", partial(self.press, None, Action.PAGE_DOWN)))
+        label = "stop" if self.page.escape else "close"
+        return [*hints, Hint(keys[Action.BACK], label, partial(self.press, None, Action.BACK))]

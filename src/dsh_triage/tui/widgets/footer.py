@@ -1,9 +1,6 @@
 """The bottom of the screen: hints for the keys, a message, or a line to type in."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from os.path import commonprefix
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from rich.cells import cell_len
 from textual import events
@@ -12,81 +9,20 @@ from textual.geometry import Offset
 from dsh_triage.errors import TriageError
 from dsh_triage.text import safe_line, safe_text
 from dsh_triage.tui.lines import Line, Paragraph, fit, toned, width_of, wrap
-from dsh_triage.tui.widgets.canvas import Canvas
+from dsh_triage.tui.model.asking import Hint, Prompt
+from dsh_triage.tui.widgets.canvas import Canvas, Host
 
 _MOST_MESSAGE_LINES = 4
 
 
-class Hint(NamedTuple):
-    key: str
-    label: str
-    run: Callable[[], None]
-
-
-@dataclass
-class Prompt:
-    """A question. `submit` may raise TriageError, which is shown while the question stays open.
-
-    It takes its keys in step with every other key, which Textual's Input does not: over a slow link, whatever was
-    typed right after `/` would run as commands.
-    """
-
-    label: str
-    guide: str
-    submit: Callable[[str], None]
-    text: str = ""
-    changed: Callable[[str], None] = lambda text: None
-    cancelled: Callable[[], None] = lambda: None
-    complete: Callable[[str], Sequence[str]] = lambda text: ()
-    history: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.caret = len(self.text)
-        self._recalled = len(self.history)
-
-    def insert(self, text: str) -> None:
-        self._set(self.text[: self.caret] + safe_line(text), self.text[self.caret :])
-
-    def edit(self, key: str) -> None:
-        before, after = self.text[: self.caret], self.text[self.caret :]
-        match key:
-            case "left" | "right":
-                self.caret = max(0, min(len(self.text), self.caret + (1 if key == "right" else -1)))
-            case "home" | "ctrl+a":
-                self.caret = 0
-            case "end" | "ctrl+e":
-                self.caret = len(self.text)
-            case "backspace":
-                self._set(before[:-1], after)
-            case "delete":
-                self._set(before, after[1:])
-            case "ctrl+w":
-                self._set(before[: before.rstrip().rfind(" ") + 1], after)
-            case "ctrl+u":
-                self._set("", after)
-            case "ctrl+k":
-                self._set(before, "")
-            case "up" | "down" if self.history:
-                self._recalled = max(0, min(len(self.history), self._recalled + (1 if key == "down" else -1)))
-                self._set([*self.history, ""][self._recalled], "")
-            case "tab" if options := self.complete(before):
-                shared = commonprefix(list(options))  # noqa: RUF071
-                self._set(safe_line(shared if len(shared) > len(before) else options[0]), after)
-
-    def _set(self, before: str, after: str) -> None:
-        self.text, self.caret = before + after, len(before)
-        self.changed(self.text)
-
-
 class Footer(Canvas):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
         self.hints: Sequence[Hint] = ()
         self.last_hints: Sequence[Hint] = ()
         """These stay when there is no room for all."""
         self.prompt: Prompt | None = None
         self.message: Paragraph | None = None
-        self.clicked: Callable[[], None] = lambda: None
         self._shown: list[tuple[int, Hint]] = []
 
     def say(self, text: str, tone: str = "plain") -> None:
@@ -128,7 +64,7 @@ class Footer(Canvas):
         if is_on_hints and (hint := next((hint for end, hint in self._shown if event.x < end), None)):
             self.message = None
             hint.run()
-            self.clicked()
+            self.host.update_soon()
 
     def _above(self, width: int) -> list[Line]:
         if self.message:

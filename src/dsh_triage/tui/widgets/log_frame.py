@@ -1,6 +1,7 @@
 """What the table and the transcript share: their title, their notes, and the strip of marks beside them."""
 
 from dsh_triage.text import plural, safe_line
+from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, fit, width_of
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.store import verdict_badge
@@ -11,18 +12,27 @@ STRIP_CELLS = 2
 
 class LogFrame(Pane):
     document: Document | None = None
-    title = ""
-    is_stale = False
     IS_FILTERED = True
 
+    def start_afresh(self) -> None:
+        """Another log has been opened."""
+
+    def sync(self) -> None:
+        if self.document is not self.state.document:
+            self.document = self.state.document
+            self.start_afresh()
+
+    def handlers(self) -> Handlers:
+        return {**super().handlers(), Action.BOTTOM: self._keep_to_end}
+
     def heading(self, width: int) -> Line:
-        return _heading(self.document, self.title, width) if self.document else ()
+        return _heading(self.document, self.state.title, width) if self.document else ()
 
     def note(self) -> Line:
-        return _note(self.document, self.is_stale, filtered=self.IS_FILTERED) if self.document else ()
+        return _note(self.document, self.state.is_stale, filtered=self.IS_FILTERED) if self.document else ()
 
-    def do_bottom(self) -> None:
-        super().do_bottom()
+    def _keep_to_end(self) -> None:
+        self.jump(1)
         if self.document:
             self.document.keeps_to_end = True
 

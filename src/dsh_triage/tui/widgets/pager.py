@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from dsh_triage.tui.lines import Finder, Line, Paragraph, in_pieces, wrap
+from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.pane import Pane
 
 Place = tuple[int, int]
@@ -13,8 +14,8 @@ _WRAPPED_ITEMS = 256
 class Pager(Pane):
     """The cursor rests only on stops, such as links. Where there is none in sight, the keys scroll."""
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id)
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
         self.top: Place = (0, 0)
         self.cursor: int | None = None
         self._wrapped: dict[tuple[int, int], list[Line]] = {}
@@ -62,7 +63,7 @@ class Pager(Pane):
             self.scroll_lines(lines * self.lines_per_step())
             self._step(lines)
         self._keep_cursor_in(self._visible())
-        self.moved()
+        self.host.moved(self)
 
     def lines_per_step(self) -> int:
         return 1
@@ -72,13 +73,13 @@ class Pager(Pane):
         self.top = (item, len(self._lines(item)) - 1 if share == 1 and self.count else 0)
         stops = [item for item, _ in self._visible() if self.is_stop(item)]
         self.cursor = item if item in stops else (stops[-1 if share == 1 else 0] if stops else None)
-        self.moved()
+        self.host.moved(self)
 
     def point_at(self, x: int, y: int) -> None:
         places = self._visible()
         if 0 <= y < len(places) and self.is_stop(places[y][0]):
             self.cursor = places[y][0]
-            self.moved()
+            self.host.moved(self)
 
     def reveal(self, item: int) -> None:
         """Put the cursor on an item, and bring it into view with a little of what comes before."""
@@ -157,8 +158,8 @@ class Pager(Pane):
 class TextPager(Pager):
     """A pager over paragraphs."""
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id)
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
         self.paragraphs: list[Paragraph] = []
         self.find: Finder | None = None
 

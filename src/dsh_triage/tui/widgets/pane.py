@@ -1,9 +1,10 @@
 """A framed pane. It draws its own frame, since a new title on Textual's would repaint all that is inside."""
 
-from collections.abc import Callable
+from functools import partial
 
 from textual import events
 
+from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, fit, toned, width_of
 from dsh_triage.tui.widgets.canvas import Canvas
 
@@ -13,16 +14,19 @@ _WHEEL_LINES = 3
 
 
 class Pane(Canvas):
-    """Its owner is told when the user moves the cursor or clicks in it, and when its size changes."""
+    active = False
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id)
-        self.active = False
-        self.is_covered = False
-        """By a dialog or a question, whose subject the mouse must not change."""
-        self.moved: Callable[[], None] = lambda: None
-        self.resized: Callable[[], None] = lambda: None
-        self.clicked: Callable[[Pane, bool], None] = lambda pane, twice: None
+    def handlers(self) -> Handlers:
+        """The active pane has the first say on an action."""
+        page = max(2, self.room[1] - 1)
+        return {
+            Action.DOWN: partial(self.move, 1),
+            Action.UP: partial(self.move, -1),
+            Action.PAGE_DOWN: partial(self.move, page),
+            Action.PAGE_UP: partial(self.move, -page),
+            Action.TOP: partial(self.jump, 0),
+            Action.BOTTOM: partial(self.jump, 1),
+        }
 
     def heading(self, width: int) -> Line:
         return ()
@@ -84,26 +88,12 @@ class Pane(Canvas):
             return toned((("▌", "active"), *fit(line, width)), "cursor")
         return toned((("▏", "dim"), *fit(line, width)), "resting")
 
-    def do_down(self) -> None:
-        self.move(1)
-
-    def do_up(self) -> None:
-        self.move(-1)
-
-    def do_page_down(self) -> None:
-        self.move(max(2, self.room[1] - 1))
-
-    def do_page_up(self) -> None:
-        self.move(-max(2, self.room[1] - 1))
-
-    def do_top(self) -> None:
-        self.jump(0)
-
-    def do_bottom(self) -> None:
-        self.jump(1)
+    @property
+    def is_covered(self) -> bool:
+        return self.state.is_covered
 
     def on_resize(self) -> None:
-        self.resized()
+        self.host.update_soon()
 
     def on_click(self, event: events.Click) -> None:
         if self.is_covered:
@@ -113,7 +103,7 @@ class Pane(Canvas):
             self.jump((event.y - 1) / max(1, height - 1))
         else:
             self.point_at(event.x - 2, event.y - 1)
-        self.clicked(self, event.chain == 2 and 0 < event.y <= height)
+        self.host.clicked(self, event.chain == 2 and 0 < event.y <= height)
 
     def on_mouse_scroll_down(self) -> None:
         self._wheel(_WHEEL_LINES)

@@ -1,14 +1,15 @@
 """A pane of any number of one-line rows, with a cursor."""
 
 from dsh_triage.tui.lines import Line
+from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.pane import Pane
 
 
 class RowList(Pane):
     HEADER_LINES = 0
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id)
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
         self.top = 0
 
     @property
@@ -57,4 +58,4 @@ class RowList(Pane):
     def _go(self, position: int) -> None:
         if self.count:
             self.put_cursor(max(0, min(position, self.count - 1)))
-            self.moved()
+            self.host.moved(self)

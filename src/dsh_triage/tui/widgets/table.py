@@ -8,6 +8,7 @@ from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Line, cut, highlighted
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.views.event import time_of, type_of
+from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.row_list import RowList
 
@@ -26,14 +27,14 @@ def _type_cell(kind: str, cells: int) -> str:
 class Table(LogFrame, RowList):
     HEADER_LINES = 1
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
         self._summaries: dict[range, tuple[str, str, Block]] = {}
         self._seq_cells = self._turn_cells = 0
         self._stepped_to: int | None = None
 
-    def show(self, document: Document | None) -> None:
-        self.document, self.top, self._stepped_to = document, 0, None
+    def start_afresh(self) -> None:
+        self.top, self._stepped_to = 0, None
         self._summaries.clear()
         self._seq_cells, self._turn_cells = 4, 5
 

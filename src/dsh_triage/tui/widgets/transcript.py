@@ -10,9 +10,11 @@ from dsh_triage.reports.reading import render_chunks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.reports.styles import Block, Style
 from dsh_triage.reports.transcript import render_entry
+from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, Paragraph, wrap
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.views.parts import marked
+from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.pager import Pager
 
@@ -32,14 +34,17 @@ class _Place(NamedTuple):
 class Transcript(LogFrame, Pager):
     IS_FILTERED = False
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
         self._unfolded: set[int] = set()
         self._wrapped_for: object = None
         self._shown_place: object = None
 
-    def show(self, document: Document | None) -> None:
-        self.document, self.top, self.cursor = document, (0, 0), None
+    def handlers(self) -> Handlers:
+        return {**super().handlers(), Action.FOLD: self._fold}
+
+    def start_afresh(self) -> None:
+        self.top, self.cursor = (0, 0), None
         self._unfolded, self._wrapped_for, self._shown_place = set(), None, None
 
     @property
@@ -62,7 +67,8 @@ class Transcript(LogFrame, Pager):
             self.show_whole(self.cursor)
 
     def sync(self) -> None:
-        """Catch up with the document, and go where its cursor went."""
+        """It goes where the document's cursor went."""
+        super().sync()
         if (document := self.document) is None:
             return
         search = document.search
@@ -98,7 +104,7 @@ class Transcript(LogFrame, Pager):
             self.document.go(self.document.entries[self.cursor])
             self._shown_place = self._place(self.document)
 
-    def do_fold(self) -> None:
+    def _fold(self) -> None:
         if self.cursor is not None:
             self._unfolded ^= {self.cursor}
             self.forget_wrapping()

@@ -4,8 +4,9 @@ import time
 
 from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Line, cut, fit, spread, width_of
-from dsh_triage.tui.model.outline import STORE_KEY, Node, Outline
-from dsh_triage.tui.model.store import SessionItem, StoreModel, badges_of
+from dsh_triage.tui.model.outline import STORE_KEY, Node
+from dsh_triage.tui.model.store import SessionItem, badges_of
+from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.row_list import RowList
 
 _AGES = ((365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60, "m"))
@@ -18,10 +19,10 @@ def age(milliseconds: int) -> str:
 
 
 class Tree(RowList):
-    def __init__(self, store: StoreModel, outline: Outline) -> None:
-        super().__init__()
-        self._store = store
-        self._outline = outline
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._store = host.state.store
+        self._outline = host.state.outline
         self._lines: dict[int, Line] = {}
         self._lines_for: tuple[list[Node], int] = ([], 0)
 
@@ -37,11 +38,11 @@ class Tree(RowList):
         self._outline.key = self._outline.nodes[position].key
 
     def heading(self, width: int) -> Line:
-        return ("Sessions", "heading"), (" · all generations" * self._outline.all_generations, "dim")
+        return ("Sessions", "heading"), (" · all generations" if self._outline.all_generations else "", "dim")
 
     def note(self) -> Line:
         outline = self._outline
-        limits = " · ".join(filter(None, ("problems only" * outline.attention_only, outline.narrowed_to)))
+        limits = " · ".join(filter(None, ("problems only" if outline.attention_only else "", outline.narrowed_to)))
         if not limits:
             return ()
         count = sum(map(outline.matches, self._store.entries.values()))

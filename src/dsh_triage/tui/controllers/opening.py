@@ -1,0 +1,149 @@
+"""Scanning the store, and reading the log that is under the tree's cursor."""
+
+from collections.abc import Callable
+from functools import partial
+
+from dsh_triage.log.source import LogFile
+from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.controllers.matching import Matching
+from dsh_triage.tui.controllers.shell import Controller, Shell
+from dsh_triage.tui.model.document import Document, Landing, at_detour, at_end, at_line, at_problem
+from dsh_triage.tui.model.state import State
+from dsh_triage.tui.tasks import BACKGROUND
+from dsh_triage.tui.work.indexing import Indexed, index_log
+from dsh_triage.tui.work.streaming import Replaced
+from dsh_triage.tui.work.watching import StoreNews, watch_store
+
+_SETTLE_SECONDS = 0.08
+
+
+class Opening(Controller):
+    def __init__(self, state: State, shell: Shell, matching: Matching) -> None:
+        super().__init__(state, shell)
+        self._matching = matching
+        self._call_off: Callable[[], None] | None = None
+        """While the cursor has yet to rest."""
+
+    def handlers(self) -> Handlers:
+        return {Action.FOLLOW: self._follow, Action.RELOAD: self.reload}
+
+    def start(self) -> None:
+        state, setup = self._state, self._state.setup
+        if not setup.selection.listings:
+            first = setup.selection.sessions[0]
+            self.open(setup.selection.files(first)[0])
+            state.enter_log()
+        work = partial(watch_store, setup.selection, setup.settings.thresholds, setup.use_cache)
+        self._shell.tasks.start("scan", work, self._scanned, self._scan_ended, niceness=BACKGROUND)
+
+    def open(self, file: LogFile, landing: Landing | None = None) -> None:
+        """Show a log, in the tree too. With no `landing`, one that is already open stays where it is."""
+        state = self._state
+        state.outline.reveal(file)
+        if state.document is None or state.document.file != file:
+            self._read(file, landing or self._at_trouble, following=False)
+        elif landing:
+            state.document.landing = landing
+        self._consult()
+
+    def cursor_moved(self) -> None:
+        """A log is opened once the cursor rests on it, not as it passes."""
+        if self._call_off:
+            self._call_off()
+        self._call_off = self._shell.after(_SETTLE_SECONDS, self.settle)
+
+    def settle(self) -> None:
+        """Make the open log the one under the tree's cursor."""
+        if self._call_off:
+            self._call_off()
+            self._call_off = None
+        state = self._state
+        if file := state.outline.node.file:
+            self.open(file)
+        elif state.document:
+            self._shell.tasks.drop("index", "search", "filter")
+            state.show(None)
+
+    def _follow(self) -> None:
+        if document := self._need_document():
+            if document.file.member:
+                self._shell.say("A log inside a ZIP cannot be followed.")
+            else:
+                self._reread(document, following=not document.following)
+                self._state.enter_log()
+
+    def reload(self) -> None:
+        if document := self._need_document():
+            self._reread(document, document.following)
+
+    def _at_trouble(self, document: Document) -> int | None:
+        """The first violation; else the place where the work was cut off; else the first detour."""
+        row = at_problem(0)(document)
+        if row is not None or not document.is_loaded:
+            return row
+        status = self._state.status
+        if status and status.state.is_cut_off:
+            return at_end(document)
+        if document.marks.signals:
+            return at_detour(0)(document)
+        # Whether it was cut off is known only once the scan has seen it.
+        return 0 if status or not self._state.store.scanning else None
+
+    def _reread(self, old: Document, following: bool) -> None:
+        here = old.landing if old.row is None else at_line(old.index.lines[old.row])
+        new = self._read(old.file, at_end if following else here or self._at_trouble, following)
+        self._matching.carry_over(old, new)
+
+    def _read(self, file: LogFile, landing: Landing, following: bool) -> Document:
+        state, document = self._state, Document(file, landing, following)
+
+        def told(news: Indexed | Replaced) -> None:
+            if isinstance(news, Replaced):
+                self._reread(document, following)
+                return
+            try:
+                document.take(news)
+            except OSError as error:
+                self._shell.tasks.drop("index")
+                ended(f"no room for a temporary copy ({error.strerror}); set TMPDIR")
+            self._consult()
+
+        def ended(error: str | None) -> None:
+            document.error, document.is_loaded, document.following = error, True, False
+            self._consult()
+
+        self._shell.tasks.drop("search", "filter")
+        self._shell.tasks.start(
+            "index", partial(index_log, file, state.setup.settings.thresholds, following), told, ended
+        )
+        state.show(document)
+        return document
+
+    def _consult(self) -> None:
+        if document := self._state.document:
+            store = self._state.store
+            document.consult(store.analyses.get(document.file), store.stamps.get(document.file))
+
+    def _scanned(self, news: StoreNews) -> None:
+        state, document = self._state, self._state.document
+        state.store.take(news)
+        if document and state.store.entry_of(document.file) is None:
+            self._find_again(document)
+        elif document and document.stamp and not document.following and document.file in news.stamps:
+            stamp = news.stamps[document.file]
+            # The scan may be telling of an earlier state than the one that was read.
+            if not stamp.continues(document.stamp) and not document.stamp.continues(stamp):
+                self._reread(document, following=False)
+        if not self._call_off:
+            self.settle()
+        self._consult()
+
+    def _find_again(self, document: Document) -> None:
+        """Its file has gone: a repair may have moved it, or given it another encoding."""
+        name = document.file.path.parent.name
+        if moved := next((session for session in self._state.store.entries if session.name == name), None):
+            self.open(moved.current)
+
+    def _scan_ended(self, error: str | None) -> None:
+        self._state.store.scanning = False
+        self._shell.say(f"The scan stopped: {error}", "error")

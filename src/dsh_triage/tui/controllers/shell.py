@@ -1,0 +1,47 @@
+"""What a controller is given: the state, and a shell for all that needs the screen."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from dsh_triage.tui.actions import Handlers
+from dsh_triage.tui.model.asking import Page, Prompt
+from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.state import State
+from dsh_triage.tui.tasks import Tasks
+from dsh_triage.tui.work.jobs import Work
+
+
+class Shell(Protocol):
+    tasks: Tasks
+
+    def say(self, text: str, tone: str = "plain") -> None:
+        """Until the next key."""
+
+    def ask(self, prompt: Prompt) -> None: ...
+
+    def open_page(self, page: Page) -> None: ...
+
+    def close_page(self) -> None: ...
+
+    def wait_for(
+        self, title: str, doing: str, work: Work, then: Callable[[Any], None], *, writes: bool = False
+    ) -> None:
+        """Run a job behind a dialog, and pass on the last thing that it says. One that `writes` is never killed."""
+
+    def after(self, seconds: float, then: Callable[[], None]) -> Callable[[], None]:
+        """Gives a function that calls it off."""
+
+    def copy(self, text: str) -> None: ...
+
+
+class Controller:
+    def __init__(self, state: State, shell: Shell) -> None:
+        self._state, self._shell = state, shell
+
+    def handlers(self) -> Handlers:
+        return {}
+
+    def _need_document(self) -> Document | None:
+        if self._state.document is None:
+            self._shell.say("Choose a session first.")
+        return self._state.document

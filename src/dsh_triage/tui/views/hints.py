@@ -1,0 +1,82 @@
+"""The actions that the bottom line offers, the most useful first, since a narrow screen shows only a few."""
+
+from collections.abc import Iterator
+
+from dsh_triage.analysis.state import State as SessionState
+from dsh_triage.tui.actions import Action
+from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.state import PaneId, State
+
+_Useful = Iterator[Action | tuple[Action, str]]
+
+
+def useful_actions(state: State) -> Iterator[tuple[Action, str]]:
+    """Each with its label."""
+    if state.pane is PaneId.TREE:
+        useful = _in_tree(state)
+    elif state.document is None:
+        useful = _in_overview(state)
+    else:
+        useful = _in_log(state, state.document)
+    for each in useful:
+        action, label = each if isinstance(each, tuple) else (each, each.hint)
+        if state.keys.keys_of(action):
+            yield action, label
+
+
+def _mending(state: State) -> _Useful:
+    document, status = state.document, state.status
+    if document and not document.file.in_store:
+        return
+    if state.outline.node.fault or (document and document.analysis and document.analysis.issues):
+        yield Action.REPAIR
+    if status and status.state.is_cut_off:
+        yield Action.RESUME
+
+
+def _in_tree(state: State) -> _Useful:
+    yield from (Action.OPEN, Action.NEXT_PROBLEM, (Action.SEARCH, "find session"))
+    if state.outline.narrowed_to:
+        yield Action.BACK, "show all"
+    yield from _mending(state)
+    yield (Action.ATTENTION, "show all") if state.outline.attention_only else Action.ATTENTION
+    yield from (Action.NEXT_DETOUR, Action.GENERATIONS, Action.GREP, Action.OVERVIEW)
+
+
+def _in_overview(state: State) -> _Useful:
+    yield from (Action.BACK, *_mending(state), Action.NEXT_PROBLEM, Action.NEXT_DETOUR, Action.GREP)
+
+
+def _in_log(state: State, document: Document) -> _Useful:
+    is_live = state.is_stale or bool(state.status and state.status.state is SessionState.RUNNING)
+    if document.search:
+        yield Action.NEXT_HIT
+    if document.following or is_live:
+        yield Action.FOLLOW, "stop following" if document.following else "follow"
+    if document.marks.problems:
+        yield Action.NEXT_PROBLEM
+    if document.marks.signals:
+        yield Action.NEXT_DETOUR
+    yield from (*_mending(state), Action.EXPORT, (Action.BACK, _back_label(state, document)))
+    if state.pane is PaneId.DETAILS:
+        if state.link:
+            yield Action.OPEN, "follow link"
+        yield from ((Action.RIGHT, "next tab"), Action.COPY, Action.ZOOM)
+        return
+    if not document.search:
+        yield Action.SEARCH
+    if state.entry and len(state.entry.session.generations) > 1:
+        yield Action.COMPARE
+    if state.pane is PaneId.TRANSCRIPT:
+        yield from ((Action.TRANSCRIPT, "table"), Action.FOLD)
+    else:
+        yield Action.TRANSCRIPT
+    yield from (Action.FILTER, (Action.NEXT_PANE, "details"), Action.COPY)
+    if not (document.following or is_live or document.file.member):
+        yield Action.FOLLOW
+
+
+def _back_label(state: State, document: Document) -> str:
+    if state.way_back or state.zoomed or state.pane is PaneId.DETAILS:
+        return "back"
+    return "end search" if document.search else "lift filter" if document.filter else "sessions"
