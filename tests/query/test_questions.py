@@ -87,3 +87,13 @@ def test_upgraded_has_its_first_turn_in_both_generations_and_its_second_in_v4_on
     said = text(comparison_blocks(compare(*reversed(session.generations))))
     assert "Turn 1 · in both" in said
     assert "Turn 2 · in v4 only" in said
+
+
+def test_the_overview_of_a_fork_leaves_its_parents_tokens_out(root):
+    parent = shop()
+    fork = parent.fork("fork")
+    with fork.turn("more"):
+        own = fork.events[fork.say("done")]["data"]["usage"]["totalTokens"]
+    overview = overview_of(store(root, fork))
+    assert (overview.usage.total, overview.inherited_usage) == (own, overview_of(store(root, parent)).usage)
+    assert "more inherited" in text(overview_blocks(overview))

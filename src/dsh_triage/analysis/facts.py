@@ -1,10 +1,11 @@
 """What a log says about its session, for the tree and for the rules that span files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dsh_triage.log.event import Event, Handler
+from dsh_triage.conversation.usage import Ledger, Spending
+from dsh_triage.log.event import Event, Handler, merged
 from dsh_triage.log.findings import Faults
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.schema.values import Object, as_string
@@ -31,6 +32,7 @@ class Facts:
     """Its own entries for sub-agents, in the one format that checks them against the children."""
     task: str | None = None
     """A sub-agent's label. DSH gives all sub-agents much the same title. Not yet safe to show."""
+    spending: Spending = field(default_factory=Spending)
 
 
 class FactFinder:
@@ -41,17 +43,19 @@ class FactFinder:
         self._catalog: list[CatalogEntry] = []
         self._title = self._label = self._prompt = ""
         self._reopened_after: set[int] = set()
+        self._ledger = Ledger()
         self.latest: Event | None = None
         """The event before the one in hand; set by the pass."""
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {
+        own: dict[str, Handler] = {
             "session/title": self._titled,
             "subagent/descriptor": self._described,
             "subagent/catalog": self._catalogued,
             "user/message": self._spoke,
             "session/end-seed": self._reopened,
         }
+        return merged(own, self._ledger.handlers())
 
     def _titled(self, event: Event) -> None:
         self._title = as_string(event.data.get("title"))[:_TITLE_CHARACTERS] or self._title
@@ -84,6 +88,7 @@ class FactFinder:
             descriptors=tuple(self._descriptors),
             catalog=tuple(self._catalog),
             task=self._label or None,
+            spending=self._ledger.spending(),
         )
 
 

@@ -4,14 +4,9 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
+from dsh_triage.schema.event_types import EVENT_TYPES
 from dsh_triage.schema.values import Object
 
-_FIRST_VERSION = {
-    **dict.fromkeys(("developer/message", "job/registered", "job/settled", "working-directory/change"), 4),
-    **dict.fromkeys(("system/message", "image/offload", "subagent/catalog"), 3),
-    **dict.fromkeys(("deliverables/presented", "workspace/changes"), 3),
-    **dict.fromkeys(("feedback/message-put", "feedback/message-delete"), 2),
-}
 _PLUGIN_OF_KIND = {
     "compact-checkpoint": "compact",
     "system-prompt": "@deepseek-ai/dsh-system-prompt",
@@ -45,7 +40,8 @@ class _OldWriter:
         kind, data, version = event["type"], event["data"], self._version
         if kind == "system/message":
             self._system_prompt = "".join(block.get("text", "") for block in data["message"]["content"])
-        if version < _FIRST_VERSION.get(kind, 0):
+        is_stream = kind == "assistant/attempt"  # Before v2 its chunks stand for it.
+        if kind in EVENT_TYPES and version < EVENT_TYPES[kind].since and not is_stream:
             return
         self._move_references(event)
         _restate_messages(event)
@@ -59,7 +55,7 @@ class _OldWriter:
             first = self._next_seq
             for record in data.pop("stream"):
                 self._add_chunks(record, {"turn": data["turn"], "step": data["step"]})
-            if kind == "assistant/attempt":
+            if is_stream:
                 return
             event["sourceEventSeqs"] = list(range(first, self._next_seq))
         if version < 2 and kind == "session/end-seed" and data.pop("inherited", False):

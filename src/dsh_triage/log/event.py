@@ -57,3 +57,12 @@ class Observer(Protocol):
 
     def handlers(self) -> Mapping[str, Handler]:
         """What to call for each event type, and for BREAK, EVERY and OTHER."""
+
+
+def merged(first: Mapping[str, Handler], second: Mapping[str, Handler]) -> dict[str, Handler]:
+    """The handlers of an observer and of one that it contains."""
+
+    def both(kind: str) -> Handler:
+        return lambda event: (first[kind](event), second[kind](event))
+
+    return {**first, **second, **{kind: both(kind) for kind in first.keys() & second.keys()}}

@@ -68,14 +68,18 @@ class Usage(NamedTuple):
         return self.prompt + self.output
 
 
-def usage_of(data: Object) -> Usage | None:
+def stated_usage(data: Object) -> Object | None:
     """The payload's own usage, else the last one in its stream."""
     usage = data.get("usage")
     if type(usage) is not dict:
         chunks = (as_object(as_object(record).get("chunk")) for record in reversed(as_list(data.get("stream"))))
         usage = next((chunk.get("usage") for chunk in chunks if chunk.get("type") == "usage"), None)
-        if type(usage) is not dict:
-            return None
+    return usage if type(usage) is dict else None
+
+
+def usage_of(data: Object) -> Usage | None:
+    if (usage := stated_usage(data)) is None:
+        return None
     return Usage(
         as_count(usage.get("inputTokens")) or 0,
         as_count(usage.get("cacheReadTokens")) or 0,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
-from dsh_triage.log.event import Event, Handler
+from dsh_triage.conversation.usage import Ledger
+from dsh_triage.log.event import Event, Handler, merged
 from dsh_triage.log.messages import Usage, is_prompt, text_of, usage_of
 from dsh_triage.log.outcome import outcome_of
 from dsh_triage.schema.values import Object, as_count, as_object, as_string
@@ -55,6 +56,8 @@ class Overview:
     requests: int = 0
     retries: int = 0
     usage: Usage = Usage()  # noqa: RUF009
+    """Its own. A fork's parent paid for `inherited_usage`."""
+    inherited_usage: Usage = Usage()  # noqa: RUF009
     tools: tuple[ToolUse, ...] = ()
     context: tuple[ContextPoint, ...] = ()
     context_window: int | None = None
@@ -87,7 +90,7 @@ class OverviewBuilder:
         self._started: int | None = None
         self._window: int | None = None
         self._steps = self._inherited = self._working = self._requests = self._retries = self._compactions = 0
-        self._tokens = [0, 0, 0, 0]
+        self._ledger = Ledger()
         self._models: dict[str, None] = {}
         self._calls: Calls[tuple[list[int], Event]] = Calls()
         self._tools: dict[str, list[int]] = {}
@@ -96,7 +99,7 @@ class OverviewBuilder:
         self._compacted = False
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {
+        own: dict[str, Handler] = {
             "turn/start": self._start_turn,
             "turn/end": self._end_turn,
             "step/start": self._start_step,
@@ -111,6 +114,7 @@ class OverviewBuilder:
             **dict.fromkeys(("tool/call", "tool/ptc-dispatch-start"), self._call),
             **dict.fromkeys(("tool/result", "tool/ptc-dispatch"), self._settle),
         }
+        return merged(own, self._ledger.handlers())
 
     def _this_turn(self, start: Event, reason: Object | None) -> Turn:
         spent = _elapsed(start.time, self._latest.time if self._latest else None)
@@ -145,16 +149,10 @@ class OverviewBuilder:
         if not self._prompt and is_prompt(event.data):
             self._prompt = text_of(event.data.get("content")).lstrip()[:_CHARACTERS]
 
-    def _spend(self, event: Event) -> Usage | None:
-        usage = usage_of(event.data)
-        if usage:
-            self._tokens = [total + more for total, more in zip(self._tokens, usage, strict=True)]
-        return usage
-
     def _count_request(self, event: Event) -> None:
         self._latest = event
         self._requests += 1
-        if (usage := self._spend(event)) and usage.prompt:
+        if (usage := usage_of(event.data)) and usage.prompt:
             self._plot(usage.prompt)
 
     def _plot(self, tokens: int) -> None:
@@ -180,10 +178,9 @@ class OverviewBuilder:
     def _note_window(self, event: Event) -> None:
         self._window = as_count(event.data.get("contextWindow")) or self._window
 
-    def _compact(self, event: Event) -> None:
+    def _compact(self, _: Event) -> None:
         self._compactions += 1
         self._compacted = True
-        self._spend(event)
 
     def _end_seed(self, event: Event) -> None:
         if event.data.get("inherited") is True:
@@ -209,6 +206,7 @@ class OverviewBuilder:
         still_open = [self._this_turn(self._turn, None)] if self._turn else []
         endings = self._endings + Counter({"not ended": len(still_open)})
         tools = (ToolUse(name, *tally) for name, tally in self._tools.items())
+        spending = self._ledger.spending()
         return Overview(
             turn_count=endings.total(),
             turns=(*self._turns, *still_open)[-_TURNS_KEPT:],
@@ -219,7 +217,8 @@ class OverviewBuilder:
             models=tuple(self._models),
             requests=self._requests,
             retries=self._retries,
-            usage=Usage(*self._tokens),
+            usage=spending.own,
+            inherited_usage=spending.inherited,
             tools=tuple(sorted(tools, key=lambda tool: -tool.calls)),
             context=tuple(self._context),
             context_window=self._window,

@@ -61,9 +61,10 @@ def _blocks(overview: Overview, width: int) -> Iterator[Block]:
     if overview.requests:
         retries = f"{overview.retries:,} retried" if overview.retries else ""
         yield _fact("Model", joined(", ".join(overview.models), plural(overview.requests, "request"), retries))
-    if usage.total:
+    if usage.total or overview.inherited_usage.total:
         hits = f"{100 * usage.cache_read // usage.prompt}% from cache" if usage.prompt else ""
-        yield _fact("Tokens", joined(f"{compact(usage.prompt)} in", hits, f"{compact(usage.output)} out"))
+        before = f"{compact(total)} more inherited" if (total := overview.inherited_usage.total) else ""
+        yield _fact("Tokens", joined(f"{compact(usage.prompt)} in", hits, f"{compact(usage.output)} out", before))
     if overview.context:
         window = f" of {compact(overview.context_window)}" if overview.context_window else ""
         compactions = f"▲ {plural(overview.compactions, 'compaction')}" if overview.compactions else ""
@@ -73,9 +74,8 @@ def _blocks(overview: Overview, width: int) -> Iterator[Block]:
         calls, failures = sum(tool.calls for tool in overview.tools), sum(tool.failures for tool in overview.tools)
         yield _fact("Tools", joined(plural(calls, "call"), f"{failures:,} failed"))
     for tool in overview.tools[:_TOOLS_SHOWN]:
-        facts = joined(
-            safe_line(tool.name, 40), f"{tool.failures:,} failed" * bool(tool.failures), duration(tool.milliseconds)
-        )
+        failed = f"{tool.failures:,} failed" if tool.failures else ""
+        facts = joined(safe_line(tool.name, 40), failed, duration(tool.milliseconds))
         yield Block(f"{tool.calls:>{LABEL_CELLS - 2},}  {facts}", Style.WARNING if tool.failures else Style.PLAIN)
     if len(overview.tools) > _TOOLS_SHOWN:
         yield _fact("", f"and {len(overview.tools) - _TOOLS_SHOWN} more", Style.DIM)

@@ -5,18 +5,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from dsh_triage.schema.event_types import EACH, REFERENCE_PATHS
 from dsh_triage.schema.values import Object, as_object
 
-EACH = "*"
-_SPAN = (("shadowedRange", "start"), ("shadowedRange", "end"), ("shadowedSeqs", EACH))
-REFERENCE_PATHS: dict[str, tuple[tuple[str, ...], ...]] = {
-    "command/done": (("sourceEventSeq",),),
-    "compaction/summary": _SPAN,
-    "compaction/prune": _SPAN,
-    "session/title": (("messageSeqs", EACH),),
-    "session/title-llm-request": (("messageSeqs", EACH),),
-    "image/offload": (("targets", EACH, "seq"),),
-}
 SURFACE_PATHS = (("surfaceOp", "startSeq"), ("surfaceOp", "endSeq"))
 
 Renumber = Callable[[Any], Any]

@@ -13,11 +13,11 @@ from dsh_triage.log.old.message_shapes import message
 from dsh_triage.log.old.payloads import PAYLOADS, payload_faults
 from dsh_triage.log.old.v0 import RETIRED_TYPES, EarlyForms, without
 from dsh_triage.log.rows import CHUNK_TYPES, Row
-from dsh_triage.schema.event_types import KNOWN_TYPES
+from dsh_triage.schema.event_types import KNOWN_TYPES, SURFACE_TYPES, types_in
 from dsh_triage.schema.shapes import POSITIVE, SEQ, TEXT, Faults, OneOf, Record, Relation, Scalar, as_rewritten
 from dsh_triage.schema.values import Object, as_object, describe, dump_json
 
-OLD_SURFACE_TYPES = frozenset({"user/message", "assistant/message", "tool/result"})
+OLD_SURFACE_TYPES = SURFACE_TYPES & types_in(2)
 
 _REPLACEMENT = Record({"op": OneOf("replace"), "start": SEQ, "end": SEQ})
 _EARLY_REPLACEMENT = Record({"start": SEQ, "end": SEQ}, others=True)

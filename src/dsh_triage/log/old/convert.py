@@ -14,10 +14,10 @@ from dsh_triage.log.old.streams import check_stream
 from dsh_triage.log.old.v1 import Folding
 from dsh_triage.log.old.v2 import SystemPrompts
 from dsh_triage.log.old.v3 import Payloads
-from dsh_triage.log.old.v3_rows import V3_TYPES
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
-from dsh_triage.schema.references import REFERENCE_PATHS, SURFACE_PATHS, SeqMap, map_at, map_references
+from dsh_triage.schema.event_types import REFERENCE_PATHS, V3_TYPES
+from dsh_triage.schema.references import SURFACE_PATHS, SeqMap, map_at, map_references
 from dsh_triage.schema.values import as_count, as_object, describe
 
 

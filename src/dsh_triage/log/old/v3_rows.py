@@ -5,11 +5,10 @@ from dsh_triage.log.messages import empty_header_keys
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS, PLUGIN_SOURCE, message
 from dsh_triage.log.old.payloads import payload_faults
-from dsh_triage.schema.event_types import KNOWN_TYPES, RENAMED_IN_V3, SURFACE_TYPES
+from dsh_triage.schema.event_types import RENAMED_IN_V3, SURFACE_TYPES, V3_TYPES
 from dsh_triage.schema.shapes import ANY, POSITIVE, SEQ, TEXT, ListOf, OneOf, Record, Tagged
 from dsh_triage.schema.values import as_list, as_object
 
-V3_TYPES = KNOWN_TYPES - {"developer/message", "job/registered", "job/settled", "working-directory/change"}
 V3_SURFACE_TYPES = SURFACE_TYPES & V3_TYPES
 CHECKED_TYPES = V3_SURFACE_TYPES | {*RENAMED_IN_V3, "request/header"}
 """The types that can be at fault here even in the plainest envelope."""

@@ -1,0 +1,150 @@
+"""The tokens that a session spent, by time and model. Titles and searches record none, so a sum is a lower bound."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.messages import Usage, stated_usage
+from dsh_triage.schema.values import MAX_SAFE, Object, as_count, as_object, as_string
+
+SLOT_MILLISECONDS = 15 * 60_000
+"""Every time zone's day starts at a quarter of an hour."""
+
+_KEYS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
+_REQUESTS_HELD = 2000
+_NO_REQUEST = (0, None)
+_MOST_SLOTS = 20_000
+_CHARACTERS = 200
+
+_Slot = tuple[int, str, str]
+
+
+class Spent(NamedTuple):
+    """The requests to one model in one quarter of an hour. The names may be empty, and are not yet safe to show."""
+
+    time: int
+    """The start of the quarter, in epoch milliseconds; 0 if the log does not say."""
+    provider: str
+    model: str
+    requests: int
+    usage: Usage
+
+
+def add_up(usages: Iterable[Usage]) -> Usage:
+    return Usage(*map(sum, zip(*usages, strict=True)))
+
+
+@dataclass(frozen=True, slots=True)
+class Spending:
+    """To add up a store, take `spent` or `own` from the current generation of each session."""
+
+    spent: tuple[Spent, ...] = ()
+    """Replies, failed attempts and compactions, but not those of its sub-agents, nor those that a fork inherited."""
+    inherited: Usage = Usage()  # noqa: RUF009
+    turns: int = 0
+    """Those that it inherited too."""
+    inherited_turns: int = 0
+    model: str = ""
+    """That of the latest request."""
+
+    @property
+    def own(self) -> Usage:
+        return add_up(each.usage for each in self.spent)
+
+
+def _sum_of(key: str, usages: list[Object]) -> int:
+    figures = [usage.get(key, 0) for usage in usages]
+    if set(map(type, figures)) == {int} and min(figures) >= 0 and max(figures) <= MAX_SAFE:
+        return sum(figures)
+    return sum(filter(None, map(as_count, figures)))
+
+
+class Ledger:
+    """An observer for the single pass. It runs in every check, so it puts figures aside and adds them up in bulk."""
+
+    def __init__(self) -> None:
+        self._held: dict[tuple[int, object], tuple[_Slot, Object]] = {}
+        """By time and step, which a row that was written twice shares with its copy."""
+        self._slots: dict[_Slot, Spent] = {}
+        self._latest: tuple[int, object] = _NO_REQUEST
+        """The key of the latest figure, while another for the same step would correct it."""
+        self._route = ("", "")
+        self._inherited = Usage()
+        self._turns: set[object] = set()
+        self._inherited_turns = 0
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {
+            "assistant/message": self._replied,
+            "assistant/attempt": self._replied,
+            "compaction/summary": self._compacted,
+            "llm/retry-started": self._retried,
+            "request/header": self._routed,
+            "turn/start": self._turn_started,
+            "session/end-seed": self._seed_ended,
+        }
+
+    def _replied(self, event: Event) -> None:
+        data = event.data
+        usage, time, step = data.get("usage"), event.value.get("time"), (data.get("turn"), data.get("step"))
+        if type(usage) is not dict and (usage := stated_usage(data)) is None:
+            return
+        try:
+            source = data["message"]["source"]
+            if self._route != (source["provider"], source["model"]):
+                self._route = _route_of(source, self._route)
+        except (KeyError, TypeError):
+            pass  # An attempt names no model, and went to that of the request header.
+        if not (type(time) is type(step[0]) is type(step[1]) is int):
+            time, step = event.time or 0, (event.line, None)
+        if step == self._latest[1]:
+            del self._held[self._latest]
+        elif len(self._held) >= _REQUESTS_HELD:
+            self._slots, self._held = self._added_up(), {}
+        self._latest = key = (time, step)
+        self._held[key] = ((time // SLOT_MILLISECONDS, *self._route), usage)
+
+    def _compacted(self, event: Event) -> None:
+        self._latest = _NO_REQUEST
+        if (usage := stated_usage(event.data)) is not None:
+            time = event.time or 0
+            slot = (time // SLOT_MILLISECONDS, *_route_of(event.data, self._route))
+            self._held[time, event.stored_seq] = (slot, usage)
+
+    def _retried(self, _: Event) -> None:
+        self._latest = _NO_REQUEST
+
+    def _routed(self, event: Event) -> None:
+        self._route = _route_of(as_object(as_object(event.data.get("header")).get("config")), self._route)
+
+    def _turn_started(self, event: Event) -> None:
+        self._turns.add(as_count(event.data.get("turn")))
+
+    def _seed_ended(self, event: Event) -> None:
+        if event.data.get("inherited") is True:
+            self._inherited = add_up([self._inherited, self.spending().own])
+            self._inherited_turns = len(self._turns)
+            self._slots, self._held, self._latest = {}, {}, _NO_REQUEST
+
+    def _added_up(self) -> dict[_Slot, Spent]:
+        slots, groups = dict(self._slots), defaultdict(list)
+        for slot, usage in self._held.values():
+            groups[slot if slot in slots or len(slots) < _MOST_SLOTS else (0, "", "")].append(usage)
+        for (quarter, provider, model), usages in groups.items():
+            before = slots.get((quarter, provider, model)) or Spent(0, "", "", 0, Usage())
+            total = add_up([before.usage, Usage(*(_sum_of(key, usages) for key in _KEYS))])
+            time = quarter * SLOT_MILLISECONDS
+            slots[quarter, provider, model] = Spent(time, provider, model, before.requests + len(usages), total)
+        return slots
+
+    def spending(self) -> Spending:
+        """It may be asked for at any time."""
+        spent = tuple(self._added_up().values())
+        return Spending(spent, self._inherited, len(self._turns), self._inherited_turns, self._route[1])
+
+
+def _route_of(holder: Object, otherwise: tuple[str, str]) -> tuple[str, str]:
+    provider, model = (as_string(holder.get(key))[:_CHARACTERS] for key in ("provider", "model"))
+    return (provider, model) if model else otherwise
