@@ -5,8 +5,9 @@ from typing import Any
 
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import blocks_of, numbered_id, source_kind
-from dsh_triage.rules.payloads import COUNT, HARD_SHAPES, NOTHING, SYSTEM_BLOCKS, TEXT, TOOL_CHANGES, first_problem
+from dsh_triage.rules.payloads import HARD_SHAPES, NOTHING, SYSTEM_BLOCKS, TOOL_CHANGES, first_problem
 from dsh_triage.schema.event_types import MESSAGE_LISTS, SURFACE_TYPES
+from dsh_triage.schema.shapes import COUNT, TEXT
 from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, deep_equal, describe, same
 
 Problem = tuple[str, str]
@@ -39,8 +40,8 @@ def hard_problems(event: Event) -> Iterator[Problem]:
             told = True
             yield "developer-role-misplaced", f'{path} has role "developer", which only developer/message may'
     if event.type in HARD_SHAPES and not told:
-        code, want = HARD_SHAPES[event.type]
-        if problem := first_problem(event.value.get("data", ABSENT), want):
+        code, shape = HARD_SHAPES[event.type]
+        if problem := first_problem(event.value.get("data", ABSENT), shape):
             yield code, problem
         else:
             yield from _FURTHER[event.type](event)
@@ -79,12 +80,12 @@ def streamed_block_types(stream: list[Any]) -> Iterator[object]:
 
 def _developer_message(event: Event) -> Iterator[Problem]:
     content = event.data["message"]["content"]
-    for kind, want in TOOL_CHANGES.items():
+    for kind, shape in TOOL_CHANGES.items():
         for block in blocks_of(content, kind):
-            if problem := first_problem(block, want, kind):
+            if problem := first_problem(block, shape, kind):
                 yield "developer-tool-change", problem
-    want = COUNT if blocks_of(content, "tool-addition") else NOTHING
-    if problem := first_problem(event.data.get("headerSeq", ABSENT), want, "data.headerSeq"):
+    shape = COUNT if blocks_of(content, "tool-addition") else NOTHING
+    if problem := first_problem(event.data.get("headerSeq", ABSENT), shape, "data.headerSeq"):
         yield "developer-tool-change", f"{problem}: it goes with tool additions, and only with them"
 
 

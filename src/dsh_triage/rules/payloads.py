@@ -1,96 +1,78 @@
 """The little that DSH demands of a V4 payload, as tables of fields."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
-from dsh_triage.schema.values import ABSENT, as_count, as_integer, describe, is_text
-
-
-class Want(NamedTuple):
-    """What a value must be: a test, the words for it, and the fields that it must have if it is an object."""
-
-    accepts: Callable[[Any], bool]
-    words: str
-    fields: "Mapping[str, Want] | None" = None
-
-
-def one_of(*choices: str) -> Want:
-    return Want(lambda value: value in choices, " or ".join(f'"{choice}"' for choice in choices))
-
-
-def optional(want: Want) -> Want:
-    return want._replace(accepts=lambda value: value is ABSENT or want.accepts(value))
-
-
-def having(**fields: Want) -> Want:
-    return Want(lambda value: isinstance(value, dict), "an object", fields)
-
-
-def problems(value: Any, want: Want, path: str) -> Iterator[str]:
-    """Each way in which the value at `path` is not what is wanted."""
-    if not want.accepts(value):
-        yield f"{path} is {describe(value)} but must be {want.words}"
-    elif want.fields and value is not ABSENT:
-        for key, inner in want.fields.items():
-            yield from problems(value.get(key, ABSENT), inner, f"{path}.{key}")
-
-
-def first_problem(value: Any, want: Want, path: str = "data") -> str | None:
-    return next(problems(value, want, path), None)
-
-
-STRING = Want(lambda value: isinstance(value, str), "a string")
-TEXT = Want(is_text, "a non-empty string")
-COUNT = Want(lambda value: as_count(value) is not None, "a whole number, not negative")
-INTEGER = Want(lambda value: as_integer(value) is not None, "a whole number")
-POSITIVE = Want(lambda value: bool(as_count(value)), "a whole number above 0")
-BOOLEAN = Want(lambda value: isinstance(value, bool), "true or false")
-TRUE = Want(lambda value: value is True, "true")
-ARRAY = Want(lambda value: isinstance(value, list), "an array")
-OBJECTS = Want(
-    lambda value: isinstance(value, list) and all(isinstance(item, dict) for item in value), "an array of objects"
+from dsh_triage.schema.shapes import (
+    BOOLEAN,
+    COUNT,
+    OBJECT,
+    POSITIVE,
+    STRING,
+    TEXT,
+    TRUE,
+    OneOf,
+    Record,
+    Scalar,
+    Shape,
 )
-OBJECT = having()
-NOTHING = Want(lambda value: value is ABSENT, "left out")
+from dsh_triage.schema.values import ABSENT, as_integer
+
+
+def having(optional: dict[str, Shape] | None = None, /, **required: Shape) -> Record:
+    """An object with the `required` keys, and perhaps the `optional` ones. DSH lets any other key through."""
+    return Record({**required, **{f"{key}?": shape for key, shape in (optional or {}).items()}}, others=True)
+
+
+def first_problem(value: Any, shape: Shape, path: str = "data") -> str | None:
+    for fault in shape.faults(value):
+        return (replace(fault, kind="value", found=ABSENT) if fault.kind == "missing" else fault).words(path)
+    return None
+
+
+ARRAY = Scalar("an array", lambda value: type(value) is list)
+OBJECTS = Scalar("an array of objects", lambda value: type(value) is list and all(type(item) is dict for item in value))
+NOTHING = Scalar("left out", lambda value: value is ABSENT)
+_ANY_INTEGER = Scalar("a whole number", lambda value: as_integer(value) is not None)  # -0 too
 
 SOURCE = having(kind=TEXT)
 ROUTE = having(provider=TEXT, model=TEXT)
 
 
-def _in_step(**message: Want) -> Want:
+def _in_step(**message: Shape) -> Shape:
     return having(turn=POSITIVE, step=POSITIVE, message=having(id=TEXT, **message))
 
 
-HARD_SHAPES: dict[str, tuple[str, Want]] = {
-    "developer/message": ("developer-message", _in_step(role=one_of("developer"), content=ARRAY, source=SOURCE)),
-    "system/message": ("system-message-shape", _in_step(role=one_of("system"), content=OBJECTS)),
-    "request/header": ("request-header-shape", having(header=having(system=NOTHING))),
+HARD_SHAPES: dict[str, tuple[str, Shape]] = {
+    "developer/message": ("developer-message", _in_step(role=OneOf("developer"), content=ARRAY, source=SOURCE)),
+    "system/message": ("system-message-shape", _in_step(role=OneOf("system"), content=OBJECTS)),
+    "request/header": ("request-header-shape", having(header=having({"system": NOTHING}))),
     "tool/result": (
         "tool-result-shape",
         having(
             message=having(
+                {"isError": BOOLEAN},
                 id=TEXT,
-                role=one_of("tool"),
+                role=OneOf("tool"),
                 toolCallId=TEXT,
-                source=having(kind=one_of("tool"), callId=TEXT),
+                source=having(kind=OneOf("tool"), callId=TEXT),
                 content=ARRAY,
-                isError=optional(BOOLEAN),
             )
         ),
     ),
 }
 """Event type to rule id and payload. These refuse a log even from a tail that DSH would drop."""
 
-SHAPES: dict[str, tuple[tuple[str, Want], ...]] = {
+SHAPES: dict[str, tuple[tuple[str, Shape], ...]] = {
     "user/message": (
-        ("message-shape", having(id=TEXT, role=one_of("user"), content=ARRAY)),
+        ("message-shape", having(id=TEXT, role=OneOf("user"), content=ARRAY)),
         ("message-source", having(source=SOURCE)),
     ),
-    "system/message": (("message-source", having(message=having(source=having(kind=one_of("system-prompt"))))),),
+    "system/message": (("message-source", having(message=having(source=having(kind=OneOf("system-prompt"))))),),
     "assistant/message": (
         ("message-missing", having(message=OBJECT)),
-        ("message-shape", having(message=having(id=TEXT, role=one_of("assistant")))),
-        ("message-source", having(message=having(source=having(kind=one_of("model"), provider=TEXT, model=TEXT)))),
+        ("message-shape", having(message=having(id=TEXT, role=OneOf("assistant")))),
+        ("message-source", having(message=having(source=having(kind=OneOf("model"), provider=TEXT, model=TEXT)))),
         ("assistant-content", having(message=having(content=OBJECTS))),
         ("assistant-stream-missing", having(stream=ARRAY)),
     ),
@@ -106,12 +88,12 @@ SHAPES: dict[str, tuple[tuple[str, Want], ...]] = {
             "request-config",
             having(
                 header=having(
-                    config=having(provider=TEXT, model=TEXT, reasoningEffort=optional(TEXT)),
-                    adapterDefaults=optional(OBJECT),
+                    {"adapterDefaults": OBJECT},
+                    config=having({"reasoningEffort": TEXT}, provider=TEXT, model=TEXT),
                 )
             ),
         ),
-        ("request-reason", having(reason=one_of("initial", "resume", "change", "series"), startsSeries=optional(TRUE))),
+        ("request-reason", having({"startsSeries": TRUE}, reason=OneOf("initial", "resume", "change", "series"))),
     ),
     "tool/call": (("assistant-content", having(callId=TEXT)),),
     **dict.fromkeys(
@@ -126,7 +108,7 @@ SHAPES: dict[str, tuple[tuple[str, Want], ...]] = {
         ("compaction/summary", "compaction/prune"),
         (("compaction-span", having(shadowedRange=having(start=COUNT, end=COUNT), shadowedSeqs=ARRAY)),),
     ),
-    "session-log-deepseek/delivery-accepted": (("delivery-marker", having(sessionFormatVersion=optional(COUNT))),),
+    "session-log-deepseek/delivery-accepted": (("delivery-marker", having({"sessionFormatVersion": COUNT})),),
 }
 """Event type to the rules that its payload alone can break."""
 
@@ -137,25 +119,24 @@ SYSTEM_BLOCKS = {
     "tool-call": having(id=TEXT, name=TEXT, arguments=STRING),
     "image": having(
         attachment=having(
+            {"name": STRING, "originalDimensions": having(width=POSITIVE, height=POSITIVE)},
             attachmentId=TEXT,
-            mediaType=one_of("image/png", "image/jpeg", "image/webp", "image/gif"),
+            mediaType=OneOf("image/png", "image/jpeg", "image/webp", "image/gif"),
             bytes=COUNT,
             width=POSITIVE,
             height=POSITIVE,
-            name=optional(STRING),
-            originalDimensions=optional(having(width=POSITIVE, height=POSITIVE)),
         )
     ),
 }
 
-TOOL_CHANGES = {"tool-addition": having(toolName=TEXT, tool=NOTHING), "tool-removal": having(toolName=TEXT)}
+TOOL_CHANGES = {"tool-addition": having({"tool": NOTHING}, toolName=TEXT), "tool-removal": having(toolName=TEXT)}
 TOOL_DEFINITION = having(description=STRING, parameters=OBJECT)
 DELIVERY = having(throughSeq=COUNT, sessionId=TEXT)
-CATALOG_ENTRY = having(childId=STRING, childCreatedAt=COUNT, version=INTEGER, mode=STRING, label=optional(STRING))
+CATALOG_ENTRY = having({"label": STRING}, childId=STRING, childCreatedAt=COUNT, version=_ANY_INTEGER, mode=STRING)
 CATALOG_MODES = {0: ("one-shot", "continuable"), 1: ("one-shot", "continuable", "unknown"), 2: ("external",)}
 DESCRIPTOR = having(
-    version=Want(lambda value: as_count(value) == 3, "3"),
+    {"label": STRING},
+    version=OneOf(3),
     provider=STRING,
-    mode=one_of("one-shot", "continuable"),
-    label=optional(STRING),
+    mode=OneOf("one-shot", "continuable"),
 )

@@ -164,8 +164,8 @@ def _payload_problems(event: Event) -> Iterator[Problem]:
             yield code, f"data is {describe(data)} but must be an object"
         return
     said = set()
-    for code, want in SHAPES.get(event.type, ()):
-        if (problem := first_problem(data, want)) and problem not in said:
+    for code, shape in SHAPES.get(event.type, ()):
+        if (problem := first_problem(data, shape)) and problem not in said:
             said.add(problem)
             yield code, problem
     if event.type == "request/header" and not said:

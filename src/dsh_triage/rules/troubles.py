@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Faults
 from dsh_triage.log.messages import message_of
-from dsh_triage.rules.payloads import TEXT, first_problem, having
+from dsh_triage.rules.payloads import first_problem, having
 from dsh_triage.schema.event_types import SURFACE_TYPES
+from dsh_triage.schema.shapes import TEXT
 from dsh_triage.schema.values import LONE_SURROGATE
 
 _ENDING = having(reason=having(kind=TEXT))
