@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.blockers.needs import NeedsFinder
 from dsh_triage.detours.signal import Detours
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import BREAK, Observer
@@ -26,13 +27,14 @@ class Pass:
         self._checker = Checker(log)
         self._facts = FactFinder(log.faults, log.version)
         self._ending = EndingFinder()
+        self._needs = NeedsFinder(log)
         self._detours = None
         if thresholds is not None:
             from dsh_triage.detours.finder import DetourFinder  # a plain check starts sooner without it
 
             self._detours = DetourFinder(log.header, thresholds)
             observers = [self._detours, *observers]
-        self._dispatch = Dispatch([*self._checker.observers, self._facts, self._ending, *observers])
+        self._dispatch = Dispatch([*self._checker.observers, self._facts, self._ending, self._needs, *observers])
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
         """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
@@ -62,6 +64,7 @@ class Pass:
             event_count=log.event_count,
             facts=self._facts.facts(),
             ending=self._ending.ending(),
+            needs=self._needs.needs(),
             detours=self._detours.so_far() if self._detours else Detours(),
         )
 
