@@ -1,13 +1,12 @@
 """`repair`, `quarantine` and `undo` on a store, as a user runs them."""
 
-import errno
 import json
-import os
 import shutil
 
 import pytest
 
 from dsh_triage.repair.mending import engine
+from tests.changes.homes import on_another_disk
 from tests.harness.logs import log_path, read_rows, snapshot, write_log
 from tests.repair.scenes import in_format, logs_in, short, with_plugin_event
 
@@ -120,15 +119,9 @@ def test_quarantine_and_undo(run, root, monkeypatch, kind, across_file_systems):
     log = short().write(root)
     stray = shutil.copy(log, log.parents[1] / "old.jsonl.zstd")
     path = {"session": log.parent, "generation": log, "stray file": stray}[kind]
-    before, replace = logs_in(root), os.replace
-
-    def within_one(source, destination):
-        if source.is_relative_to(root) != destination.is_relative_to(root):
-            raise OSError(errno.EXDEV, "Invalid cross-device link")
-        replace(source, destination)
-
+    before = logs_in(root)
     if across_file_systems:
-        monkeypatch.setattr(os, "replace", within_one)
+        on_another_disk(root, monkeypatch)
     report = run("quarantine", path, "--apply", "--json").json
     assert [(each["kind"], each["applied"]) for each in report["targets"]] == [(kind, True)]
     assert not path.exists()

@@ -4,6 +4,7 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Literal
 
@@ -153,7 +154,7 @@ def read_manifest(path: Path, home: Path) -> Record:
             home,
             Path(os.path.normpath(home / manifest["root"])),
             str(manifest["action"]),
-            str(manifest["time"]),
+            datetime.fromisoformat(manifest["time"]).isoformat(),
             tuple(Step(**step) for step in manifest["steps"]),
             **lists,
             mixed=bool(manifest["mixed"]),

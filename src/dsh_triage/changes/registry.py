@@ -1,6 +1,7 @@
 """Takes an edit back out of a registry of workspaces that DSH has rewritten since."""
 
 from pathlib import Path
+from uuid import uuid4
 
 from dsh_triage.errors import TriageError
 from dsh_triage.store.workspaces import Registry
@@ -31,32 +32,30 @@ def without_edit(before: Path, after: Path, present: Path) -> bytes | None:
 
 
 def _restore_workspaces(old: Registry, new: Registry, now: Registry) -> None:
+    """Those that the edit removed, or gave another folder."""
     for key, record in old.records.items():
-        if record["path"] in now.folders:
+        if record["path"] in now.folders or record["path"] in new.folders:
             continue
-        if key not in new.records:
-            now.records[key] = {**record, "sessionIds": []}
-            now.state["workspaceIds"].append(key)
-        elif key in now.records and set(now.records[key]["sessionIds"]) <= set(new.records[key]["sessionIds"]):
+        if key in now.records and set(now.records[key]["sessionIds"]) <= set(
+            new.records.get(key, record)["sessionIds"]
+        ):
             now.records[key].update(path=record["path"], title=record["title"])
+        else:
+            # Sessions that were started in the new folder keep their workspace.
+            free_key = str(uuid4()) if key in now.records else key
+            now.records[free_key] = {**record, "sessionIds": []}
+            now.state["workspaceIds"].append(free_key)
 
 
 def _restore_members(old: Registry, new: Registry, now: Registry) -> None:
     """A session goes back by path, since its workspace may by now be another record."""
-    moved = {
-        session_id
-        for registry in (old, new)
-        for record in registry.records.values()
-        for session_id in record["sessionIds"]
-        if old.folders_of(session_id) != new.folders_of(session_id)
-    }
+    listed = {each for registry in (old, new) for record in registry.records.values() for each in record["sessionIds"]}
+    moved = {each for each in listed if old.folders_of(each) != new.folders_of(each)}
     members = {record["path"]: record["sessionIds"] for record in old.records.values()}
     for record in now.records.values():
+        record["sessionIds"] = [each for each in record["sessionIds"] if each not in moved]
         were = members.get(record["path"], [])
-        staying = {each for each in record["sessionIds"] if each not in moved}
-        newer = [each for each in record["sessionIds"] if each in staying and each not in were]
-        record["sessionIds"] = newer + [each for each in were if each in moved or each in staying]
-    for path in members.keys() - set(now.folders):
-        if returning := [each for each in members[path] if each in moved and path not in new.folders]:
-            for session_id in reversed(returning):
-                now.list_in(path, session_id)
+        newer = len(set(record["sessionIds"]) - set(were))
+        for at, session_id in enumerate(were, newer):
+            if session_id in moved:
+                record["sessionIds"].insert(at, session_id)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from dsh_triage.changes.actions import Action, Move, Seen, SetAside, Write, look_at
@@ -149,16 +150,17 @@ class Reversal:
     def _clear_unused_attachments(self) -> None:
         """A file is shared by every session that names its hash."""
         unused = {path: _hash_in(path).encode() for path in self._attachments}
-        for row in self._rows_of_other_sessions() if unused else ():
+        for row in self._rows_written_since() if unused else ():
             if b"sha256:" in row:
                 unused = {path: name for path, name in unused.items() if name not in row}
         self._cleared.update(dict.fromkeys(unused))
         if len(unused) < len(self._attachments):
             self.remarks.append("The attachments that other sessions use stay.")
 
-    def _rows_of_other_sessions(self) -> Iterator[bytes]:
+    def _rows_written_since(self) -> Iterator[bytes]:
+        since = datetime.fromisoformat(self._record.time).timestamp()
         for session in list_sessions(self._record.root).sessions:
-            if session.id not in self._record.sessions:
+            if session.id not in self._record.sessions and session.current.path.stat().st_mtime >= since:
                 with open_log(session.current) as log:
                     yield from (row.raw for row in log.rows())
 

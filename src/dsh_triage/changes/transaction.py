@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dsh_triage.changes.actions import Action, Create, Seen, Stamp, Write, gone_stale, look_at
+from dsh_triage.changes.actions import Action, Create, Seen, Write, gone_stale, look_at
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.record import MANIFEST, REGISTRY, Record, Step, fingerprint, in_root, place_of, write_manifest
 from dsh_triage.errors import TriageError
@@ -22,6 +22,7 @@ from dsh_triage.system.locks import LOCK_FILE, SessionInUse, hold_locks
 from dsh_triage.system.openers import openers_of
 
 _INTENT = "intent.json"
+_Stamps = dict[str, tuple[int, int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,7 +169,7 @@ class Transaction:
         durable.sync(slot.new.parent)
         return replace(step, after=fingerprint(slot.new))
 
-    def _perform(self, slot: _Slot, stamps: dict[str, Stamp]) -> None:
+    def _perform(self, slot: _Slot, stamps: _Stamps) -> None:
         step = slot.step
         if step.changes_nothing:
             return
@@ -262,9 +263,10 @@ def _file_version_1(journal: Journal) -> Path | None:
     return None
 
 
-def _stamps(path: Path) -> dict[str, Stamp]:
-    """What stays the same when a file or a session directory is renamed."""
-    return {log.name if log != path else "": stamp for log, stamp in look_at(path).logs.items() if not log.is_symlink()}
+def _stamps(path: Path) -> _Stamps:
+    """Size and time, which stay the same when a file or a session directory is renamed. A link may then dangle."""
+    logs = look_at(path).logs
+    return {"" if log == path else log.name: stamp[1:] for log, stamp in logs.items() if not log.is_symlink()}
 
 
 def _stage(write: Write, staged: Path, present: Path | None) -> None:

@@ -20,16 +20,20 @@ def add_apply_flags(parser: argparse.ArgumentParser) -> None:
     common.add_json_flag(parser)
 
 
-def settle(args: argparse.Namespace) -> None:
-    """Deal with a change that was killed, so that the plans are made on a whole store."""
+def settle(args: argparse.Namespace, is_undo: bool) -> None:
+    """Deal with a change that was killed, so that plans are made on a whole store. To undo, it is one to take back."""
     try:
         journal = Journal(store_for_undo(getattr(args, "targets", ()), args.home, args.sessions_root))
     except TriageError:
         return  # The command says what is wrong with its arguments.
     record = journal.interrupted()
-    outcome = "finished" if recover(journal) else "taken back"
+    if record and is_undo:
+        return
+    outcome = "any command with --apply first finishes it or takes it back"
+    if args.apply:
+        outcome = "it has now been finished" if recover(journal) else "it has now been taken back"
     if record:
-        common.complain(f"the {record.action} of {record.session} was interrupted, and has now been {outcome}")
+        common.complain(f"the {record.action} of {record.session} was interrupted; {outcome}")
 
 
 class Changes:

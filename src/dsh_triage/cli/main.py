@@ -130,11 +130,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             _refuse_misspelt_command(parser, words)
         args = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
         with ending_like_ctrl_c() if command in _WRITERS else nullcontext():
-            # To undo, an interrupted change is one more thing to take back.
-            if getattr(args, "apply", False) and command != "undo":
+            if hasattr(args, "apply"):
                 from dsh_triage.cli.changes import settle
 
-                settle(args)
+                settle(args, is_undo=command == "undo")
             status: int = _module_of(command).run(args)
         return status
 
