@@ -5,8 +5,11 @@ import os
 import re
 import tempfile
 import time
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from html import escape, unescape
 from pathlib import Path
+from unittest.mock import patch
 
 from rich.cells import cell_len
 
@@ -14,6 +17,7 @@ from dsh_triage.demo.store import build_demo_store
 from tests.tui.driver import SMALL, WIDE, explore
 
 CELL_WIDTH = 12.2
+NOW = datetime(2026, 10, 14, 16, 30, tzinfo=UTC).timestamp()
 REFUSED, LOOPING = "Resize the product", "Where is the tax"
 # For each picture: the size, the session to open, and the keys. A pair is a key and what is typed at its prompt.
 VIEWS = {
@@ -21,7 +25,7 @@ VIEWS = {
     "overview": (WIDE, None, []),
     "detour": (WIDE, LOOPING, []),
     "interrupted": (WIDE, "staging migration", []),
-    "transcript": (WIDE, "Fix the discount", ["t"]),
+    "transcript": (WIDE, "Fix the discount", ["t", "G"]),
     "session": (WIDE, "Make the pool", ["4", "tab"]),
     "search": (WIDE, "Fix the discount", [("f", "type:tool/*"), ("/", "discount")]),
     "search-all": (WIDE, None, [("s", "timeout")]),
@@ -49,25 +53,41 @@ def standalone(svg):
     return re.sub(r'<text class="(terminal-r\d+)" x="([\d.]+)" y="([\d.]+)"[^>]*>([^<]+)</text>', placed, svg)
 
 
-async def picture(root, size, session, keys):
-    async with explore(root, size) as user:
+@contextmanager
+def fixed_scene():
+    """A demonstration store whose pictures are the same at any time, for any user and in any time zone."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home = os.path.realpath(scratch)
+        try:
+            with patch.dict(os.environ, HOME=home, XDG_CONFIG_HOME=f"{home}/.config", TZ="UTC"):
+                for name in ("NO_COLOR", "DSH_HOME"):
+                    os.environ.pop(name, None)
+                time.tzset()
+                root = Path(home, ".dsh", "sessions")
+                build_demo_store(root, now=NOW)
+                yield root
+        finally:
+            time.tzset()
+
+
+async def picture(root, name):
+    size, session, keys = VIEWS[name]
+    async with explore(root, size, clock=lambda: NOW) as user:
         if session:
             await user.open(session)
         for key in keys:
             await (user.press(key) if isinstance(key, str) else user.answer(*key))
-        await user.rest()
         return standalone(user.app.export_screenshot())
 
 
+def path_of(name):
+    return Path(__file__).with_name(f"{name}.svg")
+
+
 def main():
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.update(HOME=home, XDG_CONFIG_HOME=f"{home}/.config", TZ="UTC")
-        os.environ.pop("NO_COLOR", None)
-        time.tzset()
-        root = Path(home, ".dsh", "sessions")
-        build_demo_store(root)
-        for name, view in VIEWS.items():
-            Path(__file__).with_name(f"{name}.svg").write_text(asyncio.run(picture(root, *view)), encoding="utf-8")
+    with fixed_scene() as root:
+        for name in VIEWS:
+            path_of(name).write_text(asyncio.run(picture(root, name)), encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":

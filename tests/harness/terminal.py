@@ -1,13 +1,9 @@
 """A program running in a real pseudo-terminal."""
 
-import fcntl
 import os
-import pty
 import select
-import struct
 import subprocess
 import sys
-import termios
 import time
 from pathlib import Path
 
@@ -16,9 +12,11 @@ EXPLORER = (sys.executable, "-m", "dsh_triage")
 
 class Terminal:
     def __init__(self, *command, size=(120, 40), **environment):
+        import termios  # Not on Windows, where the tests that need this are skipped.
+
         self.output = bytearray()
-        self._master, slave = pty.openpty()
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
+        self._master, slave = os.openpty()
+        termios.tcsetwinsize(slave, size[::-1])
         inherited = {name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "COLUMNS", "LINES")}
         self.started = time.perf_counter()
         self.process = subprocess.Popen(

@@ -1,5 +1,3 @@
-import pytest
-
 from tests.harness.logs import LogBuilder
 from tests.tui.driver import SMALL, explore
 
@@ -117,40 +115,3 @@ async def test_a_hit_in_a_field_that_the_details_leave_out_is_quoted(demo):
         call_id = user.row.value["data"]["callId"]
         await user.answer("/", call_id)
         assert f"◆ in its JSON: {call_id}" in user.text_of(user.ui.details)
-
-
-@pytest.mark.parametrize("word", ["thoughtword", "outputword"])
-async def test_the_transcript_unfolds_and_scrolls_to_a_hit(root, word):
-    filler = "".join(f"line {number}\n" for number in range(80))
-    log = LogBuilder("folded")
-    with log.turn("look"):
-        log.use("bash", {"command": "ls"}, f"{filler}outputword here", reasoning=f"{filler}thoughtword here")
-    async with explore(log.write(root)) as user:
-        await user.press("t", "g")
-        assert word not in user.text_of(user.ui.transcript)
-        await user.answer("/", word)
-        assert f"{word} here" in user.text_of(user.ui.transcript)
-        await user.press("space")
-        assert f"{word} here" not in user.text_of(user.ui.transcript)
-
-
-async def test_in_the_transcript_a_result_belongs_to_its_own_of_several_calls(root):
-    log = LogBuilder("parallel")
-    with log.turn("look"), log.step():
-        calls = [log.new_call(name, {}) for name in ("first_tool", "second_tool")]
-        log.reply(calls=calls)
-        for call in calls:
-            log.start_call(call)
-        log.result(calls[0], "needle \ud83d")
-        log.result(calls[1], "hay")
-    async with explore(log.write(root), (120, 70)) as user:
-        await user.press("t", "g")
-        await user.answer("/", "needle")
-        transcript = user.ui.transcript
-        assert (
-            user.state.document.index.row(user.state.document.entries[transcript.cursor]).value["data"]["name"]
-            == "first_tool"
-        )
-        first, second = user.text_of(transcript).split("→ second_tool")
-        assert "◆→ first_tool" in first and not first.endswith("◆")
-        assert "lone-surrogate" in first and "lone-surrogate" not in second

@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from dsh_triage.log.writer import encode_row, pack_frame
 from tests.harness.logs import LogBuilder
 from tests.harness.model import Reply, bash
@@ -19,6 +21,8 @@ def append(path, data):
         stream.write(data)
 
 
+@pytest.mark.dsh
+@pytest.mark.slow
 async def test_a_detour_appears_while_the_real_dsh_loops(root, tmp_path):
     (tmp_path / "work").mkdir()
     with Recorder(root.parent, tmp_path / "work") as dsh:

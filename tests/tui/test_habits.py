@@ -143,3 +143,10 @@ def test_wrapping_keeps_every_character_within_the_width(text):
 def test_a_long_path_wraps_after_a_slash():
     lines = wrap(Paragraph("/home/dev/sessions/session.v4.jsonl"), 24)
     assert [line[-1][0] for line in lines] == ["/home/dev/sessions/", "session.v4.jsonl"]
+
+
+def test_with_no_terminal_it_says_what_to_try(cli, root, demo):
+    for arguments, advice in (((), "--demo"), ((root,), "no sessions in"), ((demo,), "dsh-triage check")):
+        result = cli(*arguments)
+        assert result.status == 2
+        assert advice in result.err

@@ -1,3 +1,7 @@
+import os
+
+import pytest
+
 from dsh_triage.log.findings import Verdict
 from tests.harness.logs import LogBuilder, snapshot, write_log
 from tests.harness.model import Reply
@@ -9,6 +13,7 @@ def logs_in(root):
     return {path: data for path, data in snapshot(root).items() if "jsonl" in path.name}
 
 
+@pytest.mark.slow
 async def test_a_repair_shows_its_plan_asks_and_can_be_undone(own_demo, oracle):
     before = snapshot(own_demo.parent)
     async with explore(own_demo, SMALL) as user:
@@ -97,6 +102,7 @@ async def test_a_session_that_cannot_be_continued_says_why(demo):
         assert not user.ui.dialog.page.choices
 
 
+@pytest.mark.slow
 async def test_a_crashed_session_is_continued_through_dsh_after_a_yes(root, tmp_path, model):
     (tmp_path / "work").mkdir()
     dsh = Recorder(root.parent, tmp_path / "work")
@@ -115,3 +121,33 @@ async def test_a_crashed_session_is_continued_through_dsh_after_a_yes(root, tmp_
         assert "✓ cut" in user.dialog
         await user.press("escape", "G", "t")
         assert "The notes are written." in user.text_of(user.ui.transcript)
+
+
+async def test_a_session_or_its_whole_project_is_moved_and_moved_back(root, tmp_path):
+    (folder := tmp_path / "new place").mkdir()
+    for name in ("one", "two"):
+        log = LogBuilder(name, cwd=str(tmp_path / "old"))
+        with log.turn(name):
+            log.say("Done.")
+        log.write(root)
+    before = logs_in(root)
+
+    def moved():
+        return [
+            entry.analysis.header.cwd == str(folder) for entry in user.state.store.entries.values() if entry.analysis
+        ]
+
+    async with explore(root, SMALL) as user:
+        await user.open("one")
+        await user.answer("M", "nowhere")
+        assert user.message == "nowhere is not a folder."
+        await user.pilot.press("ctrl+u", *f"{tmp_path}{os.sep}ne", "tab")
+        await user.press("enter", "y")
+        await user.until(lambda: sorted(moved()) == [False, True] and user.state.entry)
+        assert user.title == "one"
+        await user.press("escape", "U", "y", "escape")
+        assert logs_in(root) == before
+        await user.until(lambda: moved() == [False, False] and user.state.entry)
+        await user.answer("M", str(folder))
+        await user.press("A", "y")
+        await user.until(lambda: moved() == [True, True])

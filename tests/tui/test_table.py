@@ -1,9 +1,12 @@
+import pytest
+
+from dsh_triage.reports.phrases import moment
 from dsh_triage.settings import Thresholds
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.work import streaming
 from dsh_triage.tui.work.indexing import index_log
 from tests.harness.logs import LogBuilder
-from tests.tui.driver import SMALL, explore
+from tests.tui.driver import SMALL, WIDE, explore
 
 
 def long_log(turns, bad_after=None):
@@ -50,6 +53,7 @@ async def test_a_long_type_keeps_its_end_in_the_table_and_is_whole_in_the_detail
         assert "session-log-deepseek/delivery-accepted " in user.text_of(user.ui.details)
 
 
+@pytest.mark.slow
 async def test_the_end_key_keeps_to_the_end_while_the_log_is_read(root, monkeypatch):
     monkeypatch.setattr(streaming, "_NEWS_SECONDS", 0)
     async with explore(long_log(2000).write(root)) as user:
@@ -65,3 +69,29 @@ async def test_the_end_key_keeps_to_the_end_while_the_log_is_read(root, monkeypa
             for more in news[2:]:
                 document.take(more)
             assert (document.row == len(document.index) - 1) is is_at_end
+
+
+async def test_rows_scroll_sideways_as_far_as_they_go_and_back(root):
+    log = LogBuilder("wide")
+    with log.turn("汉字" * 30 + " the far end"):
+        log.say("ok")
+    async with explore(log.write(root), SMALL) as user:
+        assert "far end" not in user.text_of(user.ui.table)
+        await user.press(*"llllllll")
+        assert "the far end" in user.text_of(user.ui.table)
+        while user.ui.table.active:
+            await user.press("h")
+        await user.press("l")
+        assert "user/message" in user.text_of(user.ui.table)
+
+
+@pytest.mark.parametrize("size", [WIDE, (200, 40)])
+async def test_times_have_their_dates(root, size):
+    log = long_log(1)
+    log.wait(3 * 86400)
+    log.title("later")
+    first, last = (moment(event["time"]) for event in (log.events[0], log.events[-1]))
+    async with explore(log.write(root), size) as user:
+        assert first[5:10] in user.text_of(user.ui.table)
+        await user.press("G")
+        assert last[5:10] in user.text_of(user.ui.table)

@@ -9,7 +9,10 @@ import pytest
 
 from tests.harness.logs import LogBuilder
 from tests.harness.runtime import wait_until
+from tests.harness.systems import needs_posix
 from tests.harness.terminal import EXPLORER, Terminal
+
+pytestmark = [pytest.mark.slow, needs_posix("uses a pseudo-terminal")]
 
 SCANNED = "5 refused"
 LEAVES_ITS_SCREEN = b"\x1b[?1049l"
@@ -80,8 +83,12 @@ def test_no_file_and_no_worker_is_left(ending, demo, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_with_no_store_an_empty_one_or_no_terminal_it_says_what_to_try(cli, root, demo):
-    for arguments, advice in (((), "--demo"), ((root,), "no sessions in"), ((demo,), "dsh-triage check")):
-        result = cli(*arguments)
-        assert result.status == 2
-        assert advice in result.err
+def test_with_no_store_it_opens_and_leads_to_the_demo(user_home, tmp_path):
+    with Terminal(*EXPLORER, size=(80, 24), TMPDIR=str(tmp_path)) as terminal:
+        terminal.until("~/.dsh/sessions, which does not exist")
+        terminal.send("\r")
+        terminal.until(SCANNED)
+        terminal.send("q")
+        assert terminal.wait() == 0
+    assert not (user_home / ".dsh").exists()
+    assert list(tmp_path.iterdir()) == []

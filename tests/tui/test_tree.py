@@ -4,7 +4,9 @@ import zipfile
 import pytest
 
 from dsh_triage.demo.store import demo_id
+from dsh_triage.text import short_path
 from tests.harness.logs import LogBuilder, write_log
+from tests.harness.systems import needs_posix
 from tests.tui.driver import SMALL, WIDE, explore
 
 
@@ -98,6 +100,7 @@ async def test_a_newer_format_can_be_browsed_and_is_not_judged(root):
         assert "turn/end" in user.types_shown
 
 
+@needs_posix("makes a FIFO")
 async def test_an_unreadable_log_says_why_and_stops_nothing(root):
     talk("sound").write(root)
     path = talk("broken").write(root)
@@ -165,3 +168,27 @@ async def test_the_root_is_shown_however_many_counts_there_are(demo):
     async with explore(demo, (50, 24)) as user:
         assert user.text_of(user.ui.header).startswith(" dsh-triage  …")
         assert "/sessions  18 sessions  ✗ 5" in user.text_of(user.ui.header)
+
+
+async def test_the_active_pane_gets_the_room_until_the_user_shares_it_out(demo):
+    async with explore(demo) as user:
+        tree, details = user.ui.tree_pane, user.ui.details
+        assert tree.region.width == 48
+        await user.press("e")
+        assert (tree.region.width, details.region.height) == (26, 15)
+        await user.press(">", ">", "<", "+", "+", "-", "escape")
+        assert (tree.region.width, details.region.height) == (30, 17)
+        for start, end in (((30, 9), (60, 9)), ((90, 21), (90, 10))):
+            await user.pilot.mouse_down(offset=start)
+            await user.pilot.hover(offset=end)
+            await user.pilot.mouse_up(offset=end)
+            await user.painted()
+        assert (tree.region.width, details.region.y) == (60, 11)
+
+
+async def test_an_empty_store_says_where_it_looked_and_shows_what_arrives(root):
+    async with explore(root, SMALL) as user:
+        assert f"Looked in    {short_path(root)}" in user.details
+        assert "enter → Look around a store of examples" in user.screen
+        talk("first").write(root)
+        await user.until(lambda: "1 session, " in user.details)

@@ -116,31 +116,6 @@ async def test_damage_is_a_row_of_its_own_and_reading_goes_on(demo):
         assert user.types_shown[-1] == "turn/end"
 
 
-async def test_the_transcript_keeps_the_place_and_the_marks(demo):
-    async with explore(demo) as user:
-        await user.press("e", "t")
-        shown = user.text_of(user.ui.transcript)
-        assert "Turn 1 aborted by the user" in shown
-        assert "✗ turn-scope · seq 22" in shown
-        await user.press("t")
-        assert user.row.seq == 22
-        await user.press("t", "G", "t")
-        assert user.row.type == "turn/end"
-
-
-async def test_the_transcript_shows_diffs_and_unfolds_reasoning(root):
-    log = LogBuilder("talk")
-    with log.turn("change it"):
-        log.use("edit", {"file_path": "a.py", "old_string": "x = 1", "new_string": "x = 2"}, "edited")
-        log.say("Changed.", reasoning="First a long thought that goes on and on and on, and then its conclusion.")
-    async with explore(log.write(root), (120, 70)) as user:
-        await user.press("t")
-        assert "-x = 1" in user.text_of(user.ui.transcript)
-        assert "conclusion" not in user.text_of(user.ui.transcript)
-        await user.press("G", "k", "space")
-        assert "conclusion" in user.text_of(user.ui.transcript)
-
-
 async def test_the_strip_shows_where_a_far_off_violation_is(root):
     log = LogBuilder("long")
     for number in range(60):

@@ -5,16 +5,30 @@ import gc
 import os
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from dsh_triage.cli.common import CLEAN, FAILED, add_cache_flag, selection_from
 from dsh_triage.cli.loading import loading
 from dsh_triage.cli.signals import ExplorerLifetime
 from dsh_triage.errors import TriageError
+from dsh_triage.store.home import NoStore, store_at
+from dsh_triage.store.listing import Listing
 from dsh_triage.store.targets import Selection, select
 
-_DEMO_LABEL = "demo store (temporary)"
+_ONLY_A_FALLBACK = "$DSH_HOME names another store than this. To change this one, start with --home."
+
+
+class _Place(NamedTuple):
+    """The part of the explorer's `Setup` that depends on the store."""
+
+    selection: Selection
+    use_cache: bool
+    label: str | None = None
+    read_only: str | None = None
+    looked_in: Sequence[Path] = ()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,23 +49,24 @@ def run(args: argparse.Namespace) -> int:
     if args.demo and (args.target or args.home or args.sessions_root):
         raise TriageError("--demo opens a store of its own, so it takes no TARGET, --home or --sessions-root")
     with ExplorerLifetime() as lifetime:
-        selection, read_only = (_demo(lifetime.cleanup), None) if args.demo else _selected(args)
-        _need_terminal()
+        place = _demo(lifetime.cleanup) if args.demo else _selected(args)
+        _need_terminal(place.selection)
         from dsh_triage.settings import load_settings
         from dsh_triage.tui.setup import Setup
         from dsh_triage.tui.work.jobs import JobServer
 
-        settings, use_cache = load_settings(), args.use_cache and not args.demo
+        settings = load_settings()
         jobs = lifetime.cleanup.enter_context(JobServer())
-        label = _DEMO_LABEL if args.demo else None
-        options = (args.all_generations, use_cache, label, read_only, args.dsh_bin, args.profile)
         _tune_for_keys()
         with loading():
             from dsh_triage.tui.app import Explorer
-
-            app = Explorer(Setup(selection, jobs, settings, *options))
-        lifetime.ask_to_quit = app.quit_if_running
-        app.run()
+        while True:
+            options = {"all_generations": args.all_generations, "dsh_bin": args.dsh_bin, "profile": args.profile}
+            app = Explorer(Setup(jobs=jobs, settings=settings, **options, **place._asdict()))
+            lifetime.ask_to_quit = app.quit_if_running
+            if not app.run():
+                break
+            place = _demo(lifetime.cleanup)
     return lifetime.signal_status or (FAILED if app.return_code else CLEAN)
 
 
@@ -64,32 +79,34 @@ def _tune_for_keys() -> None:
     gc.set_threshold(700, 5, 1000)
 
 
-def _selected(args: argparse.Namespace) -> tuple[Selection, str | None]:
-    """What to open, and why it may not be changed if it is only a fallback from `$DSH_HOME`."""
-    targets, read_only = [args.target] if args.target else [], None
+def _selected(args: argparse.Namespace) -> _Place:
+    """A store that is only a fallback from `$DSH_HOME` may not be changed."""
+    targets = [args.target] if args.target else []
+    with suppress(TriageError):
+        return _Place(selection_from(args, targets, writing=True), args.use_cache)
     try:
-        selection = selection_from(args, targets, writing=True)
-    except TriageError:
-        selection = selection_from(args, targets)
-        read_only = "$DSH_HOME names another store than this. To change this one, start with --home."
-    if not selection.sessions and not any(each.strays or each.unreadable for each in selection.listings.values()):
-        raise TriageError(
-            f"there are no sessions in {selection.label}. Name another store with --home or --sessions-root, "
-            "give the path of a log, or try: dsh-triage --demo"
-        )
-    return selection, read_only
+        return _Place(selection_from(args, targets), args.use_cache, read_only=_ONLY_A_FALLBACK)
+    except NoStore as absence:
+        root = absence.roots[0]
+        selection = Selection(store_at(root, args.home), listings={root: Listing()})
+        return _Place(selection, args.use_cache, looked_in=absence.roots)
 
 
-def _demo(cleanup: ExitStack) -> Selection:
+def _demo(cleanup: ExitStack) -> _Place:
     from dsh_triage.demo.store import build_demo_store
 
     root = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dsh-triage-demo-")), "sessions")
     build_demo_store(root)
-    return select(sessions_root=root)
+    return _Place(select(sessions_root=root), use_cache=False, label="demo store (temporary)")
 
 
-def _need_terminal() -> None:
+def _need_terminal(selection: Selection) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        if not selection.sessions:
+            raise TriageError(
+                f"there are no sessions in {selection.label}. Name another store with --home or --sessions-root, "
+                "give the path of a log, or try: dsh-triage --demo"
+            )
         raise TriageError(
             "the explorer needs a terminal (over SSH, use ssh -t). "
             "For a report without one: dsh-triage check, dsh-triage diagnose --all or dsh-triage interrupted"

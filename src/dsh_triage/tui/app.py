@@ -19,8 +19,11 @@ from dsh_triage.tui.setup import Setup
 from dsh_triage.tui.themes import DARK, LIGHT, NO_COLOUR
 
 
-class Explorer(App[None], inherit_bindings=False):
-    """Raises TriageError if the settings name a theme or an action that does not exist."""
+class Explorer(App[bool], inherit_bindings=False):
+    """Raises TriageError if the settings name a theme or an action that does not exist.
+
+    Its result is True if the user has asked for the demo.
+    """
 
     TITLE = "dsh-triage"
     CSS_PATH = "explorer.tcss"

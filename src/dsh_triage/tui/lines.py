@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.segment import Segment
 
 Span = tuple[str, str]
 """Text and its tones, such as "error" or "dim cursor". `themes.py` has them all."""
@@ -55,12 +56,30 @@ def toned(line: Line, tone: str) -> Line:
     return tuple((text, f"{own} {tone}") for text, own in line)
 
 
-def highlighted(text: str, tone: str, find: Finder | None) -> Line:
-    spans, done = [], 0
-    for start, end in find(text) if find else ():
-        spans += [(text[done:start], tone), (text[start:end], f"{tone} hit")]
-        done = end
-    return (*spans, (text[done:], tone))
+def lit(line: Line, find: Finder | None) -> Line:
+    """With what is found in its text highlighted, across its spans."""
+    if find is None:
+        return line
+    hits = list(find("".join(text for text, _ in line)))
+    spans, offset = [], 0
+    for text, tone in line:
+        done = 0
+        for start, end in ((max(0, start - offset), min(len(text), end - offset)) for start, end in hits):
+            if start < end:
+                spans += [(text[done:start], tone), (text[start:end], f"{tone} hit")]
+                done = end
+        spans.append((text[done:], tone))
+        offset += len(text)
+    return tuple(spans)
+
+
+def shifted(line: Line, cells: int) -> Line:
+    """Without its first cells."""
+    spans = []
+    for text, tone in line:
+        spans.append((Segment(text).split_cells(cells)[1].text if cells > 0 else text, tone))
+        cells -= cell_len(text)
+    return tuple(spans)
 
 
 def _fold(text: str, width: int) -> Iterator[str]:
@@ -83,7 +102,7 @@ def _fold(text: str, width: int) -> Iterator[str]:
 def wrap(paragraph: Paragraph, width: int, find: Finder | None = None) -> list[Line]:
     indent = min(width_of(paragraph.label), width // 2)
     folded = (part for text in paragraph.text.split("\n") for part in _fold(text, max(2, width - indent)))
-    first, *rest = (highlighted(part, paragraph.tone, find) for part in folded)
+    first, *rest = (lit(((part, paragraph.tone),), find) for part in folded)
     label = fit(paragraph.label, indent) if paragraph.text else paragraph.label
     return [(*label, *first), *(((" " * indent, paragraph.tone), *line) for line in rest)]
 

@@ -1,6 +1,9 @@
 """What the explorer is handed when it starts."""
 
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dsh_triage.settings import Settings
 from dsh_triage.store.targets import Selection
@@ -20,3 +23,6 @@ class Setup:
     """Why nothing in this store may be changed."""
     dsh_bin: str | None = None
     profile: str = "sdk"
+    looked_in: Sequence[Path] = ()
+    """The session roots that were tried, if there is none."""
+    clock: Callable[[], float] = time.time

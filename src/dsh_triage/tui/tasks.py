@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from dsh_triage.tui.work.jobs import Ended, Job, JobServer, Work
+
+Answer = TypeVar("Answer")
 
 BACKGROUND, FOREGROUND = 8, 3
 """Niceness. Keys come first, then the open log, then the scan."""

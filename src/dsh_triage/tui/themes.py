@@ -63,6 +63,8 @@ class Palette(dict[str, Style]):
             "frame": faint(0.28),
             "reasoning": faint(0.6) + Style(italic=True),
             "heading": Style(bold=True),
+            "emphasis": Style(italic=True),
+            "struck": Style(strike=True),
             "prompt": ink("primary", bold=True),
             "key": ink("primary", bold=True),
             "active": ink("primary"),

@@ -98,7 +98,6 @@ class Finding(Controller):
         self._matching.lift_filter()
         if document and terms.text:
             self._matching.start_filter(document, terms, document)
-            state.log_pane = PaneId.TABLE
             state.enter_log()
 
     def _to_hit(self, direction: int) -> None:

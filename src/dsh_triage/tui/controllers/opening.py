@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from dsh_triage.log.source import LogFile
+from dsh_triage.store.listing import Listing
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.model.document import Document, Landing, at_detour, at_end, at_line, at_problem
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import PaneId, State
 from dsh_triage.tui.tasks import BACKGROUND
 from dsh_triage.tui.work.indexing import Indexed, index_log
 from dsh_triage.tui.work.streaming import Replaced
@@ -33,6 +34,8 @@ class Opening(Controller):
             first = setup.selection.sessions[0]
             self.open(setup.selection.files(first)[0])
             state.enter_log()
+        elif all(listing == Listing() for listing in setup.selection.listings.values()):
+            state.pane = PaneId.DETAILS
         work = partial(watch_store, setup.selection, setup.settings.thresholds, setup.use_cache)
         self._shell.tasks.start("scan", work, self._scanned, self._scan_ended, niceness=BACKGROUND)
 

@@ -19,7 +19,6 @@ from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.state import PaneId, Tab
 from dsh_triage.tui.views.event import json_text
 from dsh_triage.tui.views.parts import BLANK, marked
-from dsh_triage.tui.work.jobs import Work
 from dsh_triage.tui.work.questions import export_one, export_redacted
 
 # In base64 this fills the 100,000 bytes that many terminals allow for OSC 52.
@@ -60,9 +59,9 @@ class Sharing(Controller):
         if not ((document := self._need_document()) and (entry := state.entry)):
             return
         file, name = document.file, re.sub(r"[^\w.-]+", "-", entry.short_id).strip("-.") or "session"
-        redacted = partial(self._ask, f"{name}-redacted", "", lambda out: partial(export_redacted, entry.session, out))
-        markdown = partial(self._ask, name, ".md", lambda out: partial(export_one, file, out, "markdown"))
-        plain = partial(self._ask, name, ".jsonl", lambda out: partial(export_one, file, out, "jsonl"))
+        redacted = partial(self._ask, f"{name}-redacted", "", partial(export_redacted, entry.session))
+        markdown = partial(self._ask, name, ".md", partial(export_one, file, form="markdown"))
+        plain = partial(self._ask, name, ".jsonl", partial(export_one, file, form="jsonl"))
         options = (
             (Hint("r", "redacted", redacted), "Redacted log", _REDACTED),
             (Hint("m", "Markdown", markdown), "Markdown", "The conversation, to read. It holds all that was said."),
@@ -99,7 +98,7 @@ class Sharing(Controller):
         def save(name: str) -> None:
             path = self._outside_store(name)
             try:
-                with open(path, "x", encoding="utf-8") as stream:
+                with open(path, "x", encoding="utf-8", newline="\n") as stream:
                     stream.write(text + "\n")
             except OSError as error:
                 raise TriageError(f"Cannot write {path}: {error.strerror}") from error
@@ -115,7 +114,7 @@ class Sharing(Controller):
             )
         )
 
-    def _ask(self, stem: str, suffix: str, work_for: Callable[[Path], Work]) -> None:
+    def _ask(self, stem: str, suffix: str, write: Callable[[Path], None]) -> None:
 
         def export(name: str) -> None:
             path = self._outside_store(name)
@@ -125,7 +124,11 @@ class Sharing(Controller):
             if not suffix:
                 done += [BLANK, Paragraph("It is a session root, which dsh-triage and DSH read like any other.", "dim")]
             self._shell.wait_for(
-                "Export", "Writing…", work_for(path), lambda _: self._shell.open_page(Page("Export", done)), writes=True
+                "Export",
+                "Writing…",
+                partial(write, path),
+                lambda _: self._shell.open_page(Page("Export", done)),
+                writes=True,
             )
 
         self._shell.close_page()

@@ -1,14 +1,13 @@
 """What a controller is given: the state, and a shell for all that needs the screen."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Protocol
 
 from dsh_triage.tui.actions import Handlers
 from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.state import State
-from dsh_triage.tui.tasks import Tasks
-from dsh_triage.tui.work.jobs import Work
+from dsh_triage.tui.tasks import Answer, Tasks
 
 
 class Shell(Protocol):
@@ -24,14 +23,22 @@ class Shell(Protocol):
     def close_page(self) -> None: ...
 
     def wait_for(
-        self, title: str, doing: str, work: Work, then: Callable[[Any], None], *, writes: bool = False
+        self,
+        title: str,
+        doing: str,
+        work: Callable[[], Answer],
+        then: Callable[[Answer], None],
+        *,
+        writes: bool = False,
     ) -> None:
-        """Run a job behind a dialog, and pass on the last thing that it says. One that `writes` is never killed."""
+        """Call `work` in a job, behind a dialog. One that `writes` is never killed."""
 
     def after(self, seconds: float, then: Callable[[], None]) -> Callable[[], None]:
         """Gives a function that calls it off."""
 
     def copy(self, text: str) -> None: ...
+
+    def open_demo(self) -> None: ...
 
 
 class Controller:

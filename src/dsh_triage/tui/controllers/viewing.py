@@ -8,6 +8,8 @@ from dsh_triage.tui.model.asking import Page
 from dsh_triage.tui.model.state import PaneId, Tab
 from dsh_triage.tui.views.help import help_page
 
+_STEP_CELLS, _STEP_LINES = 4, 2
+
 
 class Viewing(Controller):
     def handlers(self) -> Handlers:
@@ -15,6 +17,10 @@ class Viewing(Controller):
             Action.NEXT_PANE: partial(self._turn, 1),
             Action.PREVIOUS_PANE: partial(self._turn, -1),
             Action.ZOOM: self._zoom,
+            Action.TREE_WIDER: partial(self._widen_tree, _STEP_CELLS),
+            Action.TREE_NARROWER: partial(self._widen_tree, -_STEP_CELLS),
+            Action.DETAILS_TALLER: partial(self._heighten_details, _STEP_LINES),
+            Action.DETAILS_SHORTER: partial(self._heighten_details, -_STEP_LINES),
             Action.TRANSCRIPT: self._switch_log_pane,
             Action.TAB_DETAILS: partial(self._show_tab, Tab.DETAILS),
             Action.TAB_FINDINGS: partial(self._show_tab, Tab.FINDINGS),
@@ -31,12 +37,16 @@ class Viewing(Controller):
     def _zoom(self) -> None:
         self._state.zoomed = not self._state.zoomed
 
+    def _widen_tree(self, cells: int) -> None:
+        self._state.layout.chosen_tree = self._state.tree_cells + cells
+
+    def _heighten_details(self, lines: int) -> None:
+        self._state.layout.chosen_details = self._state.details_lines + lines
+
     def _switch_log_pane(self) -> None:
         state = self._state
-        if document := self._need_document():
+        if self._need_document():
             state.log_pane = PaneId.TRANSCRIPT if state.log_pane is PaneId.TABLE else PaneId.TABLE
-            if document.filter:
-                document.lift_filter()
             state.enter_log()
 
     def _show_tab(self, tab: Tab) -> None:

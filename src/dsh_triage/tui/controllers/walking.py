@@ -12,7 +12,7 @@ from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.model.asking import Prompt
 from dsh_triage.tui.model.document import Document, Landing, at_detour, at_line, at_problem
-from dsh_triage.tui.model.links import ToLine, ToRow, ToSeq, ToSession, ToSessions, first_link
+from dsh_triage.tui.model.links import ToDemo, ToLine, ToRow, ToSeq, ToSession, ToSessions, first_link, sub_agent_of
 from dsh_triage.tui.model.marks import neighbour
 from dsh_triage.tui.model.state import PaneId, State, Tab
 
@@ -53,12 +53,25 @@ class Walking(Controller):
             if state.link:
                 self.follow(state.link.target)
         elif document and (row := document.row) is not None:
-            if len(document.rows_at(row)) > 1:
+            if state.pane is PaneId.TRANSCRIPT:
+                self._open_entry(document, row)
+            elif len(document.rows_at(row)) > 1:
                 document.toggle_run(row)
             elif link := first_link(document, row):
                 self.follow(link.target)
             else:
                 state.pane = PaneId.DETAILS
+
+    def _open_entry(self, document: Document, row: int) -> None:
+        """A call's result is in the same entry, so that link leads nowhere here."""
+        entry = document.entry_of(row)
+        link = first_link(document, row)
+        if child := sub_agent_of(document, self._state.entry, document.entries.starts[entry]):
+            self.follow(ToSession(child.id))
+        elif link and not (isinstance(link.target, ToRow) and document.entry_of(link.target.row) == entry):
+            self.follow(link.target)
+        else:
+            self._state.pane = PaneId.DETAILS
 
     def _back(self) -> None:
         """One layer at a time, from the latest."""
@@ -85,6 +98,9 @@ class Walking(Controller):
 
     def follow(self, target: object) -> None:
         state, document, back = self._state, self._state.document, self._way_here()
+        if isinstance(target, ToDemo):
+            self._shell.open_demo()
+            return
         if isinstance(target, ToSessions):
             state.outline.attention_only = False
             state.outline.narrow(target.words)

@@ -30,6 +30,8 @@ class Prompt:
     changed: Callable[[str], None] = lambda text: None
     cancelled: Callable[[], None] = lambda: None
     complete: Callable[[str], Sequence[str]] = lambda text: ()
+    shorten: Callable[[str], str] = lambda option: option.rstrip().rpartition(" ")[2]
+    """How a completion is listed."""
     history: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:

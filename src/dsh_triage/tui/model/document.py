@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.conversation.entries import Entries
 from dsh_triage.conversation.parts import CALL_TYPES, data_of, kind_of
+from dsh_triage.conversation.timing import TurnTime
 from dsh_triage.log.index import RowIndex, numbers
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
@@ -55,8 +57,9 @@ class Document:
         self.file = file
         self.following = following
         self.index = RowIndex()
-        self.entries = numbers()
-        """The rows that start an entry of the transcript."""
+        self.entries = Entries()
+        self.turn_times: dict[int, TurnTime] = {}
+        """By the row that ends the turn."""
         self.progress = 0.0
         self.is_loaded = False
         self.error: str | None = None
@@ -89,6 +92,7 @@ class Document:
             self._folded.extend(range(known, last_run.stop))
         self._folded.extend(news.batch.heads)
         self.entries.extend(news.entries)
+        self.turn_times.update(news.turn_times)
         self.progress, self.stamp, self.types, self.tools = news.progress, news.stamp, news.types, news.tools
         self.is_loaded = self.is_loaded or news.progress == 1
         if news.results:
@@ -181,11 +185,7 @@ class Document:
         return "" if call is None else as_string(data_of(self.index.row(call)).get("name"))
 
     def entry_of(self, row: int) -> int:
-        """The transcript's entry that shows a row. A result goes with its call, though other calls lie between."""
-        call = self.index.call_of(row)
-        if call is not None and self.index.result_of(call) == row:
-            row = call
-        return max(0, bisect_right(self.entries, row) - 1)
+        return self.entries.showing(row, self.index)
 
     def result_of(self, row: int) -> int | None:
         return self.index.result_of(row) if kind_of(self.index.row(row)) in CALL_TYPES else None

@@ -6,11 +6,11 @@ from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from dsh_triage.analysis.state import Status
-from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Keymap
 from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.layout import Layout
 from dsh_triage.tui.model.outline import Outline
-from dsh_triage.tui.model.store import SessionItem, StoreModel
+from dsh_triage.tui.model.store import SessionItem, StoreModel, title_in
 from dsh_triage.tui.setup import Setup
 
 _SIDE_BY_SIDE_COLUMNS = 100
@@ -51,6 +51,7 @@ class State:
         self.log_pane = PaneId.TABLE
         """The one that the open log is shown in."""
         self.zoomed = False
+        self.layout = Layout()
         self.is_covered = False
         """By a dialog or a question, whose subject must not change."""
         self.tab = Tab.DETAILS
@@ -66,8 +67,7 @@ class State:
     @property
     def title(self) -> str:
         """The scan, which fills in the entry, may be far behind the reading of the open log."""
-        own = self.document and self.document.analysis and self.document.analysis.facts.title
-        return safe_line(own, 200) if own else self.entry.title if self.entry else ""
+        return title_in(self.document.analysis if self.document else None) or (self.entry.title if self.entry else "")
 
     @property
     def status(self) -> Status | None:
@@ -89,12 +89,21 @@ class State:
     @property
     def shown(self) -> set[PaneId]:
         """On a small screen the panes take turns. A pane that is not grouped here has the whole screen."""
-        together: set[PaneId] = set()
-        if self.is_wide:
-            together = {PaneId.TREE, PaneId.DETAILS, self.log_pane} if self.document else {PaneId.TREE, PaneId.DETAILS}
-        elif self.pane is PaneId.TABLE and self.size[1] >= _STACKED_LINES:
-            together = {PaneId.TABLE, PaneId.DETAILS}
+        together = {PaneId.TREE, PaneId.DETAILS, self.log_pane} if self.document else {PaneId.TREE, PaneId.DETAILS}
+        if PaneId.TRANSCRIPT in together and self.pane is not PaneId.DETAILS:
+            together.remove(PaneId.DETAILS)
+        if not self.is_wide:
+            is_stacked = self.pane is PaneId.TABLE and self.size[1] >= _STACKED_LINES
+            together = {PaneId.TABLE, PaneId.DETAILS} if is_stacked else set()
         return together if self.pane in together and not self.zoomed else {self.pane}
+
+    @property
+    def tree_cells(self) -> int:
+        return self.layout.tree_cells(self.size[0], is_active=self.pane is PaneId.TREE)
+
+    @property
+    def details_lines(self) -> int:
+        return self.layout.details_lines(self.size[1] - 2, is_active=self.pane is PaneId.DETAILS or not self.is_wide)
 
     def show(self, document: Document | None) -> None:
         if self.document:

@@ -87,6 +87,11 @@ def badges_of(analysis: Analysis | None, status: Status | None = None) -> list[B
     return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]
 
 
+def title_in(analysis: Analysis | None) -> str:
+    """Safe to show. A sub-agent goes by its task."""
+    return safe_line((analysis and (analysis.facts.task or analysis.facts.title)) or "", 200)
+
+
 class SessionItem:
     """A session, with what the tree says of it worked out once."""
 
@@ -104,9 +109,11 @@ class SessionItem:
         header = analysis.header if analysis else None
         self.id = self.session.id_given(header)
         self.short_id = safe_line(match[1] if (match := _UUID.fullmatch(self.session.id)) else self.session.id, 80)
-        self.title = safe_line((analysis and analysis.facts.title) or "", 200) or self.short_id
+        self.title = title_in(analysis) or self.short_id
+        self.task = safe_line((analysis and analysis.facts.task) or "", 200)
+        self.created = (header and header.created_at) or 0
         self.cwd = short_path(header.cwd[:500]) if header and header.cwd else ""
-        self.time = (analysis and analysis.facts.last_time) or (header and header.created_at) or self._modified
+        self.time = (analysis and analysis.facts.last_time) or self.created or self._modified
         self.badges = badges_of(analysis, status)
         self.needs_attention = not _CALM.issuperset(self.badges)
         self.has_sick_generation = any(one.issues or one.warnings or one.error for one in older)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
@@ -18,13 +17,14 @@ from dsh_triage.tui.controllers.grep import Grep
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.recovering import Recovering
+from dsh_triage.tui.controllers.resuming import Resuming
 from dsh_triage.tui.controllers.sharing import Sharing
 from dsh_triage.tui.controllers.viewing import Viewing
 from dsh_triage.tui.controllers.walking import Walking
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page, Prompt
 from dsh_triage.tui.model.state import PaneId, State
-from dsh_triage.tui.tasks import Tasks
+from dsh_triage.tui.tasks import Answer, Tasks
 from dsh_triage.tui.themes import Palette
 from dsh_triage.tui.views.hints import useful_actions
 from dsh_triage.tui.views.parts import marked
@@ -36,7 +36,7 @@ from dsh_triage.tui.widgets.pane import Pane
 from dsh_triage.tui.widgets.table import Table
 from dsh_triage.tui.widgets.transcript import Transcript
 from dsh_triage.tui.widgets.tree import Tree
-from dsh_triage.tui.work.jobs import Work
+from dsh_triage.tui.work.questions import answer
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -49,6 +49,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.state = state
         self.tasks = Tasks(state.setup.jobs, self.update_soon)
         self.is_update_due = False
+        self._dragged: PaneId | None = None
         self._palettes: dict[str, Palette] = {}
 
         self.header, self.dialog, self.footer = Header(self), Dialog(self), Footer(self)
@@ -71,7 +72,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             Browsing(state, self, opening),
             Finding(state, self, opening, matching),
             Grep(state, self, walking, matching),
-            Recovering(state, self, opening),
+            Recovering(state, self),
+            Resuming(state, self, opening),
             Sharing(state, self),
             Viewing(state, self),
         )
@@ -100,6 +102,32 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self.footer.prompt:
             self.footer.prompt.insert(" ".join(event.text[:2000].splitlines()))
             self.update()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        """The left edge of the right-hand panes, and the foot of the log above the details, can be dragged."""
+        state, shown = self.state, self.state.shown
+        if state.is_covered or len(shown) == 1:
+            return
+        details = self.details.region
+        if PaneId.TREE in shown and event.screen_x == state.tree_cells:
+            self._dragged = PaneId.TREE
+        elif (
+            {state.log_pane, PaneId.DETAILS} <= shown
+            and event.screen_x >= details.x
+            and event.screen_y == details.y - 1
+        ):
+            self._dragged = PaneId.DETAILS
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._dragged is PaneId.TREE:
+            self.state.layout.chosen_tree = event.screen_x
+        elif self._dragged is PaneId.DETAILS:
+            self.state.layout.chosen_details = self.details.region.bottom - event.screen_y - 1
+        if self._dragged:
+            self.update_soon()
+
+    def on_mouse_up(self) -> None:
+        self._dragged = None
 
     def press(self, key: str, character: str | None) -> None:
         self.footer.message = None
@@ -135,9 +163,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.dialog.close()
 
     def wait_for(
-        self, title: str, doing: str, work: Work, then: Callable[[Any], None], *, writes: bool = False
+        self,
+        title: str,
+        doing: str,
+        work: Callable[[], Answer],
+        then: Callable[[Answer], None],
+        *,
+        writes: bool = False,
     ) -> None:
-        said: list[Any] = [None]
+        said: list[Answer] = []
 
         def ended(error: str | None) -> None:
             self.close_page()
@@ -148,7 +182,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
         stop = partial(self.tasks.interrupt, "change") if writes else None
         self.open_page(Page(title, [Paragraph(doing, "dim")], (), partial(self.tasks.drop, "change"), stop))
-        self.tasks.start("change", work, said.append, ended, interruptible=writes)
+        self.tasks.start("change", partial(answer, work), said.append, ended, interruptible=writes)
 
     def after(self, seconds: float, then: Callable[[], None]) -> Callable[[], None]:
         def ring() -> None:
@@ -159,6 +193,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def copy(self, text: str) -> None:
         self.app.copy_to_clipboard(text)
+
+    def open_demo(self) -> None:
+        self.app.exit(True)
 
     @property
     def palette(self) -> Palette:
@@ -218,8 +255,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         for name, pane in self.panes.items():
             pane.display, pane.active = name in shown, name is state.pane and not self.dialog.page
         self._right.display = shown != {PaneId.TREE}
-        self.tree_pane.set_class(len(shown) == 1, "-alone")
-        self.details.set_class(state.pane is PaneId.DETAILS or not state.is_wide, "-tall")
+        self.tree_pane.styles.width = "100%" if len(shown) == 1 else state.tree_cells
+        self.details.styles.height = state.details_lines if state.log_pane in shown else "1fr"
         self.dialog.display = self.dialog.page is not None
         if self.dialog.page:
             self.dialog.fit_in(width, height - 2)

@@ -11,7 +11,7 @@ from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.model.state import State, Tab
 from dsh_triage.tui.views.event import details_page, json_page
 from dsh_triage.tui.views.findings import fault_page, findings_page, problem_page
-from dsh_triage.tui.views.session import session_page, store_page
+from dsh_triage.tui.views.session import empty_page, session_page, store_page
 
 
 class Content(NamedTuple):
@@ -54,6 +54,8 @@ def _store_content(state: State) -> Content:
     node, store = state.outline.node, state.store
     if node.fault:
         return Content(node.fault, None, partial(fault_page, node.fault, state.keys), title="Store fault")
+    if not store.entries:
+        return Content(None, "empty", partial(empty_page, state.setup, state.keys), title="Overview")
 
     def page() -> Iterator[Paragraph]:
         within = [entry for entry in store.entries.values() if not node.label or node.key == entry.workspace_key]

@@ -44,6 +44,8 @@ def _in_tree(state: State) -> _Useful:
 
 
 def _in_overview(state: State) -> _Useful:
+    if state.link:
+        yield Action.OPEN
     yield from (Action.BACK, *_mending(state), Action.NEXT_PROBLEM, Action.NEXT_DETOUR, Action.GREP)
 
 

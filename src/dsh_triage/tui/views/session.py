@@ -15,8 +15,9 @@ from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.links import ToSession, ToSessions
-from dsh_triage.tui.model.store import BADGES, SessionItem, StoreModel, verdict_badge
+from dsh_triage.tui.model.links import ToDemo, ToSession, ToSessions
+from dsh_triage.tui.model.store import BADGES, SessionItem, StoreModel, title_in, verdict_badge
+from dsh_triage.tui.setup import Setup
 from dsh_triage.tui.views.findings import cut_off_page
 from dsh_triage.tui.views.parts import BLANK, hanging, heading, labelled, link
 
@@ -29,7 +30,7 @@ def session_page(
     analysis = document.analysis
     header = analysis and analysis.header
     # The scan, which fills in the entry, may be far behind the reading of this log.
-    yield heading(safe_line((analysis and analysis.facts.title) or "", 200) or entry.title)
+    yield heading(title_in(analysis) or entry.title)
     yield labelled("Id", safe_line((header and header.id) or entry.id, 300))
     if analysis and document.is_judged:
         badge = verdict_badge(analysis)
@@ -69,6 +70,19 @@ def _relation(child: SessionItem) -> str:
     return "sub-agent" if child.analysis and child.analysis.header and child.analysis.header.is_subagent else "fork"
 
 
+def empty_page(setup: Setup, keys: Keymap) -> Iterator[Paragraph]:
+    yield from (heading("There are no sessions here."), BLANK)
+    for root in setup.looked_in:
+        yield labelled("Looked in", f"{short_path(root)}, which does not exist")
+    if not setup.looked_in:
+        yield labelled("Looked in", short_path(setup.selection.label))
+    elsewhere = "If yours are elsewhere, start with --home DIR or --sessions-root DIR, or give the path of a log."
+    yield from (BLANK, Paragraph(f"Sessions appear as DSH writes them. {elsewhere}", "dim"), BLANK)
+    yield Paragraph(
+        "Look around a store of examples", "link", ((f"{keys[Action.OPEN]} ", "key"), ("→ ", "link")), ToDemo()
+    )
+
+
 def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys: Keymap) -> Iterator[Paragraph]:
     """Which states, rules and detours affect how many of these sessions. Each line narrows the tree to them."""
 
@@ -76,10 +90,6 @@ def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys:
         label = ((f"{count:>4} ", "heading"), (f"{glyph} {word:<{cells}}", tone))
         return Paragraph(meaning, "dim", label, ToSessions(f"is:{word.replace(' ', '-')} {bucket}"))
 
-    if not entries:
-        yield heading("There are no sessions here yet.")
-        yield Paragraph("They will appear as DSH writes them.", "dim")
-        return
     scanned = [entry.analysis for entry in entries if entry.analysis]
     events = plural(sum(analysis.event_count or 0 for analysis in scanned), "event")
     yield heading(f"{plural(len(entries), 'session')}, {events}" + (" so far" if store.scanning else ""))

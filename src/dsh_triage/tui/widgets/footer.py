@@ -72,7 +72,7 @@ class Footer(Canvas):
         if self.prompt is None:
             return []
         options = self.prompt.complete(self.prompt.text[: self.prompt.caret])
-        words = "  ".join(safe_line(option.rstrip().rpartition(" ")[2]) for option in options[:40])
+        words = "  ".join(safe_line(self.prompt.shorten(option)) for option in options[:40])
         guide: Line = ((" " + self.prompt.guide, "dim"),)
         return [guide, ((" tab ", "key"), (words, "plain"))] if options else [guide]
 

@@ -8,11 +8,11 @@ from dsh_triage.tui.model.store import verdict_badge
 from dsh_triage.tui.widgets.pane import Pane
 
 STRIP_CELLS = 2
+NO_MATCH: Line = (("    No row matches this filter.", "dim"),)
 
 
 class LogFrame(Pane):
     document: Document | None = None
-    IS_FILTERED = True
 
     def start_afresh(self) -> None:
         """Another log has been opened."""
@@ -29,7 +29,7 @@ class LogFrame(Pane):
         return _heading(self.document, self.state.title, width) if self.document else ()
 
     def note(self) -> Line:
-        return _note(self.document, self.state.is_stale, filtered=self.IS_FILTERED) if self.document else ()
+        return _note(self.document, self.state.is_stale) if self.document else ()
 
     def _keep_to_end(self) -> None:
         self.jump(1)
@@ -49,7 +49,7 @@ def _heading(document: Document, title: str, width: int) -> Line:
     return (*fit(name, min(width_of(name), max(12, width - width_of(tuple(facts))))), *facts)
 
 
-def _note(document: Document, is_stale: bool, *, filtered: bool) -> Line:
+def _note(document: Document, is_stale: bool) -> Line:
     notes = []
     if document.error:
         notes.append((safe_line(f"✗ {document.error}"), "error"))
@@ -59,7 +59,7 @@ def _note(document: Document, is_stale: bool, *, filtered: bool) -> Line:
         notes.append(("● following", "ok"))
     elif is_stale:
         notes.append(("the log has grown since it was read", "warning"))
-    if filtered and (terms := document.filter):
+    if terms := document.filter:
         notes.append((f"{plural(len(terms.rows), 'row')}{_so_far(terms.progress)} · filter {terms.text}", "command"))
     if search := document.search:
         at = search.rank_of(document.row)

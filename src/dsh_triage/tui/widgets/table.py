@@ -1,18 +1,23 @@
 """The stored rows of the open log, one to a line."""
 
+from functools import partial
+
 from rich.cells import set_cell_size
 
 from dsh_triage.reports.styles import Block, Style
 from dsh_triage.reports.summary import summarise, summarise_chunks
 from dsh_triage.text import safe_line
-from dsh_triage.tui.lines import Line, cut, highlighted
+from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.lines import Line, cut, lit, shifted, width_of
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.views.event import time_of, type_of
 from dsh_triage.tui.widgets.canvas import Host
-from dsh_triage.tui.widgets.log_frame import STRIP_CELLS, LogFrame, with_strip
+from dsh_triage.tui.widgets.log_frame import NO_MATCH, STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.row_list import RowList
 
 _ROOM_FOR_TIME = 78
+_ROOM_FOR_DATE = 110
+_SIDEWAYS_CELLS = 24
 _SUMMARIES_KEPT = 1000
 _RUN_ROWS_SUMMARISED = 40
 _END: Line = (("     ── end of the log ──", "dim"),)
@@ -32,9 +37,20 @@ class Table(LogFrame, RowList):
         self._summaries: dict[range, tuple[str, str, Block]] = {}
         self._seq_cells = self._turn_cells = 0
         self._stepped_to: int | None = None
+        self._shift = self._overflow = 0
+        """How far it is scrolled to the right, and how many cells of the rows in sight lie beyond its edge."""
+
+    def handlers(self) -> Handlers:
+        """Once it is back at its left edge, `left` goes on to the tree."""
+        right: Handlers = {Action.RIGHT: partial(self._scroll, min(_SIDEWAYS_CELLS, self._overflow))}
+        left: Handlers = {Action.LEFT: partial(self._scroll, -_SIDEWAYS_CELLS)} if self._shift else {}
+        return {**super().handlers(), **right, **left}
+
+    def _scroll(self, cells: int) -> None:
+        self._shift = max(0, self._shift + cells)
 
     def start_afresh(self) -> None:
-        self.top, self._stepped_to = 0, None
+        self.top, self._stepped_to, self._shift = 0, None, 0
         self._summaries.clear()
         self._seq_cells, self._turn_cells = 4, 5
 
@@ -56,16 +72,22 @@ class Table(LogFrame, RowList):
         if document is None:
             return []
         self._widen_columns(document)
-        titles = (
-            self._columns("seq", "time", "t.s", width) + set_cell_size("type", self._type_cells(width)) + " summary"
+        self._overflow = 0
+        # Where rows have no room for a date, the title of their column has that of the cursor's.
+        has_date = document.row is not None and width < _ROOM_FOR_DATE
+        date = has_date and self._summary(document, document.rows_at(document.row or 0))[0][:10]
+        titles = self._columns(date or "time", "t.s", width) + set_cell_size("type", self._type_cells(width))
+        heading = (
+            ("    " + "seq".rjust(self._seq_cells) + "  ", "dim"),
+            *shifted(((f"{titles} summary", "dim"),), self._shift),
         )
         # After a jump, what came before the row and what came after it both matter.
         margin = 0 if document.row == self._stepped_to else (height - 1) // 3
         is_whole = document.is_loaded and not (document.following or document.filter or document.error)
         rows = self.rows(width - STRIP_CELLS, height - 1, margin, _END if is_whole else ())
         if not document.count and document.filter and document.filter.progress == 1:
-            rows = [(("    No row matches this filter.", "dim"),)]
-        return [((f"    {titles}", "dim"),), *with_strip(document, rows, width, height - 1)]
+            rows = [NO_MATCH]
+        return [heading, *with_strip(document, rows, width, height - 1)]
 
     def line_at(self, position: int, width: int) -> Line:
         document = self.document
@@ -76,7 +98,7 @@ class Table(LogFrame, RowList):
         problems = document.marks.problems_in(rows)
         mark = (problems[0].glyph, f"{problems[0].tone} heading") if problems else (" ", "dim")
         kind_tone = "dim" if summary.style is Style.DIM or not summary.text else "output"
-        said = highlighted(summary.text, summary.style.value, find := document.highlighter_for(rows))
+        said = lit(((summary.text, summary.style.value),), find := document.highlighter_for(rows))
         if problems:
             kind_tone = problems[0].tone
             detail = safe_line(problems[0].finding.detail, 300).removeprefix(f"{kind} ")
@@ -85,21 +107,21 @@ class Table(LogFrame, RowList):
             mark = ("◆", "warning")
         seq, turn, step = index.seq_of(number), index.turns[number], index.steps[number]
         place = f"{turn}.{step}" if step else str(turn or "")
-        width += STRIP_CELLS
-        return (
-            (
-                document.marks.bracket(index.lines[rows[0]], index.lines[rows[-1]]),
-                "detour" if document.marks.signals else "dim",
-            ),
+        bracket = document.marks.bracket(index.lines[rows[0]], index.lines[rows[-1]])
+        whole = width + STRIP_CELLS
+        columns = self._columns(time[5:] if whole >= _ROOM_FOR_DATE else time[-8:], place, whole)
+        line: Line = (
+            (bracket, "detour" if document.marks.signals else "dim"),
             mark,
-            (self._columns("" if seq is None else str(seq), time, place, width), "dim"),
-            (_type_cell(kind, self._type_cells(width)), kind_tone),
-            *said,
+            (cut("" if seq is None else str(seq), 8).rjust(self._seq_cells) + "  ", "dim"),
+            *shifted(((columns, "dim"), (_type_cell(kind, self._type_cells(whole)), kind_tone), *said), self._shift),
         )
+        self._overflow = max(self._overflow, width_of(line) - width)
+        return line
 
-    def _columns(self, seq: str, time: str, place: str, width: int) -> str:
-        clock = f"{time:<8}  " if width >= _ROOM_FOR_TIME else ""
-        return f"{cut(seq, 8):>{self._seq_cells}}  {clock}{cut(place, 9):<{self._turn_cells}}"
+    def _columns(self, time: str, place: str, width: int) -> str:
+        clock = time.ljust(16 if width >= _ROOM_FOR_DATE else 11) if width >= _ROOM_FOR_TIME else ""
+        return clock + cut(place, 9).ljust(self._turn_cells)
 
     def _type_cells(self, width: int) -> int:
         return 23 if width >= 110 else 19 if width >= 70 else 17
@@ -121,5 +143,5 @@ class Table(LogFrame, RowList):
                 kind, said = f"▸ {len(rows):,} chunks", summarise_chunks(document.read_run(rows, _RUN_ROWS_SUMMARISED))
             else:
                 kind, said = type_of(row), summarise(row, document.tool_of(rows.start))
-            self._summaries[rows] = (time_of(row)[-8:], kind, said)
+            self._summaries[rows] = (time_of(row), kind, said)
         return self._summaries[rows]

@@ -1,7 +1,6 @@
 """The tree of workspaces, sessions and generations."""
 
-import time
-
+from dsh_triage.reports.phrases import moment
 from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Line, cut, fit, spread, width_of
 from dsh_triage.tui.model.outline import STORE_KEY, Node
@@ -13,8 +12,8 @@ _AGES = ((365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60,
 _ROOM_FOR_IDS = 60
 
 
-def age(milliseconds: int) -> str:
-    seconds = time.time() - milliseconds / 1000
+def age(milliseconds: int, now: float) -> str:
+    seconds = now - milliseconds / 1000
     return next((f"{min(99, int(seconds // span))}{unit}" for span, unit in _AGES if seconds >= span), "now")
 
 
@@ -82,7 +81,10 @@ class Tree(RowList):
         if node.is_generation:
             return self._generation(node, node.entry, width)
         first, *others = node.entry.badges
-        right = (*((f" {badge.glyph}", badge.tone) for badge in others), (f" {age(node.entry.time):>3}", "dim"))
+        when = f" {age(node.entry.time, self.state.setup.clock()):>3}"
+        if width >= _ROOM_FOR_IDS:
+            when = f"  {moment(node.entry.time)[:16]}{when}"
+        right = (*((f" {badge.glyph}", badge.tone) for badge in others), (when, "dim"))
         lead = "▸ " + node.lead[2:] if is_folded and node.can_fold else node.lead
         left: Line = ((lead, "frame"), (first.glyph + " ", first.tone))
         return spread((*left, *self._title(node.entry, width - width_of(left + right), width)), right, width)

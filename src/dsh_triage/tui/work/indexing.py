@@ -1,15 +1,15 @@
 """The job that opens a log: the single pass, with the row index built on the way."""
 
 import time
-from array import array
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.conversation.places import Places
-from dsh_triage.conversation.transcript import in_transcript
-from dsh_triage.log.index import Batch, IndexWriter, numbers
+from dsh_triage.conversation.entries import Entries
+from dsh_triage.conversation.timing import TurnClock, TurnTime
+from dsh_triage.conversation.transcript import Transcript
+from dsh_triage.log.index import Batch, IndexWriter
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
@@ -24,10 +24,11 @@ _RESULTS_SECONDS = 1.0
 
 
 class Indexed(NamedTuple):
-    """News of a log. `entries` are the new rows that start a transcript entry; `progress` is 1 at its end."""
+    """News of a log. `turn_times` go by the row that ends the turn; `progress` is 1 at the end of the log."""
 
     batch: Batch
-    entries: "array[int]"
+    entries: Entries
+    turn_times: dict[int, TurnTime]
     progress: float
     stamp: Stamp
     types: frozenset[str]
@@ -50,8 +51,8 @@ class _Indexer:
         self._stamp = stamp_of(file)
         self._writer = IndexWriter()
         self._overview = OverviewBuilder()
-        self._entries = numbers()
-        self._unclaimed_run: int | None = None
+        self._transcript, self._entries = Transcript(), Entries()
+        self._turn_times: dict[int, TurnTime] = {}
         self._types: set[str] = set()
         self._tools: set[str] = set()
         self._results_due = 0.0
@@ -74,39 +75,31 @@ class _Indexer:
             analysis = single_pass.run(rows)
             for _ in rows:
                 pass  # The events may end before the rows do.
-            if self._unclaimed_run is not None:
-                self._entries.append(self._unclaimed_run)
+            self._entries.add(self._transcript.finish())
             self._report(1, analysis)
         if tail is not None:
             tail()
             raise Replaced
 
     def _indexed(self, rows: Iterator[Row]) -> Iterator[Row]:
-        places, writer, types, tools = Places(), self._writer, self._types, self._tools
+        writer, types, tools = self._writer, self._types, self._tools
+        transcript, places, entries, clock = self._transcript, self._transcript.place, self._entries, TurnClock()
         for row in rows:
-            places.advance(row)
+            entries.add(transcript.advance(row))
+            if spent := clock.advance(row, places):
+                self._turn_times[writer.count] = spent
             kind = row.type
-            is_chunk = kind in CHUNK_TYPES
-            if is_chunk:
-                self._unclaimed_run = writer.count if self._unclaimed_run is None else self._unclaimed_run
-            else:
-                # Chunks that no message follows are all that is left of that reply.
-                if self._unclaimed_run is not None and kind != "assistant/message":
-                    self._entries.append(self._unclaimed_run)
-                self._unclaimed_run = None
-                if not writer.count or (not places.call_line and in_transcript(row)):
-                    self._entries.append(writer.count)
             if kind not in types and kind and len(types) < _NAMES_KEPT:
                 types.add(kind[:100])
             if places.tool and len(tools) < _NAMES_KEPT:
                 tools.add(places.tool[:100])
-            writer.add(row, places.turn, places.step, places.call_line, is_chunk)
+            writer.add(row, places.turn, places.step, places.call_line, kind in CHUNK_TYPES)
             yield row
 
     def _report(self, progress: float, analysis: Analysis | None) -> None:
-        entries, self._entries = self._entries, numbers()
+        times, self._turn_times = self._turn_times, {}
         results = None if analysis is None else (analysis, self._overview.overview())
         names = frozenset(self._types), frozenset(self._tools)
-        self._send(Indexed(self._writer.take(), entries, progress, self._stamp, *names, results))
+        self._send(Indexed(self._writer.take(), self._entries.take(), times, progress, self._stamp, *names, results))
         if results:
             self._results_due = time.monotonic() + _RESULTS_SECONDS

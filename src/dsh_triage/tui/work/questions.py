@@ -12,6 +12,7 @@ from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.search import Search
+from dsh_triage.reports.styles import Block
 from dsh_triage.store.listing import Session
 from dsh_triage.tui.work.jobs import Send
 from dsh_triage.tui.work.streaming import Replaced, Tail, paced_rows
@@ -22,6 +23,10 @@ class Matched(NamedTuple):
 
     rows: "array[int]"
     progress: float
+
+
+def answer(question: Callable[[], object], send: Send) -> None:
+    send(question())
 
 
 def search_log(file: LogFile, search: Search, follow: bool, send: Send) -> None:
@@ -53,20 +58,20 @@ def grep_logs(files: list[LogFile], search: Search, limit: int, send: Send) -> N
         send(hits)
 
 
-def compare_logs(older: LogFile, newer: LogFile, send: Send) -> None:
+def compare_logs(older: LogFile, newer: LogFile) -> list[Block]:
     from dsh_triage.query.generations import compare
     from dsh_triage.reports.generations import comparison_blocks
 
-    send(comparison_blocks(compare(older, newer)))
+    return comparison_blocks(compare(older, newer))
 
 
-def export_one(file: LogFile, out: Path, form: str, send: Send) -> None:
+def export_one(file: LogFile, out: Path, form: str) -> None:
     from dsh_triage.reports.export import Form, export_file
 
     export_file(file, out, form=Form(form))
 
 
-def export_redacted(session: Session, out: Path, send: Send) -> None:
+def export_redacted(session: Session, out: Path) -> None:
     from dsh_triage.reports.export import export_redacted_root
 
     export_redacted_root([session], out)

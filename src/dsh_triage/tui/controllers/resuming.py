@@ -1,0 +1,63 @@
+"""Continuing an interrupted session through DSH."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dsh_triage.reports.styles import Block
+from dsh_triage.text import safe_text
+from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.controllers.offering import Offering
+from dsh_triage.tui.controllers.opening import Opening
+from dsh_triage.tui.controllers.shell import Shell
+from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.asking import Hint, Page
+from dsh_triage.tui.model.state import State
+from dsh_triage.tui.views.parts import hanging
+from dsh_triage.tui.work import planning
+
+if TYPE_CHECKING:
+    from dsh_triage.resume.plan import ResumePlan
+
+
+class Resuming(Offering):
+    def __init__(self, state: State, shell: Shell, opening: Opening) -> None:
+        super().__init__(state, shell)
+        self._opening = opening
+
+    def handlers(self) -> Handlers:
+        return {Action.RESUME: self._plan}
+
+    def _plan(self) -> None:
+        entry, setup = self._state.entry, self._state.setup
+        if not (self._need_document() and entry and (store := self._writable_store(entry.session))):
+            return
+        title = f"Continue · {entry.title}"
+
+        def ask(planned: tuple["ResumePlan", str]) -> None:
+            plan, text = planned
+            choices = [Hint("y", "continue", partial(self._run, title, plan))] if plan.jobs else []
+            self._ask(title, [*hanging([Block(safe_text(text))])], choices)
+
+        work = partial(planning.resume, store, entry.session, setup.dsh_bin, setup.profile, setup.use_cache)
+        self._shell.wait_for(title, "Planning…", work, ask)
+
+    def _run(self, title: str, plan: "ResumePlan") -> None:
+        tasks = self._shell.tasks
+
+        def told(line: str, tone: str = "plain") -> None:
+            page.paragraphs.append(Paragraph(safe_text(line), tone))
+
+        def stop() -> None:
+            page.note, page.escape = "Stopping DSH in good order…", lambda: None
+            tasks.interrupt("change")
+
+        def ended(error: str | None) -> None:
+            page.note, page.escape = "", None
+            if error:
+                told(f"✗ {error}", "error")
+            if (document := self._state.document) and not document.following:
+                self._opening.reload()
+
+        page = Page(title, [], escape=stop, note="DSH is running.", is_tall=True, keeps_to_end=True)
+        self._shell.open_page(page)
+        tasks.start("change", partial(planning.run_resume, plan), told, ended, niceness=0, interruptible=True)

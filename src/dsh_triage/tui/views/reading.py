@@ -1,0 +1,92 @@
+"""An entry of the transcript, laid out to be read."""
+
+from collections.abc import Iterator
+
+from dsh_triage.conversation import parts
+from dsh_triage.conversation.timing import TurnTime, time_in
+from dsh_triage.conversation.transcript import Passage
+from dsh_triage.reports.phrases import duration, word
+from dsh_triage.reports.styles import Block, Style
+from dsh_triage.reports.summary import call_subject, result_status
+from dsh_triage.reports.transcript import render_entry, why_no_result
+from dsh_triage.schema.values import Object
+from dsh_triage.text import plural, safe_line
+from dsh_triage.tui.lines import Finder, Line, Paragraph, fit, lit, width_of, wrap
+from dsh_triage.tui.model.document import Document
+
+_ENTRY_CHARACTERS = 60_000
+_FOLDED_DIFF_LINES = 24
+_INDENT: Line = (("  ", "plain"),)
+_CHANGED = (Style.ADDED, Style.REMOVED)
+
+
+def is_call(passage: Passage) -> bool:
+    return parts.kind_of(passage.row) in parts.CALL_TYPES
+
+
+def shown_texts(passage: Passage, unfolded: bool) -> list[str]:
+    """What a search can find in sight."""
+    texts = [block.text[:_ENTRY_CHARACTERS] for block in _blocks(passage, unfolded)]
+    return [_subject(parts.data_of(passage.row)), *texts] if is_call(passage) else texts
+
+
+def passage_lines(document: Document, passage: Passage, unfolded: bool, width: int, find: Finder | None) -> list[Line]:
+    lines = [_call_line(passage, unfolded, width, find)] if is_call(passage) else []
+    room = _ENTRY_CHARACTERS
+    for text, style in _blocks(passage, unfolded):
+        if style is Style.REPLY:
+            # Markdown and its lexers take longer to load than all else here.
+            from dsh_triage.tui.views.markdown import markdown_lines
+
+            lines += [(*_INDENT, *lit(line, find)) for line in markdown_lines(text[:room], width - width_of(_INDENT))]
+        else:
+            lines += wrap(Paragraph(text[:room], style.value, _INDENT if lines else ()), width, find)
+        if (room := room - len(text)) <= 0:
+            lines += wrap(Paragraph("… the rest is in the details pane", "dim", _INDENT), width)
+            break
+    if passage.row.type == "turn/end" and (spent := document.turn_times.get(passage.number)):
+        lines += wrap(Paragraph(_time_words(spent), "dim", _INDENT), width)
+    return lines
+
+
+def _blocks(passage: Passage, unfolded: bool) -> list[Block]:
+    """For a call, what stands under its line."""
+    blocks = render_entry(passage.row, passage.result, passage.tool, unfolded or is_call(passage))
+    if not is_call(passage):
+        return blocks
+    return blocks[1:] if unfolded else list(_diff_in(blocks))
+
+
+def _diff_in(blocks: list[Block]) -> Iterator[Block]:
+    changed = [at for at, block in enumerate(blocks) if block.style in _CHANGED]
+    if not changed:
+        return
+    lines = [(line, style) for text, style in blocks[changed[0] : changed[-1] + 1] for line in text.split("\n")]
+    yield from (Block(line[:1000], style) for line, style in lines[:_FOLDED_DIFF_LINES])
+    if len(lines) > _FOLDED_DIFF_LINES:
+        yield Block(f"… {plural(len(lines) - _FOLDED_DIFF_LINES, 'more line')}", Style.DIM)
+
+
+def _subject(call: Object) -> str:
+    return safe_line(f"{word(call.get('name')) or 'unnamed tool'} {call_subject(call)}", 400)
+
+
+def _call_line(call: Passage, unfolded: bool, width: int, find: Finder | None) -> Line:
+    """The outcome keeps its room, and the subject has what is left."""
+    outcome: Line
+    if call.result is None:
+        outcome = (("  " + why_no_result(call).lower(), "warning"),)
+    else:
+        status, style = result_status({**parts.data_of(call.result), "name": ""}, "")
+        start, end = time_in(call.row), time_in(call.result)
+        took = duration(end - start) if start and end else ""
+        outcome = ("  " + safe_line(status, 30), style.value), (f"  {took}", "dim")
+    lead = ("▾ " if unfolded else "▸ ") + ("" if call.row.type == "tool/call" else "from code: ")
+    subject = (lead, "dim"), *lit(((_subject(parts.data_of(call.row)), "command"),), find)
+    return (*fit(subject, min(width_of(subject), max(width // 3, width - width_of(outcome)))), *outcome)
+
+
+def _time_words(spent: TurnTime) -> str:
+    shares = (("model", spent.model), ("tools", spent.tools), ("waiting for you", spent.user))
+    split = ", ".join(f"{name} {duration(share)}" for name, share in shares if share)
+    return f"{duration(sum(spent))}: {split}" if split else "no time passed"
