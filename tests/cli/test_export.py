@@ -1,6 +1,8 @@
 import pytest
 from markdown_it import MarkdownIt
 
+from dsh_triage import api
+from dsh_triage.log import limits
 from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
 from tests.query.samples import shop, store
 
@@ -100,3 +102,24 @@ def test_a_misplaced_session_stays_misplaced(root, tmp_path, cli):
     shop().write(root).parent.rename(root / "--home-dev-shop--" / "renamed")
     cli("export", root, "--redact", "--out", tmp_path / "report")
     assert "path-mismatch" in cli("check", tmp_path / "report", "--json").out
+
+
+@pytest.mark.parametrize("filler", [b"", b"7"], ids=["blank", "no object"])
+def test_markdown_and_redaction_stop_where_check_stops(root, cli, monkeypatch, filler):
+    monkeypatch.setattr(limits, "MAX_UNREADABLE_ROWS", 100)
+    monkeypatch.setattr("dsh_triage.log.reader._PLAIN_PIECE_BYTES", 1024)
+    header, *events = shop().rows
+    path = write_log(root, [header, *[filler] * 9000, *events], compressed=False)
+    transcript, redacted = cli("export", path), cli("export", path, "--redact")
+    assert ("100 rows are unreadable" in transcript.out, "**User**" in transcript.out) == (True, False)
+    assert transcript.out.count("\n") < 40
+    assert (redacted.status, redacted.out, "100 rows are unreadable" in redacted.err) == (2, "", True)
+
+
+def test_the_api_takes_paths_as_strings(root, tmp_path):
+    shop().write(root)
+    (session,) = api.select(sessions_root=root).sessions
+    api.export_file(session.current, str(tmp_path / "out.md"))
+    (copy,) = api.export_redacted_root([session], str(tmp_path / "report")).values()
+    assert "Ship it" in (tmp_path / "out.md").read_text(encoding="utf-8")
+    assert copy.is_relative_to(tmp_path / "report")

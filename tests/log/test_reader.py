@@ -195,3 +195,14 @@ def test_findings_past_the_limit_are_counted_and_do_not_hide_other_rules(root, m
     analysis = analyse(generation_at(log.write(root)))
     assert codes(analysis) == ["unknown-event-type"] * 3 + ["step-end-mismatch", "limit-exceeded"]
     assert (analysis.verdict, "7 are not" in analysis.issues[-1].detail) == ("refused", True)
+
+
+@pytest.mark.parametrize(("depth", "too_deep"), [(1024, False), (1025, True)])
+def test_the_nesting_limit_counts_brackets_outside_strings(depth, too_deep):
+    assert limits.nests_too_deeply(b"[" * depth + b'"[[\\"{"' + b"]" * depth) is too_deep
+
+
+def test_the_nesting_limit_holds_however_deep_python_can_go(lone, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_NESTING", 20)
+    line = b"[" * 21 + b'"\\ud83d"' + b"]" * 21 + b"\n"
+    assert "limit-exceeded" in codes(analyse(lone(TEXT + line)))

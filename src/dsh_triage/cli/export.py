@@ -3,20 +3,14 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.scan import scan
 from dsh_triage.cli.common import CLEAN, Progress, complain, print_text, selection_from
-from dsh_triage.errors import TriageError
-from dsh_triage.reports.export import Form, check_destination, export_redacted_root, exported, write_new
+from dsh_triage.reports.export import Form, export_redacted_root, exported, write_new
+from dsh_triage.reports.export_plan import ExportPlan, judged_otherwise, plan_export
 from dsh_triage.settings import load_settings
-from dsh_triage.store.listing import Session
-from dsh_triage.store.targets import Selection
 from dsh_triage.text import plural, safe_json
-
-_SUFFIXES = {Form.MARKDOWN: ".md", Form.JSONL: ".jsonl"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,70 +43,42 @@ def _print(pieces: Iterable[bytes]) -> None:
         sys.stdout.write(safe_json(piece.decode(errors="replace")))
 
 
-def _judgement(analysis: Analysis) -> object:
-    return analysis.verdict, {finding.code for finding in analysis.issues}
-
-
-def _write_root(sessions: list[Session], out: Path, force: bool) -> None:
+def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
     with Progress("Redacting") as progress:
-        places = export_redacted_root(sessions, out, force=force, progress=progress)
-    copies = {file: replace(file, path=path, member=None) for file, path in places.items()}
-    judged = {analysis.file: _judgement(analysis) for analysis in scan([*copies, *copies.values()])}
-    changed = [file for file, copy in copies.items() if judged[file] != judged[copy]]
+        places = export_redacted_root(plan.sessions, root, force=force, progress=progress)
+    changed = judged_otherwise(places)
     print_text("\n".join(f"wrote {path}" for path in places.values()))
     for file in changed:
         complain(f"the redacted copy of {file} gets another verdict or other rule ids than the original")
     if not changed:
-        print_text(f"{out} is a session root with {plural(len(places), 'redacted log')}: same verdict, same rule ids")
+        print_text(f"{root} is a session root with {plural(len(places), 'redacted log')}: same verdict, same rule ids")
 
 
-def _asked_for(selection: Selection, session: Session) -> Session:
-    """All its generations, unless some were named."""
-    named = tuple(file for file in session.generations if file in selection.named_files)
-    return replace(session, generations=named or session.generations)
+def _write_files(plan: ExportPlan, redact: bool, force: bool) -> None:
+    with Progress("Exporting") as progress:
+        export = partial(
+            exported,
+            form=plan.form,
+            redact=redact,
+            thresholds=load_settings().thresholds if plan.form is Form.MARKDOWN else None,
+            on_lost=lambda damage: complain(f"left out what cannot be decoded: {damage}"),
+            progress=progress if plan.paths or not sys.stdout.isatty() else None,
+        )
+        contents = [export(session.current) for session in plan.sessions]
+        if not plan.paths:
+            _print(contents[0])
+            return
+        write_new(dict(zip(plan.paths, contents, strict=True)), force)
+    print_text("\n".join(f"wrote {path}" for path in plan.paths))
 
 
 def run(args: argparse.Namespace) -> int:
-    selection = selection_from(args, args.targets)
-    sessions = [_asked_for(selection, session) for session in selection.sessions]
-    if not sessions:
-        raise TriageError(f"there is no session in {selection.label}")
-    out: Path | None = args.out and args.out.expanduser()
-    names_jsonl = out is not None and out.suffix == ".jsonl"
-    form = Form(args.format or (Form.JSONL if args.redact or names_jsonl else Form.MARKDOWN))
-    if out is not None:
-        roots = [selection.store.whole_root] if selection.store else []
-        check_destination(out, (file for session in sessions for file in session.generations), roots)
-        if args.redact and form is Form.JSONL and not names_jsonl:
-            _write_root(sessions, out, args.force)
-            return CLEAN
-    into_directory = out is not None and (out.is_dir() or (len(sessions) > 1 and not out.suffix))
-    if len(sessions) > 1 and not into_directory:
-        if len(args.targets) > 1 or selection.listings:
-            raise TriageError(f"that is {len(sessions):,} sessions: name one, or give --out a directory")
-        complain(f"leaving out {plural(len(sessions) - 1, 'sub-agent log')}; give --out a directory to get them all")
-        del sessions[1:]
-    thresholds = load_settings().thresholds if form is Form.MARKDOWN else None
-    with Progress("Exporting") as progress:
-
-        def pieces(session: Session) -> Iterable[bytes]:
-            return exported(
-                session.current,
-                form,
-                args.redact,
-                thresholds=thresholds,
-                on_lost=lambda damage: complain(f"left out what cannot be decoded: {damage}"),
-                progress=progress if out or not sys.stdout.isatty() else None,
-            )
-
-        if out is None:
-            _print(pieces(sessions[0]))
-            return CLEAN
-        paths = [out / (session.name + _SUFFIXES[form]) if into_directory else out for session in sessions]
-        if len(set(paths)) < len(paths):
-            raise TriageError("two of these sessions have the same name; export them one at a time")
-        for path in paths:
-            check_destination(path, [session.current for session in sessions if not session.current.in_store])
-        write_new(dict(zip(paths, map(pieces, sessions), strict=True)), args.force)
-    print_text("\n".join(f"wrote {path}" for path in paths))
+    out, form = args.out and args.out.expanduser(), args.format and Form(args.format)
+    plan = plan_export(selection_from(args, args.targets), out, form, args.redact, len(args.targets) == 1)
+    if left_out := plan.sub_agents_left_out:
+        complain(f"leaving out {plural(left_out, 'sub-agent log')}; give --out a directory to get them all")
+    if plan.root:
+        _write_root(plan, plan.root, args.force)
+    else:
+        _write_files(plan, args.redact, args.force)
     return CLEAN

@@ -1,6 +1,7 @@
 """How much one log may ask of us. Past a limit it is reported as not fully judged."""
 
 import re
+from itertools import accumulate
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_LINE_VALUES = 1_000_000  # Parsed, the three bytes of "{}," take a hundred.
@@ -21,3 +22,11 @@ def has_too_many_values(line: bytes) -> bool:
         return False
     structure, strings = re.subn(_STRING, b"", line, count=2 * most)
     return strings == 2 * most or sum(map(structure.count, b",[{")) > most
+
+
+def nests_too_deeply(line: bytes) -> bool:
+    """For a line of valid JSON. How deep Python's own parser goes depends on its version."""
+    if line.count(b"[") + line.count(b"{") <= MAX_NESTING:
+        return False
+    brackets = re.sub(_STRING + rb'|[^\[\]{}"]+', b"", line)
+    return any(depth > MAX_NESTING for depth in accumulate(1 if bracket in b"[{" else -1 for bracket in brackets))

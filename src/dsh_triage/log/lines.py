@@ -24,7 +24,8 @@ class Lines:
 
     def __init__(self, faults: Faults, stored_bytes: Callable[[int, int], bytes]) -> None:
         self.count = 0
-        self.stopped = False
+        self.stop: Row | None = None
+        """Where a limit stopped the reading, and why."""
         self.committed = True
         """Whether the latest rows came from a complete frame."""
         self._faults = faults
@@ -51,8 +52,8 @@ class Lines:
                 if lines:
                     yield self._parse(lines, not (_NEGATIVE_ZERO.search(piece.data) or _NEGATIVE_ZERO.search(lines[0])))
             if limit := self._limit_passed():
-                self.stopped = True
-                yield [self._over_limit(self.count + 1, b"", f"{limit}, so reading stopped here")]
+                self.stop = self._over_limit(self.count + 1, b"", f"{limit}, so reading stopped here")
+                yield [self.stop]
                 return
         if self._unfinished:
             yield [self._unterminated(compressed)]
@@ -111,17 +112,22 @@ class Lines:
         try:
             row = UnusualRow(number, raw, parse_exactly(raw[len(codecs.BOM_UTF8) :] if marked else raw))
         except RecursionError:
-            return self._over_limit(number, raw, f"the line nests about {limits.MAX_NESTING:,} levels deep or more")
+            return self._too_deep(number, raw)
         except ValueError as error:
             self._unreadable += 1
             detail = (
                 f"the line is not JSON ({str(error).replace('line 1 ', '')})" if raw.strip() else "the line is blank"
             )
             return DamagedRow(number, raw, Damage.BAD_LINE, detail)
+        if limits.nests_too_deeply(raw):
+            return self._too_deep(number, raw)
         if marked:
             detail = "the file starts with a byte order mark, so DSH cannot parse its header"
             self._faults.add("missing-header", row, detail, cause="An editor saved the log as UTF-8 with a BOM.")
         return row
+
+    def _too_deep(self, number: int, raw: bytes) -> Row:
+        return self._over_limit(number, raw, f"the line nests about {limits.MAX_NESTING:,} levels deep or more")
 
     def _leave_complete_frames(self) -> None:
         self.committed = False

@@ -65,7 +65,7 @@ class Log:
     @property
     def read_to_the_end(self) -> bool:
         """False if a limit stopped the reading."""
-        return not self.lines.stopped
+        return self.lines.stop is None
 
     def batches(self) -> Iterator[Iterable[Row]]:
         """The rows after `header_row`, a few hundred at a time. They can be read once, and only in order."""

@@ -17,3 +17,10 @@ def read_events(log: Log, rows: Iterable[Row] | None = None) -> Iterator[Event]:
     from dsh_triage.log.old.convert import old_events
 
     return old_events(log, rows)
+
+
+def stop_in(log: Log) -> Row | None:
+    """Where a limit stops a check of this log, if one does. Only the events tell how many rows are unreadable."""
+    for _ in read_events(log):
+        pass
+    return log.lines.stop

@@ -15,6 +15,7 @@ from dsh_triage.log.frames import MAGIC, Flaw, Frames, Span
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
+from dsh_triage.log.view import stop_in
 from dsh_triage.log.writer import encode_row
 from dsh_triage.redaction.rows import RowRedactor
 from dsh_triage.redaction.stand_ins import StandIns
@@ -40,7 +41,8 @@ class _Line(NamedTuple):
         if self.value is ABSENT:
             text = bytes(len(self.raw)) if self.raw.strip(b"\r") else self.raw
         else:
-            text = codecs.BOM_UTF8 * self.raw.startswith(codecs.BOM_UTF8) + encode_row(self.value)
+            mark = codecs.BOM_UTF8 if self.raw.startswith(codecs.BOM_UTF8) else b""
+            text = mark + encode_row(self.value)
         done = 0
         for offset, span in self.frame_ends:
             cut = -(-offset * len(text) // len(self.raw)) if offset else 0
@@ -71,8 +73,6 @@ def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor) -> Iterator[_L
         raw, ends, number = bytes(unfinished), frame_ends[:], next(numbers)
         unfinished.clear()
         frame_ends.clear()
-        if number > limits.MAX_LINES:
-            raise TriageError(f"cannot redact a log of more than {limits.MAX_LINES:,} lines")
         if limits.has_too_many_values(raw):
             raise TriageError(f"cannot redact a line of more than {limits.MAX_LINE_VALUES:,} values")
         try:
@@ -92,14 +92,14 @@ def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor) -> Iterator[_L
             unfinished += line
             yield finish(b"\n")
         unfinished += rest
-        if len(unfinished) > limits.MAX_LINE_BYTES:
-            raise TriageError(f"cannot redact a line of more than {limits.MAX_LINE_BYTES >> 20} MiB")
     yield finish(b"")
 
 
 def _redacted(file: LogFile, stand_ins: StandIns, progress: Progress | None) -> Iterator[bytes | Span]:
     with open_log(file) as log:
         compressed = log.compressed
+        if stop := stop_in(log):
+            raise TriageError(f"cannot redact a log that is {stop.detail} (line {stop.line:,})")
     redactor = RowRedactor(stand_ins)
     held: list[_Line] = []
     with file.open() as (stream, size):
@@ -138,7 +138,7 @@ def _damage(span: Span, begun: bool) -> Iterator[bytes]:
         Flaw.DESCRIPTOR: MAGIC + b"\x08",
         Flaw.BLOCK: _FRAME_START + _block_header(_RESERVED, 0),
         Flaw.TORN: (_FRAME_START + _block_header(_COMPRESSED, _BLOCK_BYTES))[:size],
-        Flaw.OVERRUN: _FRAME_START * (not begun) + _block_header(_COMPRESSED, _LONGEST_CLAIM),
+        Flaw.OVERRUN: (b"" if begun else _FRAME_START) + _block_header(_COMPRESSED, _LONGEST_CLAIM),
     }.get(span.flaw or Flaw.MAGIC, b"")
     if not (begun and span.flaw is Flaw.TORN):
         yield start

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import StrEnum
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 
 from dsh_triage.analysis.scan import Progress
@@ -39,6 +39,17 @@ def _jsonl(rows: Iterable[Row], on_lost: Callable[[str], None]) -> Iterator[byte
             yield row.raw if row.damage is Damage.TORN_TAIL else row.raw + b"\n"
 
 
+def _markdown(file: LogFile, thresholds: Thresholds, progress: Progress | None) -> Iterator[bytes]:
+    with open_log(file) as log:
+        analysis = Pass(log, thresholds).run()
+        stop = log.lines.stop
+    with open_log(file) as log:
+        rows = takewhile(lambda row: stop is None or row.line < stop.line, log.rows(progress))
+        paragraphs = markdown(analysis, rows)
+        yield f"{next(paragraphs)}\n".encode()
+        yield from (f"\n{paragraph}\n".encode() for paragraph in paragraphs)
+
+
 def exported(
     file: LogFile,
     form: Form = Form.MARKDOWN,
@@ -57,11 +68,7 @@ def exported(
         with open_log(file) as log:
             yield from _jsonl(chain([log.header_row], log.rows(progress)), on_lost)
     else:
-        with open_log(file) as log:
-            analysis = Pass(log, thresholds or Thresholds()).run()
-        with open_log(file) as log:
-            for number, paragraph in enumerate(markdown(analysis, log.rows(progress))):
-                yield b"\n" * bool(number) + paragraph.encode() + b"\n"
+        yield from _markdown(file, thresholds or Thresholds(), progress)
 
 
 def check_destination(out: Path, sources: Iterable[LogFile], roots: Iterable[Path] = ()) -> None:
@@ -86,7 +93,7 @@ def write_new(contents: Mapping[Path, Iterable[bytes]], force: bool = False) -> 
         if path.is_dir():
             raise TriageError(f"{path} is a directory")
         if os.path.lexists(path) and not (force and path.is_file()):
-            advice = "; choose another name, or pass --force to replace it" * path.is_file()
+            advice = "; choose another name, or pass --force to replace it" if path.is_file() else ""
             raise TriageError(f"{path} already exists{advice}")
     drafts = {path: path.with_name(f".export-{secrets.token_hex(6)}.tmp") for path in contents}
     try:
@@ -104,17 +111,17 @@ def write_new(contents: Mapping[Path, Iterable[bytes]], force: bool = False) -> 
                 draft_path.unlink()
 
 
-def export_file(file: LogFile, out: Path, form: Form = Form.MARKDOWN, redact: bool = False) -> None:
+def export_file(file: LogFile, out: str | os.PathLike[str], form: Form = Form.MARKDOWN, redact: bool = False) -> None:
     """Write one new file. Raises TriageError or OSError."""
-    check_destination(out, [file])
-    write_new({out: exported(file, form, redact)})
+    check_destination(Path(out), [file])
+    write_new({Path(out): exported(file, Form(form), redact)})
 
 
 def export_redacted_root(
-    sessions: Iterable[Session], out: Path, *, force: bool = False, progress: Progress | None = None
+    sessions: Iterable[Session], out: str | os.PathLike[str], *, force: bool = False, progress: Progress | None = None
 ) -> dict[LogFile, Path]:
     """Write a session root with every generation of these sessions, and say where each went."""
-    stand_ins = StandIns()
+    out, stand_ins = Path(out), StandIns()
     places: dict[LogFile, Path] = {}
     for session in sessions:
         places |= {file: out / path for file, path in redacted_places(session, stand_ins).items()}

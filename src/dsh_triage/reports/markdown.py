@@ -9,7 +9,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.transcript import Passage, passages_of
 from dsh_triage.log.findings import Finding, Verdict
-from dsh_triage.log.rows import Row
+from dsh_triage.log.rows import Damage, DamagedRow, Row
 from dsh_triage.reports.phrases import joined, moment, place_words, word
 from dsh_triage.reports.reading import argument_blocks, content_blocks, made_safe, output_blocks
 from dsh_triage.reports.signal import signal_title
@@ -115,6 +115,18 @@ def _front(analysis: Analysis, marks: list[tuple[int, str]]) -> Iterator[str]:
     yield "\n".join(f"- {fact}" for fact in facts)
 
 
+def _with_runs_joined(rows: Iterable[Row]) -> Iterator[Row]:
+    """A run of unreadable lines is told once."""
+    for is_bad, run in groupby(rows, key=lambda row: row.damage is Damage.BAD_LINE):
+        yield from _as_one(run) if is_bad else run
+
+
+def _as_one(bad_lines: Iterator[Row]) -> Iterator[Row]:
+    first, more = next(bad_lines), sum(1 for _ in bad_lines)
+    detail = f"{first.detail}; {plural(more, 'more unreadable line')} after it"
+    yield DamagedRow(first.line, first.raw, Damage.BAD_LINE, detail) if more else first
+
+
 def markdown(analysis: Analysis, rows: Iterable[Row]) -> Iterator[str]:
     """The paragraphs, with each finding and detour after the entry where it lies."""
     marks = deque(_marks(analysis))
@@ -124,7 +136,7 @@ def markdown(analysis: Analysis, rows: Iterable[Row]) -> Iterator[str]:
         while marks and marks[0][0] <= last_line:
             yield f"> {marks.popleft()[1]}"
 
-    for line, entries in groupby(passages_of(rows), key=lambda entry: entry.row.line):
+    for line, entries in groupby(passages_of(_with_runs_joined(rows)), key=lambda entry: entry.row.line):
         yield from marked(line - 1)
         for entry in entries:
             yield from _paragraphs(entry)

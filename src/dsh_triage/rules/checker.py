@@ -18,6 +18,7 @@ from dsh_triage.rules.titles import Titles
 from dsh_triage.rules.tools import Tools
 from dsh_triage.rules.troubles import Troubles
 from dsh_triage.rules.turns import Turns
+from dsh_triage.rules.web_view import WebView
 from dsh_triage.schema.formats import CURRENT_VERSION
 
 
@@ -29,6 +30,7 @@ class Checker:
         turns, surface = Turns(context), Surface(context)
         self._compactions = Compactions(context, turns)
         self._ownership = Ownership(context, log.header_row)
+        self._web_view = WebView(log.faults)
         # Shapes come first: the others keep quiet about a row that is already known to be malformed.
         self.observers: list[Observer] = [
             context,
@@ -47,6 +49,7 @@ class Checker:
             self._ownership,
             Projections(context, self._ownership),
             Troubles(log.faults),
+            self._web_view,
         ]
         if log.version > CURRENT_VERSION:
             self.observers = []
@@ -58,3 +61,4 @@ class Checker:
         if self.observers and self._log.read_to_the_end:
             self._compactions.finish()
             self._ownership.finish()
+            self._web_view.finish()

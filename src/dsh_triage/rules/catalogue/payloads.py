@@ -244,7 +244,11 @@ PAYLOAD_RULES = (
         "sourceEventSeqs is empty, or is on a reply, which holds its own stream.",
         "An importer kept the chunk references of an old format.",
         REPAIR,
-        ("embeds its source stream and cannot carry sourceEventSeqs", "sourceEventSeqs must not be empty"),
+        (
+            "embeds its source stream and cannot carry sourceEventSeqs",
+            "at seq <seq> embeds its stream and cannot carry",
+            "sourceEventSeqs must not be empty",
+        ),
     ),
 )
 
@@ -264,6 +268,15 @@ WARNING_RULES = (
         _OUTSIDER,
         "Nothing, unless DSH fails to show the session; then export it.",
         ("Cannot read properties of <value> (reading 'kind')",),
+        Severity.WARNING,
+    ),
+    Rule(
+        "web-view",
+        "A token count, or the latest title, model, preset, folder, context size, plan mode or to-do list, is "
+        "malformed. DSH reads the log, but its web UI cannot open the session.",
+        _OUTSIDER,
+        REPAIR,
+        ("Session projection read failed", 'failed to project session "<id>"'),
         Severity.WARNING,
     ),
     Rule(

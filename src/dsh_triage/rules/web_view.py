@@ -1,0 +1,62 @@
+"""What DSH's web UI holds to a schema before it shows a session. Of each setting, only the latest value counts."""
+
+from collections.abc import Mapping
+from pathlib import PurePosixPath, PureWindowsPath
+
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.findings import Faults
+from dsh_triage.rules.payloads import first_problem, having
+from dsh_triage.schema.shapes import BOOLEAN, POSITIVE, STRING, TEXT, ListOf, Nullable, OneOf, Scalar, Shape
+
+WEB_VIEW = "web-view"
+
+_ABSOLUTE = Scalar(
+    "an absolute path",
+    lambda path: type(path) is str and (PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()),
+)
+_TODO = having(content=STRING, status=OneOf("pending", "in_progress", "completed"))
+SETTINGS: dict[str, Shape] = {
+    "agent-preset/selected": having(agentPreset=Nullable(STRING)),
+    "model/selection": having({"reasoningEffort": TEXT}, provider=TEXT, model=TEXT),
+    "plan/mode": having(active=BOOLEAN),
+    "request/context": having({"contextWindow": POSITIVE}),
+    "session/title": having(title=Nullable(TEXT)),
+    "todo/write": having(todos=Nullable(ListOf(_TODO))),
+    "working-directory/change": having(cwd=Nullable(_ABSOLUTE)),
+}
+
+# JavaScript makes a number of null, true or "5", so these are all that surely spoil the total.
+_ADDEND = Scalar("a whole number", lambda figure: type(figure) is not float or figure.is_integer())
+USAGE = having(inputTokens=_ADDEND, outputTokens=_ADDEND)
+
+
+class WebView:
+    def __init__(self, faults: Faults) -> None:
+        self._faults = faults
+        self._latest: dict[str, Event] = {}
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {
+            **dict.fromkeys(SETTINGS, self._set),
+            "turn/start": self._turn_started,
+            "assistant/message": self._replied,
+        }
+
+    def _set(self, event: Event) -> None:
+        self._latest[event.type] = event
+
+    def _turn_started(self, _: Event) -> None:
+        self._latest.pop("todo/write", None)
+
+    def _replied(self, event: Event) -> None:
+        usage = event.data.get("usage")
+        if type(usage) is dict and not type(usage.get("inputTokens")) is type(usage.get("outputTokens")) is int:
+            self._warn(event, first_problem(usage, USAGE, "data.usage"))
+
+    def finish(self) -> None:
+        for kind, event in self._latest.items():
+            self._warn(event, first_problem(event.data, SETTINGS[kind]))
+
+    def _warn(self, event: Event, problem: str | None) -> None:
+        if problem and self._faults.is_kept(event.line) and not self._faults.is_faulty(event.line):
+            self._faults.warn(WEB_VIEW, event, f"DSH's web UI cannot open the session: {problem}")

@@ -1,0 +1,52 @@
+import pytest
+
+from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.log.source import generation_at
+from tests.harness.judge import judge
+from tests.harness.logs import LogBuilder
+from tests.rules.examples import add, lose, put
+
+
+def title(text):
+    return add("session/title", {"title": text, "messageSeqs": [], "source": {"kind": "user"}})
+
+
+def another_turn(log):
+    with log.turn("More"):
+        log.say("Done.")
+
+
+HIDDEN = {
+    "window": [put("request/context", "data.contextWindow", -1)],
+    "title": [title("")],
+    "model": [add("model/selection", {"provider": "deepseek-official"})],
+    "todos": [add("todo/write", {"todos": [{"content": "Ship", "status": "done"}]})],
+    "folder": [add("working-directory/change", {"cwd": "src"})],
+    "preset": [add("agent-preset/selected", {"agentPreset": 3})],
+    "plan": [add("plan/mode", {"active": "yes"})],
+    "no-count": [lose("assistant/message", "data.usage.outputTokens"), another_turn],
+    "fraction": [put("assistant/message", "data.usage.inputTokens", 1.5), another_turn],
+}
+SHOWN = {
+    "no-window": [lose("request/context", "data.contextWindow")],
+    "no-title": [title(None)],
+    "retitled": [title(3), title("Fine")],
+    "old-todos": [add("todo/write", {"todos": 3}), another_turn],
+    "null-count": [put("assistant/message", "data.usage.outputTokens", None)],
+}
+
+
+@pytest.mark.dsh
+@pytest.mark.slow
+def test_the_warning_is_given_where_the_web_ui_cannot_open_the_session(tmp_path):
+    warned = {}
+    for name, edits in (HIDDEN | SHOWN).items():
+        log = LogBuilder(name, str(tmp_path.resolve()))
+        for edit in (another_turn, *edits):
+            edit(log)
+        analysis = analyse(generation_at(log.write(tmp_path / "home" / "sessions")))
+        assert analysis.verdict == "opens"
+        warned[name] = [finding.code for finding in analysis.warnings]
+    stages = {name: judgement.stage for name, judgement in judge(tmp_path / "home", *warned).items()}
+    assert stages == dict.fromkeys(HIDDEN, "open") | dict.fromkeys(SHOWN)
+    assert warned == {name: ["web-view"] if stage else [] for name, stage in stages.items()}
