@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from dsh_triage.analysis.ending import Ending
 from dsh_triage.analysis.facts import Facts
 from dsh_triage.blockers.needs import Needs
+from dsh_triage.blockers.request.found import NextRequest
 from dsh_triage.detours.signal import Detours
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.header import Header
@@ -34,6 +35,7 @@ class Analysis:
     """Empty unless thresholds were given."""
     ending: Ending = field(default_factory=Ending)
     needs: Needs = field(default_factory=Needs)
+    request: NextRequest = field(default_factory=NextRequest)
 
     @property
     def passes(self) -> bool:

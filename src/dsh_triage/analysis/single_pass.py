@@ -6,6 +6,8 @@ from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.blockers.needs import NeedsFinder
+from dsh_triage.blockers.request.found import NextRequest, next_request
+from dsh_triage.blockers.request.history import History
 from dsh_triage.detours.signal import Detours
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import BREAK, Observer
@@ -28,13 +30,16 @@ class Pass:
         self._facts = FactFinder(log.faults, log.version)
         self._ending = EndingFinder()
         self._needs = NeedsFinder(log)
+        self._history = History(log.version < CURRENT_VERSION)
         self._detours = None
         if thresholds is not None:
             from dsh_triage.detours.finder import DetourFinder  # a plain check starts sooner without it
 
             self._detours = DetourFinder(log.header, thresholds)
             observers = [self._detours, *observers]
-        self._dispatch = Dispatch([*self._checker.observers, self._facts, self._ending, self._needs, *observers])
+        self._dispatch = Dispatch(
+            [*self._checker.observers, self._facts, self._ending, self._needs, self._history, *observers]
+        )
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
         """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
@@ -52,6 +57,9 @@ class Pass:
         """The analysis of what has been read. It may be asked for at any time, as when following a live log."""
         log = self._log
         judgement = log.faults.judge(log.lines.count)
+        needs = self._needs.needs()
+        # What the model would be sent is only known once the rows are sound. The header has no part in that.
+        is_damaged = log.version > CURRENT_VERSION or any(issue.line != 1 for issue in judgement.issues)
         return Analysis(
             file=log.file,
             verdict=judgement.verdict,
@@ -64,7 +72,8 @@ class Pass:
             event_count=log.event_count,
             facts=self._facts.facts(),
             ending=self._ending.ending(),
-            needs=self._needs.needs(),
+            needs=needs,
+            request=NextRequest() if is_damaged else next_request(self._history, needs.route),
             detours=self._detours.so_far() if self._detours else Detours(),
         )
 

@@ -56,8 +56,16 @@ class Refusal:
         return _first_count(_PROMPT_SIZES, self.text)
 
     @property
+    def is_about_size(self) -> bool:
+        return self.kind is kinds.CONTEXT_OVERFLOW
+
+    @property
+    def is_about_repeats(self) -> bool:
+        return _says("unique|duplicate", self.text)
+
+    @property
     def is_about_bytes(self) -> bool:
-        return self.kind is kinds.CONTEXT_OVERFLOW and _says(_TOO_MANY_BYTES, self.text)
+        return self.is_about_size and _says(_TOO_MANY_BYTES, self.text)
 
     @property
     def is_about_settings(self) -> bool:

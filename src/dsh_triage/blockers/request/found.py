@@ -1,0 +1,94 @@
+"""What is cached about a log's next request, and the blockers that it makes together with the home."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_triage.blockers import needs
+from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.blockers.request import kinds
+from dsh_triage.blockers.request.faults import Fault, Verdict
+from dsh_triage.blockers.request.history import History
+from dsh_triage.store.attachments import Image, Label, image_path, true_label
+from dsh_triage.text import plural
+
+_QUOTED_CHARACTERS = 300
+# DSH sends these a note in place of each image, and does not open its file.
+_TEXT_ONLY_MODELS = ("deepseek-v4-pro", "deepseek-v4-flash")
+
+
+class SentImage(NamedTuple):
+    image: Image
+    line: int
+    seq: int
+    place: int
+    """Among the images of its message."""
+
+
+@dataclass(frozen=True, slots=True)
+class NextRequest:
+    """`blockers` are those that the log alone proves, one for each kind."""
+
+    blockers: tuple[Blocker, ...] = ()
+    images: tuple[SentImage, ...] = ()
+    has_failed: bool = False
+
+
+def verdict_on(history: History, route: needs.Route | None) -> Verdict:
+    return Verdict(history, route.provider, route.model) if route else Verdict(history, "", "")
+
+
+def next_request(history: History, route: needs.Route | None) -> NextRequest:
+    verdict = verdict_on(history, route)
+    is_blind = verdict.route.is_deepseek and verdict.route.model in _TEXT_ONLY_MODELS
+    images = (
+        SentImage(history.images[node.number][index], node.line, node.seq, index)
+        for node, index in ([] if is_blind else verdict.images())
+    )
+    blockers = (_blocker(fault, verdict) for fault in verdict.faults())
+    return NextRequest(tuple(blockers), tuple(images), history.has_failed)
+
+
+def request_blockers(request: NextRequest, home: Path | None) -> Iterator[Blocker]:
+    """A lone file or a ZIP has no `home`."""
+    yield from request.blockers
+    if home is None:
+        return
+    unfit = unfit_images(request, home)
+    if missing := [sent for sent, label in unfit if label is None]:
+        first = missing[0]
+        path = image_path(home, first.image.digest)
+        state = "damaged or unreadable" if path.exists() else "missing"
+        message = f'the file of the image "{first.image.name}" is {state}{_and_more(len(missing))}'
+        yield Blocker(kinds.ATTACHMENT_MISSING, message, first.line, first.seq, path)
+    if mislabelled := [(sent, label) for sent, label in unfit if label]:
+        first, label = mislabelled[0]
+        message = (
+            f'the image "{first.image.name}" is recorded as {_described(first.image.label)}, '
+            f"but its file is {_described(label)}{_and_more(len(mislabelled))}"
+        )
+        yield Blocker(kinds.ATTACHMENT_MISLABELLED, message, first.line, first.seq)
+
+
+def unfit_images(request: NextRequest, home: Path) -> list[tuple[SentImage, Label | None]]:
+    """Each with what its file really is. Hashing every image is only worth its time once a turn has failed."""
+    labels = {image: true_label(home, image, request.has_failed) for image in {sent.image for sent in request.images}}
+    return [(sent, labels[sent.image]) for sent in request.images if labels[sent.image] != sent.image.label]
+
+
+def _blocker(fault: Fault, verdict: Verdict) -> Blocker:
+    message, failure = fault.problem + _and_more(len(fault.nodes)), verdict.failure
+    if failure and (fault.is_guess or not fault.nodes):
+        message += f". The error: {failure.refusal.text[:_QUOTED_CHARACTERS]}"
+    place = fault.nodes[0] if fault.nodes else failure
+    assert place is not None
+    return Blocker(fault.kind, message, place.line, place.seq)
+
+
+def _and_more(count: int) -> str:
+    return f" (and {count - 1:,} more)" if count > 1 else ""
+
+
+def _described(label: Label) -> str:
+    return f"{label.media_type}, {label.width}x{label.height}, {plural(label.size or 0, 'byte')}"

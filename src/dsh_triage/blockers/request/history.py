@@ -1,0 +1,302 @@
+"""A few numbers for each message that the model is sent, kept as the log streams by."""
+
+import re
+import struct
+from collections.abc import Mapping
+from typing import Any, Final, NamedTuple
+
+from dsh_triage.blockers.request.refusals import Refusal, refusal_in
+from dsh_triage.conversation.surface import Nodes
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.rules.shapes import replaced_range
+from dsh_triage.rules.troubles import has_lone_surrogate
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, parse_json
+from dsh_triage.store.attachments import Image, image_of
+
+# Roles.
+SYSTEM, PROMPT, SNAPSHOT, REPLY, RESULT = range(5)
+
+# Traits. They are plain ints, since an IntFlag would cost more than all the rest of the work on a message.
+HAS_TEXT: Final = 1
+HAS_REASONING: Final = 2
+HAS_REPLAY_STATE: Final = 4
+REPLACES: Final = 8
+PLACEHOLDER: Final = 16
+FOREIGN: Final = 32
+"""A block that DeepSeek's adapter throws on and the other leaves out."""
+UNUSABLE: Final = 64
+"""A block that every adapter throws on."""
+NAMELESS: Final = 128
+ODD_NAME: Final = 256
+ODD_ID: Final = 512
+HALF_CHARACTER: Final = 1024
+
+MARK = "dsh-triage-mend-"
+"""Starts the id of a message that a mend appended. The id of the blocker's kind follows."""
+PLACEHOLDER_START = "[Placeholder from dsh-triage: "
+PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+PLAIN_ID = re.compile(r"[A-Za-z0-9_-]+")
+
+_LONGEST_PLACEHOLDER = 200
+_RECORD = struct.Struct("=qqBHIiIqI")
+
+
+class Node(NamedTuple):
+    """`number` counts the messages as they were written, and `size` is their text in bytes."""
+
+    number: int
+    line: int
+    seq: int
+    role: int
+    traits: int
+    size: int
+    link: int
+    """For a reply, how many calls it makes. For a result, the number of that reply."""
+    longest_id: int
+    first_id_hash: int
+    route_number: int
+
+
+class Route(NamedTuple):
+    provider: str = ""
+    model: str = ""
+    effort: str = ""
+
+    @property
+    def is_deepseek(self) -> bool:
+        """Whether DSH's own Messages adapter builds the request. Every other provider goes through pi-ai."""
+        return self.provider in ("deepseek-official", "deepseek-account")
+
+    @property
+    def thinks(self) -> bool:
+        return self.effort not in ("", "off")
+
+
+class Failure(NamedTuple):
+    """A refused request, which held `size` bytes of text. `count` messages had been written by then."""
+
+    refusal: Refusal
+    route: Route
+    line: int
+    seq: int
+    count: int
+    size: int
+
+
+class History:
+    def __init__(self, is_converted: bool) -> None:
+        self.is_converted = is_converted
+        self.routes = [Route()]
+        self.latest_effort = ""
+        self.window: tuple[str, int] = ("", 0)
+        """A model, and the context that DSH takes it to have."""
+        self.last_replies: dict[Route, int] = {}
+        """Each proves that its route took all that was written before it."""
+        self.waiting: dict[str, int] = {}
+        self.images: dict[int, dict[int, Image]] = {}
+        """By the message's number, and the image's place among its images. Offloaded ones are left out."""
+        self.failures: list[Failure] = []
+        """Those since the last reply."""
+        self.has_failed = False
+        """Whether any turn has ended in an error since the last reply, even in one that passes."""
+        self.marks: set[str] = set()
+        """The kinds that mends have answered since the last failure."""
+        self.is_changed = False
+        """Whether a message was replaced, or an image offloaded, since the last failure."""
+        self.traits_seen = 0
+        self.is_disturbed = False
+        """Whether calls and results may have come apart."""
+        self.largest = 0
+        self._route = self.routes[0]
+        self._route_number = 0
+        self._surface = Nodes()
+        self._records = bytearray()
+        self._count = 0
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {
+            "system/message": self._system_message,
+            "developer/message": self._system_message,
+            "user/message": self._user_message,
+            "assistant/message": self._reply,
+            "tool/result": self._result,
+            "image/offload": self._offload,
+            "model/selection": self._selected,
+            "request/header": self._requested,
+            "request/context": self._measured,
+            "turn/end": self._turn_ended,
+        }
+
+    def nodes(self) -> list[Node]:
+        """In the order that the model sees them."""
+        return [self.node(number) for number in self._surface.marks]
+
+    def node(self, number: int) -> Node:
+        return Node(number, *_RECORD.unpack_from(self._records, number * _RECORD.size))
+
+    def _add(
+        self, event: Event, role: int, traits: int, size: int, link: int = 0, longest_id: int = 0, id_hash: int = 0
+    ) -> None:
+        number = self._count
+        if event.value.get("surfaceOp") == "append":
+            self._surface.append(event.seq, number)
+        elif (ends := replaced_range(event)) and (span := self._surface.span(*ends)):
+            if role == RESULT:
+                link = self.node(self._surface.marks[span.start]).link
+            elif role != SYSTEM:
+                self.is_disturbed = True
+            self._surface.replace(span, event.seq, number)
+            self.is_changed |= role != SYSTEM
+            traits |= REPLACES
+        seq = event.stored_seq if self.is_converted else event.seq
+        line = event.row.line
+        self._records += _RECORD.pack(line, seq, role, traits, size, link, longest_id, id_hash, self._route_number)
+        self._count = number + 1
+        self.traits_seen |= traits
+        if size > self.largest:
+            self.largest = size
+
+    def _read_input(self, event: Event, content: Any) -> tuple[int, int]:
+        """The traits and size of what a user or a tool said."""
+        traits = size = images = 0
+        for block in content if type(content) is list else ():
+            if type(block) is dict and block.get("type") == "text" and type(text := block.get("text")) is str:
+                size += len(text) if text.isascii() else len(text.encode(errors="replace"))
+                continue
+            traits |= fault_of(block, is_reply=False)
+            if type(block) is dict and block.get("type") == "image":
+                if block.get("offloaded") is not True and (image := image_of(block)):
+                    self.images.setdefault(self._count, {})[images] = image
+                images += 1
+            size += 1
+        if 0 < size < _LONGEST_PLACEHOLDER and not traits and _is_placeholder(content[0]):
+            traits = PLACEHOLDER
+        if event.row.unusual and has_lone_surrogate(content):
+            traits |= HALF_CHARACTER
+        return traits, size
+
+    def _system_message(self, event: Event) -> None:
+        _, size = self._read_input(event, as_object(event.data.get("message")).get("content"))
+        self._add(event, SYSTEM, 0, size)
+
+    def _user_message(self, event: Event) -> None:
+        message = event.data
+        if self.waiting:
+            self.is_disturbed = True
+        if self.failures and (own_id := as_string(message.get("id"))).startswith(MARK):
+            self.marks.add(own_id.removeprefix(MARK).rpartition("-")[0])
+        is_snapshot = as_object(message.get("source")).get("form") == "snapshot"
+        self._add(event, SNAPSHOT if is_snapshot else PROMPT, *self._read_input(event, message.get("content")))
+
+    def _result(self, event: Event) -> None:
+        message = event.data.get("message")
+        if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
+            traits, size = self._read_input(event, message.get("content"))
+            self._add(event, RESULT, traits, size, self.waiting.pop(call_id, -1))
+
+    def _reply(self, event: Event) -> None:
+        message = as_object(event.data.get("message"))
+        if self.waiting:
+            self.is_disturbed = True
+        traits = HAS_REPLAY_STATE if "replayState" in as_object(message.get("source")) else 0
+        size = calls = longest_id = id_hash = 0
+        for block in as_list(message.get("content")):
+            kind = block.get("type") if type(block) is dict else None
+            if kind == "tool-call":
+                call_id, name, text = block.get("id"), block.get("name"), as_string(block.get("arguments"))
+                if type(call_id) is not str:
+                    continue
+                self.waiting[call_id] = self._count
+                if not calls:
+                    id_hash = hash(call_id)
+                calls += 1
+                if len(call_id) > longest_id:
+                    longest_id = len(call_id)
+                traits |= _call_traits(call_id, as_string(name), text)
+            elif kind in ("text", "reasoning") and type(text := block.get("text")) is str:
+                if kind == "reasoning":
+                    traits |= HAS_REASONING
+                elif text:
+                    traits |= HAS_TEXT
+            else:
+                traits |= fault_of(block, is_reply=True)
+                continue
+            size += len(text) if text.isascii() else len(text.encode(errors="replace"))
+        if event.row.unusual and has_lone_surrogate(message.get("content")):
+            traits |= HALF_CHARACTER
+        self.last_replies[self._route] = self._count
+        if self.has_failed:
+            self.failures, self.has_failed = [], False
+        self._add(event, REPLY, traits, size, calls, longest_id, id_hash)
+
+    def _offload(self, event: Event) -> None:
+        self.is_changed = True
+        for target in map(as_object, as_list(event.data.get("targets"))):
+            seq = as_count(target.get("seq"))
+            if seq is not None and (position := self._surface.position(seq)) is not None:
+                images = self.images.get(self._surface.marks[position], {})
+                for index in as_list(target.get("imageIndexes")):
+                    images.pop(as_count(index) or 0, None)
+
+    def _selected(self, event: Event) -> None:
+        self.latest_effort = as_string(event.data.get("reasoningEffort"))
+
+    def _requested(self, event: Event) -> None:
+        config = as_object(as_object(event.data.get("header")).get("config"))
+        route = Route(*(as_string(config.get(key)) for key in ("provider", "model", "reasoningEffort")))
+        self.latest_effort = route.effort
+        if route != self._route:
+            self._route, self._route_number = route, len(self.routes)
+            self.routes.append(route)
+
+    def _measured(self, event: Event) -> None:
+        self.window = as_string(event.data.get("model")), as_count(event.data.get("contextWindow")) or 0
+
+    def _turn_ended(self, event: Event) -> None:
+        self.waiting.clear()
+        reason = as_object(event.data.get("reason"))
+        if reason.get("kind") != "error":
+            return
+        self.has_failed = True
+        error = as_object(reason.get("error"))
+        if refusal := refusal_in(as_string(error.get("code")), as_string(error.get("message"))):
+            size = sum(node.size for node in self.nodes()) if refusal.is_about_size else 0
+            self.failures.append(Failure(refusal, self._route, event.line, event.stored_seq, self._count, size))
+            self.marks, self.is_changed = set(), False
+
+
+def fault_of(block: object, is_reply: bool) -> int:
+    """FOREIGN or UNUSABLE, or 0 for a block that DSH can send, or that it leaves out on every route."""
+    if type(block) is not dict:
+        return UNUSABLE if block is None else FOREIGN
+    kind = block.get("type")
+    if kind in ("text", "reasoning"):
+        return 0 if type(block.get("text")) is str else FOREIGN
+    if kind == "image":
+        return UNUSABLE if is_reply or not image_of(block) else 0
+    return 0 if kind in ("tool-call", "file") else FOREIGN
+
+
+def _is_placeholder(block: Object) -> bool:
+    return as_string(block.get("text")).startswith(PLACEHOLDER_START)
+
+
+def _call_traits(call_id: str, name: str, arguments: str) -> int:
+    traits = 0
+    if not PLAIN_NAME.fullmatch(name):
+        traits = ODD_NAME if name else NAMELESS | ODD_NAME
+    if not PLAIN_ID.fullmatch(call_id):
+        traits |= ODD_ID
+    if "\\u" in arguments and escapes_half_a_character(arguments):
+        traits |= HALF_CHARACTER
+    return traits
+
+
+def escapes_half_a_character(arguments: str) -> bool:
+    """DSH parses a call's arguments before it sends them."""
+    if not re.search(r"\\u[dD][89a-fA-F]", arguments):
+        return False
+    try:
+        return has_lone_surrogate(parse_json(arguments.encode(errors="replace")))
+    except ValueError:
+        return False
