@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.errors import TriageError
-from dsh_triage.settings import THRESHOLDS, Settings, Thresholds, load_settings
+from dsh_triage.settings import THRESHOLDS, Settings, Thresholds, load_settings, thresholds_markdown
 
 
 def test_no_file_means_the_defaults():
@@ -42,7 +42,14 @@ def test_an_error_names_what_is_wrong(tmp_path, text, named):
         load_settings(path)
 
 
-def test_the_manual_lists_every_threshold_with_its_default():
+def test_the_settings_of_the_first_release_open_whole():
+    settings = load_settings(Path(__file__).with_name("settings-version-1.toml"))
+    assert (settings.theme, settings.keys) == ("light", {"quit": "x,ctrl+q", "help": "h"})
+    changed = {name for name, known in THRESHOLDS.items() if getattr(settings.thresholds, name) != known.default}
+    assert len(changed) == 15
+    assert (settings.thresholds.cycle_length, settings.thresholds.loop_distinct_share) == (6, 0.2)
+
+
+def test_the_manual_ends_with_the_generated_table():
     manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
-    listed = dict(re.findall(r"^\| `(\w+)` \| ([\d.]+) \|", manual, re.MULTILINE))
-    assert listed == {name: str(known.default) for name, known in THRESHOLDS.items()}
+    assert manual.endswith(thresholds_markdown() + "\n"), "paste the output of python -m dsh_triage.settings"

@@ -10,6 +10,7 @@ from dsh_triage.errors import TriageError
 FORMAT_VERSION = 1
 _KEYS = ("version", "theme", "keys", "thresholds")
 _MAX_FILE_BYTES = 2**20
+_UNBOUNDED = 10**9
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class Scope:
     until: int | None = None
 
 
-def _threshold(default: float, meaning: str, least: float = 2, most: float = 10**9) -> Any:
+def _threshold(default: float, meaning: str, least: float = 2, most: float = _UNBOUNDED) -> Any:
     return field(default=default, metadata={"meaning": meaning, "least": least, "most": most})
 
 
@@ -32,8 +33,11 @@ class Thresholds:
 
     repeat_calls: int = _threshold(3, "identical calls that make a retry-storm")
     failed_attempts: int = _threshold(3, "differing failed attempts that make an error-streak")
+    recurring_failures: int = _threshold(5, "failures with one error, whatever lies between, that make an error-streak")
+    stalled_checks: int = _threshold(5, "runs of a check with one result, despite edits, that make a stall")
+    empty_searches: int = _threshold(8, "searches in a row that find nothing and make a stall")
     cycle_rounds: int = _threshold(3, "rounds of a cycle that make an oscillation")
-    cycle_length: int = _threshold(5, "calls in the longest cycle that is looked for", most=20)
+    cycle_length: int = _threshold(12, "calls in the longest cycle that is looked for", most=20)
     reverts: int = _threshold(2, "returns of a file to an earlier state that make an oscillation", least=1)
     rereads: int = _threshold(3, "reads of lines already in context that make a redundant-read", least=1)
     loop_sentences: int = _threshold(30, "sentences in the shortest output-loop")
@@ -45,6 +49,8 @@ class Thresholds:
     bloat_results: int = _threshold(2, "large results that make a context-bloat", least=1)
     bloat_characters: int = _threshold(30_000, "characters above which a result is large", least=100)
     bloat_steps: int = _threshold(5, "steps for which a large result must stay in context", least=1)
+    cache_miss_tokens: int = _threshold(2000, "tokens that a request must pay for again to be a cache-miss", least=1)
+    siblings: int = _threshold(2, "sub-agents of one parent that must fail alike to make a sibling-failure")
     scope: Scope = Scope()
 
     def changed(self, values: Mapping[str, object]) -> "Thresholds":
@@ -63,6 +69,16 @@ class Thresholds:
 
 
 THRESHOLDS = {known.name: known for known in fields(Thresholds) if known.metadata}
+
+
+def thresholds_markdown() -> str:
+    """The table that ends docs/settings.md."""
+    rows = ["| Name | Default | Range | Meaning |", "|---|---|---|---|"]
+    for name, known in THRESHOLDS.items():
+        least, most, meaning = (known.metadata[key] for key in ("least", "most", "meaning"))
+        allowed = f"{least} or more" if most == _UNBOUNDED else f"{least} to {most}"
+        rows.append(f"| `{name}` | {known.default} | {allowed} | {meaning.capitalize()} |")
+    return "\n".join(rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,3 +141,7 @@ def _key_list(action: str, value: object) -> str:
     if not keys or not all(isinstance(key, str) and key.strip() for key in keys):
         raise TriageError(f"keys.{action} must be a key in quotes, or a list of them, not {value!r}")
     return ",".join(map(str, keys))
+
+
+if __name__ == "__main__":
+    print(thresholds_markdown())

@@ -49,11 +49,11 @@ def test_text_layout(diagnose, looping):
     lines = diagnose("looping").out.splitlines()
     assert lines[:3] == [
         "Loop-doctor diagnosis for session looping:",
-        "2 detour(s), 2 suggestion(s) (1 replay-verified); apply only after human review.",
+        "2 detour(s), 1 suggestion(s) (1 replay-verified); apply only after human review.",
         "- [retry-storm/repeat:grep] turn 1: 4 consecutive identical grep calls (4 evidence events)",
     ]
     assert re.fullmatch(r"- suggestion \[retry-storm-repeat\] \(prompt, 80%\): .+ — .+ \[replay-verified\]", lines[4])
-    assert lines[5].endswith("[not verified]")
+    assert len(lines) == 5, "the guard would not have stopped the second loop, so nothing is suggested for it"
 
 
 def test_a_clean_session_gives_one_line(diagnose, root):

@@ -56,6 +56,19 @@ def say(text="Fine.", reasoning=""):
     return lambda log: log.say(text, reasoning=reasoning)
 
 
+def billed(cached, fresh):
+    """A step with these tokens. If `cached` is None, the provider gives no figure."""
+
+    def step(log):
+        usage = {"inputTokens": fresh, "outputTokens": 10}
+        if cached is not None:
+            usage["cacheReadTokens"] = cached
+        data = log.events[log.say("Fine.")]["data"]
+        data["usage"] = data["stream"][-2]["chunk"]["usage"] = usage
+
+    return step
+
+
 def together(*calls):
     """One step with several calls, each a name, arguments and output."""
 

@@ -11,12 +11,13 @@ from dsh_triage.analysis.diagnosis import diagnose
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.detours import signal, stretch
+from dsh_triage.detours.registry import CALL_DETECTORS, WATCHERS
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.reports.signal import signal_text
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.targets import select
-from tests.detours.support import bash, compact, detours_in, edit, grep, names, prompt, read, say, session
+from tests.detours.support import bash, billed, compact, detours_in, edit, grep, names, prompt, read, say, session, use
 from tests.detours.test_requests import fail, large, rejected, retries, steps
 
 
@@ -26,6 +27,9 @@ def every_kind():
         *(edit(f"guess {n}", "x", error="FS_EDIT_NOT_FOUND") for n in range(3)),
         *[edit("a", "b"), edit("b", "a")] * 2,
         *[read()] * 4,
+        *(step for n in "abcde" for step in (bash("pytest", "1 failed", 1), edit(n, n + "!", "b.py"))),
+        billed(9000, 1000),
+        billed(0, 10_000),
         say("Let me check. " * 40),
         retries(3),
         *[rejected] * 3,
@@ -41,7 +45,7 @@ def every_kind():
 def test_every_kind_in_every_format_points_at_stored_rows(version):
     rows = every_kind().rows if version == 4 else downgrade(every_kind().rows, version)
     found = detours_in(rows)
-    assert set(found.counts) == set(signal.Kind)
+    assert set(found.counts) == {*CALL_DETECTORS.values(), *WATCHERS.values()} == set(signal.Kind) - {"sibling-failure"}
     assert pickle.loads(pickle.dumps(found)) == found
     for each in found.signals:
         assert tuple(rows[line - 1]["seq"] for line in each.evidence.lines) == each.evidence.seqs
@@ -120,7 +124,11 @@ def test_a_signal_appears_and_grows_while_the_log_is_read(root):
 
 def test_a_long_stretch_is_cut_only_between_signals(monkeypatch):
     monkeypatch.setattr(stretch, "_USUAL_SIZE", 100_000)
-    script = [step for n in range(20) for step in (*(grep(f"{n}.{m}") for m in range(n + 20)), *[bash(f"job {n}")] * 3)]
+    script = [
+        step
+        for n in range(20)
+        for step in (*(use("grep", "found", pattern=f"{n}.{m}") for m in range(n + 20)), *[bash(f"job {n}")] * 3)
+    ]
     found = detours_in(session(*script, *[grep()] * 200).rows)
     assert [each.metric for each in found.signals] == [3] * 20 + [200]
 

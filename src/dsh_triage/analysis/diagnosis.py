@@ -1,13 +1,16 @@
 """The detours of sessions, and their ranking by waste."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.detours.remedies import Remedy, remedies
 from dsh_triage.detours.signal import Detours
+from dsh_triage.log.source import LogFile
 from dsh_triage.settings import Thresholds
-from dsh_triage.store.listing import Session
+from dsh_triage.store.lineage import Families
+from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.targets import Selection
 
 
@@ -41,8 +44,50 @@ def diagnose(
     progress: Progress | None = None,
 ) -> Sequence[Diagnosis]:
     """A diagnosis of each selected session, the most wasteful first."""
+    limits = thresholds or Thresholds()
     sessions = {selection.files(session)[0]: session for session in selection.sessions}
-    analyses = scan(sessions, thresholds or Thresholds(), use_cache=use_cache, progress=progress)
-    found = [Diagnosis(sessions[analysis.file], analysis) for analysis in analyses]
+    analyses = list(scan(sessions, limits, use_cache=use_cache, progress=progress))
+    unselected = [file for file in _sub_agents(selection, analyses) if file not in sessions]
+    analyses = with_sibling_signals([*analyses, *scan(unselected, limits, use_cache=use_cache)], limits)
+    found = [Diagnosis(sessions[analysis.file], analysis) for analysis in analyses if analysis.file in sessions]
     found.sort(key=lambda diagnosis: str(diagnosis.analysis.file))
     return sorted(found, key=lambda diagnosis: (diagnosis.detours.cost.weight, diagnosis.detours.total), reverse=True)
+
+
+def _sub_agents(selection: Selection, analyses: Sequence[Analysis]) -> list[LogFile]:
+    """The logs of the sub-agents that these sessions started. They lie in their parent's bucket."""
+    parents = {analysis.header.id for analysis in analyses if analysis.header and analysis.detours.launches}
+    if not parents or selection.listings or selection.store is None:
+        return []
+    workspaces = {session.workspace for session in selection.sessions}
+    nearby = [session for session in list_sessions(selection.store.root).sessions if session.workspace in workspaces]
+    headers = Families(nearby).headers
+    return [
+        session.current
+        for session, header in headers.items()
+        if header and header.is_subagent and header.parent_session in parents
+    ]
+
+
+def with_sibling_signals(analyses: Sequence[Analysis], limits: Thresholds) -> list[Analysis]:
+    """The same analyses, but what sibling sub-agents have in common is one signal of their parent, if that is here."""
+    from dsh_triage.detours.siblings import Child, with_siblings_joined
+
+    amended = list(analyses)
+    headers = {at: analysis.header for at, analysis in enumerate(analyses) if analysis.header}
+    parents = {header.id: at for at, header in headers.items()}
+    families: dict[int, list[int]] = {}
+    for at, header in headers.items():
+        if header.is_subagent and header.parent_session and parents.get(header.parent_session, at) != at:
+            families.setdefault(parents[header.parent_session], []).append(at)
+    for parent, members in families.items():
+        children = [Child(headers[at].id or "", headers[at].created_at or 0, amended[at].detours) for at in members]
+        joined, rest = with_siblings_joined(amended[parent].detours, children, limits)
+        for at, detours in zip([parent, *members], [joined, *rest], strict=True):
+            amended[at] = replace(amended[at], detours=detours)
+    return amended
+
+
+def merge_suggestions(diagnoses: Iterable[Diagnosis]) -> list[Remedy]:
+    """Those that avoid something, without duplicates, the one that saves most tokens first."""
+    return remedies((diagnosis.session_id, signal) for diagnosis in diagnoses for signal in diagnosis.detours.signals)

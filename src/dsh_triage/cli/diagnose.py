@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "target", nargs="?", metavar="TARGET", help="a session id, part of one, or a path (default: $DSH_SESSION_ID)"
     )
-    parser.add_argument("--all", action="store_true", help="rank the store's sessions by waste")
+    parser.add_argument("--all", action="store_true", help="rank the store's sessions and suggestions")
     parser.add_argument("--turns", metavar="A..B", help="only these turns: 3..7, 3.., ..7 or 3")
     parser.add_argument("--since", metavar="TIME", help="only from then on: 2026-05-01, 2026-05-01T14:30, or 2h (ago)")
     parser.add_argument("--until", metavar="TIME", help="only up to then")
@@ -140,7 +140,7 @@ def run(args: argparse.Namespace) -> int:
     elif args.json:
         print_json(ranking_json(selection.label, diagnoses))
     else:
-        print_text(ranking_text(selection.label, diagnoses))
+        print_text(ranking_text(selection.label, diagnoses, all_suggestions=args.details))
         for diagnosis in diagnoses if args.details else ():
             if diagnosis.detours:
                 print_text(f"\n{diagnosis_details(diagnosis)}")

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.masking import masked
-from dsh_triage.detours.shell import Command, read_command
+from dsh_triage.detours.shell import Command, complaint_in, read_command
 from dsh_triage.detours.signal import Cost, Evidence, Place
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import usage_of
@@ -19,18 +20,20 @@ from dsh_triage.schema.values import Object, as_integer, as_string, parse_json
 Key = tuple[str, Hashable]
 """Equal for calls that ask for the same thing."""
 
+_END = 1000
+
 UNKNOWN = CallOutcome(is_error=True, error_code="TOOL_OUTCOME_UNKNOWN")
 
 
 class Request:
     """The model request that a step's calls came from."""
 
-    __slots__ = ("calls", "started", "usage")
+    __slots__ = ("calls", "started", "usage", "waited")
 
     def __init__(self, started: object = None) -> None:
         self.started = started
         self.usage: object = None
-        self.calls = 0
+        self.calls = self.waited = 0
 
 
 def _parse(raw: object) -> Object:
@@ -60,6 +63,9 @@ class Call:
     text = ""
     outcome = UNKNOWN
     finished: object = None
+    result_seq = -1
+    waited = 0
+    """Milliseconds between the start of its step and its result in which the person was asked for approval."""
     pruned_at: int | None = None
     """The latest attempt when its result was pruned."""
     from_code = False
@@ -96,6 +102,15 @@ class Call:
         return read_command(text) if self.name in tools.SHELLS and type(text) is str else None
 
     @cached_property
+    def shell_complaint(self) -> str:
+        """Why the shell could not run some part of the command. The exit code tells only of the last part."""
+        command = self.arguments.get("command")
+        if self.name not in tools.SHELLS or type(command) is not str:
+            return ""
+        ends = self.text if len(self.text) <= 2 * _END else f"{self.text[:_END]}\n{self.text[-_END:]}"
+        return complaint_in(ends, command, self.outcome.failed)
+
+    @cached_property
     def target(self) -> str:
         """The file, address or job that it is about, as the model wrote it."""
         return next(filter(None, (as_string(self.arguments.get(name)) for name in tools.TARGET_ARGUMENTS)), "")
@@ -105,6 +120,10 @@ class Call:
         """The target, in one spelling."""
         path, cwd = self.target.replace("\\", "/"), self.cwd.replace("\\", "/")
         return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(cwd, path))
+
+    @property
+    def directory(self) -> str:
+        return as_string(self.arguments.get("workdir"))
 
     @property
     def reads_file(self) -> bool:
@@ -137,16 +156,29 @@ class Call:
             return True
         return self.command is not None and self.command.waits
 
+    @property
+    def shows_content(self) -> bool:
+        """A time in a file is content."""
+        return not self.outcome.is_error and (self.reads_file or self.name in tools.FILE_SEARCHES)
+
     @cached_property
     def masked_text(self) -> str:
-        """A time in a file is content."""
-        is_content = not self.outcome.is_error and (self.reads_file or self.name in tools.FILE_SEARCHES)
-        return self.text if is_content else masked(self.text, self.event.time)
+        return self.text if self.shows_content else masked(self.text, self.event.time)
 
-    def ended_like(self, earlier: "Call") -> bool:
-        return self.outcome == earlier.outcome and (
-            self.text == earlier.text or self.masked_text == earlier.masked_text
-        )
+    def ended_like(self, earlier: "Call", ignoring: re.Pattern[str] | None = None) -> bool:
+        """Masking is slow, so only lines that differ are masked, and only until one still does."""
+        if self.outcome != earlier.outcome:
+            return False
+        if self.text == earlier.text:
+            return True
+        if self.shows_content or self.text.count("\n") != earlier.text.count("\n"):
+            return False
+        for new, old in zip(self.text.split("\n"), earlier.text.split("\n"), strict=True):
+            if new != old:
+                new, old = masked(new, self.event.time), masked(old, earlier.event.time)
+                if new != old and not (ignoring and ignoring.sub("", new) == ignoring.sub("", old)):
+                    return False
+        return True
 
     def in_context_at(self, later: "Call") -> bool:
         return self.era == later.era and (self.pruned_at is None or self.pruned_at >= later.attempt)
@@ -178,5 +210,5 @@ def cost_of(wasted: Iterable[Call]) -> Cost:
             tokens += usage.total * share
         started, finished = as_integer(request.started), as_integer(calls[-1].finished)
         if started is not None and finished is not None:
-            milliseconds += max(finished - started, 0) * share
+            milliseconds += max(finished - started - calls[-1].waited, 0) * share
     return Cost(sum(map(len, by_request.values())), round(tokens), round(milliseconds))

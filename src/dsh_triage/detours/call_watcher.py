@@ -1,20 +1,20 @@
 """Pairs calls with their results, and hands each stretch between two prompts to the detectors that compare calls."""
 
-from collections.abc import Mapping
-from weakref import WeakValueDictionary
+from collections.abc import Mapping, Sequence
 
+from dsh_triage.conversation.calls import Calls, call_id_of
+from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, Request
-from dsh_triage.detours.context_bloat import ContextBloat
 from dsh_triage.detours.shell import pauses
 from dsh_triage.detours.stretch import Stretch
 from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import is_prompt, result_of, text_of
-from dsh_triage.log.outcome import outcome_from
+from dsh_triage.log.outcome import SUCCESS, outcome_from
 from dsh_triage.schema.values import as_count, as_list, as_object, as_string
 from dsh_triage.settings import Thresholds
 
-_MAX_PENDING_CALLS = 1000
+_MAX_CALLS_SEARCHED = 2000
 
 
 def _output_text(content: object) -> str:
@@ -28,19 +28,19 @@ def _output_text(content: object) -> str:
 
 class CallWatcher(Watcher):
     def __init__(
-        self, notebook: Notebook, limits: Thresholds, cwd: str, stretch: Stretch, bloat: ContextBloat | None = None
+        self, notebook: Notebook, limits: Thresholds, cwd: str, stretch: Stretch, others: Sequence[Watcher]
     ) -> None:
         super().__init__(notebook, limits)
         self._cwd = cwd
         self._stretch = stretch
-        self._bloat = bloat
+        self._others = others
         self._request = Request()
         self._position: tuple[object, object] = (None, None)
         self._attempt = self._era = 0
         self._after_damage = False
-        self._pending: dict[str, Call] = {}
-        self._dispatches: dict[str, Call] = {}
-        self._by_result: WeakValueDictionary[int, Call] = WeakValueDictionary()
+        self._pending: Calls[Call] = Calls()
+        self._dispatches: Calls[Call] = Calls()
+        self._questions = self._asked_at = 0
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
@@ -50,6 +50,8 @@ class CallWatcher(Watcher):
             "tool/result": self._answered,
             "tool/ptc-dispatch-start": self._dispatch_started,
             "tool/ptc-dispatch": self._dispatch_ended,
+            "approval/asked": self._asked,
+            "approval/decided": self._decided,
             "user/message": self._spoke,
             "compaction/prune": self._pruned,
             "compaction/summary": self._compacted,
@@ -60,6 +62,7 @@ class CallWatcher(Watcher):
     def _step_started(self, event: Event) -> None:
         self.notebook.steps += 1
         self._request = Request(event.value.get("time"))
+        self._questions = 0
 
     def _replied(self, event: Event) -> None:
         self._request.usage = event.data.get("usage")
@@ -70,15 +73,11 @@ class CallWatcher(Watcher):
         if position != self._position:
             self._begin_attempt(position, event)
         call = Call(event, self.notebook.turn, self._attempt, self._request, self._era, self._cwd)
-        call_id = data.get("callId")
-        if type(call_id) is str and len(self._pending) < _MAX_PENDING_CALLS:
-            self._pending[call_id] = call
+        self._pending.start(call_id_of(data), call)
 
     def _begin_attempt(self, position: tuple[object, object], event: Event) -> None:
-        if self._pending or self._dispatches:
-            for call in (*self._pending.values(), *self._dispatches.values()):
-                self._stretch.add(call)
-            self._pending, self._dispatches = {}, {}
+        for call in self._pending.give_up() + self._dispatches.give_up():
+            self._stretch.add(call)
         if self._after_damage:
             # The lost rows may have held an edit or a prompt, unless this step follows straight on.
             self._after_damage = False
@@ -92,22 +91,19 @@ class CallWatcher(Watcher):
     def _answered(self, event: Event) -> None:
         if type(event.value.get("surfaceOp")) is dict:
             self._pruned(event)
-            if self._bloat:
-                self._bloat.note_gone(event)
+            self._replaced(event)
             return
         message = event.data.get("message")
         if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
             content, is_error = message.get("content"), message.get("isError") is True
         else:
             call_id, content, is_error = result_of(event.data)
-        call = self._pending.pop(call_id, None)
+        call = self._pending.answer(call_id)
         if call is None:
             self._lost_call()
             return
         self._finish(call, event, content, is_error)
-        self._by_result[event.seq] = call
-        if self._bloat and len(call.text) > self.limits.bloat_characters:
-            self._bloat.note_large(call, event)
+        call.result_seq = event.seq
         # Code stands for the calls that it made, unless it failed by itself.
         if not call.made_calls or (call.outcome.failed and not call.made_failed_call):
             self._keep(call)
@@ -121,6 +117,12 @@ class CallWatcher(Watcher):
         call.text = text = _output_text(content)
         call.outcome = outcome_from(text, is_error, event.data.get("error"))
         call.finished = event.value.get("time")
+        if self._questions:
+            self._note_wait(event)
+        call.waited = call.request.waited
+        if call.outcome is not SUCCESS or len(text) > self.limits.bloat_characters or call.name in tools.DELEGATORS:
+            for watcher in self._others:
+                watcher.answered(call, event)
 
     def _keep(self, call: Call) -> None:
         call.request.calls += 1
@@ -131,34 +133,54 @@ class CallWatcher(Watcher):
             self._attempt += 1
         call = Call(event, self.notebook.turn, self._attempt, self._request, self._era, self._cwd)
         call.from_code = True
-        if root := self._pending.get(as_string(event.data.get("rootCallId"))):
+        if root := self._pending.waiting(as_string(event.data.get("rootCallId"))):
             if not root.made_calls:
                 root.made_calls, root.paced = True, pauses(as_string(root.arguments.get("code")))
             call.paced = root.paced
-        if len(self._dispatches) < _MAX_PENDING_CALLS:
-            self._dispatches[as_string(event.data.get("subCallId"))] = call
+        self._dispatches.start(call_id_of(event.data), call)
 
     def _dispatch_ended(self, event: Event) -> None:
         call_id, content, is_error = result_of(event.data)
-        call = self._dispatches.pop(call_id, None)
+        call = self._dispatches.answer(call_id)
         if call is None:
             self._lost_call()
             return
         self._finish(call, event, content, is_error)
         self._keep(call)
-        root = self._pending.get(as_string(event.data.get("rootCallId")))
+        root = self._pending.waiting(as_string(event.data.get("rootCallId")))
         if root and call.outcome.failed:
             root.made_failed_call = True
+
+    def _asked(self, event: Event) -> None:
+        self._note_wait(event)
+        self._questions += 1
+
+    def _decided(self, event: Event) -> None:
+        self._note_wait(event)
+        self._questions = max(self._questions - 1, 0)
+
+    def _note_wait(self, event: Event) -> None:
+        """Time in which several approvals are open counts once."""
+        now = event.time or self._asked_at
+        if self._questions:
+            self._request.waited += max(now - self._asked_at, 0)
+        self._asked_at = now
+
+    def _replaced(self, event: Event) -> None:
+        for watcher in self._others:
+            watcher.replaced(event)
 
     def _spoke(self, event: Event) -> None:
         if type(event.value.get("surfaceOp")) is dict:
             self._era += 1
+            self._replaced(event)
         elif is_prompt(event.data):
             self._stretch.close()
 
     def _pruned(self, event: Event) -> None:
-        for seq in shadowed_seqs(event):
-            if call := self._by_result.pop(seq, None):
+        seqs = set(shadowed_seqs(event))
+        for call in self._stretch.calls[-_MAX_CALLS_SEARCHED:]:
+            if call.result_seq in seqs and call.pruned_at is None:
                 call.pruned_at = self._attempt
 
     def _compacted(self, _: Event) -> None:

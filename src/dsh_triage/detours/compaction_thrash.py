@@ -3,26 +3,28 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signal, Suggestion
+from dsh_triage.detours.advice import setting
+from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signal
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import tallied
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import usage_of
-from dsh_triage.schema.values import as_count, as_string
+from dsh_triage.schema.values import Object, as_count, as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 
 _MAX_COMPACTIONS = 50_000
-_ADVICE = {
+_ADVICE: dict[str, tuple[str, str, dict[str, Object]]] = {
     "rejected": (
         "Make room for a summary that DSH accepts",
-        "Set retainRatio: 0.08 on compaction-basic, so that there is more to summarise; if the summary request itself "
-        "fails, name another model with summarizationProvider and summarizationModel. Or start a new session.",
+        "If the summary request itself fails, name another model with summarizationProvider and summarizationModel on "
+        "compaction-basic. To leave more to summarise",
+        {"compaction-basic": {"retainRatio": 0.08}},
     ),
     "refill": (
         "Leave more room after each compaction",
-        "Set retainRatio: 0.08 on compaction-basic to keep less, and maxInlineTokens: 4000 on spill-policy so that "
-        "large results do not fill the context again.",
+        "To keep less, and stop large results from filling the context again",
+        {"compaction-basic": {"retainRatio": 0.08}, "spill-policy": {"maxInlineTokens": 4000}},
     ),
 }
 
@@ -115,11 +117,11 @@ class CompactionThrash(Watcher):
             repeated = (f"A compaction, each within {plural(self.limits.refill_steps, 'step')} of the one before.",)
         if any(spent):
             note = "Tokens spent on these compactions, if only the first had been needed. That is an assumption."
-            replay = Replay(sum(spent), spent[0], "tokens", note, simulated=True)
+            replay = Replay(sum(spent), spent[0], "tokens", note, simulated=True, tokens=sum(spent[1:]))
         else:
             note = "The log has no tokens for these. Counted as if only the first had been needed."
             replay = Replay(len(run), 1, "compactions", note, simulated=True)
-        title, action = _ADVICE[sub]
+        title, purpose, settings = _ADVICE[sub]
         yield Signal(
             kind=Kind.COMPACTION_THRASH,
             sub=sub,
@@ -128,6 +130,6 @@ class CompactionThrash(Watcher):
             detail=detail,
             evidence=Evidence.at([each.place for each in run]),
             cost=Cost(0, sum(each.tokens or 0 for each in run[1:]), sum(each.milliseconds for each in run[1:])),
-            suggestion=Suggestion(f"compaction-thrash-{sub}", "config", 0.5, title, action, replay),
+            suggestion=setting(f"compaction-thrash-{sub}", 0.5, title, purpose, settings, replay),
             repeated=repeated,
         )

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from dsh_triage.detours.advice import setting
 from dsh_triage.detours.call import Call
-from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Place, Replay, Signal, Suggestion
+from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Place, Replay, Signal
 from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.detours.wording import call_text, first_few, short_name
 from dsh_triage.log.event import Event, Handler
+from dsh_triage.schema.values import Object
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
@@ -34,19 +36,20 @@ class ContextBloat(Watcher):
     def handlers(self) -> Mapping[str, Handler]:
         return {
             "assistant/message": self._replied,
-            "compaction/prune": self.note_gone,
-            "compaction/summary": self.note_gone,
+            "compaction/prune": self.replaced,
+            "compaction/summary": self.replaced,
         }
 
-    def note_large(self, call: Call, result: Event) -> None:
-        if len(self._results) < _MAX_RESULTS:
+    def answered(self, call: Call, result: Event) -> None:
+        is_large = len(call.text) > self.limits.bloat_characters and not call.from_code
+        if is_large and len(self._results) < _MAX_RESULTS:
             place, tool = self.notebook.place(result), short_name(call.name)
             self._results[result.seq] = _Large(place, tool, call_text(call), len(call.text), self._requests)
 
     def _replied(self, _: Event) -> None:
         self._requests += 1
 
-    def note_gone(self, event: Event) -> None:
+    def replaced(self, event: Event) -> None:
         for seq in shadowed_seqs(event):
             if (result := self._results.get(seq)) and result.left is None:
                 result.left = self._requests
@@ -75,14 +78,12 @@ class ContextBloat(Watcher):
         excess = sum((result.characters - limit) * self._stay(result) for result in results) // CHARACTERS_PER_TOKEN
         stay = plural(max(map(self._stay, results)), "step")
         lines = [f"{each.characters:,} characters, sent {self._stay(each)} times: {each.call}" for each in results[:6]]
-        action = (
-            f"Set maxInlineTokens: {limit // CHARACTERS_PER_TOKEN} on spill-policy, so that longer results go to a "
-            f"file that the model can search. Ask for less from {tool}, too."
-        )
+        purpose = "To send longer results to a file that the model can search"
+        settings: dict[str, Object] = {"spill-policy": {"maxInlineTokens": limit // CHARACTERS_PER_TOKEN}}
         if tool == "read":
-            action = "Set readLimit: 500 on tool-fs, so that a long file is read a page at a time."
+            purpose, settings = "To have a long file read a page at a time", {"tool-fs": {"readLimit": 500}}
         note = f"The size above {limit:,} characters times the later requests, at {CHARACTERS_PER_TOKEN} to a token."
-        replay = Replay(sent, sent - excess, "tokens", note, simulated=True)
+        replay = Replay(sent, sent - excess, "tokens", note, simulated=True, tokens=excess)
         return Signal(
             kind=Kind.CONTEXT_BLOAT,
             sub=tool,
@@ -91,6 +92,6 @@ class ContextBloat(Watcher):
             detail=f"{plural(len(results), 'result')} over {limit:,} characters stayed in context for up to {stay}",
             evidence=Evidence.at([result.place for result in results]),
             cost=Cost(tokens=excess),
-            suggestion=Suggestion("context-bloat-spill", "config", 0.6, f"Keep {tool} results short", action, replay),
+            suggestion=setting("context-bloat-spill", 0.6, f"Keep {tool} results short", purpose, settings, replay),
             repeated=first_few(lines, len(results)),
         )

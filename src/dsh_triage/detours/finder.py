@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 
 from dsh_triage.detours.call_watcher import CallWatcher
-from dsh_triage.detours.compaction_thrash import CompactionThrash
-from dsh_triage.detours.context_bloat import ContextBloat
-from dsh_triage.detours.output_loop import OutputLoops
-from dsh_triage.detours.provider_retry import ProviderRetries
+from dsh_triage.detours.family import Family
+from dsh_triage.detours.registry import WATCHERS
 from dsh_triage.detours.signal import Detours
 from dsh_triage.detours.stretch import WholeStretch
 from dsh_triage.detours.watcher import Notebook, Watcher
@@ -24,6 +22,7 @@ class DetourFinder:
 
     def __init__(self, header: Header | None, limits: Thresholds) -> None:
         self._cwd = (header and header.cwd) or ""
+        self._is_subagent = bool(header and header.is_subagent)
         self._limits = limits
         self._scoped = limits.scope != Scope()
         self._after_damage = False
@@ -33,14 +32,9 @@ class DetourFinder:
     def _start_over(self) -> None:
         self._notebook = notebook = Notebook()
         self._stretch = WholeStretch(notebook, self._limits)
-        bloat = ContextBloat(notebook, self._limits)
-        self._watchers: list[Watcher] = [
-            CallWatcher(notebook, self._limits, self._cwd, self._stretch, bloat),
-            OutputLoops(notebook, self._limits),
-            ProviderRetries(notebook, self._limits),
-            CompactionThrash(notebook, self._limits),
-            bloat,
-        ]
+        self._family = Family(notebook, self._limits, self._is_subagent)
+        others = [*(watcher(notebook, self._limits) for watcher in WATCHERS), self._family]
+        self._watchers: list[Watcher] = [CallWatcher(notebook, self._limits, self._cwd, self._stretch, others), *others]
         self._routes: dict[str, list[Handler]] = {}
         for watcher in self._watchers:
             for kind, handler in watcher.handlers().items():
@@ -52,7 +46,7 @@ class DetourFinder:
     def so_far(self) -> Detours:
         """What would be reported if the log ended here."""
         others = (signal for watcher in self._watchers for signal in watcher.open_signals())
-        return self._notebook.detours([*self._stretch.open_signals(), *others])
+        return self._family.added_to(self._notebook.detours([*self._stretch.open_signals(), *others]))
 
     def _route(self, event: Event) -> None:
         if self._after_damage:

@@ -2,7 +2,7 @@
 
 from dsh_triage.detours.call import Call
 from dsh_triage.detours.call_watcher import CallWatcher
-from dsh_triage.detours.output_loop import OutputLoops
+from dsh_triage.detours.registry import WATCHERS
 from dsh_triage.detours.signal import Signal
 from dsh_triage.detours.stretch import detect
 from dsh_triage.detours.watcher import Notebook
@@ -39,11 +39,9 @@ class _Window:
         new = []
         for signal in detect(self.calls, set(), self._limits):
             lines = signal.evidence.lines
-            if self._told.isdisjoint(lines) and self.calls[-1].event.line in lines:
+            if self._told.isdisjoint(lines):
                 new.append(signal)
-                self._told.update(lines)
-            elif not self._told.isdisjoint(lines):
-                self._told.update(lines)
+            self._told.update(lines)
         return new
 
 
@@ -54,7 +52,8 @@ class LiveFinder:
         limits = limits or Thresholds()
         self._notebook = notebook = Notebook()
         self._window = _Window(limits)
-        self._dispatch = Dispatch([CallWatcher(notebook, limits, cwd, self._window), OutputLoops(notebook, limits)])
+        others = [watcher(notebook, limits) for watcher, kind in WATCHERS.items() if kind.is_loop]
+        self._dispatch = Dispatch([CallWatcher(notebook, limits, cwd, self._window, others), *others])
 
     def feed(self, event: Event) -> list[Signal]:
         """The loops that this event brings to light. Each is told once. Events must differ in their `line`."""

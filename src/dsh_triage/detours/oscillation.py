@@ -6,14 +6,23 @@ from itertools import groupby
 from operator import eq
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, Key, cost_of, evidence_of
+from dsh_triage.detours.call import Call, Key
+from dsh_triage.detours.episode import Advice, Episode, Guard, surprise_doubt
 from dsh_triage.detours.reverts import History, histories
-from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
-from dsh_triage.detours.wording import call_text, first_few, listed, short_name
+from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.wording import (
+    call_text,
+    file_of,
+    first_few,
+    listed,
+    short_name,
+    subject_of,
+)
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
 _ROUNDS_ALLOWED = 2
+_MEMBERS_NAMED = 3
 
 
 @dataclass(slots=True)
@@ -24,7 +33,7 @@ class _Cycle:
     """The next call of the cycle, if it was made and ended differently."""
 
 
-def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Signal]:
+def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
     cycles = _cycles(calls, limits)
     cycle_of = {call: at for at, cycle in enumerate(cycles) for call in cycle.calls}
     absorbed: set[int] = set()
@@ -35,11 +44,11 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
         if all(edits.issuperset(cycles[at].calls) for at in shared):
             absorbed |= shared
             claimed |= edits
-            yield _revert_signal(history)
+            yield _revert_episode(history)
     for at, cycle in enumerate(cycles):
         if at not in absorbed:
             claimed.update(cycle.calls)
-            yield _cycle_signal(cycle)
+            yield _cycle_episode(cycle)
 
 
 def _cycles(calls: Sequence[Call], limits: Thresholds) -> list[_Cycle]:
@@ -85,59 +94,54 @@ def _echoes(call: Call, earlier: Call) -> bool:
     return (call.changed_file and earlier.changed_file) or call.repeats(earlier)
 
 
-def _cycle_signal(cycle: _Cycle) -> Signal:
+def _cycle_episode(cycle: _Cycle) -> Episode:
     calls, length = cycle.calls, cycle.length
-    rounds, allowed = len(calls) // length, _ROUNDS_ALLOWED * length
-    names = " → ".join(short_name(call.name)[:24] for call in calls[:length])
-    detail = f"Cutting after the second round avoids {plural(len(calls) - allowed, 'call')}"
-    if cycle.surprise:
-        detail += f", but also stops the call at seq {cycle.surprise.place.seq}, which ended differently."
-    else:
-        detail += " whose results were already known."
-    action = (
-        'Add to the instructions: "If the same few calls have given the same results twice, stop, say what they '
-        'showed, and choose another approach."'
+    guard = Guard("Cutting after the second round", calls[_ROUNDS_ALLOWED * length :], surprise_doubt(cycle.surprise))
+    return cycle_episode(calls, calls[:length], calls[length:], guard)
+
+
+def cycle_episode(calls: Sequence[Call], members: Sequence[Call], wasted: Sequence[Call], guard: Guard) -> Episode:
+    """`members` are the calls of one round."""
+    length, rounds = len(members), len(calls) // len(members)
+    names = " → ".join(first_few([short_name(call.name)[:24] for call in members], length))
+    subjects = ", ".join(map(subject_of, members[:_MEMBERS_NAMED]))
+    if length > _MEMBERS_NAMED:
+        subjects += " and others"
+    rule = (
+        f"Do not go round the same calls ({subjects}). Once they have given the same results twice, say what they "
+        "showed and take another approach."
     )
-    replay = Replay(len(calls), allowed, "calls", detail, foreseeable=cycle.surprise is None)
-    return Signal(
+    return Episode(
         kind=Kind.OSCILLATION,
         sub=f"cycle:{length}",
-        metric=rounds,
-        metric_unit="rounds",
         detail=f"a cycle of {length} calls ({names}) ran {rounds} times with the same outcomes",
-        evidence=evidence_of(calls),
-        cost=cost_of(calls[length:]),
-        suggestion=Suggestion("oscillation-cycle", "prompt", 0.75, "Break the cycle after two rounds", action, replay),
-        repeated=first_few([call_text(call) for call in calls[:length]], length),
+        account=f"The same {length} calls ({subjects}) went round {rounds} times with the same results.",
+        calls=calls,
+        wasted=wasted,
+        advice=Advice("oscillation-cycle", 0.75, f"Break the cycle around {min(map(subject_of, members))}", rule),
+        guard=guard,
+        repeated=first_few([call_text(call) for call in members], length),
         differences=("Nothing that matters: each round had the same calls and outcomes.",),
+        metric=(rounds, "rounds"),
     )
 
 
-def _revert_signal(history: History) -> Signal:
+def _revert_episode(history: History) -> Episode:
     calls, returns = history.calls, set(history.returns)
-    file = short_name(calls[0].target)
-    allowed = calls.index(history.third_visit) + 1 if history.third_visit else len(calls)
-    stopped = calls[allowed:]
-    known = returns.issuperset(stopped)
-    detail = f"Cutting after the second round avoids {plural(len(stopped), 'change')}"
-    if not stopped:
-        detail += ": there was no third."
-    else:
-        detail += " that led back to known states." if known else ", some of which tried something new."
-    action = (
-        f'Add to the instructions: "Before undoing a change to {file} a second time, stop, compare both versions, '
-        'and ask which is wanted."'
-    )
-    replay = Replay(len(calls), allowed, "calls", detail, foreseeable=known)
-    return Signal(
+    name, file, times = short_name(calls[0].target), file_of(calls[0]), plural(len(returns), "time")
+    stopped = calls[calls.index(history.third_visit) + 1 :] if history.third_visit in calls else []
+    doubt = "" if returns.issuperset(stopped) else "Some of them tried something new."
+    rule = f"Before undoing a change to {file} a second time, compare both versions and ask which is wanted."
+    return Episode(
         kind=Kind.OSCILLATION,
-        sub=f"revert:{file}",
-        metric=len(returns),
-        metric_unit="reverts",
-        detail=f"{file} was put back to an earlier state {plural(len(returns), 'time')} in {len(calls)} changes",
-        evidence=evidence_of(calls),
-        cost=cost_of(history.returns),
-        suggestion=Suggestion("oscillation-revert", "prompt", 0.75, f"Settle on one version of {file}", action, replay),
-        repeated=(f"Earlier states of {file}, first at seq {history.returns[0].place.seq}.",),
+        sub=f"revert:{name}",
+        detail=f"{name} was put back to an earlier state {times} in {len(calls)} changes",
+        account=f"The file {file} was changed and put back to an earlier state {times}.",
+        calls=calls,
+        wasted=history.returns,
+        advice=Advice("oscillation-revert", 0.75, f"Settle on one version of {file}", rule),
+        guard=Guard("Cutting after the second round", stopped, doubt),
+        repeated=(f"Earlier states of {name}, first at seq {history.returns[0].place.seq}.",),
         differences=listed(calls),
+        metric=(len(returns), "reverts"),
     )

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from dsh_triage.detours.sentences import Sentence, count_breaks, sentences_of
-from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Replay, Signal, Suggestion
+from dsh_triage.detours.advice import instruction, setting
+from dsh_triage.detours.sentences import Sentence, fragments_of, sentences_of
+from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Replay, Signal
 from dsh_triage.detours.watcher import Watcher
-from dsh_triage.detours.wording import first_few
+from dsh_triage.detours.wording import first_few, quoted
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import streamed_text, text_of, usage_of
-from dsh_triage.schema.values import as_integer, as_list, as_object
+from dsh_triage.schema.values import Object, as_integer, as_list, as_object
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 
@@ -17,6 +18,7 @@ _KINDS = ("text", "reasoning")
 _MAX_CHARACTERS = 4 * 2**20
 _SUGGESTED_MAX_TOKENS = 32_768
 _REPEATS_TOLERATED = 5
+_MOST_DISTINCT = 0.7
 
 
 def _may_loop(text: str, limits: Thresholds) -> bool:
@@ -26,7 +28,10 @@ def _may_loop(text: str, limits: Thresholds) -> bool:
     most = max(count(text[one : one + 5]), count(text[two : two + 5]), count(text[three : three + 5]))
     if most < (3 if limits.loop_distinct_share <= 0.2 else 2):
         return False
-    return count_breaks(text) + 1 >= limits.loop_sentences or 2 * count(text[two : two + 12]) >= limits.loop_sentences
+    if 2 * count(text[two : two + 12]) >= limits.loop_sentences:
+        return True
+    fragments = fragments_of(text)
+    return len(fragments) >= limits.loop_sentences and sum(map(len, set(fragments))) <= _MOST_DISTINCT * size
 
 
 class OutputLoops(Watcher):
@@ -54,7 +59,7 @@ class OutputLoops(Watcher):
             counts = Counter([words for _, words in sentences])
             # A reply that was cut off ends in part of a sentence, which is nothing new.
             last = sentences[-1][1]
-            if counts[last] == 1 and any(words != last and words.startswith(last) for words in counts):
+            if counts[last] == 1 and _was_said(text, sentences[-1], counts):
                 del counts[last]
             repeats = sum(len(words) * (count - 1) for words, count in counts.items())
             few = len(counts) <= self.limits.loop_distinct_share * len(sentences) + 1e-9
@@ -72,13 +77,15 @@ class OutputLoops(Watcher):
         common = [f"{count:,} × {safe_line(words, 120)}" for words, count in counts.most_common(6) if count > 1]
         detail = f"Cutting the {kind} where repetition sets in drops {plural(len(text) - cut, 'character')}"
         detail += ", all of them repeats." if known else ", some of which were new."
-        action = (
-            'Add to the instructions: "If you notice that you are repeating yourself, stop and act or answer." '
-            "Start again from before this reply, since repeats in the context invite more."
-        )
+        replay = Replay(len(text), cut, "characters", detail, foreseeable=known, tokens=tokens)
+        ((words, times),) = counts.most_common(1)
+        sentence, title = quoted(words), "Cut a reply that repeats itself"
+        rule = f"If you notice that you are repeating yourself, as with {sentence}, stop and act or answer."
+        suggestion = instruction("output-loop-cut", 0.6, title, rule, replay)
         if max(tokens, len(text) // CHARACTERS_PER_TOKEN) > _SUGGESTED_MAX_TOKENS:
-            action += f" To cap what such a reply can cost, set maxTokens: {_SUGGESTED_MAX_TOKENS} on llm-deepseek."
-        replay = Replay(len(text), cut, "characters", detail, foreseeable=known)
+            purpose = f"A reply repeated {sentence} at length. To cap what that can cost"
+            settings: dict[str, Object] = {"llm-deepseek": {"maxTokens": _SUGGESTED_MAX_TOKENS}}
+            suggestion = setting("output-loop-cut", 0.6, "Cap the length of a reply", purpose, settings, replay)
         subject = "the reply" if kind == "text" else "the reasoning"
         return Signal(
             kind=Kind.OUTPUT_LOOP,
@@ -88,9 +95,15 @@ class OutputLoops(Watcher):
             detail=f"{subject} has {len(sentences)} sentences, of which only {len(counts)} distinct",
             evidence=Evidence.at([self.notebook.place(event)]),
             cost=Cost(0, tokens, round(_streaming_time(event) * wasted)),
-            suggestion=Suggestion("output-loop-cut", "prompt", 0.6, "Cut a reply that repeats itself", action, replay),
+            suggestion=suggestion,
+            account=f"{subject.capitalize()} said {sentence} {times:,} times, and little else.",
             repeated=first_few(common, len(common)),
         )
+
+
+def _was_said(text: str, last: Sentence, counts: Counter[str]) -> bool:
+    start, words = last
+    return text.find(words, 0, start) >= 0 or any(other != words and other.startswith(words) for other in counts)
 
 
 def _onset(sentences: list[Sentence], counts: Counter[str]) -> tuple[int, bool]:

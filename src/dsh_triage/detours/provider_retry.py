@@ -4,24 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from dsh_triage.detours.advice import provider_way_out, setting
 from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Notebook, Watcher
-from dsh_triage.detours.wording import short_name, tallied
+from dsh_triage.detours.wording import provider_cause, quoted, short_name, tallied
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.schema.values import as_object, as_string
+from dsh_triage.schema.values import Object, as_object, as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 
 _MAX_DELAY_MS = 2**31
 _MAX_FAILURES = 50_000
-_ADVICE = {
-    "AUTH": "Check the API key",
-    "QUOTA": "Check the account's balance",
-    "RATE_LIMIT": "Run fewer agents at once, or wait",
-    "CONTEXT_WINDOW_EXCEEDED": "Run /compact, or start a new session",
-    "INVALID_REQUEST": "Check the model's name, and run dsh-triage check on this session",
-    "TRANSPORT": "Check the network and the proxy",
-}
 
 
 class _Failure(NamedTuple):
@@ -121,36 +114,37 @@ class ProviderRetries(Watcher):
             cost=Cost(milliseconds=waited),
             suggestion=self._retry_suggestion(gave_up, waited),
             repeated=_messages(retries),
+            cause=provider_cause(code),
         )
 
     def _retry_suggestion(self, gave_up: bool, waited: int) -> Suggestion:
         if gave_up:
             kept = self._retries[: self.limits.provider_retries - 1]
             known = {retry.code for retry in self._retries} <= {retry.code for retry in kept}
-            action = f"No retry helped. To fail sooner, set retryPolicy: {{mode: normal, maxRetries: {len(kept)}}}"
             detail = f"Giving up after retry {len(kept)} skips the later waits, as recorded; the turn failed anyway."
             replay = Replay(waited, _time_of(kept), "ms", detail, foreseeable=known)
-            action += " on llm-deepseek, or switch provider until this one is back."
-            return Suggestion("provider-retry-give-up", "config", 0.5, "Give up on an outage sooner", action, replay)
-        action = (
-            "If this is frequent, run fewer agents at once, or spend fewer retries on a short outage: set "
-            "retryPolicy: {mode: normal, backoff: {initialDelayMs: 2000}} on llm-deepseek."
-        )
+            purpose = f"No retry after {quoted(self._retries[-1].code)} helped. To fail sooner"
+            settings: dict[str, Object] = {"llm-deepseek": {"retryPolicy": {"mode": "normal", "maxRetries": len(kept)}}}
+            return setting("provider-retry-give-up", 0.5, "Give up on an outage sooner", purpose, settings, replay)
+        settings = {"llm-deepseek": {"retryPolicy": {"mode": "normal", "backoff": {"initialDelayMs": 2000}}}}
         detail = "This is the recorded waiting time. The log cannot tell when the provider was ready again."
         replay = Replay(waited, waited, "ms", detail)
-        return Suggestion("provider-retry-backoff", "config", 0.4, "Ease off a busy provider", action, replay)
+        purpose = "To spend fewer retries on a short outage"
+        return setting("provider-retry-backoff", 0.4, "Ease off a busy provider", purpose, settings, replay)
 
     def _turn_signals(self) -> Iterator[Signal]:
         turns, allowed = self._failed_turns, self.limits.failed_turns
         if len(turns) < allowed:
             return
         code = turns[0].code
-        advice = _ADVICE.get(code, "Check the provider's status, or switch to another model")
-        action = f"{advice}, before sending the prompt again: {code} did not go away by itself."
+        action = f"{provider_way_out(code)}, before sending the prompt again: {quoted(code)} did not go away by itself."
         detail = f"The recorded time of the failed turns, without those after the first {allowed}."
         if loses_work := any(turn.did_work for turn in turns[allowed:]):
             detail += " Some of those did work before they failed."
         replay = Replay(_time_of(turns), _time_of(turns[:allowed]), "ms", detail, foreseeable=not loses_work)
+        if len(turns) == allowed:
+            note = "As if the cause had been fixed after the first failed turn. That is an assumption."
+            replay = Replay(len(turns), 1, "turns", note, simulated=True)
         yield Signal(
             kind=Kind.PROVIDER_RETRY,
             sub=code,
@@ -161,4 +155,5 @@ class ProviderRetries(Watcher):
             cost=Cost(milliseconds=_time_of(turns[1:])),
             suggestion=Suggestion("provider-retry-turns", "config", 0.6, f"Fix the cause of {code}", action, replay),
             repeated=_messages(turns),
+            cause=provider_cause(code),
         )

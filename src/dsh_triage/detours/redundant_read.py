@@ -6,15 +6,22 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, attempts_in, cost_of, evidence_of
-from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
-from dsh_triage.detours.wording import differences, short_name
+from dsh_triage.detours.call import Call, attempts_in
+from dsh_triage.detours.episode import Advice, Episode, Guard
+from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.wording import (
+    differences,
+    file_of,
+    short_name,
+)
 from dsh_triage.schema.values import as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
 _NUMBERED_LINE = re.compile(r"^ *(\d+)[:\t ](.*)$", re.MULTILINE)
 _MAX_OPEN_FILES = 64
+_LONG_READ_LINES = 100
+_CLOSE_LOOK_LINES = 30
 
 
 class _File:
@@ -23,6 +30,7 @@ class _File:
     def __init__(self) -> None:
         self.sources: set[Call] = set()
         self.rereads: list[Call] = []
+        self._long_reads: set[Call] = set()
         self._lines: dict[object, tuple[str, Call]] = {}
 
     def take(self, call: Call) -> bool:
@@ -32,7 +40,11 @@ class _File:
         sources = {source for (_, source), _ in seen}
         if any(old != new for (old, _), new in seen) or not all(source.in_context_at(call) for source in sources):
             return False
-        if len(seen) < len(lines):
+        # A first close look at a few lines of a long read is how anyone works with a long file.
+        is_close_look = len(lines) <= _CLOSE_LOOK_LINES and not self._long_reads.isdisjoint(sources)
+        if len(seen) < len(lines) or is_close_look:
+            if len(lines) > _LONG_READ_LINES:
+                self._long_reads.add(call)
             self._lines.update({number: (text, call) for number, text in lines})
         elif all(source.attempt < call.attempt for source in sources):
             self.sources |= sources
@@ -45,7 +57,7 @@ def _is_read(call: Call) -> bool:
     return call.reads_file and not (call.from_code or call.outcome.failed)
 
 
-def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Signal]:
+def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
     reads = [call for call in calls if call.name in ("read", tools.EDITOR) and _is_read(call)]
     if len(reads) <= limits.rereads:
         return
@@ -55,7 +67,7 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
         if len(attempts_in(rereads)) >= limits.rereads:
             evidence = sorted((file.sources - claimed).union(rereads), key=lambda call: call.event.line)
             claimed.update(evidence)
-            yield _signal(evidence, rereads)
+            yield _episode(evidence, rereads)
 
 
 def _files(calls: Sequence[Call], busy: set[str]) -> Iterator[_File]:
@@ -87,24 +99,20 @@ def _touched(call: Call, files: dict[str, _File]) -> list[str]:
     return [path for path in files if posixpath.basename(path) in command]
 
 
-def _signal(calls: list[Call], rereads: list[Call]) -> Signal:
-    file = short_name(calls[0].target)
+def _episode(calls: list[Call], rereads: list[Call]) -> Episode:
+    name, file = short_name(calls[0].target), file_of(calls[0])
     characters = sum(len(call.text) for call in rereads)
-    action = (
-        f'Add to the instructions: "Do not read {file} again unless it has changed: its lines are still in the '
-        'conversation. Use grep to find a place in it."'
-    )
-    detail = f"Dropping the later reads avoids {plural(len(rereads), 'call')} whose lines were already known."
-    replay = Replay(len(rereads), 0, "calls", detail, foreseeable=True)
-    return Signal(
+    rule = f"Do not read {file} again unless it has changed: its lines are still in the conversation."
+    return Episode(
         kind=Kind.REDUNDANT_READ,
-        sub=f"read:{file}",
-        metric=len(calls),
-        metric_unit="reads",
-        detail=f"{plural(len(rereads), 'read')} of {file} returned only lines that were still in context",
-        evidence=evidence_of(calls),
-        cost=cost_of(rereads),
-        suggestion=Suggestion("redundant-read-reuse", "prompt", 0.7, f"Reuse what was read of {file}", action, replay),
-        repeated=(f"{characters:,} characters of {file}, first read at seq {calls[0].place.seq}.",),
+        sub=f"read:{name}",
+        detail=f"{plural(len(rereads), 'read')} of {name} returned only lines that were still in context",
+        account=f"Lines of {file} that are still in the conversation were read again {plural(len(rereads), 'time')}.",
+        calls=calls,
+        wasted=rereads,
+        advice=Advice("redundant-read-reuse", 0.7, f"Reuse what was read of {file}", rule),
+        guard=Guard("Dropping the later reads", rereads),
+        repeated=(f"{characters:,} characters of {name}, first read at seq {calls[0].place.seq}.",),
         differences=differences(calls),
+        metric=(len(calls), "reads"),
     )

@@ -6,11 +6,19 @@ from dataclasses import dataclass
 from itertools import islice
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, Key, attempts_in, cost_of, evidence_of
-from dsh_triage.detours.signal import Kind, Replay, Signal, Suggestion
-from dsh_triage.detours.wording import call_text, differences, result_text, short_name
+from dsh_triage.detours.advice import way_out
+from dsh_triage.detours.call import Call, Key, attempts_in
+from dsh_triage.detours.episode import Advice, Episode, Guard, beyond, surprise_doubt
+from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.wording import (
+    call_text,
+    differences,
+    failure_of,
+    result_text,
+    short_name,
+    subject_of,
+)
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural
 
 _MAX_RUNS_SEARCHED = 64
 
@@ -23,7 +31,7 @@ class _Run:
     """The same call once more, which did end differently."""
 
 
-def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Signal]:
+def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
     keys = [call.key for call in calls]
     if len(set(keys)) == len(keys):
         return
@@ -33,7 +41,7 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
     for run in _runs(calls, claimed, frequent):
         if len(attempts_in(run.calls)) >= limits.repeat_calls:
             claimed.update(run.calls)
-            yield _signal(run, limits)
+            yield _episode(run, limits)
 
 
 def _runs(calls: Sequence[Call], claimed: set[Call], frequent: set[Key]) -> Iterator[_Run]:
@@ -85,45 +93,35 @@ def _overtaken(running: dict[Key, _Run], look: Call, before: Call | None) -> lis
     return []
 
 
-def _signal(run: _Run, limits: Thresholds) -> Signal:
-    calls, tool = run.calls, short_name(run.calls[0].name)
-    attempts = attempts_in(calls)
-    allowed = sum(call.attempt <= attempts[limits.repeat_calls - 1] for call in calls)
+def _episode(run: _Run, limits: Thresholds) -> Episode:
+    calls, first, tool = run.calls, run.calls[0], short_name(run.calls[0].name)
     detail = f"{len(calls)} identical {tool} calls with no change in between"
-    return Signal(
+    ending = f"failed with {failure_of(first)}" if first.outcome.failed else "gave the same result"
+    guard = f"Stopping after {limits.repeat_calls} identical attempts"
+    return Episode(
         kind=Kind.RETRY_STORM,
         sub=f"repeat:{tool}",
-        metric=len(calls),
-        metric_unit="calls",
         detail=f"{len(calls)} consecutive identical {tool} calls" if run.consecutive else detail,
-        evidence=evidence_of(calls),
-        cost=cost_of(calls[1:]),
-        suggestion=_suggestion(calls[0], limits, _replay(run, allowed, limits)),
-        repeated=(call_text(calls[0]), result_text(calls[0])),
+        account=f"The call {subject_of(first)} {ending} {len(calls)} times, with nothing changed in between.",
+        calls=calls,
+        wasted=calls[1:],
+        advice=_advice(first),
+        guard=Guard(guard, beyond(calls, limits.repeat_calls), surprise_doubt(run.surprise)),
+        repeated=(call_text(first), result_text(first)),
         differences=differences(calls),
+        consecutive=run.consecutive,
+        topic=first.path if first.changed_file else first.key,
     )
 
 
-def _replay(run: _Run, allowed: int, limits: Thresholds) -> Replay:
-    stopped = len(run.calls) - allowed
-    detail = f"Stopping after {limits.repeat_calls} identical attempts avoids {plural(stopped, 'call')}"
-    if run.surprise:
-        detail += f", but also stops the call at seq {run.surprise.place.seq}, which ended differently."
-    else:
-        detail += " whose result was already known." if stopped else ": the run ended there by itself."
-    return Replay(len(run.calls) - 1, allowed - 1, "calls", detail, foreseeable=run.surprise is None)
-
-
-def _suggestion(call: Call, limits: Thresholds, replay: Replay) -> Suggestion:
-    tool = short_name(call.name)
+def _advice(call: Call) -> Advice:
+    subject = subject_of(call)
     if call.name == "job_output":
-        action = (
-            'Add to the instructions: "To wait for a job, call job_output once with wait: true instead of polling."'
-        )
-        return Suggestion("retry-storm-repeat", "prompt", 0.8, "Wait for the job instead of polling it", action, replay)
-    action = (
-        f'Add to the instructions: "After {limits.repeat_calls} identical {tool} calls with the same result, change '
-        'the approach or report what is missing." To have DSH remind the model sooner, set thresholds: [2, 3, 5] '
-        "on repeat-tool-reminder."
-    )
-    return Suggestion("retry-storm-repeat", "prompt", 0.8, f"Stop repeating the same {tool} call", action, replay)
+        title, rule = "Wait for the job", "To wait for a job, call job_output once with wait: true instead of polling."
+    elif call.outcome.failed:
+        title = f"Stop retrying {subject}"
+        rule = f"When {subject} fails with {failure_of(call)}, do not send it again unchanged: {way_out(call)}."
+    else:
+        title = f"Stop repeating {subject}"
+        rule = f"Do not repeat {subject} unless something has changed: use the result that you have."
+    return Advice("retry-storm-repeat", 0.8, title, rule)

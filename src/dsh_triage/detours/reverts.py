@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call
+from dsh_triage.detours.call import Call, attempts_in
 from dsh_triage.schema.values import as_string
 
 _NUMBERED_LINE = re.compile(r"^\d+: (.*)$", re.MULTILINE)
+_MAX_UNDONE = 100
+_TRACING = re.compile(r"\b(?:print\w*|console\.\w+|dbg!|debug\w*|breakpoint|echo|write-host)\b", re.IGNORECASE)
 _WHOLE_FILE = re.compile(r"\(End of file - total (\d{1,9}) lines\)\n</content>$")
 
 
@@ -22,6 +24,10 @@ class History:
     departure: int = 2**63
     """The index of the first change that was later undone."""
     third_visit: Call | None = None
+    undos: int = 0
+    """The returns that were not plainly on purpose. A rollback in several edits is one."""
+    goes_round: bool = False
+    """An undo was itself undone, or one state was returned to twice."""
 
     @property
     def calls(self) -> list[Call]:
@@ -41,6 +47,8 @@ class _File:
         self._state = 0
         self._states = {("sum", 0): 0}
         self._visits = Counter([0])
+        self._undone: set[int] = set()
+        self.is_new = False
 
     def read(self, call: Call) -> None:
         whole = _WHOLE_FILE.search(call.text[-80:])
@@ -48,7 +56,8 @@ class _File:
             self._text = "\n".join(lines) + "\n"
             self._states.setdefault(("text", hash(self._text.rstrip("\n"))), self._state)
 
-    def change(self, call: Call) -> None:
+    def change(self, calls: Sequence[Call], at: int) -> None:
+        call = calls[at]
         self._apply(call)
         names = [("sum", self._sum)]
         if self._text is not None:
@@ -57,6 +66,8 @@ class _File:
         if earlier == self._state:
             return
         history = self.history
+        if earlier is not None and not (_removes_tracing(call) or _proves_fix(calls, at)):
+            self._count_undo(earlier)
         history.changes.append(call)
         self._state = len(history.changes) if earlier is None else earlier
         self._states.update(dict.fromkeys(names, self._state))
@@ -67,11 +78,19 @@ class _File:
             if self._visits[earlier] == 3 and history.third_visit is None:
                 history.third_visit = call
 
+    def _count_undo(self, earlier: int) -> None:
+        history = self.history
+        is_redo = earlier in self._undone
+        goes_further_back = history.returns[-1:] == history.changes[-1:] and earlier < self._state and not is_redo
+        if not goes_further_back:
+            history.undos += 1
+        history.goes_round |= is_redo or self._visits[earlier] > 1
+        self._undone.update(range(earlier + 1, min(self._state, earlier + _MAX_UNDONE) + 1))
+
     def _apply(self, call: Call) -> None:
         arguments = call.arguments
         content = arguments.get("content", arguments.get("file_text"))
-        old = as_string(arguments.get("old_string", arguments.get("old_str")))
-        new = as_string(arguments.get("new_string", arguments.get("new_str")))
+        old, new = _replacement(call)
         if isinstance(content, str):
             self._text, self._sum = content, hash(("whole", content))
         elif old:
@@ -83,22 +102,58 @@ class _File:
             self._text, self._sum = None, hash(("unknown", call.event.line))
 
 
-def histories(calls: Sequence[Call], returns: int) -> Iterator[History]:
-    """Those of the files that were put back at least so many times."""
-    changed = [call.path for call in calls if call.name in tools.FILE_CHANGERS and call.changed_file]
-    busy = changed and {path for path, count in Counter(changed).items() if count > returns}
+def _replacement(call: Call) -> tuple[str, str]:
+    arguments = call.arguments
+    old = as_string(arguments.get("old_string", arguments.get("old_str")))
+    return old, as_string(arguments.get("new_string", arguments.get("new_str")))
+
+
+def _removes_tracing(call: Call) -> bool:
+    old, new = ({line.strip() for line in text.splitlines()} - {""} for text in _replacement(call))
+    return new < old and all(map(_TRACING.search, old - new))
+
+
+def _proves_fix(calls: Sequence[Call], at: int) -> bool:
+    """Whether the change is the first or the last of: a test passes, undo, that test fails, redo."""
+    for start in (at - 1, at - 3):
+        if start >= 0 and len(four := calls[start : start + 4]) == 4:
+            green, undo, red, redo = four
+            if green.key == red.key and red.outcome.failed and not green.outcome.failed and redo.changed_file:
+                return _replacement(undo) == _replacement(redo)[::-1]
+    return False
+
+
+def _is_loop(file: _File, changes: Sequence[Call], reverts: int) -> bool:
+    """Undos that have nothing to do with each other need to be more. So do those of a test input or a script of the
+    agent's own, which is switched back and forth on purpose while the real work goes on in other files.
+    """
+    history = file.history
+    undos = min(history.undos, len(attempts_in(history.returns)))
+    if undos < reverts:
+        return False
+    first, last = history.calls[0], history.calls[-1]
+    if file.is_new and any(first.attempt < call.attempt < last.attempt and call.path != first.path for call in changes):
+        return history.goes_round and undos > reverts
+    return history.goes_round or undos > reverts or reverts == 1
+
+
+def histories(calls: Sequence[Call], reverts: int) -> Iterator[History]:
+    """Those of the files that were put back so often that it is a loop."""
+    changes = [call for call in calls if call.name in tools.FILE_CHANGERS and call.changed_file]
+    busy = changes and {path for path, count in Counter(call.path for call in changes).items() if count > reverts}
     if not busy:
         return
     files: defaultdict[str, _File] = defaultdict(_File)
     gone: list[_File] = []
-    for call in calls:
+    for at, call in enumerate(calls):
         if call.changed_file and call.target and call.path in busy:
-            # The file had been moved away or deleted, so this is another of the same name.
-            if call.path in files and "\nCreated file\n" in call.text:
-                gone.append(files.pop(call.path))
-            files[call.path].change(call)
+            if "\nCreated file\n" in call.text:
+                # If it is known, it had been moved away or deleted, so this is another of the same name.
+                gone.append(files.pop(call.path, _File()))
+                files[call.path].is_new = True
+            files[call.path].change(calls, at)
         elif call.reads_file and call.path in busy:
             files[call.path].read(call)
     for file in (*gone, *files.values()):
-        if len({call.attempt for call in file.history.returns}) >= returns:
+        if _is_loop(file, changes, reverts):
             yield file.history

@@ -28,9 +28,9 @@ Sentence = tuple[int, str]
 """Where it starts, and its words."""
 
 
-def count_breaks(text: str) -> int:
-    """At least as many as there are ends of sentences, and quick to find."""
-    return len(_BREAK.findall(text))
+def fragments_of(text: str) -> list[str]:
+    """At least as many as there are sentences with an end, and quick to find."""
+    return _BREAK.split(text)
 
 
 def sentences_of(text: str) -> list[Sentence]:

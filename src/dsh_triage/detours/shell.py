@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 _MAX_CHARACTERS = 4000
@@ -13,6 +13,13 @@ _HERE_DOCUMENT = re.compile(
 )
 _PLACE = re.compile(r"[/\\]|\w\.[a-z]")
 _ASSIGNMENT = re.compile(r"\w+=")
+_SHELL_COMPLAINT = re.compile(
+    r"^(?:\S*/)?(?:ba|da|z)?sh: (?:-c: |eval: )?(?:(?:line |行 ?|第 )?\d+(?: 行)?[:：] ?)?"
+    r"(?P<said>(?P<name>[^\n:]{1,80})[:：] ?(?:command not found|not found|未找到命令)"
+    r"|(?:syntax error|unexpected EOF).*)"
+    r"|(?P<pwsh>The term '(?P<term>[^'\n]{1,80})' is not recognized|无法将“(?P<word>[^”\n]{1,80})”项识别为)",
+    re.MULTILINE,
+)
 _PAUSE = re.compile(r"\bsleep(?:\(| [\d$])|\bsetTimeout\b")
 
 
@@ -47,6 +54,7 @@ _WRITING_OPTIONS = {
 }
 _LISTINGS = [["git", name, *flag] for name in ("branch", "remote") for flag in ([], ["-a"], ["-v"])]
 _SCRIPT_OPTIONS = ("-c", "-e")
+_TESTERS = _words("pytest unittest jest vitest mypy test")
 _WRITERS = _words("tee patch cp mv rm touch set-content add-content out-file")
 _WAITERS = _words("sleep wait start-sleep wait-process wait-job inotifywait watch")
 _WAITING_WORDS = _words("wait watch --wait --watch --follow")
@@ -61,7 +69,7 @@ class Command(NamedTuple):
     places: frozenset[str]
     """The files, directories and addresses that it names."""
     arguments: frozenset[str]
-    """Every word after a program, but for the options."""
+    """Every word after a program, and of an option only its value."""
     options: frozenset[str]
     """Without their dashes and values."""
     only_looks: bool
@@ -69,6 +77,10 @@ class Command(NamedTuple):
     searches: bool
     edits_first: bool
     """It may change something and then runs something else, like an edit and a test in one."""
+    written: frozenset[str]
+    """The operands of the parts that write files."""
+    check: tuple[str, ...]
+    """The words after the last part that writes a file, if they run a program or tests rather than show something."""
 
 
 class _Simple(NamedTuple):
@@ -117,6 +129,16 @@ def _looks(words: list[str]) -> bool:
     return words[0] in _LOOKS or (len(words) > 1 and words[1] in _LOOKING_SUBCOMMANDS.get(words[0], ()))
 
 
+def _runs(words: list[str]) -> bool:
+    if words[0] in _SEARCHES or words[0] in ("git", "mkdir"):
+        return False
+    return not _looks(words) or not _TESTERS.isdisjoint(words[:3])
+
+
+def _value(word: str) -> str:
+    return word.partition("=")[2] if word.startswith("-") else word.removeprefix("./")
+
+
 def _prepares(part: _Simple) -> bool:
     return not (part.piped or part.words[0] == "mkdir" or _looks(part.words))
 
@@ -126,6 +148,18 @@ def _waits(words: list[str]) -> bool:
         return True
     names_a_package = not _ADDING_WORDS.isdisjoint(words) and "--wait" not in words
     return not (words[0] in _LOOKS or names_a_package or _WAITING_WORDS.isdisjoint(words))
+
+
+def complaint_in(output: str, command: str, failed: bool) -> str:
+    """The first thing that the shell itself said of a part that it could not run. A log that is shown may quote one."""
+    if "sh: " not in output and "' is not recognized" not in output and "项识别为" not in output:
+        return ""
+    match = _SHELL_COMPLAINT.search(output)
+    if match is None:
+        return ""
+    name = match["name"] or match["term"] or match["word"]
+    is_its_own = name in command.split() if name else failed
+    return (match["said"] or match["pwsh"]) if is_its_own else ""
 
 
 def pauses(code: str) -> bool:
@@ -154,14 +188,17 @@ def read_command(text: str) -> Command:
     rest = [word for words in commands for word in words[1:]]
     operands = frozenset(operand for words in commands for operand in _operands(words))
     directories = {word for part in parts for before, word in pairwise(part.words) if before in ("cd", "-C")}
+    last = commands[max((at + 1 for at, writes in enumerate(writing) if writes), default=0) :]
     return Command(
         program=commands[0][0] if commands else "",
         operands=operands,
         places=frozenset(filter(_PLACE.search, operands)).union(directories),
-        arguments=frozenset(word.removeprefix("./") for word in rest if not word.startswith("-")),
+        arguments=frozenset(filter(None, map(_value, rest))),
         options=frozenset(word.lstrip("-").partition("=")[0] for word in rest if word.startswith("-")),
         only_looks=only_looks,
         waits=any(map(_waits, commands)) or (not only_looks and pauses(text)),
         searches=any(words[0] in _SEARCHES or words[:2] == ["git", "grep"] for words in commands),
         edits_first=any(writing[:-1]) or any(map(_prepares, work[:-1])),
+        written=frozenset(operand for words in compress(commands, writing) for operand in _operands(words)),
+        check=tuple(chain(*last)) if any(map(_runs, last)) else (),
     )

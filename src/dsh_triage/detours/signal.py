@@ -1,8 +1,10 @@
 """What the loop doctor reports. Strings here may hold log text, and are not yet safe to show."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from operator import sub
 from typing import Literal, NamedTuple
 
 MAX_SIGNALS = 2000
@@ -16,15 +18,21 @@ class Kind(StrEnum):
     ERROR_STREAK = "error-streak"
     OSCILLATION = "oscillation"
     REDUNDANT_READ = "redundant-read"
+    STALL = "stall"
     OUTPUT_LOOP = "output-loop"
     PROVIDER_RETRY = "provider-retry"
     COMPACTION_THRASH = "compaction-thrash"
     CONTEXT_BLOAT = "context-bloat"
+    CACHE_MISS = "cache-miss"
+    SIBLING_FAILURE = "sibling-failure"
 
     @property
     def is_loop(self) -> bool:
-        """Whether the agent went in circles. The other kinds are waste that it did not choose."""
-        return self in (Kind.RETRY_STORM, Kind.ERROR_STREAK, Kind.OSCILLATION, Kind.REDUNDANT_READ, Kind.OUTPUT_LOOP)
+        """Whether the agent went in circles. The other kinds are waste of other sorts."""
+        return self in _LOOPS
+
+
+_LOOPS = {Kind.RETRY_STORM, Kind.ERROR_STREAK, Kind.OSCILLATION, Kind.REDUNDANT_READ, Kind.STALL, Kind.OUTPUT_LOOP}
 
 
 class Cost(NamedTuple):
@@ -55,6 +63,8 @@ class Replay:
     foreseeable: bool = False
     """The outcome of everything that the guard stops was already known by then."""
     simulated: bool = False
+    tokens: int = 0
+    """What it saves, where the log has the figures."""
 
     @property
     def avoided(self) -> int:
@@ -79,6 +89,12 @@ class Suggestion:
     title: str
     action: str
     replay: Replay
+    paste: str = ""
+    """A line for AGENTS.md or, if the target is the config, an entry for a profile patch. Not every action has one."""
+
+    @property
+    def is_remedy(self) -> bool:
+        return self.replay.avoided > 0
 
 
 class Place(NamedTuple):
@@ -121,15 +137,35 @@ class Signal:
     """What repeated, in a few short lines."""
     differences: tuple[str, ...] = ()
     """What differed between the attempts."""
+    account: str = ""
+    """For a loop, one sentence on what repeats, fit to tell the model."""
+    consecutive: bool = False
+    """Identical calls with no work between them, which DSH's own reminder notices too."""
+    cause: str = ""
+    """Equal for signals of different sessions that failed the same way."""
 
     @property
     def turn(self) -> int:
         return self.evidence.turn
 
-    @property
-    def account(self) -> str:
-        """One sentence on what repeats, for the model or a person."""
-        return f"{self.detail[0].upper()}{self.detail[1:]}."
+
+class Failure(NamedTuple):
+    """One way in which a sub-agent failed, to compare with its siblings."""
+
+    cause: str
+    code: str
+    way_out: str
+    cost: Cost
+    is_final: bool = False
+    """It ended the last turn."""
+
+
+class Launch(NamedTuple):
+    """Where a parent started a sub-agent, whose id only some formats give."""
+
+    place: Place
+    time: int
+    child_id: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +175,8 @@ class Detours:
     signals: tuple[Signal, ...] = ()
     counts: Mapping[Kind, int] = field(default_factory=dict)
     cost: Cost = field(default_factory=Cost)
-    verified: int = 0
+    failures: tuple[Failure, ...] = ()
+    launches: tuple[Launch, ...] = ()
 
     @property
     def total(self) -> int:
@@ -167,5 +204,15 @@ class Detours:
             # The latest stay too: they are what someone who follows a live log is waiting for.
             del kept[MAX_SIGNALS // 2 : -MAX_SIGNALS // 2]
         cost = total_cost([self.cost, *(signal.cost for signal in signals)])
-        verified = self.verified + sum(signal.suggestion.replay.verified for signal in signals)
-        return Detours(tuple(kept), counts, cost, verified)
+        return replace(self, signals=tuple(kept), counts=counts, cost=cost)
+
+    def without(self, signals: Sequence[Signal]) -> "Detours":
+        if not signals:
+            return self
+        gone = Detours().with_more(signals)
+        return replace(
+            self,
+            signals=tuple(signal for signal in self.signals if signal not in signals),
+            counts=dict(Counter(self.counts) - Counter(gone.counts)),
+            cost=Cost(*map(sub, self.cost, gone.cost)),
+        )

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from dsh_triage.detours import error_streak, oscillation, redundant_read, retry_storm
 from dsh_triage.detours.call import Call
+from dsh_triage.detours.joining import signals_of
+from dsh_triage.detours.registry import CALL_DETECTORS
 from dsh_triage.detours.signal import Signal
 from dsh_triage.detours.watcher import Notebook
 from dsh_triage.settings import Thresholds
-
-# A call is evidence for the first of these that claims it.
-_DETECTORS = (oscillation.find, redundant_read.find, retry_storm.find, error_streak.find)
 
 # A stretch is held in memory. A long one is cut where no signal is under way, or at the larger size regardless.
 _USUAL_SIZE = 4 * 2**20
@@ -20,7 +18,8 @@ _MAX_CARRIED_CALLS = 100
 
 
 def detect(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> list[Signal]:
-    return [signal for find in _DETECTORS for signal in find(calls, claimed, limits)]
+    episodes = [episode for find in CALL_DETECTORS for episode in find(calls, claimed, limits)]
+    return signals_of(episodes, calls) if episodes else []
 
 
 class Stretch(Protocol):
@@ -39,7 +38,9 @@ class WholeStretch:
     def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
         self._notebook = notebook
         self._limits = limits
-        self._restart([])
+        self.calls: list[Call] = []
+        self._open: tuple[int, list[Signal]] = (0, [])
+        self._size, self._size_limit = 0, _USUAL_SIZE
 
     def add(self, call: Call) -> None:
         if self._size > self._size_limit:
@@ -68,5 +69,5 @@ class WholeStretch:
 
     def _restart(self, carried: list[Call]) -> None:
         self.calls = carried
-        self._open: tuple[int, list[Signal]] = (0, [])
+        self._open = (0, [])
         self._size, self._size_limit = 0, _USUAL_SIZE

@@ -4,6 +4,7 @@ SHELLS = frozenset({"bash", "pwsh"})
 EDITOR = "str_replace_editor"
 FILE_CHANGERS = frozenset({"edit", "write", EDITOR})
 FILE_SEARCHES = frozenset({"grep", "glob"})
+DELEGATORS = frozenset({"subagent", "subagent_fork", "workflow"})
 WAITERS = frozenset({"ask_user_question", "wait_agent", "terminal_read", "terminal_send"})
 BOOKKEEPERS = frozenset(
     {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from dsh_triage.detours.call import Call
 from dsh_triage.detours.signal import Detours, Place, Signal
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.schema.values import as_count, as_list, as_object
@@ -53,8 +54,15 @@ class Watcher:
         """Those that would be reported if the log ended here. Asking changes nothing."""
         return ()
 
+    def answered(self, call: Call, result: Event) -> None:
+        """Is handed the calls that stand out: those that failed, gave a large result or started a sub-agent."""
+
+    def replaced(self, event: Event) -> None:
+        """Is told when a message takes the place of others in the context."""
+
 
 def shadowed_seqs(event: Event) -> list[int]:
-    """What a compaction, a prune or a replacing result takes out of the context."""
+    """What a compaction, a prune or a replacing message takes out of the context. DSH makes them cite all of it."""
     seqs = [*as_list(event.data.get("shadowedSeqs")), as_object(event.value.get("surfaceOp")).get("startSeq")]
+    seqs += as_list(event.value.get("sourceEventSeqs"))
     return [seq for seq in seqs if type(seq) is int]

@@ -1,15 +1,21 @@
 """Short descriptions of calls, for the details of a signal."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call
-from dsh_triage.schema.values import describe
+from dsh_triage.detours.failures import code_of, message_of
+from dsh_triage.detours.masking import masked
+from dsh_triage.schema.values import as_string, describe
 from dsh_triage.text import safe_line
 
 _LINES_SHOWN = 6
 _NAME_CHARACTERS = 100
+_PATH_CHARACTERS = 50
+_PLAIN_NAME = re.compile(r"\w{1,24}", re.ASCII)
+_FIRST_CD = re.compile(r"^cd \S+ *(?:&&|;) *")
 
 
 def short_name(name: str) -> str:
@@ -17,10 +23,67 @@ def short_name(name: str) -> str:
     return name if len(name) <= _NAME_CHARACTERS else "…" + name[1 - _NAME_CHARACTERS :]
 
 
+def quoted(text: str) -> str:
+    """Log text inside a sentence for a model: short, on one line, and unable to end its own quotes."""
+    return "`" + safe_line(text, _NAME_CHARACTERS).replace("`", "'") + "`"
+
+
+def without_cwd(text: str, call: Call) -> str:
+    return text.replace(call.cwd + "/", "").replace(call.cwd + "\\", "") if len(call.cwd) > 1 else text
+
+
+def _short_path(call: Call) -> str:
+    path = without_cwd(call.target, call)
+    return path if len(path) <= _PATH_CHARACTERS else "…/" + "/".join(call.path.split("/")[-2:])
+
+
+def file_of(call: Call) -> str:
+    return quoted(_short_path(call))
+
+
+def tool_of(call: Call) -> str:
+    return call.name if _PLAIN_NAME.fullmatch(call.name) else quoted(call.name)
+
+
+def subject_of(call: Call) -> str:
+    """The call as a person would name it: the command, or the tool and what it was given."""
+    if call.command:
+        return quoted(without_cwd(_FIRST_CD.sub("", call.arguments["command"][:1000]), call))
+    asked = as_string(call.arguments.get("pattern") or call.arguments.get("query"))
+    words = [tool_of(call)]
+    if asked:
+        words += ["for", quoted(asked)]
+    if call.target:
+        words += ["in" if asked else "on", file_of(call)]
+    return " ".join(words)
+
+
+def failure_of(call: Call) -> str:
+    """What follows "failed with": the message, else the code."""
+    if call.outcome.timed_out:
+        return "a timeout"
+    message = message_of(call)
+    if call.target:
+        message = message.replace(call.target, _short_path(call))
+    return quoted(without_cwd(message, call) or code_of(call))
+
+
+def cause_of(call: Call) -> str:
+    """A failure in words that another session would use for the same one."""
+    speaks_for_itself = call.outcome.is_error or call.outcome.denied or call.shell_complaint
+    return f"{tool_of(call) if speaks_for_itself else subject_of(call)} failed with {masked(failure_of(call))}"
+
+
+def provider_cause(code: str) -> str:
+    return f"the request failed with {quoted(code)}"
+
+
 def _argument_text(name: str, value: object) -> str:
     # Spaces are kept, since they are often all that differs between two failed edits.
-    shown = f'"{safe_line(value[:120])}{"…" * (len(value) > 120)}"' if isinstance(value, str) else describe(value)
-    return f"{short_name(name)}={shown}"
+    if not isinstance(value, str):
+        return f"{short_name(name)}={describe(value)}"
+    shown = value if len(value) <= 120 else value[:120] + "…"
+    return f'{short_name(name)}="{safe_line(shown)}"'
 
 
 def call_text(call: Call) -> str:

@@ -1,6 +1,6 @@
 """One detour in full, for the details pane and for `diagnose --details`."""
 
-from dsh_triage.detours.signal import Cost, Signal
+from dsh_triage.detours.signal import Cost, Signal, Suggestion
 from dsh_triage.text import plural, safe_line
 
 
@@ -22,18 +22,35 @@ def signal_title(signal: Signal) -> str:
     return safe_line(f"[{signal.kind}/{signal.sub}] turn {signal.turn}: {signal.detail}")
 
 
+def no_remedy_text(signal: Signal) -> str:
+    return f"Nothing is suggested for this: {signal.detail}. {signal.suggestion.replay.detail}"
+
+
+def action_lines(suggestion: Suggestion) -> list[str]:
+    """What is to be pasted has a line to itself."""
+    if not suggestion.paste:
+        return [suggestion.action]
+    return [suggestion.action.removesuffix(suggestion.paste.removeprefix("- ")).rstrip(), suggestion.paste]
+
+
 def signal_sections(signal: Signal) -> list[tuple[str, list[str]]]:
     """Headings, each with its safe, unwrapped lines."""
     evidence, suggestion, replay = signal.evidence, signal.suggestion, signal.suggestion.replay
     unlisted = evidence.count - len(evidence.seqs)
     seqs = "seq " + ", ".join(map(str, evidence.seqs)) + (f" and {unlisted:,} more" if unlisted else "")
     counts = f"Before {replay.before:,}, after {replay.after:,}, avoided {replay.avoided:,} ({replay.unit})."
+    advice = [("No remedy", [replay.detail])]
+    if suggestion.is_remedy:
+        heading = f"Suggestion ({suggestion.target}, {suggestion.confidence:.0%})"
+        advice = [
+            (heading, [f"{suggestion.title}.", *action_lines(suggestion)]),
+            (f"Replay [{replay.badge}]", [counts, replay.detail]),
+        ]
     sections = [
         ("What repeated", signal.repeated),
         ("What differed", signal.differences),
         ("Cost", [cost_text(signal.cost)]),
-        (f"Suggestion ({suggestion.target}, {suggestion.confidence:.0%})", [f"{suggestion.title}.", suggestion.action]),
-        (f"Replay [{replay.badge}]", [counts, replay.detail]),
+        *advice,
         ("Evidence", [seqs]),
     ]
     return [(heading, [safe_line(line) for line in lines]) for heading, lines in sections if lines]

@@ -1,0 +1,57 @@
+"""What a detector that compares calls finds. Episodes of one loop are joined before they become a signal."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dsh_triage.detours.call import Call
+from dsh_triage.detours.signal import Kind
+
+MAX_GAP = 20
+"""Repeats with more attempts than this between them are no longer one loop."""
+
+
+class Advice(NamedTuple):
+    fix_pattern_id: str
+    confidence: float
+    title: str
+    rule: str
+    """For AGENTS.md. It holds no seq or count of this run, so that equal advice is merged."""
+
+
+class Guard(NamedTuple):
+    """The advice, replayed."""
+
+    name: str
+    stopped: Sequence[Call]
+    doubt: str = ""
+    """Why the outcome of what it stops was not known by then."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Episode:
+    kind: Kind
+    sub: str
+    detail: str
+    account: str
+    calls: Sequence[Call]
+    wasted: Sequence[Call]
+    advice: Advice
+    guard: Guard
+    repeated: tuple[str, ...]
+    differences: tuple[str, ...]
+    metric: tuple[int, str] | None = None
+    """An amount and its unit, if that is not the number of calls."""
+    consecutive: bool = False
+    topic: Hashable = None
+    """Episodes that share one and follow each other are one loop."""
+
+
+def beyond(calls: Sequence[Call], attempts: int) -> list[Call]:
+    """The calls that came after so many attempts."""
+    allowed = set(sorted({call.attempt for call in calls})[:attempts])
+    return [call for call in calls if call.attempt not in allowed]
+
+
+def surprise_doubt(surprise: Call | None) -> str:
+    return f"It also stops the call at seq {surprise.place.seq}, which ended differently." if surprise else ""

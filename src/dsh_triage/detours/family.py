@@ -1,0 +1,60 @@
+"""What one log must tell for sibling sub-agents to be compared: whom it started, and how it failed."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from dsh_triage.detours import tools
+from dsh_triage.detours.advice import provider_way_out, way_out
+from dsh_triage.detours.call import Call, cost_of
+from dsh_triage.detours.failures import code_of, is_failure
+from dsh_triage.detours.signal import Cost, Detours, Failure, Launch
+from dsh_triage.detours.watcher import Notebook, Watcher
+from dsh_triage.detours.wording import cause_of, provider_cause, short_name
+from dsh_triage.log.event import Event, Handler
+from dsh_triage.schema.values import as_object, as_string
+from dsh_triage.settings import Thresholds
+
+_MAX_LAUNCHES = 2000
+_MAX_FAILURES = 20
+_MAX_ID_CHARACTERS = 200
+
+
+class Family(Watcher):
+    def __init__(self, notebook: Notebook, limits: Thresholds, is_subagent: bool) -> None:
+        super().__init__(notebook, limits)
+        self._is_subagent = is_subagent
+        self._launches: list[Launch] = []
+        self._failures: dict[str, Failure] = {}
+        self._final: list[Failure] = []
+
+    def handlers(self) -> Mapping[str, Handler]:
+        return {"subagent/catalog": self._catalogued, "turn/end": self._turn_ended}
+
+    def added_to(self, detours: Detours) -> Detours:
+        return replace(detours, failures=(*self._final, *self._failures.values()), launches=tuple(self._launches))
+
+    def _catalogued(self, event: Event) -> None:
+        self._launched(event, as_string(event.data.get("childId"))[:_MAX_ID_CHARACTERS])
+
+    def _launched(self, event: Event, child_id: str) -> None:
+        if len(self._launches) < _MAX_LAUNCHES:
+            self._launches.append(Launch(self.notebook.place(event), event.time or 0, child_id))
+
+    def answered(self, call: Call, result: Event) -> None:
+        if call.name in tools.DELEGATORS:
+            self._launched(call.event, "")
+        if self._is_subagent and len(self._failures) < _MAX_FAILURES and is_failure(call):
+            # A red test is the work itself, not a failure of the agent.
+            outcome = call.outcome
+            if outcome.is_error or outcome.denied or outcome.timed_out or call.shell_complaint:
+                cause, code = cause_of(call), short_name(f"{call.name}:{code_of(call)}")
+                self._failures.setdefault(cause, Failure(cause, code, way_out(call), cost_of([call])))
+
+    def _turn_ended(self, event: Event) -> None:
+        reason = as_object(event.data.get("reason"))
+        self._final = []
+        if self._is_subagent and reason.get("kind") in ("error", "max-tokens"):
+            code = as_string(as_object(reason.get("error")).get("code")) or reason["kind"]
+            self._final = [
+                Failure(provider_cause(code), short_name(code), provider_way_out(code), Cost(), is_final=True)
+            ]

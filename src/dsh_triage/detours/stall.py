@@ -1,0 +1,210 @@
+"""Work that changes from step to step and gets nowhere: edits that leave a check as it was, and empty searches."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import pairwise
+
+from dsh_triage.detours import tools
+from dsh_triage.detours.call import Call
+from dsh_triage.detours.episode import MAX_GAP, Advice, Episode, Guard, beyond
+from dsh_triage.detours.failures import is_failure
+from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.wording import (
+    call_text,
+    failure_of,
+    listed,
+    quoted,
+    result_text,
+    short_name,
+    subject_of,
+)
+from dsh_triage.settings import Thresholds
+from dsh_triage.text import plural
+
+_TAIL_CHARACTERS = 600
+_QUICK_ROUND = 5
+_RED = re.compile(
+    r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bFAIL(?:ED|URE)?\b|Traceback \(|(?:Error|Exception):|\berror(?::|\[| TS)"
+)
+_GREEN = re.compile(
+    r"\b(?:pass(?:ed|es|ing)?|ok|succe\w+|done|saved|wrote|written|generated|built|complete\w*)\b|[✓✔✅]|通过|成功|完成|已",
+    re.IGNORECASE,
+)
+_LINE_NUMBER = re.compile(r"(?:\bline |(?<=[a-z])[:(])\d+(?:[:,]\d+)?")
+_NOTHING = re.compile(r"No (?:matches|files|results) found\.?|(?:\(no output\))?\s*(?:\[exit code: (?:1|123)\])?")
+_SEARCH_TOOLS = tools.FILE_SEARCHES | {"web_search"}
+
+
+@dataclass
+class _Checks:
+    """Runs of one check with one result."""
+
+    calls: list[Call]
+    between: list[Sequence[Call]] = field(default_factory=list)
+
+    @cached_property
+    def edited(self) -> list[set[str]]:
+        """The files that were changed before each run but the first."""
+        return [{file for call in calls for file in _files_written(call)} for calls in self.between]
+
+
+def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
+    for checks in _unchanged_checks(calls, claimed, limits):
+        claimed.update(checks.calls)
+        yield _check_episode(checks, limits)
+    for searches in _empty_searches(calls, limits):
+        if not claimed.issuperset(searches):
+            claimed.update(searches)
+            yield _search_episode(searches, limits)
+
+
+def _files_written(call: Call) -> set[str]:
+    if call.changed_file:
+        return {posixpath.basename(call.path)}
+    return set(map(posixpath.basename, call.command.written)) if call.command else set()
+
+
+def _unchanged_checks(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[_Checks]:
+    # Reading every command is slow, so only those that failed or came again are read.
+    keys = Counter(call.key for call in calls)
+    again = [call for call in calls if keys[call.key] > 1 or call.outcome.exit_code]
+    if len(again) < limits.stalled_checks:
+        return
+    runs: dict[Hashable, list[int]] = {}
+    candidates = set(again) - claimed
+    for at, call in enumerate(calls):
+        if call in candidates and (check := _check_in(call)):
+            runs.setdefault(check, []).append(at)
+    written = cache(lambda: {file for call in calls for file in _files_written(call)})
+    for places in runs.values():
+        if len(places) >= limits.stalled_checks:
+            yield from (checks for checks in _by_result(calls, places) if _is_stuck(checks, written, limits))
+
+
+def _check_in(call: Call) -> Hashable:
+    if call.command:
+        return None if call.waits or not call.command.check else (call.command.check, call.directory)
+    return call.key if call.name not in tools.FILE_CHANGERS and not call.reads_file and is_failure(call) else None
+
+
+def _by_result(calls: Sequence[Call], places: list[int]) -> Iterator[_Checks]:
+    checks = _Checks([calls[places[0]]])
+    for before, at in pairwise(places):
+        earlier, call = calls[before], calls[at]
+        if call.attempt - earlier.attempt > MAX_GAP or not _same_result(earlier, call):
+            yield checks
+            checks = _Checks([call])
+        else:
+            checks.calls.append(call)
+            checks.between.append(calls[before + 1 : at + 1])
+    yield checks
+
+
+def _same_result(earlier: Call, later: Call) -> bool:
+    """An edit moves the lines that an error points at. With much else in between, the error may have moved on too."""
+    is_quick = later.attempt - earlier.attempt <= _QUICK_ROUND
+    return later.ended_like(earlier, ignoring=_LINE_NUMBER if is_quick and _is_red(later) else None)
+
+
+def _is_red(check: Call) -> bool:
+    """A pipe hides the exit code."""
+    return check.outcome.failed or _RED.search(check.text[-_TAIL_CHARACTERS:]) is not None
+
+
+def _is_stuck(checks: _Checks, written: Callable[[], set[str]], limits: Thresholds) -> bool:
+    """A check that stays green after each edit is good work. One that neither fails nor passes counts only if the
+    agent wrote it to show a fault, and keeps reworking some other file.
+    """
+    first, fixes = checks.calls[0], limits.stalled_checks - 1
+    if len(checks.between) < fixes or sum(map(bool, checks.edited)) < fixes:
+        return False
+    if _is_red(first):
+        return True
+    if first.command is None or _GREEN.search(first.text[-_TAIL_CHARACTERS:]):
+        return False
+    script = set(map(posixpath.basename, first.command.check))
+    if script.isdisjoint(written()):
+        return False
+    others = [files - script for files in checks.edited if files - script]
+    if _NOTHING.fullmatch(first.text):  # silence may be how it passes
+        fixes *= 2
+    return len(others) >= fixes and 2 * max(Counter(file for files in others for file in files).values()) > fixes
+
+
+def _check_episode(checks: _Checks, limits: Thresholds) -> Episode:
+    calls, first = checks.calls, checks.calls[0]
+    files = Counter(file for files in checks.edited for file in sorted(files))
+    check = quoted(" ".join(first.command.check)) if first.command and first.command.written else subject_of(first)
+    file = quoted(files.most_common(1)[0][0])
+    ending = f"fails with {failure_of(first)}" if _is_red(first) else "gives the same output"
+    allowed = min(limits.failed_attempts, limits.stalled_checks - 1)
+    rule = (
+        f"If {check} still {ending} after {plural(allowed - 1, 'edit')}, stop editing {file}: make sure that the "
+        "edited code is what runs, and find the cause before the next change."
+    )
+    rounds = plural(sum(map(bool, checks.edited)), "round")
+    return Episode(
+        kind=Kind.STALL,
+        sub=f"check:{short_name(first.name)}",
+        detail=f"{check} gave the same result {len(calls)} times, through {rounds} of edits",
+        account=f"After {rounds} of edits, mostly to {file}, {check} still {ending}.",
+        calls=calls,
+        wasted=calls[1:],
+        advice=Advice("stall-check", 0.6, f"Stop guessing at fixes for {check}", rule),
+        guard=Guard(f"Stopping after {allowed} equal results", beyond(calls, allowed), "Each followed a new edit."),
+        repeated=(call_text(first), result_text(first)),
+        topic=_check_in(first),
+        differences=tuple(f"{short_name(name)} was edited in {plural(n, 'round')}" for name, n in files.most_common(6)),
+    )
+
+
+def is_search(call: Call) -> bool:
+    return call.name in _SEARCH_TOOLS or bool(call.command and call.command.searches and call.command.only_looks)
+
+
+def finds_nothing(call: Call) -> bool:
+    return call.outcome.error_code == "FS_NOT_FOUND" or (len(call.text) < 40 and bool(_NOTHING.fullmatch(call.text)))
+
+
+def _empty_searches(calls: Sequence[Call], limits: Thresholds) -> Iterator[list[Call]]:
+    """Anything that shows something new, or changes something, ends a run."""
+    if sum(map(finds_nothing, calls)) < limits.empty_searches:
+        return
+    runs: list[list[Call]] = [[]]
+    shown: set[str] = set()
+    for call in calls:
+        if finds_nothing(call) and not call.unfinished and (call.reads_file or is_search(call)):
+            runs[-1].append(call)
+        elif runs[-1] and call.name not in tools.BOOKKEEPERS:
+            is_news = call.text not in shown and not call.outcome.is_error
+            if is_news or call.may_change:
+                runs.append([])
+        shown.add(call.text)
+    # Code that searches for each of a list of things is one question.
+    yield from (run for run in runs if len({call.request for call in run}) >= limits.empty_searches)
+
+
+def _search_episode(calls: list[Call], limits: Thresholds) -> Episode:
+    first, allowed = calls[0], limits.empty_searches // 2
+    subject = subject_of(first)
+    rule = (
+        f"After {allowed} searches in a row that find nothing, as {subject} did, stop guessing: list the directory, "
+        "or say that the thing is missing."
+    )
+    return Episode(
+        kind=Kind.STALL,
+        sub=f"search:{short_name(first.name)}",
+        detail=f"{len(calls)} searches in a row found nothing",
+        account=f"{len(calls)} searches in a row found nothing, from {subject} to {subject_of(calls[-1])}.",
+        calls=calls,
+        wasted=calls[1:],
+        advice=Advice("stall-search", 0.6, f"Give up sooner on searches like {subject}", rule),
+        guard=Guard(f"Stopping after {allowed} empty searches", beyond(calls, allowed), "They asked something new."),
+        repeated=(result_text(first),),
+        topic="search",
+        differences=listed(calls),
+    )
