@@ -118,7 +118,7 @@ def _front(analysis: Analysis, marks: list[tuple[int, str]]) -> Iterator[str]:
 def _with_runs_joined(rows: Iterable[Row]) -> Iterator[Row]:
     """A run of unreadable lines is told once."""
     for is_bad, run in groupby(rows, key=lambda row: row.damage is Damage.BAD_LINE):
-        yield from _as_one(run) if is_bad else run
+        yield from _as_one(run) if is_bad else run  # noqa: B031
 
 
 def _as_one(bad_lines: Iterator[Row]) -> Iterator[Row]:
