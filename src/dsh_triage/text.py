@@ -1,5 +1,6 @@
 """The one way that log text is made safe to show."""
 
+import json
 import os
 import re
 
@@ -35,6 +36,11 @@ def safe_json(document: str) -> str:
     return _UNSAFE.sub(lambda match: f"\\u{ord(match.group()):04x}", document)
 
 
+def ascii_json(document: str) -> str:
+    """JSON text with the same meaning, in ASCII."""
+    return re.sub(r"[^\x00-\x7f]+", lambda match: json.dumps(match.group())[1:-1], document)
+
+
 def plural(count: int, noun: str) -> str:
     many = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
     return f"{count:,} {noun if count == 1 else many}"
@@ -42,5 +48,5 @@ def plural(count: int, noun: str) -> str:
 
 def short_path(path: object) -> str:
     """Safe to show, with `~` for the user's home."""
-    text, home = str(path), os.path.expanduser("~").rstrip("/")
-    return safe_line("~" + text[len(home) :] if home and (text + "/").startswith(home + "/") else text)
+    text, home = str(path), os.path.expanduser("~").rstrip(os.sep)
+    return safe_line("~" + text[len(home) :] if home and (text + os.sep).startswith(home + os.sep) else text)

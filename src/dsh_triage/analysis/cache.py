@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import stat
 import sys
 import time
 from contextlib import suppress
@@ -15,6 +14,8 @@ from platformdirs import user_cache_path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.source import LogFile
 from dsh_triage.settings import Thresholds
+from dsh_triage.system.durable import close_to_others, open_privately
+from dsh_triage.system.reading import changed_ns
 
 MAX_CACHE_BYTES = 64 * 2**20
 _MAX_ENTRY_BYTES = MAX_CACHE_BYTES // 16
@@ -46,12 +47,8 @@ class Cache:
     def _prepare(self) -> bool:
         try:
             self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-            status = self._directory.stat()
             # Entries are pickles, so only a directory that nobody else can write to will do.
-            if hasattr(os, "geteuid") and status.st_uid != os.geteuid():
-                return False
-            if stat.S_IMODE(status.st_mode) != 0o700 and os.name == "posix":
-                self._directory.chmod(0o700)
+            if close_to_others(self._directory):
                 self._evict(down_to=0)
         except OSError:
             return False
@@ -64,12 +61,13 @@ class Cache:
         """The state of the file now, or None if an analysis of it must not be cached."""
         try:
             status = file.path.stat()
+            changed = changed_ns(file.path, status)
         except OSError:
             return None
         # A second write within one tick of the file system's clock would leave the times as they are.
-        if not self._usable or abs(time.time_ns() - status.st_ctime_ns) < _CLOCK_TICK_NS:
+        if not self._usable or abs(time.time_ns() - changed) < _CLOCK_TICK_NS:
             return None
-        state = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        state = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed)
         return ascii((state, file, self._thresholds)).encode() + _engine_fingerprint()
 
     def get(self, file: LogFile, identity: bytes) -> Analysis | None:
@@ -87,8 +85,7 @@ class Cache:
             return
         with suppress(OSError):
             # Written in place: the seal makes a half-written entry a miss, and nothing temporary is left behind.
-            entry = os.open(self._entry(analysis.file), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-            with open(entry, "wb") as stream:
+            with open(self._entry(analysis.file), "wb", opener=open_privately) as stream:
                 stream.write(_digest(identity + body) + body)
             self._grew = True
 

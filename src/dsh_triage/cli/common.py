@@ -1,7 +1,6 @@
 """What the commands share: store flags, output, progress and the way they end."""
 
 import argparse
-import io
 import os
 import signal
 import sys
@@ -13,7 +12,8 @@ from typing import Any, Self
 from dsh_triage.errors import TriageError
 from dsh_triage.schema.values import dump_json
 from dsh_triage.store.targets import Selection, select
-from dsh_triage.text import safe_json, safe_text
+from dsh_triage.system.streams import is_closed_pipe, json_must_be_ascii, prepare_streams
+from dsh_triage.text import ascii_json, safe_json, safe_text
 
 CLEAN, FOUND, FAILED = 0, 1, 2
 _PROGRESS_DELAY_SECONDS = 0.5
@@ -44,7 +44,8 @@ def print_text(text: str) -> None:
 
 
 def print_json(document: Any) -> None:
-    print("\n".join(map(safe_json, dump_json(document, indent=2).split("\n"))))
+    text = "\n".join(map(safe_json, dump_json(document, indent=2).split("\n")))
+    print(ascii_json(text) if json_must_be_ascii() else text)
 
 
 def complain(message: str) -> None:
@@ -79,19 +80,17 @@ class Progress:
 
 def run_guarded(command: Callable[[], int]) -> int:
     """Run a command so that whatever stops it ends in a message and an exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    prepare_streams()
     try:
         status = command()
         sys.stdout.flush()
-    except BrokenPipeError:
-        # Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return CLEAN
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (TriageError, OSError) as error:
+        if isinstance(error, OSError) and is_closed_pipe(error):
+            # Python would complain when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return CLEAN
         complain(str(error))
         return FAILED
     return status

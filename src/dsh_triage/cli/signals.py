@@ -1,4 +1,4 @@
-"""Cleaning up when SIGTERM or a dropped connection ends the program."""
+"""Cleaning up when SIGTERM, Ctrl+Break or a dropped connection ends the program."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
 
-_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+from dsh_triage.system.interrupts import ENDINGS
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def _endings_handled_by(handle: Callable[[int], None]) -> Iterator[None]:
         handle(number)
 
     with ExitStack() as restoring:
-        for number in _ENDINGS:
+        for number in ENDINGS:
             if signal.getsignal(number) is signal.SIG_DFL and threading.current_thread() is threading.main_thread():
                 restoring.callback(signal.signal, number, signal.signal(number, arrived))
         yield

@@ -20,7 +20,7 @@ _CHUNK_BYTES = 2**20
 
 
 def chunks_of(path: Path, limit: int | None = None) -> Iterator[bytes]:
-    with native.open_to_read(path) as stream:
+    with open(path, "rb") as stream:
         while chunk := stream.read(_CHUNK_BYTES if limit is None else min(_CHUNK_BYTES, limit - stream.tell())):
             yield chunk
 
@@ -47,6 +47,16 @@ def hand_to_owner(path: Path) -> None:
     native.hand_to_owner(path)
 
 
+def open_privately(name: str, flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(name, flags, 0o600)
+
+
+def close_to_others(directory: Path) -> bool:
+    """Says whether others could get in until now. Raises PermissionError if the directory is another user's."""
+    return native.close_to_others(directory)
+
+
 def make_private_directory(path: Path) -> None:
     if not path.is_dir():
         make_private_directory(path.parent)
@@ -58,7 +68,7 @@ def make_private_directory(path: Path) -> None:
 def write_file(path: Path, chunks: Iterable[bytes], like: os.stat_result | None = None) -> None:
     """Write a new file. It is private, unless it is to have the mode and owner of another."""
     native.unlink(path)
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+    with open(path, "xb", opener=open_privately) as stream:
         stream.writelines(chunks)
         stream.flush()
         if like is None:

@@ -8,7 +8,6 @@ import stat
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO
 
 from dsh_triage.errors import TriageError
 from dsh_triage.system.lock_state import LOCK_FILE
@@ -53,10 +52,6 @@ def _keep_room_beyond(descriptor: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (descriptor + _SPARE_FILES, most))
 
 
-def open_to_read(path: Path) -> IO[bytes]:
-    return open(path, "rb")
-
-
 def sync_directory(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -91,6 +86,16 @@ def hand_to_owner(path: Path) -> None:
         owner = path.parent.stat()
         with suppress(PermissionError):
             os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def close_to_others(directory: Path) -> bool:
+    status = directory.stat()
+    if status.st_uid != os.geteuid():
+        raise PermissionError(f"{directory} belongs to another user")
+    was_open = stat.S_IMODE(status.st_mode) != 0o700
+    if was_open:
+        directory.chmod(0o700)
+    return was_open
 
 
 def copy_access(like: os.stat_result, path: Path) -> None:

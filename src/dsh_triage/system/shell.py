@@ -6,7 +6,7 @@ import shlex
 import sys
 
 _PLAIN = re.compile(r"[\w./:\\~+=-]+")
-_LIVE_IN_DOUBLE_QUOTES = re.compile('[$`"“”„]|%.*%')
+_LIVE_IN_DOUBLE_QUOTES = re.compile(r'[`"“”„]|\$[\w{(?^$:]')
 
 
 def command_line(*words: str | os.PathLike[str]) -> str:
@@ -17,7 +17,7 @@ def command_line(*words: str | os.PathLike[str]) -> str:
 def quote_for_windows(word: str) -> str:
     """Double quotes are the only kind that both shells know.
 
-    Where one of them would expand something inside those, no form suits both. The word is then given PowerShell's
+    Where PowerShell would expand something inside those, no form suits both. The word is then given its
     literal quotes, and cmd.exe must not find an operator in it.
     """
     if _PLAIN.fullmatch(word):

@@ -1,39 +1,74 @@
-"""Files on Windows, where any open handle can stand in the way of a rename."""
+"""Windows' own calls, but for those of the lock."""
 
 import _winapi
 import ctypes
 import msvcrt
 import os
 import shutil
+import stat
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from ctypes import wintypes
 from pathlib import Path
-from typing import IO
 
 assert sys.platform == "win32"
 
-_kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
+kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
+ntdll = ctypes.WinDLL("ntdll")
 
-_SHARE_EVERYTHING = 7
+_READ_ATTRIBUTES, _SHARE_EVERYTHING = 0x80, 7
 _REPLACE_EXISTING, _WRITE_THROUGH = 1, 8
 _BUSY_ERRORS = (5, 32, 33, 145)
 """Access denied, sharing violation, lock violation, and a folder whose files are still being deleted."""
 _PAUSES_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+_TICKS_BEFORE_1970 = 116_444_736_000_000_000
+_PROCESS_FLAGS_OFFSET, _LONG_PATH_AWARE = 3, 0x80
+_ESCAPE_CODES = 4
+_AFTER_ITS_LAST_CALL = wintypes.HANDLE(-1)
 
 
-def open_to_read(path: Path) -> IO[bytes]:
-    """Unlike Python's own `open`, this lets others rename and delete the file meanwhile."""
+def allow_long_paths() -> None:
+    """Lift the limit of 260 characters for this process, by the flag that the setting LongPathsEnabled would set.
 
-    def opener(name: str, _: int) -> int:
-        try:
-            handle = _winapi.CreateFile(name, _winapi.GENERIC_READ, _SHARE_EVERYTHING, 0, _winapi.OPEN_EXISTING, 0, 0)
-        except OSError as error:
-            error.filename = name
-            raise
-        return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
+    The flag is not documented, but every Go program sets it. A prefix on each path would show in all that we print.
+    """
+    ntdll.RtlGetCurrentPeb.restype = ctypes.c_void_p
+    ctypes.c_ubyte.from_address(ntdll.RtlGetCurrentPeb() + _PROCESS_FLAGS_OFFSET).value |= _LONG_PATH_AWARE
 
-    return open(path, "rb", opener=opener)
+
+def heed_escape_codes(descriptor: int) -> None:
+    """The older console shows them as text unless it is asked."""
+    console, mode = wintypes.HANDLE(msvcrt.get_osfhandle(descriptor)), wintypes.DWORD()
+    if kernel32.GetConsoleMode(console, ctypes.byref(mode)):
+        kernel32.SetConsoleMode(console, mode.value | _ESCAPE_CODES)
+
+
+@contextmanager
+def ticking(number: int, seconds: float) -> Iterator[None]:
+    """Raise a signal at intervals. The timer calls Python's C function itself, since `re` lets no Python thread run."""
+    timer, milliseconds = wintypes.HANDLE(), round(seconds * 1000)
+    callback, argument = ctypes.pythonapi.PyErr_SetInterruptEx, ctypes.c_void_p(number)
+    if not kernel32.CreateTimerQueueTimer(ctypes.byref(timer), None, callback, argument, milliseconds, milliseconds, 0):
+        raise ctypes.WinError(ctypes.get_last_error())
+    try:
+        yield
+    finally:
+        kernel32.DeleteTimerQueueTimer(None, timer, _AFTER_ITS_LAST_CALL)
+
+
+def changed_ns(path: Path) -> int:
+    """Python's `st_ctime` is the time of creation here."""
+    file = _winapi.CreateFile(str(path), _READ_ATTRIBUTES, _SHARE_EVERYTHING, 0, _winapi.OPEN_EXISTING, 0, 0)
+    basic_info = (ctypes.c_int64 * 5)()
+    try:
+        if not kernel32.GetFileInformationByHandleEx(wintypes.HANDLE(file), 0, basic_info, ctypes.sizeof(basic_info)):
+            raise ctypes.WinError(ctypes.get_last_error())
+    finally:
+        _winapi.CloseHandle(file)
+    _created, _read, _written, changed, _attributes = basic_info
+    return int(changed - _TICKS_BEFORE_1970) * 100
 
 
 def _patiently(action: Callable[[], object]) -> None:
@@ -59,7 +94,7 @@ def flush(descriptor: int) -> None:
 
 def replace(source: Path, destination: Path) -> None:
     def move() -> None:
-        if not _kernel32.MoveFileExW(str(source), str(destination), _REPLACE_EXISTING | _WRITE_THROUGH):
+        if not kernel32.MoveFileExW(str(source), str(destination), _REPLACE_EXISTING | _WRITE_THROUGH):
             error = ctypes.WinError(ctypes.get_last_error())
             error.filename = str(destination)
             raise error
@@ -72,11 +107,19 @@ def unlink(path: Path) -> None:
 
 
 def remove_tree(path: Path) -> None:
+    for inside in path.rglob("*"):
+        if inside.lstat().st_file_attributes & stat.FILE_ATTRIBUTE_READONLY:
+            inside.chmod(stat.S_IWRITE)
     _patiently(lambda: shutil.rmtree(path))
 
 
 def hand_to_owner(path: Path) -> None:
     """A new file inherits its folder's access list."""
+
+
+def close_to_others(directory: Path) -> bool:
+    """A user's profile is private as it is."""
+    return False
 
 
 def copy_access(like: os.stat_result, path: Path) -> None:

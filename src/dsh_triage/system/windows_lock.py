@@ -17,9 +17,8 @@ from dsh_triage.system.places import default_home, dsh_home
 
 assert sys.platform == "win32"
 
-_kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
-_kernel32.CreateSemaphoreW.restype = _kernel32.OpenSemaphoreW.restype = wintypes.HANDLE
-_ntdll = ctypes.WinDLL("ntdll")
+kernel32, ntdll = ctypes.WinDLL("kernel32", use_last_error=True), ctypes.WinDLL("ntdll")
+kernel32.CreateSemaphoreW.restype = kernel32.OpenSemaphoreW.restype = wintypes.HANDLE
 
 _QUERY_STATE = 1
 _NOT_FOUND, _ACCESS_DENIED = 2, 5
@@ -37,29 +36,29 @@ class Writers:
         return None
 
     def opened_by(self, log: Path, *, writing: bool = False) -> list[int]:
-        """Asking Windows for other processes' handles can hang. A log that is open for writing cannot be replaced."""
+        """Asking for other processes' handles can hang. Windows itself refuses to replace a log that is open."""
         return []
 
 
 def take_lock(session_dir: Path, held: ExitStack) -> bool:
     """False if another process has it. It is given back when `held` closes."""
     for name in _lock_names(session_dir):
-        semaphore = wintypes.HANDLE(_kernel32.CreateSemaphoreW(None, 1, 1, name))
+        semaphore = wintypes.HANDLE(kernel32.CreateSemaphoreW(None, 1, 1, name))
         if not semaphore:
             if ctypes.get_last_error() == _ACCESS_DENIED:  # A DSH that runs as administrator has made it.
                 return False
             raise TriageError(f"Cannot lock {session_dir}: {ctypes.FormatError(ctypes.get_last_error())}")
-        held.callback(_kernel32.CloseHandle, semaphore)
-        if _kernel32.WaitForSingleObject(semaphore, 0) != 0:
+        held.callback(kernel32.CloseHandle, semaphore)
+        if kernel32.WaitForSingleObject(semaphore, 0) != 0:
             return False
-        held.callback(_kernel32.ReleaseSemaphore, semaphore, 1, None)
+        held.callback(kernel32.ReleaseSemaphore, semaphore, 1, None)
     return True
 
 
 def why_lock_is_blind(place: Path) -> str | None:
     """Semaphores belong to one log-on session of one machine."""
     log_on = wintypes.DWORD()
-    _kernel32.ProcessIdToSessionId(os.getpid(), ctypes.byref(log_on))
+    kernel32.ProcessIdToSessionId(os.getpid(), ctypes.byref(log_on))
     if log_on.value == 0 or "SSH_CONNECTION" in os.environ:
         return "a DSH on the desktop cannot be seen over SSH or from a service"
     if _plain(os.path.realpath(place)).startswith("\\\\"):
@@ -68,15 +67,15 @@ def why_lock_is_blind(place: Path) -> str | None:
 
 
 def _state_of(name: str) -> Lock:
-    semaphore = wintypes.HANDLE(_kernel32.OpenSemaphoreW(_QUERY_STATE, False, name))
+    semaphore = wintypes.HANDLE(kernel32.OpenSemaphoreW(_QUERY_STATE, False, name))
     if not semaphore:
         return Lock.FREE if ctypes.get_last_error() == _NOT_FOUND else Lock.UNKNOWN
     counts = (wintypes.LONG * 2)()
     try:
-        if _ntdll.NtQuerySemaphore(semaphore, 0, counts, ctypes.sizeof(counts), None) != 0:
+        if ntdll.NtQuerySemaphore(semaphore, 0, counts, ctypes.sizeof(counts), None) != 0:
             return Lock.UNKNOWN
     finally:
-        _kernel32.CloseHandle(semaphore)
+        kernel32.CloseHandle(semaphore)
     return Lock.HELD if counts[0] == 0 else Lock.FREE
 
 

@@ -1,20 +1,16 @@
 """The search pattern on the UI's own thread, where one that never ends would freeze the screen for good."""
 
-import signal
 import threading
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from dsh_triage.log.rows import Row
 from dsh_triage.query.search import Excerpt, Search
+from dsh_triage.system.interrupts import within_cpu_time
 
 Answer = TypeVar("Answer")
 
 _PATIENCE_CPU_SECONDS = 0.1
-
-
-class _TooSlow(Exception):
-    pass
 
 
 class Highlighter:
@@ -22,7 +18,7 @@ class Highlighter:
 
     def __init__(self, search: Search) -> None:
         self._search = search
-        can_interrupt = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+        can_interrupt = threading.current_thread() is threading.main_thread()
         self._attempt = _within_patience if can_interrupt else _at_once
         self._has_given_up = not can_interrupt and any(sign in search.pattern for sign in "*+{")
 
@@ -46,21 +42,4 @@ def _at_once(work: Callable[[], Answer]) -> Answer | None:
 
 
 def _within_patience(work: Callable[[], Answer]) -> Answer | None:
-    """`re` heeds signals. The timer counts CPU time, so a busy machine does not set it off."""
-    is_working = True
-
-    def interrupt(*_: object) -> None:
-        if is_working:
-            raise _TooSlow
-
-    # The handler stays, since a signal that came late would otherwise end the process.
-    signal.signal(signal.SIGVTALRM, interrupt)
-    try:
-        try:
-            signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE_CPU_SECONDS)
-            return work()
-        finally:
-            is_working = False
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    except _TooSlow:
-        return None
+    return within_cpu_time(_PATIENCE_CPU_SECONDS, work)
