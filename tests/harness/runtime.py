@@ -5,6 +5,8 @@ import time
 import uuid
 from pathlib import Path
 
+from tests.harness.systems import ON_WINDOWS
+
 
 def offline_environment(model_url):
     """What any process that may start DSH needs, besides a scratch home."""
@@ -18,12 +20,14 @@ def start_dsh(home: Path, workspace: Path, scratch: Path, model_url, patch=(), p
     for folder in (home, workspace, scratch):
         folder.mkdir(parents=True, exist_ok=True)
     patch_file = scratch / f"patch-{uuid.uuid4().hex}.yml"
+    if ON_WINDOWS:
+        patch = [*patch, {"insert": [{"id": "little-bash", "name": str(Path(__file__).with_name("little-bash.mjs"))}]}]
     patch_file.write_text(json.dumps(list(patch)))
     dsh = DeepSeekHarness(
         dsh_home=str(home),
         cwd=str(workspace),
         patches=(str(patch_file), *map(str, patch_files)),
-        env={"HOME": str(scratch), **(env or {}), **offline_environment(model_url)},
+        env={"HOME": str(scratch), "USERPROFILE": str(scratch), **(env or {}), **offline_environment(model_url)},
         initialize_timeout_seconds=180,
         shutdown_timeout_seconds=20,
     )

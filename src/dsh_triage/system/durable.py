@@ -1,6 +1,5 @@
 """File operations that are on the disk when they return, and that leave the old state or the new one."""
 
-import errno
 import hashlib
 import os
 import stat
@@ -83,27 +82,6 @@ def rename(source: Path, destination: Path) -> None:
     native.replace(source, destination)
     for directory in {destination.parent, source.parent}:
         sync(directory)
-
-
-def move(source: Path, destination: Path) -> None:
-    """Move a file or a directory. Between file systems, the source goes only once its copy is whole and synced."""
-    make_private_directory(destination.parent)
-    try:
-        rename(source, destination)
-    except OSError as error:
-        if error.errno != errno.EXDEV:
-            raise
-        # One level further down, DSH does not take a half-copied directory for a session.
-        holder = destination.parent / STAGING_FILE
-        remove(holder)
-        try:
-            make_private_directory(holder / "copy")
-            copy(source, holder / "copy" / destination.name)
-            rename(holder / "copy" / destination.name, destination)
-        finally:
-            remove(holder)
-        remove(source)
-        sync(source.parent)
 
 
 def copy(source: Path, destination: Path) -> None:
