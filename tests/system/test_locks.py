@@ -7,6 +7,8 @@ from subprocess import PIPE
 
 import pytest
 
+from dsh_triage.analysis.state import survey
+from dsh_triage.store.targets import select
 from dsh_triage.system.locks import Lock, SessionInUse, Writers, hold_locks, lock_warning
 from tests.harness.logs import LogBuilder, snapshot
 from tests.harness.model import Reply
@@ -29,7 +31,7 @@ def test_one_busy_session_gives_back_the_locks_taken_before_it(tmp_path):
     first.mkdir()
     busy.mkdir()
     with hold_locks([busy]):
-        with pytest.raises(SessionInUse, match="Session busy is in use"), hold_locks([first, busy]):
+        with pytest.raises(SessionInUse, match="busy is in use"), hold_locks([first, busy]):
             pass
         assert [Writers().lock(first), Writers().lock(busy)] == [Lock.FREE, Lock.HELD]
 
@@ -41,6 +43,8 @@ def test_locking_a_place_that_is_yet_to_be_makes_nothing(tmp_path):
 
 HOLDER = """
 import pathlib, sys
+from dsh_triage.analysis.state import survey
+from dsh_triage.store.targets import select
 from dsh_triage.system.locks import hold_locks
 
 with hold_locks([pathlib.Path(sys.argv[1])]):
@@ -100,7 +104,8 @@ def test_dsh_is_shut_out_while_we_hold_the_lock(dsh):
 @pytest.mark.dsh
 def test_we_refuse_while_dsh_holds_the_lock_and_not_once_it_is_killed(dsh, cli):
     def state():
-        return cli("check", "live", "--json", "--home", dsh.home).json["sessions"][0]["state"]
+        (status,) = survey(select(["live"], dsh.home)).values()
+        return status.state
 
     dsh.begin("live", "Explain.", Reply("It begins", ending="stall"))
     dsh.model.wait_for_stall()

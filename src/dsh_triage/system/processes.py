@@ -66,13 +66,14 @@ def _every_dsh() -> Iterator[tuple[psutil.Process, tuple[str, ...]]]:
 
 def _dsh_arguments(command: list[str]) -> tuple[str, ...] | None:
     """What follows the program's name, if the program is DSH: PyPI's runtime, or npm's script under any Node."""
-    for at, word in enumerate(part.replace("\\", "/") for part in command):
-        if at == 0:
-            is_dsh, under_node = _RUNTIME.search(word), _NODE.search(word)
-        else:
-            is_dsh = _ENTRY_SCRIPT.search(word) or (under_node and re.search(r"(?:^|/)dsh$", word))
-        if is_dsh:
+    words = [word.replace("\\", "/") for word in command]
+    if words and _RUNTIME.search(words[0]):
+        return tuple(command[1:])
+    for at, script in enumerate(words[1:], 1):
+        if _ENTRY_SCRIPT.search(script) or (_NODE.search(words[0]) and script.rpartition("/")[2] == "dsh"):
             return tuple(command[at + 1 :])
+        if not script.startswith("-"):
+            break
     return None
 
 

@@ -9,7 +9,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ctypes import wintypes
 from pathlib import Path
 
@@ -84,6 +84,13 @@ def _patiently(action: Callable[[], object]) -> None:
     action()
 
 
+def _make_writable(path: Path) -> None:
+    """Here a read-only file can be neither removed nor replaced."""
+    with suppress(FileNotFoundError):
+        if path.lstat().st_file_attributes & stat.FILE_ATTRIBUTE_READONLY:
+            path.chmod(stat.S_IWRITE)
+
+
 def sync_directory(path: Path) -> None:
     """Windows cannot, and `replace` writes through instead."""
 
@@ -99,17 +106,18 @@ def replace(source: Path, destination: Path) -> None:
             error.filename = str(destination)
             raise error
 
+    _make_writable(destination)
     _patiently(move)
 
 
 def unlink(path: Path) -> None:
+    _make_writable(path)
     _patiently(lambda: path.unlink(missing_ok=True))
 
 
 def remove_tree(path: Path) -> None:
     for inside in path.rglob("*"):
-        if inside.lstat().st_file_attributes & stat.FILE_ATTRIBUTE_READONLY:
-            inside.chmod(stat.S_IWRITE)
+        _make_writable(inside)
     _patiently(lambda: shutil.rmtree(path))
 
 
@@ -123,4 +131,5 @@ def close_to_others(directory: Path) -> bool:
 
 
 def copy_access(like: os.stat_result, path: Path) -> None:
-    """A new file inherits its folder's access list, as DSH's own did."""
+    """Only whether it is read-only. It inherits its folder's access list, as DSH's own file did."""
+    path.chmod(like.st_mode)
