@@ -38,7 +38,7 @@ def test_the_json_has_the_contracted_keys(root, cli, monkeypatch):
         "storeIssues": [],
         "sessions": [],
     }
-    assert entry | {"issues": []} == {
+    assert entry | {"issues": [], "blockers": []} == {
         "sessionDir": "late",
         "workspace": "--home-dev-shop--",
         "file": "sessions/--home-dev-shop--/late/session.v4.jsonl.zstd",
@@ -53,6 +53,8 @@ def test_the_json_has_the_contracted_keys(root, cli, monkeypatch):
         "judged": True,
         "issues": [],
         "warnings": [],
+        "usable": False,
+        "blockers": [],
     }
     assert [entry["issues"][0][key] for key in ("code", "seq", "line", "type")] == [
         "turn-scope",

@@ -1,4 +1,4 @@
-"""The blockers that lie outside the log: in the store, the home, or the project's folder."""
+"""The blockers that lie outside the log: in the store, the home, the web UI or the project's folder."""
 
 from dsh_triage.blockers.blocker import BlockerKind
 
@@ -95,7 +95,22 @@ CONFLICT_COPY = BlockerKind(
     "A sync tool met two versions, and kept the newer one under another name.",
     "`dsh-triage repair` puts the copy in the log's place. To keep the log instead, `dsh-triage quarantine` the copy.",
 )
+NOT_SHOWN = BlockerKind(
+    "not-shown",
+    "The web UI cannot show the session, though DSH's reader accepts its log.",
+    "A setting or a token count in it has a value that the UI refuses. The warning `web-view` names the row.",
+    "`dsh-triage repair` corrects or removes that value.",
+)
 
 MENDED_BY_MOVE = (FOLDER_GONE, FOREIGN_FOLDER)
 OF_THE_WHOLE_STORE = (STORE_UNLISTABLE, REGISTRY_BROKEN, REGISTRY_UNREADABLE)
-KINDS = (*OF_THE_WHOLE_STORE, NOT_IN_WORKSPACE, PRESET_GONE, PROVIDER_GONE, *MENDED_BY_MOVE, LOST_TURNS, CONFLICT_COPY)
+KINDS = (
+    *OF_THE_WHOLE_STORE,
+    NOT_IN_WORKSPACE,
+    PRESET_GONE,
+    PROVIDER_GONE,
+    *MENDED_BY_MOVE,
+    LOST_TURNS,
+    CONFLICT_COPY,
+    NOT_SHOWN,
+)

@@ -21,8 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TARGET",
         help="a session id or part of one, or the path of a home, root, bucket, session, log or export ZIP",
     )
+    parser.add_argument("--strict", action="store_true", help="also exit 1 for a blocker")
+    parser.add_argument("--verbose", action="store_true", help="show each session, however many, not only the causes")
     add_report_flags(parser)
     common.add_cache_flag(parser)
+
+
+def store_flags(args: argparse.Namespace, root: str) -> list[str]:
+    """What a suggested command needs in order to mean the same store."""
+    is_named = args.sessions_root or any(map(os.path.exists, args.targets))
+    return [*(["--home", str(args.home)] if args.home else []), *(["--sessions-root", root] if is_named else [])]
 
 
 def checked(args: argparse.Namespace, targets: list[str], use_cache: bool) -> CheckReport:
@@ -43,6 +51,6 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json(check_json(report))
     else:
-        named = args.sessions_root or args.home or any(map(os.path.exists, args.targets))
-        common.print_text(check_text(report, ["--sessions-root", report.root] if named else []))
-    return exit_status(report)
+        common.print_text(check_text(report, store_flags(args, report.root), args.verbose))
+    status = exit_status(report)
+    return common.FOUND if args.strict and report.blocked and status == common.CLEAN else status

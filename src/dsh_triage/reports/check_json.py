@@ -2,6 +2,7 @@
 
 from dsh_triage.analysis.check import Checked, CheckReport
 from dsh_triage.analysis.store_faults import StoreIssue
+from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.log.findings import Finding
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known
@@ -18,6 +19,11 @@ def finding_json(finding: Finding) -> Object:
         cause=finding.cause,
         links=[known(seq=link.seq, line=link.line, label=link.label) for link in finding.links] or None,
     )
+
+
+def blocker_json(blocker: Blocker) -> Object:
+    place = known(seq=blocker.seq, line=blocker.line, path=blocker.path and str(blocker.path))
+    return {"code": blocker.code, "message": blocker.message, "place": place, "remedy": blocker.remedy}
 
 
 def store_issue_json(issue: StoreIssue) -> Object:
@@ -42,6 +48,10 @@ def _entry_json(entry: Checked) -> Object:
         judged=analysis.judged,
         issues=[finding_json(finding) for finding in analysis.issues],
         warnings=[finding_json(finding) for finding in analysis.warnings],
+        usable=entry.usable,
+        archived=entry.archived or None,
+        blockers=[blocker_json(blocker) for blocker in entry.blockers],
+        notes=list(entry.outlook.notes) or None,
     )
 
 

@@ -1,0 +1,85 @@
+"""Signs that a sound log is not all there was: DSH's checkpoint of it, and copies that a sync tool left beside it."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_triage.analysis.ending import OPEN
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.errors import TriageError
+from dsh_triage.log.reader import header_of
+from dsh_triage.log.source import LogFile, generation_at
+from dsh_triage.schema.values import as_count, as_list, as_object, as_string
+from dsh_triage.store.checkpoints import checkpoint_path, read_checkpoints
+
+_KEPT_ON_PURPOSE = re.compile(r"[^a-z](?:lock|te?mp|bak|backup|orig|original|old|corrupt|broken|before|pre)(?![a-z])")
+
+
+class LostTurn(NamedTuple):
+    """The previews that DSH keeps for its outline. The prompt is empty if the log still has it."""
+
+    turn: int
+    prompt: str
+    reply: str
+
+
+def lost_turns(home: Path, analysis: Analysis) -> list[LostTurn]:
+    """Raises TriageError if the checkpoint cannot be read."""
+    header = analysis.header
+    path = checkpoint_path(home, header.id) if header and header.id else None
+    if header is None or path is None:
+        return []
+    try:
+        record = as_object(read_checkpoints(path).get("record"))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise TriageError(f"{path} cannot be read: {error.strerror}") from error
+    identity, outline = as_object(record.get("identity")), as_object(as_object(record.get("rows")).get("turnOutline"))
+    if (identity.get("createdAt"), identity.get("formatVersion")) != (header.created_at, analysis.version):
+        return []
+    if (as_count(outline.get("seq")) or 0) < (analysis.event_count or 0):
+        return []
+    last, lost = analysis.needs.turns, []
+    for entry in map(as_object, as_list(as_object(outline.get("val")).get("turns"))):
+        turn = LostTurn(
+            as_count(entry.get("turn")) or 0, as_string(entry.get("prompt")), as_string(entry.get("response"))
+        )
+        if turn.turn > last:
+            lost.append(turn)
+        elif turn.turn == last and analysis.ending.reason == OPEN and _is_missing(turn.reply, analysis):
+            lost.append(turn if analysis.ending.prompt_is_unread else turn._replace(prompt=""))
+    return lost
+
+
+def _is_missing(preview: str, analysis: Analysis) -> bool:
+    start = " ".join(preview.rstrip("…").split())
+    return start not in " ".join(analysis.ending.partial_text.split())
+
+
+def longer_copy(analysis: Analysis) -> Analysis | None:
+    """The longest sound copy of this log in its directory, if it is ahead of the log. Backups do not count."""
+    log, header = analysis.file.path, analysis.header
+    try:
+        names = os.listdir(log.parent)
+    except OSError:
+        return None
+    longest = None
+    for name in names:
+        if header is None or name == log.name or "session" not in name or _KEPT_ON_PURPOSE.search(name.lower()):
+            continue
+        copy = LogFile(log.with_name(name))
+        other = None if generation_at(copy.path) else header_of(copy)
+        if other and (other.id, other.created_at, other.version) == (header.id, header.created_at, header.version):
+            found = analyse(copy)
+            if found.passes and _reach(found) > _reach(longest or analysis):
+                longest = found
+    return longest
+
+
+def _reach(analysis: Analysis) -> tuple[int, bool, int]:
+    """Rows after the last turn's end are no gain: merely opening a session adds some."""
+    is_open = analysis.ending.reason in (OPEN, "interrupted")
+    return analysis.needs.turns, not is_open, (analysis.event_count or 0) if is_open else 0
