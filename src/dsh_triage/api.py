@@ -1,18 +1,24 @@
 """The names that programs may rely on. `docs/python.md` lists the attributes that are promised with them."""
 
 from dsh_triage.analysis.check import Checked, CheckReport, check_selection
-from dsh_triage.analysis.diagnosis import Diagnosis, diagnose
+from dsh_triage.analysis.diagnosis import Diagnosis, diagnose, merge_suggestions
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import State, Status, survey
+from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.changes.importing import plan_import
+from dsh_triage.changes.move import plan_move, plan_project_move
 from dsh_triage.changes.quarantine import apply_quarantine, plan_quarantines
+from dsh_triage.changes.transfer import apply_transfer
 from dsh_triage.changes.undo import apply_undo, plan_undo
+from dsh_triage.detours.remedies import Remedy
 from dsh_triage.detours.signal import Signal
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.query.explain import explain
 from dsh_triage.query.grep import grep
 from dsh_triage.query.search import Search
-from dsh_triage.repair.plan import apply_repair, plan_repairs
+from dsh_triage.repair.plan import apply_repair
+from dsh_triage.repair.planner import plan_repairs
 from dsh_triage.reports.export import Form, export_file, export_redacted_root
 from dsh_triage.resume.launcher import Launcher
 from dsh_triage.resume.plan import plan_resume
@@ -27,12 +33,14 @@ from dsh_triage.text import safe_text
 __all__ = [
     "DSH_RELEASE",
     "Analysis",
+    "Blocker",
     "CheckReport",
     "Checked",
     "Diagnosis",
     "Finding",
     "Form",
     "Launcher",
+    "Remedy",
     "Search",
     "Selection",
     "Session",
@@ -45,6 +53,7 @@ __all__ = [
     "apply_quarantine",
     "apply_repair",
     "apply_resume",
+    "apply_transfer",
     "apply_undo",
     "check_selection",
     "diagnose",
@@ -53,6 +62,10 @@ __all__ = [
     "export_redacted_root",
     "find_store",
     "grep",
+    "merge_suggestions",
+    "plan_import",
+    "plan_move",
+    "plan_project_move",
     "plan_quarantines",
     "plan_repairs",
     "plan_resume",

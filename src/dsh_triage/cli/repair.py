@@ -1,83 +1,82 @@
 """`dsh-triage repair`."""
 
 import argparse
-import os
-from collections import Counter
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
 
+from dsh_triage.analysis.check import CheckReport
 from dsh_triage.cli import common
-from dsh_triage.cli.changes import Changes, add_apply_flags
+from dsh_triage.cli.changes import add_apply_flags
+from dsh_triage.cli.check import store_flags
 from dsh_triage.errors import TriageError
-from dsh_triage.repair.plan import Outcome, apply_repair, plan_repairs
-from dsh_triage.reports.repair import plan_blocks, plan_json, quarantine_command
-from dsh_triage.text import plural, safe_line
-
-_CHANGES_SHOWN = 5
+from dsh_triage.repair.plan import Outcome
+from dsh_triage.repair.rescue import Attempt, check_again, rescue, spare_copies
+from dsh_triage.reports import rescue as report
+from dsh_triage.reports.offer import as_text, line
+from dsh_triage.schema.values import Object, known
+from dsh_triage.store.targets import Selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("targets", nargs="*", metavar="TARGET", help="a session id or part of one, or a path")
-    parser.add_argument("--all", action="store_true", help="every session in the store")
+    parser.add_argument("--all", action="store_true", help="every session in the store; archived ones stay archived")
     parser.add_argument(
-        "--allow-loss", action="store_true", help="also bridge what is already lost, and cut a log that no repair fits"
+        "--allow-loss",
+        action="store_true",
+        help="also make repairs after which the model sees less; the plan quotes it",
     )
-    parser.add_argument(
-        "--verbose", action="store_true", help=f"show every change, not {_CHANGES_SHOWN} of each repair"
-    )
+    parser.add_argument("--verbose", action="store_true", help="show every session's plan, with every change")
+    parser.add_argument("--strict", action="store_true", help="also exit 1 for a blocker that needs a move")
     add_apply_flags(parser)
+    common.add_cache_flag(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.apply and not (args.targets or args.all):
         raise TriageError("name the sessions to repair, or give --all")
     selection = common.selection_from(args, args.targets, writing=True)
-    changes = Changes(args, selection.label, "The original is in")
-    outcomes: Counter[Outcome] = Counter()
-    places: dict[str, set[Path]] = {}
-    with common.Progress("planning") as progress:
-        for plan in plan_repairs(selection, args.allow_loss, progress):
-            outcomes[plan.outcome] += 1
-            if plan.outcome is not Outcome.LEFT and plan.directory:
-                places.setdefault(plan.directory.name, set()).add(Path(os.path.abspath(plan.directory)))
-            if plan.outcome is not Outcome.SOUND:
-                progress.clear()
-                blocks = plan_blocks(plan, None if args.verbose else _CHANGES_SHOWN)
-                apply = partial(apply_repair, plan) if plan.outcome is Outcome.READY else None
-                changes.offer(blocks, partial(plan_json, plan), apply)
-    strays = [path for listing in selection.listings.values() for path in listing.strays]
-    for path in strays:
-        changes.refused += 1
-        changes.say(f"\n✗ A stray log blocks the whole store. To set it aside: {safe_line(quarantine_command(path))}")
-    doubles = [sorted(each) for each in places.values() if len({path.parents[1] for path in each}) < len(each)]
-    for copies in doubles:
-        changes.refused += 1
-        changes.say(f"\n✗ {len(copies)} sessions have one id, which blocks the whole store. Set aside all but one:")
-        for path in copies:
-            changes.say(f"  {safe_line(quarantine_command(path))}")
-    for path, reason in (entry for listing in selection.listings.values() for entry in listing.unreadable):
-        changes.refused += 1
-        changes.say(safe_line(f"✗ {path} cannot be read: {reason}"))
-    return changes.finish(
-        "sessions",
-        _summary(outcomes, changes),
-        sound=outcomes[Outcome.SOUND],
-        strayFiles=list(map(str, strays)),
-        duplicates=[list(map(str, copies)) for copies in doubles],
+    with common.Progress("repairing" if args.apply else "planning") as progress:
+        how = {"use_cache": args.use_cache, "progress": progress}
+        attempts = list(rescue(selection, apply=args.apply, allow_loss=args.allow_loss, **how))
+        is_final = not any(attempt.is_pending for attempt in attempts)
+        now = check_again(selection, attempts, **how) if is_final else None
+    if args.json:
+        common.print_json(_document(selection, attempts, now))
+    else:
+        common.print_text(_text(args, selection, attempts, now))
+    if any(isinstance(attempt.error, OSError) for attempt in attempts):
+        return common.FAILED
+    is_blocked = args.strict and now is not None and now.blocked
+    is_undone = any(map(_is_undone, attempts)) or report.obstacle_blocks(selection, attempts)
+    return common.FOUND if is_undone or is_blocked else common.CLEAN
+
+
+def _is_undone(attempt: Attempt) -> bool:
+    return attempt.plan.outcome is not Outcome.SOUND and not (attempt.backup and attempt.plan.is_complete)
+
+
+def _text(args: argparse.Namespace, selection: Selection, attempts: Sequence[Attempt], now: CheckReport | None) -> str:
+    blocks = [line(f"session root: {selection.label}")]
+    if args.verbose:
+        troubled = (each for each in attempts if each.plan.outcome is not Outcome.SOUND)
+        blocks += (block for each in troubled for block in report.attempt_blocks(each, None))
+    else:
+        blocks += report.rescue_blocks(attempts)
+    blocks += report.obstacle_blocks(selection, attempts)
+    if now is None:
+        blocks += [report.BLANK, line(report.tally(attempts)), line("Nothing was written. Add --apply to go ahead.")]
+    else:
+        blocks += report.receipt_blocks(attempts, now, store_flags(args, selection.label))
+    if not args.verbose and not args.apply and report.is_grouped(attempts):
+        blocks.append(line("details: add --verbose, or name a session"))
+    return as_text(blocks)
+
+
+def _document(selection: Selection, attempts: Sequence[Attempt], now: CheckReport | None) -> Object:
+    return known(
+        sessionsRoot=selection.label,
+        sessions=[report.attempt_json(each) for each in attempts if each.plan.outcome is not Outcome.SOUND],
+        sound=sum(each.plan.outcome is Outcome.SOUND for each in attempts),
+        strayFiles=[str(path) for listing in selection.listings.values() for path in listing.strays],
+        duplicates=[list(map(str, copies)) for copies in spare_copies(attempts)],
+        receipt=now and report.receipt_json(now),
     )
-
-
-def _summary(outcomes: Counter[Outcome], changes: Changes) -> str:
-    counts = {
-        "repaired": changes.done,
-        "can be repaired": changes.planned,
-        "not done": outcomes[Outcome.READY] - changes.done - changes.planned,
-        "only with --allow-loss": outcomes[Outcome.NEEDS_LOSS],
-        "cannot be repaired": outcomes[Outcome.LEFT],
-        "in no need of repair": outcomes[Outcome.SOUND],
-    }
-    told = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
-    summary = f"{plural(outcomes.total(), 'session')}: {told or 'nothing to do'}."
-    if changes.done:
-        summary += "\nRestart DSH if it is running: it remembers sessions. `dsh-triage undo` takes a repair back."
-    return summary

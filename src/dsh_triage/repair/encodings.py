@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, groupby, zip_longest
 
 from dsh_triage.errors import TriageError
-from dsh_triage.log.reader import open_log
+from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log
@@ -17,8 +17,8 @@ def stored_as(file: LogFile, compressed: bool, version: int | None = None) -> Lo
     return LogFile(file.path.with_name(generation_name(version, compressed)), version, compressed)
 
 
-def recoded(file: LogFile, compressed: bool) -> bytes:
-    return b"".join(encode_log(_lines(file), compressed))
+def recoded(log: Log, compressed: bool) -> bytes:
+    return b"".join(encode_log(_lines_of(log), compressed))
 
 
 def fullest_copies(session: Session, is_repair_of: Callable[[LogFile, LogFile], bool]) -> list[LogFile]:
@@ -43,8 +43,12 @@ def _fullest(twins: list[LogFile], is_repair_of: Callable[[LogFile, LogFile], bo
 
 def _lines(file: LogFile) -> Iterator[bytes]:
     with open_log(file) as log:
-        for row in chain([log.header_row], log.rows()):
-            if row.damage in (None, Damage.BAD_LINE):
-                yield row.raw
-            elif row.damage is not Damage.TORN_TAIL:
-                raise TriageError(f"{file.path.name} cannot be converted: {row.detail}. Quarantine it by its path")
+        yield from _lines_of(log)
+
+
+def _lines_of(log: Log) -> Iterator[bytes]:
+    for row in chain([log.header_row], log.rows()):
+        if row.damage in (None, Damage.BAD_LINE):
+            yield row.raw
+        elif row.damage is not Damage.TORN_TAIL:
+            raise TriageError(f"{log.file.path.name} cannot be converted: {row.detail}. Quarantine it by its path")

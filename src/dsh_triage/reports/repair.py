@@ -6,16 +6,15 @@ from functools import partial
 
 from dsh_triage.repair.mending.account import Applied, Change
 from dsh_triage.repair.plan import Outcome, Plan, apply_repair
+from dsh_triage.reports.check_json import blocker_json
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.offer import Offer, line
-from dsh_triage.reports.quarantine import quarantine_blocks, quarantine_command
+from dsh_triage.reports.quarantine import quarantine_command
 from dsh_triage.reports.styles import Block, Style
-from dsh_triage.reports.undo import undo_blocks
 from dsh_triage.schema.values import Object, known
 from dsh_triage.text import plural, safe_line, short_path
 
-__all__ = ["plan_blocks", "plan_json", "quarantine_blocks", "quarantine_command", "repair_offer", "undo_blocks"]
-
+NOTHING_LOST = "Every prompt, reply, tool call and result is kept."
 _ROW_WIDTH = 150
 _CONTEXT = 28
 _FINDINGS_SHOWN = 8
@@ -65,8 +64,21 @@ def plan_blocks(plan: Plan, limit: int | None = 5) -> list[Block]:
             if unshown := len(plan.loss.quotes) - len(shown):
                 blocks.append(line(f"    … {unshown:,} more (--verbose shows all)", Style.DIM))
         else:
-            blocks.append(line("  Every prompt, reply, tool call and result is kept.", Style.OK))
-    return blocks
+            blocks.append(line(f"  {NOTHING_LOST}", Style.OK))
+    return blocks + list(_remaining_blocks(plan))
+
+
+def _remaining_blocks(plan: Plan) -> Iterator[Block]:
+    for blocker in plan.blockers[:_FINDINGS_SHOWN]:
+        yield line(f"  Still blocked by {blocker.code}: {blocker.message}.", Style.WARNING)
+    if more := plan.blockers[_FINDINGS_SHOWN:]:
+        yield line(f"  … {len(more):,} more", Style.DIM)
+    if plan.more_with_loss:
+        yield line("  With --allow-loss, more of that can be mended.")
+    elif plan.close_first and plan.outcome is not Outcome.LEFT:
+        yield line(f"  {plan.close_first}.")
+    elif not plan.close_first:
+        yield from (line(f"  {remedy}") for remedy in dict.fromkeys(blocker.remedy for blocker in plan.blockers))
 
 
 def _repair_blocks(applied: Applied, limit: int | None) -> Iterator[Block]:
@@ -134,6 +146,9 @@ def plan_json(plan: Plan) -> Object:
         "reason": plan.reason or None,
         "left": [{"code": each.code, "seq": each.seq, "line": each.line, "detail": each.detail} for each in plan.left]
         or None,
+        "blockers": [blocker_json(blocker) for blocker in plan.blockers] or None,
+        "moreWithLoss": plan.more_with_loss or None,
+        "closeFirst": plan.close_first or None,
     }
     return known(**document)
 

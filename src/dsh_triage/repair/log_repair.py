@@ -1,0 +1,65 @@
+"""The first part of a repair: making DSH's reader accept the log."""
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.scan import Progress
+from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.log.source import LogFile
+from dsh_triage.repair.encodings import stored_as
+from dsh_triage.repair.mending.account import Applied
+from dsh_triage.repair.mending.draft import Repair
+from dsh_triage.repair.mending.engine import mend
+from dsh_triage.repair.mending.size import why_too_large
+from dsh_triage.repair.plan import CannotRepair
+from dsh_triage.repair.revision import Revision
+from dsh_triage.schema.event_types import NEWER_RELEASE_TYPES
+from dsh_triage.schema.formats import DSH_RELEASE
+from dsh_triage.store.listing import Session
+
+RENAME = Repair("misnamed-generation", "The log is given the name of the format that it is in.", ("version-mismatch",))
+
+
+def why_not(analysis: Analysis) -> str:
+    """Why the log is not ours to mend."""
+    if analysis.error:
+        return f"it cannot be read: {analysis.error}"
+    if analysis.is_newer_format:
+        return f"format v{analysis.version} is newer than this dsh-triage knows. Use the DSH that wrote it"
+    if newer := sorted({issue.type for issue in analysis.issues if issue.type in NEWER_RELEASE_TYPES if issue.type}):
+        return f"{' and '.join(newer)} comes from a DSH newer than {DSH_RELEASE}, so it is left alone. Upgrade DSH"
+    if limit := next((issue for issue in analysis.issues if issue.code == "limit-exceeded" and issue.line), None):
+        return limit.detail
+    return why_too_large(analysis.file)
+
+
+def is_repair_of(made: LogFile, source: LogFile) -> bool:
+    """Release 0.1.0 left both files if it was killed while it renamed a log."""
+    before = analyse(source)
+    return not why_not(before) and mend(before, source.path.read_bytes(), made).content == made.path.read_bytes()
+
+
+def mended(log: Revision, session: Session, compressed: bool, progress: Progress | None) -> Revision:
+    """Raises CannotRepair."""
+    before = log.analysis
+    file = before.file
+    target = stored_as(file, compressed, before.version)
+    others = [each for each in session.generations if each.version != file.version]
+    rival = next((each for each in others if (each.version or 0) >= (target.version or 0)), None)
+    if target.version != file.version and rival and not is_repair_of(rival, file):
+        reason = f"{file.path.name} holds a v{target.version} log, and {rival.path.name} is there too"
+        raise CannotRepair(reason, before.issues, offers_quarantine=True)
+    try:
+        result = mend(before, log.content, target, progress)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        # Damage has no bounds, and one log must not keep the rest of the store from being mended.
+        reason = f"dsh-triage failed on it ({type(error).__name__}: {error}), which is a bug"
+        raise CannotRepair(reason, before.issues, offers_quarantine=True) from error
+    if not result.passes:
+        raise CannotRepair("no repair makes it pass the check", result.analysis.issues, offers_quarantine=True)
+    if result.repairs and not result.has_conversation:
+        raise CannotRepair("no conversation would be left", before.issues, offers_quarantine=True)
+    repairs = (*log.repairs, *result.repairs)
+    if target.version != file.version:
+        repairs += (Applied(RENAME, remarks=(f"{file.path.name} becomes {target.path.name}.",)),)
+    only_misplaced = all(issue.code == "path-mismatch" for issue in before.issues) and not result.repairs
+    content = log.content if only_misplaced and target == file else result.content
+    return Revision(content, result.analysis, repairs, log.loss + result.loss)

@@ -1,0 +1,234 @@
+"""Plans the repair of sessions, from the log outwards. Planning writes nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+from dsh_triage.analysis.check import Stores
+from dsh_triage.analysis.home_faults import Home, outlook_without_home
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
+from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.changes.actions import Action, SetAside, Write, look_at
+from dsh_triage.changes.writes import DshIsRunning, require_no_dsh
+from dsh_triage.errors import TriageError
+from dsh_triage.log.source import LogFile
+from dsh_triage.repair.encodings import fullest_copies, recoded, stored_as
+from dsh_triage.repair.layout import in_its_place, in_one_encoding
+from dsh_triage.repair.log_repair import is_repair_of, mended, why_not
+from dsh_triage.repair.mending.account import Loss
+from dsh_triage.repair.mending.engine import wants_mending
+from dsh_triage.repair.plan import CannotRepair, Outcome, Plan
+from dsh_triage.repair.revision import Revision
+from dsh_triage.repair.unblocking.moved_by_hand import folder_moved_to, follow_move
+from dsh_triage.repair.unblocking.next_turn import unblock
+from dsh_triage.repair.unblocking.registry import amended_registry
+from dsh_triage.repair.unblocking.silent_loss import recall, take_copy
+from dsh_triage.store.home import Store
+from dsh_triage.store.listing import Session, list_sessions, session_in
+from dsh_triage.store.targets import Selection
+from dsh_triage.store.workspaces import registry_path
+
+
+def plan_repair(store: Store | None, session: Session, allow_loss: bool = False) -> Plan:
+    """For the current generation of a session that the user has picked."""
+    if store is None or session.directory is None:
+        return _outside_a_store(session, analyse(session.current))
+    return _Workshop(store).plan(session, session.current, allow_loss, is_named=True)
+
+
+def plan_repairs(
+    selection: Selection, allow_loss: bool = False, progress: Progress | None = None, *, use_cache: bool = False
+) -> Iterator[Plan]:
+    """A plan for each session, made only when it is asked for: apply one before taking the next."""
+    wanted = [(session, file) for session in selection.sessions for file in selection.files(session)]
+    files = [file for _, file in wanted] if len(wanted) > 1 else []
+    scanned = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
+    in_listings = {session for listing in selection.listings.values() for session in listing.sessions}
+    stores, workshop_of = Stores(selection), cache(_Workshop)
+    for done, (session, file) in enumerate(wanted):
+        store, is_named = stores.of(session), session not in in_listings
+        if store is None:
+            yield _outside_a_store(session, scanned.get(file) or analyse(file))
+        elif file in scanned and (plan := workshop_of(store).if_sound(session, scanned[file], is_named)):
+            yield plan
+        else:
+            share = progress and partial(_advance, progress, done, len(wanted))
+            yield workshop_of(store).plan(session, file, allow_loss, is_named, share)
+
+
+def _advance(progress: Progress, sessions_done: int, sessions: int, done: int, total: int) -> None:
+    progress(sessions_done * total + done, sessions * total)
+
+
+def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
+    plan = Plan(session, analysis.file, Outcome.SOUND, blockers=outlook_without_home(analysis).blockers)
+    if not (wants_mending(analysis) or plan.blockers):
+        return plan
+    reason = "it is not in a session store. Bring it into one with `dsh-triage import`"
+    return replace(plan, outcome=Outcome.LEFT, reason=reason)
+
+
+class _Workshop:
+    """What the plans for one store share."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._look_at_home()
+
+    def _look_at_home(self) -> None:
+        self.registry_seen = look_at(registry_path(self.store.home))
+        self.home = Home(self.store.home)
+
+    def _keep_up(self) -> None:
+        """The plan before this one may have been applied."""
+        if look_at(self.registry_seen.place) != self.registry_seen:
+            self._look_at_home()
+
+    @cached_property
+    def compressed(self) -> bool:
+        return self.home.packs_logs(list_sessions(self.store.whole_root).sessions)
+
+    @cached_property
+    def close_first(self) -> str:
+        try:
+            require_no_dsh(self.store.home, "its registry of workspaces")
+        except DshIsRunning as running:
+            return str(running)
+        return ""
+
+    def if_sound(self, session: Session, analysis: Analysis, is_named: bool) -> Plan | None:
+        """The short way, for a session that is plainly in no need of a plan."""
+        self._keep_up()
+        if wants_mending(analysis) or any(each.compressed != self.compressed for each in session.generations):
+            return None
+        outlook = self.home.outlook(analysis)
+        plan = Plan(session, analysis.file, Outcome.SOUND, self.store, session.directory, blockers=outlook.blockers)
+        return plan if plan.is_complete and not (outlook.archived and is_named) else None
+
+    def plan(
+        self, session: Session, file: LogFile, allow_loss: bool, is_named: bool, progress: Progress | None = None
+    ) -> Plan:
+        self._keep_up()
+        left = Plan(session, file, Outcome.LEFT, self.store, session.directory)
+        try:
+            return _Job(self, left, is_named).plan(allow_loss, progress)
+        except CannotRepair as error:
+            return replace(left, reason=str(error), left=error.left, offers_quarantine=error.offers_quarantine)
+        except (TriageError, OSError) as error:
+            return replace(left, reason=str(error))
+        except MemoryError:
+            return replace(left, reason="there is not enough memory to repair it")
+
+
+class _Job:
+    """The planning for one session."""
+
+    def __init__(self, workshop: _Workshop, blank: Plan, is_named: bool) -> None:
+        self._shop, self._home = workshop, workshop.home
+        self._directory = Path(os.path.abspath(blank.file.path.parent))
+        self._seen = [look_at(self._directory)]
+        session = session_in(self._directory)
+        if session is None:
+            raise CannotRepair("it is no longer there")
+        self._session = session
+        self._copies = fullest_copies(session, is_repair_of)
+        file = next((each for each in self._copies if each.version == blank.file.version), self._copies[0])
+        self._blank = replace(blank, file=file)
+        self._is_current = file == self._copies[0]
+        self._is_named = is_named
+        self._unblocks = self._is_current and (is_named or not self._home.is_archived(session.id))
+        self._stored = b""
+        self._others: list[Action] = []
+
+    def plan(self, allow_loss: bool, progress: Progress | None) -> Plan:
+        log = self._sound_log(progress)
+        if not self._unblocks:
+            return self._assemble(log, allow_loss)
+        # A checkpoint that cannot be read shows nothing, and `check` says so.
+        with suppress(TriageError):
+            if lost := lost_turns(self._home.path, log.analysis):
+                log = recall(log, self._home.path, lost)
+        full = unblock(log, self._home, allow_loss=True)
+        if full.loss and not log.loss and not allow_loss:
+            harmless = self._assemble(unblock(log, self._home, allow_loss=False), allow_loss)
+            if harmless.actions:
+                return replace(harmless, more_with_loss=True)
+        return self._assemble(full, allow_loss)
+
+    def _sound_log(self, progress: Progress | None) -> Revision:
+        file, compressed = self._blank.file, self._shop.compressed
+        before = analyse(file)
+        if wants_mending(before) and (reason := why_not(before)):
+            raise CannotRepair(reason)
+        self._stored = file.path.read_bytes()
+        log = Revision(self._stored, before)
+        if self._is_current and (folder := folder_moved_to(self._session, before, self._home)):
+            if self._home.registry_blocker:
+                raise CannotRepair("it was moved by hand, and can follow only once the registry of workspaces loads")
+            log, self._others, seen = follow_move(log, self._shop.store, self._session, folder)
+            self._seen += seen
+        if self._unblocks and log.content is self._stored and (copy := longer_copy(before)):
+            self._seen.append(look_at(copy.file.path))
+            self._others.append(SetAside(copy.file.path))
+            log = take_copy(log, copy)
+        if wants_mending(log.analysis):
+            return mended(log, self._session, compressed, progress)
+        if file.compressed != compressed:
+            return log.revised(recoded(log.open(), compressed), (), Loss(), stored_as(file, compressed))
+        return log
+
+    def _assemble(self, log: Revision, allow_loss: bool) -> Plan:
+        file, rightful = self._blank.file, log.analysis.file.path
+        written = {
+            each.path: each for each in self._others if isinstance(each, Write) and each.path.parent == self._directory
+        }
+        if log.content != self._stored or rightful.name != file.path.name:
+            only_grows = (
+                rightful.name == file.path.name and log.content.startswith(self._stored) and not log.loss.missing
+            )
+            written[file.path] = Write(self._directory / rightful.name, log.content, file.path, appends=only_grows)
+        actions, recodings = in_one_encoding(self._session, self._copies, written, self._shop.compressed)
+        moves, placings = in_its_place(self._directory, rightful.parent)
+        plan = replace(
+            self._blank,
+            directory=rightful.parent,
+            repairs=(*log.repairs, *recodings, *placings),
+            loss=log.loss,
+            seen=tuple(self._seen),
+            actions=(*actions, *(each for each in self._others if each not in written.values()), *moves),
+        )
+        if self._is_current:
+            plan = self._with_the_home(plan, log.analysis)
+        return _concluded(plan, allow_loss)
+
+    def _with_the_home(self, plan: Plan, analysis: Analysis) -> Plan:
+        home, shop = self._home, self._shop
+        blockers = [*home.of_the_place(analysis), *home.of_the_next_turn(analysis)] if self._unblocks else []
+        if home.registry_blocker:
+            blockers.insert(0, home.registry_blocker)
+        amended = amended_registry(shop.store, home, analysis.header if self._unblocks else None, self._is_named)
+        if amended is None or shop.close_first:
+            return replace(plan, blockers=tuple(blockers), close_first=shop.close_first if amended else "")
+        registry, repairs = amended
+        return replace(
+            plan,
+            repairs=(*plan.repairs, *repairs),
+            blockers=tuple(blocker for blocker in blockers if blocker.path != registry.path),
+            seen=(*plan.seen, shop.registry_seen),
+            actions=(*plan.actions, Write(registry.path, registry.encoded())),
+        )
+
+
+def _concluded(plan: Plan, allow_loss: bool) -> Plan:
+    if plan.actions:
+        return replace(plan, outcome=Outcome.NEEDS_LOSS if plan.loss and not allow_loss else Outcome.READY)
+    if plan.close_first:
+        return replace(plan, reason=plan.close_first)
+    if not plan.is_complete:
+        return replace(plan, reason="no repair fits what blocks it")
+    return replace(plan, outcome=Outcome.SOUND)

@@ -1,0 +1,10 @@
+import pytest
+
+from tests.blockers.homes import small_home
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    built = small_home(tmp_path)
+    monkeypatch.setenv("DSH_HOME", str(built.path))
+    return built
