@@ -10,7 +10,7 @@ from typing import Any
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.masking import masked
-from dsh_triage.detours.shell import Command, complaint_in, read_command
+from dsh_triage.detours.shell import Command, read_command
 from dsh_triage.detours.signal import Cost, Evidence, Place
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import usage_of
@@ -19,8 +19,6 @@ from dsh_triage.schema.values import Object, as_integer, as_string, parse_json
 
 Key = tuple[str, Hashable]
 """Equal for calls that ask for the same thing."""
-
-_END = 1000
 
 UNKNOWN = CallOutcome(is_error=True, error_code="TOOL_OUTCOME_UNKNOWN")
 
@@ -63,6 +61,8 @@ class Call:
     text = ""
     outcome = UNKNOWN
     finished: object = None
+    shell_complaint = ""
+    """Why the shell could not run some part of the command. The exit code tells only of the last part."""
     result_seq = -1
     waited = 0
     """Milliseconds between the start of its step and its result in which the person was asked for approval."""
@@ -100,15 +100,6 @@ class Call:
     def command(self) -> Command | None:
         text = self.arguments.get("command")
         return read_command(text) if self.name in tools.SHELLS and type(text) is str else None
-
-    @cached_property
-    def shell_complaint(self) -> str:
-        """Why the shell could not run some part of the command. The exit code tells only of the last part."""
-        command = self.arguments.get("command")
-        if self.name not in tools.SHELLS or type(command) is not str:
-            return ""
-        ends = self.text if len(self.text) <= 2 * _END else f"{self.text[:_END]}\n{self.text[-_END:]}"
-        return complaint_in(ends, command, self.outcome.failed)
 
     @cached_property
     def target(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dsh_triage.conversation.calls import Calls, call_id_of
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, Request
-from dsh_triage.detours.shell import pauses
+from dsh_triage.detours.shell import complaint_in, pauses
 from dsh_triage.detours.stretch import Stretch
 from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
@@ -116,6 +116,8 @@ class CallWatcher(Watcher):
     def _finish(self, call: Call, event: Event, content: object, is_error: bool) -> None:
         call.text = text = _output_text(content)
         call.outcome = outcome_from(text, is_error, event.data.get("error"))
+        if call.name in tools.SHELLS:
+            call.shell_complaint = complaint_in(text, call.arguments.get("command"), call.outcome)
         call.finished = event.value.get("time")
         if self._questions:
             self._note_wait(event)

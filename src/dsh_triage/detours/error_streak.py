@@ -124,7 +124,8 @@ def _streak_episode(streak: _Streak, limits: Thresholds) -> Episode:
 def _chain_episode(calls: list[Call], limits: Thresholds) -> Episode:
     steps = calls[-1].attempt - calls[0].attempt + 1
     tool, code = short_name(calls[0].name), short_name(code_of(calls[0]))
-    return _episode(calls, f"{len(calls)} {tool} calls in {steps} steps failed the same way, with {code}", None, limits)
+    detail = f"{len(calls)} {tool} calls in {steps} steps failed the same way, with {code}"
+    return _episode(calls, detail, None, limits)
 
 
 def _episode(calls: list[Call], detail: str, success: Call | None, limits: Thresholds) -> Episode:

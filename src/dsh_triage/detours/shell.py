@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
+from dsh_triage.log.outcome import CallOutcome
+from dsh_triage.schema.values import as_string
+
+_END = 1000
 _MAX_CHARACTERS = 4000
 _MAX_CHARACTERS_WITH_DOCUMENTS = 100_000
 _TOKEN = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\d?>&\d|[&\d]?>>?|[;&|\n()`{}]|\#[^\n]*|[^\s;&|()`{}<>'"]+""")
@@ -150,15 +155,17 @@ def _waits(words: list[str]) -> bool:
     return not (words[0] in _LOOKS or names_a_package or _WAITING_WORDS.isdisjoint(words))
 
 
-def complaint_in(output: str, command: str, failed: bool) -> str:
-    """The first thing that the shell itself said of a part that it could not run. A log that is shown may quote one."""
-    if "sh: " not in output and "' is not recognized" not in output and "项识别为" not in output:
+def complaint_in(output: str, command: object, outcome: CallOutcome) -> str:
+    """The first thing that the shell itself said of a part that it could not run."""
+    ends = output if len(output) <= 2 * _END else f"{output[:_END]}\n{output[-_END:]}"
+    if not ("sh: " in ends or "' is not recognized" in ends or "项识别为" in ends):
         return ""
-    match = _SHELL_COMPLAINT.search(output)
+    match = _SHELL_COMPLAINT.search(ends)
     if match is None:
         return ""
+    # A log that is shown, or a long report, may only quote one.
     name = match["name"] or match["term"] or match["word"]
-    is_its_own = name in command.split() if name else failed
+    is_its_own = (outcome.failed and len(output) <= _END) or name in as_string(command).split()
     return (match["said"] or match["pwsh"]) if is_its_own else ""
 
 
@@ -174,6 +181,7 @@ def _operands(words: list[str]) -> Iterator[str]:
             yield word.removeprefix("./").rstrip("/*")
 
 
+@lru_cache(maxsize=64)
 def read_command(text: str) -> Command:
     # The lines of a here-document are no commands, and what follows a long one matters.
     bare = _HERE_DOCUMENT.sub(r"\2\n", text[:_MAX_CHARACTERS_WITH_DOCUMENTS]) if "<<" in text else text

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -27,8 +27,10 @@ from dsh_triage.text import plural
 
 _TAIL_CHARACTERS = 600
 _QUICK_ROUND = 5
+_RESULTS_REMEMBERED = 3
 _RED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bFAIL(?:ED|URE)?\b|Traceback \(|(?:Error|Exception):|\berror(?::|\[| TS)"
+    r"|\bERROR:|[❌✗✘]|失败"
 )
 _GREEN = re.compile(
     r"\b(?:pass(?:ed|es|ing)?|ok|succe\w+|done|saved|wrote|written|generated|built|complete\w*)\b|[✓✔✅]|通过|成功|完成|已",
@@ -41,7 +43,7 @@ _SEARCH_TOOLS = tools.FILE_SEARCHES | {"web_search"}
 
 @dataclass
 class _Checks:
-    """Runs of one check with one result."""
+    """Runs of one check that told nothing new, but for the first."""
 
     calls: list[Call]
     between: list[Sequence[Call]] = field(default_factory=list)
@@ -82,7 +84,7 @@ def _unchanged_checks(calls: Sequence[Call], claimed: set[Call], limits: Thresho
     written = cache(lambda: {file for call in calls for file in _files_written(call)})
     for places in runs.values():
         if len(places) >= limits.stalled_checks:
-            yield from (checks for checks in _by_result(calls, places) if _is_stuck(checks, written, limits))
+            yield from (checks for checks in _without_news(calls, places) if _is_stuck(checks, written, limits))
 
 
 def _check_in(call: Call) -> Hashable:
@@ -91,28 +93,32 @@ def _check_in(call: Call) -> Hashable:
     return call.key if call.name not in tools.FILE_CHANGERS and not call.reads_file and is_failure(call) else None
 
 
-def _by_result(calls: Sequence[Call], places: list[int]) -> Iterator[_Checks]:
+def _without_news(calls: Sequence[Call], places: list[int]) -> Iterator[_Checks]:
+    """A result is no news if one of the last few runs gave it, as when fixing one thing breaks another."""
     checks = _Checks([calls[places[0]]])
+    recent = deque(checks.calls, maxlen=_RESULTS_REMEMBERED)
     for before, at in pairwise(places):
-        earlier, call = calls[before], calls[at]
-        if call.attempt - earlier.attempt > MAX_GAP or not _same_result(earlier, call):
-            yield checks
-            checks = _Checks([call])
-        else:
+        call = calls[at]
+        pause = call.attempt - calls[before].attempt
+        # An edit moves the lines that an error points at. With much else in between, the error may have moved on too.
+        moved = _LINE_NUMBER if pause <= _QUICK_ROUND and _is_red(call) else None
+        if pause <= MAX_GAP and any(call.ended_like(earlier, ignoring=moved) for earlier in recent):
             checks.calls.append(call)
             checks.between.append(calls[before + 1 : at + 1])
+        else:
+            yield checks
+            checks = _Checks([call])
+        recent.appendleft(call)
     yield checks
 
 
-def _same_result(earlier: Call, later: Call) -> bool:
-    """An edit moves the lines that an error points at. With much else in between, the error may have moved on too."""
-    is_quick = later.attempt - earlier.attempt <= _QUICK_ROUND
-    return later.ended_like(earlier, ignoring=_LINE_NUMBER if is_quick and _is_red(later) else None)
+def reads_as_failed(output: str) -> bool:
+    """A pipe hides the exit code, and a script may only print what went wrong."""
+    return _RED.search(output[-_TAIL_CHARACTERS:]) is not None
 
 
 def _is_red(check: Call) -> bool:
-    """A pipe hides the exit code."""
-    return check.outcome.failed or _RED.search(check.text[-_TAIL_CHARACTERS:]) is not None
+    return check.outcome.failed or reads_as_failed(check.text)
 
 
 def _is_stuck(checks: _Checks, written: Callable[[], set[str]], limits: Thresholds) -> bool:
@@ -122,9 +128,10 @@ def _is_stuck(checks: _Checks, written: Callable[[], set[str]], limits: Threshol
     first, fixes = checks.calls[0], limits.stalled_checks - 1
     if len(checks.between) < fixes or sum(map(bool, checks.edited)) < fixes:
         return False
-    if _is_red(first):
+    not_red = [call for call in checks.calls if not _is_red(call)]
+    if not not_red:
         return True
-    if first.command is None or _GREEN.search(first.text[-_TAIL_CHARACTERS:]):
+    if first.command is None or any(_GREEN.search(call.text[-_TAIL_CHARACTERS:]) for call in not_red):
         return False
     script = set(map(posixpath.basename, first.command.check))
     if script.isdisjoint(written()):
@@ -150,12 +157,12 @@ def _check_episode(checks: _Checks, limits: Thresholds) -> Episode:
     return Episode(
         kind=Kind.STALL,
         sub=f"check:{short_name(first.name)}",
-        detail=f"{check} gave the same result {len(calls)} times, through {rounds} of edits",
+        detail=f"{check} ran {len(calls)} times with no new result, through {rounds} of edits",
         account=f"After {rounds} of edits, mostly to {file}, {check} still {ending}.",
         calls=calls,
         wasted=calls[1:],
         advice=Advice("stall-check", 0.6, f"Stop guessing at fixes for {check}", rule),
-        guard=Guard(f"Stopping after {allowed} equal results", beyond(calls, allowed), "Each followed a new edit."),
+        guard=Guard(f"Stopping after {allowed} runs with no news", beyond(calls, allowed), "Each followed a new edit."),
         repeated=(call_text(first), result_text(first)),
         topic=_check_in(first),
         differences=tuple(f"{short_name(name)} was edited in {plural(n, 'round')}" for name, n in files.most_common(6)),
