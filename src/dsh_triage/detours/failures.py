@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from itertools import chain
 
 from dsh_triage.detours.call import Call
+from dsh_triage.detours.shell import BAD_SYNTAX
 
 CANNOT_RUN = (126, 127)
 _TERSE_CHARACTERS = 12
@@ -41,7 +42,7 @@ def is_failure(call: Call) -> bool:
 
 
 def is_bad_syntax(call: Call) -> bool:
-    return call.shell_complaint.startswith(("syntax error", "unexpected EOF"))
+    return call.shell_complaint.startswith(BAD_SYNTAX)
 
 
 def code_of(call: Call) -> str:

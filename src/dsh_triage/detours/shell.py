@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dsh_triage.log.outcome import CallOutcome
 from dsh_triage.schema.values import as_string
 
+BAD_SYNTAX = ("syntax error", "unexpected EOF")
 _END = 1000
 _MAX_CHARACTERS = 4000
 _MAX_CHARACTERS_WITH_DOCUMENTS = 100_000
