@@ -15,7 +15,7 @@ REFUSED = {
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    root = tmp_path_factory.mktemp("demo")
+    root = tmp_path_factory.mktemp("demo") / "sessions"
     build_demo_store(root)
     return root
 

@@ -6,12 +6,13 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from dsh_triage.demo import damage, stories
+from dsh_triage.demo import blocked, damage, stories
 from dsh_triage.demo.builder import LogBuilder
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.demo.files import write_log
 
-_SHOP, _API, _NOTES = "/home/dev/shop", "/home/dev/orders-api", "/home/dev/笔记 app"
+_SHOP, _API, _NOTES = "shop", "orders-api", "笔记 app"
+_RENAMED = "old-blog"
 _HOUR_MS = 3_600_000
 
 
@@ -20,12 +21,18 @@ def demo_id(title: str) -> str:
     return f"session-{uuid.uuid5(uuid.NAMESPACE_OID, title)}"
 
 
-def build_demo_store(root: Path, *, now: float | None = None) -> None:
-    """Fills a session root. The sessions are dated back from `now`, in epoch seconds."""
+def build_demo_store(root: Path, *, now: float | None = None, projects: Path | None = None) -> None:
+    """Fills a session root. The sessions are dated back from `now`, in epoch seconds.
+
+    A session is blocked unless its folder exists, so the folders are made too: in `projects`, or else beside the root.
+    """
+    folders = (projects or root.parent / "projects").resolve()
+    for name in (_SHOP, _API, _NOTES, "blog"):
+        (folders / name).mkdir(parents=True, exist_ok=True)
     now_ms = round((time.time() if now is None else now) * 1000)
 
     def session(title: str, cwd: str, hours_ago: float, story: Callable[[LogBuilder], object] | None) -> LogBuilder:
-        log = LogBuilder(demo_id(title), cwd, now_ms - round(hours_ago * _HOUR_MS))
+        log = LogBuilder(demo_id(title), str(folders / cwd), now_ms - round(hours_ago * _HOUR_MS))
         log.add("permission/preset", {"preset": "workspace-write"})
         log.add("sandbox/mode", {"mode": "workspace-write"})
         log.add("approval/policy", {"policy": "ask"})
@@ -50,6 +57,10 @@ def build_demo_store(root: Path, *, now: float | None = None) -> None:
         ("修复导出文件名乱码", _NOTES, 3, stories.export_notes),
         ("本周改动总结", _NOTES, 26, stories.repeat_itself),
         ("同步冲突会丢内容", _NOTES, 75, damage.plugin_event),
+        ("整理抓取的文章", _NOTES, 49, blocked.refused_result),
+        ("Compare the payment providers", _SHOP, 21, stories.compare_providers),
+        ("Quote the failing query", _API, 24 * 3 + 2, blocked.plugin_block),
+        ("Add an RSS feed", _RENAMED, 24 * 12, stories.add_feed),
     ):
         save(session(title, cwd, hours_ago, story))
 

@@ -18,6 +18,16 @@ POOL_SIZE = 5
 POOL_TIMEOUT = 2
 RETRY_ON_DISCONNECT = False
 """
+_COMPARISON = """\
+## Fees on 1,200 orders
+
+| Provider | Rate | For each order | A month |
+|---|---|---|---|
+| The current one | 1.4% | 0.25 | 720.00 |
+| The offer | 1.9% | 0.10 | **690.00** |
+
+- The offer is cheaper while the mean order stays under 30.
+- At 25 today, it saves 30 a month, which hardly pays for the change."""
 
 
 def fix_discount(log: LogBuilder) -> None:
@@ -38,6 +48,26 @@ def add_coupons(log: LogBuilder) -> None:
         edit(log, "cart.py", "discount=0):", "discount=0, voucher=0):", text="I will add a second parameter.")
         shell(log, "Run the cart tests", "pytest -q tests/test_cart.py", "....\n4 passed in 0.05s")
         log.say("`total` now takes a `voucher`, which is subtracted after the percentage.")
+
+
+def compare_providers(log: LogBuilder) -> None:
+    with log.turn("Which payment provider is cheaper for us? Use last month's orders."):
+        call = log.new_call("bash", {"description": "Sum up the orders", "command": "python report.py --month last"})
+        with log.step():
+            log.reply("I need to run the report, which reads the live database.", [call])
+            log.start_call(call)
+            log.add("approval/asked", {"id": "a1", "toolName": "bash", "callId": call.id, "reason": "Uses the network"})
+            log.wait(48)
+            log.add("approval/decided", {"id": "a1", "outcome": "allowed-once"})
+            log.wait(6)
+            log.result(call, "orders: 1200\nturnover: 30000.00")
+        log.say(_COMPARISON)
+
+
+def add_feed(log: LogBuilder) -> None:
+    with log.turn("Give the blog an RSS feed."):
+        edit(log, "config.toml", "generate_feeds = false", "generate_feeds = true")
+        log.say("The feed is at `/atom.xml` after the next build.")
 
 
 def upgrade_orm(log: LogBuilder) -> None:
