@@ -40,8 +40,8 @@ def rename_calls(draft: Draft, reply: Entry, position: int, call: Object, repair
 
 
 def rename_unanswered_chunks(draft: Draft, rows: list[Entry], repair: Repair) -> None:
-    """Before v3 even a call in a failed attempt needs an id."""
-    for entry in rows if draft.version < 4 else ():
+    """Before V4 even a call in a failed attempt needs an id."""
+    for entry in rows if draft.format.is_converted else ():
         if (entry.type in CHUNK_TYPES or entry.type == "assistant/attempt") and b"tool-call" in entry.raw:
             value = entry.value()
             for index, holder in _streamed_calls(as_object(value["data"])):
@@ -55,7 +55,7 @@ def rename_result(draft: Draft, result: Entry, value: Object, call_id: str, repa
     message = as_object(data.get("message"))
     places = [(data, "callId")]
     if message:
-        holder = message if draft.version >= 4 else message["content"][0]
+        holder = message if draft.format.has_tool_role else message["content"][0]
         places = [(message["source"], "callId"), (holder, "toolCallId")]
     if all(holder.get(key) == call_id for holder, key in places):
         return

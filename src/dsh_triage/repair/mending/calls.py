@@ -163,8 +163,8 @@ class _Step:
             "source": {"kind": "model", **latest_route(draft, entry)},
             "id": placeholders.message_id("reply", entry.seq),
         }
-        data: Object = {**self._place, "message": message} | ({"stream": []} if draft.version >= 2 else {})
-        envelope: Object = {"surfaceOp": "append"} | ({"sourceEventSeqs": []} if draft.version < 2 else {})
+        data: Object = {**self._place, "message": message} | ({} if draft.format.has_chunks else {"stream": []})
+        envelope: Object = {"surfaceOp": "append"} | ({"sourceEventSeqs": []} if draft.format.has_chunks else {})
         gap = draft.gap_before(entry, "assistant/message")
         if gap and content is streamed:
             reply = draft.rebuild("assistant/message", data, gap, LOST_REPLY, **envelope)
@@ -192,7 +192,7 @@ class _Step:
                 call_id = f"call_triage_{call.reply.seq}_{position}"
             elif earlier and not (earlier.result and self._order[earlier.result] < self._order[call.reply]):
                 call_id, repair = f"{call_id}_triage_{len(latest)}", REPEATED_ID
-            if not (is_text(name) or (name == "" and draft.version >= 3)):
+            if not (is_text(name) or (name == "" and not draft.format.is_closed)):
                 name = as_string(started.get("name")) or placeholders.UNKNOWN_TOOL
             if (call_id, name) != (call.block.get("id"), call.block.get("name")):
                 call.block.update(id=call_id, name=name)
@@ -230,6 +230,6 @@ class _Step:
 
     def _answer(self, call: _Call, end: Entry) -> None:
         seq = self._draft.new_seq()
-        data = self._place | placeholders.missing_result(self._draft.version, call.id, seq, call.start is not None)
+        data = self._place | placeholders.missing_result(self._draft.format, call.id, seq, call.start is not None)
         sources = {"sourceEventSeqs": [call.start.seq]} if call.start else {}
         self._draft.add("tool/result", data, end, NO_RESULT, seq, **sources, surfaceOp="append")

@@ -49,7 +49,7 @@ class _Compactions:
                 draft.drop(entry, COMPACTION)
                 return
             self._close(None)
-            if "compactionId" not in ids and ("compactionId" in data or draft.version):
+            if "compactionId" not in ids and ("compactionId" in data or not draft.format.has_early_forms):
                 following = next((each for each in draft.later(entry) if each.type in _TYPES), entry)
                 ids["compactionId"] = following.data().get("compactionId") or placeholders.message_id(entry.seq)
             draft.update(entry, COMPACTION, **ids, turn=self._turn)

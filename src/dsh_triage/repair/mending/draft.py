@@ -11,6 +11,7 @@ from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES
 from dsh_triage.log.writer import encode_row
 from dsh_triage.schema.event_types import RENAMED_IN_V1, SURFACE_TYPES
+from dsh_triage.schema.formats import format_of
 from dsh_triage.schema.values import Object, as_count, as_integer, as_object, as_string, parse_json
 
 GAP = "\0gap"
@@ -116,7 +117,7 @@ class Gap(Entry):
 
 class Draft:
     def __init__(self, version: int) -> None:
-        self.version = version
+        self.format = format_of(version)
         self.header = Entry(None, b"", {})
         self.end = Entry(None, b"", {})
         """The chain is a ring, and this is neither its first row nor its last but the link between them."""

@@ -57,10 +57,6 @@ _TELLTALES = {
 _LOOK_BACK = 5000
 
 
-def span_keys(version: int) -> tuple[str, str]:
-    return ("start", "end") if version < 3 else ("startSeq", "endSeq")
-
-
 def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
     """For the row that was last added to the draft. Its seq is left to `sequence`."""
     kind = entry.type
@@ -88,7 +84,7 @@ def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
         header = draft.header.value() if draft.header.raw else {}
         is_cut = header.get("isSeeded") is True and all(each.type != kind for each in draft.earlier(entry))
         draft.edit(entry, value := {**value, "data": {"inherited": True} if is_cut else {}}, LOST_PAYLOAD)
-    elif type(data) is not dict and known and (data is None or kind in _NEEDS_PAYLOAD or draft.version < 3):
+    elif type(data) is not dict and known and (data is None or kind in _NEEDS_PAYLOAD or draft.format.is_closed):
         _lose(draft, entry, LOST_PAYLOAD)
         return
     mended = _mended(draft, entry, value, known)
@@ -119,7 +115,7 @@ def _mended(draft: Draft, entry: Entry, value: Object, known: bool) -> Object:
     if sources is not ABSENT:
         is_reply = entry.type == "assistant/message"
         sound = [source for source in as_list(sources) if any(source_ranges([source]))]
-        if (is_reply and draft.version >= 2) or not (sound or (is_reply and sources == [])):
+        if (is_reply and not draft.format.has_chunks) or not (sound or (is_reply and sources == [])):
             del mended["sourceEventSeqs"]
         elif len(sound) < len(sources):
             mended["sourceEventSeqs"] = sound
@@ -132,8 +128,8 @@ def _created_at(draft: Draft) -> int:
 
 def _surface_operation(draft: Draft, entry: Entry, operation: object) -> object:
     if operation == "append" or entry.type == "assistant/message":
-        return operation if operation == "append" or (draft.version < 2 and type(operation) is dict) else "append"
-    start, end = span_keys(draft.version)
+        return operation if operation == "append" or (draft.format.has_chunks and type(operation) is dict) else "append"
+    start, end = draft.format.span_keys
     found = as_object(operation)
     ends = [as_count(found.get(key, found.get(other))) for key, other in (("startSeq", "start"), ("endSeq", "end"))]
     if None not in ends and found == {"op": "replace", start: ends[0], end: ends[1]}:
@@ -154,7 +150,7 @@ def _type_of(draft: Draft, entry: Entry, data: Object) -> str | None:
         return None
     for kind, keys in _TELLTALES.items():
         if data.keys() >= set(keys.split()):
-            return kind.replace("ptc-", "code-") if draft.version < 3 else kind
+            return kind.replace("tool/ptc-dispatch", draft.format.dispatch_type)
     for own_keys, family in (({"turn", "step"}, "step"), ({"compactionId", "turn"}, "compaction")):
         if data.keys() - {"error", "sourceCommandId"} == own_keys:
             pair = f"{family}/start", f"{family}/end"

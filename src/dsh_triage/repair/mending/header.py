@@ -27,16 +27,16 @@ _SIBLINGS_ASKED = 50
 def mend_header(draft: Draft, directory: Path) -> None:
     found = draft.header.value() if draft.header.raw else {}
     clues = _Clues(draft, directory, found)
-    keys = header_keys(draft.version)
+    keys = header_keys(draft.format.version)
     header = {key: field for key, field in found.items() if key in keys}
     for key, rule in keys.items():
         field = found.get(key, ABSENT)
         if not rule.accepts(field) and (rule.required or field is not ABSENT or not found or key == "cwd"):
             header[key] = clues.guesses[key]()
-    header["version"] = draft.version
+    header["version"] = draft.format.version
     if header["id"] != clues.named_id and (not header["id"] or clues.events_prefer_named_id(header["id"])):
         header["id"] = clues.named_id
-    if draft.version >= 2:
+    if draft.format.has_seed_marker:
         header["isSeeded"] = has_seed_marker(draft)
     header = known(**header)
     if header.keys() != found.keys() or any(
@@ -58,7 +58,7 @@ class _Clues:
         self.named_id = unescape(directory.name)
         self.guesses: dict[str, Callable[[], Any]] = {
             "type": lambda: "session",
-            "version": lambda: draft.version,
+            "version": lambda: draft.format.version,
             "id": lambda: self.named_id,
             "createdAt": self._created_at,
             "delegationDepth": lambda: int(self._is_subagent) + (as_count(self._parent[0].get("delegationDepth")) or 0),
@@ -112,7 +112,7 @@ class _Clues:
         bucket = self._directory.parent.name
         if bucket == NO_CWD_BUCKET or not is_bucket_name(bucket):
             return None
-        accepts = header_keys(self._draft.version)["cwd"].accepts
+        accepts = header_keys(self._draft.format.version)["cwd"].accepts
         if cwd := next((path for path in self._paths() if bucket_name(path) == bucket and accepts(path)), None):
             return cwd
         self._draft.note(HEADER, remark="The working directory is a guess from the bucket's name, where - may be /.")

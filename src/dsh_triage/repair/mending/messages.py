@@ -43,7 +43,7 @@ def latest_route(draft: Draft, entry: Entry) -> Object:
 class _Messages:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._version = draft.version
+        self._format = draft.format
         self._entry = draft.end
         self._repairs: list[Repair] = []
 
@@ -58,11 +58,11 @@ class _Messages:
                 if type(message) is dict:
                     self._message(message, as_string(message.get("role")) or "user", position)
         elif kind in _OTHER_CONTENT:
-            if self._version < 4:
+            if self._format.is_converted:
                 self._content(data, list)
         elif kind in MESSAGE_ROLES:
             self._surface_event(kind, data)
-        if kind.startswith("assistant/") and self._version >= 2 and type(data.get("stream")) is not list:
+        if kind.startswith("assistant/") and not self._format.has_chunks and type(data.get("stream")) is not list:
             self._set(data, "stream", [], STREAM_MISSING)
         if kind == "assistant/message" and data.get("usage", {}) is None:
             del data["usage"]
@@ -77,7 +77,7 @@ class _Messages:
 
     def _surface_event(self, kind: str, data: Object) -> None:
         flat = data.keys().isdisjoint(("id", "role", "message")) and "content" in data
-        if self._version == 0 and flat and not data.keys().isdisjoint(("source", "provenance", "callId")):
+        if self._format.has_early_forms and flat and not data.keys().isdisjoint(("source", "provenance", "callId")):
             self._content(data, list)  # An early form, which DSH completes itself.
             return
         if kind != "user/message" and type(data.get("message")) is not dict:
@@ -109,14 +109,14 @@ class _Messages:
             route = route if len(route) == 2 else latest_route(self._draft, self._entry) | route
             self._set(message, "source", {**source, "kind": "model", **route})
         elif kind == "plugin" and is_text(source.get("plugin")):
-            if self._version >= 4:
-                forced = placeholders.system_source(self._version) if role == "system" else {}
+            if not self._format.has_plugin_source:
+                forced = placeholders.system_source(self._format) if role == "system" else {}
                 self._set(message, "source", converted_source(source, role) | forced, RETIRED_SOURCE)
         elif role == "system":
-            self._set(message, "source", source | placeholders.system_source(self._version))
+            self._set(message, "source", source | placeholders.system_source(self._format))
         elif kind == "plugin" or not is_text(kind):
             copied = as_object(self._copy_of(message).get("source"))
-            named = placeholders.plugin_source(self._version, as_string(source.get("plugin")) or placeholders.UNKNOWN)
+            named = placeholders.plugin_source(self._format, as_string(source.get("plugin")) or placeholders.UNKNOWN)
             self._set(message, "source", copied if copied.get("kind") not in (None, "plugin") else source | named)
 
     def _result(self, data: Object, message: Object) -> None:
@@ -125,7 +125,7 @@ class _Messages:
         blocks = as_list(message.get("content"))
         only = as_object(blocks[0]) if len(blocks) == 1 else {}
         wrapper = only if only.get("type") == "tool-result" or "toolCallId" in only else None
-        if self._version >= 4:
+        if self._format.has_tool_role:
             holder = message
             for key, field in (wrapper or {}).items():
                 if key != "type":
@@ -136,7 +136,7 @@ class _Messages:
             }
             self._set(holder, "type", "tool-result")
             self._set(message, "content", [holder])
-        self._set(message, "role", "tool" if self._version >= 4 else "user")
+        self._set(message, "role", "tool" if self._format.has_tool_role else "user")
         self._set(message, "source", {**as_object(message.get("source")), "kind": "tool"})
         self._content(holder, list)
         if "error" in data or type(holder.get("isError", False)) is not bool:
@@ -160,7 +160,7 @@ class _Messages:
             return type(block.get("text")) is str
         if kind == "tool-call":
             return type(block.get("arguments")) is str
-        return is_text(kind) and kind != "tool-result" and (self._version >= 3 or kind in BLOCK_FIELDS)
+        return is_text(kind) and kind != "tool-result" and (not self._format.is_closed or kind in BLOCK_FIELDS)
 
     def _block(self, block: Any, twin: Any) -> list[Any]:
         if self._is_sound(block):

@@ -11,6 +11,7 @@ from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.draft import Draft, Entry, Repair
 from dsh_triage.repair.mending.messages import latest_route
+from dsh_triage.schema.formats import V0
 from dsh_triage.schema.shapes import Fault, Faults, OneOf, Path
 from dsh_triage.schema.values import ABSENT, Object, as_object, as_string, is_text
 
@@ -30,12 +31,12 @@ _MOST_EDITS = 200
 def mend_payloads(draft: Draft) -> None:
     for position, entry in enumerate(draft.entries({"request/header"})):
         _mend_request_header(draft, entry, is_first=not position)
-    needs_reasons = draft.version < 3 or any(draft.entries({"subagent/descriptor"}))
+    needs_reasons = draft.format.is_closed or any(draft.entries({"subagent/descriptor"}))
     for entry in draft.entries({"turn/end"}) if needs_reasons else ():
         if not is_text(as_object(entry.data().get("reason")).get("kind")):
             draft.update(entry, NULL_REASON, reason={"kind": "interrupted"})
-    if draft.version < 4:
-        for entry in draft.entries({"system/message"} if draft.version == 3 else None):
+    if draft.format.is_converted:
+        for entry in draft.entries(None if draft.format.is_closed else {"system/message"}):
             if entry.raw and entry.type != "assistant/chunk":
                 _conform(draft, entry)
 
@@ -61,7 +62,7 @@ def _mend_request_header(draft: Draft, entry: Entry, is_first: bool) -> None:
     kept = {key: True for key in ("reasoningEffort", "maxTokens") if defaults.get(key) is True and key in config}
     if "adapterDefaults" in header:
         header["adapterDefaults"] = kept
-    if draft.version >= 3:
+    if draft.format.has_system_message:
         for key in ("system", *(key for key in ("tools", "adapterDefaults") if not header.get(key))):
             header.pop(key, None)
     if value != entry.value():
@@ -69,11 +70,11 @@ def _mend_request_header(draft: Draft, entry: Entry, is_first: bool) -> None:
 
 
 def _faults(draft: Draft, value: Object) -> Faults:
-    if draft.version == 3:
+    if not draft.format.is_closed:
         return SYSTEM_MESSAGE.faults(value["data"])
     if value["type"] in CHUNK_TYPES:
         return PACKED_ROWS[value["type"]].fields["data"].faults(value["data"])
-    return stored_faults(draft.version, value)
+    return stored_faults(draft.format.version, value)
 
 
 def _conform(draft: Draft, entry: Entry) -> None:
@@ -123,7 +124,7 @@ def _edits(value: Object, fault: Fault) -> Iterator[tuple[Path, Any, Repair]]:
         if fault.rule == "old-source-kind" or (
             name not in ("user", "model", "tool", "plugin") and fault.kind != "value"
         ):
-            yield at, placeholders.plugin_source(0, name or placeholders.UNKNOWN), HOME_MADE_SOURCE
+            yield at, placeholders.plugin_source(V0, name or placeholders.UNKNOWN), HOME_MADE_SOURCE
         elif name == "plugin":
             yield (*at, "form"), ABSENT, BAD_MEMBER
     for depth in range(len(path), 0, -1):

@@ -4,6 +4,7 @@ from typing import Any
 
 from dsh_triage.log.old.v3 import SYSTEM_PROMPT_PLUGIN
 from dsh_triage.schema.event_types import NOT_STARTED_TEXT
+from dsh_triage.schema.formats import Format
 from dsh_triage.schema.values import Object
 
 UNKNOWN = "unknown"
@@ -19,23 +20,23 @@ def message_id(*parts: object) -> str:
     return "-".join(map(str, ("dsh-triage", *parts)))
 
 
-def plugin_source(version: int, plugin: str) -> Object:
-    return {"kind": "plugin", "plugin": plugin} if version < 4 else {"kind": f"plugin:{plugin}"}
+def plugin_source(form: Format, plugin: str) -> Object:
+    return {"kind": "plugin", "plugin": plugin} if form.has_plugin_source else {"kind": f"plugin:{plugin}"}
 
 
-def system_source(version: int) -> Object:
-    return plugin_source(version, SYSTEM_PROMPT_PLUGIN) if version < 4 else {"kind": "system-prompt"}
+def system_source(form: Format) -> Object:
+    return plugin_source(form, SYSTEM_PROMPT_PLUGIN) if form.has_plugin_source else {"kind": "system-prompt"}
 
 
-def tool_message(version: int, own_id: str, call_id: str, content: list[Any], is_error: bool) -> Object:
+def tool_message(form: Format, own_id: str, call_id: str, content: list[Any], is_error: bool) -> Object:
     result = {"toolCallId": call_id, "content": content, "isError": is_error}
     source = {"kind": "tool", "callId": call_id}
-    if version >= 4:
+    if form.has_tool_role:
         return {"role": "tool", "source": source, **result, "id": own_id}
     return {"source": source, "content": [{"type": "tool-result", **result}], "role": "user", "id": own_id}
 
 
-def missing_result(version: int, call_id: str, seq: int, started: bool) -> Object:
+def missing_result(form: Format, call_id: str, seq: int, started: bool) -> Object:
     """The `message` and `error` with which DSH itself closes a call. It dictates the text for one never started."""
     if started:
         block = text("the log has no result for this call, so its outcome is unknown.")
@@ -44,6 +45,6 @@ def missing_result(version: int, call_id: str, seq: int, started: bool) -> Objec
         block = {"type": "text", "text": NOT_STARTED_TEXT}
         error = {"name": "ToolNotStartedError", "code": "TOOL_NOT_STARTED"}
     return {
-        "message": tool_message(version, f"{INTERRUPTED_ID}{call_id}-{seq}", call_id, [block], True),
+        "message": tool_message(form, f"{INTERRUPTED_ID}{call_id}-{seq}", call_id, [block], True),
         "error": error,
     }

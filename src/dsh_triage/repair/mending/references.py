@@ -52,8 +52,8 @@ def mend_deliveries(draft: Draft) -> None:
         else:
             claimed = as_count(entry.data().get("sessionFormatVersion", 0))
             if claimed is None:
-                draft.update(entry, DELIVERY, sessionFormatVersion=draft.version)
-            if claimed in (None, draft.version):
+                draft.update(entry, DELIVERY, sessionFormatVersion=draft.format.version)
+            if claimed in (None, draft.format.version):
                 draft.update(entry, DELIVERY, sessionId=header["id"])
 
 

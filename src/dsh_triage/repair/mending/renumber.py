@@ -9,7 +9,6 @@ from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.mending.draft import GAP, MESSAGE_TYPES, SEED_CUT, Draft, Entry, Repair
-from dsh_triage.repair.mending.envelope import span_keys
 from dsh_triage.schema.references import REFERENCE_PATHS, map_references
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 
@@ -81,7 +80,7 @@ class _Numbering:
                 del moved["sourceEventSeqs"]
         if entry.replaces and entry.type in MESSAGE_TYPES:
             operation = value["surfaceOp"]
-            ends = {key: self._find(operation[key]) for key in span_keys(self._draft.version) if key in operation}
+            ends = {key: self._find(operation[key]) for key in self._draft.format.span_keys if key in operation}
             moved["surfaceOp"] = {**operation, **ends}
         if type(value.get("data")) is dict:
             moved["data"] = self._moved_payload(entry, value["data"])
@@ -101,7 +100,7 @@ class _Numbering:
 
     def _moved_watermark(self, data: Object) -> Object:
         # A marker from before a conversion counts in the seqs of the older format.
-        if as_count(data.get("sessionFormatVersion", 0)) != self._draft.version:
+        if as_count(data.get("sessionFormatVersion", 0)) != self._draft.format.version:
             return data
         through = self._find(data.get("throughSeq"))
         return {**data, "throughSeq": self.next - 1 if through is None else through}

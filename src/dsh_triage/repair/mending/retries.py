@@ -42,8 +42,8 @@ def mend_retries(draft: Draft) -> None:
             used.add(own_id)
             fields: Object = {"retryId": own_id, "retry": count + 1}
             limit = as_count(data.get("maxRetries"))
-            raised = {"maxRetries": count + 1} if limit and limit <= count and draft.version < 3 else {}
-            if "retryId" not in data and draft.version == 0:
+            raised = {"maxRetries": count + 1} if limit and limit <= count and draft.format.is_closed else {}
+            if "retryId" not in data and draft.format.has_early_forms:
                 del fields["retryId"]  # An early form, for which DSH makes one up.
             draft.update(entry, RETRY_CHAIN, **fields, **raised, provider=provider or data.get("provider"))
             waiting[said] = {**fields, "turn": entry.turn, "step": entry.step}

@@ -21,7 +21,7 @@ def _is_finish(entry: Entry) -> bool:
 def chunks_before(draft: Draft, reply: Entry) -> list[Entry]:
     """The chunk rows that DSH takes for this reply's stream."""
     chunks: list[Entry] = []
-    for entry in draft.earlier(reply) if draft.version < 2 else ():
+    for entry in draft.earlier(reply) if draft.format.has_chunks else ():
         if entry.type in _ENDS_ATTEMPT or (chunks and _is_finish(entry)):
             break
         if entry.type in CHUNK_TYPES:
@@ -52,7 +52,7 @@ def finished_blocks(draft: Draft, reply: Entry) -> list[Object]:
 
 def mend_chunk_references(draft: Draft) -> None:
     gaps: list[Gap] = []
-    for entry in draft.entries({GAP, "assistant/message"}) if draft.version < 2 else ():
+    for entry in draft.entries({GAP, "assistant/message"}) if draft.format.has_chunks else ():
         if isinstance(entry, Gap):
             gaps.append(entry)
             continue
@@ -77,7 +77,7 @@ def restore_usage(draft: Draft, reply: Entry) -> bool:
 
 
 def drop_stream(draft: Draft, reply: Entry) -> None:
-    if draft.version >= 2:
+    if not draft.format.has_chunks:
         draft.update(reply, BAD_STREAM, stream=[])
         return
     for chunk in chunks_before(draft, reply):

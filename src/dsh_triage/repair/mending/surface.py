@@ -3,7 +3,7 @@
 from dsh_triage.log.messages import message_of, result_of
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.draft import MESSAGE_TYPES, Draft, Entry, Repair
-from dsh_triage.repair.mending.envelope import ENVELOPE, span_keys
+from dsh_triage.repair.mending.envelope import ENVELOPE
 from dsh_triage.repair.mending.renumber import cited_seqs
 from dsh_triage.schema.values import Object, as_count, as_list, as_object
 
@@ -17,7 +17,7 @@ _SPANS = frozenset({"compaction/prune", "compaction/summary"})
 def mend_system_head(draft: Draft) -> None:
     first = next(draft.entries(MESSAGE_TYPES), None)
     system = next(draft.entries({"system/message"}), None)
-    if draft.version < 3 or first is None or first is system:
+    if not draft.format.has_system_message or first is None or first is system:
         return
     step = next((entry for entry in draft.earlier(first) if entry.type.startswith("step/")), None)
     if step is None or step.type != "step/start":
@@ -26,7 +26,7 @@ def mend_system_head(draft: Draft) -> None:
         draft.move(system, first, SYSTEM_HEAD)
     elif system or draft.gap_before(first, "system/message"):
         # DSH puts its prompt in the place of an empty head, as it does in a converted log.
-        source = placeholders.system_source(draft.version)
+        source = placeholders.system_source(draft.format)
         message = {"role": "system", "content": [], "source": source, "id": placeholders.message_id("placeholder")}
         data = {"turn": step.turn, "step": step.step, "message": message}
         draft.add("system/message", data, first, SYSTEM_HEAD, surfaceOp="append")
@@ -96,7 +96,7 @@ class _Surface:
 
     def _replace(self, entry: Entry) -> None:
         draft, value = self._draft, entry.value()
-        start, end = span_keys(draft.version)
+        start, end = draft.format.span_keys
         cited, operation = cited_seqs(value), value["surfaceOp"]
         span = self._span([operation.get(start), operation.get(end)], list(cited), entry.type != "user/message")
         replaced = self._nodes[span] if span else []
@@ -135,7 +135,7 @@ class _Surface:
         message, shorter = message_of("tool/result", original), message_of("tool/result", pruned)
         if not (message and shorter):
             return pruned
-        if self._draft.version < 4:
+        if not self._draft.format.has_tool_role:
             message, shorter = message["content"][0], shorter["content"][0]
         message["content"] = shorter["content"]
         return original

@@ -55,7 +55,7 @@ class _Turns:
         self._unused: list[Entry] = []
         self._taken: set[Entry] = set()
         self._system = ""
-        self._head_is_due = draft.version < 3 or any(draft.entries({"system/message"}))
+        self._head_is_due = not draft.format.has_system_message or any(draft.entries({"system/message"}))
 
     def run(self) -> None:
         rows = list(self._draft.entries())
@@ -116,7 +116,9 @@ class _Turns:
     def _conversion_closes_turn(self, start: Entry) -> bool:
         """In an old log DSH itself closes a turn that a newly queued prompt interrupts."""
         turn, key = self._turn, ("turn/end", self._turn.said)
-        if self._draft.version >= 4 or self._step.is_open or turn.end or key in self._coming or key in self._spare:
+        if not self._draft.format.is_converted or self._step.is_open or turn.end:
+            return False
+        if key in self._coming or key in self._spare:
             return False
         queued = start.previous.data() if start.previous.type == "agent/inbox/spliced" else {}
         restarts = queued.get("target") == "next-turn" and bool(queued.get("inserted"))
@@ -150,7 +152,7 @@ class _Turns:
 
     def _wants_a_step(self, entry: Entry) -> bool:
         """The system prompt heads the surface from inside a step, and before v3 it is part of the request header."""
-        if entry.type == "request/header" and self._draft.version < 3:
+        if entry.type == "request/header" and not self._draft.format.has_system_message:
             before, self._system = self._system, as_string(as_object(entry.data().get("header")).get("system"))
             return before != self._system
         return self._head_is_due and entry.type in MESSAGE_TYPES
@@ -190,7 +192,7 @@ class _Turns:
     def _open_step(self, at: Entry, said: Place, stored: Entry | None, repair: Repair = NEVER_STARTED) -> None:
         self._step = _Scope(said, self._step.number + 1)
         self._turn.has_content = True
-        self._head_is_due &= self._draft.version >= 3
+        self._head_is_due &= self._draft.format.has_system_message
         self._put("step/start", self._step, at, stored, repair)
 
     def _close_step(self, at: Entry, stored: Entry | None = None) -> None:

@@ -1,10 +1,13 @@
 """Event types that the log's format does not know."""
 
+from functools import cache
+
 from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.old.v3_rows import V3_TYPES
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.mending.draft import Draft, Repair
 from dsh_triage.schema.event_types import KNOWN_TYPES
+from dsh_triage.schema.formats import Format
 from dsh_triage.text import safe_line
 
 MARK_IGNORABLE = Repair(
@@ -16,20 +19,21 @@ REMOVE_UNKNOWN = Repair(
 )
 
 
-def known_types(version: int) -> frozenset[str]:
-    if version >= 3:
-        return KNOWN_TYPES if version > 3 else V3_TYPES
-    early = {"steering/message"} if version == 0 else set()
-    return frozenset({*PAYLOADS[version], *(CHUNK_TYPES if version < 2 else ()), *early})
+@cache
+def known_types(form: Format) -> frozenset[str]:
+    if not form.is_closed:
+        return V3_TYPES if form.is_converted else KNOWN_TYPES
+    early = {"steering/message"} if form.has_early_forms else set()
+    return frozenset({*PAYLOADS[form.version], *(CHUNK_TYPES if form.has_chunks else ()), *early})
 
 
 def mend_unknown_types(draft: Draft) -> None:
-    known = known_types(draft.version)
+    known = known_types(draft.format)
     for entry in draft.entries():
         if entry.type in known or not entry.raw:
             continue
         remark = f"Type: {safe_line(entry.type, 80)}"
-        if draft.version < 3:
+        if draft.format.is_closed:
             draft.drop(entry, REMOVE_UNKNOWN)
             draft.note(REMOVE_UNKNOWN, remark=remark)
         elif "ignorable" not in (value := entry.value()):
