@@ -2,6 +2,7 @@
 
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.repair.plan import apply_repair, plan_repair
+from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log
 
@@ -41,6 +42,25 @@ def busy(compacted=False):
                 log.compact("Files were read.")
             log.say(f"Done {turn}.")
     return log
+
+
+def rewind(log, taken_back, content=()):
+    """A plugin's marker, in the form that DSH accepts."""
+    message = {"id": log.new_id(), "role": "user", "content": list(content), "source": {"kind": "runtime-context"}}
+    return log.replace("user/message", message, taken_back)
+
+
+def seen_by_the_model(events):
+    """The content of each message on the surface, from events that DSH has read."""
+    surface = []
+    for event in events:
+        if event["type"] in SURFACE_TYPES:
+            start = end = len(surface)
+            if (operation := event["surfaceOp"]) != "append":
+                seqs = [each["seq"] for each in surface]
+                start, end = seqs.index(operation["startSeq"]), seqs.index(operation["endSeq"])
+            surface[start : end + 1] = [event]
+    return [event["data"].get("message", event["data"])["content"] for event in surface]
 
 
 def in_format(log, version):

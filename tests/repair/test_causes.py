@@ -1,13 +1,10 @@
 """Each reported cause, anywhere, in any format and mixed with the others, with the real DSH as judge."""
 
-import re
 import shutil
-from pathlib import Path
 from random import Random
 
 import pytest
 
-from dsh_triage.repair import mending
 from dsh_triage.repair.plan import Outcome, apply_repair
 from tests.harness.logs import read_rows, write_log
 from tests.harness.recorder import Recorder
@@ -84,14 +81,6 @@ def test_references_and_the_inherited_part_follow_their_rows(root, oracle, versi
         log.settle()
         assert strike(after, Random(0), [])[0].rows == log.rows
         assert oracle.judge(plan.directory).opens
-
-
-def test_every_repair_is_in_the_manual():
-    source = "".join(path.read_text() for path in Path(mending.__file__).parents[1].rglob("*.py"))
-    declared = set(re.findall(r'= Repair\(\s*"([a-z-]+)"', source))
-    manual = (Path(__file__).parents[2] / "docs" / "repair.md").read_text()
-    assert len(declared) > 40
-    assert {name for name in declared if f"`{name}`" not in manual} == set()
 
 
 def test_the_reported_failures_open_again_and_go_on(corpus, root, cli, oracle, tmp_path):

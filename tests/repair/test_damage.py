@@ -73,8 +73,23 @@ def test_a_lost_line_that_other_rows_prove_is_no_loss(root, version, kind):
     assert timeless(repaired(root, rows)[1]) == timeless(healthy)
 
 
-@pytest.mark.parametrize("version", [0, 4])
-@pytest.mark.parametrize(("kind", "nth"), [("tool/result", 0), ("assistant/message", 1), ("request/context", 0)])
+@pytest.mark.parametrize("nth", [0, 1])
+def test_a_lost_reply_is_restored_from_its_chunks(root, oracle, nth):
+    healthy = in_format(short(), 0)
+    rows = deepcopy(healthy)
+    del rows[find(rows, "assistant/message", nth)]
+    plan, after = repaired(root, rows)
+    assert spoken(after[1:]) == spoken(healthy[1:])
+    assert oracle.judge(plan.directory).verdict == "opens"
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "nth"),
+    [
+        (4, "assistant/message", 1),
+        *((version, kind, 0) for version in (0, 4) for kind in ("tool/result", "request/context")),
+    ],
+)
 def test_any_other_lost_line_needs_allow_loss(root, oracle, version, kind, nth):
     rows = in_format(short(), version)
     del rows[find(rows, kind, nth)]

@@ -9,6 +9,13 @@ from dsh_triage.repair.mending.draft import DISPATCHES, Draft, Entry, Repair
 from dsh_triage.repair.mending.streams import chunks_before, stream_parts
 from dsh_triage.schema.values import Object, as_object, as_string, is_text
 
+CLOSER_ID = Repair(
+    "not-started-result",
+    "A result that calls its call not started gets the id that DSH demands or, if the call did start, no error code.",
+    ("fork-result", "old-repair-id"),
+)
+
+_FORKED_ID = "forked-tool-result-"
 MENTIONING = DISPATCHES | {"job/registered", "job/settled", "approval/asked", "deliverables/presented"}
 
 
@@ -22,20 +29,24 @@ def _streamed_calls(data: Object) -> Iterator[tuple[str, Object]]:
             yield repr(part.get("index")), part
 
 
-def rename_calls(draft: Draft, reply: Entry, position: int, call: Object, repair: Repair) -> None:
-    """Give the call at this position in a reply, and its pieces in the reply's stream, the id and name of `call`."""
-    indexes: dict[str, int] = {}
+def rename_calls(draft: Draft, reply: Entry, calls: Mapping[int, tuple[Object, Repair]]) -> None:
+    """Give the calls at these positions in a reply, and their pieces in its stream, these ids and names."""
+    positions: dict[str, int] = {}
     for entry in [*chunks_before(draft, reply), reply]:
         value = entry.value()
         data = value["data"]
-        holders = [held for index, held in _streamed_calls(data) if indexes.setdefault(index, len(indexes)) == position]
+        holders = [(positions.setdefault(index, len(positions)), held) for index, held in _streamed_calls(data)]
         if entry is reply:
-            holders.append(blocks_of((as_object(data.get("message")) or data).get("content"), "tool-call")[position])
-        for holder in holders:
-            holder["id"] = call["id"]
-            if "name" in holder or "arguments" in holder:
-                holder["name"] = call["name"]
-        if holders and value != entry.value():
+            holders += enumerate(blocks_of((as_object(data.get("message")) or data).get("content"), "tool-call"))
+        repairs = []
+        for position, holder in holders:
+            if position in calls:
+                call, repair = calls[position]
+                keys = ("id", "name") if "name" in holder or "arguments" in holder else ("id",)
+                if any(holder.get(key) != call[key] for key in keys):
+                    holder.update({key: call[key] for key in keys})
+                    repairs.append(repair)
+        for repair in dict.fromkeys(repairs):
             draft.edit(entry, value, repair)
 
 
@@ -64,6 +75,23 @@ def rename_result(draft: Draft, result: Entry, value: Object, call_id: str, repa
     if (own_id := as_string(message.get("id"))).startswith(placeholders.INTERRUPTED_ID):
         message["id"] = f"{placeholders.INTERRUPTED_ID}{call_id}-{own_id.rpartition('-')[2]}"
     draft.edit(result, value, repair)
+
+
+def mend_closer(draft: Draft, result: Entry, call_id: str, *, was_started: bool) -> None:
+    """DSH dictates the id of a result which says that its call never started."""
+    if b"TOOL_NOT_STARTED" not in result.raw:
+        return
+    value = result.value()
+    data = value["data"]
+    message = as_object(data.get("message"))
+    own_id = as_string(message.get("id"))
+    if not message or as_object(data.get("error")).get("code") != "TOOL_NOT_STARTED":
+        return
+    if own_id.startswith(_FORKED_ID) and not draft.format.is_converted:
+        draft.update(result, CLOSER_ID, message={**message, "id": f"{_FORKED_ID}{call_id}-{result.seq}"})
+    elif was_started and draft.format.is_closed and not own_id.startswith(placeholders.INTERRUPTED_ID):
+        del data["error"]
+        draft.edit(result, value, CLOSER_ID)
 
 
 def rename_mention(draft: Draft, entry: Entry, names: Mapping[str, tuple[str, Repair]]) -> None:

@@ -1,15 +1,23 @@
 """Tool calls: each is advertised by a reply under an id of its own, started once, and answered once."""
 
+from collections import defaultdict, deque
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.repair.mending import placeholders
-from dsh_triage.repair.mending.call_ids import rename_calls, rename_mentions, rename_result, rename_unanswered_chunks
+from dsh_triage.repair.mending.call_ids import (
+    mend_closer,
+    rename_calls,
+    rename_mentions,
+    rename_result,
+    rename_unanswered_chunks,
+)
 from dsh_triage.repair.mending.draft import Draft, Entry, Repair
-from dsh_triage.repair.mending.messages import latest_route
 from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT, REPEATED_EVENT
 from dsh_triage.repair.mending.renumber import cited_seqs
+from dsh_triage.repair.mending.replies import add_reply
 from dsh_triage.repair.mending.sequence import CLOSERS_RACE, is_closing_result
 from dsh_triage.repair.mending.streams import finished_blocks
 from dsh_triage.schema.values import Object, as_object, as_string, is_text
@@ -18,7 +26,6 @@ EMPTY_ID = Repair("empty-call-id", "A tool call that has no id is given one, in 
 REPEATED_ID = Repair("repeated-call-id", "The second of two calls with one id is given its own, in all its rows.")
 NO_RESULT = Repair("call-without-result", "A call that was never answered gets a placeholder result.")
 CALL_FIELDS = Repair("call-fields", "A call's start, or a field of it or of its result, is restored from the reply.")
-LOST_REPLY = Repair("lost-reply", "A call whose reply is lost gets a placeholder reply that makes it.")
 
 
 @dataclass(slots=True)
@@ -52,6 +59,10 @@ def _content_of(reply: Object) -> Any:
     return (as_object(reply.get("message")) or reply).get("content")
 
 
+def _what(call: Object) -> tuple[str, str]:
+    return repr(call.get("name")), repr(call.get("arguments"))
+
+
 class _Step:
     def __init__(self, draft: Draft, rows: list[Entry]) -> None:
         self._draft = draft
@@ -64,12 +75,13 @@ class _Step:
             if entry.type in ("assistant/message", "tool/call", "tool/result") and not entry.replaces
         }
         self._restore_streamed_calls()
-        self._calls = [
-            _Call(entry, block)
-            for entry, value in self._values.items()
-            if entry.type == "assistant/message"
-            for block in blocks_of(_content_of(value["data"]), "tool-call")
-        ]
+        self._calls: list[_Call] = []
+        self._awaiting: dict[tuple[str, Hashable], deque[_Call]] = defaultdict(deque)
+        self._started: dict[Hashable, Entry] = {}
+        self._answered: dict[str, _Call] = {}
+        for entry, value in self._values.items():
+            if entry.type == "assistant/message":
+                self._expect(entry, _content_of(value["data"]))
 
     def _restore_streamed_calls(self) -> None:
         """A call that was started may be gone from its reply, and still be in the reply's stream."""
@@ -79,13 +91,13 @@ class _Step:
             for entry, value in self._values.items()
             if entry.type == "assistant/message"
         }
-        made = [block.get("id") for content in replies.values() for block in blocks_of(content, "tool-call")]
+        made = [as_string(block.get("id")) for content in replies.values() for block in blocks_of(content, "tool-call")]
         if len(made) >= len(starts):
             return
-        wanted = [start.get("callId") for start in starts if start.get("callId") not in made]
+        wanted = {as_string(start.get("callId")) for start in starts}.difference(made)
         for reply, content in replies.items():
             streamed = blocks_of(finished_blocks(self._draft, reply), "tool-call")
-            lost = [(at, block) for at, block in enumerate(streamed) if block.get("id") in wanted]
+            lost = [(at, block) for at, block in enumerate(streamed) if as_string(block.get("id")) in wanted]
             if lost and type(content) is list:
                 first = next((at for at, block in enumerate(content) if block in streamed), len(content))
                 for at, block in lost:
@@ -99,89 +111,89 @@ class _Step:
         self._settle_ids()
         rename_unanswered_chunks(self._draft, self._rows, EMPTY_ID)
         for call in self._calls:
+            if call.result:
+                mend_closer(self._draft, call.result, call.id, was_started=call.start is not None)
             self._put_in_order(call)
             if call.result is None and end is not None:
                 self._answer(call, end)
 
     def _match_start(self, entry: Entry, value: Object) -> None:
         data = value["data"]
-        call_id = as_string(data.get("callId"))
-
-        def likeness(call: _Call) -> int:
-            alike = all(call.block.get(key) == data.get(key) for key in ("name", "arguments"))
-            return 2 * (call.id == call_id) + alike
-
-        waiting = [call for call in self._calls if call.start is None]
-        best = max(waiting, key=likeness, default=None)
-        twin = next((call.start for call in self._calls if call.start and likeness(call) == 3), None)
-        if twin and not (best and likeness(best) == 3):
+        call_id, what = as_string(data.get("callId")), _what(data)
+        call = self._first((call_id, what), "start")
+        if call is None and (twin := self._started.get((call_id, what))):
             self._draft.drop(entry, REPEATED_EVENT, twin)
-        elif best and likeness(best):
-            best.start = entry
-        else:
-            self._advertise(entry, call_id, data).start = entry
+            return
+        call = call or self._first(call_id, "start") or self._first(what, "start")
+        call = call or self._advertise(entry, call_id, data)
+        call.start = entry
+        self._started.setdefault((call.id, _what(call.block)), entry)
+        self._awaiting["result", entry.seq].append(call)
+        if call_id != call.id:
+            self._awaiting["result", call_id].append(call)
 
     def _match_result(self, entry: Entry, value: Object) -> None:
-        data, cited = value["data"], cited_seqs(value)
-        ids = {
-            result_of(data).call_id,
-            as_string(as_object(as_object(data.get("message")).get("source")).get("callId")),
-        }
-
-        def likeness(call: _Call) -> tuple[bool, bool]:
-            started_as = as_string(self._values[call.start]["data"].get("callId")) if call.start else None
-            return call.id in ids or started_as in ids, call.start is not None and call.start.seq in cited
-
-        best = max((call for call in self._calls if call.result is None), key=likeness, default=None)
-        if best is None or not any(likeness(best)):
-            best = next((call for call in self._calls if call.result and likeness(call)[0]), None)
-            if best and is_closing_result(entry):
+        data = value["data"]
+        source = as_object(as_object(data.get("message")).get("source"))
+        ids = list(dict.fromkeys((result_of(data).call_id, as_string(source.get("callId")))))
+        cited = [call for seq in cited_seqs(value) if (call := self._first(seq, "result"))]
+        named = [call for call_id in ids if (call := self._first(call_id, "result"))]
+        both = [call for call in cited if not self._ids_of(call).isdisjoint(ids)]
+        call = next(iter(both or named or cited), None)
+        if call is None:
+            call = next((self._answered[call_id] for call_id in ids if call_id in self._answered), None)
+            if call and is_closing_result(entry):
                 self._draft.drop(entry, CLOSERS_RACE)
                 return
-            if best and best.result and is_closing_result(best.result):
-                self._draft.drop(best.result, CLOSERS_RACE)
+            if call and call.result and is_closing_result(call.result):
+                self._draft.drop(call.result, CLOSERS_RACE)
             else:
-                best = self._advertise(entry, max(ids), {})
-        best.result = entry
+                call = self._advertise(entry, max(ids), {})
+        call.result = entry
+        for call_id in self._ids_of(call):
+            self._answered.setdefault(call_id, call)
+
+    def _ids_of(self, call: _Call) -> set[str]:
+        return {call.id, as_string(self._values[call.start]["data"].get("callId"))} if call.start else {call.id}
+
+    def _expect(self, reply: Entry, content: Any) -> list[_Call]:
+        calls = [_Call(reply, block) for block in blocks_of(content, "tool-call")]
+        self._calls += calls
+        for call in calls:
+            for key in ((call.id, _what(call.block)), call.id, _what(call.block)):
+                self._awaiting["start", key].append(call)
+            self._awaiting["result", call.id].append(call)
+        return calls
+
+    def _first(self, key: Hashable, part: Literal["start", "result"]) -> _Call | None:
+        """The earliest call with this id, this name and arguments, or this seq of its start, that lacks the part."""
+        calls = self._awaiting.get((part, key))
+        while calls and (calls[0].start if part == "start" else calls[0].result):
+            calls.popleft()
+        return calls[0] if calls else None
 
     def _advertise(self, entry: Entry, call_id: str, call: Object) -> _Call:
-        """A reply for a call that has none. In v0 and v1 its chunks may still hold it."""
-        draft = self._draft
+        """A reply for a call that has none."""
         block = {
             "type": "tool-call",
             "id": call_id,
             "name": as_string(call.get("name")) or placeholders.UNKNOWN_TOOL,
             "arguments": as_string(call.get("arguments")) or "{}",
         }
-        streamed = finished_blocks(draft, entry)
-        content = (
-            streamed if block in streamed else [placeholders.text("the reply that made this call is lost."), block]
-        )
-        message = {
-            "role": "assistant",
-            "content": content,
-            "source": {"kind": "model", **latest_route(draft, entry)},
-            "id": placeholders.message_id("reply", entry.seq),
-        }
-        data: Object = {**self._place, "message": message} | ({} if draft.format.has_chunks else {"stream": []})
-        envelope: Object = {"surfaceOp": "append"} | ({"sourceEventSeqs": []} if draft.format.has_chunks else {})
-        gap = draft.gap_before(entry, "assistant/message")
-        if gap and content is streamed:
-            reply = draft.rebuild("assistant/message", data, gap, LOST_REPLY, **envelope)
-        else:
-            reply = draft.add("assistant/message", data, entry, LOST_REPLY, **envelope)
-        if not gap and content is not streamed:
-            draft.missing["reply"] += 1
+        content = finished_blocks(self._draft, entry)
+        streamed = next((each for each in blocks_of(content, "tool-call") if each.get("id") == call_id), None)
+        if streamed is None:
+            content = [placeholders.text("the reply that made this call is lost."), block]
+        reply = add_reply(self._draft, entry, self._place, content, is_restored=streamed is not None)
         self._order[reply] = self._order[entry] - 0.5
-        calls = [_Call(reply, each) for each in blocks_of(content, "tool-call")]
-        self._calls += calls
-        return next(each for each in calls if each.block == block)
+        return next(each for each in self._expect(reply, content) if each.block is (streamed or block))
 
     def _settle_ids(self) -> None:
         draft = self._draft
         latest: dict[str, _Call] = {}
         renamed: dict[Entry, tuple[str, str, Repair]] = {}
         positions: dict[Entry, int] = {}
+        mended: dict[Entry, dict[int, tuple[Object, Repair]]] = defaultdict(dict)
         for call in self._calls:
             position = positions[call.reply] = positions.get(call.reply, -1) + 1
             started = self._values[call.start]["data"] if call.start else {}
@@ -196,7 +208,7 @@ class _Step:
                 name = as_string(started.get("name")) or placeholders.UNKNOWN_TOOL
             if (call_id, name) != (call.block.get("id"), call.block.get("name")):
                 call.block.update(id=call_id, name=name)
-                rename_calls(draft, call.reply, position, call.block, repair)
+                mended[call.reply][position] = (call.block, repair)
             latest[call_id] = call
             fields = {"callId": call_id, "name": name, "arguments": call.block.get("arguments")}
             if call.start:
@@ -205,6 +217,8 @@ class _Step:
                 renamed[call.start] = (as_string(started.get("callId")), call_id, repair)
             if call.result:
                 rename_result(draft, call.result, self._values[call.result], call_id, repair)
+        for reply, calls in mended.items():
+            rename_calls(draft, reply, calls)
         if any(old != new for old, new, _ in renamed.values()):
             rename_mentions(draft, self._rows, renamed)
 

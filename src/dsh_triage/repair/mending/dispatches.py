@@ -1,5 +1,7 @@
 """Calls made from model-written code: each has its own id, one start, and at most one result that repeats the start."""
 
+from collections import defaultdict
+
 from dsh_triage.repair.mending.call_ids import MENTIONING, rename_mention
 from dsh_triage.repair.mending.draft import DISPATCHES, Draft, Entry, Repair
 from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT
@@ -23,6 +25,7 @@ class _Dispatches:
         self._roots: dict[str, str] = {}
         self._open: dict[Entry, tuple[str, Object]] = {}
         """The starts that await a result, with the id that each had and the fields that it has now."""
+        self._open_by_id: dict[str, list[Entry]] = defaultdict(list)
         self._early: dict[str, Entry] = {}
         self._latest_call = ""
 
@@ -57,6 +60,7 @@ class _Dispatches:
         self._names[said] = (own_id, REPEATED_SUB_CALL)
         self._roots[own_id] = root
         self._open[entry] = (said, entry.data())
+        self._open_by_id[said].append(entry)
         if result:
             self._settle(result)
 
@@ -69,13 +73,15 @@ class _Dispatches:
             same_id = said == as_string(data.get("subCallId"))
             return 2 * same_id + alike if same_id or not (said and is_text(data.get("subCallId"))) else 0
 
-        start = max(self._open, key=likeness, default=None)
+        namesakes = self._open_by_id[as_string(data.get("subCallId"))]
+        start = max(namesakes or self._open, key=likeness, default=None)
         if start is None or not likeness(start):
             if earlier := self._early.get(own_id := as_string(data.get("subCallId"))):
                 self._rebuild_start(earlier)
             self._early[own_id] = entry
             return
         said, fields = self._open.pop(start)
+        self._open_by_id[said].remove(start)
         if lost := {key: data[key] for key in _SHARED if key in data and key not in fields}:
             self._draft.update(start, DISPATCH_FIELDS, **lost)
         repair = DISPATCH_FIELDS if said == fields["subCallId"] else REPEATED_SUB_CALL

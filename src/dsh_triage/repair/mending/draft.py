@@ -6,7 +6,6 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES
 from dsh_triage.log.writer import encode_row
@@ -21,11 +20,6 @@ DISPATCHES = frozenset(f"tool/{family}-dispatch{end}" for family in ("ptc", "cod
 MESSAGE_TYPES = SURFACE_TYPES | {"steering/message"}
 STEP_CONTENT = (SURFACE_TYPES - {"user/message"}) | CHUNK_TYPES | {"assistant/attempt", "tool/call", "llm/retry"}
 """The types that name the turn and step they belong to."""
-BOOKKEEPING = frozenset(
-    {"request/context", "llm/retry", "llm/retry-started", "session/title", "session/title-llm-request"}
-    | {"subagent/catalog", "compaction/prune", "job/registered", "job/settled", MARKER}
-)
-"""The types that hold nothing that was said and nothing that limits the agent. To do without one is no loss."""
 
 _NEW_SEQS = 2**52
 _GAP_REACH = 50
@@ -129,6 +123,10 @@ class Draft:
         """For the seq of a dropped repeat, the seq of the row that it repeated."""
         self.missing: Counter[str] = Counter()
         """How much was lost before the repair, by noun."""
+        self.remains: dict[Entry, Entry] = {}
+        """For the gap that a broken line leaves, the row that can be made of what is left of it."""
+        self.hidden: set[Entry] = set()
+        """Messages that a replacement now covers, although it did not name them."""
         self.revision = 0
         self._added = 0
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Finding
 from dsh_triage.log.messages import source_kind
 from dsh_triage.log.reader import Log
@@ -20,32 +21,36 @@ from dsh_triage.repair.mending import conversation
 from dsh_triage.repair.mending.account import Applied, Loss, account_of
 from dsh_triage.repair.mending.bitrot import FLIPPED_BIT, restore_flipped_bits
 from dsh_triage.repair.mending.calls import mend_calls
+from dsh_triage.repair.mending.chunks import mend_chunk
 from dsh_triage.repair.mending.clock import move_by_time
 from dsh_triage.repair.mending.compaction import COMPACTION, mend_compactions
-from dsh_triage.repair.mending.conversation import SPOKEN_TYPES, Conversation
+from dsh_triage.repair.mending.conversation import SPOKEN_TYPES, Conversation, History
 from dsh_triage.repair.mending.dispatches import mend_dispatches
-from dsh_triage.repair.mending.draft import BOOKKEEPING, BRACKETS, GAP, Draft, Entry, Gap, Repair
+from dsh_triage.repair.mending.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
 from dsh_triage.repair.mending.header import has_seed_marker, mend_header
 from dsh_triage.repair.mending.inbox import mend_inbox
-from dsh_triage.repair.mending.lines import REFRAME, read_draft
+from dsh_triage.repair.mending.lines import REFRAME, read_draft, restore_cut_rows
 from dsh_triage.repair.mending.messages import mend_messages
 from dsh_triage.repair.mending.misplaced import drop_repeated_events, move_misplaced_events
 from dsh_triage.repair.mending.payloads import NULL_REASON, mend_payloads
 from dsh_triage.repair.mending.references import mend_catalog, mend_deliveries, mend_titles
 from dsh_triage.repair.mending.renumber import renumber
+from dsh_triage.repair.mending.replies import restore_streamed_replies
 from dsh_triage.repair.mending.retries import mend_retries
+from dsh_triage.repair.mending.rewinds import mend_rewinds
 from dsh_triage.repair.mending.sequence import is_closing_result, mend_sequence
 from dsh_triage.repair.mending.streams import (
     BAD_STREAM,
     drop_stream,
     mend_chunk_references,
-    reply_after,
-    restore_usage,
+    mend_stream,
 )
-from dsh_triage.repair.mending.surface import mend_false_prunes, mend_spans, mend_system_head
+from dsh_triage.repair.mending.surface import mend_false_replacements, mend_spans, mend_system_head
 from dsh_triage.repair.mending.surrogates import LONE_SURROGATE, mend_surrogates
 from dsh_triage.repair.mending.turns import BRACKET_ORDER, NEVER_STARTED, mend_turns
-from dsh_triage.repair.mending.vocabulary import mend_unknown_types
+from dsh_triage.repair.mending.vocabulary import known_types, mend_unknown_types
+from dsh_triage.schema.event_types import BOOKKEEPING
+from dsh_triage.schema.formats import format_of
 from dsh_triage.store.paths import session_dir
 from dsh_triage.text import plural
 
@@ -59,13 +64,15 @@ CUT = Repair("cut", "No repair fits, so the log is cut at this fault and its tur
 REPAIRS: tuple[Callable[[Draft], None], ...] = (
     mend_unknown_types,
     mend_surrogates,
+    mend_rewinds,
     drop_repeated_events,
     mend_messages,
-    mend_false_prunes,
+    mend_false_replacements,
     move_misplaced_events,
     mend_turns,
     mend_inbox,
     mend_system_head,
+    restore_streamed_replies,
     mend_calls,
     mend_dispatches,
     mend_retries,
@@ -114,6 +121,13 @@ def _for_warnings(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
 
 def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None = None) -> Mended:
     """The best that can be made of a log, whether or not that loses something. `target` says how to store it."""
+    try:
+        return _best_run(before, stored, target, progress)
+    except RecursionError:
+        raise TriageError("a row that needs mending nests too deeply: a repair rewrites some 300 levels") from None
+
+
+def _best_run(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None) -> Mended:
     flipped: list[int] = []
     if before.compressed and any(issue.code in _FRAME_RULES or issue.offset is not None for issue in before.issues):
         stored, flipped = restore_flipped_bits(stored)
@@ -141,15 +155,17 @@ class _Run:
     def __init__(self, before: Analysis, stored: bytes, target: LogFile, flipped: list[int]) -> None:
         was_sound = all(issue.code == "path-mismatch" for issue in before.issues)
         self._first_round = _for_warnings(before) if was_sound else REPAIRS
-        self._said = Conversation()
+        log = Log(before.file, io.BytesIO(stored), len(stored))
+        self._said = Conversation(known_types(format_of(log.version)))
         self._events_dropped = 0
-        self.draft = draft = read_draft(Log(before.file, io.BytesIO(stored), len(stored)), stored, self._said)
+        self.draft = draft = read_draft(log, stored, self._said)
         for offset in flipped:
             draft.note(FLIPPED_BIT, remark=f"At byte {offset:,}.")
         misframed = any(issue.code in ("zstd-header-frame", "zstd-torn-record") for issue in before.issues)
         if misframed or before.compressed != before.file.compressed:
             draft.note(REFRAME)
         mend_sequence(draft)
+        restore_cut_rows(draft)
         directory = Path(os.path.abspath(before.file.path.parent))
         mend_header(draft, directory)
         header = draft.header.value()
@@ -172,22 +188,23 @@ class _Run:
                 break
             # One repair may have made room for another, so first see whether another round helps.
             settled = done and (draft.revision == revision or done >= _ROUNDS_BEFORE_GIVING_WAY)
-            if not self._drop_streams(rows, analysis) and settled and not self._give_way(rows, analysis):
+            if not self._mend_streams(rows, analysis) and settled and not self._give_way(rows, analysis):
                 break
-        loss = Loss(dict(self._said.lost_in(kept)), self._events_dropped, dict(draft.missing))
-        spoken = conversation.PROMPT, conversation.REPLY, conversation.CALL, conversation.RESULT
-        has_conversation = kept.has(*spoken) or (not loss and kept.has(conversation.QUEUED, conversation.CONTEXT))
+        loss = Loss(events_dropped=self._events_dropped, missing=dict(draft.missing))
+        loss += Loss.dropping(*self._said.lost_in(kept))
+        loss += Loss.hiding(*self._said.said_at({entry.line for entry in draft.hidden if not entry.dropped}))
+        has_conversation = bool(kept.nouns - {conversation.QUEUED, conversation.CONTEXT} or (kept.nouns and not loss))
         if not analysis.passes:
             analysis = replace(analysis, issues=tuple(_as_stored(issue, rows) for issue in analysis.issues))
         return Mended(content, analysis, account_of(draft), loss, has_conversation)
 
-    def _check(self, rows: list[Entry]) -> tuple[bytes, Analysis, Conversation]:
+    def _check(self, rows: list[Entry]) -> tuple[bytes, Analysis, History]:
         """Judge the very bytes that would be stored."""
         lines = (
             entry.output() if entry is not self.draft.header else entry.raw for entry in (self.draft.header, *rows)
         )
         content = b"".join(encode_log(lines, bool(self._target.compressed)))
-        log, kept = Log(self._target, io.BytesIO(content), len(content)), Conversation()
+        log, kept = Log(self._target, io.BytesIO(content), len(content)), self._said.history()
 
         def watched() -> Iterator[Row]:
             for row in log.rows():
@@ -204,18 +221,17 @@ class _Run:
                 what = f"a {gap.of} event" if gap.of else plural(gap.count, "event")
                 self.draft.note(BRIDGE, remark=f"Missing at seq {gap.seq}: {what}.")
 
-    def _drop_streams(self, rows: list[Entry], analysis: Analysis) -> bool:
-        revision = self.draft.revision
-        for issue in analysis.issues:
-            entry = _entry_at(issue, rows)
+    def _mend_streams(self, rows: list[Entry], analysis: Analysis) -> bool:
+        draft, revision = self.draft, self.draft.revision
+        for entry, code in {_entry_at(issue, rows): issue.code for issue in reversed(analysis.issues)}.items():
             if entry is None or entry.dropped:
                 continue
-            if issue.code in _STREAM_RULES and entry.type.startswith("assistant/") and entry.type not in CHUNK_TYPES:
-                if not restore_usage(self.draft, entry):
-                    drop_stream(self.draft, entry)
-            elif entry.type in CHUNK_TYPES and reply_after(self.draft, entry):
-                self.draft.drop(entry, BAD_STREAM)
-        return self.draft.revision != revision
+            if entry.type in CHUNK_TYPES:
+                if not mend_chunk(draft, entry):
+                    draft.drop(entry, BAD_STREAM)
+            elif code in _STREAM_RULES and entry.type.startswith("assistant/"):
+                mend_stream(draft, entry)
+        return draft.revision != revision
 
     def _give_way(self, rows: list[Entry], analysis: Analysis) -> bool:
         """Give up the rows at fault or, if the first of them cannot be spared, everything from there on."""

@@ -4,14 +4,16 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 from dsh_triage.log.frames import Flaw
 from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
-from dsh_triage.repair.mending.conversation import Conversation
-from dsh_triage.repair.mending.draft import Draft, Entry, Gap, Repair
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row
+from dsh_triage.repair.mending.conversation import SPOKEN_TYPES, Conversation
+from dsh_triage.repair.mending.draft import GAP, MESSAGE_TYPES, Draft, Entry, Gap, Repair
 from dsh_triage.repair.mending.envelope import mend_envelope
+from dsh_triage.repair.mending.vocabulary import known_types
 from dsh_triage.schema.values import Object, parse_json
 from dsh_triage.text import plural
 
@@ -21,9 +23,11 @@ TORN_TAIL = Repair("torn-tail", "An unfinished last write, which DSH leaves out 
 BAD_FRAME = Repair("bad-frame", "Bytes that are no readable frame are left out.")
 STRAY_LINE = Repair("stray-line", "A line that holds no event is removed.")
 LINE_BREAKS = Repair("line-breaks", "Rows that were glued, split or given stray bytes get a clean line each.")
+CUT_ROW = Repair("cut-row", "A row that breaks off after its whole message is completed.")
 
 _ROW_START = re.compile(r'\{\s*"type"\s*:')
 _CUT_ROW = re.compile(rb'\{"type":"([^"\\]+)","seq0?":(\d{1,15}),')
+_MESSAGE_START = re.compile(r'"data":(\{"turn":\d+,"step":\d+,"message":)?(?=\{)')
 _HEADER_KEYS = frozenset({"id", "createdAt", "delegationDepth", "cwd", "version"})
 _EVENT_KEYS = frozenset({"seq", "seq0", "data"})
 _MOST_FALSE_STARTS = 50
@@ -56,6 +60,7 @@ class _Reader:
             self._take(row.line, row.raw, row.value)
         elif row.offset is not None:
             self._frame_damage(row, row.offset)
+            self._remnant(row, row.raw)
         else:
             self._unreadable = row
 
@@ -68,12 +73,13 @@ class _Reader:
         draft, entry = self.draft, Entry(line, raw, value)
         if not _EVENT_KEYS.isdisjoint(value) and value.get("type") != "session":
             self._trailing_bytes = 0
-            self._said.add(value)
+            self._said.add(line, raw, value)
             draft.link(entry, draft.end)
             mend_envelope(draft, entry, value)
         elif not draft.header.raw and not _HEADER_KEYS.isdisjoint(value):
             draft.header = entry
         else:
+            self._said.add_broken(line, raw)
             self._discard(line, raw, STRAY_LINE)
         return entry
 
@@ -110,17 +116,23 @@ class _Reader:
             zeros = rest and not rest.strip(b"\0")
             torn = row.damage is Damage.TORN_TAIL
             self._discard(row.line, rest, ZERO_TAIL if zeros else TORN_TAIL if torn else STRAY_LINE)
-        if row.damage is not Damage.TORN_TAIL:
-            self._remnant(row, rest)
+        self._remnant(row, rest)
 
     def _remnant(self, row: Row, text: bytes) -> None:
-        """The start of a row still says which event was lost."""
-        if cut := _CUT_ROW.match(text):
-            kind = cut[1].decode(errors="replace")
-            if kind not in PACKED_TYPES:
-                self.draft.link(Gap(int(cut[2]), 1, kind), self.draft.end)
-                return
-        if b'"' in text and row.line > 1:
+        """The start of a row still says which event was lost, and may hold all of its message."""
+        cut = _CUT_ROW.match(text)
+        kind = cut[1].decode(errors="replace") if cut else ""
+        if kind in SPOKEN_TYPES or kind not in known_types(self.draft.format) or kind in CHUNK_TYPES:
+            self._said.add_broken(row.line, text)
+        remains = _whole_message(row, text) if kind in MESSAGE_TYPES else None
+        if row.damage is Damage.TORN_TAIL and not remains:
+            return
+        if cut and kind not in PACKED_TYPES:
+            gap = Gap(int(cut[2]), 1, kind)
+            self.draft.link(gap, self.draft.end)
+            if remains:
+                self.draft.remains[gap] = remains
+        elif b'"' in text and row.line > 1 and row.offset is None:
             self._trailing_bytes += len(text)
 
     def _frame_damage(self, row: Row, offset: int) -> None:
@@ -137,6 +149,30 @@ class _Reader:
                 draft.missing["damaged frame"] += 1
             else:
                 self._trailing_bytes += len(rest)
+
+
+def restore_cut_rows(draft: Draft) -> None:
+    """Once the rows are in order, since a write that was cut short may have been made again."""
+    for gap in draft.entries({GAP}):
+        if entry := draft.remains.get(gap):
+            entry.seq = gap.seq
+            draft.link(entry, gap)
+            draft.unlink(gap)
+            draft.note(CUT_ROW, entry)
+            mend_envelope(draft, entry, entry.value())
+
+
+def _whole_message(row: Row, start: bytes) -> Entry | None:
+    """The row up to the end of its message, if it was cut only after that."""
+    text = start.decode(errors="surrogateescape")
+    if found := _MESSAGE_START.search(text):
+        with suppress(ValueError, RecursionError):
+            end = json.JSONDecoder().raw_decode(text, found.end())[1]
+            raw = (text[:end] + ("}}" if found[1] else "}")).encode(errors="surrogateescape")
+            entry = Entry(row.line, raw, parse_json(raw))
+            entry.stored = row.raw
+            return entry
+    return None
 
 
 def _rows_within(raw: bytes) -> Iterator[tuple[bytes, Object]]:

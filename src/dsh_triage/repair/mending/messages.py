@@ -1,6 +1,6 @@
 """The shape of a message, in every format: its id, role, source and content."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.v3 import converted_source
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.draft import Draft, Entry, Repair
+from dsh_triage.repair.mending.spelling import MISSPELT_KEY, is_misspelling, respell
 from dsh_triage.repair.mending.streams import finished_blocks
 from dsh_triage.schema.event_types import MESSAGE_LISTS, MESSAGE_ROLES
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json, is_text
@@ -56,7 +57,7 @@ class _Messages:
         if kind in MESSAGE_LISTS:
             for position, message in enumerate(as_list(data.get(MESSAGE_LISTS[kind]))):
                 if type(message) is dict:
-                    self._message(message, as_string(message.get("role")) or "user", position)
+                    self._message(message, "user", position)
         elif kind in _OTHER_CONTENT:
             if self._format.is_converted:
                 self._content(data, list)
@@ -74,6 +75,10 @@ class _Messages:
         if holder.get(key) != field or type(holder.get(key)) is not type(field):
             holder[key] = field
             self._repairs.append(repair)
+
+    def _respell(self, holder: Object, *keys: str) -> None:
+        if respell(holder, *keys):
+            self._repairs.append(MISSPELT_KEY)
 
     def _surface_event(self, kind: str, data: Object) -> None:
         flat = data.keys().isdisjoint(("id", "role", "message")) and "content" in data
@@ -122,6 +127,7 @@ class _Messages:
     def _result(self, data: Object, message: Object) -> None:
         """The call's id is left to `calls`."""
         self._identify(message, 0)
+        self._respell(message, "content")
         blocks = as_list(message.get("content"))
         only = as_object(blocks[0]) if len(blocks) == 1 else {}
         wrapper = only if only.get("type") == "tool-result" or "toolCallId" in only else None
@@ -135,7 +141,8 @@ class _Messages:
                 key: message.pop(key) for key in ("toolCallId", "content", "isError") if key in message
             }
             self._set(holder, "type", "tool-result")
-            self._set(message, "content", [holder])
+            if wrapper is None:
+                self._set(message, "content", [holder])
         self._set(message, "role", "tool" if self._format.has_tool_role else "user")
         self._set(message, "source", {**as_object(message.get("source")), "kind": "tool"})
         self._content(holder, list)
@@ -143,10 +150,14 @@ class _Messages:
             self._set(holder, "isError", "error" in data or holder["isError"] in (1, "true"))
 
     def _content(self, holder: Object, copy: Callable[[], list[Any]]) -> None:
+        self._respell(holder, "content")
         content = holder.get("content")
         if type(content) is list and all(map(self._is_sound, content)):
             return
         blocks = content if type(content) is list else [content]
+        for block in blocks:
+            if type(block) is dict and not self._is_sound(block):
+                self._respell(block, "text", "arguments")
         copied = copy()
         if copied and all(map(self._is_sound, copied)) and not isinstance(content, list | str):
             self._set(holder, "content", copied)
@@ -160,7 +171,12 @@ class _Messages:
             return type(block.get("text")) is str
         if kind == "tool-call":
             return type(block.get("arguments")) is str
-        return is_text(kind) and kind != "tool-result" and (not self._format.is_closed or kind in BLOCK_FIELDS)
+        if not is_text(kind) or kind == "tool-result":
+            return False
+        if kind in BLOCK_FIELDS:
+            return "attachment" in block or "text" not in block
+        is_misspelt = any(is_misspelling(kind, each) for each in ("text", "reasoning", "tool-call"))
+        return not self._format.is_closed and not is_misspelt
 
     def _block(self, block: Any, twin: Any) -> list[Any]:
         if self._is_sound(block):
@@ -172,12 +188,13 @@ class _Messages:
         if self._is_sound(twin):
             return [twin]
         if type(fields.get("text")) is str:
-            return [{"type": "text", "text": fields["text"]}]
+            is_reasoning = is_misspelling(as_string(fields.get("type")), "reasoning")
+            return [{"type": "reasoning" if is_reasoning else "text", "text": fields["text"]}]
         if type(fields.get("arguments")) in (str, dict):
             arguments = as_string(fields["arguments"]) or dump_json(fields["arguments"])
             return [{**fields, "type": "tool-call", "arguments": arguments}]
-        if fields.get("type") == "tool-result" and all(map(self._is_sound, inner := as_list(fields.get("content")))):
-            return inner
+        if "content" in fields:
+            return [new for inner in _unwrapped(fields) for new in self._block(inner, None)]
         self._repairs[-1] = LOST_CONTENT
         self._draft.missing["content block"] += 1
         if fields.get("type") == "tool-call":
@@ -211,6 +228,19 @@ class _Messages:
         own_id = as_string(message.get("id"))
         copies = self._copies.get((_other_type(self._entry.type), own_id or dump_json(message.get("content"))))
         return {} if not copies else copies[0] if own_id else copies.pop(0)
+
+
+def _unwrapped(wrapper: Object) -> Iterator[Any]:
+    """The blocks within it, however deep."""
+    pending: list[Any] = [wrapper]
+    while pending:
+        part = pending.pop()
+        if type(part) is list:
+            pending += reversed(part)
+        elif type(part) is dict and "content" in part and "text" not in part:
+            pending.append(part["content"])
+        else:
+            yield part
 
 
 def _other_type(kind: str) -> str:

@@ -13,14 +13,14 @@ from dsh_triage.repair.mending.draft import Draft, Entry, Repair
 from dsh_triage.repair.mending.messages import latest_route
 from dsh_triage.schema.formats import V0
 from dsh_triage.schema.shapes import Fault, Faults, OneOf, Path
-from dsh_triage.schema.values import ABSENT, Object, as_object, as_string, is_text
+from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, is_text
 
 DESCRIPTOR_VERSION = Repair("descriptor-version", "A sub-agent's descriptor gets version 3, the only one DSH converts.")
 EXTRA_MEMBER = Repair("extra-member", "A key that the format does not allow is taken out. It stays in the backup.")
 STRAY_SUMMARY = Repair("summary-without-notice", "A source's summary, which only a notice may have, is taken out.")
 HOME_MADE_SOURCE = Repair("home-made-source", "A source of a plugin's own making becomes a plugin source of that name.")
 BAD_MEMBER = Repair("bad-member", "A mistyped key gets the only value it may have or, if it is optional, is taken out.")
-REQUEST_HEADER = Repair("request-header", "A request header's reason, route or empty lists are mended.")
+REQUEST_HEADER = Repair("request-header", "A request header's reason, route, tools or empty lists are mended.")
 NULL_REASON = Repair("null-reason", "A turn that ended for no readable reason is marked as interrupted.")
 
 _CONVERSATION_KEYS = frozenset({"content", "message", "inserted", "text", "arguments", "summary", "stream"})
@@ -58,6 +58,9 @@ def _mend_request_header(draft: Draft, entry: Entry, is_first: bool) -> None:
             config[key] = latest_route(draft, answer.next)[key]
     if not is_text(config.get("reasoningEffort", "absent")):
         del config["reasoningEffort"]
+    for tool in map(as_object, as_list(header.get("tools"))):
+        if draft.format.is_converted or tool.get("deferLoading") is not True:
+            tool.pop("deferLoading", None)
     defaults = as_object(header.get("adapterDefaults"))
     kept = {key: True for key in ("reasoningEffort", "maxTokens") if defaults.get(key) is True and key in config}
     if "adapterDefaults" in header:

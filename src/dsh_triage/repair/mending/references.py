@@ -5,7 +5,7 @@ from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.repair.mending.draft import SEED_CUT, Draft, Entry, Repair
 from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT, REPEATED_EVENT
 from dsh_triage.repair.mending.payloads import EXTRA_MEMBER
-from dsh_triage.schema.values import Object, as_count, as_list, as_object
+from dsh_triage.schema.values import as_count, as_list, as_object
 
 TITLE = Repair("title-references", "A title is made to cite a prompt that comes before it, or none if there is none.")
 DELIVERY = Repair("delivery-marker", "An upload marker is made to name this session, or is taken out if it is empty.")
@@ -58,15 +58,16 @@ def mend_deliveries(draft: Draft) -> None:
 
 
 def mend_catalog(draft: Draft) -> None:
-    listed: list[Object] = []
+    listed: set[str] = set()
     for entry in draft.entries({"subagent/catalog", "session/end-seed"}):
         data = entry.data()
         known = {key: field for key, field in data.items() if key in _CATALOG_KEYS}
         if entry.type == "session/end-seed":
-            listed = [] if data.get("inherited") is True else listed
-        elif known in listed:
+            if data.get("inherited") is True:
+                listed.clear()
+        elif (fields := repr([known.get(key) for key in _CATALOG_KEYS])) in listed:
             draft.drop(entry, REPEATED_EVENT)
         else:
-            listed.append(known)
+            listed.add(fields)
             if known != data:
                 draft.edit(entry, {**entry.value(), "data": known}, EXTRA_MEMBER)

@@ -7,13 +7,15 @@ from typing import Any
 
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.old.delivery import MARKER
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.mending.draft import GAP, MESSAGE_TYPES, SEED_CUT, Draft, Entry, Repair
-from dsh_triage.schema.references import REFERENCE_PATHS, map_references
+from dsh_triage.schema.event_types import REFERENCE_PATHS
+from dsh_triage.schema.references import map_references
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 
 RENUMBER = Repair("renumber", "Seqs count from 0 again, and every reference follows the row that it names.")
-DANGLING = Repair("dangling-reference", "A reference to a row that is gone, or that comes later, is taken out.")
+DANGLING = Repair("dangling-reference", "A reference that is repeated, or names no earlier event, is taken out.")
 
 _REFERRING = frozenset({*REFERENCE_PATHS, MARKER, "developer/message"})
 _NUMBERED_ID = re.compile(r"((?:interrupted|forked)-tool-result-.*-)([0-9]{1,16})", re.DOTALL)
@@ -23,6 +25,10 @@ _LONGEST_RANGE = 2**22
 def cited_seqs(value: Object) -> list[int]:
     spans = source_ranges(value.get("sourceEventSeqs"))
     return [seq for span in spans if len(span) <= _LONGEST_RANGE for seq in span]
+
+
+def _count(sources: list[Any]) -> int:
+    return sum(map(len, source_ranges(sources)))
 
 
 def renumber(draft: Draft) -> None:
@@ -45,10 +51,15 @@ class _Numbering:
         self.next = 0
         self._draft = draft
         self._seqs: dict[int, int] = {}
+        self._chunks: set[int] = set()
+        self._cites_chunks = False
         self._ids: dict[str, str] = {}
         self._dangled = False
+        self._shifted = False
 
     def place(self, entry: Entry) -> None:
+        self._shifted |= entry.seq != self.next
+        self._cites_chunks = entry.type in ("assistant/message", MARKER)
         numbered = entry.type == "tool/result" and b"-tool-result-" in entry.raw
         if entry.cites or numbered or entry.type in _REFERRING:
             self._dangled = False
@@ -56,16 +67,20 @@ class _Numbering:
             moved = self._moved(entry, value)
             if moved != value:
                 entry.hold(encode_row(moved), moved)
-            if self._dangled:
+            if self._dangled or (moved != value and not self._shifted):
                 self._draft.note(DANGLING, entry)
         for offset in range(entry.count):
             self._seqs[entry.seq + offset] = self.next + offset
+        if entry.type in CHUNK_TYPES:
+            self._chunks.update(range(self.next, self.next + entry.count))
         entry.seq = self.next
         self.next += entry.count
 
     def _find(self, reference: Any) -> int | None:
         seq = as_count(reference)
         found = None if seq is None else self._seqs.get(self._draft.aliases.get(seq, seq))
+        if found in self._chunks and not self._cites_chunks:  # They are no events once DSH has converted the log.
+            found = None
         self._dangled |= found is None
         return found
 
@@ -74,7 +89,7 @@ class _Numbering:
         if sources := as_list(value.get("sourceEventSeqs")):
             cited = cited_seqs(value)
             seqs = list(dict.fromkeys(seq for seq in map(self._find, cited) if seq is not None))
-            if seqs != cited or seqs != sorted(seqs):
+            if seqs != sources and (seqs != cited or seqs != sorted(seqs) or len(cited) < _count(sources)):
                 moved["sourceEventSeqs"] = _as_ranges(seqs) if list in map(type, sources) else seqs
             if not seqs and entry.type != "assistant/message":
                 del moved["sourceEventSeqs"]

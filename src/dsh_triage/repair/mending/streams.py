@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.mending.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
 from dsh_triage.repair.mending.renumber import cited_seqs
-from dsh_triage.schema.values import Object, as_list, as_object
+from dsh_triage.schema.values import Object, as_list, as_object, is_text
 
 CHUNK_REFERENCES = Repair("chunk-references", "A reply is made to cite the chunks that the log has for it.")
-BAD_STREAM = Repair("bad-stream", "Chunks that do not add up to their reply are left out. The reply holds the text.")
+BAD_STREAM = Repair("bad-stream", "Chunks that are malformed, or do not add up to their reply, are left out.")
 LOST_USAGE = Repair("lost-usage", "A reply's token counts are restored from its stream.")
+LOST_BLOCK = Repair("lost-block", "Text that a reply has lost is restored from its stream.")
 
 _ENDS_ATTEMPT = BRACKETS | {"assistant/message", "llm/retry", "llm/retry-started"}
 
@@ -29,9 +30,8 @@ def chunks_before(draft: Draft, reply: Entry) -> list[Entry]:
     return chunks[::-1]
 
 
-def reply_after(draft: Draft, chunk: Entry) -> Entry | None:
-    ending = next((entry for entry in draft.later(chunk) if entry.type in _ENDS_ATTEMPT), None)
-    return ending if ending and ending.type == "assistant/message" else None
+def ends_a_whole_reply(entry: Entry) -> bool:
+    return _is_finish(entry) and as_object(entry.data()["chunk"].get("reason")).get("kind") == "stop"
 
 
 def stream_parts(data: Object) -> Iterator[Object]:
@@ -67,12 +67,29 @@ def mend_chunk_references(draft: Draft) -> None:
             draft.edit(entry, {**value, "sourceEventSeqs": own}, CHUNK_REFERENCES)
 
 
-def restore_usage(draft: Draft, reply: Entry) -> bool:
+def mend_stream(draft: Draft, reply: Entry) -> None:
+    """For a reply that disagrees with its stream."""
+    if not _restore_usage(draft, reply) and not _restore_blocks(draft, reply):
+        drop_stream(draft, reply)
+
+
+def _restore_usage(draft: Draft, reply: Entry) -> bool:
     """Whether the reply lacked the token counts that its stream has."""
     counts = [part.get("usage") for part in _streamed(draft, reply, "usage")]
     if not counts or type(counts[-1]) is not dict or "usage" in reply.data():
         return False
     draft.update(reply, LOST_USAGE, usage=counts[-1])
+    return True
+
+
+def _restore_blocks(draft: Draft, reply: Entry) -> bool:
+    """Whether the reply lacked some of the text that its stream has, and said nothing else."""
+    message, streamed = as_object(reply.data().get("message")), finished_blocks(draft, reply)
+    own = [block for block in as_list(message.get("content")) if as_object(block).get("text") != ""]
+    wanted = [block for block in streamed if block in own or is_text(block.get("text"))]
+    if not message or len(wanted) <= len(own) or any(block not in wanted for block in own):
+        return False
+    draft.update(reply, LOST_BLOCK, message={**message, "content": wanted})
     return True
 
 

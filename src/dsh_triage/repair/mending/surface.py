@@ -1,17 +1,21 @@
 """The list of messages that the model sees: its head, and the spans that prunes and summaries replace."""
 
-from dsh_triage.log.messages import message_of, result_of
+from collections.abc import Iterable
+
+from dsh_triage.log.messages import is_prompt, message_of, result_of
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.draft import MESSAGE_TYPES, Draft, Entry, Repair
 from dsh_triage.repair.mending.envelope import ENVELOPE
 from dsh_triage.repair.mending.renumber import cited_seqs
+from dsh_triage.repair.mending.rewinds import says_nothing
 from dsh_triage.schema.values import Object, as_count, as_list, as_object
 
 SYSTEM_HEAD = Repair("system-head", "The system message, or else an empty placeholder, is put ahead of all messages.")
 SPAN = Repair("replaced-span", "A prune or a summary is made to name the messages that its span now holds.")
 STALE_PRUNE = Repair("stale-prune", "A result that was pruned is not in the log, so its pruned copy takes its place.")
 
-_SPANS = frozenset({"compaction/prune", "compaction/summary"})
+_FOLLOWERS = {"compaction/prune": "tool/result", "compaction/summary": "user/message"}
+_SPANS = frozenset(_FOLLOWERS)
 
 
 def mend_system_head(draft: Draft) -> None:
@@ -32,14 +36,20 @@ def mend_system_head(draft: Draft) -> None:
         draft.add("system/message", data, first, SYSTEM_HEAD, surfaceOp="append")
 
 
-def mend_false_prunes(draft: Draft) -> None:
-    """A result that claims to replace another, but copies none and follows no prune, is a result of its own."""
-    for entry in draft.entries({"tool/result"}):
-        if entry.replaces and entry.previous.type != "compaction/prune":
+def mend_false_replacements(draft: Draft) -> None:
+    """A prompt or a result that claims to replace others, and has nothing to show for it, is a message of its own."""
+    if not any(entry.replaces for entry in draft.entries()):
+        return
+    answered: set[str] = set()
+    for entry in draft.entries({"tool/result", "user/message"}):
+        if entry.type == "tool/result":
             call_id = result_of(entry.data()).call_id
-            results = (each for each in draft.earlier(entry) if each.type == "tool/result")
-            if all(result_of(each.data()).call_id != call_id for each in results):
-                draft.edit(entry, {**entry.value(), "surfaceOp": "append"}, ENVELOPE)
+            is_false = entry.replaces and call_id not in answered
+            answered.add(call_id)
+        else:
+            is_false = entry.replaces and is_prompt(entry.data()) and "sourceEventSeqs" not in entry.value()
+        if is_false and entry.previous.type not in _SPANS:
+            draft.edit(entry, {**entry.value(), "surfaceOp": "append"}, ENVELOPE)
 
 
 def mend_spans(draft: Draft) -> None:
@@ -47,11 +57,17 @@ def mend_spans(draft: Draft) -> None:
         _Surface(draft).run()
 
 
+def _ends_of(draft: Draft, replacement: Object) -> list[object]:
+    return [as_object(replacement.get("surfaceOp")).get(key) for key in draft.format.span_keys]
+
+
 class _Surface:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._nodes: list[Entry] = []
         self._positions: dict[int, int] = {}
+        self._announced: tuple[Entry, slice, list[object]] | None = None
+        """The latest prune or summary, where its span lies now, and the seqs that it listed as stored."""
 
     def run(self) -> None:
         for entry in self._draft.entries(MESSAGE_TYPES | _SPANS):
@@ -63,16 +79,24 @@ class _Surface:
                 self._positions[entry.seq] = len(self._nodes)
                 self._nodes.append(entry)
 
-    def _span(self, ends: list[object], members: list[object], single: bool) -> slice | None:
+    def _found(self, references: Iterable[object]) -> list[int]:
+        """The positions of those that are on the surface."""
+        seqs = (self._draft.aliases.get(seq, seq) for seq in map(as_count, references) if seq is not None)
+        return [self._positions[seq] for seq in seqs if seq in self._positions]
+
+    def _span(self, ends: list[object], members: list[object], kind: str) -> slice | None:
         """Where the span lies now. An end that is gone gives way to the outermost member that is left."""
-        seqs = (as_count(seq) for seq in (*ends, *members))
-        found = [self._positions.get(self._draft.aliases.get(seq, seq)) if seq is not None else None for seq in seqs]
-        left = [position for position in found if position is not None]
-        if not left:
+        found = self._found(ends)
+        if len(found) < 2 or found[0] > found[1]:
+            found += self._found(members)
+        if not found:
             return None
-        start, end = found[0], found[1]
-        if start is None or end is None or start > end:
-            start, end = min(left), max(left)
+        start, end = min(found), max(found)
+        if start == 0 and self._nodes[0].type == "system/message":  # Only a new system prompt may replace it, alone.
+            start, end = (0, 0) if kind == "system/message" else (1, end)
+        if start > end:
+            return None
+        single = kind not in ("user/message", "compaction/summary")
         # A placeholder result goes with the reply that made its call.
         nodes = self._nodes
         while (
@@ -85,8 +109,11 @@ class _Surface:
         data = entry.data()
         said = as_object(data.get("shadowedRange"))
         is_prune = entry.type == "compaction/prune"
-        span = self._span([said.get("start"), said.get("end")], as_list(data.get("shadowedSeqs")), is_prune)
-        if span:
+        ends, listed = [said.get("start"), said.get("end")], as_list(data.get("shadowedSeqs"))
+        if entry.next.replaces and listed and _ends_of(self._draft, entry.next.value()) == [listed[0], listed[-1]]:
+            ends = [listed[0], listed[-1]]  # Two witnesses against one.
+        if span := self._span(ends, listed, entry.type):
+            self._announced = entry, span, listed
             seqs = [node.seq for node in self._nodes[span]]
             self._draft.update(
                 entry, SPAN, shadowedRange={**said, "start": seqs[0], "end": seqs[-1]}, shadowedSeqs=seqs
@@ -98,7 +125,10 @@ class _Surface:
         draft, value = self._draft, entry.value()
         start, end = draft.format.span_keys
         cited, operation = cited_seqs(value), value["surfaceOp"]
-        span = self._span([operation.get(start), operation.get(end)], list(cited), entry.type != "user/message")
+        span = self._span(_ends_of(draft, value), list(cited), entry.type)
+        listed: list[object] = []
+        if self._announced and self._announced[0] is entry.previous and _FOLLOWERS[entry.previous.type] == entry.type:
+            _, span, listed = self._announced
         replaced = self._nodes[span] if span else []
         if entry.type == "tool/result" and [node.type for node in replaced] != ["tool/result"]:
             self._stand_in(entry, value["data"])
@@ -110,6 +140,9 @@ class _Surface:
             mended = {**value, "surfaceOp": {**operation, start: replaced[0].seq, end: replaced[-1].seq}}
             if omitted := {node.seq for node in replaced}.difference(cited):
                 mended["sourceEventSeqs"] = [*cited, *(node.seq for node in replaced if node.seq in omitted)]
+            if entry.type == "user/message" and not says_nothing(value["data"]) and (cited or listed):
+                named = set(self._found([*cited, *listed]))
+                draft.hidden.update(node for at, node in enumerate(replaced, span.start) if at not in named)
             if entry.type == "tool/result":
                 mended["data"] = self._rewritten(replaced[0].data(), value["data"])
             if mended != value:

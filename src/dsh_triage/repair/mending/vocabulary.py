@@ -3,10 +3,9 @@
 from functools import cache
 
 from dsh_triage.log.old.payloads import PAYLOADS
-from dsh_triage.log.old.v3_rows import V3_TYPES
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.mending.draft import Draft, Repair
-from dsh_triage.schema.event_types import KNOWN_TYPES
+from dsh_triage.schema.event_types import types_in
 from dsh_triage.schema.formats import Format
 from dsh_triage.text import safe_line
 
@@ -22,7 +21,7 @@ REMOVE_UNKNOWN = Repair(
 @cache
 def known_types(form: Format) -> frozenset[str]:
     if not form.is_closed:
-        return V3_TYPES if form.is_converted else KNOWN_TYPES
+        return types_in(form.version)
     early = {"steering/message"} if form.has_early_forms else set()
     return frozenset({*PAYLOADS[form.version], *(CHUNK_TYPES if form.has_chunks else ()), *early})
 
