@@ -1,7 +1,8 @@
 """Healthy logs to break, and short ways to repair them."""
 
 from dsh_triage.demo.downgrade import downgrade
-from dsh_triage.repair.plan import apply_repair, plan_repair
+from dsh_triage.repair.plan import apply_repair
+from dsh_triage.repair.planner import plan_repair
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log

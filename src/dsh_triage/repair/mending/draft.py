@@ -127,6 +127,8 @@ class Draft:
         """For the gap that a broken line leaves, the row that can be made of what is left of it."""
         self.hidden: set[Entry] = set()
         """Messages that a replacement now covers, although it did not name them."""
+        self.events_dropped = 0
+        """Those that no repair fits, and that are more than bookkeeping."""
         self.revision = 0
         self._added = 0
 

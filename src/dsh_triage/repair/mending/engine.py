@@ -49,6 +49,7 @@ from dsh_triage.repair.mending.surface import mend_false_replacements, mend_span
 from dsh_triage.repair.mending.surrogates import LONE_SURROGATE, mend_surrogates
 from dsh_triage.repair.mending.turns import BRACKET_ORDER, NEVER_STARTED, mend_turns
 from dsh_triage.repair.mending.vocabulary import known_types, mend_unknown_types
+from dsh_triage.repair.mending.web_view import WEB_VALUE, mend_web_values
 from dsh_triage.schema.event_types import BOOKKEEPING
 from dsh_triage.schema.formats import format_of
 from dsh_triage.store.paths import session_dir
@@ -85,7 +86,7 @@ REPAIRS: tuple[Callable[[Draft], None], ...] = (
     mend_payloads,
 )
 # A log that DSH opens gets these alone, and only for a warning that they fix.
-_FOR_WARNINGS = {LONE_SURROGATE: mend_surrogates}
+_FOR_WARNINGS = {LONE_SURROGATE: mend_surrogates, WEB_VALUE: mend_web_values}
 _FRAME_RULES = frozenset({"zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun", "zstd-header-frame"})
 _STREAM_RULES = frozenset({"old-stream-mismatch", "old-stream-invalid", "old-cut-splits-attempt"})
 # What a row that is merely in the wrong place can set off.
@@ -157,7 +158,6 @@ class _Run:
         self._first_round = _for_warnings(before) if was_sound else REPAIRS
         log = Log(before.file, io.BytesIO(stored), len(stored))
         self._said = Conversation(known_types(format_of(log.version)))
-        self._events_dropped = 0
         self.draft = draft = read_draft(log, stored, self._said)
         for offset in flipped:
             draft.note(FLIPPED_BIT, remark=f"At byte {offset:,}.")
@@ -185,12 +185,17 @@ class _Run:
             rows = [entry for entry in draft.entries() if entry.raw]
             content, analysis, kept = self._check(rows)
             if analysis.passes:
-                break
+                checked = draft.revision
+                for repair in _for_warnings(analysis):
+                    repair(draft)
+                if draft.revision == checked:
+                    break
+                continue
             # One repair may have made room for another, so first see whether another round helps.
             settled = done and (draft.revision == revision or done >= _ROUNDS_BEFORE_GIVING_WAY)
             if not self._mend_streams(rows, analysis) and settled and not self._give_way(rows, analysis):
                 break
-        loss = Loss(events_dropped=self._events_dropped, missing=dict(draft.missing))
+        loss = Loss(events_dropped=self.draft.events_dropped, missing=dict(draft.missing))
         loss += Loss.dropping(*self._said.lost_in(kept))
         loss += Loss.hiding(*self._said.said_at({entry.line for entry in draft.hidden if not entry.dropped}))
         has_conversation = bool(kept.nouns - {conversation.QUEUED, conversation.CONTEXT} or (kept.nouns and not loss))
@@ -240,7 +245,7 @@ class _Run:
         for entry in spared:
             is_free = entry.type in BOOKKEEPING or is_closing_result(entry)
             self.draft.drop(entry, SPARED if is_free else UNFIT)
-            self._events_dropped += not is_free
+            self.draft.events_dropped += not is_free
         if faulty and not spared and not self._strip(faulty[0]):
             self.cut(faulty[0])
         return bool(faulty)
@@ -259,7 +264,7 @@ class _Run:
         for entry in [first, *draft.later(first)] if first is not draft.end else ():
             if entry.raw:
                 draft.drop(entry, CUT)
-                self._events_dropped += entry.count if entry.line else 0
+                self.draft.events_dropped += entry.count if entry.line else 0
             elif entry.type == GAP:
                 draft.unlink(entry)
         if draft.header.value().get("isSeeded") and not has_seed_marker(draft):
