@@ -34,6 +34,19 @@ def test_we_refuse_the_same_sessions(demo, cli):
     assert report["storeIssues"] == []
 
 
+def test_only_the_sessions_that_are_meant_to_be_are_blocked(demo, cli):
+    report = cli("check", demo, "--json").json
+    assert {
+        entry["sessionId"]: [one["code"] for one in entry["blockers"]]
+        for entry in report["sessions"]
+        if entry["blockers"]
+    } == {
+        demo_id("整理抓取的文章"): ["content-refused"],
+        demo_id("Quote the failing query"): ["foreign-block"],
+        demo_id("Add an RSS feed"): ["folder-gone"],
+    }
+
+
 def test_the_demo_has_loops_and_cut_off_sessions(demo, cli):
     loops = cli("diagnose", "--all", "--sessions-root", demo).out
     for kind in ("retry-storm", "error-streak", "oscillation", "redundant-read", "output-loop", "provider-retry"):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from dsh_triage.rules.pasted import read_pasted
+from dsh_triage.query.pasted import read_pasted
 
 
 @pytest.fixture

@@ -4,17 +4,19 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import is_prompt, source_kind, streamed_text, text_of
-from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, dump_json, parse_json
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, dump_json, is_text, parse_json
 
 OPEN = "open"
 """The `reason` of a turn that has no end."""
 
 _TEXT_CHARACTERS = 4000
+_MOST_WORDS = 8
 _STEP_EVENTS = 1024
 _CUT_SHORT_CODES = ("TOOL_OUTCOME_UNKNOWN", "ABORTED")
 _STEERING_TOOLS = ("interrupt_agent", "send_message")
@@ -46,7 +48,12 @@ class Ending:
     reason: str | None = None
     """OPEN, the last `turn/end`'s kind, or `aborted:<cause>`; None if the session has had no turn of its own."""
     turn: int | None = None
+    line: int | None = None
+    seq: int | None = None
+    """Where the last turn ended, or else started."""
     error: str = ""
+    words: tuple[str, ...] = ()
+    """Every text in the reason for the end but its kinds, such as an error's code, message and request id."""
     prompt: str = ""
     prompt_is_unread: bool = False
     """Whether the turn was cut off before its prompt had moved from the inbox to the history."""
@@ -172,6 +179,8 @@ class EndingFinder:
         ending = Ending(
             reason=self._reason(),
             turn=as_count(self._boundary.data.get("turn")) if self._boundary else None,
+            line=self._boundary.line if self._boundary else None,
+            seq=self._boundary.stored_seq if self._boundary else None,
             awaited=frozenset(self._awaited - self._told_to_stop),
             route=_route(as_object(as_object(last("request/header", "header")).get("config"))),
             sandbox_mode=as_string(last("sandbox/mode", "mode")) or None,
@@ -186,6 +195,7 @@ class EndingFinder:
         return replace(
             ending,
             error=_start_of(as_string(failure.get("message"))),
+            words=tuple(islice(_words_in(self._boundary.data.get("reason")), _MOST_WORDS)),
             prompt=_start_of(text_of((self._unread if is_unread else self._prompt).get("content"))),
             prompt_is_unread=is_unread,
             partial_text=_end_of(text),
@@ -226,6 +236,15 @@ class EndingFinder:
 
 def _was_cut_short(result: Event) -> bool:
     return as_object(result.data.get("error")).get("code") in _CUT_SHORT_CODES
+
+
+def _words_in(reason: object, depth: int = 0) -> Iterator[str]:
+    """In order of their keys, which puts a code before its message."""
+    for key, value in sorted(as_object(reason).items()):
+        if is_text(value) and key != "kind":
+            yield _start_of(value)
+        elif depth < 3:
+            yield from _words_in(value, depth + 1)
 
 
 def _settled_child(message: Object) -> str:

@@ -5,8 +5,8 @@ import sys
 
 from dsh_triage.cli import common
 from dsh_triage.query.explain import Explanation, explain
+from dsh_triage.query.topics import TOPICS
 from dsh_triage.reports.explain import explanation_json, explanation_text, rule_list_text, rules_markdown
-from dsh_triage.rules.catalogue import RULES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "words",
         nargs="*",
         metavar="RULE|TEXT",
-        help="a rule id, or DSH's error in single quotes; - reads it from standard input; nothing lists the rules",
+        help="the id of a rule or blocker, or an error in quotes; - reads it from standard input; nothing lists ids",
     )
     parser.add_argument("--markdown", action="store_true", help="print the whole rule reference")
     common.add_json_flag(parser)
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     if args.markdown or not (args.words or args.json):
         common.print_text(rules_markdown() if args.markdown else rule_list_text())
         return common.CLEAN
-    explanation = Explanation(tuple(RULES.values()))
+    explanation = Explanation(tuple(TOPICS.values()))
     if args.words:
         text = sys.stdin.buffer.read().decode(errors="replace") if args.words == ["-"] else " ".join(args.words)
         with common.Progress("looking") as progress:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from dsh_triage.system.reading import open_to_read
+
 _GENERATION = re.compile(r"session(?:\.v([1-9][0-9]{0,15}))?\.jsonl(\.zstd)?")
 
 
@@ -38,7 +40,7 @@ class LogFile:
         if not stat.S_ISREG(status.st_mode):
             raise OSError("not a regular file")
         if self.member is None:
-            with open(self.path, "rb") as stream:
+            with open_to_read(self.path) as stream:
                 yield stream, status.st_size
             return
         import zipfile

@@ -1,27 +1,42 @@
-"""From a rule id, or an error pasted from DSH, to the rule, the session and the row."""
+"""From an id, or an error pasted from DSH or a provider, to the cause, the sessions and the row."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 
-from dsh_triage.analysis.check import Checked, check_selection
+from dsh_triage.analysis.check import Checked, CheckReport, check_selection
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.store_faults import StoreIssue
+from dsh_triage.blockers.surroundings import OF_THE_WHOLE_STORE, STORE_UNLISTABLE
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Finding
-from dsh_triage.rules.catalogue import RULES
+from dsh_triage.query.older_errors import row_behind
+from dsh_triage.query.pasted import PastedError, read_pasted
+from dsh_triage.query.topics import ARCHIVED, TOPICS, TURN_ERROR
 from dsh_triage.rules.catalogue.rule import Rule, Severity
-from dsh_triage.rules.pasted import PastedError, read_pasted
+from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
 from dsh_triage.store.targets import Selection, select
+
+Place = str | os.PathLike[str] | None
+
+_STORE_WIDE = {kind.id for kind in OF_THE_WHOLE_STORE}
 
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
+    """A blocker is given as a finding too, with the `path` to blame if that is not the log."""
+
     entry: Checked
     finding: Finding
+    path: Path | None = None
+
+    @property
+    def is_store_wide(self) -> bool:
+        return self.finding.code in _STORE_WIDE
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,49 +52,50 @@ class Explanation:
 
 def explain(
     text: str,
-    home: Path | None = None,
-    sessions_root: Path | None = None,
+    home: Place = None,
+    sessions_root: Place = None,
     *,
     use_cache: bool = False,
     progress: Progress | None = None,
 ) -> Explanation:
-    """Raises TriageError if the text is neither a rule id nor an error of DSH's."""
-    if rule := RULES.get(text.strip().lower()):
+    """Raises TriageError if the text is no id, no known error, and none that a session here ended with."""
+    if rule := TOPICS.get(text.strip().lower()):
         return Explanation((rule,))
     error = read_pasted(text)
-    if not (error.rules or error.session_id or error.raw_log):
-        raise TriageError(_not_understood(text.strip()))
+    is_known = bool(error.rules or error.session_id or error.raw_log)
     try:
         selection = _where_to_look(error, home, sessions_root)
     except TriageError as missing:
-        if home or sessions_root or not error.rules:
+        if home or sessions_root or (is_known and not error.rules):
             raise
+        if not is_known:
+            raise TriageError(_not_understood(text.strip())) from None
         return Explanation(error.rules, note=f"No log was searched: {missing}")
-    named = _named_id(error)
-    own = [session for session in selection.sessions if session.id == named]
-    if own and not any(rule.severity is Severity.STORE for rule in error.rules):
+    own = _named_sessions(error, selection)
+    if own and not any(rule.severity is Severity.STORE or rule.id in _STORE_WIDE for rule in error.rules):
         selection = replace(selection, sessions=own, listings={})
-    report = check_selection(selection, use_cache=use_cache, progress=progress)
-    codes = {rule.id for rule in error.rules}
-    faults = tuple(issue for issue in report.store_issues if issue.code in codes)
-    entries = [entry for entry in report.entries if entry.session in own or named is None]
-    sightings = _sightings(error, entries, certain=bool(own) and not faults)
-    found = [*(sighting.finding.code for sighting in sightings), *(issue.code for issue in faults)]
-    note = None
-    if named and not own and not found:
-        note = f"The session {named} is not in this root. Name its store with --home or --sessions-root."
-    elif not found:
-        note = "No log in this root has that fault now."
-    rules = tuple(RULES[code] for code in dict.fromkeys(found)) or error.rules
-    return Explanation(rules, tuple(sightings), faults, report.root, note)
+    explanation = _explanation(error, own, check_selection(selection, use_cache=use_cache, progress=progress))
+    if not (is_known or explanation.sightings):
+        raise TriageError(_not_understood(text.strip()))
+    return explanation
 
 
 def _not_understood(text: str) -> str:
-    if not re.fullmatch(r"[\w-]+", text):
-        return "that text matches no error that DSH gives for a log. Paste it whole, or run `dsh-triage check`"
-    near = [code for code in RULES if text.lower() in code] or get_close_matches(text, RULES, n=5)
+    if not re.fullmatch(r"[\w-]+", text, re.ASCII):
+        return (
+            "that text matches no error that DSH or a provider is known to give, and no session here ended with it. "
+            "Paste it whole, or run `dsh-triage check`"
+        )
+    near = [code for code in TOPICS if text.lower() in code] or get_close_matches(text[:80], TOPICS, n=5)
     hint = f"Near matches: {', '.join(near[:8])}" if near else "`dsh-triage explain` alone lists them"
     return f"there is no rule {text[:80]}. {hint}"
+
+
+def _where_to_look(error: PastedError, home: Place, sessions_root: Place) -> Selection:
+    if error.raw_log and not (home or sessions_root) and os.path.isfile(error.raw_log):
+        store = select([Path(error.raw_log)]).store
+        sessions_root = store.root if store else None
+    return select((), Path(home) if home else None, Path(sessions_root) if sessions_root else None)
 
 
 def _named_id(error: PastedError) -> str | None:
@@ -87,28 +103,79 @@ def _named_id(error: PastedError) -> str | None:
     return unescape(PureWindowsPath(error.raw_log).parent.name) if error.raw_log else error.session_id
 
 
-def _where_to_look(error: PastedError, home: Path | None, sessions_root: Path | None) -> Selection:
-    if error.raw_log and not (home or sessions_root) and Path(error.raw_log).is_file():
-        store = select([Path(error.raw_log)]).store
-        sessions_root = store.root if store else None
-    return select((), home, sessions_root)
+def _named_sessions(error: PastedError, selection: Selection) -> list[Session]:
+    """A long id counts wherever it stands: in a URL, in JSON, or broken over two lines."""
+    named = _named_id(error)
+    own = [session for session in selection.sessions if session.id == named]
+    return own or [session for session in selection.sessions if len(session.id) > 30 and error.quotes(session.id)]
 
 
-def _sightings(error: PastedError, entries: list[Checked], certain: bool) -> list[Sighting]:
+def _explanation(error: PastedError, own: list[Session], report: CheckReport) -> Explanation:
+    codes, named = {rule.id for rule in error.rules}, _named_id(error)
+    lists_nothing = STORE_UNLISTABLE.id in codes
+    faults = [issue for issue in report.store_issues if issue.code in codes]
+    faults = faults or [issue for issue in report.store_issues if lists_nothing and issue.stops_listing]
+    entries = [entry for entry in report.entries if entry.session in own or not (own or named)]
+    sightings = _narrowed(error, list(_sightings(error, entries, certain=bool(own) and not faults)))
+    found = [*(sighting.finding.code for sighting in sightings), *(issue.code for issue in faults)]
+    note = None
+    if named and not own and not found:
+        note = f"The session {named} is not in this root. Name its store with --home or --sessions-root."
+    elif not found:
+        note = "No log in this root has that fault now."
+    rules = tuple(TOPICS[code] for code in dict.fromkeys(found)) or error.rules
+    return Explanation(rules, tuple(sightings), tuple(faults), report.root, note)
+
+
+def _obstacles(entry: Checked) -> list[Sighting]:
+    """All that stops the user from going on with a session."""
+    found = [Sighting(entry, finding) for finding in entry.analysis.issues]
+    for blocker in entry.blockers:
+        found.append(Sighting(entry, Finding(blocker.code, blocker.message, blocker.seq, blocker.line), blocker.path))
+    if entry.archived:
+        found.append(Sighting(entry, Finding(ARCHIVED.id, "the session is archived")))
+    return found
+
+
+def _ended_so(error: PastedError, entries: list[Checked]) -> list[Checked]:
+    """The sessions whose last turn ended with this text; failing that, with one much like it."""
+    ended = [(entry, entry.analysis.ending) for entry in entries if entry.analysis.ending.words]
+    exactly = [entry for entry, end in ended if error.quotes(end.error) or error.is_part_of(" ".join(end.words))]
+    # A code alone, such as UNKNOWN, occurs in too many texts.
+    exactly = exactly or [entry for entry, end in ended if any(error.quotes(w) for w in end.words if not w.isupper())]
+    return exactly or [entry for entry, end in ended if error.resembles(end.error)]
+
+
+def _sightings(error: PastedError, entries: list[Checked], certain: bool) -> Iterator[Sighting]:
     """If the session is `certain`, whatever is wrong with it is the answer, even where DSH blames something else."""
     codes = {rule.id for rule in error.rules}
-    found = [
-        Sighting(entry, finding)
-        for entry in entries
-        for finding in (*entry.analysis.issues, *entry.analysis.warnings)
-        if finding.code in codes or (certain and finding in entry.analysis.issues)
-    ]
+    ended = {entry.analysis.file for entry in _ended_so(error, entries)}
+    for entry in entries:
+        analysis, obstacles = entry.analysis, _obstacles(entry)
+        warnings = [Sighting(entry, finding) for finding in analysis.warnings]
+        fitting = [seen for seen in (*obstacles, *warnings) if seen.finding.code in codes]
+        if not fitting and (finding := row_behind(error, analysis.file)):
+            fitting = [Sighting(entry, finding)]
+        if fitting and not certain:
+            yield from fitting
+        elif certain or analysis.file in ended:
+            yield from obstacles
+            yield from (seen for seen in fitting if seen not in obstacles)
+            if analysis.file in ended and not (obstacles or fitting):
+                end = analysis.ending
+                yield Sighting(entry, Finding(TURN_ERROR.id, ": ".join(end.words), end.seq, end.line, "turn/end"))
+
+
+def _narrowed(error: PastedError, found: list[Sighting]) -> list[Sighting]:
+    """Each clue in the error drops the sightings that it does not fit, unless it fits none."""
+    codes = {rule.id for rule in error.rules}
     clues: list[tuple[object, Callable[[Sighting], bool]]] = [
         (error.version, lambda seen: seen.entry.analysis.version == error.version),
         (error.line, lambda seen: seen.finding.line == error.line),
         (error.offset, lambda seen: seen.finding.offset == error.offset),
         (error.seq, lambda seen: seen.finding.seq == error.seq),
-        (codes, lambda seen: seen.finding.code in codes),
+        (error.text, lambda seen: error.quotes(seen.entry.analysis.ending.error)),
+        (codes, lambda seen: seen.finding.code in codes or seen.finding.code == TURN_ERROR.id),
         (error.event_type, lambda seen: seen.finding.type == error.event_type),
         (error.quoted_id, lambda seen: f'"{error.quoted_id}"' in seen.finding.detail),
     ]

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from dsh_triage.detours.masking import masked
 from dsh_triage.detours.sentences import sentences_of
-from dsh_triage.detours.shell import read_command
+from dsh_triage.detours.shell import BAD_SYNTAX, complaint_in, read_command
+from dsh_triage.detours.stall import reads_as_failed
 from dsh_triage.log.outcome import outcome_from
 from dsh_triage.redaction.stand_ins import StandIns
 from dsh_triage.schema.values import LONE_SURROGATE
@@ -16,6 +17,7 @@ from dsh_triage.settings import Thresholds
 _LIMITS = Thresholds()
 _STARTED = re.compile(r"started subagent (\S+)")
 _SILENT_FAILURE = re.compile(r"(?:\(no output\)\n)?\[exit code: [0-9]{1,3}\]")
+_EMPTY_RESULTS = ("(no output)", "No matches found", "No files found")
 _FILE_READ = re.compile(r"<path>.*</path>\n<type>file</type>\n<content>\n(?=[0-9]{1,7}: )")
 _NUMBERED_LINE = re.compile(r"^([0-9]{1,7}): .*", re.MULTILINE)
 _REFUSAL = "the user rejected "
@@ -41,8 +43,24 @@ def prose(stand_ins: StandIns, text: str) -> str:
 
 
 def command(stand_ins: StandIns, text: str) -> str:
-    """A command that waits on purpose still says so, or polling would look like a loop."""
-    return "wait " * read_command(text).waits + stand_ins.text(text)
+    """It still says if it waits, or polling would look like a loop; and if it only searches, or which program runs."""
+    read = read_command(text)
+    if read.waits:
+        return f"wait {stand_ins.text(text)}"
+    if read.searches and read.only_looks:
+        return f"grep {stand_ins.text(text)}"
+    return f"{stand_ins.text(read.program)} {stand_ins.text(text)}".lstrip()
+
+
+def _verdict(stand_ins: StandIns, text: str) -> list[str]:
+    """That the shell could not run a command, or that a check failed without an exit code."""
+    outcome = outcome_from(text, is_error=False)
+    complaint = complaint_in(text, "", outcome)
+    if complaint.startswith(BAD_SYNTAX):
+        return ["sh: syntax error"]
+    if complaint:
+        return [f"sh: {stand_ins.text(complaint)}: not found"]
+    return ["FAILED"] if not outcome.failed and not _FILE_READ.match(text) and reads_as_failed(text) else []
 
 
 def _markers(text: str) -> list[str]:
@@ -69,7 +87,7 @@ def _lines_read(stand_ins: StandIns, text: str) -> list[str]:
 
 
 def output(stand_ins: StandIns, text: str) -> str:
-    if _SILENT_FAILURE.fullmatch(text):
+    if text in _EMPTY_RESULTS or _SILENT_FAILURE.fullmatch(text):
         return text
     if started := _STARTED.fullmatch(text):
         return f"started subagent {stand_ins.text(started[1])}"
@@ -81,4 +99,4 @@ def output(stand_ins: StandIns, text: str) -> str:
     stand_in = "\n".join([stand_in, *_lines_read(stand_ins, text)])
     if len(text) >= _LARGE_OUTPUT:
         stand_in = f"{stand_in}\n".ljust(-(-len(text) // _SIZE_STEP) * _SIZE_STEP, "x")
-    return "\n".join([stand_in, *_markers(text)])
+    return "\n".join([stand_in, *_verdict(stand_ins, text), *_markers(text)])

@@ -1,46 +1,69 @@
 """Rules and explanations as text, JSON and the reference page."""
 
 import re
-import shlex
 import textwrap
 from collections.abc import Iterator
+from itertools import groupby
 
-from dsh_triage.query.explain import Explanation
+from dsh_triage.query.explain import Explanation, Sighting
+from dsh_triage.query.topics import FAMILIES
 from dsh_triage.reports.check_json import finding_json, store_issue_json
 from dsh_triage.reports.check_text import finding_lines, standing
-from dsh_triage.rules.catalogue import FAMILIES
-from dsh_triage.rules.catalogue.rule import Rule
+from dsh_triage.rules import catalogue
+from dsh_triage.rules.catalogue.rule import Rule, Severity
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known
-from dsh_triage.text import safe_line
+from dsh_triage.system.shell import command_line
+from dsh_triage.text import plural, safe_line
 
 _WIDTH = 80
 _MOST_LISTED = 10
+_MOST_QUOTED = 6
+_LONGEST_LINE = 600
+
+
+def _who_says(rule: Rule) -> str:
+    return "errors say" if rule.severity is Severity.BLOCKER else "DSH says"
 
 
 def _rule_lines(rule: Rule) -> Iterator[str]:
     yield f"{rule.id}: {rule.severity}"
     parts = [("meaning", rule.meaning), ("usual cause", rule.cause), ("what to do", rule.remedy)]
-    parts += [("" if at else "DSH says", said.strip()) for at, said in enumerate(rule.dsh_says)]
+    parts += [("" if at else _who_says(rule), said.strip()) for at, said in enumerate(rule.dsh_says[:_MOST_QUOTED])]
+    if len(rule.dsh_says) > _MOST_QUOTED:
+        parts.append(("", f"… {len(rule.dsh_says) - _MOST_QUOTED} more (--json has them all)"))
     for label, words in parts:
         yield from textwrap.wrap(
             words, _WIDTH, initial_indent=f"  {label:<13}", subsequent_indent=" " * 15, break_on_hyphens=False
         )
 
 
+def _sighting_lines(sightings: list[Sighting]) -> Iterator[str]:
+    for entry, own in groupby(sightings[:_MOST_LISTED], key=lambda seen: seen.entry):
+        analysis = entry.analysis
+        state = "opens, but you cannot go on" if analysis.passes and entry.blockers else standing(analysis)
+        yield f"✗ {entry.session.id}: {state}"
+        if analysis.facts.title:
+            yield f"  title: {safe_line(analysis.facts.title, _WIDTH - 10)}"
+        yield f"  look: {command_line('dsh-triage', str(analysis.file))}"
+        for seen in own:
+            yield from (f"  {line[:_LONGEST_LINE]}" for line in finding_lines(seen.finding))
+            if seen.path:
+                yield f"      see {seen.path}"
+        yield ""
+    if len(sightings) > _MOST_LISTED:
+        yield from (f"… {len(sightings) - _MOST_LISTED:,} more (--json has them all)", "")
+
+
 def explanation_text(explanation: Explanation) -> str:
     lines = [f"session root: {explanation.root}", ""] if explanation.root else []
     for issue in explanation.store_issues:
         lines += [f"✗ {issue.path}", f"  - {issue.code}: {issue.detail}", ""]
-    shown = None
-    for sighting in explanation.sightings[:_MOST_LISTED]:
-        session, analysis = sighting.entry.session, sighting.entry.analysis
-        if sighting.entry is not shown:
-            shown = sighting.entry
-            lines += [f"✗ {session.id}: {standing(analysis)}", f"  look: dsh-triage {shlex.quote(str(analysis.file))}"]
-        lines += [*(f"  {line}" for line in finding_lines(sighting.finding)), ""]
-    if len(explanation.sightings) > _MOST_LISTED:
-        lines += [f"… {len(explanation.sightings) - _MOST_LISTED:,} more (--json has them all)", ""]
+    sightings = list(explanation.sightings)
+    if explanation.store_issues and (stopped := sum(seen.is_store_wide for seen in sightings)):
+        lines += [f"That stops {plural(stopped, 'session')}.", ""]
+        sightings = [seen for seen in sightings if not seen.is_store_wide]
+    lines += _sighting_lines(sightings)
     if explanation.note:
         lines += [explanation.note, ""]
     for rule in explanation.rules:
@@ -64,7 +87,12 @@ def explanation_json(explanation: Explanation) -> Object:
             for rule in explanation.rules
         ],
         matches=[
-            {"sessionId": seen.entry.session.id, "file": str(seen.entry.analysis.file), **finding_json(seen.finding)}
+            {
+                "sessionId": seen.entry.session.id,
+                "file": str(seen.entry.analysis.file),
+                **finding_json(seen.finding),
+                **known(path=seen.path and str(seen.path)),
+            }
             for seen in explanation.sightings
         ],
         storeIssues=[store_issue_json(issue) for issue in explanation.store_issues],
@@ -90,7 +118,7 @@ def rules_markdown() -> str:
         f"Why DSH {DSH_RELEASE} refuses a log, by the ids that findings carry. This page is made from the catalogue",
         "with `dsh-triage explain --markdown > docs/rules.md`.",
     ]
-    for family, rules in FAMILIES.items():
+    for family, rules in catalogue.FAMILIES.items():
         lines += ["", f"## {family}"]
         for rule in rules:
             lines += ["", f"### {rule.id}", "", _escaped(rule.meaning), "", f"- Effect: {rule.severity}."]

@@ -1,6 +1,6 @@
 """Rules about turns, steps, tool calls and retries."""
 
-from dsh_triage.rules.catalogue.rule import Rule
+from dsh_triage.rules.catalogue.rule import NO_STEP_START, START_MATCH, Rule
 from dsh_triage.rules.catalogue.storage import REPAIR
 
 EDITED = "Rows were removed, repeated or moved by a hand edit or another tool."
@@ -21,7 +21,7 @@ TURN_RULES = (
         "A turn or step event has the wrong turn number. Turns count from 1 through the whole log.",
         "A turn was removed, or two logs were joined.",
         REPAIR,
-        (_TURN_START, _TURN_END, _STEP_START),
+        (_TURN_START, _TURN_END, _STEP_START, START_MATCH),
     ),
     Rule(
         "turn-end-without-turn",
@@ -56,21 +56,21 @@ TURN_RULES = (
         "A step's number is not the next. Steps count from 1 in each turn.",
         "The agent loop restarted inside a turn and counted from 1 again.",
         REPAIR,
-        (_STEP_START,),
+        (_STEP_START, START_MATCH),
     ),
     Rule(
         "step-end-mismatch",
         "A step/end does not name the open step, or none is open.",
         EDITED,
         REPAIR,
-        ("step/end does not match an open turn and step",),
+        ("step/end does not match an open turn and step", *NO_STEP_START),
     ),
     Rule(
         "turn-scope",
         "An event that belongs inside a step or a turn is outside it, or names another.",
         "Work went on after its turn had ended: calls from model-written code, or pruning while idle.",
         REPAIR,
-        ("<type> does not match an open turn and step", "<type> is outside an open turn"),
+        ("<type> does not match an open turn and step", "<type> is outside an open turn", *NO_STEP_START),
     ),
 )
 
@@ -80,7 +80,7 @@ CALL_RULES = (
         "A reply asks for a call with an id that still waits for its result.",
         "The provider gave two calls in one reply the same id.",
         REPAIR,
-        ("assistant/message repeats advertised tool call <id>",),
+        ("assistant/message repeats advertised tool call <id>", START_MATCH),
     ),
     Rule(
         "tool-not-advertised",

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+START_MATCH = "received more than one start Match"
+NO_STEP_START = ("token meter: <type> at seq <seq> has no matching step/start", "no matching step/start event")
+"""Older releases of DSH let more logs past their reader, and then fail in these words."""
+
 
 class Severity(StrEnum):
     STORE = "breaks the whole store"
@@ -10,6 +14,7 @@ class Severity(StrEnum):
     SOFT = "DSH refuses the log, or drops the rest of it"
     VIEW_ONLY = "opens, cannot be resumed"
     WARNING = "opens, but needs care"
+    BLOCKER = "stops you from going on"
     UNJUDGED = "not fully judged"
 
 

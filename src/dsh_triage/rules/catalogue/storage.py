@@ -191,7 +191,13 @@ FRAMING_RULES = (
         "An event's seq is not one more than the seq before it.",
         "If seqs go back, two DSH processes wrote to the session. If they jump ahead, rows were lost.",
         "`dsh-triage repair` keeps the real history where writers collided. Lost rows need --allow-loss.",
-        ("row <row> has seq gap (expected <a>, got <b>)", "invalid committed event at line <line>", _TORN_RECORD),
+        (
+            "row <row> has seq gap (expected <a>, got <b>)",
+            "invalid committed event at line <line>",
+            _TORN_RECORD,
+            "seq gap in committed region",
+            "committed region at line <line> (expected <a>, got <seq>)",
+        ),
         Severity.SOFT,
     ),
     Rule(
