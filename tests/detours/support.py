@@ -36,6 +36,10 @@ def write(content, path="a.py"):
     return use("write", "Updated file", file_path=path, content=content)
 
 
+def create(content, path):
+    return use("write", "<content>\nCreated file\n</content>", file_path=path, content=content)
+
+
 def todo(text="Work"):
     return use("todo_write", "Updated", todos=[{"content": text, "status": "pending"}])
 
@@ -85,7 +89,10 @@ def together(*calls):
 
 
 def session(*steps, name="session-1"):
-    log = LogBuilder(name)
+    return played(LogBuilder(name), *steps)
+
+
+def played(log, *steps):
     with log.turn("Go."):
         for step in steps:
             step(log)

@@ -17,6 +17,7 @@ from dsh_triage.log.source import LogFile
 from dsh_triage.reports.signal import signal_text
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.targets import select
+from tests.detours import score
 from tests.detours.support import bash, billed, compact, detours_in, edit, grep, names, prompt, read, say, session, use
 from tests.detours.test_requests import fail, large, rejected, retries, steps
 
@@ -144,3 +145,16 @@ def test_the_labelled_corpus(corpus):
     labels = {entry["session"]: entry["detour"] for entry in map(json.loads, lines) if "detour" in entry}
     found = {each.session.name: set(each.detours.counts) for each in diagnose(select([corpus / "recorded"]))}
     assert {name: found[name] for name in labels} == {name: {kind} - {None} for name, kind in labels.items()}
+
+
+@pytest.mark.slow
+def test_the_real_runs(corpus):
+    runs = corpus / "trajectories"
+    found = score.diagnosed(runs / "sessions")
+    results = score.score_runs(score.read_lines(runs / "labels.jsonl"), found)
+    results |= score.score_signals(score.read_lines(runs / "signals.jsonl"), found)
+    flagged = {key: sum(flags.values()) for key, flags in results.items()}
+    assert flagged["blind", "loop"] >= 25
+    assert flagged["blind", "clean"] == flagged["signals", "false"] == 0
+    assert flagged["source", "clean"] <= 1
+    assert all(all(results[key].values()) for key in [("picked", "loop"), ("source", "loop"), ("signals", "real")])

@@ -4,7 +4,7 @@ from dsh_triage.detours.live import WINDOW_CALLS, LiveFinder
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
-from tests.detours.support import grep, names, prompt, say, session
+from tests.detours.support import bash, edit, grep, names, prompt, say, session
 
 
 def told(root, *steps):
@@ -28,3 +28,13 @@ def test_a_prompt_starts_afresh(root):
 
 def test_a_reply_that_repeats_itself_is_told(root):
     assert told(root, say("Let me check. " * 40), say()) == [(0, "output-loop/text")]
+
+
+def test_a_cycle_is_told_once_though_each_of_its_calls_repeats(root):
+    assert len(told(root, *(grep(n) for n in "abcdefg" * 20))) == 1
+
+
+def test_a_stall_is_told_after_a_long_session(root):
+    work = [bash(f"./work {n}") for n in range(2 * WINDOW_CALLS)]
+    stall = [step for n in "abcdef" for step in (edit(n, n + "!"), bash("pytest", "1 failed", 1))]
+    assert told(root, *work, *stall) == [(len(work) + 10, "stall/check:bash")]

@@ -89,3 +89,9 @@ def test_replay_is_not_verified_if_the_cut_loses_an_answer():
     assert only_repeats.suggestion.replay.verified
     assert answered.suggestion.replay.avoided > 0
     assert not answered.suggestion.replay.verified
+
+
+def test_a_cut_in_the_middle_of_a_line_of_code_loses_nothing():
+    round_ = "Wait, I want to add `keep_types`.\n    `def set(self)` -> `def set(self)` (no change)\n    "
+    (signal,) = signals(say(round_ * 60 + "Wait, I want to add `keep_"))
+    assert signal.suggestion.replay.verified

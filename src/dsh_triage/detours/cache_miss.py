@@ -135,8 +135,7 @@ class CacheMisses(Watcher):
         self._changes.clear()
 
     def _missed(self, event: Event, tokens: int) -> None:
-        first_chunk = as_object(next(iter(as_list(event.data.get("stream"))), None))
-        began = as_integer(first_chunk.get("time", first_chunk.get("time0"))) or event.time
+        began = as_integer(self.notebook.step_began)
         if began and self._latest and (ended := self._latest.time) and began - ended >= _LONG_PAUSE_MS:
             self._changes["pause"] = f"{(began - ended) // 60_000:,} min"
         cause = next((cause for cause in _CAUSES if cause in self._changes), "unknown")

@@ -63,6 +63,8 @@ class Call:
     finished: object = None
     shell_complaint = ""
     """Why the shell could not run some part of the command. The exit code tells only of the last part."""
+    mistake: Hashable = None
+    """Kept by `failures.mistake_of`."""
     result_seq = -1
     waited = 0
     """Milliseconds between the start of its step and its result in which the person was asked for approval."""

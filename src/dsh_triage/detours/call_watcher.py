@@ -61,7 +61,8 @@ class CallWatcher(Watcher):
 
     def _step_started(self, event: Event) -> None:
         self.notebook.steps += 1
-        self._request = Request(event.value.get("time"))
+        self.notebook.step_began = began = event.value.get("time")
+        self._request = Request(began)
         self._questions = 0
 
     def _replied(self, event: Event) -> None:

@@ -3,28 +3,26 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dsh_triage.detours.advice import setting
+from dsh_triage.detours.advice import Setting, setting
 from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signal
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import tallied
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import usage_of
-from dsh_triage.schema.values import Object, as_count, as_string
+from dsh_triage.schema.values import as_count, as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 
 _MAX_COMPACTIONS = 50_000
-_ADVICE: dict[str, tuple[str, str, dict[str, Object]]] = {
+_ADVICE = {
     "rejected": (
         "Make room for a summary that DSH accepts",
         "If the summary request itself fails, name another model with summarizationProvider and summarizationModel on "
         "compaction-basic. To leave more to summarise",
-        {"compaction-basic": {"retainRatio": 0.08}},
     ),
     "refill": (
         "Leave more room after each compaction",
-        "To keep less, and stop large results from filling the context again",
-        {"compaction-basic": {"retainRatio": 0.08}, "spill-policy": {"maxInlineTokens": 4000}},
+        "If large results fill the context again, set maxInlineTokens: 4000 on spill-policy. To keep less",
     ),
 }
 
@@ -121,7 +119,8 @@ class CompactionThrash(Watcher):
         else:
             note = "The log has no tokens for these. Counted as if only the first had been needed."
             replay = Replay(len(run), 1, "compactions", note, simulated=True)
-        title, purpose, settings = _ADVICE[sub]
+        title, purpose = _ADVICE[sub]
+        change = Setting(purpose, "compaction-basic", {"retainRatio": 0.08})
         yield Signal(
             kind=Kind.COMPACTION_THRASH,
             sub=sub,
@@ -130,6 +129,6 @@ class CompactionThrash(Watcher):
             detail=detail,
             evidence=Evidence.at([each.place for each in run]),
             cost=Cost(0, sum(each.tokens or 0 for each in run[1:]), sum(each.milliseconds for each in run[1:])),
-            suggestion=setting(f"compaction-thrash-{sub}", 0.5, title, purpose, settings, replay),
+            suggestion=setting(f"compaction-thrash-{sub}", 0.5, title, change, replay),
             repeated=repeated,
         )

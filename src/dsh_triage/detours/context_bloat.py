@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from dsh_triage.detours.advice import setting
+from dsh_triage.detours.advice import Setting, setting
 from dsh_triage.detours.call import Call
 from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Place, Replay, Signal
 from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.detours.wording import call_text, first_few, short_name
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.schema.values import Object
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
@@ -78,10 +77,10 @@ class ContextBloat(Watcher):
         excess = sum((result.characters - limit) * self._stay(result) for result in results) // CHARACTERS_PER_TOKEN
         stay = plural(max(map(self._stay, results)), "step")
         lines = [f"{each.characters:,} characters, sent {self._stay(each)} times: {each.call}" for each in results[:6]]
-        purpose = "To send longer results to a file that the model can search"
-        settings: dict[str, Object] = {"spill-policy": {"maxInlineTokens": limit // CHARACTERS_PER_TOKEN}}
+        spill = {"maxInlineTokens": limit // CHARACTERS_PER_TOKEN}
+        change = Setting("To send longer results to a file that the model can search", "spill-policy", spill)
         if tool == "read":
-            purpose, settings = "To have a long file read a page at a time", {"tool-fs": {"readLimit": 500}}
+            change = Setting("To have a long file read a page at a time", "tool-fs", {"readLimit": 500})
         note = f"The size above {limit:,} characters times the later requests, at {CHARACTERS_PER_TOKEN} to a token."
         replay = Replay(sent, sent - excess, "tokens", note, simulated=True, tokens=excess)
         return Signal(
@@ -92,6 +91,6 @@ class ContextBloat(Watcher):
             detail=f"{plural(len(results), 'result')} over {limit:,} characters stayed in context for up to {stay}",
             evidence=Evidence.at([result.place for result in results]),
             cost=Cost(tokens=excess),
-            suggestion=setting("context-bloat-spill", 0.6, f"Keep {tool} results short", purpose, settings, replay),
+            suggestion=setting("context-bloat-spill", 0.6, f"Keep {tool} results short", change, replay),
             repeated=first_few(lines, len(results)),
         )

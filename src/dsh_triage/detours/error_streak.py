@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.advice import way_out
+from dsh_triage.detours.advice import after_failure
 from dsh_triage.detours.call import Call, attempts_in
 from dsh_triage.detours.episode import MAX_GAP, Advice, Episode, Guard, beyond
 from dsh_triage.detours.failures import CANNOT_RUN, code_of, fail_alike, is_failure, mistake_of, say_the_same
@@ -138,7 +138,7 @@ def _episode(calls: list[Call], detail: str, success: Call | None, limits: Thres
     elif not all(any(say_the_same(call, seen) for seen in allowed[-8:]) for call in stopped):
         doubt = "Some of them failed in other words."
     subject, failure = _subject(calls), failure_of(first)
-    rule = f"When {subject} fails with {failure}, {way_out(first)}."
+    title, rule = after_failure(first, subject)
     return Episode(
         kind=Kind.ERROR_STREAK,
         sub=f"{short_name(first.name)}:{short_name(code_of(first))}",
@@ -146,7 +146,7 @@ def _episode(calls: list[Call], detail: str, success: Call | None, limits: Thres
         account=f"In {len(calls)} attempts, {subject} failed the same way, with {failure}.",
         calls=calls,
         wasted=calls[1:],
-        advice=Advice("error-streak-stop", 0.4 if success else 0.7, f"Avoid {failure} from {subject}", rule),
+        advice=Advice("error-streak-stop", 0.4 if success else 0.7, title, rule),
         guard=Guard(f"Stopping after {limits.failed_attempts} failed attempts", stopped, doubt),
         repeated=(subject, result_text(first)),
         differences=differences(calls),

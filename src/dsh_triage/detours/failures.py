@@ -63,6 +63,12 @@ def mistake_of(call: Call) -> Hashable:
     """Equal for failures that say the same, however far apart. A long report says too much to go by, and there it
     is only the call.
     """
+    if call.mistake is None:
+        call.mistake = _mistake(call)
+    return call.mistake
+
+
+def _mistake(call: Call) -> Hashable:
     outcome = call.outcome
     if call.shell_complaint:
         return call.name, "syntax" if is_bad_syntax(call) else call.shell_complaint

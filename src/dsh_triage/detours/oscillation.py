@@ -104,7 +104,8 @@ def cycle_episode(calls: Sequence[Call], members: Sequence[Call], wasted: Sequen
     """`members` are the calls of one round."""
     length, rounds = len(members), len(calls) // len(members)
     names = " → ".join(first_few([short_name(call.name)[:24] for call in members], length))
-    subjects = ", ".join(map(subject_of, members[:_MEMBERS_NAMED]))
+    named = sorted(map(subject_of, members))[:_MEMBERS_NAMED]
+    subjects = ", ".join(named)
     if length > _MEMBERS_NAMED:
         subjects += " and others"
     rule = (
@@ -118,7 +119,7 @@ def cycle_episode(calls: Sequence[Call], members: Sequence[Call], wasted: Sequen
         account=f"The same {length} calls ({subjects}) went round {rounds} times with the same results.",
         calls=calls,
         wasted=wasted,
-        advice=Advice("oscillation-cycle", 0.75, f"Break the cycle around {min(map(subject_of, members))}", rule),
+        advice=Advice("oscillation-cycle", 0.75, f"Break the cycle around {named[0]}", rule),
         guard=guard,
         repeated=first_few([call_text(call) for call in members], length),
         differences=("Nothing that matters: each round had the same calls and outcomes.",),

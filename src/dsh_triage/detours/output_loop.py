@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from dsh_triage.detours.advice import instruction, setting
+from dsh_triage.detours.advice import Setting, instruction, setting
 from dsh_triage.detours.sentences import Sentence, fragments_of, sentences_of
-from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Replay, Signal
+from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Cost, Evidence, Kind, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Watcher
 from dsh_triage.detours.wording import first_few, quoted
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import streamed_text, text_of, usage_of
-from dsh_triage.schema.values import Object, as_integer, as_list, as_object
+from dsh_triage.schema.values import as_integer, as_list, as_object
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 
@@ -82,10 +82,9 @@ class OutputLoops(Watcher):
         sentence, title = quoted(words), "Cut a reply that repeats itself"
         rule = f"If you notice that you are repeating yourself, as with {sentence}, stop and act or answer."
         suggestion = instruction("output-loop-cut", 0.6, title, rule, replay)
-        if max(tokens, len(text) // CHARACTERS_PER_TOKEN) > _SUGGESTED_MAX_TOKENS:
-            purpose = f"A reply repeated {sentence} at length. To cap what that can cost"
-            settings: dict[str, Object] = {"llm-deepseek": {"maxTokens": _SUGGESTED_MAX_TOKENS}}
-            suggestion = setting("output-loop-cut", 0.6, "Cap the length of a reply", purpose, settings, replay)
+        length = round(usage.output * share) if usage and usage.output else len(text) // CHARACTERS_PER_TOKEN
+        if length > _SUGGESTED_MAX_TOKENS:
+            suggestion = _cap(sentence, replay, length)
         subject = "the reply" if kind == "text" else "the reasoning"
         return Signal(
             kind=Kind.OUTPUT_LOOP,
@@ -99,6 +98,18 @@ class OutputLoops(Watcher):
             account=f"{subject.capitalize()} said {sentence} {times:,} times, and little else.",
             repeated=first_few(common, len(common)),
         )
+
+
+def _cap(sentence: str, earliest: Replay, tokens: int) -> Suggestion:
+    """A setting is surer than an instruction, though it cuts later."""
+    kept = round(earliest.before * _SUGGESTED_MAX_TOKENS / tokens)
+    known = earliest.foreseeable and kept >= earliest.after
+    detail = f"Ending the reply at {_SUGGESTED_MAX_TOKENS:,} tokens drops {plural(earliest.before - kept, 'character')}"
+    detail += ", all of them repeats." if known else ", some of which may have been new."
+    replay = Replay(earliest.before, kept, "characters", detail, known, tokens=tokens - _SUGGESTED_MAX_TOKENS)
+    purpose = f"A reply repeated {sentence} at length. To cap what that can cost"
+    change = Setting(purpose, "llm-deepseek", {"maxTokens": _SUGGESTED_MAX_TOKENS})
+    return setting("output-loop-cut", 0.6, "Cap the length of a reply", change, replay)
 
 
 def _was_said(text: str, last: Sentence, counts: Counter[str]) -> bool:

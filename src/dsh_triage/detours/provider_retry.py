@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dsh_triage.detours.advice import provider_way_out, setting
+from dsh_triage.detours.advice import Setting, provider_way_out, setting
 from dsh_triage.detours.signal import Cost, Evidence, Kind, Place, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import provider_cause, quoted, short_name, tallied
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.schema.values import Object, as_object, as_string
+from dsh_triage.schema.values import as_object, as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural, safe_line
 
@@ -124,13 +124,13 @@ class ProviderRetries(Watcher):
             detail = f"Giving up after retry {len(kept)} skips the later waits, as recorded; the turn failed anyway."
             replay = Replay(waited, _time_of(kept), "ms", detail, foreseeable=known)
             purpose = f"No retry after {quoted(self._retries[-1].code)} helped. To fail sooner"
-            settings: dict[str, Object] = {"llm-deepseek": {"retryPolicy": {"mode": "normal", "maxRetries": len(kept)}}}
-            return setting("provider-retry-give-up", 0.5, "Give up on an outage sooner", purpose, settings, replay)
-        settings = {"llm-deepseek": {"retryPolicy": {"mode": "normal", "backoff": {"initialDelayMs": 2000}}}}
+            change = Setting(purpose, "llm-deepseek", {"retryPolicy": {"mode": "normal", "maxRetries": len(kept)}})
+            return setting("provider-retry-give-up", 0.5, "Give up on an outage sooner", change, replay)
         detail = "This is the recorded waiting time. The log cannot tell when the provider was ready again."
         replay = Replay(waited, waited, "ms", detail)
-        purpose = "To spend fewer retries on a short outage"
-        return setting("provider-retry-backoff", 0.4, "Ease off a busy provider", purpose, settings, replay)
+        policy = {"mode": "normal", "backoff": {"initialDelayMs": 2000}}
+        change = Setting("To spend fewer retries on a short outage", "llm-deepseek", {"retryPolicy": policy})
+        return setting("provider-retry-backoff", 0.4, "Ease off a busy provider", change, replay)
 
     def _turn_signals(self) -> Iterator[Signal]:
         turns, allowed = self._failed_turns, self.limits.failed_turns

@@ -25,11 +25,14 @@ def _calls_saved(signal: Signal) -> int:
 
 
 def remedies(found: Iterable[tuple[str, Signal]]) -> list[Remedy]:
-    """From signals with their sessions' ids. A suggestion that avoids nothing is left out."""
-    groups: defaultdict[tuple[str, str], list[tuple[str, Signal]]] = defaultdict(list)
+    """From signals with their sessions' ids.
+
+    Suggestions with one title are duplicates. One that avoids nothing is left out.
+    """
+    groups: defaultdict[str, list[tuple[str, Signal]]] = defaultdict(list)
     for session_id, signal in found:
         if signal.suggestion.is_remedy:
-            groups[signal.suggestion.fix_pattern_id, signal.suggestion.title].append((session_id, signal))
+            groups[signal.suggestion.title].append((session_id, signal))
     merged = []
     for group in groups.values():
         session_ids, signals = zip(*group, strict=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.advice import way_out
+from dsh_triage.detours.advice import after_failure
 from dsh_triage.detours.call import Call, Key, attempts_in
 from dsh_triage.detours.episode import Advice, Episode, Guard, beyond, surprise_doubt
 from dsh_triage.detours.signal import Kind
@@ -119,8 +119,7 @@ def _advice(call: Call) -> Advice:
     if call.name == "job_output":
         title, rule = "Wait for the job", "To wait for a job, call job_output once with wait: true instead of polling."
     elif call.outcome.failed:
-        title = f"Stop retrying {subject}"
-        rule = f"When {subject} fails with {failure_of(call)}, do not send it again unchanged: {way_out(call)}."
+        title, rule = after_failure(call, subject)
     else:
         title = f"Stop repeating {subject}"
         rule = f"Do not repeat {subject} unless something has changed: use the result that you have."

@@ -100,9 +100,7 @@ def _without_news(calls: Sequence[Call], places: list[int]) -> Iterator[_Checks]
     for before, at in pairwise(places):
         call = calls[at]
         pause = call.attempt - calls[before].attempt
-        # An edit moves the lines that an error points at. With much else in between, the error may have moved on too.
-        moved = _LINE_NUMBER if pause <= _QUICK_ROUND and _is_red(call) else None
-        if pause <= MAX_GAP and any(call.ended_like(earlier, ignoring=moved) for earlier in recent):
+        if pause <= MAX_GAP and _is_known(call, recent, is_quick=pause <= _QUICK_ROUND):
             checks.calls.append(call)
             checks.between.append(calls[before + 1 : at + 1])
         else:
@@ -110,6 +108,14 @@ def _without_news(calls: Sequence[Call], places: list[int]) -> Iterator[_Checks]
             checks = _Checks([call])
         recent.appendleft(call)
     yield checks
+
+
+def _is_known(check: Call, recent: Sequence[Call], is_quick: bool) -> bool:
+    """An edit moves the lines that an error points at. With much else in between, the error may have moved on too."""
+    if any(check.text == earlier.text for earlier in recent):
+        return True
+    moved = _LINE_NUMBER if is_quick and _is_red(check) else None
+    return any(check.ended_like(earlier, ignoring=moved) for earlier in recent)
 
 
 def reads_as_failed(output: str) -> bool:

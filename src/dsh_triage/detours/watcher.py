@@ -16,6 +16,7 @@ class Notebook:
 
     def __init__(self) -> None:
         self.turn = self.steps = 0
+        self.step_began: object = None
         self._merged = Detours()
         self._recent: list[Signal] = []
 
