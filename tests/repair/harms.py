@@ -157,7 +157,7 @@ def move_event(random, log):
 
 
 def reported_cause(random, log):
-    strike, versions = CAUSES[random.choice(sorted(CAUSES))]
+    strike, versions = CAUSES[random.choice(sorted(CAUSES.keys() - {"prune-while-idle"}))]  # It hides a text.
     if log.version in versions:
         strike(log)
 

@@ -7,7 +7,11 @@ import zstandard
 from dsh_triage.log.frames import MAGIC, Flaw, Frames
 from dsh_triage.repair.mending.draft import Repair
 
-FLIPPED_BIT = Repair("flipped-bit", "One bit of a frame is set back; the frame's checksum proves the result.")
+FLIPPED_BIT = Repair(
+    "flipped-bit",
+    "One bit of a frame is set back; the frame's checksum proves the result.",
+    ("zstd-structure", "zstd-frame-invalid"),
+)
 
 # The search is quadratic in the size of a frame. This allows one of 24 KiB, or many small ones.
 _WORK = (24 * 2**10) ** 2

@@ -22,10 +22,29 @@ from dsh_triage.repair.mending.sequence import CLOSERS_RACE, is_closing_result
 from dsh_triage.repair.mending.streams import finished_blocks
 from dsh_triage.schema.values import Object, as_object, as_string, is_text
 
-EMPTY_ID = Repair("empty-call-id", "A tool call that has no id is given one, in every row that belongs to it.")
-REPEATED_ID = Repair("repeated-call-id", "The second of two calls with one id is given its own, in all its rows.")
-NO_RESULT = Repair("call-without-result", "A call that was never answered gets a placeholder result.")
-CALL_FIELDS = Repair("call-fields", "A call's start, or a field of it or of its result, is restored from the reply.")
+EMPTY_ID = Repair(
+    "empty-call-id", "A tool call that has no id is given one, in every row that belongs to it.", ("assistant-content",)
+)
+REPEATED_ID = Repair(
+    "repeated-call-id",
+    "The second of two calls with one id is given its own, in all its rows.",
+    ("tool-call-duplicate",),
+)
+NO_RESULT = Repair(
+    "call-without-result", "A call that was never answered gets a placeholder result.", ("tool-unresolved",)
+)
+CALL_FIELDS = Repair(
+    "call-fields",
+    "A call's start, or a field of it or of its result, is restored from the reply.",
+    (
+        "old-tool-result",
+        "seq-gap",
+        "assistant-content",
+        "tool-not-advertised",
+        "tool-call-mismatch",
+        "tool-result-without-call",
+    ),
+)
 
 
 @dataclass(slots=True)

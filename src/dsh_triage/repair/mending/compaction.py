@@ -5,7 +5,11 @@ from dsh_triage.repair.mending.draft import Draft, Entry, Repair
 from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT
 from dsh_triage.schema.values import Object, is_text
 
-COMPACTION = Repair("compaction-bounds", "A compaction gets the start, end, id or turn that it lacks.")
+COMPACTION = Repair(
+    "compaction-bounds",
+    "A compaction gets the start, end, id or turn that it lacks.",
+    ("compaction-unpaired", "compaction-turn", "compaction-crosses-turn"),
+)
 
 _ID_KEYS = ("compactionId", "sourceCommandId")
 _TYPES = frozenset({"compaction/start", "compaction/summary", "compaction/end"})

@@ -185,6 +185,7 @@ def _said(kind: str, value: Object, is_known: bool) -> Iterator[_Said]:
             yield _Said(QUEUED, (QUEUED, repr(as_object(queued).get("id"))), _content_of(queued))
     elif "rootCallId" in data and "subCallId" in data and "content" in data:
         yield _Said(RESULT, (time, repr(data["subCallId"])), _content_of(data))
+        yield _Said(CALL, (time, repr(data["subCallId"])), list(_arguments(data)), echo=True)
     elif not is_message and "arguments" in data and (kind in _CALLS or "rootCallId" in data):
         yield _Said(CALL, (time, repr(data.get("callId", data.get("subCallId")))), list(_arguments(data)), echo=True)
     elif kind in SPOKEN_TYPES or is_message:
@@ -257,6 +258,7 @@ def _stream_of(value: Object) -> Iterable[Object]:
 def _streamed(part: Object) -> tuple[list[str], str]:
     """The pieces of text in a chunk or a run, and the whole text if it ends a block."""
     run = part.get("texts") or part.get("args") or part.get("text") or part.get("argumentsDelta")
-    pieces = [piece for piece in (run if type(run) is list else [run]) if type(piece) is str]
+    is_plain = type(run) is list and all(type(piece) is str for piece in run)
+    pieces = list(as_list(run) if is_plain else _strewn(run))
     block = as_object(part.get("block"))
     return pieces, as_string(block.get("text") or block.get("arguments"))

@@ -7,8 +7,14 @@ from dsh_triage.repair.mending.draft import DISPATCHES, Draft, Entry, Repair
 from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT
 from dsh_triage.schema.values import Object, as_string, is_text
 
-REPEATED_SUB_CALL = Repair("repeated-sub-call-id", "A sub-call that reuses an id, or has none, is given its own.")
-DISPATCH_FIELDS = Repair("dispatch-fields", "A sub-call's start and its result are restored from each other.")
+REPEATED_SUB_CALL = Repair(
+    "repeated-sub-call-id", "A sub-call that reuses an id, or has none, is given its own.", ("dispatch-duplicate",)
+)
+DISPATCH_FIELDS = Repair(
+    "dispatch-fields",
+    "A sub-call's start and its result are restored from each other.",
+    ("dispatch-parent", "dispatch-unpaired", "dispatch-mismatch"),
+)
 
 _SHARED = ("rootCallId", "parentCallId", "subCallId", "name", "arguments")
 
@@ -16,6 +22,10 @@ _SHARED = ("rootCallId", "parentCallId", "subCallId", "name", "arguments")
 def mend_dispatches(draft: Draft) -> None:
     if any(draft.entries(DISPATCHES)):
         _Dispatches(draft).run()
+
+
+def _lacks(start: Object, key: str, in_result: object) -> bool:
+    return key not in start or (bool(in_result) and not start[key])
 
 
 class _Dispatches:
@@ -82,7 +92,8 @@ class _Dispatches:
             return
         said, fields = self._open.pop(start)
         self._open_by_id[said].remove(start)
-        if lost := {key: data[key] for key in _SHARED if key in data and key not in fields}:
+        if lost := {key: data[key] for key in _SHARED if key in data and _lacks(fields, key, data[key])}:
+            fields |= lost
             self._draft.update(start, DISPATCH_FIELDS, **lost)
         repair = DISPATCH_FIELDS if said == fields["subCallId"] else REPEATED_SUB_CALL
         self._draft.update(entry, repair, **{key: fields[key] for key in _SHARED if key in fields})

@@ -55,10 +55,18 @@ from dsh_triage.schema.formats import format_of
 from dsh_triage.store.paths import session_dir
 from dsh_triage.text import plural
 
-BRIDGE = Repair("bridge-gap", "Events are missing. The rows on both sides of the gap are joined.")
-SPARED = Repair("unfit-bookkeeping", "Bookkeeping that no repair fits is taken out. It stays in the backup.")
-UNFIT = Repair("unfit-event", "An event that no repair fits, and that the rest can do without, is taken out.")
-CUT = Repair("cut", "No repair fits, so the log is cut at this fault and its turn is closed.")
+BRIDGE = Repair("bridge-gap", "Events are missing. The rows on both sides of the gap are joined.", ("seq-gap",))
+SPARED = Repair(
+    "unfit-bookkeeping",
+    "Bookkeeping that no repair fits is taken out. It stays in the backup.",
+    ("old-delivery-version", "title-request", "catalog-entry"),
+)
+UNFIT = Repair(
+    "unfit-event",
+    "An event that no repair fits, and that the rest can do without, is taken out.",
+    ("developer-tool-change", "developer-header", "image-offload", "command-unpaired", "model-policy", "shadow-price"),
+)
+CUT = Repair("cut", "No repair fits, so the log is cut at this fault and its turn is closed.", ("old-id-collision",))
 
 
 # Each leaves a sound log as it is, and may rely on those before it.

@@ -22,10 +22,18 @@ from dsh_triage.schema.shapes import INTEGER
 from dsh_triage.schema.values import ABSENT, Object, as_count, as_list, as_object, same
 
 ENVELOPE = Repair(
-    "envelope", "A row's time or surface keys are lost or mistyped, or it has a key that no row may have."
+    "envelope",
+    "A row's time or surface keys are lost or mistyped, or it has a key that no row may have.",
+    ("old-envelope", "invalid-row", "surface-op", "surface-op-misplaced", "source-seqs"),
 )
-LOST_TYPE = Repair("lost-type", "A row has lost its type, or has a wrong one, and its payload shows the right one.")
-LOST_PAYLOAD = Repair("lost-payload", "A row has lost its payload. It is rebuilt if other rows say what it held.")
+LOST_TYPE = Repair(
+    "lost-type",
+    "A row has lost its type, or has a wrong one, and its payload shows the right one.",
+    ("invalid-row", "unknown-event-type", "retired-event-type", "surface-op-misplaced"),
+)
+LOST_PAYLOAD = Repair(
+    "lost-payload", "A row has lost its payload. It is rebuilt if other rows say what it held.", ("event-data",)
+)
 
 _PACKED_KEYS = frozenset({"type", "seq0", "time0", "data"})
 _NEEDS_PAYLOAD = BRACKETS | STEP_CONTENT | MESSAGE_TYPES | DISPATCHES | BOOKKEEPING | {"agent/inbox/spliced"}

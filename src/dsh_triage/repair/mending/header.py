@@ -16,7 +16,11 @@ from dsh_triage.schema.values import ABSENT, Object, as_count, as_object, as_str
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.paths import NO_CWD_BUCKET, bucket_name, is_bucket_name, unescape
 
-HEADER = Repair("header", "The header has an extra, missing or mistyped key. It is mended from the path and events.")
+HEADER = Repair(
+    "header",
+    "The header has an extra, missing or mistyped key. It is mended from the path and events.",
+    ("invalid-header", "missing-header", "retired-header-field", "seed-marker-missing", "seed-marker-unexpected"),
+)
 
 _OWN_ID_KEYS = {MARKER: "sessionId", "job/registered": "owner"}
 _PATH = re.compile(rb'(?<=")(?:/|[A-Za-z]:\\\\)(?:[^"\\]|\\\\)*(?=\\?")|(?<= )/[^\s"\\]*[^\s"\\.,;)]')

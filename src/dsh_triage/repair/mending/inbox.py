@@ -7,9 +7,13 @@ from dsh_triage.repair.mending.draft import Draft, Entry, Gap, Repair
 from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT, REPEATED_EVENT
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 
-ORPHAN_SPLICE = Repair("orphan-splice", "An inbox splice no longer removes a message that was never queued.")
-SPLICE_FIELDS = Repair("splice-fields", "An inbox splice gets the target, position or list that it lacks.")
-LOST_PROMPT = Repair("lost-prompt", "A prompt whose row is lost is restored from its copy in the inbox.")
+ORPHAN_SPLICE = Repair(
+    "orphan-splice", "An inbox splice no longer removes a message that was never queued.", ("inbox-splice",)
+)
+SPLICE_FIELDS = Repair(
+    "splice-fields", "An inbox splice gets the target, position or list that it lacks.", ("inbox-splice",)
+)
+LOST_PROMPT = Repair("lost-prompt", "A prompt whose row is lost is restored from its copy in the inbox.", ("seq-gap",))
 
 SPLICE = "agent/inbox/spliced"
 _TARGETS = ("next-turn", "next-step")

@@ -17,13 +17,23 @@ from dsh_triage.repair.mending.vocabulary import known_types
 from dsh_triage.schema.values import Object, parse_json
 from dsh_triage.text import plural
 
-REFRAME = Repair("reframe", "The log is packed again as DSH packs it, with the header in a frame of its own.")
-ZERO_TAIL = Repair("zero-tail", "Zeros that a power failure left in the file are removed.")
+REFRAME = Repair(
+    "reframe",
+    "The log is packed again as DSH packs it, with the header in a frame of its own.",
+    ("zstd-header-frame", "zstd-torn-record"),
+)
+ZERO_TAIL = Repair("zero-tail", "Zeros that a power failure left in the file are removed.", ("zstd-structure",))
 TORN_TAIL = Repair("torn-tail", "An unfinished last write, which DSH leaves out too, is removed.")
-BAD_FRAME = Repair("bad-frame", "Bytes that are no readable frame are left out.")
-STRAY_LINE = Repair("stray-line", "A line that holds no event is removed.")
-LINE_BREAKS = Repair("line-breaks", "Rows that were glued, split or given stray bytes get a clean line each.")
-CUT_ROW = Repair("cut-row", "A row that breaks off after its whole message is completed.")
+BAD_FRAME = Repair(
+    "bad-frame",
+    "Bytes that are no readable frame are left out.",
+    ("zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun"),
+)
+STRAY_LINE = Repair("stray-line", "A line that holds no event is removed.", ("invalid-row",))
+LINE_BREAKS = Repair(
+    "line-breaks", "Rows that were glued, split or given stray bytes get a clean line each.", ("invalid-row",)
+)
+CUT_ROW = Repair("cut-row", "A row that breaks off after its whole message is completed.", ("invalid-row",))
 
 _ROW_START = re.compile(r'\{\s*"type"\s*:')
 _CUT_ROW = re.compile(rb'\{"type":"([^"\\]+)","seq0?":(\d{1,15}),')

@@ -14,12 +14,40 @@ from dsh_triage.repair.mending.streams import finished_blocks
 from dsh_triage.schema.event_types import MESSAGE_LISTS, MESSAGE_ROLES
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json, is_text
 
-MESSAGE_ID = Repair("message-without-id", "A message that has no id is given one.")
-RETIRED_SOURCE = Repair("retired-source", "The plugin source of before V4 becomes the kind that DSH converts it to.")
-STRING_CONTENT = Repair("string-content", "Content that is a bare string becomes a text block.")
-STREAM_MISSING = Repair("stream-missing", "A reply that has no stream is given an empty one.")
-MESSAGE_SHAPE = Repair("message-shape", "A lost or mistyped part of a message is restored from its type or its copy.")
-LOST_CONTENT = Repair("lost-content", "Content that is lost, or that the format cannot hold, gets a placeholder.")
+MESSAGE_ID = Repair("message-without-id", "A message that has no id is given one.", ("message-shape",))
+RETIRED_SOURCE = Repair(
+    "retired-source",
+    "The plugin source of before V4 becomes the kind that DSH converts it to.",
+    ("retired-plugin-source",),
+)
+STRING_CONTENT = Repair(
+    "string-content",
+    "Content that is a bare string becomes a text block.",
+    ("old-content-shape", "developer-message", "tool-result-shape"),
+)
+STREAM_MISSING = Repair(
+    "stream-missing", "A reply that has no stream is given an empty one.", ("assistant-stream-missing",)
+)
+MESSAGE_SHAPE = Repair(
+    "message-shape",
+    "A lost or mistyped part of a message is restored from its type or its copy.",
+    (
+        "old-system-message",
+        "old-tool-result",
+        "old-nested-result",
+        "message-missing",
+        "message-source",
+        "retired-tool-result-block",
+        "tool-result-error-flag",
+        "plugin-cannot-read",
+        "developer-role-misplaced",
+    ),
+)
+LOST_CONTENT = Repair(
+    "lost-content",
+    "Content that is lost, or that the format cannot hold, gets a placeholder.",
+    ("old-content-kind", "system-message-shape"),
+)
 
 _OTHER_CONTENT = frozenset({"tool/code-dispatch", "tool/ptc-dispatch"})
 _TYPES = frozenset({*MESSAGE_ROLES, *MESSAGE_LISTS, *_OTHER_CONTENT, "assistant/attempt"})

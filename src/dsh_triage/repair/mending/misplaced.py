@@ -8,9 +8,20 @@ from dsh_triage.repair.mending.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES,
 from dsh_triage.schema.values import as_string
 
 REPEATED_EVENT = Repair(
-    "repeated-event", "An event that was stored twice, with the same time and payload, is kept once."
+    "repeated-event",
+    "An event that was stored twice, with the same time and payload, is kept once.",
+    (
+        "turn-end-without-turn",
+        "dispatch-duplicate",
+        "compaction-nested",
+        "compaction-summary",
+        "command-duplicate",
+        "catalog-duplicate",
+    ),
 )
-MISPLACED_EVENT = Repair("misplaced-event", "An event that lies outside the step it belongs to is moved into it.")
+MISPLACED_EVENT = Repair(
+    "misplaced-event", "An event that lies outside the step it belongs to is moved into it.", ("turn-scope",)
+)
 
 # These carry an id of their own, so two that are alike are one event wherever they lie.
 _UNIQUE = frozenset(

@@ -15,13 +15,44 @@ from dsh_triage.schema.formats import V0
 from dsh_triage.schema.shapes import Fault, Faults, OneOf, Path
 from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, is_text
 
-DESCRIPTOR_VERSION = Repair("descriptor-version", "A sub-agent's descriptor gets version 3, the only one DSH converts.")
-EXTRA_MEMBER = Repair("extra-member", "A key that the format does not allow is taken out. It stays in the backup.")
-STRAY_SUMMARY = Repair("summary-without-notice", "A source's summary, which only a notice may have, is taken out.")
-HOME_MADE_SOURCE = Repair("home-made-source", "A source of a plugin's own making becomes a plugin source of that name.")
-BAD_MEMBER = Repair("bad-member", "A mistyped key gets the only value it may have or, if it is optional, is taken out.")
-REQUEST_HEADER = Repair("request-header", "A request header's reason, route, tools or empty lists are mended.")
-NULL_REASON = Repair("null-reason", "A turn that ended for no readable reason is marked as interrupted.")
+DESCRIPTOR_VERSION = Repair(
+    "descriptor-version",
+    "A sub-agent's descriptor gets version 3, the only one DSH converts.",
+    ("old-descriptor-version",),
+)
+EXTRA_MEMBER = Repair(
+    "extra-member",
+    "A key that the format does not allow is taken out. It stays in the backup.",
+    ("old-payload", "catalog-extra-key"),
+)
+STRAY_SUMMARY = Repair(
+    "summary-without-notice", "A source's summary, which only a notice may have, is taken out.", ("old-payload",)
+)
+HOME_MADE_SOURCE = Repair(
+    "home-made-source", "A source of a plugin's own making becomes a plugin source of that name.", ("old-source-kind",)
+)
+BAD_MEMBER = Repair(
+    "bad-member",
+    "A mistyped key gets the only value it may have or, if it is optional, is taken out.",
+    ("old-legacy-shape", "old-payload"),
+)
+REQUEST_HEADER = Repair(
+    "request-header",
+    "A request header's reason, route, tools or empty lists are mended.",
+    (
+        "request-header-shape",
+        "request-header-empty",
+        "request-config",
+        "request-reason",
+        "defer-loading",
+        "old-defer-loading",
+    ),
+)
+NULL_REASON = Repair(
+    "null-reason",
+    "A turn that ended for no readable reason is marked as interrupted.",
+    ("old-payload", "plugin-cannot-read"),
+)
 
 _CONVERSATION_KEYS = frozenset({"content", "message", "inserted", "text", "arguments", "summary", "stream"})
 _REASONS = ("initial", "resume", "change", "series")

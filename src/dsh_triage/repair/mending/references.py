@@ -7,8 +7,16 @@ from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT, REPEATED_EVENT
 from dsh_triage.repair.mending.payloads import EXTRA_MEMBER
 from dsh_triage.schema.values import as_count, as_list, as_object
 
-TITLE = Repair("title-references", "A title is made to cite a prompt that comes before it, or none if there is none.")
-DELIVERY = Repair("delivery-marker", "An upload marker is made to name this session, or is taken out if it is empty.")
+TITLE = Repair(
+    "title-references",
+    "A title is made to cite a prompt that comes before it, or none if there is none.",
+    ("title-source", "title-references"),
+)
+DELIVERY = Repair(
+    "delivery-marker",
+    "An upload marker is made to name this session, or is taken out if it is empty.",
+    ("delivery-wrong-session",),
+)
 
 _CATALOG_KEYS = ("version", "childId", "childCreatedAt", "mode", "label")
 _TITLES = frozenset({"session/title", "session/title-llm-request"})

@@ -14,8 +14,16 @@ from dsh_triage.schema.event_types import REFERENCE_PATHS
 from dsh_triage.schema.references import map_references
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 
-RENUMBER = Repair("renumber", "Seqs count from 0 again, and every reference follows the row that it names.")
-DANGLING = Repair("dangling-reference", "A reference that is repeated, or names no earlier event, is taken out.")
+RENUMBER = Repair(
+    "renumber",
+    "Seqs count from 0 again, and every reference follows the row that it names.",
+    ("seq-gap", "old-seed-length"),
+)
+DANGLING = Repair(
+    "dangling-reference",
+    "A reference that is repeated, or names no earlier event, is taken out.",
+    ("command-source", "delivery-marker", "source-seqs-encoding", "old-reference"),
+)
 
 _REFERRING = frozenset({*REFERENCE_PATHS, MARKER, "developer/message"})
 _NUMBERED_ID = re.compile(r"((?:interrupted|forked)-tool-result-.*-)([0-9]{1,16})", re.DOTALL)

@@ -5,8 +5,12 @@ from dsh_triage.repair.mending.draft import Draft, Entry, Repair
 from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT
 from dsh_triage.schema.values import Object, as_count, as_object, as_string
 
-RETRY_CHAIN = Repair("retry-chain", "Retries of one request are made one chain, with one id and counted from 1.")
-STRAY_RETRY = Repair("stray-retry", "The start of a retry that was never scheduled is taken out.")
+RETRY_CHAIN = Repair(
+    "retry-chain",
+    "Retries of one request are made one chain, with one id and counted from 1.",
+    ("retry-fields", "retry-provider", "retry-numbering", "retry-id"),
+)
+STRAY_RETRY = Repair("stray-retry", "The start of a retry that was never scheduled is taken out.", ("retry-started",))
 
 
 def _provider_of(request: Object) -> object:

@@ -99,7 +99,7 @@ def _contradicts(kind: str, value: Object, sure: list[str]) -> bool:
     """Whether the payload is another type's, and not one of its own type that has lost a part."""
     data = as_object(value.get("data"))
     if kind in MESSAGE_TYPES and "surfaceOp" in value:
-        return kind != "steering/message" and bool(sure) and sure[0] in MESSAGE_TYPES
+        return kind != "steering/message" and bool(sure) and sure[0] not in ("assistant/attempt", "tool/call")
     if sure:
         return not (sure[0] == f"{kind}-start" and "isError" in data)
     if kind in BRACKETS:

@@ -10,14 +10,15 @@ from dsh_triage.repair.mending.placeholders import INTERRUPTED_ID
 from dsh_triage.repair.mending.writers import runs_by_writer
 from dsh_triage.schema.values import as_object, as_string
 
-REPEATED_LINE = Repair("repeated-line", "A line that was written twice is kept once.")
-LOST_SEQ = Repair("lost-seq", "A row's seq is lost or wrong, and its neighbours show what it was.")
+REPEATED_LINE = Repair("repeated-line", "A line that was written twice is kept once.", ("seq-gap",))
+LOST_SEQ = Repair("lost-seq", "A row's seq is lost or wrong, and its neighbours show what it was.", ("seq-gap",))
 CLOSERS_RACE = Repair(
     "closers-race-writer",
     "A second process closed or reopened the session while the first was writing. Its rows go; the history stays.",
+    ("seq-gap",),
 )
-COLLISION = Repair("seq-collision", "Two writers used the same seqs. The rows of both are kept.")
-LINE_ORDER = Repair("line-order", "Lines that are out of order are put in the order of their seqs.")
+COLLISION = Repair("seq-collision", "Two writers used the same seqs. The rows of both are kept.", ("seq-gap",))
+LINE_ORDER = Repair("line-order", "Lines that are out of order are put in the order of their seqs.", ("seq-gap",))
 
 _CLOSERS = ("tool/result", "step/end", "turn/end", "session/end-seed")
 

@@ -5,7 +5,11 @@ from difflib import SequenceMatcher
 from dsh_triage.repair.mending.draft import Repair
 from dsh_triage.schema.values import Object
 
-MISSPELT_KEY = Repair("misspelt-key", "A key that holds content, and is off by a character, gets its name back.")
+MISSPELT_KEY = Repair(
+    "misspelt-key",
+    "A key that holds content, and is off by a character, gets its name back.",
+    ("invalid-row", "message-missing", "message-shape"),
+)
 
 
 def is_misspelling(found: str, right: str) -> bool:

@@ -10,9 +10,21 @@ from dsh_triage.repair.mending.renumber import cited_seqs
 from dsh_triage.repair.mending.rewinds import says_nothing
 from dsh_triage.schema.values import Object, as_count, as_list, as_object
 
-SYSTEM_HEAD = Repair("system-head", "The system message, or else an empty placeholder, is put ahead of all messages.")
-SPAN = Repair("replaced-span", "A prune or a summary is made to name the messages that its span now holds.")
-STALE_PRUNE = Repair("stale-prune", "A result that was pruned is not in the log, so its pruned copy takes its place.")
+SYSTEM_HEAD = Repair(
+    "system-head",
+    "The system message, or else an empty placeholder, is put ahead of all messages.",
+    ("system-head-missing",),
+)
+SPAN = Repair(
+    "replaced-span",
+    "A prune or a summary is made to name the messages that its span now holds.",
+    ("surface-range", "surface-sources", "tool-result-rewrite", "system-head-shadowed"),
+)
+STALE_PRUNE = Repair(
+    "stale-prune",
+    "A result that was pruned is not in the log, so its pruned copy takes its place.",
+    ("compaction-span", "compaction-system-head"),
+)
 
 _FOLLOWERS = {"compaction/prune": "tool/result", "compaction/summary": "user/message"}
 _SPANS = frozenset(_FOLLOWERS)
@@ -140,7 +152,7 @@ class _Surface:
             mended = {**value, "surfaceOp": {**operation, start: replaced[0].seq, end: replaced[-1].seq}}
             if omitted := {node.seq for node in replaced}.difference(cited):
                 mended["sourceEventSeqs"] = [*cited, *(node.seq for node in replaced if node.seq in omitted)]
-            if entry.type == "user/message" and not says_nothing(value["data"]) and (cited or listed):
+            if entry.type == "user/message" and not says_nothing(value["data"]):
                 named = set(self._found([*cited, *listed]))
                 draft.hidden.update(node for at, node in enumerate(replaced, span.start) if at not in named)
             if entry.type == "tool/result":

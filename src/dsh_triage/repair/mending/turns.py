@@ -7,13 +7,33 @@ from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.mending.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES, Draft, Entry, Gap, Repair
 from dsh_triage.schema.values import Object, as_object, as_string
 
-NEVER_ENDED = Repair("turn-never-ended", "A turn or step that was never closed is closed before the next begins.")
-NEVER_STARTED = Repair("never-started", "A turn or step whose start is missing is opened.")
-STEP_NUMBERS = Repair("step-numbers", "Turn and step numbers that restart, skip or disagree are counted afresh.")
-BRACKET_ORDER = Repair("start-or-end-misplaced", "The start or end of a turn or step moves to where it belongs.")
-BEFORE_STEP = Repair("message-before-step", "The first step is opened before the first message.")
-LATE_DISPATCH = Repair("dispatch-after-turn", "The turn now ends after the calls that its code went on making.")
-IDLE_PRUNE = Repair("prune-while-idle", "The turn now ends after the pruning that followed it.")
+NEVER_ENDED = Repair(
+    "turn-never-ended",
+    "A turn or step that was never closed is closed before the next begins.",
+    ("turn-start-nested", "turn-end-with-open-step", "step-start-nested"),
+)
+NEVER_STARTED = Repair(
+    "never-started", "A turn or step whose start is missing is opened.", ("step-outside-turn", "turn-scope")
+)
+STEP_NUMBERS = Repair(
+    "step-numbers",
+    "Turn and step numbers that restart, skip or disagree are counted afresh.",
+    ("turn-sequence", "step-numbering", "step-end-mismatch", "retry-scope"),
+)
+BRACKET_ORDER = Repair(
+    "start-or-end-misplaced",
+    "The start or end of a turn or step moves to where it belongs.",
+    ("turn-scope", "step-outside-turn"),
+)
+BEFORE_STEP = Repair(
+    "message-before-step",
+    "The first step is opened before the first message.",
+    ("old-prompt-outside-step", "old-surface-before-step"),
+)
+LATE_DISPATCH = Repair(
+    "dispatch-after-turn", "The turn now ends after the calls that its code went on making.", ("turn-scope",)
+)
+IDLE_PRUNE = Repair("prune-while-idle", "The turn now ends after the pruning that followed it.", ("turn-scope",))
 
 Place = tuple[int | None, int | None]
 _REQUESTS = frozenset({"request/header", "request/context"})

@@ -12,9 +12,12 @@ from dsh_triage.text import safe_line
 MARK_IGNORABLE = Repair(
     "plugin-event",
     "An unknown event is marked ignorable and stays in the log. If it is a newer DSH's own, upgrade DSH instead.",
+    ("unknown-event-type", "retired-event-type"),
 )
 REMOVE_UNKNOWN = Repair(
-    "old-plugin-event", "Before v3 a log cannot hold an unknown event, so it is taken out. It stays in the backup."
+    "old-plugin-event",
+    "Before v3 a log cannot hold an unknown event, so it is taken out. It stays in the backup.",
+    ("unknown-event-type", "old-retired-event"),
 )
 
 

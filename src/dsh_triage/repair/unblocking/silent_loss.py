@@ -18,7 +18,6 @@ from dsh_triage.repair.mending.draft import Repair
 from dsh_triage.repair.revision import Revision
 from dsh_triage.repair.unblocking.amendment import Amendment
 from dsh_triage.schema.event_types import SURFACE_TYPES
-from dsh_triage.schema.formats import format_of
 from dsh_triage.schema.values import Object
 
 TAKE_COPY = Repair("take-longer-copy", "The longer copy takes the log's place.", (CONFLICT_COPY.id,))
@@ -67,7 +66,7 @@ def recall(log: Revision, home: Path, lost: Sequence[LostTurn]) -> Revision:
         "role": "user",
         "id": placeholders.message_id("lost-turns", log.analysis.event_count),
         "content": [{"type": "text", "text": "\n".join(lines)}],
-        "source": placeholders.plugin_source(format_of(amendment.format.version), "dsh-triage"),
+        "source": placeholders.plugin_source(amendment.format, "dsh-triage"),
     }
     amendment.append(RECALL, "user/message", message, surfaceOp="append")
     amendment.loss = Loss(missing={"turn": len(lost)})
