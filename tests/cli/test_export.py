@@ -41,6 +41,7 @@ def test_log_text_stays_text_in_markdown(root, cli):
         "fence",
         "code_inline",
     }
+    assert "\n\\</details\\> \\`\n" in out
     assert "\x1b" not in out
 
 

@@ -1,6 +1,5 @@
-"""A transcript as Markdown. Log text appears only in code blocks and code spans, where nothing is markup."""
+"""A transcript as Markdown. Replies keep their formatting. All other log text is in code blocks and code spans."""
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -11,6 +10,7 @@ from dsh_triage.conversation.transcript import Passage, passages_of
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.rows import Damage, DamagedRow, Row
 from dsh_triage.reports.phrases import joined, moment, place_words, word
+from dsh_triage.reports.prose import code_block, code_span, inert_markdown
 from dsh_triage.reports.reading import argument_blocks, content_blocks, made_safe, output_blocks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.reports.styles import Block, Style
@@ -27,21 +27,20 @@ _VERDICTS = {
 _FINDINGS_LISTED = 20
 
 
-def _ticks(text: str, least: int) -> str:
-    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
-
-
 def _span(text: str) -> str:
-    line = safe_line(text, 500) or " "
-    pad = " " if "`" in line else ""
-    return f"{_ticks(line, 1)}{pad}{line}{pad}{_ticks(line, 1)}"
+    return code_span(safe_line(text, 500))
 
 
 def _fenced(blocks: Iterable[Block]) -> Iterator[str]:
     safe = made_safe(blocks)
     if text := "\n".join(block.text for block in safe):
         language = "diff" if any(block.style in (Style.ADDED, Style.REMOVED) for block in safe) else "text"
-        yield f"{_ticks(text, 3)}{language}\n{text}\n{_ticks(text, 3)}"
+        yield code_block(text, language)
+
+
+def _answer(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in made_safe(blocks):
+        yield from filter(None, [inert_markdown(block.text)]) if block.style is Style.REPLY else _fenced([block])
 
 
 def _folded(label: str, blocks: Iterable[Block]) -> Iterator[str]:
@@ -75,7 +74,7 @@ def _paragraphs(entry: Passage) -> Iterator[str]:
             yield from _folded(f"Injected context · {_at(row)}", [source, *said])
     elif kind in ("assistant/message", "assistant/attempt"):
         reasoning, answer = reply_parts(row)
-        if body := [*_folded("Reasoning", [Block(reasoning)]), *_fenced(answer)]:
+        if body := [*_folded("Reasoning", [Block(reasoning)]), *_answer(answer)]:
             yield from (f"**Assistant** · {_at(row)}", *body)
         if note := aside(row).text:
             yield _span(note)
