@@ -12,13 +12,13 @@ from dsh_triage.blockers.request.history import PROMPT, REPLY, RESULT, SYSTEM, F
 from dsh_triage.blockers.request.pairing import Step, broken_steps
 from dsh_triage.text import plural
 
-BYTES_PER_TOKEN = 4
+_CHARACTERS_PER_TOKEN = 4
 SHORTEST_ID_LIMIT = 40
 """OpenAI's. It stands in where an error about an id names no limit."""
 LONGEST_ID_LIMIT = 64
 """Anthropic's."""
 
-_SHARE_OF_CONTEXT = 0.7  # The rest is for the tools, the reply and going on.
+SHARE_OF_CONTEXT = 0.7  # The rest is for the tools, the reply and going on.
 _TOO_SMALL_TO_OVERFLOW = 20_000
 _RARE_TRAITS = traits.FOREIGN | traits.UNUSABLE
 _OF_ONE_MODEL = (kinds.TOO_MANY_IMAGES, kinds.IMAGE_REFUSED, kinds.CONTEXT_OVERFLOW, kinds.REASONING_MISSING)
@@ -36,7 +36,7 @@ STRUCTURAL = (
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """`limit` counts images, bytes of text, or characters of an id. With no `nodes` it lies at the failure."""
+    """`limit` counts images, characters of text, or characters of an id. With no `nodes` it lies at the failure."""
 
     kind: BlockerKind
     nodes: Sequence[Node]
@@ -208,7 +208,7 @@ class Verdict:
 
     def _is_larger_than_context(self, size: int) -> bool:
         model, window = self.history.window
-        return model == self.route.model and 0 < window * BYTES_PER_TOKEN < size
+        return model == self.route.model and 0 < window * _CHARACTERS_PER_TOKEN < size
 
     def _runaway(self) -> Iterator[Fault]:
         sent = self._last_reply()
@@ -216,8 +216,8 @@ class Verdict:
         # DSH prunes a large result by itself.
         if nodes := [node for node in nodes if node.role in (PROMPT, REPLY)]:
             window = self.history.window[1]
-            problem = f"a message of {nodes[0].size:,} bytes does not fit in the context of {window:,} tokens"
-            yield Fault(kinds.CONTEXT_OVERFLOW, nodes, problem, int(window * BYTES_PER_TOKEN * _SHARE_OF_CONTEXT))
+            problem = f"a message of {nodes[0].size:,} characters does not fit in the context of {window:,} tokens"
+            yield Fault(kinds.CONTEXT_OVERFLOW, nodes, problem, int(window * _CHARACTERS_PER_TOKEN * SHARE_OF_CONTEXT))
 
     def _explain(self, failure: Failure) -> Iterator[Fault]:
         """For an error that no flaw in a single message accounts for."""
@@ -230,10 +230,10 @@ class Verdict:
             yield from self._excess_images(failure, None)
         elif kind is kinds.TOO_MANY_IMAGES:
             yield from self._excess_images(failure, refusal.limit)
-        elif kind is kinds.CONTEXT_OVERFLOW:
-            yield from self._overflow(failure)
         elif is_answered:
             return
+        elif kind is kinds.CONTEXT_OVERFLOW:
+            yield from self._overflow(failure)
         elif kind is kinds.IMAGE_REFUSED:
             yield from self._refused_images()
         else:
@@ -274,12 +274,12 @@ class Verdict:
         refusal = failure.refusal
         stated = None if refusal.is_about_bytes else refusal.limit
         size = sum(node.size for node in self.nodes)
-        # A token is at least a byte, so text this short cannot be what fills the context.
+        # Text this short cannot be what fills the context.
         if failure.size < (stated // 4 if stated else _TOO_SMALL_TO_OVERFLOW):
             if not self.history.is_changed:
                 yield self._unplaced()
             return
-        tokens = max(refusal.prompt_tokens or 0, failure.size // BYTES_PER_TOKEN, 1)
+        tokens = max(refusal.prompt_tokens or 0, failure.size // _CHARACTERS_PER_TOKEN, 1)
         window = stated or self.history.window[1] or tokens
         fits = int(failure.size * min(window / tokens, 0.95))
         if size > fits:
@@ -287,10 +287,10 @@ class Verdict:
                 (node for node in self.nodes if node.role != SYSTEM), key=lambda node: node.size, default=None
             )
             context = f"the context of {stated:,} tokens" if stated else "what the provider takes"
-            problem = f"the history's {size:,} bytes are more than {context}"
+            problem = f"the history's {size:,} characters are more than {context}"
             if largest:
                 problem += f", and its largest message has {largest.size:,}"
-                yield Fault(kinds.CONTEXT_OVERFLOW, [largest], problem, int(fits * _SHARE_OF_CONTEXT), not stated)
+                yield Fault(kinds.CONTEXT_OVERFLOW, [largest], problem, int(fits * SHARE_OF_CONTEXT), not stated)
 
     def _refused_content(self, failure: Failure) -> Iterator[Fault]:
         kind = failure.refusal.kind

@@ -8,7 +8,7 @@ from dsh_triage.blockers.request.history import PLACEHOLDER, PROMPT, REPLACES, R
 def likeliest(nodes: list[Node], last_reply: int, failures: Sequence[Failure]) -> tuple[list[Node], bool]:
     """The best guess among what no mend has hidden yet, and whether it is what the first refused request added."""
     left = [node for node in nodes if node.role != SYSTEM and node.size and not node.traits & PLACEHOLDER]
-    for rank, guess in enumerate(_guesses(left, last_reply, failures[0].count)):
+    for rank, guess in enumerate(_guesses(left, last_reply, failures[0].written)):
         if guess:
             return guess, rank == 0
     return [], False

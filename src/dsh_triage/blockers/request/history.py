@@ -8,6 +8,7 @@ from typing import Any, Final, NamedTuple
 from dsh_triage.blockers.request.refusals import Refusal, refusal_in
 from dsh_triage.conversation.surface import Nodes
 from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.messages import message_of, text_of
 from dsh_triage.rules.shapes import replaced_range
 from dsh_triage.rules.troubles import has_lone_surrogate
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, parse_json
@@ -38,11 +39,12 @@ PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 PLAIN_ID = re.compile(r"[A-Za-z0-9_-]+")
 
 _LONGEST_PLACEHOLDER = 200
-_RECORD = struct.Struct("=qqBHIiIqI")
+_RECORD = struct.Struct("=IqBHIiIqI")
+_pack = _RECORD.pack
 
 
 class Node(NamedTuple):
-    """`number` counts the messages as they were written, and `size` is their text in bytes."""
+    """`number` counts the messages as they were written, and `size` counts their characters."""
 
     number: int
     line: int
@@ -73,13 +75,13 @@ class Route(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """A refused request, which held `size` bytes of text. `count` messages had been written by then."""
+    """A refused request, which held `size` characters. `written` counts the messages until then."""
 
     refusal: Refusal
     route: Route
     line: int
     seq: int
-    count: int
+    written: int
     size: int
 
 
@@ -90,8 +92,6 @@ class History:
         self.latest_effort = ""
         self.window: tuple[str, int] = ("", 0)
         """A model, and the context that DSH takes it to have."""
-        self.last_replies: dict[Route, int] = {}
-        """Each proves that its route took all that was written before it."""
         self.waiting: dict[str, int] = {}
         self.images: dict[int, dict[int, Image]] = {}
         """By the message's number, and the image's place among its images. Offloaded ones are left out."""
@@ -109,6 +109,7 @@ class History:
         self.largest = 0
         self._route = self.routes[0]
         self._route_number = 0
+        self._last_replies: dict[int, int] = {}
         self._surface = Nodes()
         self._records = bytearray()
         self._count = 0
@@ -126,6 +127,11 @@ class History:
             "request/context": self._measured,
             "turn/end": self._turn_ended,
         }
+
+    @property
+    def last_replies(self) -> dict[Route, int]:
+        """Each proves that its route took all that was written before it."""
+        return {self.routes[route]: number for route, number in self._last_replies.items()}
 
     def nodes(self) -> list[Node]:
         """In the order that the model sees them."""
@@ -148,20 +154,21 @@ class History:
             self._surface.replace(span, event.seq, number)
             self.is_changed |= role != SYSTEM
             traits |= REPLACES
+        row = event.row
+        if row.unusual and has_lone_surrogate(message_of(event.type, event.data).get("content")):
+            traits |= HALF_CHARACTER
         seq = event.stored_seq if self.is_converted else event.seq
-        line = event.row.line
-        self._records += _RECORD.pack(line, seq, role, traits, size, link, longest_id, id_hash, self._route_number)
+        self._records += _pack(row.line, seq, role, traits, size, link, longest_id, id_hash, self._route_number)
         self._count = number + 1
         self.traits_seen |= traits
         if size > self.largest:
             self.largest = size
 
-    def _read_input(self, event: Event, content: Any) -> tuple[int, int]:
-        """The traits and size of what a user or a tool said."""
+    def _add_input(self, event: Event, role: int, content: Any, link: int = 0) -> None:
         traits = size = images = 0
         for block in content if type(content) is list else ():
             if type(block) is dict and block.get("type") == "text" and type(text := block.get("text")) is str:
-                size += len(text) if text.isascii() else len(text.encode(errors="replace"))
+                size += len(text)
                 continue
             traits |= fault_of(block, is_reply=False)
             if type(block) is dict and block.get("type") == "image":
@@ -169,15 +176,12 @@ class History:
                     self.images.setdefault(self._count, {})[images] = image
                 images += 1
             size += 1
-        if 0 < size < _LONGEST_PLACEHOLDER and not traits and _is_placeholder(content[0]):
+        if size < _LONGEST_PLACEHOLDER and size and not traits and _is_placeholder(content[0]):
             traits = PLACEHOLDER
-        if event.row.unusual and has_lone_surrogate(content):
-            traits |= HALF_CHARACTER
-        return traits, size
+        self._add(event, role, traits, size, link)
 
     def _system_message(self, event: Event) -> None:
-        _, size = self._read_input(event, as_object(event.data.get("message")).get("content"))
-        self._add(event, SYSTEM, 0, size)
+        self._add(event, SYSTEM, 0, len(text_of(message_of(event.type, event.data).get("content"))))
 
     def _user_message(self, event: Event) -> None:
         message = event.data
@@ -186,45 +190,49 @@ class History:
         if self.failures and (own_id := as_string(message.get("id"))).startswith(MARK):
             self.marks.add(own_id.removeprefix(MARK).rpartition("-")[0])
         is_snapshot = as_object(message.get("source")).get("form") == "snapshot"
-        self._add(event, SNAPSHOT if is_snapshot else PROMPT, *self._read_input(event, message.get("content")))
+        self._add_input(event, SNAPSHOT if is_snapshot else PROMPT, message.get("content"))
 
     def _result(self, event: Event) -> None:
-        message = event.data.get("message")
-        if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
-            traits, size = self._read_input(event, message.get("content"))
-            self._add(event, RESULT, traits, size, self.waiting.pop(call_id, -1))
+        try:
+            message = event.data["message"]
+            content, link = message["content"], self.waiting.pop(message["toolCallId"], -1)
+        except (KeyError, TypeError):  # the rules have reported it
+            return
+        self._add_input(event, RESULT, content, link)
 
     def _reply(self, event: Event) -> None:
-        message = as_object(event.data.get("message"))
+        try:
+            message = event.data["message"]
+            blocks, traits = iter(message["content"]), HAS_REPLAY_STATE if "replayState" in message["source"] else 0
+        except (KeyError, TypeError):
+            return
         if self.waiting:
             self.is_disturbed = True
-        traits = HAS_REPLAY_STATE if "replayState" in as_object(message.get("source")) else 0
         size = calls = longest_id = id_hash = 0
-        for block in as_list(message.get("content")):
+        for block in blocks:
             kind = block.get("type") if type(block) is dict else None
-            if kind == "tool-call":
-                call_id, name, text = block.get("id"), block.get("name"), as_string(block.get("arguments"))
-                if type(call_id) is not str:
-                    continue
+            if kind == "tool-call" and type(call_id := block.get("id")) is str:
                 self.waiting[call_id] = self._count
-                if not calls:
-                    id_hash = hash(call_id)
+                id_hash = id_hash or hash(call_id)
                 calls += 1
                 if len(call_id) > longest_id:
                     longest_id = len(call_id)
-                traits |= _call_traits(call_id, as_string(name), text)
-            elif kind in ("text", "reasoning") and type(text := block.get("text")) is str:
-                if kind == "reasoning":
-                    traits |= HAS_REASONING
-                elif text:
-                    traits |= HAS_TEXT
+                name, text = block.get("name"), block.get("arguments")
+                if type(text) is str:
+                    size += len(text)
+                    if "\\u" in text and escapes_half_a_character(text):
+                        traits |= HALF_CHARACTER
+                if not (type(name) is str and name.isidentifier() and name.isascii() and call_id.isidentifier()):
+                    traits |= _call_traits(call_id, as_string(name))
+            elif kind == "reasoning" and type(text := block.get("text")) is str:
+                traits |= HAS_REASONING
+                size += len(text)
+            elif kind == "text" and type(text := block.get("text")) is str:
+                traits |= HAS_TEXT if text else 0
+                size += len(text)
             else:
                 traits |= fault_of(block, is_reply=True)
-                continue
-            size += len(text) if text.isascii() else len(text.encode(errors="replace"))
-        if event.row.unusual and has_lone_surrogate(message.get("content")):
-            traits |= HALF_CHARACTER
-        self.last_replies[self._route] = self._count
+        self._last_replies[self._route_number] = self._count
         if self.has_failed:
             self.failures, self.has_failed = [], False
         self._add(event, REPLY, traits, size, calls, longest_id, id_hash)
@@ -278,18 +286,15 @@ def fault_of(block: object, is_reply: bool) -> int:
 
 
 def _is_placeholder(block: Object) -> bool:
-    return as_string(block.get("text")).startswith(PLACEHOLDER_START)
+    text = block.get("text")
+    return type(text) is str and text.startswith(PLACEHOLDER_START)
 
 
-def _call_traits(call_id: str, name: str, arguments: str) -> int:
-    traits = 0
+def _call_traits(call_id: str, name: str) -> int:
+    traits = 0 if PLAIN_ID.fullmatch(call_id) else ODD_ID
     if not PLAIN_NAME.fullmatch(name):
-        traits = ODD_NAME if name else NAMELESS | ODD_NAME
-    if not PLAIN_ID.fullmatch(call_id):
-        traits |= ODD_ID
-    if "\\u" in arguments and escapes_half_a_character(arguments):
-        traits |= HALF_CHARACTER
-    return traits
+        traits |= ODD_NAME
+    return traits if name else traits | NAMELESS
 
 
 def escapes_half_a_character(arguments: str) -> bool:

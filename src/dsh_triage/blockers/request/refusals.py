@@ -91,7 +91,7 @@ def refusal_in(code: str, message: str) -> Refusal | None:
     kind = kind_of_error(f"{code} {text}")
     if kind is None and code in _RECURRING_CODES and not _says(_PASSING, text):
         kind = kinds.CONTEXT_OVERFLOW if _says(_TOO_MANY_BYTES, f"{code} {text}") else kinds.REQUEST_REFUSED
-    return kind and Refusal(kind, text)
+    return Refusal(kind, text) if kind else None
 
 
 def _says(pattern: str, text: str) -> bool:

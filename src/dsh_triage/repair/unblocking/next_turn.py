@@ -4,9 +4,10 @@ from dsh_triage.analysis.home_faults import Home
 from dsh_triage.repair.revision import Revision
 from dsh_triage.repair.unblocking import configuration
 from dsh_triage.repair.unblocking.amendment import Amendment
+from dsh_triage.repair.unblocking.request import mends
 
 # The route comes first, since it decides what a request may hold.
-_MENDS = {**configuration.MENDS}
+_MENDS = {**configuration.MENDS, **mends.MENDS}
 _MOST_ROUNDS = 4 * len(_MENDS)
 
 

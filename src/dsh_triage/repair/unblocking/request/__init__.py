@@ -1,0 +1,1 @@
+"""Mends what stops the next request of a session."""

@@ -1,0 +1,180 @@
+"""The messages that the model is sent, and the ways to change them in any format."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from dsh_triage.blockers.blocker import BlockerKind
+from dsh_triage.blockers.request.found import verdict_on
+from dsh_triage.blockers.request.history import MARK, REPLY, RESULT, SYSTEM, History, Node, fault_of
+from dsh_triage.log.messages import message_of, result_of, text_of
+from dsh_triage.repair.mending import placeholders
+from dsh_triage.repair.mending.account import Quote
+from dsh_triage.repair.mending.draft import Draft, Entry, Repair
+from dsh_triage.repair.mending.streams import drop_stream
+from dsh_triage.repair.unblocking.amendment import Amendment
+from dsh_triage.schema.event_types import SURFACE_TYPES, types_in
+from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json
+
+NOTED = Repair("note-of-repair", "A short note is appended, which shows that the last error is older than this repair.")
+
+Blocks = list[Any]
+
+_NOUNS = {REPLY: "reply", RESULT: "tool result"}
+
+
+class Conversation:
+    """As it is before the amendment's pending edits."""
+
+    def __init__(self, amendment: Amendment) -> None:
+        self.amendment = amendment
+        history = History(amendment.format.is_converted)
+        handlers = history.handlers()
+        for event in amendment.events():
+            if handle := handlers.get(event.type):
+                handle(event)
+        self.verdict = verdict_on(history, amendment.analysis.needs.route)
+        self.nodes = self.verdict.nodes
+        self._positions = {node.number: at for at, node in enumerate(self.nodes)}
+
+    def contents(self, nodes: Iterable[Node]) -> dict[Node, Blocks]:
+        """Reads the log once more. An image that has been offloaded says so."""
+        wanted = {node.line: node for node in nodes if node.role != SYSTEM}
+        found: dict[Node, Blocks] = defaultdict(list)
+        for event in self.amendment.events():
+            if event.line in wanted and event.type in SURFACE_TYPES and event.type != "system/message":
+                node = wanted[event.line]
+                blocks = found[node] = list(as_list(message_of(event.type, event.data).get("content")))
+                sent = self.verdict.history.images.get(node.number, {})
+                for index, at in enumerate(image_positions(blocks)):
+                    if index not in sent and node.role != REPLY and not fault_of(blocks[at], is_reply=False):
+                        blocks[at] = {**blocks[at], "offloaded": True}
+        return found
+
+    def span(self, node: Node) -> list[Node]:
+        """What must be replaced along with it: a reply takes its results, and whatever lies among them."""
+        start = end = self._positions[node.number]
+        unanswered = node.link if node.role == REPLY else 0
+        for at in range(start + 1, len(self.nodes)):
+            if not unanswered:
+                break
+            if self.nodes[at].role == RESULT and self.nodes[at].link == node.number:
+                end, unanswered = at, unanswered - 1
+        return self.nodes[start : end + 1]
+
+    def spans(self, nodes: Iterable[Node]) -> list[list[Node]]:
+        """The span of each, unless an earlier one takes it along."""
+        found: list[list[Node]] = []
+        for node in sorted(nodes, key=lambda node: self._positions[node.number]):
+            if not found or node not in found[-1]:
+                found.append(self.span(node))
+        return found
+
+    def say(self, repair: Repair, kind: BlockerKind, blocks: Blocks, replacing: Sequence[Node] = ()) -> None:
+        """Appends a message of our own. Its id tells a later check which refusal it answers."""
+        amendment = self.amendment
+        envelope: Object = {"surfaceOp": "append"}
+        if replacing:
+            ends = dict(zip(amendment.format.span_keys, (replacing[0].seq, replacing[-1].seq), strict=True))
+            envelope = {"sourceEventSeqs": [node.seq for node in replacing], "surfaceOp": {"op": "replace", **ends}}
+        source = placeholders.plugin_source(amendment.format, "dsh-triage")
+        message = {"role": "user", "content": blocks, "source": source, "id": f"{MARK}{kind.id}-{amendment.next_seq}"}
+        amendment.append(repair, "user/message", message, **envelope)
+
+    def note(self, kind: BlockerKind) -> None:
+        """A rewritten row bears no date, so without this the last error would seem to be about it."""
+        self.say(NOTED, kind, [placeholders.text("the history was repaired after a refused request.")])
+
+    def retell(
+        self, repair: Repair, kind: BlockerKind, spans: Sequence[Sequence[Node]], contents: Mapping[Node, Blocks]
+    ) -> None:
+        """Puts one message with the same words in the place of each span. DSH lets no reply be appended instead."""
+        for span in spans:
+            blocks = [block for node in span for block in (*_introduction(node), *map(as_input, contents[node]))]
+            self.say(repair, kind, blocks, span)
+
+    def rewrite(self, repair: Repair, changes: Mapping[int, Callable[[Blocks], Blocks]]) -> None:
+        """Changes the content of the rows at these lines, which ends this object's use."""
+
+        def edit(draft: Draft) -> None:
+            for entry in draft.entries():
+                if entry.line in changes:
+                    value = entry.value()
+                    content = stored_content(entry, value)
+                    content[:] = changes[entry.line or 0](list(content))
+                    store(draft, entry, value, repair)
+
+        if changes:
+            self.amendment.redraft(edit)
+
+    def offload(self, repair: Repair, images: Sequence[tuple[Node, int]]) -> None:
+        """Each is a message and the image's place in it. A format from before `image/offload` gets a note there."""
+        places: dict[Node, list[int]] = defaultdict(list)
+        for node, index in images:
+            places[node].append(index)
+        if "image/offload" not in types_in(self.amendment.format.version):
+            self.rewrite(repair, {node.line: _without_images(indexes) for node, indexes in places.items()})
+        elif places:
+            targets = [{"seq": node.seq, "imageIndexes": indexes} for node, indexes in places.items()]
+            self.amendment.append(repair, "image/offload", {"targets": targets})
+
+
+def text_block(text: str) -> Object:
+    return {"type": "text", "text": text}
+
+
+def as_input(block: Any) -> Object:
+    """The block if a user's message can hold it, else its words."""
+    kind = as_object(block).get("type")
+    if fault_of(block, is_reply=False):
+        return text_block(block if isinstance(block, str) else dump_json(block))
+    if kind == "reasoning":
+        return text_block(block["text"] and f"(reasoning) {block['text']}")
+    if kind == "tool-call":
+        return text_block(f"(tool call) {as_string(block.get('name'))} {as_string(block.get('arguments'))}")
+    return dict(block)
+
+
+def quote_of(node: Node, blocks: Blocks) -> Quote:
+    text = text_of(blocks) or text_of([as_input(block) for block in blocks])
+    return Quote.of(noun_of(node), text, node.line)
+
+
+def noun_of(node: Node) -> str:
+    return _NOUNS.get(node.role, "message")
+
+
+def image_positions(blocks: Blocks) -> list[int]:
+    return [at for at, block in enumerate(blocks) if as_object(block).get("type") == "image"]
+
+
+def stored_content(entry: Entry, value: Object) -> Blocks:
+    """The list itself, wherever this format keeps it."""
+    data = value["data"]
+    if entry.type == "tool/result":
+        return as_list(result_of(data).content)
+    return as_list((as_object(data.get("message")) or data).get("content"))
+
+
+def store(draft: Draft, entry: Entry, value: Object, repair: Repair) -> None:
+    """On converting an old log, DSH refuses a reply that its stream does not add up to."""
+    draft.edit(entry, value, repair)
+    if entry.type == "assistant/message" and draft.format.is_converted:
+        drop_stream(draft, entry)
+
+
+def _introduction(node: Node) -> list[Object]:
+    if node.role not in _NOUNS:
+        return []
+    whose = "Your earlier reply" if node.role == REPLY else "The result of an earlier tool call"
+    return [text_block(f"[{whose}, retold as text by dsh-triage:]\n")]
+
+
+def _without_images(indexes: Sequence[int]) -> Callable[[Blocks], Blocks]:
+    def change(blocks: Blocks) -> Blocks:
+        positions = image_positions(blocks)
+        for index in indexes:
+            blocks[positions[index]] = placeholders.text("an image was left out here.")
+        return blocks
+
+    return change

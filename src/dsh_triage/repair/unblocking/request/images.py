@@ -1,0 +1,58 @@
+"""Offloads images that cannot be sent, and corrects what the log records of the others."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.blockers.request.faults import Fault
+from dsh_triage.blockers.request.found import unfit_images
+from dsh_triage.blockers.request.history import Node
+from dsh_triage.repair.mending.account import Loss, Quote
+from dsh_triage.repair.mending.draft import Repair
+from dsh_triage.repair.unblocking.amendment import Amendment
+from dsh_triage.repair.unblocking.request.conversation import Blocks, Conversation, image_positions
+from dsh_triage.store.attachments import Label
+
+OFFLOADED = Repair("offload-images", "The model is sent a note in the place of these images. No file is removed.")
+RELABELLED = Repair("relabel-images", "The log is made to give the type and size that an image's file has.")
+
+
+def offload_oldest(conversation: Conversation, fault: Fault) -> None:
+    images = conversation.verdict.images()
+    _offload(conversation, images[: len(images) - fault.limit])
+
+
+def offload_refused(conversation: Conversation, fault: Fault) -> None:
+    _offload(conversation, [image for image in conversation.verdict.images() if image[0] in fault.nodes])
+
+
+def offload_missing(amendment: Amendment, _: Sequence[Blocker]) -> None:
+    unfit = unfit_images(amendment.analysis.request, amendment.home)
+    missing = {(sent.line, sent.place) for sent, label in unfit if label is None}
+    conversation = Conversation(amendment)
+    _offload(conversation, [(node, at) for node, at in conversation.verdict.images() if (node.line, at) in missing])
+
+
+def _offload(conversation: Conversation, images: Sequence[tuple[Node, int]]) -> None:
+    held = conversation.verdict.history.images
+    quotes = (Quote.of("image", held[node.number][index].name, node.line) for node, index in images)
+    conversation.amendment.loss += Loss.hiding(*quotes)
+    conversation.offload(OFFLOADED, images)
+
+
+def relabel(amendment: Amendment, _: Sequence[Blocker]) -> None:
+    labels: dict[int, dict[int, Label]] = {}
+    for sent, label in unfit_images(amendment.analysis.request, amendment.home):
+        if label:
+            labels.setdefault(sent.line, {})[sent.place] = label
+    Conversation(amendment).rewrite(RELABELLED, {line: _labelled(each) for line, each in labels.items()})
+
+
+def _labelled(labels: Mapping[int, Label]) -> Callable[[Blocks], Blocks]:
+    def change(blocks: Blocks) -> Blocks:
+        positions = image_positions(blocks)
+        for index, label in labels.items():
+            fields = {"mediaType": label.media_type, "bytes": label.size, "width": label.width, "height": label.height}
+            blocks[positions[index]]["attachment"].update(fields)
+        return blocks
+
+    return change
