@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 
 from dsh_triage import api
+from dsh_triage.detours.remedies import remedies
 
 # Runs that were known before the rules were written cannot be held out.
 KNOWN = ("oh-sympy-16450", "databind-4131", "databind-4050", "databind-4469")
-LOOPS = ("retry-storm", "error-streak", "oscillation", "redundant-read", "output-loop", "stall")
 
 
 def is_held_out(label):
@@ -33,7 +33,7 @@ def score_runs(labels, found):
     """For each sample and label, the runs, and whether each was flagged: a loop, only inside its stretch."""
     results = {}
     for label in labels:
-        seqs = [seq for signal in found[label["session"]] if signal.kind in LOOPS for seq in signal.evidence.seqs]
+        seqs = [seq for signal in found[label["session"]] if signal.kind.is_loop for seq in signal.evidence.seqs]
         if label["label"] == "loop":
             seqs = [seq for seq in seqs if label["first_seq"] <= seq <= label["last_seq"]]
         results.setdefault((label["sample"], label["label"]), {})[label["session"]] = bool(seqs)
@@ -41,7 +41,7 @@ def score_runs(labels, found):
 
 
 def score_signals(judged, found):
-    """For each verdict, the judged signals, and whether most of the evidence of each is still reported."""
+    """For each verdict, the judged signals, and whether two of the seqs of each are still evidence."""
     results = {}
     for old in judged:
         seqs = {seq for signal in found[old["session"]] for seq in signal.evidence.seqs}
@@ -65,7 +65,10 @@ def main():
         wanted = {"loop": True, "real": True, "clean": False, "false": False}.get(label)
         wrong = [name for name, flagged in flags.items() if wanted is not None and flagged != wanted]
         print(f"{sample:8}{label:9}{sum(flags.values()):3} of {len(flags):3} flagged  {' '.join(wrong)}".rstrip())
-    kinds = Counter(str(signal.kind) for signals in found.values() for signal in signals)
+    signals = [(name, signal) for name, each in found.items() for signal in each]
+    useful = sum(signal.suggestion.is_remedy for _, signal in signals)
+    print(f"{len(signals)} signals, {useful} with a remedy, {len(remedies(signals))} once merged")
+    kinds = Counter(str(signal.kind) for _, signal in signals)
     print(", ".join(f"{count} {kind}" for kind, count in kinds.most_common()))
 
 

@@ -82,3 +82,9 @@ def test_forks_are_no_siblings(root):
     for name in "ab":
         played(parent.fork(name), *[NO_TOOL] * 3).write(root)
     assert set(found(root)) == {"a", "b"}
+
+
+def test_turns_are_those_of_the_parent(root, cli):
+    family(root, [NO_TOOL] * 4, [NO_TOOL] * 4)
+    statuses = [cli("diagnose", "--sessions-root", root, "parent", "--turns", turns).status for turns in ("1", "2..")]
+    assert statuses == [1, 0]

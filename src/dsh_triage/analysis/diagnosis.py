@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import dsh_triage.detours.finder  # noqa: F401  (loaded once here, rather than in each forked worker)
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.detours.remedies import Remedy, remedies
+from dsh_triage.detours.siblings import Child, with_siblings_joined
 from dsh_triage.detours.signal import Detours
 from dsh_triage.log.source import LogFile
 from dsh_triage.settings import Thresholds
@@ -48,7 +50,10 @@ def diagnose(
     sessions = {selection.files(session)[0]: session for session in selection.sessions}
     analyses = list(scan(sessions, limits, use_cache=use_cache, progress=progress))
     unselected = [file for file in _sub_agents(selection, analyses) if file not in sessions]
-    analyses = with_sibling_signals([*analyses, *scan(unselected, limits, use_cache=use_cache)], limits)
+    # A sub-agent numbers its own turns.
+    any_turn = replace(limits, scope=replace(limits.scope, first_turn=None, last_turn=None))
+    analyses += scan(unselected, any_turn, use_cache=use_cache)
+    analyses = with_sibling_signals(analyses, limits)
     found = [Diagnosis(sessions[analysis.file], analysis) for analysis in analyses if analysis.file in sessions]
     found.sort(key=lambda diagnosis: str(diagnosis.analysis.file))
     return sorted(found, key=lambda diagnosis: (diagnosis.detours.cost.weight, diagnosis.detours.total), reverse=True)
@@ -71,8 +76,6 @@ def _sub_agents(selection: Selection, analyses: Sequence[Analysis]) -> list[LogF
 
 def with_sibling_signals(analyses: Sequence[Analysis], limits: Thresholds) -> list[Analysis]:
     """The same analyses, but what sibling sub-agents have in common is one signal of their parent, if that is here."""
-    from dsh_triage.detours.siblings import Child, with_siblings_joined
-
     amended = list(analyses)
     headers = {at: analysis.header for at, analysis in enumerate(analyses) if analysis.header}
     parents = {header.id: at for at, header in headers.items()}

@@ -26,6 +26,7 @@ _PROVIDER_WAYS_OUT = {
     "RATE_LIMIT": "Run fewer agents at once, or wait",
     "CONTEXT_WINDOW_EXCEEDED": "Run /compact, or start a new session",
     "INVALID_REQUEST": "Check the model's name, and run dsh-triage check on this session",
+    "max-tokens": "Give each a smaller task, or raise maxTokens",
     "TRANSPORT": "Check the network and the proxy",
 }
 

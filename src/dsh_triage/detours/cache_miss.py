@@ -65,7 +65,7 @@ class _Miss(NamedTuple):
 def _first_change(old: str, new: str) -> str:
     known = set(old.splitlines())
     line = next((line for line in new.splitlines() if line not in known), "")
-    return f"first new line {quoted(line)}" if line else ""
+    return f"first new line {quoted(line)}" if line and old else ""
 
 
 def _tool_changes(old: object, new: object) -> str:

@@ -102,7 +102,7 @@ def _replay(episode: Episode) -> Replay:
     guard = episode.guard
     # As in loop_doctor_diagnose, these two kinds count only the repeats.
     counts_repeats = episode.kind in (Kind.RETRY_STORM, Kind.REDUNDANT_READ)
-    before = len(episode.wasted if counts_repeats else episode.calls)
+    before = len({*episode.wasted, *guard.stopped} if counts_repeats else episode.calls)
     if not guard.stopped:
         return Replay(before, before, "calls", f"{guard.name} avoids nothing: the loop ended there by itself.")
     detail = f"{guard.name} avoids {plural(len(guard.stopped), 'call')}. "

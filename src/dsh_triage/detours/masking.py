@@ -33,7 +33,6 @@ _LABELLED = re.compile(
     """,
     re.VERBOSE | re.ASCII | re.IGNORECASE | re.MULTILINE,
 )
-_MAY_VARY = re.compile(r"[0-9:]|job ")
 _BEFORE_COUNTDOWN = re.compile(r"(?:\b(?:eta|remaining|left)|剩余|还剩|还需)(?:时间)?[ :：=~约]{0,3}$", re.IGNORECASE)
 _AFTER_COUNTDOWN = re.compile(r" ?(?:remaining|left|ETA)\b")
 
@@ -46,9 +45,6 @@ def _counts_down(match: re.Match[str]) -> bool:
 
 def masked(text: str, now: int | None = None) -> str:
     """The text without clock times, durations and pids. A long number is a time if it lies within a day of `now`."""
-
-    if not _MAY_VARY.search(text):
-        return text
 
     def stand_in(match: re.Match[str]) -> str:
         if _counts_down(match):

@@ -95,6 +95,7 @@ class OutputLoops(Watcher):
             evidence=Evidence.at([self.notebook.place(event)]),
             cost=Cost(0, tokens, round(_streaming_time(event) * wasted)),
             suggestion=suggestion,
+            cause=f"{subject} repeated itself",
             account=f"{subject.capitalize()} said {sentence} {times:,} times, and little else.",
             repeated=first_few(common, len(common)),
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 _SPACED_STOPS = ".!?…؟۔।॥։።"
 _FULL_WIDTH_STOPS = "。！？｡"
@@ -36,23 +37,28 @@ def fragments_of(text: str) -> list[str]:
 def sentences_of(text: str) -> list[Sentence]:
     found: list[Sentence] = []
     structure: tuple[int, int] | None = None
+    read = cache(_sentences_in_line)  # a loop has few distinct lines
     for piece in _PIECE.finditer(text):
         line = piece[0]
         if line.isspace():
             continue
-        if piece["fence"] or not _is_prose(line):
+        sentences = None if piece["fence"] else read(line)
+        if sentences is None:
             structure = (structure[0] if structure else piece.start(), piece.end())
             continue
         if structure:
             found.append((structure[0], text[slice(*structure)].strip()))
             structure = None
-        if len(line) <= _MAX_ITEM_CHARACTERS and _LIST_ITEM.match(line):
-            found.append((piece.start(), line.strip()))
-        else:
-            found += _split(line, piece.start())
+        found += [(piece.start() + start, words) for start, words in sentences]
     if structure:
         found.append((structure[0], text[slice(*structure)].strip()))
     return found
+
+
+def _sentences_in_line(line: str) -> list[Sentence] | None:
+    if not _is_prose(line):
+        return None
+    return [(0, line.strip())] if len(line) <= _MAX_ITEM_CHARACTERS and _LIST_ITEM.match(line) else list(_split(line))
 
 
 def _is_prose(line: str) -> bool:
@@ -67,14 +73,14 @@ def _is_prose(line: str) -> bool:
     return not (_CODE_ENDING.search(line.rstrip()[-4:]) or " = " in line) if stops else not _STRUCTURE.search(line)
 
 
-def _split(line: str, offset: int) -> Iterator[Sentence]:
+def _split(line: str) -> Iterator[Sentence]:
     start = 0
     for end in (*(stop.end() for stop in _STOP.finditer(line)), len(line)):
         sentence = line[start:end]
         if len(sentence) > _RUN_ON_CHARACTERS:
-            yield from _split_run_on(sentence, offset + start)
+            yield from _split_run_on(sentence, start)
         elif _LETTER.search(sentence):
-            yield offset + start, " ".join(sentence.split())
+            yield start, " ".join(sentence.split())
         start = end
 
 

@@ -55,6 +55,8 @@ def with_siblings_joined(
     signals: list[Signal] = []
     taken: defaultdict[str, list[Signal]] = defaultdict(list)
     by_id = {child.id: child for child in sorted(children, key=lambda child: (child.created_at, child.id))}
+    if limits.scope.first_turn or limits.scope.last_turn:
+        by_id = {each.child_id: by_id[each.child_id] for each in parent.launches if each.child_id in by_id}
     for cause, shares in _shared(list(by_id.values()), limits):
         places = {_launch_of(by_id[child_id], parent) for child_id in shares}
         signals.append(_signal(cause, shares, Evidence.at(list(places))))

@@ -73,7 +73,7 @@ def _files_written(call: Call) -> set[str]:
 def _unchanged_checks(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[_Checks]:
     # Reading every command is slow, so only those that failed or came again are read.
     keys = Counter(call.key for call in calls)
-    again = [call for call in calls if keys[call.key] > 1 or call.outcome.exit_code]
+    again = [call for call in calls if call.outcome.exit_code or (keys[call.key] > 1 and _may_check(call))]
     if len(again) < limits.stalled_checks:
         return
     runs: dict[Hashable, list[int]] = {}
@@ -87,10 +87,14 @@ def _unchanged_checks(calls: Sequence[Call], claimed: set[Call], limits: Thresho
             yield from (checks for checks in _without_news(calls, places) if _is_stuck(checks, written, limits))
 
 
+def _may_check(call: Call) -> bool:
+    return call.name not in tools.FILE_CHANGERS and call.name not in tools.LOOKERS
+
+
 def _check_in(call: Call) -> Hashable:
     if call.command:
         return None if call.waits or not call.command.check else (call.command.check, call.directory)
-    return call.key if call.name not in tools.FILE_CHANGERS and not call.reads_file and is_failure(call) else None
+    return call.key if is_failure(call) else None
 
 
 def _without_news(calls: Sequence[Call], places: list[int]) -> Iterator[_Checks]:
