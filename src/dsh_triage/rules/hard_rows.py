@@ -62,13 +62,13 @@ def _block_types(event: Event, slots: list[tuple[str, Object]]) -> Iterator[tupl
     elif event.type == "team/message/queued":
         contents.append(("data.message.content", as_object(data.get("message")).get("content"), True))
     elif event.type in ("assistant/message", "assistant/attempt"):
-        yield from (("data.stream", kind, False) for kind in streamed_block_types(as_list(data.get("stream"))))
+        yield from (("data.stream", kind, False) for kind in _streamed_block_types(as_list(data.get("stream"))))
     for path, content, may_change_tools in contents:
         for block in as_list(content):
             yield path, as_object(block).get("type"), may_change_tools
 
 
-def streamed_block_types(stream: list[Any]) -> Iterator[object]:
+def _streamed_block_types(stream: list[Any]) -> Iterator[object]:
     for record in stream:
         if type(record) is dict and record.get("type") == "chunk" and type(chunk := record.get("chunk")) is dict:
             kind = chunk.get("type")

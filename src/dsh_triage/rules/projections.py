@@ -54,7 +54,14 @@ class Projections:
         message = event.data if is_bare else event.data.get("message")
         if type(message) is dict and type(content := message.get("content")) is list:
             for block in content:
-                if type(block) is not dict or type(block.get("text")) is not str or block.get("type") != "text":
+                try:
+                    if block["type"] == "tool-call":
+                        is_sound = type(block["name"]) is type(block["arguments"]) is str
+                    else:
+                        is_sound = type(block["text"]) is str
+                except (KeyError, TypeError):
+                    is_sound = False
+                if not is_sound:
                     self._check_block(event, block, "data.content[]" if is_bare else "data.message.content[]")
         if self._priced is not None:
             self._check_price(event, self._priced)

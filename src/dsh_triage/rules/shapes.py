@@ -1,11 +1,12 @@
 """The rules that one event can break on its own: vocabulary, payload and surface keys."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from dsh_triage.log.event import OTHER, Event, Handler
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.messages import blocks_of, empty_header_keys
-from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, Problem, hard_problems, message_slots, streamed_block_types
+from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, Problem, hard_problems, message_slots
 from dsh_triage.rules.payloads import HARD_SHAPES, SHAPES, SOURCE, first_problem
 from dsh_triage.schema.event_types import KNOWN_TYPES, NEWER_RELEASE_TYPES, RENAMED_IN_V3, SURFACE_TYPES
 from dsh_triage.schema.formats import DSH_RELEASE
@@ -73,10 +74,7 @@ class Shapes:
                     if kind in RESERVED_BLOCKS or (kind == "tool-call" and not is_text(block["id"])):
                         break
                 else:
-                    for kind in streamed_block_types(stream):
-                        if kind in RESERVED_BLOCKS:
-                            break
-                    else:
+                    if not _may_stream_reserved_block(stream):
                         return
         except (KeyError, TypeError):
             pass
@@ -143,6 +141,18 @@ class Shapes:
         for problem in (*_payload_problems(event), *_surface_key_problems(event)):
             if not (hard and problem[0] == "message-source"):
                 self._faults.add(problem[0], event, problem[1], cause=_cause_of(event, problem))
+
+
+def _may_stream_reserved_block(stream: list[Any]) -> bool:
+    """Raises KeyError or TypeError for a malformed stream."""
+    for record in stream:
+        if "chunk" in record:
+            chunk = record["chunk"]
+            if "block" in chunk and chunk["block"]["type"] in RESERVED_BLOCKS:
+                return True
+            if "blockType" in chunk and chunk["blockType"] in RESERVED_BLOCKS:
+                return True
+    return False
 
 
 def _cause_of(event: Event, problem: Problem) -> str | None:

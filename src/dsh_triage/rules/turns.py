@@ -16,6 +16,7 @@ from dsh_triage.schema.values import ABSENT, as_count, describe
 _IN_STEP = ("system/message", "developer/message", "assistant/attempt", "assistant/message", "tool/call")
 _IN_TURN = ("request/header", "request/context", "tool/ptc-dispatch-start", "tool/ptc-dispatch")
 _MAX_READINGS = 6
+_new = tuple.__new__  # Twice in every step, and thrice as fast as a NamedTuple's own constructor.
 
 
 class Place(NamedTuple):
@@ -93,7 +94,7 @@ class Turns:
     def _step_start(self, event: Event) -> None:
         turn, step = event.data.get("turn"), event.data.get("step")
         if type(turn) is type(step) is int and self.readings == [(turn, step - 1, True, False)] and not self.lost:
-            self.readings = [Place(turn, step, True, True)]
+            self.readings = [_new(Place, (turn, step, True, True))]
             self._turn, self._step = turn, step
             self._latest["step/start"] = event.row
         else:
@@ -102,7 +103,7 @@ class Turns:
     def _step_end(self, event: Event) -> None:
         turn, step = event.data.get("turn"), event.data.get("step")
         if type(turn) is type(step) is int and turn == self._turn and step == self._step:
-            self.readings = [Place(turn, step, True, False)]
+            self.readings = [_new(Place, (turn, step, True, False))]
             self._step = nan
             self._latest["step/end"] = event.row
         else:
