@@ -84,8 +84,8 @@ def _developer_message(event: Event) -> Iterator[Problem]:
         for block in blocks_of(content, kind):
             if problem := first_problem(block, shape, kind):
                 yield "developer-tool-change", problem
-    shape = COUNT if blocks_of(content, "tool-addition") else NOTHING
-    if problem := first_problem(event.data.get("headerSeq", ABSENT), shape, "data.headerSeq"):
+    header_seq = COUNT if blocks_of(content, "tool-addition") else NOTHING
+    if problem := first_problem(event.data.get("headerSeq", ABSENT), header_seq, "data.headerSeq"):
         yield "developer-tool-change", f"{problem}: it goes with tool additions, and only with them"
 
 
