@@ -77,6 +77,16 @@ def test_a_second_figure_for_a_step_replaces_the_first(root):
     assert spending_of(root, log).own.total == 10
 
 
+def test_a_step_that_started_again_is_another_request(root):
+    log = LogBuilder()
+    with log.turn("go"):
+        for fresh in (1, 10):
+            log.step_number = 0
+            with log.step():
+                log.reply("done", usage={"inputTokens": fresh})
+    assert spending_of(root, log).own.total == 11
+
+
 def test_a_refused_log_counts_rows_written_twice_once_and_skips_figures_that_are_no_counts(root):
     log = LogBuilder()
     spend(log, 1)

@@ -80,7 +80,8 @@ class Ledger:
             "assistant/message": self._replied,
             "assistant/attempt": self._replied,
             "compaction/summary": self._compacted,
-            "llm/retry-started": self._retried,
+            "llm/retry-started": self._request_starts,
+            "step/start": self._request_starts,
             "request/header": self._routed,
             "turn/start": self._turn_started,
             "session/end-seed": self._seed_ended,
@@ -113,7 +114,7 @@ class Ledger:
             slot = (time // SLOT_MILLISECONDS, *_route_of(event.data, self._route))
             self._held[time, event.stored_seq] = (slot, usage)
 
-    def _retried(self, _: Event) -> None:
+    def _request_starts(self, _: Event) -> None:
         self._latest = _NO_REQUEST
 
     def _routed(self, event: Event) -> None:

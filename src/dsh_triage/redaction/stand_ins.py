@@ -63,7 +63,8 @@ class StandIns:
         rest = path[2:] if drive else path
         if len(path) > _PATH_CHARACTERS:
             rest = (rest[0] if rest[0] in "/\\" else "") + rest[1:].replace("/", "|").replace("\\", "|")
-        return "C:" * bool(drive) + _PATH_PART.sub(lambda it: it[0] if it[0] in (".", "..") else self.text(it[0]), rest)
+        hidden = _PATH_PART.sub(lambda it: it[0] if it[0] in (".", "..") else self.text(it[0]), rest)
+        return f"C:{hidden}" if drive else hidden
 
     def call_id(self, name: str) -> str:
         """DSH makes up `call-<index>` for a streamed call that has no id."""
@@ -81,4 +82,4 @@ class StandIns:
 
     def trimmed(self, name: str) -> str:
         """For an id that DSH refuses if it has space around it."""
-        return " " * (name != name.strip(WHITESPACE)) + self.text(name)
+        return self.text(name) if name == name.strip(WHITESPACE) else f" {self.text(name)}"

@@ -93,7 +93,7 @@ def output(stand_ins: StandIns, text: str) -> str:
         return f"started subagent {stand_ins.text(started[1])}"
     steady = masked(text, stand_ins.log_time)
     # Outputs that differ only in times or pids get stand-ins that differ only in what looks like a pid.
-    stand_in = stand_ins.text(steady) + f" pid {stand_ins.digits(text)}" * (steady != text)
+    stand_in = stand_ins.text(steady) + (f" pid {stand_ins.digits(text)}" if steady != text else "")
     if outcome_from(text, is_error=True).rejected:
         stand_in = _REFUSAL + stand_in
     stand_in = "\n".join([stand_in, *_lines_read(stand_ins, text)])

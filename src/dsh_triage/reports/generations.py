@@ -12,15 +12,17 @@ _TYPES_SHOWN = 8
 
 
 def _types(counts: Counter[str]) -> str:
-    names = [f"{safe_line(kind, 50)}{f' ×{count:,}' * (count > 1)}" for kind, count in counts.most_common(_TYPES_SHOWN)]
-    return ", ".join(names + ["…"] * (len(counts) > _TYPES_SHOWN))
+    commonest = counts.most_common(_TYPES_SHOWN)
+    names = [safe_line(kind, 50) + (f" ×{count:,}" if count > 1 else "") for kind, count in commonest]
+    return ", ".join([*names, "…"] if len(counts) > _TYPES_SHOWN else names)
 
 
 def _extent(name: str, extent: Extent | None, with_seqs: bool) -> str:
     if extent is None:
         return ""
     has_seqs = with_seqs and extent.first_seq is not None
-    return f"{name}: {plural(extent.events, 'event')}" + f", seq {extent.first_seq}..{extent.last_seq}" * has_seqs
+    seqs = f", seq {extent.first_seq}..{extent.last_seq}" if has_seqs else ""
+    return f"{name}: {plural(extent.events, 'event')}{seqs}"
 
 
 def _turn(turn: TurnComparison, older: str, newer: str) -> Iterator[Block]:

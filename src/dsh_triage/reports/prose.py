@@ -26,7 +26,7 @@ _LANGUAGE = re.compile(
 # Renderers make links of these by themselves.
 _ADDRESS = re.compile(r"((?<![\w.+-])[\w.+-]*(?:://|www\.|@)(?:[.:?]*+[\w/@%#=&~+-])++)", re.ASCII | re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~#${]|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"^(\d*)((?<!\d)[-+=:]|(?<=\d)[.)])")
+_BLOCK_START = re.compile(r"^(\d*)((?<!\d)[-+=:]|(?<=\d)[.)](?!\S))")
 _EMPHASIS = {"em": "*", "strong": "**", "s": "~~"}
 _ALIGNMENTS = {"text-align:left": ":--", "text-align:center": ":-:", "text-align:right": "--:"}
 
