@@ -21,7 +21,7 @@ from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
 from dsh_triage.store.targets import Selection, select
 
-Place = str | os.PathLike[str] | None
+_Place = str | Path | None
 
 _STORE_WIDE = {kind.id for kind in OF_THE_WHOLE_STORE}
 
@@ -52,8 +52,8 @@ class Explanation:
 
 def explain(
     text: str,
-    home: Place = None,
-    sessions_root: Place = None,
+    home: _Place = None,
+    sessions_root: _Place = None,
     *,
     use_cache: bool = False,
     progress: Progress | None = None,
@@ -91,11 +91,11 @@ def _not_understood(text: str) -> str:
     return f"there is no rule {text[:80]}. {hint}"
 
 
-def _where_to_look(error: PastedError, home: Place, sessions_root: Place) -> Selection:
+def _where_to_look(error: PastedError, home: _Place, sessions_root: _Place) -> Selection:
     if error.raw_log and not (home or sessions_root) and os.path.isfile(error.raw_log):
         store = select([Path(error.raw_log)]).store
         sessions_root = store.root if store else None
-    return select((), Path(home) if home else None, Path(sessions_root) if sessions_root else None)
+    return select((), home, sessions_root)
 
 
 def _named_id(error: PastedError) -> str | None:

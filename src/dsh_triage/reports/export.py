@@ -111,14 +111,14 @@ def write_new(contents: Mapping[Path, Iterable[bytes]], force: bool = False) -> 
                 draft_path.unlink()
 
 
-def export_file(file: LogFile, out: str | os.PathLike[str], form: Form = Form.MARKDOWN, redact: bool = False) -> None:
+def export_file(file: LogFile, out: str | Path, form: Form = Form.MARKDOWN, redact: bool = False) -> None:
     """Write one new file. Raises TriageError or OSError."""
     check_destination(Path(out), [file])
     write_new({Path(out): exported(file, Form(form), redact)})
 
 
 def export_redacted_root(
-    sessions: Iterable[Session], out: str | os.PathLike[str], *, force: bool = False, progress: Progress | None = None
+    sessions: Iterable[Session], out: str | Path, *, force: bool = False, progress: Progress | None = None
 ) -> dict[LogFile, Path]:
     """Write a session root with every generation of these sessions, and say where each went."""
     out, stand_ins = Path(out), StandIns()
