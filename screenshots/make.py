@@ -18,6 +18,7 @@ from tests.tui.driver import SMALL, WIDE, explore
 
 CELL_WIDTH = 12.2
 NOW = datetime(2026, 10, 14, 16, 30, tzinfo=UTC).timestamp()
+PROJECTS = "/home/dev/"
 REFUSED, LOOPING = "Resize the product", "Where is the tax"
 # For each picture: the size, the session to open, and the keys. A pair is a key and what is typed at its prompt.
 VIEWS = {
@@ -31,6 +32,8 @@ VIEWS = {
     "search-all": (WIDE, None, [("s", "timeout")]),
     "generations": (WIDE, "Rate-limit", ["a", "v"]),
     "repair": (WIDE, REFUSED, ["R"]),
+    "blocker": (WIDE, "Quote the failing query", []),
+    "repair-all": (WIDE, None, ["A"]),
     "export": (WIDE, REFUSED, ["x"]),
     "help": (WIDE, None, ["?"]),
     "small-light": (SMALL, REFUSED, ["T"]),
@@ -54,6 +57,21 @@ def standalone(svg):
 
 
 @contextmanager
+def projects_kept_in(folder):
+    """The logs name their projects' folders, so those need the same paths each time. They are made elsewhere."""
+    mkdir, isdir = Path.mkdir, os.path.isdir
+
+    def real(path):
+        return Path(folder, os.path.relpath(path, PROJECTS)) if str(path).startswith(PROJECTS) else path
+
+    with (
+        patch.object(Path, "mkdir", lambda path, *more, **options: mkdir(real(path), *more, **options)),
+        patch("os.path.isdir", lambda path: isdir(real(path))),
+    ):
+        yield
+
+
+@contextmanager
 def fixed_scene():
     """A demonstration store whose pictures are the same at any time, for any user and in any time zone."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -64,8 +82,9 @@ def fixed_scene():
                     os.environ.pop(name, None)
                 time.tzset()
                 root = Path(home, ".dsh", "sessions")
-                build_demo_store(root, now=NOW)
-                yield root
+                with projects_kept_in(home):
+                    build_demo_store(root, now=NOW, projects=Path(PROJECTS))
+                    yield root
         finally:
             time.tzset()
 

@@ -59,6 +59,7 @@ class User:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not condition():
             assert time.monotonic() < deadline, f"waited in vain; the screen shows:\n{self.screen}"
+            assert "internal error" not in self.dialog
             await asyncio.sleep(0.005)
         await self.painted()
 

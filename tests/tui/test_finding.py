@@ -1,5 +1,5 @@
-from tests.harness.logs import LogBuilder
 from tests.tui.driver import SMALL, explore
+from tests.tui.logs import LogBuilder
 
 
 async def test_search_looks_inside_events_and_counts_its_hits(demo):
@@ -9,14 +9,14 @@ async def test_search_looks_inside_events_and_counts_its_hits(demo):
         assert user.row.type == "tool/result"
         assert "hit 1 of" in user.text_of(user.ui.table)
         await user.press("escape")
-        await user.answer("/", "pytest")
+        await user.answer("/", "pytest -q")
         hits = list(user.state.document.search.rows)
         await user.press("g", "n", "n")
         assert user.state.document.row == hits[1]
         await user.press("N", "N")
         assert user.state.document.row == hits[-1]
-        await user.answer("/", "PYTEST")
-        assert user.message == "No event matches PYTEST"
+        await user.answer("/", "PYTEST -q")
+        assert user.message == "No event matches PYTEST -q"
 
 
 async def test_chinese_is_searched_for(demo):

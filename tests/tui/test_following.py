@@ -3,10 +3,10 @@ import os
 import pytest
 
 from dsh_triage.log.writer import encode_row, pack_frame
-from tests.harness.logs import LogBuilder
 from tests.harness.model import Reply, bash
 from tests.harness.recorder import Recorder
 from tests.tui.driver import explore
+from tests.tui.logs import LogBuilder
 
 
 def one_turn(name, prompt="hello"):

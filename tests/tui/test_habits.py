@@ -55,9 +55,9 @@ async def test_the_driver_sees_a_missing_repaint(demo, monkeypatch, owner, step)
         with monkeypatch.context() as broken:
             broken.setattr(owner, step, lambda *_, **__: None)
             await user.press("p")
-            assert "11 of 18" not in user.screen
+            assert "of 22 · problems only" not in user.screen
         await user.press("p", "p")
-        assert "11 of 18" in user.screen
+        assert "of 22 · problems only" in user.screen
 
 
 async def test_themes(demo):

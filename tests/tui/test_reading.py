@@ -10,8 +10,8 @@ from dsh_triage.text import safe_text
 from dsh_triage.tui.lines import width_of
 from dsh_triage.tui.views import reading
 from dsh_triage.tui.views.markdown import markdown_lines
-from tests.harness.logs import LogBuilder
 from tests.tui.driver import SMALL, explore
+from tests.tui.logs import LogBuilder
 
 
 def text_of(lines):

@@ -3,10 +3,11 @@ import os
 import pytest
 
 from dsh_triage.log.findings import Verdict
-from tests.harness.logs import LogBuilder, snapshot, write_log
+from tests.harness.logs import snapshot, write_log
 from tests.harness.model import Reply
 from tests.harness.recorder import Recorder
 from tests.tui.driver import SMALL, explore
+from tests.tui.logs import LogBuilder
 
 
 def logs_in(root):
@@ -94,11 +95,20 @@ async def test_a_store_that_is_only_a_fallback_is_not_changed(own_demo):
         assert (user.message, user.ui.dialog.page) == ("not this store", None)
 
 
-async def test_a_session_that_cannot_be_continued_says_why(demo):
-    async with explore(demo) as user:
+async def test_a_session_that_cannot_be_continued_says_why(own_demo):
+    (own_demo.parent / "projects" / "orders-api").rmdir()
+    async with explore(own_demo) as user:
         await user.open("staging migration")
         await user.press("C")
         assert "is gone" in user.dialog
+        assert not user.ui.dialog.page.choices
+
+
+async def test_the_demo_does_not_start_dsh(demo):
+    async with explore(demo, is_demo=True) as user:
+        await user.open("staging migration")
+        await user.press("C")
+        assert "spends your tokens" in user.dialog
         assert not user.ui.dialog.page.choices
 
 

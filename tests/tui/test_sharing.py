@@ -2,8 +2,8 @@ import json
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.store.listing import list_sessions
-from tests.harness.logs import LogBuilder
 from tests.tui.driver import SMALL, explore
+from tests.tui.logs import LogBuilder
 
 
 async def test_the_finding_the_event_and_the_path_are_copied(demo):

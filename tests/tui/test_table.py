@@ -5,8 +5,8 @@ from dsh_triage.settings import Thresholds
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.work import streaming
 from dsh_triage.tui.work.indexing import index_log
-from tests.harness.logs import LogBuilder
 from tests.tui.driver import SMALL, WIDE, explore
+from tests.tui.logs import LogBuilder
 
 
 def long_log(turns, bad_after=None):

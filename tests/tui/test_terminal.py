@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.logs import LogBuilder
 from tests.harness.runtime import wait_until
 from tests.harness.systems import needs_posix
 from tests.harness.terminal import EXPLORER, Terminal
+from tests.tui.logs import LogBuilder
 
 pytestmark = [pytest.mark.slow, needs_posix("uses a pseudo-terminal")]
 

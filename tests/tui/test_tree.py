@@ -5,9 +5,10 @@ import pytest
 
 from dsh_triage.demo.store import demo_id
 from dsh_triage.text import short_path
-from tests.harness.logs import LogBuilder, write_log
+from tests.harness.logs import write_log
 from tests.harness.systems import needs_posix
 from tests.tui.driver import SMALL, WIDE, explore
+from tests.tui.logs import LogBuilder
 
 
 def talk(name, **header):
@@ -47,10 +48,10 @@ async def test_generations_come_and_go_without_moving_the_cursor(demo):
 async def test_only_sessions_that_need_attention(demo):
     async with explore(demo) as user:
         await user.press("p")
-        assert len(user.listed) == 11
+        assert len(user.listed) == 14
         assert "Fix the discount" not in user.listed
         await user.press("p")
-        assert len(user.listed) == 18
+        assert len(user.listed) == 22
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ async def test_the_tree_narrows_as_you_type(demo, words, expected):
         await user.type(words)
         assert user.listed == expected
         await user.press("escape")
-        assert len(user.listed) == 18
+        assert len(user.listed) == 22
 
 
 async def test_the_overview_counts_rules_and_leads_to_their_sessions(demo):
@@ -77,7 +78,7 @@ async def test_the_overview_counts_rules_and_leads_to_their_sessions(demo):
         assert "1 ✗ turn-scope" in user.details
         assert "1 ↻ retry-storm" in user.details
         assert "DSH 0.2.1" in user.details
-        await user.press("j", "enter")
+        await user.press("j", "j", "enter")
         assert sorted(user.listed) == ["Release notes for 2.4", "Run the staging migration"]
 
 
@@ -167,7 +168,7 @@ async def test_a_line_in_the_overview_of_a_workspace_lists_only_its_sessions(dem
 async def test_the_root_is_shown_however_many_counts_there_are(demo):
     async with explore(demo, (50, 24)) as user:
         assert user.text_of(user.ui.header).startswith(" dsh-triage  …")
-        assert "/sessions  18 sessions  ✗ 5" in user.text_of(user.ui.header)
+        assert "/sessions  22 sessions  ✗ 5" in user.text_of(user.ui.header)
 
 
 async def test_the_active_pane_gets_the_room_until_the_user_shares_it_out(demo):

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.harness.logs import LogBuilder
+from dsh_triage.analysis.home_faults import Outlook
 from tests.tui.driver import SMALL, WIDE, explore
+from tests.tui.logs import LogBuilder
 
 
 @pytest.mark.parametrize("size", [WIDE, SMALL, (200, 60)])
@@ -163,10 +164,10 @@ async def test_repair_is_not_offered_for_a_log_outside_a_store(tmp_path):
 async def test_the_session_tab_does_not_wait_for_the_scan(demo):
     async with explore(demo) as user:
         await user.open("fix the discount")
-        user.state.entry.describe(None, None, [])
+        user.state.entry.describe(None, None, Outlook(), [])
         await user.press("4")
         assert user.details.startswith("Fix the discount")
-        assert "/home/dev/shop, started" in user.details
+        assert "shop, started" in user.details
 
 
 async def test_the_hints_offer_comparing_and_the_way_to_stop_following(demo):

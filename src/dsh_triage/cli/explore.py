@@ -26,7 +26,7 @@ class _Place(NamedTuple):
 
     selection: Selection
     use_cache: bool
-    label: str | None = None
+    is_demo: bool = False
     read_only: str | None = None
     looked_in: Sequence[Path] = ()
 
@@ -97,7 +97,7 @@ def _demo(cleanup: ExitStack) -> _Place:
 
     root = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dsh-triage-demo-")), "sessions")
     build_demo_store(root)
-    return _Place(select(sessions_root=root), use_cache=False, label="demo store (temporary)")
+    return _Place(select(sessions_root=root), use_cache=False, is_demo=True)
 
 
 def _need_terminal(selection: Selection) -> None:

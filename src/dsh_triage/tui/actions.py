@@ -31,6 +31,7 @@ class Action(Enum):
     GO_TO = _SEARCH, ":", "go to", "Go to a seq, a line or a turn"
 
     REPAIR = _MEND, "R", "repair", "Repair or quarantine: shows the plan and asks"
+    REPAIR_ALL = _MEND, "A", "repair all", "Repair every session: shows the plans by cause and asks"
     MOVE = _MEND, "M", "move", "Move a session, or its whole project, to another folder"
     RESUME = _MEND, "C", "continue", "Continue an interrupted session: shows the plan and asks"
     UNDO = _MEND, "U", "undo", "Undo a change to the store"

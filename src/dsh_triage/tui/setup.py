@@ -17,8 +17,7 @@ class Setup:
     settings: Settings = field(default_factory=Settings)
     all_generations: bool = False
     use_cache: bool = False
-    label: str | None = None
-    """What to call the store, if not by its path."""
+    is_demo: bool = False
     read_only: str | None = None
     """Why nothing in this store may be changed."""
     dsh_bin: str | None = None

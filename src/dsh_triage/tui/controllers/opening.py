@@ -125,7 +125,9 @@ class Opening(Controller):
     def _consult(self) -> None:
         if document := self._state.document:
             store = self._state.store
-            document.consult(store.analyses.get(document.file), store.stamps.get(document.file))
+            document.consult(
+                store.analyses.get(document.file), store.stamps.get(document.file), store.blockers_of(document.file)
+            )
 
     def _scanned(self, news: StoreNews) -> None:
         state, document = self._state, self._state.document

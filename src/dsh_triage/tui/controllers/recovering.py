@@ -4,27 +4,35 @@ import os
 from functools import partial
 from pathlib import Path
 
+from dsh_triage.blockers.surroundings import REGISTRY_BROKEN
 from dsh_triage.errors import TriageError
 from dsh_triage.reports.offer import Offer
 from dsh_triage.store.home import Store
 from dsh_triage.text import plural, safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.offering import Offering
+from dsh_triage.tui.controllers.rescuing import Rescuing
+from dsh_triage.tui.controllers.shell import Shell
 from dsh_triage.tui.model.asking import Hint, Page, Prompt
+from dsh_triage.tui.model.state import State
 from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.views.parts import labelled
 from dsh_triage.tui.work import planning
 
 
 class Recovering(Offering):
+    def __init__(self, state: State, shell: Shell, rescuing: Rescuing) -> None:
+        super().__init__(state, shell)
+        self._rescuing = rescuing
+
     def handlers(self) -> Handlers:
-        return {Action.REPAIR: self._repair, Action.MOVE: self._ask_for_folder, Action.UNDO: self._undo}
+        return {Action.REPAIR: self._repair, Action.MOVE: self._move_open_session, Action.UNDO: self._undo}
 
     def _repair(self) -> None:
         node = self._state.outline.node
         entry = self._state.store.entry_holding(node.fault.path) if node.fault else node.entry
-        if entry is None and node.fault is None:
-            self._need_document()
+        if entry is None and (node.fault is None or node.fault.code == REGISTRY_BROKEN.id):
+            self._rescuing.plan()
         elif store := self._writable_store(entry.session if entry else None):
             if entry and node.file in (None, entry.session.current):
                 self._repair_session(store, entry, is_at_fault=node.fault is not None)
@@ -33,6 +41,8 @@ class Recovering(Offering):
 
     def _repair_session(self, store: Store, entry: SessionItem, *, is_at_fault: bool) -> None:
         others = []
+        if entry.needs_move:
+            others.append(Hint("M", "move", partial(self._ask_for_folder, entry)))
         if entry.session.directory and (is_at_fault or not (entry.analysis and entry.analysis.passes)):
             others.append(Hint("Q", "quarantine", partial(self._quarantine, store, entry.session.directory)))
         self._propose(f"Repair · {entry.title}", partial(planning.repair, store, entry.session), others)
@@ -40,9 +50,13 @@ class Recovering(Offering):
     def _quarantine(self, store: Store, path: Path) -> None:
         self._propose("Quarantine", partial(planning.quarantine, store, path))
 
-    def _ask_for_folder(self) -> None:
-        entry = self._state.entry
-        if self._need_document() and entry and (store := self._writable_store(entry.session)):
+    def _move_open_session(self) -> None:
+        if self._need_document() and self._state.entry:
+            self._ask_for_folder(self._state.entry)
+
+    def _ask_for_folder(self, entry: SessionItem) -> None:
+        self._shell.close_page()
+        if store := self._writable_store(entry.session):
             guide = f"The folder that its project is in now. It was {entry.cwd or 'not recorded'}"
             move = partial(self._move, store, entry)
             self._shell.ask(Prompt("Move to", guide, move, complete=_folders, shorten=lambda path: Path(path).name))

@@ -12,11 +12,13 @@ from dsh_triage.tui.controllers.shell import Shell
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page
 from dsh_triage.tui.model.state import State
-from dsh_triage.tui.views.parts import hanging
+from dsh_triage.tui.views.parts import BLANK, hanging, marked
 from dsh_triage.tui.work import planning
 
 if TYPE_CHECKING:
     from dsh_triage.resume.plan import ResumePlan
+
+_ONLY_A_DEMO = "This session is made up, so the demo shows the plan but does not start DSH."
 
 
 class Resuming(Offering):
@@ -35,8 +37,11 @@ class Resuming(Offering):
 
         def ask(planned: tuple["ResumePlan", str]) -> None:
             plan, text = planned
-            choices = [Hint("y", "continue", partial(self._run, title, plan))] if plan.jobs else []
-            self._ask(title, [*hanging([Block(safe_text(text))])], choices)
+            lines = [*hanging([Block(safe_text(text))])]
+            if setup.is_demo:
+                self._ask(title, [marked("!", "warning", _ONLY_A_DEMO), BLANK, *lines], [])
+            else:
+                self._ask(title, lines, [Hint("y", "continue", partial(self._run, title, plan))] if plan.jobs else [])
 
         work = partial(planning.resume, store, entry.session, setup.dsh_bin, setup.profile, setup.use_cache)
         self._shell.wait_for(title, "Planning…", work, ask)

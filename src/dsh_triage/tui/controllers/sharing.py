@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -16,6 +16,7 @@ from dsh_triage.tui.controllers.shell import Controller
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page, Prompt
 from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.marks import Problem
 from dsh_triage.tui.model.state import PaneId, Tab
 from dsh_triage.tui.views.event import json_text
 from dsh_triage.tui.views.parts import BLANK, marked
@@ -85,7 +86,7 @@ class Sharing(Controller):
             signals = [signal for signal in marks.signals_around(line) if signal.evidence.lines[0] == line]
         else:
             return ""
-        lines = [line for problem in problems for line in finding_lines(problem.finding, problem.glyph)]
+        lines = [line for problem in problems for line in _problem_lines(problem)]
         return "\n".join([*lines, *map(signal_text, signals)])
 
     def _copy(self, text: str, what: str, remark: str = "") -> None:
@@ -142,6 +143,12 @@ class Sharing(Controller):
         if store and path.resolve().is_relative_to(store.whole_root.resolve()):
             raise TriageError(f"{path} is inside the session store, where it could disturb DSH. Choose another place.")
         return path
+
+
+def _problem_lines(problem: Problem) -> Iterable[str]:
+    if problem.blocker:
+        return f"{problem.glyph} {problem.summary}", f"  {problem.blocker.remedy}"
+    return finding_lines(problem.finding, problem.glyph)
 
 
 def _unused(stem: str, suffix: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.blockers.surroundings import OF_THE_WHOLE_STORE
 from dsh_triage.errors import TriageError
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
@@ -149,11 +150,19 @@ class Walking(Controller):
         if document and self._walk_within(document, self._next_problem(document, direction), "problem"):
             return
         landing = at_problem(0 if direction > 0 else -1)
-        # A store from Windows has a warning on every log, so warnings lead to a session only when nothing worse does.
-        if not (
-            self._to_session(direction, lambda analysis: bool(analysis.issues), landing)
-            or self._to_session(direction, lambda analysis: bool(analysis.warnings), landing)
-        ):
+        blockers_of = self._state.store.blockers_of
+        # What every session may have, a fault of the store or a warning, leads to one only when nothing worse does.
+        reasons: tuple[Callable[[Analysis], object], ...] = (
+            lambda analysis: (
+                analysis.issues or any(one.kind not in OF_THE_WHOLE_STORE for one in blockers_of(analysis.file))
+            ),
+            lambda analysis: blockers_of(analysis.file) or analysis.warnings,
+        )
+        if any(self._to_session(direction, reason, landing) for reason in reasons):
+            return
+        if self._state.store.faults:
+            self._shell.say("No session listed has a problem of its own, but see the top of the tree.", "warning")
+        else:
             self._say_none("problem")
 
     def _next_problem(self, document: Document, direction: int) -> Landing | None:
@@ -192,7 +201,7 @@ class Walking(Controller):
             self._shell.say(f"No further {noun} in the {document.progress:.0%} that has been read so far.")
         return bool(landing) or not document.is_judged
 
-    def _to_session(self, direction: int, wanted: Callable[[Analysis], bool], landing: Landing) -> bool:
+    def _to_session(self, direction: int, wanted: Callable[[Analysis], object], landing: Landing) -> bool:
         state = self._state
         nodes = list(state.outline.walk(set()))[::direction]
         at = next((at for at, node in enumerate(nodes) if node.key == state.outline.key), 0)

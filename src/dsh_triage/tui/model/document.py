@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.conversation.entries import Entries
 from dsh_triage.conversation.parts import CALL_TYPES, data_of, kind_of
 from dsh_triage.conversation.timing import TurnTime
@@ -100,13 +101,13 @@ class Document:
         if at_end:
             self._anchor = len(self.index) - 1
 
-    def consult(self, scanned: Analysis | None, stamp: Stamp | None) -> None:
+    def consult(self, scanned: Analysis | None, stamp: Stamp | None, blockers: tuple[Blocker, ...]) -> None:
         """The scan's analysis is whole from the start and knows of other files, but may be out of date."""
         is_current = scanned is not None and stamp == (self.stamp or stamp) and not self.following
         analysis = scanned if is_current else self._own_analysis
         self.is_judged = is_current or self.is_loaded
-        if analysis is not self.analysis:
-            self.analysis, self.marks = analysis, Marks(self.index, analysis)
+        if analysis is not self.analysis or blockers != self.marks.blockers:
+            self.analysis, self.marks = analysis, Marks(self.index, analysis, blockers)
         self.land()
 
     def land(self) -> None:
@@ -204,7 +205,7 @@ def at_end(document: Document) -> int | None:
 
 
 def at_problem(which: int) -> Landing:
-    """The first (0) or last (-1) issue; if there is none, the first or last warning."""
+    """The first (0) or last (-1) issue or blocker; if there is none, the first or last warning."""
 
     def landing(document: Document) -> int | None:
         problems = document.marks.problems

@@ -1,4 +1,4 @@
-"""Where an analysis's findings and detours lie among the rows."""
+"""Where a log's findings, blockers and detours lie among the rows."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
 from dsh_triage.log.index import RowIndex
@@ -20,12 +21,15 @@ def neighbour(ascending: Sequence[int], here: int, direction: int) -> int | None
 
 
 class Problem(NamedTuple):
+    """An issue, a warning or a `blocker`, which is put as a finding too, to be marked and walked like one."""
+
     finding: Finding
-    is_warning: bool
+    is_warning: bool = False
+    blocker: Blocker | None = None
 
     @property
     def glyph(self) -> str:
-        return "△" if self.is_warning else "✗"
+        return "⊗" if self.blocker else "△" if self.is_warning else "✗"
 
     @property
     def tone(self) -> str:
@@ -40,16 +44,22 @@ class Problem(NamedTuple):
     def summary(self) -> str:
         """One safe line."""
         finding = self.finding
-        return f"{finding.code} · {place_words(finding.seq, self.line)} · {safe_line(finding.detail)}"
+        place = "" if self.blocker and finding.line is None else f" · {place_words(finding.seq, self.line)}"
+        return f"{finding.code}{place} · {safe_line(finding.detail)}"
 
 
 class Marks:
     """They are kept by line, since an analysis may be known long before its rows have been read."""
 
-    def __init__(self, index: RowIndex, analysis: Analysis | None) -> None:
+    def __init__(self, index: RowIndex, analysis: Analysis | None, blockers: Sequence[Blocker] = ()) -> None:
         self._index = index
         issues, warnings = (analysis.issues, analysis.warnings) if analysis else ((), ())
-        self.problems = [*(Problem(one, False) for one in issues), *(Problem(one, True) for one in warnings)]
+        self.blockers = blockers
+        self.problems = [
+            *map(Problem, issues),
+            *(Problem(Finding(one.code, one.message, line=one.line, seq=one.seq), blocker=one) for one in blockers),
+            *(Problem(one, is_warning=True) for one in warnings),
+        ]
         self._by_line: dict[int, list[Problem]] = defaultdict(list)
         for problem in self.problems:
             self._by_line[problem.line].append(problem)

@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_triage.analysis.home_faults import Outlook
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import State, Status
 from dsh_triage.analysis.store_faults import StoreIssue
+from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.source import LogFile
 from dsh_triage.store.lineage import parents_of
@@ -32,6 +35,7 @@ REFUSED = Badge("✗", "error", "refused", "DSH refuses this log")
 VIEW_ONLY = Badge("!", "error", "view-only", "DSH opens it but cannot resume it")
 LOSSY = Badge("!", "error", "losing rows", "DSH opens it but drops part of it")
 UNREADABLE = Badge("?", "error", "unreadable", "the file cannot be read")
+BLOCKED = Badge("⊗", "error", "blocked", "you cannot go on with it")
 UNJUDGED = Badge("?", "warning", "not judged", "not judged by our rules")
 RUNNING = Badge("●", "ok", "running", "running now")
 INTERRUPTED = Badge("‖", "warning", "interrupted", "crashed or shut down in mid-turn")
@@ -39,6 +43,7 @@ LOOPING = Badge("↻", "detour", "looping", "the agent went in circles")
 WARNED = Badge("△", "warning", "warned", "opens, with a warning")
 FAILED = Badge("⊘", "warning", "failed", "its last turn failed")
 STOPPED = Badge("■", "dim", "stopped", "its last turn was stopped on purpose")
+ARCHIVED = Badge("▫", "dim", "archived", "archived in DSH's web UI")
 SOUND = Badge("✓", "ok", "sound", "DSH opens this log")
 PENDING = Badge("·", "dim", "not scanned", "not scanned yet")
 BADGES = (
@@ -46,6 +51,7 @@ BADGES = (
     VIEW_ONLY,
     LOSSY,
     UNREADABLE,
+    BLOCKED,
     UNJUDGED,
     RUNNING,
     INTERRUPTED,
@@ -53,9 +59,10 @@ BADGES = (
     WARNED,
     FAILED,
     STOPPED,
+    ARCHIVED,
     SOUND,
 )
-_CALM = {RUNNING, STOPPED, SOUND, PENDING}
+_CALM = {RUNNING, STOPPED, ARCHIVED, SOUND, PENDING}
 _STATE_BADGES = {
     State.RUNNING: RUNNING,
     State.CRASHED: INTERRUPTED,
@@ -65,7 +72,7 @@ _STATE_BADGES = {
 }
 
 
-def verdict_badge(analysis: Analysis | None) -> Badge:
+def verdict_badge(analysis: Analysis | None, blockers: Sequence[Blocker] = ()) -> Badge:
     if analysis is None:
         return PENDING
     if analysis.error:
@@ -76,14 +83,18 @@ def verdict_badge(analysis: Analysis | None) -> Badge:
         return REFUSED
     if analysis.verdict is Verdict.VIEW_ONLY:
         return VIEW_ONLY
-    return LOSSY if analysis.issues else SOUND
+    if analysis.issues:
+        return LOSSY
+    return BLOCKED._replace(meaning="DSH opens it, but you cannot go on") if blockers else SOUND
 
 
-def badges_of(analysis: Analysis | None, status: Status | None = None) -> list[Badge]:
+def badges_of(analysis: Analysis | None, status: Status | None = None, outlook: Outlook | None = None) -> list[Badge]:
     """At least one, the gravest first."""
     found = {verdict_badge(analysis), status and _STATE_BADGES.get(status.state)}
     if analysis:
         found |= {LOOPING if analysis.detours.looping else None, WARNED if analysis.warnings else None}
+    if outlook:
+        found |= {BLOCKED if outlook.blockers else None, ARCHIVED if outlook.archived else None}
     return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]
 
 
@@ -102,10 +113,12 @@ class SessionItem:
         self.parent: SessionItem | None = None
         self.children: list[SessionItem] = []
         self._modified = stamp_of(session.current).modified_ns // 1_000_000
-        self.describe(None, None, [])
+        self.describe(None, None, Outlook(), [])
 
-    def describe(self, analysis: Analysis | None, status: Status | None, older: list[Analysis]) -> None:
-        self.analysis, self.status = analysis, status
+    def describe(
+        self, analysis: Analysis | None, status: Status | None, outlook: Outlook, older: list[Analysis]
+    ) -> None:
+        self.analysis, self.status, self.outlook = analysis, status, outlook
         header = analysis.header if analysis else None
         self.id = self.session.id_given(header)
         self.short_id = safe_line(match[1] if (match := _UUID.fullmatch(self.session.id)) else self.session.id, 80)
@@ -114,7 +127,9 @@ class SessionItem:
         self.created = (header and header.created_at) or 0
         self.cwd = short_path(header.cwd[:500]) if header and header.cwd else ""
         self.time = (analysis and analysis.facts.last_time) or self.created or self._modified
-        self.badges = badges_of(analysis, status)
+        self.badges = badges_of(analysis, status, outlook)
+        self.is_stuck = bool(outlook.blockers or (analysis and analysis.issues))
+        self.needs_move = any(blocker.kind in MENDED_BY_MOVE for blocker in outlook.blockers)
         self.needs_attention = not _CALM.issuperset(self.badges)
         self.has_sick_generation = any(one.issues or one.warnings or one.error for one in older)
         self._words = " ".join(
@@ -125,10 +140,11 @@ class SessionItem:
         }
 
     def matches(self, word: str) -> bool:
-        """Part of its title, id or workspace; or `is:` and a state, a rule or a kind of detour."""
+        """Part of its title, id or workspace; or `is:` and a state, a rule, a blocker or a kind of detour."""
         return word in self.tags or word in self._words
 
     def _codes(self) -> Iterator[str]:
+        yield from (blocker.code for blocker in self.outlook.blockers)
         if self.analysis:
             yield from (finding.code for finding in (*self.analysis.issues, *self.analysis.warnings))
             yield from self.analysis.detours.counts
@@ -143,6 +159,7 @@ class StoreModel:
         self.scanning = True
         self.revision = 0
         self._statuses: dict[Session, Status] = {}
+        self._outlooks: dict[Session, Outlook] = {}
         self._by_file = self._files()
         self._relate()
 
@@ -152,7 +169,8 @@ class StoreModel:
         self.stamps.update(news.stamps)
         self.analyses.update(news.analyses)
         self._statuses.update(news.statuses)
-        touched = set(news.statuses)
+        self._outlooks.update(news.outlooks)
+        touched = {*news.statuses, *news.outlooks}
         if news.sessions is not None:
             touched.update(session for session in news.sessions if session not in self.entries)
             self.entries = {session: self.entries.get(session) or SessionItem(session) for session in news.sessions}
@@ -160,12 +178,18 @@ class StoreModel:
         touched.update(entry.session for file in news.analyses if (entry := self.entry_of(file)))
         for session in touched & self.entries.keys():
             older = [self.analyses[file] for file in session.generations[1:] if file in self.analyses]
-            self.entries[session].describe(self.analyses.get(session.current), self._statuses.get(session), older)
+            status, outlook = self._statuses.get(session), self._outlooks.get(session, Outlook())
+            self.entries[session].describe(self.analyses.get(session.current), status, outlook, older)
         self._relate()
         self.revision += 1
 
     def entry_of(self, file: LogFile) -> SessionItem | None:
         return self._by_file.get(file)
+
+    def blockers_of(self, file: LogFile) -> tuple[Blocker, ...]:
+        """An older generation has none."""
+        entry = self.entry_of(file)
+        return entry.outlook.blockers if entry and file == entry.session.current else ()
 
     def entry_with_id(self, session_id: str) -> SessionItem | None:
         return next((entry for entry in self.entries.values() if entry.id == session_id), None)

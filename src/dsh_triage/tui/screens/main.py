@@ -17,6 +17,7 @@ from dsh_triage.tui.controllers.grep import Grep
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.recovering import Recovering
+from dsh_triage.tui.controllers.rescuing import Rescuing
 from dsh_triage.tui.controllers.resuming import Resuming
 from dsh_triage.tui.controllers.sharing import Sharing
 from dsh_triage.tui.controllers.viewing import Viewing
@@ -36,7 +37,7 @@ from dsh_triage.tui.widgets.pane import Pane
 from dsh_triage.tui.widgets.table import Table
 from dsh_triage.tui.widgets.transcript import Transcript
 from dsh_triage.tui.widgets.tree import Tree
-from dsh_triage.tui.work.questions import answer
+from dsh_triage.tui.work.answering import Progress, answer
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -66,13 +67,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         matching = Matching(state, self)
         self.opening = opening = Opening(state, self, matching)
         walking = Walking(state, self, opening, matching)
+        rescuing = Rescuing(state, self)
         controllers = (
+            rescuing,
             opening,
             walking,
             Browsing(state, self, opening),
             Finding(state, self, opening, matching),
             Grep(state, self, walking, matching),
-            Recovering(state, self),
+            Recovering(state, self, rescuing),
             Resuming(state, self, opening),
             Sharing(state, self),
             Viewing(state, self),
@@ -173,6 +176,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
     ) -> None:
         said: list[Answer] = []
 
+        def told(news: Answer | Progress) -> None:
+            if isinstance(news, Progress):
+                page.note = news.words
+            else:
+                said.append(news)
+
         def ended(error: str | None) -> None:
             self.close_page()
             if error:
@@ -181,8 +190,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 then(said[-1])
 
         stop = partial(self.tasks.interrupt, "change") if writes else None
-        self.open_page(Page(title, [Paragraph(doing, "dim")], (), partial(self.tasks.drop, "change"), stop))
-        self.tasks.start("change", partial(answer, work), said.append, ended, interruptible=writes)
+        page = Page(title, [Paragraph(doing, "dim")], (), partial(self.tasks.drop, "change"), stop)
+        self.open_page(page)
+        self.tasks.start("change", partial(answer, work), told, ended, interruptible=writes)
 
     def after(self, seconds: float, then: Callable[[], None]) -> Callable[[], None]:
         def ring() -> None:

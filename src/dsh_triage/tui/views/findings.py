@@ -1,10 +1,13 @@
-"""Findings, detours, store faults and cut-off work, in full and as a list."""
+"""Findings, blockers, detours, store faults and cut-off work, in full and as a list."""
 
 import re
 from collections.abc import Iterator
 
 from dsh_triage.analysis.state import Status
 from dsh_triage.analysis.store_faults import StoreIssue
+from dsh_triage.blockers.blocker import BlockerKind
+from dsh_triage.blockers.catalogue import BLOCKERS
+from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
 from dsh_triage.reports.check_text import place_of
@@ -49,21 +52,39 @@ def _rule(finding: Finding, keys: Keymap, *, in_store: bool = True) -> Iterator[
     yield labelled("Effect", f"{rule.severity} (rules of DSH {DSH_RELEASE})", "output")
 
 
+def _blocker(kind: BlockerKind, keys: Keymap, *, in_store: bool = True) -> Iterator[Paragraph]:
+    here = f" Here, press {keys[Action.MOVE if kind in MENDED_BY_MOVE else Action.REPAIR]}." if in_store else ""
+    yield labelled("Usual cause", kind.cause)
+    yield labelled("What to do", kind.remedy + here)
+    yield labelled("The blocker", kind.meaning, "output")
+    if kind.says:
+        yield labelled("You may see", "\n".join(kind.says[:_WORDINGS_SHOWN]), "output")
+
+
 def problem_page(document: Document, problem: Problem, keys: Keymap) -> Iterator[Paragraph]:
     finding = problem.finding
-    title = " · ".join(filter(None, (finding.code, place_of(finding))))
+    place = "" if problem.blocker and finding.line is None else place_of(finding)
+    title = " · ".join(filter(None, (finding.code, place)))
     yield marked(problem.glyph, f"{problem.tone} heading", title)
     yield Paragraph(_sentence(finding.detail))
     for line, seq, label in finding.links:
         yield link(safe_line(label), place_words(seq, line), ToLine(line))
-    yield from _rule(finding, keys, in_store=document.file.in_store)
+    if blocker := problem.blocker:
+        if blocker.path:
+            yield labelled("Where", short_path(blocker.path))
+        yield from _blocker(blocker.kind, keys, in_store=document.file.in_store)
+    else:
+        yield from _rule(finding, keys, in_store=document.file.in_store)
 
 
 def fault_page(fault: StoreIssue, keys: Keymap) -> Iterator[Paragraph]:
     yield marked("✗", "error heading", f"{fault.code} · a fault in the store itself")
     yield Paragraph(_sentence(fault.detail))
     yield labelled("To blame", short_path(fault.path))
-    yield from _rule(Finding(fault.code, fault.detail), keys)
+    if fault.code in RULES:
+        yield from _rule(Finding(fault.code, fault.detail), keys)
+    else:
+        yield from _blocker(BLOCKERS[fault.code], keys)
 
 
 def signal_page(signal: Signal) -> Iterator[Paragraph]:
@@ -92,7 +113,7 @@ def findings_page(document: Document, status: Status | None) -> Iterator[Paragra
     if analysis is None:
         yield Paragraph("Reading the log…", "dim")
         return
-    badge = verdict_badge(analysis)
+    badge = verdict_badge(analysis, marks.blockers)
     if document.is_judged:
         yield marked(badge.glyph, f"{badge.tone} heading", f"{badge.meaning} (rules of DSH {DSH_RELEASE})")
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dsh_triage.analysis.state import State as SessionState
+from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.state import PaneId, State
@@ -28,8 +29,16 @@ def _mending(state: State) -> _Useful:
     document, status = state.document, state.status
     if document and not document.file.in_store:
         return
-    if state.outline.node.fault or (document and document.analysis and document.analysis.issues):
+    entry, problems = state.entry, document.marks.problems if document else []
+    needs_repair = (not one.is_warning and not (one.blocker and one.blocker.kind in MENDED_BY_MOVE) for one in problems)
+    if state.outline.node.fault or any(needs_repair):
         yield Action.REPAIR
+    elif entry and entry.outlook.archived:
+        yield Action.REPAIR, "unarchive"
+    elif entry is None and any(each.is_stuck for each in state.store.entries.values()):
+        yield Action.REPAIR_ALL
+    if entry and entry.needs_move:
+        yield Action.MOVE
     if status and status.state.is_cut_off:
         yield Action.RESUME
 

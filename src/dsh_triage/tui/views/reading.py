@@ -53,7 +53,8 @@ def _blocks(passage: Passage, unfolded: bool) -> list[Block]:
     """For a call, what stands under its line."""
     blocks = render_entry(passage.row, passage.result, passage.tool, unfolded or is_call(passage))
     if not is_call(passage):
-        return blocks
+        only_thinks = [block.style for block in blocks] == [Style.HEADING, Style.REASONING]
+        return blocks[1:] if only_thinks else blocks
     return blocks[1:] if unfolded else list(_diff_in(blocks))
 
 

@@ -1,15 +1,18 @@
 """The Session tab, and the overview of the store."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from dsh_triage.analysis.state import State, Status
+from dsh_triage.blockers.blocker import BlockerKind
+from dsh_triage.blockers.catalogue import BLOCKERS
 from dsh_triage.log.source import LogFile
 from dsh_triage.reports.interrupted import state_words
 from dsh_triage.reports.overview import LABEL_CELLS, overview_blocks
 from dsh_triage.reports.phrases import moment
 from dsh_triage.rules.catalogue import RULES
+from dsh_triage.rules.catalogue.rule import Rule
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Action, Keymap
@@ -33,10 +36,13 @@ def session_page(
     yield heading(title_in(analysis) or entry.title)
     yield labelled("Id", safe_line((header and header.id) or entry.id, 300))
     if analysis and document.is_judged:
-        badge = verdict_badge(analysis)
+        badge = verdict_badge(analysis, document.marks.blockers)
         yield labelled("Verdict", f"{badge.glyph} {badge.meaning} (rules of DSH {DSH_RELEASE})", badge.tone)
     if status:
         yield labelled("State", state_words(status))
+    if entry.outlook.archived:
+        yield labelled("Archived", f"DSH's web UI hides it. {keys[Action.REPAIR]} brings it back.")
+    yield from (labelled("Note", safe_line(note), "dim") for note in entry.outlook.notes)
     if header:
         started = f", started {when}" if (when := moment(header.created_at)) else ""
         yield labelled("Directory", (short_path(header.cwd[:500]) if header.cwd else "none recorded") + started)
@@ -97,20 +103,31 @@ def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys:
     if store.faults:
         faults = plural(len(store.faults), "store fault")
         yield Paragraph(f"✗ {faults} at the top of the tree: DSH may list no session at all.", "error")
+    if stuck := sum(entry.is_stuck for entry in entries):
+        plan = f"{keys[Action.REPAIR_ALL]} shows the plan for repairing all."
+        yield Paragraph(f"You cannot go on with {plural(stuck, 'session')}. {plan}", "error")
     yield BLANK
     badges = Counter(badge for entry in entries for badge in entry.badges)
     for badge in filter(badges.get, BADGES):
         yield counted(badges[badge], badge.glyph, badge.tone, badge.word, badge.meaning, 13)
-    sections = (
-        ("Rules broken", "✗", "error", [{finding.code for finding in one.issues} for one in scanned]),
-        ("Warnings", "△", "warning", [{finding.code for finding in one.warnings} for one in scanned]),
-        ("Detours", "↻", "detour", [set(map(str, one.detours.counts)) for one in scanned]),
+    sections: tuple[tuple[str, str, str, Mapping[str, Rule | BlockerKind], list[set[str]]], ...] = (
+        ("Rules broken", "✗", "error", RULES, [{finding.code for finding in one.issues} for one in scanned]),
+        (
+            "Blockers",
+            "⊗",
+            "error",
+            BLOCKERS,
+            [{blocker.code for blocker in entry.outlook.blockers} for entry in entries],
+        ),
+        ("Warnings", "△", "warning", RULES, [{finding.code for finding in one.warnings} for one in scanned]),
+        ("Detours", "↻", "detour", {}, [set(map(str, one.detours.counts)) for one in scanned]),
     )
-    for title, glyph, tone, found in sections:
+    for title, glyph, tone, catalogue, found in sections:
         if counts := Counter(code for codes in found for code in sorted(codes)):
             yield from (BLANK, heading(f"{title}, by the number of sessions"))
             cells = max(map(len, counts)) + 2
             for code, count in counts.most_common():
-                yield counted(count, glyph, tone, code, RULES[code].meaning if code in RULES else "", cells)
+                declared = catalogue.get(code)
+                yield counted(count, glyph, tone, code, declared.meaning if declared else "", cells)
     advice = f"{keys[Action.NEXT_PROBLEM]} goes to the next problem, and {keys[Action.NEXT_DETOUR]} to the next detour."
     yield from (BLANK, Paragraph(f"{advice} {keys[Action.OPEN]} on a line here lists its sessions.", "dim"))

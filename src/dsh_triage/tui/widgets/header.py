@@ -4,7 +4,7 @@ from rich.cells import cell_len
 
 from dsh_triage.text import plural, short_path
 from dsh_triage.tui.lines import Line, spread, toned, width_of
-from dsh_triage.tui.model.store import BADGES, PENDING, SOUND, STOPPED
+from dsh_triage.tui.model.store import ARCHIVED, BADGES, PENDING, SOUND, STOPPED
 from dsh_triage.tui.widgets.canvas import Canvas
 
 _NAME = " dsh-triage  "
@@ -14,7 +14,7 @@ _LEAST_PATH_CELLS = 16
 class Header(Canvas):
     def paint(self, width: int, height: int) -> list[Line]:
         setup = self.state.setup
-        label = setup.label or short_path(setup.selection.label)
+        label = "demo store (temporary)" if setup.is_demo else short_path(setup.selection.label)
         room = width - len(_NAME) - 2
         tallies = [self._tally(words) for words in (len(BADGES), 3, 1, 0)]
         # The root is always shown, so in the end the mildest counts give way.
@@ -32,7 +32,7 @@ class Header(Canvas):
         line = [(count + " ", "dim")]
         if store.faults:
             line.append((f" ✗ {plural(len(store.faults), 'store fault')} ", "error heading"))
-        counted = [badge for badge in BADGES if store.tally[badge] and badge not in (SOUND, STOPPED)]
+        counted = [badge for badge in BADGES if store.tally[badge] and badge not in (SOUND, STOPPED, ARCHIVED)]
         for rank, badge in enumerate(counted):
             word = f"{badge.word} " if rank < words else ""
             line.append((f" {badge.glyph} {store.tally[badge]} {word}", badge.tone))

@@ -42,7 +42,7 @@ def _heading(document: Document, title: str, width: int) -> Line:
     if analysis and analysis.version is not None:
         facts.append((f" · v{analysis.version}", "dim"))
     if analysis and document.is_judged:
-        badge = verdict_badge(analysis)
+        badge = verdict_badge(analysis, document.marks.blockers)
         facts += [(f" · {plural(analysis.event_count or 0, 'event')} · ", "dim")]
         facts += [(f"{badge.glyph} {badge.meaning}", badge.tone)]
     name: Line = ((title, "heading"),)

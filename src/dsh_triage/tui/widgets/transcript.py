@@ -20,6 +20,7 @@ from dsh_triage.tui.widgets.pager import Pager
 
 _PROBLEMS_SHOWN = 5
 _GUTTER_CELLS = 3
+_AFTER_A_GAP = ("turn/start", "turn/end", "user/message", "assistant/message")
 
 
 class _Place(NamedTuple):
@@ -134,7 +135,7 @@ class Transcript(LogFrame, Pager):
             return True
         starts = document.entries.starts
         this, following = (kind_of(document.index.row(starts[self._entry(at)])) for at in (item, item + 1))
-        return this != "turn/start" and following in ("turn/start", "user/message", "assistant/message")
+        return this != "turn/start" and following in _AFTER_A_GAP
 
     def _entry(self, item: int) -> int:
         return self._sieve.entries[item] if self._sieve else item

@@ -16,7 +16,7 @@ _CHANGES_SHOWN = 50
 
 
 def repair(store: Store, session: Session, allow_loss: bool = False) -> Offer:
-    from dsh_triage.repair.plan import plan_repair
+    from dsh_triage.repair.planner import plan_repair
     from dsh_triage.reports.repair import repair_offer
 
     return repair_offer(plan_repair(store, session, allow_loss=allow_loss), _CHANGES_SHOWN)

@@ -25,10 +25,6 @@ class Matched(NamedTuple):
     progress: float
 
 
-def answer(question: Callable[[], object], send: Send) -> None:
-    send(question())
-
-
 def search_log(file: LogFile, search: Search, follow: bool, send: Send) -> None:
     _match(file, search.matches, follow, send)
 

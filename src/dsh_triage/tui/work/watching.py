@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from dsh_triage.analysis.across_files import with_cross_file_findings
+from dsh_triage.analysis.check import report_on
+from dsh_triage.analysis.diagnosis import with_sibling_signals
+from dsh_triage.analysis.home_faults import Outlook
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import scan
 from dsh_triage.analysis.state import Status, statuses
-from dsh_triage.analysis.store_faults import StoreIssue, store_issues
+from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
@@ -44,16 +46,17 @@ class StoreNews:
     stamps: dict[LogFile, Stamp] = field(default_factory=dict)
     analyses: dict[LogFile, Analysis] = field(default_factory=dict)
     statuses: dict[Session, Status] = field(default_factory=dict)
+    outlooks: dict[Session, Outlook] = field(default_factory=dict)
 
 
 def watch_store(selection: Selection, thresholds: Thresholds, use_cache: bool, send: Send) -> None:
-    watcher = _Watcher(selection, send)
-    watcher.look(thresholds, use_cache)
+    watcher = _Watcher(selection, thresholds, use_cache, send)
+    watcher.look()
     rest = _POLL_SECONDS
     while True:
         time.sleep(rest)
         started = time.monotonic()
-        watcher.look(thresholds, use_cache)
+        watcher.look()
         rest = min(_LONGEST_REST_SECONDS, max(_POLL_SECONDS, _REST_PER_WORK * (time.monotonic() - started)))
 
 
@@ -64,33 +67,30 @@ def _changed(known: dict[Key, Value], now: Mapping[Key, Value]) -> dict[Key, Val
 
 
 class _Watcher:
-    def __init__(self, selection: Selection, send: Send) -> None:
-        self._selection = selection
+    def __init__(self, selection: Selection, thresholds: Thresholds, use_cache: bool, send: Send) -> None:
+        self._selection, self._thresholds, self._use_cache = selection, thresholds, use_cache
         self._send = send
         self._headers: dict[Session, Header | None] = {}
         self._stamps: dict[LogFile, Stamp] = {}
         self._alone: dict[LogFile, Analysis] = {}
-        self._analyses: dict[LogFile, Analysis] = {}
         self._told = StoreNews(True)
 
-    def look(self, thresholds: Thresholds, use_cache: bool) -> None:
-        listings = [list_sessions(root) for root in self._selection.listings]
-        sessions = [session for listing in listings for session in listing.sessions] if listings else self._named()
+    def look(self) -> None:
+        listings = {root: list_sessions(root) for root in self._selection.listings}
+        sessions = [each for listing in listings.values() for each in listing.sessions] if listings else self._named()
+        now = Selection(self._selection.store, sessions, listings)
         stamps = {file: stamp_of(file) for session in sessions for file in session.generations}
         stale = [file for file, stamp in stamps.items() if self._stamps.get(file) != stamp]
         due, untold = 0.0, 0
-        for analysis in scan(sorted(stale, key=lambda f: -stamps[f].modified_ns), thresholds, use_cache=use_cache):
-            self._alone[analysis.file] = self._analyses[analysis.file] = analysis
+        stale.sort(key=lambda file: -stamps[file].modified_ns)
+        for analysis in scan(stale, self._thresholds, use_cache=self._use_cache):
+            self._alone[analysis.file] = analysis
             self._stamps[analysis.file] = stamps[analysis.file]
             untold += 1
             if (self._told.scanning or len(stale) > _QUIET_LOGS) and (time.monotonic() >= due or untold >= _NEWS_LOGS):
-                self._tell(sessions, None, scanning=True)
+                self._tell(now, scanning=True)
                 due, untold = time.monotonic() + _NEWS_SECONDS, 0
-        if stale or sessions != self._told.sessions:
-            self._analyses = with_cross_file_findings(sessions, {file: self._alone[file] for file in stamps})
-        self._tell(
-            sessions, [fault for listing in listings for fault in store_issues(listing, self._analyses)], scanning=False
-        )
+        self._tell(now, scanning=False)
 
     def _named(self) -> list[Session]:
         """The sessions that were asked for by name, with their parents and descendants."""
@@ -107,18 +107,23 @@ class _Watcher:
             dict.fromkeys([*(above for session in wanted for above in ancestry(session, parents)), *descendants])
         )
 
-    def _tell(self, sessions: list[Session], faults: list[StoreIssue] | None, *, scanning: bool) -> None:
-        told = self._told
-        current = {
-            session: self._analyses[session.current] for session in sessions if session.current in self._analyses
-        }
+    def _tell(self, now: Selection, *, scanning: bool) -> None:
+        """The home and the folders are looked at each time, since they change while no log does."""
+        told, sessions = self._told, now.sessions
+        scanned = {file: self._alone[file] for each in sessions for file in each.generations if file in self._alone}
+        report = report_on(now, scanned, all_generations=True)
+        current = [entry for entry in report.entries if entry.is_current]
+        faults = list(report.store_issues)
+        related = with_sibling_signals([entry.analysis for entry in current], self._thresholds)
+        older = [entry.analysis for entry in report.entries if not entry.is_current]
         news = StoreNews(
             scanning,
             None if sessions == told.sessions else sessions,
             None if faults == told.faults else faults,
             _changed(told.stamps, self._stamps),
-            _changed(told.analyses, self._analyses),
-            _changed(told.statuses, statuses(current)),
+            _changed(told.analyses, {analysis.file: analysis for analysis in (*related, *older)}),
+            _changed(told.statuses, statuses({entry.session: entry.analysis for entry in current})),
+            _changed(told.outlooks, {entry.session: entry.outlook for entry in current}),
         )
         if news != StoreNews(told.scanning):
             told.scanning, told.sessions, told.faults = scanning, sessions, faults

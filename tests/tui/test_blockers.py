@@ -1,0 +1,117 @@
+import pytest
+
+from tests.blockers.homes import REGISTRY_FAULTS, outside_triage, small_home
+from tests.harness.logs import newest_log, snapshot
+from tests.tui.driver import SMALL, explore
+
+
+@pytest.fixture
+def home(tmp_path):
+    return small_home(tmp_path)
+
+
+def badges(user):
+    return {entry.id: [badge.word for badge in entry.badges] for entry in user.state.store.entries.values()}
+
+
+async def until_all_is_well(user):
+    await user.until(lambda: all(words == ["sound"] for words in badges(user).values()))
+
+
+def lose_a_turn(home, name):
+    """Its repair needs a loss to be allowed."""
+    rows = home.add_session(name, turns=3).rows
+    second, third = [at for at, row in enumerate(rows) if row["type"] == "turn/start"][1:]
+    home.rewrite(name, rows[:second] + rows[third:])
+
+
+async def test_a_blocker_is_counted_marked_at_its_row_explained_and_mended(home):
+    home.select_model("two", "uninstalled", "big")
+    async with explore(home.path, SMALL) as user:
+        assert "⊗ 1 blocked" in user.text_of(user.ui.header)
+        await user.press("o")
+        assert "1 ⊗ provider-gone" in user.details
+        await user.press("e")
+        assert (user.state.entry.id, user.row.type) == ("two", "model/selection")
+        assert "⊗" in next(line for line in user.lines_of(user.ui.table) if "model/selection" in line)
+        for words in ("you cannot go on", "⊗ provider-gone", "R repair"):
+            assert words in user.screen
+        await user.press("y", "2")
+        assert "provider-gone" in user.app.clipboard
+        assert "No findings" not in user.details
+        await user.press("R", "y", "escape")
+        await until_all_is_well(user)
+        await user.until(lambda: "✓ DSH opens this log" in user.screen)
+
+
+async def test_a_blocker_comes_and_goes_with_its_folder_and_a_move_mends_it(home, tmp_path):
+    async with explore(home.path, SMALL) as user:
+        home.project.rename(tmp_path / "renamed")
+        await user.until(lambda: badges(user)["one"] == ["blocked"])
+        await user.press("e")
+        assert "M move" in user.screen
+        assert "R repair" not in user.screen
+        await user.press("R")
+        await user.answer("M", str(tmp_path / "renamed"))
+        await user.press("y")
+        await until_all_is_well(user)
+
+
+async def test_archived_is_a_state_that_only_a_repair_of_that_session_ends(home):
+    home.archive("one")
+    async with explore(home.path, SMALL) as user:
+        assert badges(user)["one"] == ["archived"]
+        await user.press("e")
+        assert user.message == "No problem found."
+        await user.press("A")
+        assert not user.ui.dialog.page.choices
+        await user.press("escape")
+        await user.open("is:archived")
+        assert "R unarchive" in user.screen
+        await user.press("R", "y")
+        await until_all_is_well(user)
+
+
+async def test_a_broken_registry_heads_the_tree_and_is_mended_from_there(home):
+    home.edit_registry(REGISTRY_FAULTS["no time"])
+    async with explore(home.path, SMALL) as user:
+        assert badges(user) == {"one": ["blocked"], "two": ["blocked"]}
+        await user.press("g", "tab")
+        assert "registry-broken" in user.details
+        await user.press("R", "y")
+        await until_all_is_well(user)
+        assert not user.state.store.faults
+
+
+@pytest.mark.slow
+async def test_the_whole_store_is_rescued_by_cause_with_a_receipt(home):
+    for number in range(6):
+        home.add_session(f"copied-{number}")
+    home.add_session("homeless", cwd=home.project / "gone")
+    lose_a_turn(home, "holed")
+    before = snapshot(home.path)
+    async with explore(home.path, SMALL) as user:
+        assert "A repair all" in user.screen
+        await user.press("A")
+        assert "→ 6 sessions can be repaired" in user.dialog
+        assert "copied-0" not in user.dialog
+        assert snapshot(home.path) == before
+        await user.press("y")
+        for words in ("6 repaired", "1 only with --allow-loss", "1 session: folder-gone", "dsh-triage undo --home"):
+            assert words in user.dialog
+        await user.press("escape", "A", "L")
+        assert "1 session will lose" in user.lines_of(user.ui.dialog)[1]
+        await user.press("y")
+        await user.until(lambda: [name for name, words in badges(user).items() if words != ["sound"]] == ["homeless"])
+
+
+async def test_a_rescue_leaves_a_log_that_changed_after_its_plan_was_shown(home):
+    lose_a_turn(home, "holed")
+    async with explore(home.path) as user:
+        await user.press("A", "L")
+        log = newest_log(home.folder("holed"))
+        log.write_bytes(log.read_bytes()[:-9])
+        before = outside_triage(snapshot(home.path))
+        await user.press("y")
+        assert "seq-gap" in user.dialog
+        assert outside_triage(snapshot(home.path)) == before
