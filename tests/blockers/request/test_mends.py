@@ -4,8 +4,12 @@ import json
 
 import pytest
 
+from dsh_triage.blockers.request import kinds
+from dsh_triage.repair.revision import Revision
+from dsh_triage.repair.unblocking.amendment import Amendment
+from dsh_triage.repair.unblocking.request.conversation import Conversation
 from tests.blockers.request import flaws
-from tests.blockers.request.scenes import RISK, add_image, codes_of, fail, started, stored
+from tests.blockers.request.scenes import RISK, add_image, analysis_of, codes_of, fail, started, stored
 from tests.harness.judge import GATEWAY, WebDsh, add_gateway, judge
 from tests.harness.logs import read_rows
 from tests.harness.model import Reply
@@ -85,9 +89,25 @@ def mislabelled(log, home):
     return log
 
 
+def forked(log, home):
+    """Dropping an old reply's chunks moves the end of the inherited part."""
+    no_reasoning(log, home)
+    return log.fork(log.header["id"], parentSession="parent")
+
+
+def too_many_bytes(log, home):
+    for shade in range(20, 30):
+        add_image(log, home, shade)
+    return fail(log, "413 Request Entity Too Large")
+
+
+def reasoning_of_another_model(log, _):
+    return fail(on_gateway(log), "thinking is enabled but reasoning_content is missing in assistant tool call message")
+
+
 SCENES = [
     *(huge_result, huge_call, filtered_result, no_reasoning, long_id_pruned, note_among_results),
-    *(call_summarised, many_images, mislabelled),
+    *(call_summarised, many_images, mislabelled, forked, too_many_bytes, reasoning_of_another_model),
 ]
 
 
@@ -194,3 +214,33 @@ def test_an_error_that_the_repair_of_the_rows_answers_costs_no_message(root, tmp
 
     assert codes_of(path) == []
     assert not any(isinstance(row.get("surfaceOp"), dict) for row in read_rows(path))
+
+
+def test_a_sub_agent_is_mended_like_any_session(root, tmp_path, repair):
+    parent = started(cwd=tmp_path)
+    child = parent.sub_agent("child", "Search")
+    stored(root, parent)
+    path = stored(root, filtered_result(child, None))
+    assert codes_of(path) == ["content-refused"]
+
+    repair("--allow-loss")
+
+    assert codes_of(path) == []
+    assert FILTERED not in json.dumps(read_rows(path))
+
+
+def test_a_note_does_not_part_a_crashed_call_from_its_result(root):
+    log = started()
+    log.start_turn("ASK-TWO")
+    log.start_step()
+    calls = [log.new_call("read", {}), log.new_call("read", {})]
+    log.reply(calls=calls)
+    log.start_call(calls[0])
+    path = stored(root, log)
+    amendment = Amendment(Revision(path.read_bytes(), analysis_of(path)), root.parent)
+
+    Conversation(amendment).note(kinds.CALL_ORDER)
+
+    amended = amendment.result()
+    assert amended.analysis.passes
+    assert [row.type for row in amended.open().rows()][-3:] == ["tool/result", "tool/result", "user/message"]

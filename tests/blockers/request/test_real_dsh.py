@@ -50,7 +50,7 @@ CASES = {
     "nameless": Case("call-name", (flaws.nameless_call,), gateway=True),
     "long-id": Case("call-id", (flaws.long_id,)),
     "no-reasoning": Case("reasoning-missing", (flaws.no_reasoning,)),
-    "half-in-result": Case("half-character", (flaws.half_in_result,)),
+    "half-in-result": Case("half-character", (flaws.half_in_result, flaws.long_id)),
     "half-in-arguments": Case("half-character", (flaws.half_in_arguments,)),
     "all-at-once": Case("foreign-block empty-message", (*STRUCTURE, flaws.half_in_result, flaws.foreign_blocks)),
     "filtered-prompt": Case("content-refused", prompt=FILTERED, retry=f"Again: {FILTERED}", gone=(FILTERED,)),

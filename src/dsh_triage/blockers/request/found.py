@@ -8,8 +8,9 @@ from typing import NamedTuple
 from dsh_triage.blockers import needs
 from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.blockers.request import kinds
-from dsh_triage.blockers.request.faults import Fault, Verdict
+from dsh_triage.blockers.request.faults import faults
 from dsh_triage.blockers.request.history import History
+from dsh_triage.blockers.request.request import Fault, Request
 from dsh_triage.store.attachments import Image, Label, image_path, true_label
 from dsh_triage.text import plural
 
@@ -35,18 +36,14 @@ class NextRequest:
     has_failed: bool = False
 
 
-def verdict_on(history: History, route: needs.Route | None) -> Verdict:
-    return Verdict(history, route.provider, route.model) if route else Verdict(history, "", "")
-
-
 def next_request(history: History, route: needs.Route | None) -> NextRequest:
-    verdict = verdict_on(history, route)
-    is_blind = verdict.route.is_deepseek and verdict.route.model in _TEXT_ONLY_MODELS
+    request = Request(history, route)
+    is_blind = request.route.is_deepseek and request.route.model in _TEXT_ONLY_MODELS
     images = (
         SentImage(history.images[node.number][index], node.line, node.seq, index)
-        for node, index in ([] if is_blind else verdict.images())
+        for node, index in ([] if is_blind else request.images())
     )
-    blockers = (_blocker(fault, verdict) for fault in verdict.faults())
+    blockers = (_blocker(fault, request) for fault in faults(request))
     return NextRequest(tuple(blockers), tuple(images), history.has_failed)
 
 
@@ -77,8 +74,8 @@ def unfit_images(request: NextRequest, home: Path) -> list[tuple[SentImage, Labe
     return [(sent, labels[sent.image]) for sent in request.images if labels[sent.image] != sent.image.label]
 
 
-def _blocker(fault: Fault, verdict: Verdict) -> Blocker:
-    message, failure = fault.problem + _and_more(len(fault.nodes)), verdict.failure
+def _blocker(fault: Fault, request: Request) -> Blocker:
+    message, failure = fault.problem + _and_more(len(fault.nodes)), request.failure
     if failure and (fault.is_guess or not fault.nodes):
         message += f". The error: {failure.refusal.text[:_QUOTED_CHARACTERS]}"
     place = fault.nodes[0] if fault.nodes else failure

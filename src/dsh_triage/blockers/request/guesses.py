@@ -1,14 +1,17 @@
 """Which messages a provider most likely refused, when its error does not say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from dsh_triage.blockers.request.history import PLACEHOLDER, PROMPT, REPLACES, REPLY, RESULT, SYSTEM, Failure, Node
+from dsh_triage.blockers.request.history import PLACEHOLDER, PROMPT, REPLACES, REPLY, RESULT, SYSTEM, Node
 
 
-def likeliest(nodes: list[Node], last_reply: int, failures: Sequence[Failure]) -> tuple[list[Node], bool]:
-    """The best guess among what no mend has hidden yet, and whether it is what the first refused request added."""
+def likeliest(nodes: list[Node], last_reply: int, first_refused: int) -> tuple[list[Node], bool]:
+    """The best guess among what no mend has hidden yet, and whether it is what the first refused request added.
+
+    `first_refused` counts the messages that had been written by that request.
+    """
     left = [node for node in nodes if node.role != SYSTEM and node.size and not node.traits & PLACEHOLDER]
-    for rank, guess in enumerate(_guesses(left, last_reply, failures[0].written)):
+    for rank, guess in enumerate(_guesses(left, last_reply, first_refused)):
         if guess:
             return guess, rank == 0
     return [], False

@@ -73,6 +73,9 @@ class Route(NamedTuple):
     def thinks(self) -> bool:
         return self.effort not in ("", "off")
 
+    def has_model_of(self, other: "Route") -> bool:
+        return (self.provider, self.model) == (other.provider, other.model)
+
 
 class Failure(NamedTuple):
     """A refused request, which held `size` characters. `written` counts the messages until then."""

@@ -9,13 +9,14 @@ from dsh_triage.blockers.request import kinds
 _MOST_CHARACTERS = 4000
 _RECURRING_CODES = frozenset(
     {"INVALID_REQUEST", "UNSUPPORTED_CONTENT", "UNSUPPORTED_REASONING_EFFORT", "IMAGE_OFFLOAD_REQUIRED"}
-    | {"HTTP_400", "HTTP_413", "HTTP_422", "HTTP_451"}
+    | {"CONTEXT_WINDOW_EXCEEDED", "HTTP_400", "HTTP_413", "HTTP_422", "HTTP_451"}
 )
+_RECURRING_STATUS = r"^(422|451)\b"  # DSH has no code for these on pi-ai's routes.
 _PASSING_CODES = frozenset({"RATE_LIMIT", "QUOTA", "ACCOUNT_QUOTA", "TIMEOUT", "TRANSPORT"})
 # Providers send these with status 400 too.
 _PASSING = (
     r"rate.?limit|too many requests|overloaded|\bbusy\b|temporar|try again later|timed? ?out|balance|arrearage|billing"
-    r"|quota|api.?key|location is not supported|余额|欠费|额度|繁忙|限流|稍后"
+    r"|quota|api.?key|location is not supported|余额|欠费|额度|繁忙|超时|限流|稍后"
 )
 _OUTPUT_FILTERED = r"output (data|text) may contain"  # The next reply may well pass.
 _NOT_ABOUT_A_MESSAGE = (
@@ -69,7 +70,7 @@ class Refusal:
 
     @property
     def is_about_settings(self) -> bool:
-        return _says(_NOT_ABOUT_A_MESSAGE, self.text)
+        return self.kind is kinds.REQUEST_REFUSED and _says(_NOT_ABOUT_A_MESSAGE, self.text)
 
     @property
     def is_from_dsh(self) -> bool:
@@ -89,7 +90,10 @@ def refusal_in(code: str, message: str) -> Refusal | None:
     if code in _PASSING_CODES or _says(_OUTPUT_FILTERED, text):
         return None
     kind = kind_of_error(f"{code} {text}")
-    if kind is None and code in _RECURRING_CODES and not _says(_PASSING, text):
+    recurs = code in _RECURRING_CODES or _says(_RECURRING_STATUS, text)
+    if not (kind and recurs) and _says(_PASSING, text):
+        return None
+    if kind is None and recurs:
         kind = kinds.CONTEXT_OVERFLOW if _says(_TOO_MANY_BYTES, f"{code} {text}") else kinds.REQUEST_REFUSED
     return Refusal(kind, text) if kind else None
 

@@ -14,6 +14,7 @@ _MOST_ROUNDS = 4 * len(_MENDS)
 def unblock(log: Revision, home: Home, allow_loss: bool) -> Revision:
     """One mend can bring another blocker to light."""
     given_up: set[str] = set()
+    mended: set[str] = set()
     for _ in range(_MOST_ROUNDS):
         blockers = list(home.of_the_next_turn(log.analysis))
         codes = {blocker.code for blocker in blockers} - given_up
@@ -25,6 +26,12 @@ def unblock(log: Revision, home: Home, allow_loss: bool) -> Revision:
         amended = amendment.result() if allow_loss or not amendment.loss else None
         if amended and amended.analysis.passes and list(home.of_the_next_turn(amended.analysis)) != blockers:
             log = amended
+            mended.add(code)
         else:
             given_up.add(code)
+    if log.repairs and log.analysis.request.has_failed and not given_up:
+        amendment = Amendment(log, home.path)
+        mends.take_precautions(amendment, after_a_mend=not mended.isdisjoint(mends.MENDS))
+        if (amended := amendment.result()) and amended.analysis.passes:
+            return amended
     return log

@@ -4,8 +4,8 @@ import hashlib
 import re
 from collections.abc import Callable
 
-from dsh_triage.blockers.request.faults import Fault
 from dsh_triage.blockers.request.history import PLAIN_ID, PLAIN_NAME, escapes_half_a_character
+from dsh_triage.blockers.request.request import Fault
 from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.call_ids import rename_mentions, rename_result

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.request.found import verdict_on
 from dsh_triage.blockers.request.history import MARK, REPLY, RESULT, SYSTEM, History, Node, fault_of
+from dsh_triage.blockers.request.request import Request
 from dsh_triage.log.messages import message_of, result_of, text_of
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.account import Quote
@@ -33,8 +33,8 @@ class Conversation:
         for event in amendment.events():
             if handle := handlers.get(event.type):
                 handle(event)
-        self.verdict = verdict_on(history, amendment.analysis.needs.route)
-        self.nodes = self.verdict.nodes
+        self.request = Request(history, amendment.analysis.needs.route)
+        self.nodes = self.request.nodes
         self._positions = {node.number: at for at, node in enumerate(self.nodes)}
 
     def contents(self, nodes: Iterable[Node]) -> dict[Node, Blocks]:
@@ -45,7 +45,7 @@ class Conversation:
             if event.line in wanted and event.type in SURFACE_TYPES and event.type != "system/message":
                 node = wanted[event.line]
                 blocks = found[node] = list(as_list(message_of(event.type, event.data).get("content")))
-                sent = self.verdict.history.images.get(node.number, {})
+                sent = self.request.history.images.get(node.number, {})
                 for index, at in enumerate(image_positions(blocks)):
                     if index not in sent and node.role != REPLY and not fault_of(blocks[at], is_reply=False):
                         blocks[at] = {**blocks[at], "offloaded": True}

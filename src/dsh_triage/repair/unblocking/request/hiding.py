@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from dsh_triage.blockers.request.faults import SHARE_OF_CONTEXT, Fault
+from dsh_triage.blockers.request.faults import SHARE_OF_CONTEXT
 from dsh_triage.blockers.request.history import PROMPT, REPLY, RESULT, SYSTEM, Node
+from dsh_triage.blockers.request.request import Fault
 from dsh_triage.log.messages import blocks_of, text_of
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.account import Loss, Quote
@@ -43,7 +44,7 @@ def hide_refused(conversation: Conversation, fault: Fault) -> None:
             amendment.loss += Loss.hiding(*(quote_of(node, contents[node]) for node in span))
     # DSH lets a result be replaced only within a turn. Its images stay in the row, where an offload may name them.
     amendment.loss += Loss.dropping(*(quote_of(node, contents[node]) for node in results))
-    conversation.offload(HIDDEN, [image for image in conversation.verdict.images() if image[0] in results])
+    conversation.offload(HIDDEN, [image for image in conversation.request.images() if image[0] in results])
     conversation.rewrite(HIDDEN, {node.line: lambda blocks: [note, *blocks_of(blocks, "image")] for node in results})
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.blockers.request.faults import Fault
 from dsh_triage.blockers.request.found import unfit_images
 from dsh_triage.blockers.request.history import Node
+from dsh_triage.blockers.request.request import Fault
 from dsh_triage.repair.mending.account import Loss, Quote
 from dsh_triage.repair.mending.draft import Repair
 from dsh_triage.repair.unblocking.amendment import Amendment
@@ -17,23 +17,23 @@ RELABELLED = Repair("relabel-images", "The log is made to give the type and size
 
 
 def offload_oldest(conversation: Conversation, fault: Fault) -> None:
-    images = conversation.verdict.images()
+    images = conversation.request.images()
     _offload(conversation, images[: len(images) - fault.limit])
 
 
 def offload_refused(conversation: Conversation, fault: Fault) -> None:
-    _offload(conversation, [image for image in conversation.verdict.images() if image[0] in fault.nodes])
+    _offload(conversation, [image for image in conversation.request.images() if image[0] in fault.nodes])
 
 
 def offload_missing(amendment: Amendment, _: Sequence[Blocker]) -> None:
     unfit = unfit_images(amendment.analysis.request, amendment.home)
     missing = {(sent.line, sent.place) for sent, label in unfit if label is None}
     conversation = Conversation(amendment)
-    _offload(conversation, [(node, at) for node, at in conversation.verdict.images() if (node.line, at) in missing])
+    _offload(conversation, [(node, at) for node, at in conversation.request.images() if (node.line, at) in missing])
 
 
 def _offload(conversation: Conversation, images: Sequence[tuple[Node, int]]) -> None:
-    held = conversation.verdict.history.images
+    held = conversation.request.history.images
     quotes = (Quote.of("image", held[node.number][index].name, node.line) for node, index in images)
     conversation.amendment.loss += Loss.hiding(*quotes)
     conversation.offload(OFFLOADED, images)

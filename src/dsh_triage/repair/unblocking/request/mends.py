@@ -5,7 +5,9 @@ from functools import partial
 
 from dsh_triage.blockers.blocker import Blocker, BlockerKind
 from dsh_triage.blockers.request import kinds
-from dsh_triage.blockers.request.faults import STRUCTURAL, Fault
+from dsh_triage.blockers.request.faults import faults
+from dsh_triage.blockers.request.flaws import FLAWS, flaw
+from dsh_triage.blockers.request.request import Fault, Request
 from dsh_triage.repair.unblocking.amendment import Amendment, Mend
 from dsh_triage.repair.unblocking.request import calls, hiding, images, structure
 from dsh_triage.repair.unblocking.request.conversation import Conversation
@@ -35,8 +37,10 @@ _BY_KIND: Mapping[BlockerKind, Callable[[Conversation, Fault], None]] = {
 
 def _mend(kind: BlockerKind, amendment: Amendment, _: Sequence[Blocker]) -> None:
     conversation = Conversation(amendment)
-    failure = conversation.verdict.failure
-    if kind is kinds.REQUEST_REFUSED and failure and failure.refusal.kind in (*STRUCTURAL, kind):
+    failure = conversation.request.failure
+    if kind is kinds.REQUEST_REFUSED and failure and failure.refusal.kind in (*FLAWS, kind):
+        if failure.refusal.is_about_settings:
+            return
         # An error that cannot be placed is likelier about a flaw that is mended than about a message's words.
         conversation = _mend_flaws(conversation)
         if amendment.is_edited or amendment.follows_a_repair:
@@ -46,23 +50,27 @@ def _mend(kind: BlockerKind, amendment: Amendment, _: Sequence[Blocker]) -> None
     conversation = _until_mended(conversation, partial(_reported, kind))
     if not (amendment.is_edited and failure):
         return
-    conversation = _mend_flaws(conversation)
-    is_answer = failure.refusal.kind in (kind, kinds.REQUEST_REFUSED)
-    if is_answer and any(fault.is_guess or not fault.nodes for fault in conversation.verdict.faults()):
+    is_answer = kind not in FLAWS or failure.refusal.kind in (kind, kinds.REQUEST_REFUSED)
+    if is_answer and any(fault.is_guess or not fault.nodes for fault in faults(conversation.request)):
         conversation.note(failure.refusal.kind)
 
 
-def _reported(kind: BlockerKind, conversation: Conversation) -> Fault | None:
-    return next((fault for fault in conversation.verdict.faults() if fault.kind is kind and fault.nodes), None)
+def take_precautions(amendment: Amendment, *, after_a_mend: bool) -> None:
+    """For a log whose last turn failed. Unless one of these mends was needed, it must have failed on a refusal."""
+    conversation = Conversation(amendment)
+    if after_a_mend or conversation.request.failure:
+        _mend_flaws(conversation)
 
 
-def _until_mended(
-    conversation: Conversation, find: Callable[[Conversation], Fault | None], why: str = ""
-) -> Conversation:
+def _reported(kind: BlockerKind, request: Request) -> Fault | None:
+    return next((fault for fault in faults(request) if fault.kind is kind and fault.nodes), None)
+
+
+def _until_mended(conversation: Conversation, find: Callable[[Request], Fault | None], why: str = "") -> Conversation:
     """Some mends do one sort of edit at a time. A guess is made only once."""
     amendment = conversation.amendment
     for _ in range(_MOST_ROUNDS):
-        if not (fault := find(conversation)):
+        if not (fault := find(conversation.request)):
             break
         _BY_KIND[fault.kind](conversation, fault)
         guessed = _GUESS.format(what=_GUESSED.get(fault.kind, "which message was refused"))
@@ -76,26 +84,14 @@ def _until_mended(
 def _mend_flaws(conversation: Conversation) -> Conversation:
     """An error names only the first flaw. Those that the provider let pass earlier cost nothing to mend as well."""
     for kind in _BY_KIND:
-        if kind in STRUCTURAL:
+        if kind in FLAWS:
             why = "A precaution: strict providers refuse this too."
-            conversation = _until_mended(conversation, partial(_flaw, kind), why)
+            conversation = _until_mended(conversation, partial(flaw, kind), why)
     return conversation
 
 
-def _flaw(kind: BlockerKind, conversation: Conversation) -> Fault | None:
-    return conversation.verdict.structural(kind, strictly=True)
-
-
-def _mend_attachments(mend: Mend, amendment: Amendment, blockers: Sequence[Blocker]) -> None:
-    """While an image cannot be read no request is sent, so no error can have shown the flaws behind it."""
-    mend(amendment, blockers)
-    amendment.settle()
-    if amendment.analysis.request.has_failed:
-        _mend_flaws(Conversation(amendment))
-
-
 MENDS: Mapping[str, Mend] = {
-    kinds.ATTACHMENT_MISLABELLED.id: partial(_mend_attachments, images.relabel),
-    kinds.ATTACHMENT_MISSING.id: partial(_mend_attachments, images.offload_missing),
+    kinds.ATTACHMENT_MISLABELLED.id: images.relabel,
+    kinds.ATTACHMENT_MISSING.id: images.offload_missing,
     **{kind.id: partial(_mend, kind) for kind in _BY_KIND},
 }

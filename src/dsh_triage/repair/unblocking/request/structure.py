@@ -1,9 +1,9 @@
 """Mends of a history's form, which keep every word."""
 
 from dsh_triage.blockers.request import history
-from dsh_triage.blockers.request.faults import Fault
 from dsh_triage.blockers.request.history import REPLY, RESULT, fault_of
 from dsh_triage.blockers.request.pairing import Step
+from dsh_triage.blockers.request.request import Fault
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.draft import Draft, Repair
 from dsh_triage.repair.unblocking.request.conversation import (
@@ -24,7 +24,7 @@ REASONING = Repair("placeholder-reasoning", "A reply with tool calls and no reas
 
 
 def mend_call_order(conversation: Conversation, fault: Fault) -> None:
-    steps = conversation.verdict.broken_steps
+    steps = conversation.request.broken_steps
     movable = [step for step in steps if _can_be_moved(step)]
     if movable:
         conversation.amendment.redraft(lambda draft: _move_behind_results(draft, movable))
@@ -84,8 +84,8 @@ def mend_empty_messages(conversation: Conversation, fault: Fault) -> None:
 
 def mend_missing_reasoning(conversation: Conversation, fault: Fault) -> None:
     """pi-ai sends back only the reasoning of the same model, so another model's calls are retold instead."""
-    verdict = conversation.verdict
-    if foreign := [node for node in fault.nodes if verdict.lacks_own_replay_state(node)]:
+    request = conversation.request
+    if foreign := [node for node in fault.nodes if request.drops_reasoning_of(node)]:
         _retell(conversation, fault, conversation.spans(foreign))
     else:
         lines = {node.line for node in fault.nodes}

@@ -1,0 +1,118 @@
+"""Faults that show in the messages themselves. Each is looked for more widely once an error has named its kind."""
+
+from collections.abc import Callable, Mapping
+
+from dsh_triage.blockers.blocker import BlockerKind
+from dsh_triage.blockers.request import history, kinds
+from dsh_triage.blockers.request.history import HAS_REASONING, HAS_TEXT, PROMPT, REPLY, Node
+from dsh_triage.blockers.request.request import Fault, Request
+
+# The limits on an id that are known: Mistral's, OpenAI's and Anthropic's.
+_LEAST_ID_LIMIT, _USUAL_ID_LIMIT, _GREATEST_ID_LIMIT = 9, 40, 64
+_UNSENDABLE = history.FOREIGN | history.UNUSABLE
+
+
+def flaws(request: Request) -> list[Fault]:
+    """Those that the last error names, and those that this route is known to refuse and has not taken since."""
+    if not request.failure and _is_plainly_sound(request):
+        return []
+    found = filter(None, (flaw(kind, request) for kind in FLAWS))
+    return [fault for fault in found if request.is_refused_for(fault.kind) or not _was_accepted(request, fault)]
+
+
+def flaw(kind: BlockerKind, request: Request) -> Fault | None:
+    """Even if the provider has taken it before."""
+    fault = FLAWS[kind](request, request.is_refused_for(kind))
+    return fault if fault.nodes else None
+
+
+def _is_plainly_sound(request: Request) -> bool:
+    """Spares the usual log a walk through all its messages."""
+    past = request.history
+    if past.is_disturbed or past.traits_seen & (_UNSENDABLE | history.HALF_CHARACTER | history.NAMELESS):
+        return False
+    latest = max(past.last_replies.values(), default=-1)
+    return latest < 0 or (request.last_reply(request.route.thinks) == latest and past.node(latest).size > 0)
+
+
+def _was_accepted(request: Request, fault: Fault) -> bool:
+    """A provider that took one such message is taken to accept the others."""
+    kind, first = fault.kind, min(node.number for node in fault.nodes)
+    if kind in (kinds.CALL_ORDER, kinds.FOREIGN_BLOCK) and request.route.is_deepseek and request.history.is_converted:
+        return False  # It was an older adapter that let these through.
+    if kind is kinds.CALL_ORDER:
+        first = min(step.since for step in request.broken_steps)
+    if kind is kinds.REASONING_MISSING:
+        return first <= request.last_reply(in_thinking_mode=True)
+    # Limits on ids differ by provider, so only an error can show that one is too long.
+    return kind is kinds.CALL_ID or first < request.last_reply()
+
+
+def _call_order(request: Request, _: bool) -> Fault:
+    steps = request.broken_steps
+    problem = "a message lies between a tool call and its result"
+    if steps and not steps[0].reply:
+        problem = "a tool result is sent without its call"
+    elif steps and steps[0].is_unanswered:
+        problem = "a tool call is sent without its result"
+    return Fault(kinds.CALL_ORDER, [step.first for step in steps], problem)
+
+
+def _foreign_blocks(request: Request, is_named: bool) -> Fault:
+    nodes = request.having(_UNSENDABLE if request.route.is_deepseek or is_named else history.UNUSABLE)
+    return Fault(kinds.FOREIGN_BLOCK, nodes, "a message holds content that DSH cannot send")
+
+
+def _call_names(request: Request, is_named: bool) -> Fault:
+    nodes = request.having(history.ODD_NAME if is_named else history.NAMELESS)
+    return Fault(kinds.CALL_NAME, nodes, "a tool call has no usable name")
+
+
+def _call_ids(request: Request, is_named: bool) -> Fault:
+    refusal = request.failure.refusal if request.failure and is_named else None
+    replies = [node for node in request.nodes if node.role == REPLY and node.link]
+    if refusal and refusal.is_about_repeats:
+        firsts = {node.first_id_hash: node for node in reversed(replies)}
+        nodes = [node for node in replies if firsts[node.first_id_hash] is not node]
+        return Fault(kinds.CALL_ID, nodes, "a tool call has the id of an earlier one")
+    limit = max(refusal.limit or _USUAL_ID_LIMIT, _LEAST_ID_LIMIT) if refusal else _GREATEST_ID_LIMIT
+    if nodes := [node for node in replies if node.longest_id > limit]:
+        return Fault(kinds.CALL_ID, nodes, f"the id of a tool call has more than {limit} characters", limit)
+    nodes = request.having(history.ODD_ID) if refusal else []
+    return Fault(kinds.CALL_ID, nodes, "the id of a tool call has characters that the provider refuses", limit)
+
+
+def _empty_messages(request: Request, is_named: bool) -> Fault:
+    """DeepSeek's adapter leaves out every empty message but a reply with reasoning. pi-ai keeps only prompts."""
+    if not request.route.is_deepseek:
+        nodes = [node for node in request.nodes if is_named and node.role == PROMPT and not node.size]
+        return Fault(kinds.EMPTY_MESSAGE, nodes, "a message is empty")
+    mute = (node for node in request.having(HAS_REASONING) if not node.link and not node.traits & HAS_TEXT)
+    nodes = [node for node in mute if is_named or not node.size]
+    return Fault(kinds.EMPTY_MESSAGE, nodes, "a reply has neither text nor a tool call")
+
+
+def _missing_reasoning(request: Request, is_named: bool) -> Fault:
+    def lacks_it(node: Node) -> bool:
+        return not node.traits & HAS_REASONING or request.drops_reasoning_of(node)
+
+    applies = is_named or (request.route.is_deepseek and request.route.thinks)
+    nodes = [node for node in request.nodes if applies and node.role == REPLY and node.link and lacks_it(node)]
+    return Fault(kinds.REASONING_MISSING, nodes, "a reply with tool calls is sent without reasoning")
+
+
+def _half_characters(request: Request, is_named: bool) -> Fault:
+    """pi-ai removes them from texts."""
+    nodes = request.having(history.HALF_CHARACTER) if request.route.is_deepseek or is_named else []
+    return Fault(kinds.HALF_CHARACTER, nodes, "a message holds half of a character")
+
+
+FLAWS: Mapping[BlockerKind, Callable[[Request, bool], Fault]] = {
+    kinds.CALL_ORDER: _call_order,
+    kinds.FOREIGN_BLOCK: _foreign_blocks,
+    kinds.CALL_NAME: _call_names,
+    kinds.CALL_ID: _call_ids,
+    kinds.EMPTY_MESSAGE: _empty_messages,
+    kinds.REASONING_MISSING: _missing_reasoning,
+    kinds.HALF_CHARACTER: _half_characters,
+}
