@@ -82,6 +82,7 @@ def test_an_export_arrives_with_sub_agents_attachments_and_title(run, home, root
     report = run("import", source, "--to", folder, "--apply", "--json").json
 
     assert ([each["sessionId"] for each in report["sessions"]], report["attachments"]) == (["shown", "helper"], 2)
+    assert not any(each["needsRepair"] for each in report["sessions"])
     assert [
         (each.analysis.passes, each.analysis.compressed) for each in api.check_selection(api.select(home=home)).entries
     ] == [(True, True)] * 2

@@ -27,6 +27,9 @@ COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _dsh_triage; prin
         ("--home somewhere grep --fix", ["--fixed-strings"]),
         ("explain turn-sc", ["turn-scope"]),
         ("check sh", ["shop"]),
+        ("imp", ["import"]),
+        ("move sh", ["shop"]),
+        ("move shop --fr", ["--from"]),
     ],
 )
 def test_the_shell_offers_commands_flags_choices_and_ids(shell, line, offered, cli, root):

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from dsh_triage.analysis.home_faults import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Action, Create, Write, look_at
 from dsh_triage.changes.checkpoints import checkpoint_for_list, moved_checkpoint
-from dsh_triage.changes.folders import existing_folder
+from dsh_triage.changes.folders import existing_folder, is_folder_here
 from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
@@ -28,12 +29,12 @@ from dsh_triage.store.archive import attachments_beside
 from dsh_triage.store.checkpoints import single_file_counts
 from dsh_triage.store.home import Store
 from dsh_triage.store.lineage import Families
-from dsh_triage.store.listing import Session, encodings_in, list_sessions
+from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.paths import session_dir
 from dsh_triage.store.targets import Selection, select
 from dsh_triage.store.workspaces import read_registry
 from dsh_triage.system import durable
-from dsh_triage.system.places import is_place_to_work, is_same_place
+from dsh_triage.system.places import is_same_place
 from dsh_triage.text import plural
 
 _ATTACHMENT_ID = re.compile(rb'"attachmentId": ?"sha256:([0-9a-f]{64})"')
@@ -59,8 +60,9 @@ def plan_import(
     for analysis in analyses.values():
         if analysis.error and analysis.file.member:
             raise TriageError(why_immovable(analysis))
-    taken = {session.id for session in list_sessions(store.whole_root).sessions}
-    compressed = encodings_in(store.whole_root) != {False}
+    present, home = list_sessions(store.whole_root).sessions, Home(store.home)
+    taken = {session.id for session in present}
+    compressed = home.packs_logs(present) if present else home.configuration.packs_logs is not False
     arriving: dict[Session, Relocation] = {}
     left: list[Left] = []
     actions: list[Action] = []
@@ -95,10 +97,6 @@ def plan_import(
     return Transfer(
         store, "import", (*arriving.values(),), (*left,), everything, (*seen, registry_seen), len(attachments), remarks
     )
-
-
-def is_folder_here(cwd: str) -> bool:
-    return is_place_to_work(cwd) and os.path.isdir(cwd)
 
 
 def _chosen(selection: Selection, source: Path, ids: Sequence[str]) -> list[Session]:

@@ -32,17 +32,13 @@ class Journal:
     def relative(self, path: Path) -> str:
         """A path as it is recorded. Raises TriageError for one that is not ours to change."""
         spelt = Path(os.path.abspath(path))
-        real = spelt.parent.resolve() / spelt.name
-        for each, root in ((spelt, self.root), (real, self.root.resolve())):
-            if each.is_relative_to(root):
-                if len(parts := each.relative_to(root).parts) < 2:
-                    raise TriageError(f"{path} is not in a workspace bucket of {self.root}")
-                return "/".join((ROOT, *parts))
-        for each, home in ((spelt, self.home), (real, self.home.resolve())):
-            parts = each.relative_to(home).parts if each.is_relative_to(home) else ()
-            if len(parts) > 1 and parts[0] not in (ROOT, self.directory.name):
-                return "/".join(parts)
-        raise TriageError(f"{path} is neither in a workspace bucket of {self.root} nor in a folder of {self.home}")
+        if (parts := _parts_under(self.root, spelt)) is not None:
+            parts = (ROOT, *parts) if len(parts) > 1 else ()
+        elif (parts := _parts_under(self.home, spelt)) and (len(parts) < 2 or parts[0] in (ROOT, self.directory.name)):
+            parts = ()
+        if not parts:
+            raise TriageError(f"{path} is neither in a workspace bucket of {self.root} nor in a folder of {self.home}")
+        return "/".join(parts)
 
     def records(self) -> list[Record]:
         """The changes to this root that still stand, oldest first. One that was interrupted comes last."""
@@ -113,6 +109,13 @@ class Journal:
 
     def _folders(self, *shelves: str) -> list[Path]:
         return [folder for shelf in shelves for folder in (self.directory / shelf).glob("[0-9]*-*")]
+
+
+def _parts_under(top: Path, path: Path) -> tuple[str, ...] | None:
+    """Either may be spelt through a link. The path's own last part is never followed."""
+    if not path.is_relative_to(top):
+        top, path = top.resolve(), path.parent.resolve() / path.name
+    return path.parts[len(top.parts) :] if path.is_relative_to(top) else None
 
 
 def _number(folder: Path) -> int:

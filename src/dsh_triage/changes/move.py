@@ -24,7 +24,7 @@ from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.store.home import Store
 from dsh_triage.store.lineage import Families
-from dsh_triage.store.listing import Session, namesakes_of, session_in
+from dsh_triage.store.listing import Namesakes, Session, session_in
 from dsh_triage.store.paths import bucket_name, session_dir
 from dsh_triage.store.workspaces import Registry, new_record
 from dsh_triage.system.lock_state import LOCK_FILE
@@ -89,12 +89,13 @@ def _plan(store: Store, wanted: Mapping[Session, str], mapped: Mapper, progress:
     analyses = {each.file: each for each in scan([session.current for session in wanted], progress=progress)}
     moves: dict[Session, tuple[Relocation, list[Action]]] = {}
     left: dict[str, Left] = {}
+    namesakes = Namesakes(store.whole_root)
     for session, cwd in wanted.items():
         header = analyses[session.current].header
         try:
             if header and header.is_subagent and header.parent_session in left:
                 raise TriageError("its parent stays")
-            moves[session] = _plan_session(store, session, analyses[session.current], cwd)
+            moves[session] = _plan_session(store, session, analyses[session.current], cwd, namesakes)
         except TriageError as error:
             left[session.id] = Left(session.id, str(error))
     created = {each.id: analyses[session.current].header for session, (each, _) in moves.items()}
@@ -115,7 +116,9 @@ def _plan(store: Store, wanted: Mapping[Session, str], mapped: Mapper, progress:
     return Transfer(store, "move", tuple(changed.values()), tuple(left.values()), tuple(actions), watched)
 
 
-def _plan_session(store: Store, session: Session, analysis: Analysis, cwd: str) -> tuple[Relocation, list[Action]]:
+def _plan_session(
+    store: Store, session: Session, analysis: Analysis, cwd: str, namesakes: Namesakes
+) -> tuple[Relocation, list[Action]]:
     """A header that disagrees with its bucket stops DSH altogether, so a new directory takes the old one's turn."""
     if reason := why_immovable(analysis):
         raise TriageError(reason)
@@ -125,7 +128,7 @@ def _plan_session(store: Store, session: Session, analysis: Analysis, cwd: str) 
     if session_in(old) != session:
         raise TriageError("it has changed while it was being read")
     directory = session_dir(store.whole_root, cwd, header.id)
-    for other in (*namesakes_of(store.whole_root, directory), *filter(session_in, [directory])):
+    for other in (*namesakes.of(directory), *filter(session_in, [directory])):
         if not is_same_place(other, old):
             raise TriageError(f"{other} has the same id. Quarantine one of the two")
     stays, added = is_same_place(directory, old), change_of_directory(analysis, cwd)

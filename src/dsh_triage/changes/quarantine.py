@@ -13,7 +13,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.source import generation_at
 from dsh_triage.store.home import Store, store_at
 from dsh_triage.store.lineage import Families
-from dsh_triage.store.listing import namesakes_of, session_in
+from dsh_triage.store.listing import Namesakes, session_in
 from dsh_triage.store.paths import is_bucket_name
 from dsh_triage.store.targets import select
 
@@ -39,7 +39,7 @@ def plan_quarantine(store: Store, path: Path, families: Families | None = None) 
     if path.is_dir():
         seen, session = look_at(path), session_in(path)
         # The sub-agents of a spare copy belong to the other copy too.
-        if session is None or namesakes_of(store.whole_root, path):
+        if session is None or Namesakes(store.whole_root).of(path):
             return Quarantine(store, path, "session", seen)
         sub_agents = (families or Families.in_root(store.whole_root)).sub_agents_of(session)
         places = (Path(os.path.abspath(each.current.path.parent)) for each in sub_agents)

@@ -36,9 +36,8 @@ def _restore_workspaces(old: Registry, new: Registry, now: Registry) -> None:
     for key, record in old.records.items():
         if record["path"] in now.folders or record["path"] in new.folders:
             continue
-        if key in now.records and set(now.records[key]["sessionIds"]) <= set(
-            new.records.get(key, record)["sessionIds"]
-        ):
+        went_along = new.records[key]["sessionIds"] if key in new.records else []
+        if key in now.records and set(now.records[key]["sessionIds"]) <= set(went_along):
             now.records[key].update(path=record["path"], title=record["title"])
         else:
             # Sessions that were started in the new folder keep their workspace.

@@ -53,7 +53,9 @@ def is_sound(header: Header | None) -> bool:
 
 
 def needs_repair(analysis: Analysis) -> bool:
-    return any(issue.code not in _MENDED_ON_THE_WAY for issue in analysis.issues)
+    """Of a plain log whose header could be read, `missing-header` means a BOM, which is not written again."""
+    mended = _MENDED_ON_THE_WAY if analysis.compressed else (*_MENDED_ON_THE_WAY, "missing-header")
+    return any(issue.code not in mended for issue in analysis.issues)
 
 
 def change_of_directory(analysis: Analysis, cwd: str) -> list[bytes]:

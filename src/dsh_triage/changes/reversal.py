@@ -11,7 +11,7 @@ from dsh_triage.changes.registry import without_edit
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import open_log
 from dsh_triage.store.checkpoints import single_file_path
-from dsh_triage.store.listing import list_sessions, namesakes_of, session_in
+from dsh_triage.store.listing import Namesakes, list_sessions, session_in
 from dsh_triage.system.shell import command_line
 
 
@@ -132,20 +132,23 @@ class Reversal:
     def _clear_namesakes(self) -> None:
         """Only a second copy that was there before the change may be there after the undo."""
         record = self._record
-        harmless = {*self._cleared, *(move.path for move in self._moves), *map(record.at, record.namesakes)}
+        leaving, tolerated = {*self._cleared, *(move.path for move in self._moves)}, {*map(record.at, record.namesakes)}
+        namesakes = Namesakes(record.root)
         arriving = [move.to for move in self._moves]
         for path in (write.path for write in self._writes if write.path.is_relative_to(record.root)):
             place = record.root.joinpath(*path.relative_to(record.root).parts[:2])
             if place in self._cleared or not look_at(place).logs:
                 arriving.append(place)
         for place in dict.fromkeys(arriving):
-            for other in namesakes_of(record.root, place):
-                if other not in harmless:
+            for other in namesakes.of(place):
+                if other in leaving:
+                    continue
+                if other in tolerated:
+                    self.remarks.append(f"As before, {other} then has the same id, and DSH lists no session.")
+                else:
                     self._object(f"{other} now has the same id, and DSH lists nothing while two sessions share one")
                     self.seen.append(look_at(other))
                     self._cleared[other] = None
-                elif other not in self._cleared and all(other != move.path for move in self._moves):
-                    self.remarks.append(f"As before, {other} then has the same id, and DSH lists no session.")
 
     def _clear_unused_attachments(self) -> None:
         """A file is shared by every session that names its hash."""
@@ -158,9 +161,9 @@ class Reversal:
             self.remarks.append("The attachments that other sessions use stay.")
 
     def _rows_written_since(self) -> Iterator[bytes]:
-        since = datetime.fromisoformat(self._record.time).timestamp()
+        own, since = self._record.session_ids, datetime.fromisoformat(self._record.time).timestamp()
         for session in list_sessions(self._record.root).sessions:
-            if session.id not in self._record.sessions and session.current.path.stat().st_mtime >= since:
+            if session.id not in own and session.current.path.stat().st_mtime >= since:
                 with open_log(session.current) as log:
                     yield from (row.raw for row in log.rows())
 

@@ -17,12 +17,12 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.home import Store
-from dsh_triage.store.listing import encodings_in, namesakes_of
+from dsh_triage.store.listing import Namesakes, encodings_in
 from dsh_triage.store.paths import unescape
 from dsh_triage.system import durable
 from dsh_triage.system.locks import LOCK_FILE, hold_locks
 
-__all__ = ["Action", "Move", "Seen", "SetAside", "Write", "carry_out", "look_at", "replace_log", "require_no_dsh"]
+__all__ = ["DshIsRunning", "carry_out", "look_at", "replace_log", "require_no_dsh"]
 
 
 class DshIsRunning(TriageError):
@@ -46,12 +46,13 @@ def carry_out(
     journal = Journal(store)
     seen = [seen] if isinstance(seen, Seen) else seen
     recover(journal)
-    actions = _with_checkpoints(journal, actions)
-    record = _describe(journal, seen, actions, action, tuple(notes))
+    namesakes = Namesakes(journal.root)
+    actions = _with_checkpoints(journal, actions, namesakes)
+    record = _describe(journal, seen, actions, action, tuple(notes), namesakes)
     if undoes:
         record = replace(record, undoes=undoes.folder.relative_to(journal.directory).as_posix())
     else:
-        _refuse_second_copies(record)
+        _refuse_second_copies(record, namesakes)
     _refuse_under_dsh(record)
     try:
         with exclusive(places_of(record)):
@@ -117,7 +118,7 @@ def _give_up(transaction: Transaction, error: BaseException) -> None:
         ) from error
 
 
-def _with_checkpoints(journal: Journal, actions: Sequence[Action]) -> list[Action]:
+def _with_checkpoints(journal: Journal, actions: Sequence[Action], namesakes: Namesakes) -> list[Action]:
     """Checkpoints are reset first, which is right for the old log too. Files that sessions share come last."""
     stale: set[str] = set()
     appended_to: set[str] = set()
@@ -129,7 +130,7 @@ def _with_checkpoints(journal: Journal, actions: Sequence[Action]) -> list[Actio
         if path != place_of(path):
             if generation_at(action.path):
                 (appended_to if isinstance(action, Write) and action.appends else stale).add(session_id)
-        elif look_at(action.path).logs if isinstance(action, Write) else namesakes_of(journal.root, action.path):
+        elif look_at(action.path).logs if isinstance(action, Write) else namesakes.of(action.path):
             # There is no telling which of two sessions with one id it was made from.
             stale.add(session_id)
     given = {journal.relative(action.path) for action in actions}
@@ -145,7 +146,12 @@ def _with_checkpoints(journal: Journal, actions: Sequence[Action]) -> list[Actio
 
 
 def _describe(
-    journal: Journal, seen: Sequence[Seen], actions: Sequence[Action], name: str, notes: tuple[str, ...]
+    journal: Journal,
+    seen: Sequence[Seen],
+    actions: Sequence[Action],
+    name: str,
+    notes: tuple[str, ...],
+    namesakes: Namesakes,
 ) -> Record:
     steps: list[Step] = []
     vacated: set[str] = set()
@@ -169,7 +175,7 @@ def _describe(
         sessions=tuple(dict.fromkeys(filter(None, ids))),
         logs=_logs_left(record),
         made=tuple(_by_products(record)),
-        namesakes=tuple(journal.relative(other) for each in leaving for other in namesakes_of(journal.root, each)),
+        namesakes=tuple(journal.relative(other) for each in leaving for other in namesakes.of(each)),
         mixed=any(journal.relative(each) in vacated for each in leaving) and len(encodings_in(journal.root)) > 1,
     )
 
@@ -205,13 +211,13 @@ def _tidy(record: Record) -> None:
                     durable.remove(path)
 
 
-def _refuse_second_copies(record: Record) -> None:
+def _refuse_second_copies(record: Record, namesakes: Namesakes) -> None:
     """One id in two buckets stops DSH from listing any session."""
     leaving = {step.path.rpartition("/")[2] for step in record.steps if step.kind != "write"}
     for path in (step.to or step.path for step in record.steps if step.kind != "set-aside"):
         place = record.at(place_of(path))
         if in_root(path) and place.name not in leaving and not look_at(place).logs:
-            for other in namesakes_of(record.root, place):
+            for other in namesakes.of(place):
                 raise TriageError(f"{other} has the same id, so nothing was changed")
 
 

@@ -1,8 +1,6 @@
 """What the commands that change a store share: show each plan, carry it out if asked, and sum up."""
 
 import argparse
-from collections.abc import Callable
-from pathlib import Path
 
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.transaction import recover
@@ -10,7 +8,6 @@ from dsh_triage.changes.undo import store_for_undo
 from dsh_triage.cli import common
 from dsh_triage.errors import TriageError
 from dsh_triage.reports.offer import Offer, as_text
-from dsh_triage.reports.styles import Block
 from dsh_triage.schema.values import Object
 from dsh_triage.text import plural
 
@@ -51,19 +48,15 @@ class Changes:
             common.print_text(text)
 
     def take(self, offer: Offer) -> None:
-        self.offer(offer.blocks, offer.as_json, offer.apply)
-
-    def offer(self, blocks: list[Block], entry: Callable[[], Object], apply: Callable[[], Path] | None) -> None:
-        """`apply` is None for what cannot be done."""
-        self.say("\n" + as_text(blocks))
+        self.say("\n" + as_text(offer.blocks))
         result: Object = {"applied": False}
-        if apply is None:
+        if offer.apply is None:
             self.refused += 1
         elif not self._args.apply:
             self.planned += 1
         else:
             try:
-                result = {"applied": True, "backup": str(apply())}
+                result = {"applied": True, "backup": str(offer.apply())}
                 self.done += 1
                 self.say(f"  ✓ Done. {self._kept_words} {result['backup']}")
             except (TriageError, OSError) as error:
@@ -72,15 +65,15 @@ class Changes:
                 result["error"] = str(error)
                 self.say(f"  ✗ Not done: {error}")
         if self._args.json:
-            self._entries.append({**entry(), **result})
+            self._entries.append({**offer.as_json(), **result})
 
     def tally(self, noun: str, verb: str) -> str:
         if not self._args.apply:
             return f"{plural(self.planned, noun)} would be {verb}."
         return f"{self.done:,} of {plural(self.done + self.refused, noun)} {verb}."
 
-    def finish(self, key: str, summary: str, **more: object) -> int:
-        return self._finish(summary, {key: self._entries, **more})
+    def finish(self, key: str, summary: str) -> int:
+        return self._finish(summary, {key: self._entries})
 
     def finish_one(self, offer: Offer, summary: str) -> int:
         """For a command that makes one change, whose JSON is the whole document."""

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("ids", nargs="*", metavar="ID", help="only these sessions of the source, and their sub-agents")
     parser.add_argument("--to", metavar="FOLDER", help="the folder to work in (default: the one that each session had)")
+    parser.set_defaults(targets=[])
     add_transfer_flags(parser)
 
 

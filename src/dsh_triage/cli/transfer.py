@@ -1,10 +1,10 @@
 """What `move` and `import` share."""
 
 import argparse
-from pathlib import Path
 
 from dsh_triage.changes.transfer import Transfer
 from dsh_triage.cli.changes import Changes, add_apply_flags
+from dsh_triage.cli.check import store_flags
 from dsh_triage.reports.transfer import counted, transfer_offer
 from dsh_triage.store.workspaces import registry_path
 from dsh_triage.system.shell import command_line
@@ -17,14 +17,13 @@ def add_transfer_flags(parser: argparse.ArgumentParser) -> None:
 
 def offer_transfer(args: argparse.Namespace, plan: Transfer, verb: str, kept_words: str) -> int:
     changes = Changes(args, str(plan.store.root), kept_words)
-    offer = transfer_offer(plan, args.verbose)
+    flags = store_flags(args, str(plan.store.root))
+    offer = transfer_offer(plan, args.verbose, flags)
     if plan.actions or plan.left:
         changes.take(offer)
     changes.refused += len(plan.left)
     if changes.done:
         target = plan.sessions[0].id if plan.sessions else registry_path(plan.store.home)
-        flags: list[str | Path] = ["--home", args.home] if args.home else []
-        flags += ["--sessions-root", plan.store.root] if args.sessions_root else []
         undo = command_line("dsh-triage", "undo", *flags, target, "--apply")
         summary = f"{counted(plan.sessions)} {verb}. To take that back: {undo}"
     elif changes.planned:

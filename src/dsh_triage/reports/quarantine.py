@@ -22,11 +22,11 @@ def quarantine_command(path: Path) -> str:
 def quarantine_offer(plan: Quarantine) -> Offer:
     sessions = tuple(unescape(each.place.name) for each in (plan.seen, *plan.sub_agents) if each.place.is_dir())
     apply = partial(apply_quarantine, plan)
-    offer = Offer(quarantine_blocks(plan), partial(_as_json, plan), apply, "set it aside", "Set aside.", sessions)
+    offer = Offer(_blocks(plan), partial(_as_json, plan), apply, "set it aside", "Set aside.", sessions)
     return offer.in_store(plan.store)
 
 
-def quarantine_blocks(plan: Quarantine) -> list[Block]:
+def _blocks(plan: Quarantine) -> list[Block]:
     blocks = [line(f"→ Set aside the {plan.kind} {plan.path}", Style.HEADING)]
     if plan.falls_back_to:
         blocks.append(line(f"  DSH will then read {plan.falls_back_to.name}, which may be older.", Style.WARNING))

@@ -1,10 +1,10 @@
 """The plan for a move or an import."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from dsh_triage.changes.importing import is_folder_here
+from dsh_triage.changes.folders import is_folder_here
 from dsh_triage.changes.relocation import Relocation
 from dsh_triage.changes.transfer import Transfer, apply_transfer, refuse_under_dsh
 from dsh_triage.changes.writes import DshIsRunning
@@ -18,20 +18,22 @@ _SHOWN = 8
 _TITLE_WIDTH = 60
 
 
-def transfer_offer(plan: Transfer, verbose: bool = False) -> Offer:
+def transfer_offer(plan: Transfer, verbose: bool = False, store_flags: Sequence[str] = ()) -> Offer:
+    """`store_flags` go into the commands that it suggests."""
     apply = partial(apply_transfer, plan) if plan.actions else None
     done = "Moved." if plan.action == "move" else "Imported."
-    blocks, sessions = list(_blocks(plan, None if verbose else _SHOWN)), tuple(each.id for each in plan.sessions)
+    blocks = list(_blocks(plan, None if verbose else _SHOWN, store_flags))
+    sessions = tuple(each.id for each in plan.sessions)
     return Offer(blocks, partial(_as_json, plan), apply, plan.action, done, sessions).in_store(plan.store)
 
 
-def counted(sessions: tuple[Relocation, ...] | list[Relocation]) -> str:
+def counted(sessions: Sequence[Relocation]) -> str:
     sub_agents = sum(each.is_subagent for each in sessions)
     counts = {"session": len(sessions) - sub_agents, "sub-agent": sub_agents}
     return " and ".join(plural(count, noun) for noun, count in counts.items() if count) or "0 sessions"
 
 
-def _blocks(plan: Transfer, limit: int | None) -> Iterator[Block]:
+def _blocks(plan: Transfer, limit: int | None, store_flags: Sequence[str]) -> Iterator[Block]:
     groups: dict[tuple[str | None, str | None], list[Relocation]] = defaultdict(list)
     for each in plan.sessions:
         groups[each.old_cwd, each.cwd].append(each)
@@ -42,12 +44,12 @@ def _blocks(plan: Transfer, limit: int | None) -> Iterator[Block]:
         yield line(f"  {'to  ' if old != new else 'in'} {new or 'no folder'}")
         yield from _session_blocks([each for each in sessions if limit is None or _is_notable(each)], limit)
         if not (new and is_folder_here(new)):
-            yield from _homeless_blocks(plan, new, sessions[0])
+            yield from _homeless_blocks(plan, new, sessions[0], store_flags)
     if plan.attachments:
         yield line(f"  With {plural(plan.attachments, 'attachment')}.")
     yield from (line(f"  ! {remark}", Style.WARNING) for remark in plan.remarks)
     if broken := [each for each in plan.sessions if each.needs_repair]:
-        mend = command_line("dsh-triage", "repair", broken[0].id if len(broken) == 1 else "--all")
+        mend = command_line("dsh-triage", "repair", *store_flags, broken[0].id if len(broken) == 1 else "--all")
         yield line(f"  ! {counted(broken)} will still need: {mend}", Style.WARNING)
     if plan.sessions and plan.action == "move":
         yield line("  The project's own files are not moved, and the conversation stays as it is.", Style.DIM)
@@ -71,11 +73,13 @@ def _session_blocks(sessions: list[Relocation], limit: int | None) -> Iterator[B
     yield from _more(len(sessions), limit)
 
 
-def _homeless_blocks(plan: Transfer, folder: str | None, first: Relocation) -> Iterator[Block]:
+def _homeless_blocks(
+    plan: Transfer, folder: str | None, first: Relocation, store_flags: Sequence[str]
+) -> Iterator[Block]:
     yield line("  ! There is no such folder here, so DSH cannot go on with them yet.", Style.WARNING)
     if plan.action == "import":
         which = ("--from", folder) if folder else (first.id,)
-        move = command_line("dsh-triage", "move", *which, "--to", "FOLDER")
+        move = command_line("dsh-triage", "move", *store_flags, *which, "--to", "FOLDER")
         yield line(f"    Add --to FOLDER, or afterwards: {move}", Style.WARNING)
 
 

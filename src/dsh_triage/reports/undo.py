@@ -16,7 +16,7 @@ _STEPS_SHOWN = 12
 def undo_offer(undo: Undo, *, force: bool = False) -> Offer:
     verb = "undo, keeping the newer version too" if undo.obstacle else "undo"
     apply = partial(apply_undo, undo, force=force)
-    offer = Offer(undo_blocks(undo), partial(_as_json, undo), apply, verb, "Undone.", undo.record.sessions)
+    offer = Offer(_blocks(undo), partial(_as_json, undo), apply, verb, "Undone.", undo.record.sessions)
     if undo.refusal:
         offer = replace(offer, apply=None)
     elif undo.obstacle and not force:
@@ -24,7 +24,7 @@ def undo_offer(undo: Undo, *, force: bool = False) -> Offer:
     return offer.in_store(undo.store)
 
 
-def undo_blocks(undo: Undo) -> list[Block]:
+def _blocks(undo: Undo) -> list[Block]:
     record = undo.record
     others = f" and {plural(len(record.sessions) - 1, 'other session')}" if record.sessions[1:] else ""
     notes = f" ({', '.join(record.notes)})" if record.notes else ""

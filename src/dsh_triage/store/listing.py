@@ -2,11 +2,13 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.paths import is_bucket_name, unescape
+from dsh_triage.system.places import is_same_place
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,11 +93,27 @@ def list_sessions(root: Path) -> Listing:
     return listing
 
 
-def namesakes_of(root: Path, directory: Path) -> list[Path]:
-    """The sessions in other buckets whose directories have this one's name. It need not exist itself."""
-    buckets = (entry.name for entry in _entries(root, Listing()) if entry.is_dir(follow_symlinks=False))
-    found = [root / bucket / directory.name for bucket in buckets if os.path.isdir(root / bucket / directory.name)]
-    return [other for other in found if session_in(other) and not (directory.exists() and other.samefile(directory))]
+class Namesakes:
+    """Which sessions of a root have one id. The buckets are listed once, when it is first asked."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def of(self, directory: Path) -> list[Path]:
+        """The sessions in other buckets whose directories have this one's name. It need not exist itself."""
+        found = (bucket / directory.name for bucket in sorted(self._buckets.get(directory.name.lower(), ())))
+        return [other for other in found if not is_same_place(other, directory) and session_in(other)]
+
+    @cached_property
+    def _buckets(self) -> dict[str, set[Path]]:
+        """By lower-case name, since the file system may ignore case."""
+        found: dict[str, set[Path]] = {}
+        for bucket in _entries(self._root, Listing()):
+            if bucket.is_dir(follow_symlinks=False):
+                path = self._root / bucket.name
+                for entry in _entries(path, Listing()):
+                    found.setdefault(entry.name.lower(), set()).add(path)
+        return found
 
 
 def encodings_in(root: Path) -> set[bool]:
