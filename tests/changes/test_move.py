@@ -113,6 +113,17 @@ def test_a_project_joins_the_workspace_that_its_new_folder_has(run, home, root, 
     assert workspaces_of(home) == {new: ["b", "a", "there"]}
 
 
+def test_a_session_is_not_moved_from_a_folder_that_is_there_to_one_that_is_not(run, home, root, tmp_path, new):
+    (tmp_path / "old" / "api").mkdir(parents=True)
+    api = os.path.realpath(tmp_path / "old" / "api")
+    short(cwd=api).write(root)
+    write_registry(home, {api: ["session-1"]})
+    before = snapshot(home)
+    result = run("move", "--from", tmp_path / "old", "--to", new, "--apply")
+    assert (result.status, "is still there" in result.out) == (1, True)
+    assert snapshot(home) == before
+
+
 def test_a_move_into_a_subfolder_is_not_made_twice(run, root, tmp_path, new):
     short(cwd=os.path.realpath(tmp_path)).write(root)
     assert [run("move", "--from", tmp_path, "--to", new, "--apply").status for _ in range(2)] == [0, 2]

@@ -83,8 +83,8 @@ def test_an_append_that_races_an_undo_is_never_lost(run, home, root, tmp_path):
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(durable.native, "flush", lambda _: None)
-            for name in ("open_to_read", "replace"):
-                patch.setattr(durable.native, name, racing(getattr(durable.native, name)))
+            for name in ("chunks_of", "rename"):
+                patch.setattr(durable, name, racing(getattr(durable, name)))
             run("undo", "--all", "--apply")
         if next(calls) <= moment:
             break

@@ -9,7 +9,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Action, Create, SetAside, Write, look_at
 from dsh_triage.changes.checkpoints import moved_checkpoint, moved_in_single_file
-from dsh_triage.changes.folders import below, existing_folder, former_folder, joined
+from dsh_triage.changes.folders import below, existing_folder, former_folder, is_folder_here, joined
 from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
@@ -104,7 +104,7 @@ def _plan(store: Store, wanted: Mapping[Session, str], mapped: Mapper, progress:
     if registry:
         before = {each.id: registry.folders_of(each.id) for each in relocations}
         oldest_first = sorted(relocations, key=lambda each: getattr(created[each.id], "created_at", 0))
-        registry = _regrouped(registry, oldest_first, mapped)
+        registry = _regrouped(registry, oldest_first, mapped, set(left))
         regrouped = {session_id for session_id, folders in before.items() if registry.folders_of(session_id) != folders}
     moved = [each for each, own in moves.values() if own]
     actions = [action for _, own in moves.values() for action in own]
@@ -125,6 +125,8 @@ def _plan_session(
     header, old = analysis.header, session.current.path.parent
     assert header is not None
     assert header.id is not None
+    if header.cwd and _is_for_the_worse(header.cwd, cwd):
+        raise TriageError(f"{header.cwd} is still there, and {cwd} is not")
     if session_in(old) != session:
         raise TriageError("it has changed while it was being read")
     directory = session_dir(store.whole_root, cwd, header.id)
@@ -153,17 +155,21 @@ def _plan_session(
     return Relocation(header.id, title, header.cwd, cwd, directory, header.is_subagent, is_broken, (*remarks,)), actions
 
 
-def _regrouped(registry: Registry, relocations: list[Relocation], mapped: Mapper) -> Registry:
+def _is_for_the_worse(old: str, new: str) -> bool:
+    return is_folder_here(old) and not is_folder_here(new)
+
+
+def _regrouped(registry: Registry, relocations: list[Relocation], mapped: Mapper, staying: set[str]) -> Registry:
     """A project's workspace goes along, with its title and its place in the order, unless the new folder has one."""
     rank = {each: at for record in registry.records.values() for at, each in enumerate(record["sessionIds"])}
     merged = []
     for key, record in registry.records.items():
         folder = mapped(record["path"])
-        if folder in (None, record["path"]):
+        if folder is None or folder == record["path"] or _is_for_the_worse(record["path"], folder):
             continue
         if folder in registry.folders:
             merged.append(key)
-        elif folder:
+        elif staying.isdisjoint(record["sessionIds"]):
             if record["title"] == new_record(record["path"])["title"]:
                 record["title"] = new_record(folder)["title"]
             record["path"] = folder

@@ -39,9 +39,9 @@ def _value(action: argparse.Action) -> _Value:
     name = str(action.metavar)
     words = tuple(map(str, action.choices or ()))
     if name.startswith("RULE"):
-        from dsh_triage.rules.catalogue import RULES
+        from dsh_triage.query.topics import TOPICS
 
-        words = tuple(RULES)
+        words = tuple(TOPICS)
     return _Value(
         words, action.type is Path or name in ("TARGET", "PATH", "FILE", "DIR", "FOLDER", "OLD"), name == "TARGET"
     )

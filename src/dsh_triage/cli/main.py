@@ -15,7 +15,7 @@ EXPLORER = "explore"
 _JOBS = {
     "Find out what is wrong": {
         "check": "say whether each session can go on, and why not",
-        "explain": "explain a rule, or find the row behind an error pasted from DSH",
+        "explain": "explain a pasted error, and find the sessions that it fits",
         "diagnose": "find where the agent went in circles",
         "interrupted": "list the sessions that were cut off",
     },
