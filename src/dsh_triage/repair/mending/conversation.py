@@ -125,8 +125,11 @@ class Conversation:
             text, pieces = block.whole or "".join(block.pieces), [piece for piece in block.pieces if piece.strip()]
             if text.strip() and not history.has_text(text) and not (pieces and all(map(history.has_text, pieces))):
                 lost.append(Quote.of(STREAMED, text, block.line))
-        broken = {line: text for text, line in reversed(self._fragments.items()) if not history.has_text(text)}
-        lost += [Quote.of(FRAGMENT, text, line) for line, text in broken.items()]
+        broken: dict[int, list[str]] = {}
+        for text, line in self._fragments.items():
+            if not history.has_text(text):
+                broken.setdefault(line, []).append(text)
+        lost += [Quote.of(FRAGMENT, " ".join(texts), line) for line, texts in broken.items()]
         return sorted(lost, key=lambda quote: quote.line or 0)
 
     def said_at(self, lines: Container[int | None]) -> list[Quote]:
