@@ -165,6 +165,10 @@ class History:
             if not said.echo or "subCallId" in value["data"]:
                 self.parts.update(_fingerprint(said.noun, text) for text in said.texts)
 
+    @property
+    def has_conversation(self) -> bool:
+        return bool(self.nouns - {QUEUED, CONTEXT})
+
     def has_text(self, text: str) -> bool:
         in_messages = any(_fingerprint(noun, text) in self.parts for noun in (REPLY, QUEUED))
         return in_messages or _mended(text) in self._streamed

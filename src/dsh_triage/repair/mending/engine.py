@@ -17,7 +17,6 @@ from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log
-from dsh_triage.repair.mending import conversation
 from dsh_triage.repair.mending.account import Applied, Loss, account_of
 from dsh_triage.repair.mending.bitrot import FLIPPED_BIT, restore_flipped_bits
 from dsh_triage.repair.mending.calls import mend_calls
@@ -27,6 +26,7 @@ from dsh_triage.repair.mending.compaction import COMPACTION, mend_compactions
 from dsh_triage.repair.mending.conversation import SPOKEN_TYPES, Conversation, History
 from dsh_triage.repair.mending.dispatches import mend_dispatches
 from dsh_triage.repair.mending.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
+from dsh_triage.repair.mending.excerpt import mend_excerpt
 from dsh_triage.repair.mending.header import has_seed_marker, mend_header
 from dsh_triage.repair.mending.inbox import mend_inbox
 from dsh_triage.repair.mending.lines import REFRAME, read_draft, restore_cut_rows
@@ -131,9 +131,21 @@ def _for_warnings(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
 def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None = None) -> Mended:
     """The best that can be made of a log, whether or not that loses something. `target` says how to store it."""
     try:
-        return _best_run(before, stored, target, progress)
+        return _in_excerpt(before, stored, target) or _best_run(before, stored, target, progress)
     except RecursionError:
         raise TriageError("a row that needs mending nests too deeply: a repair rewrites some 300 levels") from None
+
+
+def _in_excerpt(before: Analysis, stored: bytes, target: LogFile) -> Mended | None:
+    proposal = None if _for_warnings(before) else mend_excerpt(before, stored, bool(target.compressed))
+    if proposal is None:
+        return None
+    content, repairs = proposal
+    if any(each.repair in _DRASTIC for each in repairs):
+        return None
+    target = replace(target, path=Path(os.path.abspath(target.path)))
+    analysis = Pass(Log(target, io.BytesIO(content), len(content))).run()
+    return Mended(content, analysis, repairs, Loss(), True) if analysis.passes and not wants_mending(analysis) else None
 
 
 def _best_run(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None) -> Mended:
@@ -206,7 +218,7 @@ class _Run:
         loss = Loss(events_dropped=self.draft.events_dropped, missing=dict(draft.missing))
         loss += Loss.dropping(*self._said.lost_in(kept))
         loss += Loss.hiding(*self._said.said_at({entry.line for entry in draft.hidden if not entry.dropped}))
-        has_conversation = bool(kept.nouns - {conversation.QUEUED, conversation.CONTEXT} or (kept.nouns and not loss))
+        has_conversation = kept.has_conversation or (bool(kept.nouns) and not loss)
         if not analysis.passes:
             analysis = replace(analysis, issues=tuple(_as_stored(issue, rows) for issue in analysis.issues))
         return Mended(content, analysis, account_of(draft), loss, has_conversation)

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
@@ -44,12 +44,17 @@ _MOST_FALSE_STARTS = 50
 
 
 def read_draft(log: Log, stored: bytes, said: Conversation) -> Draft:
-    reader = _Reader(Draft(log.version), stored, said)
+    draft = Draft(log.version)
     header = [] if log.header_row.damage is Damage.MISSING_HEADER else [log.header_row]
-    for row in chain(header, log.rows()):
+    read_rows(draft, chain(header, log.rows()), stored, said)
+    return draft
+
+
+def read_rows(draft: Draft, rows: Iterable[Row], stored: bytes, said: Conversation) -> None:
+    reader = _Reader(draft, stored, said)
+    for row in rows:
         reader.read(row)
     reader.finish()
-    return reader.draft
 
 
 class _Reader:

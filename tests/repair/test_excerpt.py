@@ -1,0 +1,40 @@
+"""In a large log only the turns around a fault are held in memory. The result must be that of the whole engine."""
+
+from random import Random
+
+import pytest
+
+from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.log.source import generation_at
+from dsh_triage.repair.mending import engine, excerpt
+from tests.harness.logs import LogBuilder, write_log
+from tests.repair.causes import CAUSES, CLOSERS, strike
+from tests.repair.scenes import in_format
+
+EVERY_CAUSE = CAUSES | CLOSERS
+ALWAYS_IN_AN_EXCERPT = {"plugin-event", "call-without-result", "turn-never-ended", "closers-race-writer"}
+
+
+def long_log():
+    log = LogBuilder()
+    for turn in range(12):
+        with log.turn(f"Prompt {turn}"):
+            log.use("bash", {"command": f"cat {turn}"}, f"output {turn}")
+            log.say(f"Done {turn}.")
+    return log
+
+
+@pytest.mark.parametrize(
+    ("cause", "version"),
+    [(cause, version) for cause, (_, versions) in EVERY_CAUSE.items() for version in (0, 4) if version in versions],
+)
+def test_an_excerpt_is_mended_as_the_whole_would_be(root, monkeypatch, cause, version):
+    log, _ = strike(in_format(long_log(), version), Random(version), [cause])
+    path = write_log(root, log.rows)
+    before = analyse(generation_at(path))
+    whole = engine.mend(before, path.read_bytes(), before.file)
+
+    monkeypatch.setattr(excerpt, "MOST_LINES", len(log.rows) // 2)
+    if cause in ALWAYS_IN_AN_EXCERPT:
+        monkeypatch.delattr(engine, "_best_run")
+    assert engine.mend(before, path.read_bytes(), before.file) == whole
