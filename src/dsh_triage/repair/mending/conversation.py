@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from dsh_triage.log.messages import source_kind
 from dsh_triage.repair.mending.account import Quote
+from dsh_triage.repair.mending.draft import DSH_TYPES
 from dsh_triage.repair.mending.placeholders import INTERRUPTED_ID
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.values import LONE_SURROGATE, Object, as_list, as_object, as_string, dump_json, parse_json
@@ -59,7 +60,7 @@ class Conversation:
     """Every text that can be read in a damaged log. A row that was written twice counts once."""
 
     def __init__(self, known_types: Container[str]) -> None:
-        self.known_types = known_types
+        self._known_types = known_types
         self._messages: dict[int, _Message] = {}
         self._fragments: dict[str, int] = {}
         self._streaming: dict[str, _Block] = {}
@@ -69,11 +70,11 @@ class Conversation:
 
     def add(self, line: int, raw: bytes, value: Object) -> None:
         kind = as_string(value.get("type"))
-        if value.get("ignorable") is True and kind not in self.known_types:
+        if value.get("ignorable") is True and kind not in self._known_types:
             return
         for part in _stream_of(value):
             self._stream(line, part)
-        for said in _said(kind, value, kind in self.known_types):
+        for said in _said(kind, value):
             parts = tuple(_fingerprint(said.noun, text) for text in said.texts)
             self._messages.setdefault(hash((said.identity, parts)), _Message(said.noun, line, raw, parts, said.echo))
             if said.noun == REPLY:
@@ -111,7 +112,7 @@ class Conversation:
     def history(self) -> "History":
         """An empty one, to be given the mended rows."""
         loose = [*self._fragments, *(text for block in self._blocks for text in (*block.pieces, block.whole))]
-        return History(self.known_types, set(map(_mended, loose)))
+        return History(self._known_types, set(map(_mended, loose)))
 
     def lost_in(self, history: "History") -> list[Quote]:
         """A quote from each message that the history lacks, in whole or in part."""
@@ -138,7 +139,7 @@ class Conversation:
     def _quote(self, message: _Message, parts: Container[int]) -> Quote:
         value = parse_json(message.raw)
         kind = as_string(value.get("type"))
-        texts = (text for said in _said(kind, value, kind in self.known_types) for text in said.texts)
+        texts = (text for said in _said(kind, value) for text in said.texts)
         found = " ".join(text for text in texts if _fingerprint(message.noun, text) in parts)
         return Quote.of(message.noun, found, message.line)
 
@@ -160,7 +161,7 @@ class History:
         for part in _stream_of(value) if self._wanted else ():
             pieces, whole = _streamed(part)
             self._streamed |= self._wanted.intersection(map(_mended, (*pieces, whole)))
-        for said in _said(kind, value, True) if kind in SPOKEN_TYPES else ():
+        for said in _said(kind, value) if kind in SPOKEN_TYPES else ():
             self.nouns.add(said.noun)
             if not said.echo or "subCallId" in value["data"]:
                 self.parts.update(_fingerprint(said.noun, text) for text in said.texts)
@@ -183,7 +184,7 @@ def _fingerprint(noun: str, text: str) -> int:
     return hash((noun == QUEUED, _mended(text)))
 
 
-def _said(kind: str, value: Object, is_known: bool) -> Iterator[_Said]:
+def _said(kind: str, value: Object) -> Iterator[_Said]:
     data, time = as_object(value.get("data")), repr(value.get("time"))
     message = as_object(data.get("message")) or data
     is_message = "content" in message and ("role" in message or "source" in message)
@@ -199,7 +200,7 @@ def _said(kind: str, value: Object, is_known: bool) -> Iterator[_Said]:
         own_id, noun = as_string(message.get("id")), _NOUN_OF_SOURCE.get(source_kind(message))
         is_on_surface = kind in SPOKEN_TYPES or "surfaceOp" in value
         # A closer is nothing that a tool said, and a plugin may keep messages of its own making in its events.
-        if not own_id.startswith(INTERRUPTED_ID) and (is_on_surface or is_known or noun):
+        if not own_id.startswith(INTERRUPTED_ID) and (is_on_surface or kind in DSH_TYPES or noun):
             by_type = RESULT if kind in _RESULTS else REPLY if kind == "assistant/message" else CONTEXT
             texts = _content_of(message if "content" in message else value)
             yield _Said(QUEUED if kind == _SPLICE else noun or by_type, (time, own_id), texts, not is_on_surface)

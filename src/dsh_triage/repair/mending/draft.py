@@ -9,7 +9,7 @@ from typing import Any
 from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES
 from dsh_triage.log.writer import encode_row
-from dsh_triage.schema.event_types import RENAMED_IN_V1, SURFACE_TYPES
+from dsh_triage.schema.event_types import KNOWN_TYPES, RENAMED_IN_V1, SURFACE_TYPES
 from dsh_triage.schema.formats import format_of
 from dsh_triage.schema.values import Object, as_count, as_integer, as_object, as_string, parse_json
 
@@ -22,6 +22,8 @@ DISPATCHES = frozenset(f"tool/{family}-dispatch{end}" for family in ("ptc", "cod
 MESSAGE_TYPES = SURFACE_TYPES | {"steering/message"}
 STEP_CONTENT = (SURFACE_TYPES - {"user/message"}) | CHUNK_TYPES | {"assistant/attempt", "tool/call", "llm/retry"}
 """The types that name the turn and step they belong to."""
+DSH_TYPES = KNOWN_TYPES | CHUNK_TYPES | DISPATCHES | MESSAGE_TYPES
+"""Those of any format. No plugin's event has one."""
 
 _NEW_SEQS = 2**52
 _GAP_REACH = 50

@@ -7,7 +7,7 @@ from dsh_triage.log.messages import blocks_of, source_kind
 from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.mending.chunks import block_start_before
-from dsh_triage.repair.mending.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES, Draft, Entry
+from dsh_triage.repair.mending.draft import BRACKETS, DISPATCHES, DSH_TYPES, MESSAGE_TYPES, Draft, Entry
 from dsh_triage.repair.mending.spelling import is_misspelling
 from dsh_triage.repair.mending.vocabulary import known_types
 from dsh_triage.schema.event_types import MESSAGE_ROLES
@@ -81,7 +81,7 @@ def true_type(draft: Draft, entry: Entry, value: Object) -> str | None:
         is_wrong = False
     else:  # A plugin may keep a copy of a message or a call, but has no use for DSH's other payloads.
         is_copy = bool(sure) and sure[0] in MESSAGE_TYPES | {"tool/call"} and "surfaceOp" not in value
-        is_wrong = not kind or (bool(sure) and not is_copy)
+        is_wrong = not kind or (bool(sure) and (kind in DSH_TYPES or not is_copy))
     meant = _spelt_like(kind, draft.format)
     if not is_wrong and not meant:
         return None
