@@ -154,7 +154,7 @@ def _sightings(error: PastedError, entries: list[Checked], certain: bool) -> Ite
         analysis, obstacles = entry.analysis, _obstacles(entry)
         warnings = [Sighting(entry, finding) for finding in analysis.warnings]
         fitting = [seen for seen in (*obstacles, *warnings) if seen.finding.code in codes]
-        if not fitting and (finding := row_behind(error, analysis.file)):
+        if analysis.judged and not fitting and (finding := row_behind(error, analysis.file)):
             fitting = [Sighting(entry, finding)]
         if fitting and not certain:
             yield from fitting
