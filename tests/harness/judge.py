@@ -195,15 +195,19 @@ def judge(home: Path, *session_ids, limits=LIMITS, patch=()):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         copy = shutil.copytree(home, Path(scratch).resolve() / "home", symlinks=True)
         with WebDsh(copy, limits, patch) as dsh:
-            return {session_id: _judge_one(dsh, session_id) for session_id in session_ids}
+            stage = "start"
+            try:
+                dsh.ask("start")
+                stage = "list"
+                listing = dsh.ask("list")
+            except DshError as refusal:
+                return dict.fromkeys(session_ids, Judgement(stage, str(refusal)))
+            return {session_id: _judge_one(dsh, session_id, listing) for session_id in session_ids}
 
 
-def _judge_one(dsh, session_id):
-    stage = "start"
+def _judge_one(dsh, session_id, listing):
+    stage = "list"
     try:
-        dsh.ask("start")
-        stage = "list"
-        listing = dsh.ask("list")
         if session_id not in [item["sessionId"] for item in listing["items"]]:
             raise DshError("not listed")
         if session_id in listing["archived"]:

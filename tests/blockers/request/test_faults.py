@@ -85,6 +85,10 @@ SCENES = {
         [],
     ),
     "a reply larger than the context": (lambda: with_runaway_reply(5000), ["context-overflow"]),
+    "a reply larger than the context, behind another error": (
+        lambda: fail(with_runaway_reply(5000), RISK),
+        ["context-overflow", "content-refused"],
+    ),
     "a reply that fits": (lambda: with_runaway_reply(3000), []),
 }
 

@@ -17,14 +17,14 @@ _UNPLACED = Fault(kinds.REQUEST_REFUSED, (), "the last request was refused, and 
 
 def faults(request: Request) -> list[Fault]:
     found, failure = flaws(request), request.failure
+    if not request.is_refused_for(kinds.CONTEXT_OVERFLOW) and (runaway := _runaway(request)):
+        found.append(runaway)
     if failure is None:
-        other = _runaway(request)
-    elif failure.refusal.is_about_settings:
-        other = _UNPLACED
-    elif any(failure.refusal.kind in (fault.kind, kinds.REQUEST_REFUSED) for fault in found):
-        other = None
-    else:
-        other = _behind(request, failure)
+        return found
+    if failure.refusal.is_about_settings:
+        return [*found, _UNPLACED]
+    is_placed = any(failure.refusal.kind in (fault.kind, kinds.REQUEST_REFUSED) for fault in found)
+    other = None if is_placed else _behind(request, failure)
     return [*found, other] if other else found
 
 
@@ -47,10 +47,10 @@ def _runaway(request: Request) -> Fault | None:
 def _behind(request: Request, failure: Failure) -> Fault | None:
     """What lies behind an error that no flaw accounts for. None if it has been dealt with since."""
     history, refusal = request.history, failure.refusal
+    if refusal.kind.id in history.marks:
+        return None
     if refusal.kind is kinds.TOO_MANY_IMAGES:
         fault = _excess_images(request, refusal.limit)
-    elif refusal.kind.id in history.marks:
-        return None
     elif refusal.kind in FLAWS:
         fault = None if _is_surely_gone(request, failure) else _UNPLACED
     elif refusal.is_about_bytes and _is_mostly_images(request, failure):
@@ -61,7 +61,7 @@ def _behind(request: Request, failure: Failure) -> Fault | None:
         fault = _refused_images(request)
     else:
         fault = _refused_content(request, failure)
-    return None if fault is _UNPLACED and (history.is_changed or history.marks) else fault
+    return None if fault is _UNPLACED and history.is_changed else fault
 
 
 def _is_surely_gone(request: Request, failure: Failure) -> bool:
@@ -81,7 +81,7 @@ def _excess_images(request: Request, limit: int | None) -> Fault | None:
     if limit is not None and len(images) > limit:
         problem = f"the history holds {plural(len(images), 'image')}, and the provider takes {limit}"
         return Fault(kinds.TOO_MANY_IMAGES, [images[0][0]], problem, limit)
-    if not images or request.history.is_changed or request.history.marks:
+    if not images or request.history.is_changed:
         return _UNPLACED
     problem = f"the history holds {plural(len(images), 'image')}, which seems to be more than the provider takes"
     return Fault(kinds.TOO_MANY_IMAGES, [images[0][0]], problem, len(images) // 2, is_guess=True)

@@ -13,7 +13,7 @@ from dsh_triage.repair.mending.account import Quote
 from dsh_triage.repair.mending.draft import Draft, Entry, Repair
 from dsh_triage.repair.mending.streams import drop_stream
 from dsh_triage.repair.unblocking.amendment import Amendment
-from dsh_triage.schema.event_types import SURFACE_TYPES, types_in
+from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json
 
 NOTED = Repair("note-of-repair", "A short note is appended, which shows that the last error is older than this repair.")
@@ -51,7 +51,7 @@ class Conversation:
                         blocks[at] = {**blocks[at], "offloaded": True}
         return found
 
-    def span(self, node: Node) -> list[Node]:
+    def _span(self, node: Node) -> list[Node]:
         """What must be replaced along with it: a reply takes its results, and whatever lies among them."""
         start = end = self._positions[node.number]
         unanswered = node.link if node.role == REPLY else 0
@@ -67,7 +67,7 @@ class Conversation:
         found: list[list[Node]] = []
         for node in sorted(nodes, key=lambda node: self._positions[node.number]):
             if not found or node not in found[-1]:
-                found.append(self.span(node))
+                found.append(self._span(node))
         return found
 
     def say(self, repair: Repair, kind: BlockerKind, blocks: Blocks, replacing: Sequence[Node] = ()) -> None:
@@ -107,27 +107,20 @@ class Conversation:
         if changes:
             self.amendment.redraft(edit)
 
-    def offload(self, repair: Repair, images: Sequence[tuple[Node, int]]) -> None:
-        """Each is a message and the image's place in it. A format from before `image/offload` gets a note there."""
-        places: dict[Node, list[int]] = defaultdict(list)
-        for node, index in images:
-            places[node].append(index)
-        if "image/offload" not in types_in(self.amendment.format.version):
-            self.rewrite(repair, {node.line: _without_images(indexes) for node, indexes in places.items()})
-        elif places:
-            targets = [{"seq": node.seq, "imageIndexes": indexes} for node, indexes in places.items()]
-            self.amendment.append(repair, "image/offload", {"targets": targets})
-
 
 def text_block(text: str) -> Object:
     return {"type": "text", "text": text}
+
+
+def in_words(block: Any) -> Object:
+    return text_block(block if isinstance(block, str) else dump_json(block))
 
 
 def as_input(block: Any) -> Object:
     """The block if a user's message can hold it, else its words."""
     kind = as_object(block).get("type")
     if fault_of(block, is_reply=False):
-        return text_block(block if isinstance(block, str) else dump_json(block))
+        return in_words(block)
     if kind == "reasoning":
         return text_block(block["text"] and f"(reasoning) {block['text']}")
     if kind == "tool-call":
@@ -137,11 +130,7 @@ def as_input(block: Any) -> Object:
 
 def quote_of(node: Node, blocks: Blocks) -> Quote:
     text = text_of(blocks) or text_of([as_input(block) for block in blocks])
-    return Quote.of(noun_of(node), text, node.line)
-
-
-def noun_of(node: Node) -> str:
-    return _NOUNS.get(node.role, "message")
+    return Quote.of(_NOUNS.get(node.role, "message"), text, node.line)
 
 
 def image_positions(blocks: Blocks) -> list[int]:
@@ -168,13 +157,3 @@ def _introduction(node: Node) -> list[Object]:
         return []
     whose = "Your earlier reply" if node.role == REPLY else "The result of an earlier tool call"
     return [text_block(f"[{whose}, retold as text by dsh-triage:]\n")]
-
-
-def _without_images(indexes: Sequence[int]) -> Callable[[Blocks], Blocks]:
-    def change(blocks: Blocks) -> Blocks:
-        positions = image_positions(blocks)
-        for index in indexes:
-            blocks[positions[index]] = placeholders.text("an image was left out here.")
-        return blocks
-
-    return change

@@ -13,10 +13,10 @@ from dsh_triage.repair.unblocking.request.conversation import (
     Blocks,
     Conversation,
     as_input,
-    noun_of,
     quote_of,
     text_block,
 )
+from dsh_triage.repair.unblocking.request.images import offload
 from dsh_triage.schema.values import as_object
 
 HIDDEN = Repair("hide-refused", "What the provider most likely refused gives way to a note.")
@@ -44,7 +44,7 @@ def hide_refused(conversation: Conversation, fault: Fault) -> None:
             amendment.loss += Loss.hiding(*(quote_of(node, contents[node]) for node in span))
     # DSH lets a result be replaced only within a turn. Its images stay in the row, where an offload may name them.
     amendment.loss += Loss.dropping(*(quote_of(node, contents[node]) for node in results))
-    conversation.offload(HIDDEN, [image for image in conversation.request.images() if image[0] in results])
+    offload(conversation, [image for image in conversation.request.images() if image[0] in results])
     conversation.rewrite(HIDDEN, {node.line: lambda blocks: [note, *blocks_of(blocks, "image")] for node in results})
 
 
@@ -71,7 +71,7 @@ def _shorten(conversation: Conversation, fault: Fault, chosen: Sequence[Node], k
     results = [span[0] for span in spans if span[0].role == RESULT]
     for node in chosen:
         contents[node], cuts = _cut([as_input(block) for block in contents[node]], kept)
-        quotes = [Quote.of(f"{noun_of(node)}'s middle", cuts[0], node.line)]
+        quotes = [Quote.of("long passage", cut, node.line) for cut in cuts]
         amendment.loss += Loss.dropping(*quotes) if node in results else Loss.hiding(*quotes)
         amendment.remark(SHORTENED, f"{sum(map(len, cuts)):,} characters are cut at line {node.line}.")
     conversation.retell(SHORTENED, fault.kind, [span for span in spans if span[0].role != RESULT], contents)

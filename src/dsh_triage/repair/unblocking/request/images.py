@@ -6,10 +6,12 @@ from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.blockers.request.found import unfit_images
 from dsh_triage.blockers.request.history import Node
 from dsh_triage.blockers.request.request import Fault
+from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.account import Loss, Quote
 from dsh_triage.repair.mending.draft import Repair
 from dsh_triage.repair.unblocking.amendment import Amendment
 from dsh_triage.repair.unblocking.request.conversation import Blocks, Conversation, image_positions
+from dsh_triage.schema.event_types import types_in
 from dsh_triage.store.attachments import Label
 
 OFFLOADED = Repair("offload-images", "The model is sent a note in the place of these images. No file is removed.")
@@ -18,25 +20,43 @@ RELABELLED = Repair("relabel-images", "The log is made to give the type and size
 
 def offload_oldest(conversation: Conversation, fault: Fault) -> None:
     images = conversation.request.images()
-    _offload(conversation, images[: len(images) - fault.limit])
+    offload(conversation, images[: len(images) - fault.limit])
 
 
 def offload_refused(conversation: Conversation, fault: Fault) -> None:
-    _offload(conversation, [image for image in conversation.request.images() if image[0] in fault.nodes])
+    offload(conversation, [image for image in conversation.request.images() if image[0] in fault.nodes])
 
 
 def offload_missing(amendment: Amendment, _: Sequence[Blocker]) -> None:
     unfit = unfit_images(amendment.analysis.request, amendment.home)
     missing = {(sent.line, sent.place) for sent, label in unfit if label is None}
     conversation = Conversation(amendment)
-    _offload(conversation, [(node, at) for node, at in conversation.request.images() if (node.line, at) in missing])
+    offload(conversation, [(node, at) for node, at in conversation.request.images() if (node.line, at) in missing])
 
 
-def _offload(conversation: Conversation, images: Sequence[tuple[Node, int]]) -> None:
+def offload(conversation: Conversation, images: Sequence[tuple[Node, int]]) -> None:
+    """Each is a message and the image's place in it. A format from before `image/offload` gets a note there."""
     held = conversation.request.history.images
     quotes = (Quote.of("image", held[node.number][index].name, node.line) for node, index in images)
     conversation.amendment.loss += Loss.hiding(*quotes)
-    conversation.offload(OFFLOADED, images)
+    places: dict[Node, list[int]] = {}
+    for node, index in images:
+        places.setdefault(node, []).append(index)
+    if "image/offload" not in types_in(conversation.amendment.format.version):
+        conversation.rewrite(OFFLOADED, {node.line: _without_images(indexes) for node, indexes in places.items()})
+    elif places:
+        targets = [{"seq": node.seq, "imageIndexes": indexes} for node, indexes in places.items()]
+        conversation.amendment.append(OFFLOADED, "image/offload", {"targets": targets})
+
+
+def _without_images(indexes: Sequence[int]) -> Callable[[Blocks], Blocks]:
+    def change(blocks: Blocks) -> Blocks:
+        positions = image_positions(blocks)
+        for index in indexes:
+            blocks[positions[index]] = placeholders.text("an image was left out here.")
+        return blocks
+
+    return change
 
 
 def relabel(amendment: Amendment, _: Sequence[Blocker]) -> None:

@@ -50,7 +50,8 @@ def _mend(kind: BlockerKind, amendment: Amendment, _: Sequence[Blocker]) -> None
     conversation = _until_mended(conversation, partial(_reported, kind))
     if not (amendment.is_edited and failure):
         return
-    is_answer = kind not in FLAWS or failure.refusal.kind in (kind, kinds.REQUEST_REFUSED)
+    is_for_bytes = kind is kinds.TOO_MANY_IMAGES and failure.refusal.is_about_bytes
+    is_answer = is_for_bytes or failure.refusal.kind in (kind, kinds.REQUEST_REFUSED)
     if is_answer and any(fault.is_guess or not fault.nodes for fault in faults(conversation.request)):
         conversation.note(failure.refusal.kind)
 

@@ -9,12 +9,11 @@ from dsh_triage.repair.mending.draft import Draft, Repair
 from dsh_triage.repair.unblocking.request.conversation import (
     Blocks,
     Conversation,
-    as_input,
+    in_words,
     store,
     stored_content,
-    text_block,
 )
-from dsh_triage.schema.values import as_list, as_object, dump_json
+from dsh_triage.schema.values import as_list, as_object
 
 RESULTS_FIRST = Repair("results-first", "A message between a tool call and its result is moved behind the results.")
 RETOLD = Repair("retold-as-text", "What the provider cannot take as a call or a result is sent as text, in full.")
@@ -63,14 +62,11 @@ def mend_foreign_blocks(conversation: Conversation, fault: Fault) -> None:
 
 
 def _plain_reply(blocks: Blocks) -> Blocks:
-    return [
-        text_block(block if isinstance(block, str) else dump_json(block)) if fault_of(block, is_reply=True) else block
-        for block in blocks
-    ]
+    return [in_words(block) if fault_of(block, is_reply=True) else block for block in blocks]
 
 
 def _plain_result(blocks: Blocks) -> Blocks:
-    return [as_input(block) if fault_of(block, is_reply=False) else block for block in blocks]
+    return [in_words(block) if fault_of(block, is_reply=False) else block for block in blocks]
 
 
 def mend_empty_messages(conversation: Conversation, fault: Fault) -> None:
