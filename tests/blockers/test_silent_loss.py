@@ -60,6 +60,9 @@ def test_where_both_went_on_the_plan_quotes_what_only_the_log_has(home, cli):
     plan = cli("repair", "one", "--apply")
     assert plan.status == 1 and "only with --allow-loss" in plan.out and "Typed on the laptop." in plan.out
     assert snapshot(home.path) == before
+    assert cli("repair", "one", "--apply", "--allow-loss", "--strict").status == 0
+    *_, last_turn, note = home.rows("one")
+    assert last_turn["data"]["turn"] == 3 and "The user said: Typed on the laptop." in str(note)
 
 
 def test_turns_that_only_the_checkpoint_knows_are_recalled_once(home, cli):

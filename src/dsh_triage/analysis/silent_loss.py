@@ -82,4 +82,4 @@ def longer_copy(analysis: Analysis) -> Analysis | None:
 def _reach(analysis: Analysis) -> tuple[int, bool, int]:
     """Rows after the last turn's end are no gain: merely opening a session adds some."""
     is_open = analysis.ending.reason in (OPEN, "interrupted")
-    return analysis.needs.turns, not is_open, (analysis.event_count or 0) if is_open else 0
+    return analysis.needs.turns, not is_open, (analysis.event_count or 0) if is_open else analysis.needs.last_turn_end

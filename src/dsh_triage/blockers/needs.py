@@ -32,6 +32,8 @@ class Needs:
     preset: Preset | None = None
     route: Route | None = None
     turns: int = 0
+    last_turn_end: int = -1
+    """The seq, in V4's count."""
 
 
 class NeedsFinder:
@@ -43,6 +45,7 @@ class NeedsFinder:
         self._selected: Event | None = None
         self._requested: Event | None = None
         self._turn: Event | None = None
+        self._last_turn_end = -1
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
@@ -50,6 +53,7 @@ class NeedsFinder:
             "model/selection": self._model_selected,
             "request/header": self._model_requested,
             "turn/start": self._turn_started,
+            "turn/end": self._turn_ended,
         }
 
     def _preset_selected(self, event: Event) -> None:
@@ -67,6 +71,9 @@ class NeedsFinder:
     def _turn_started(self, event: Event) -> None:
         self._turn = event
 
+    def _turn_ended(self, event: Event) -> None:
+        self._last_turn_end = event.seq
+
     def needs(self) -> Needs:
         route = None
         if event := self._selected or self._requested:
@@ -74,7 +81,8 @@ class NeedsFinder:
             route = Route(
                 as_string(config.get("provider")), as_string(config.get("model")), event.line, event.stored_seq
             )
-        return Needs(self._preset, route, (self._turn and as_count(self._turn.data.get("turn"))) or 0)
+        turns = as_count(self._turn.data.get("turn")) if self._turn else None
+        return Needs(self._preset, route, turns or 0, self._last_turn_end)
 
 
 def _config(request: Event) -> Object:

@@ -175,7 +175,7 @@ class _Job:
         if self._unblocks and log.content is self._stored and (copy := longer_copy(before)):
             self._seen.append(look_at(copy.file.path))
             self._others.append(SetAside(copy.file.path))
-            log = take_copy(log, copy)
+            log = take_copy(log, self._home.path, copy)
         if wants_mending(log.analysis):
             return mended(log, self._session, compressed, progress)
         if file.compressed != compressed:

@@ -19,29 +19,41 @@ from dsh_triage.repair.revision import Revision
 from dsh_triage.repair.unblocking.amendment import Amendment
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.values import Object
+from dsh_triage.text import plural
 
 TAKE_COPY = Repair("take-longer-copy", "The longer copy takes the log's place.", (CONFLICT_COPY.id,))
+RETELL = Repair("retell-parted-turns", "A note tells the model the prompts and replies that only the log had.")
 RECALL = Repair("recall-lost-turns", "A note tells the model what is known of the lost turns.", (LOST_TURNS.id,))
 
-_NOTE = (
-    "[Note from dsh-triage: the end of this conversation was lost from its log. Only these previews of it are left. "
-    "They may be cut short, and tools may have changed files meanwhile.]"
+_LOST_NOTE = (
+    "the end of this conversation was lost from its log. Only these previews of it are left. "
+    "They may be cut short, and tools may have changed files meanwhile."
 )
+_PARTED_NOTE = "this conversation also went on in a second copy of its log. This is what was said there."
+_SPEAKERS = {PROMPT: "The user said", REPLY: "You replied"}
+_NOUNS = {"assistant/message": REPLY, "tool/result": RESULT}
+_RETOLD_CHARACTERS = 2000
 
 
-def take_copy(log: Revision, copy: Analysis) -> Revision:
-    """Where both went on after they parted, what only the log has is lost."""
+def take_copy(log: Revision, home: Path, copy: Analysis) -> Revision:
+    """Where both went on after they parted, the log's own messages go, and a note retells its prompts and replies."""
     compressed = bool(log.analysis.compressed)
     theirs = Revision(copy.file.path.read_bytes(), copy)
     content = theirs.content if copy.compressed == compressed else recoded(theirs.open(), compressed)
     kept = {hash(encode_row(message)) for _, message in _messages(theirs)}
-    lost = (
-        Quote.of(_noun(event, message), text_of(message.get("content")), event.line)
+    own = [
+        (_noun(event, message), text_of(message.get("content")), event.line)
         for event, message in _messages(log)
         if hash(encode_row(message)) not in kept
-    )
-    remark = f"{copy.file.path.name} has {copy.needs.turns:,} turns, and the log {log.analysis.needs.turns:,}."
-    return log.revised(content, [Applied(TAKE_COPY, remarks=(remark,))], Loss.dropping(*lost))
+    ]
+    remark = f"{copy.file.path.name} has {plural(copy.needs.turns, 'turn')}, and the log {log.analysis.needs.turns:,}."
+    loss = Loss.dropping(*(Quote.of(*each) for each in own))
+    taken = log.revised(content, [Applied(TAKE_COPY, remarks=(remark,))], loss)
+    lines = [f"{_SPEAKERS[noun]}: {text[:_RETOLD_CHARACTERS]}" for noun, text, _ in own if noun in _SPEAKERS and text]
+    amendment = Amendment(taken, home)
+    if lines:
+        _append_note(amendment, RETELL, _PARTED_NOTE, lines)
+    return amendment.result() or taken
 
 
 def _messages(log: Revision) -> Iterator[tuple[Event, Object]]:
@@ -50,24 +62,26 @@ def _messages(log: Revision) -> Iterator[tuple[Event, Object]]:
 
 
 def _noun(event: Event, message: Object) -> str:
-    return (
-        PROMPT if is_prompt(message) else {"assistant/message": REPLY, "tool/result": RESULT}.get(event.type, CONTEXT)
-    )
+    return PROMPT if is_prompt(message) else _NOUNS.get(event.type, CONTEXT)
 
 
 def recall(log: Revision, home: Path, lost: Sequence[LostTurn]) -> Revision:
-    amendment, lines = Amendment(log, home), [_NOTE]
+    amendment, lines = Amendment(log, home), []
     for turn in lost:
-        for who, noun, preview in (("The user said", PROMPT, turn.prompt), ("You replied", REPLY, turn.reply)):
+        for noun, preview in ((PROMPT, turn.prompt), (REPLY, turn.reply)):
             if preview:
-                lines.append(f"Turn {turn.turn}. {who}: {preview}")
+                lines.append(f"Turn {turn.turn}. {_SPEAKERS[noun]}: {preview}")
                 amendment.remark(RECALL, f"Turn {turn.turn}, {Quote.of(noun, preview)}")
-    message = {
-        "role": "user",
-        "id": placeholders.message_id("lost-turns", log.analysis.event_count),
-        "content": [{"type": "text", "text": "\n".join(lines)}],
-        "source": placeholders.plugin_source(amendment.format, "dsh-triage"),
-    }
-    amendment.append(RECALL, "user/message", message, surfaceOp="append")
+    _append_note(amendment, RECALL, _LOST_NOTE, lines)
     amendment.loss = Loss(missing={"turn": len(lost)})
     return amendment.result() or log
+
+
+def _append_note(amendment: Amendment, repair: Repair, note: str, lines: Sequence[str]) -> None:
+    message = {
+        "role": "user",
+        "id": placeholders.message_id(repair.name, amendment.analysis.event_count),
+        "content": [{"type": "text", "text": "\n".join([f"[Note from dsh-triage: {note}]", *lines])}],
+        "source": placeholders.plugin_source(amendment.format, "dsh-triage"),
+    }
+    amendment.append(repair, "user/message", message, surfaceOp="append")
