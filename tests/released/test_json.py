@@ -11,7 +11,7 @@ import pytest
 
 HERE = Path(__file__).parent
 RELEASED = json.loads((HERE / "0.1.0.json").read_bytes())
-WORDING = {"detail", "cause", "summary", "meaning", "remedy", "reason", "label", "remarks", "nextStep"}
+WORDING = {"detail", "cause", "summary", "meaning", "remedy", "reason", "label", "remarks", "nextStep", "dshSays"}
 """Sentences for people, which may be improved."""
 
 
