@@ -191,7 +191,7 @@ def _said(kind: str, value: Object) -> Iterator[_Said]:
     if "inserted" in data and (kind == _SPLICE or "target" in data):
         for queued in as_list(data["inserted"]) or [data["inserted"]]:
             yield _Said(QUEUED, (QUEUED, repr(as_object(queued).get("id"))), _content_of(queued))
-    elif "rootCallId" in data and "subCallId" in data and "content" in data:
+    elif "subCallId" in data and "content" in data and (kind in DSH_TYPES or "arguments" in data):
         yield _Said(RESULT, (time, repr(data["subCallId"])), _content_of(data))
         yield _Said(CALL, (time, repr(data["subCallId"])), list(_arguments(data)), echo=True)
     elif not is_message and "arguments" in data and (kind in _CALLS or "rootCallId" in data):
@@ -255,7 +255,7 @@ def _arguments(call: Object) -> Iterator[str]:
 def _stream_of(value: Object) -> Iterable[Object]:
     """The chunks and runs of a row."""
     data = as_object(value.get("data"))
-    if "seq0" in value or "dt" in data:
+    if "seq0" in value or ("dt" in data and "index" in data):
         return [data]
     if "step" not in data:
         return []

@@ -59,11 +59,12 @@ def mend_excerpt(before: Analysis, stored: bytes, compressed: bool) -> tuple[byt
     if min(lines) <= 1 or max(lines) - min(lines) > MOST_LINES or before.compressed != before.file.compressed:
         return None
     excerpt = _Excerpt(Log(before.file, io.BytesIO(stored), len(stored)), stored, min(lines), max(lines))
+    content = io.BytesIO()  # Joining the frames would hold them twice.
     try:
-        content = b"".join(encode_log(excerpt.lines(), compressed))
+        content.writelines(encode_log(excerpt.lines(), compressed))
     except _NeedsTheWhole:
         return None
-    return content, account_of(excerpt.draft, excerpt.shifted_later)
+    return content.getvalue(), account_of(excerpt.draft, excerpt.shifted_later)
 
 
 class _Excerpt:

@@ -12,7 +12,7 @@ from dsh_triage.repair.mending.draft import Draft, Entry, Repair
 from dsh_triage.repair.mending.spelling import MISSPELT_KEY, is_misspelling, respell
 from dsh_triage.repair.mending.streams import finished_blocks
 from dsh_triage.schema.event_types import MESSAGE_LISTS, MESSAGE_ROLES
-from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json, is_text
+from dsh_triage.schema.values import Object, as_list, as_object, as_string, deep_equal, dump_json, is_text
 
 MESSAGE_ID = Repair("message-without-id", "A message that has no id is given one.", ("message-shape",))
 RETIRED_SOURCE = Repair(
@@ -100,7 +100,7 @@ class _Messages:
             self._draft.edit(entry, value, repair)
 
     def _set(self, holder: Object, key: str, field: Any, repair: Repair = MESSAGE_SHAPE) -> None:
-        if holder.get(key) != field or type(holder.get(key)) is not type(field):
+        if not deep_equal(holder.get(key), field):
             holder[key] = field
             self._repairs.append(repair)
 

@@ -28,8 +28,8 @@ _SURE_SIGNS = _by_keys(
         "agent/inbox/spliced": "target start inserted",
         "assistant/attempt": "turn step stream",
         "tool/call": "turn step callId name arguments",
-        "tool/ptc-dispatch": "rootCallId parentCallId subCallId content",
-        "tool/ptc-dispatch-start": "rootCallId parentCallId subCallId",
+        "tool/ptc-dispatch": "rootCallId parentCallId subCallId name arguments content",
+        "tool/ptc-dispatch-start": "rootCallId parentCallId subCallId name arguments",
         "compaction/summary": "compactionId summary shadowedSeqs",
     }
 )
