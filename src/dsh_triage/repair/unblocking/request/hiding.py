@@ -1,6 +1,7 @@
 """Mends that take text out of what the model sees. Each quotes it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import dropwhile
 
 from dsh_triage.blockers.request.faults import SHARE_OF_CONTEXT
 from dsh_triage.blockers.request.history import PROMPT, REPLY, RESULT, SYSTEM, Node
@@ -53,7 +54,7 @@ def fit_context(conversation: Conversation, fault: Fault) -> None:
     kept = max(_LEAST_KEPT, min(fault.limit // 32, _MOST_KEPT))
     chosen = []
     for node in sorted(conversation.nodes, key=lambda node: -node.size):
-        if excess > 0 and node.role != SYSTEM and node.size > 4 * kept:
+        if excess > 0 and node.role != SYSTEM and node.size > 2 * kept:
             chosen.append(node)
             excess -= node.size - 2 * kept
     if chosen:
@@ -101,20 +102,19 @@ def _cut(blocks: Blocks, kept: int) -> tuple[Blocks, list[str]]:
 
 
 def _hide_oldest(conversation: Conversation, fault: Fault, excess: int) -> None:
-    """It ends before a prompt or a reply, so that no call is parted from its result."""
-    nodes = conversation.nodes
-    start = next((at for at, node in enumerate(nodes) if node.role != SYSTEM), len(nodes))
+    """No call is parted from its result. If the system prompt alone is too large, hiding would not help."""
+    span: list[Node] = []
     unanswered = 0
-    for end, node in enumerate(nodes[start:], start):
-        if excess <= 0 and not unanswered and end > start:
-            span = nodes[start:end]
-            contents = conversation.contents(span)
-            note = placeholders.text("the start of this conversation was left out, to fit the model's context.")
-            conversation.say(FORGOTTEN, fault.kind, [note], span)
-            conversation.amendment.loss += Loss.hiding(*(quote_of(each, blocks) for each, blocks in contents.items()))
-            return
+    for node in dropwhile(lambda node: node.role == SYSTEM, conversation.nodes):
+        span.append(node)
         excess -= node.size
         if node.role == REPLY:
             unanswered = node.link
         elif node.role == RESULT and unanswered:
             unanswered -= 1
+        if excess <= 0 and not unanswered:
+            note = placeholders.text("the start of this conversation was left out, to fit the model's context.")
+            conversation.say(FORGOTTEN, fault.kind, [note], span)
+            contents = conversation.contents(span)
+            conversation.amendment.loss += Loss.hiding(*(quote_of(each, blocks) for each, blocks in contents.items()))
+            return
