@@ -61,7 +61,7 @@ async def test_the_end_key_keeps_to_the_end_while_the_log_is_read(root, monkeypa
         news = []
         index_log(file, Thresholds(), False, news.append)
         assert len(news) > 3
-        for keys, is_at_end in (("G", True), ("Gk", False)):
+        for keys, is_at_end in (("G", True), ("Gk", False), ("tG", True)):
             user.state.show(document := Document(file, lambda _: 0, following=False))
             document.take(news[0])
             document.take(news[1])

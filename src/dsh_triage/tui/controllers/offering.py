@@ -41,19 +41,15 @@ class Offering(Controller):
         def done(folder: Path) -> None:
             lines = [marked("✓", "ok", offer.done)]
             if can_be_undone:
-                lines += [
-                    Paragraph(f"What was there before is kept in {short_path(folder)}"),
-                    BLANK,
-                    self._undo_advice(),
-                ]
+                advice = f"To take this back: {self._state.keys[Action.UNDO]} here, or dsh-triage undo."
+                lines += [Paragraph(f"What was there before is kept in {short_path(folder)}"), BLANK]
+                lines += [Paragraph(advice, "dim")]
             self._shell.open_page(Page(title, lines))
 
         choices = list(others)
         if offer.apply:
-            choices.insert(
-                0,
-                Hint("y", offer.verb, partial(self._shell.wait_for, title, "Writing…", offer.apply, done, writes=True)),
-            )
+            apply = partial(self._shell.wait_for, title, "Writing…", offer.apply, done, writes=True)
+            choices.insert(0, Hint("y", offer.verb, apply))
         # A plan ends with its loss, which a small screen would not show before the yes.
         loss = [marked("!", "warning heading", offer.loss), BLANK] if offer.loss else []
         self._ask(title, [*loss, *hanging(offer.blocks)], choices)
@@ -62,6 +58,3 @@ class Offering(Controller):
         if choices:
             choices = [*choices, Hint("n", "cancel", self._shell.close_page)]
         self._shell.open_page(Page(title, plan, choices, note="Nothing has been changed." if choices else ""))
-
-    def _undo_advice(self) -> Paragraph:
-        return Paragraph(f"To take this back: {self._state.keys[Action.UNDO]} here, or dsh-triage undo.", "dim")

@@ -57,7 +57,7 @@ class Recovering(Offering):
     def _ask_for_folder(self, entry: SessionItem) -> None:
         self._shell.close_page()
         if store := self._writable_store(entry.session):
-            guide = f"The folder that its project is in now. It was {entry.cwd or 'not recorded'}"
+            guide = "Where is the project now?" + (f" It was in {entry.cwd}" if entry.cwd else "")
             move = partial(self._move, store, entry)
             self._shell.ask(Prompt("Move to", guide, move, complete=_folders, shorten=lambda path: Path(path).name))
 

@@ -6,6 +6,7 @@ from dsh_triage.reports.styles import Block
 from dsh_triage.text import plural
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.offering import Offering
+from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page
 from dsh_triage.tui.views.parts import BLANK, hanging, marked
 from dsh_triage.tui.work.rescuing import Rescue, apply_rescue, plan_rescue
@@ -42,4 +43,5 @@ class Rescuing(Offering):
         )
 
     def _done(self, receipt: list[Block]) -> None:
-        self._shell.open_page(Page(_TITLE, [*hanging(receipt), BLANK, self._undo_advice()]))
+        advice = Paragraph(f"Here, {self._state.keys[Action.UNDO]} takes the repairs back one at a time.", "dim")
+        self._shell.open_page(Page(_TITLE, [*hanging(receipt), BLANK, advice]))

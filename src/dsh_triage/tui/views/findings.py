@@ -130,4 +130,5 @@ def findings_page(document: Document, status: Status | None) -> Iterator[Paragra
     if status and status.state.is_cut_off and document.is_loaded:
         yield from (BLANK, marked("‖", "warning", state_words(status).capitalize(), ToRow(len(document.index) - 1)))
     elif document.is_judged and not (marks.problems or marks.signals):
-        yield Paragraph("No findings and no detours.", "dim")
+        # What blocks a session from outside its log is known only from the scan, as its status is.
+        yield Paragraph("No findings and no detours" + ("." if status else " in the log itself."), "dim")

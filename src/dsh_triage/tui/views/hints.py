@@ -55,7 +55,8 @@ def _in_tree(state: State) -> _Useful:
 def _in_overview(state: State) -> _Useful:
     if state.link:
         yield Action.OPEN
-    yield from (Action.BACK, *_mending(state), Action.NEXT_PROBLEM, Action.NEXT_DETOUR, Action.GREP)
+    if state.store.entries or state.store.faults:
+        yield from (Action.BACK, *_mending(state), Action.NEXT_PROBLEM, Action.NEXT_DETOUR, Action.GREP)
 
 
 def _in_log(state: State, document: Document) -> _Useful:

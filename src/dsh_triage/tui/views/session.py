@@ -104,7 +104,7 @@ def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys:
         faults = plural(len(store.faults), "store fault")
         yield Paragraph(f"✗ {faults} at the top of the tree: DSH may list no session at all.", "error")
     if stuck := sum(entry.is_stuck for entry in entries):
-        plan = f"{keys[Action.REPAIR_ALL]} shows the plan for repairing all."
+        plan = f"Press {keys[Action.REPAIR_ALL]} for a plan."
         yield Paragraph(f"You cannot go on with {plural(stuck, 'session')}. {plan}", "error")
     yield BLANK
     badges = Counter(badge for entry in entries for badge in entry.badges)

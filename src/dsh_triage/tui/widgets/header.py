@@ -14,7 +14,7 @@ _LEAST_PATH_CELLS = 16
 class Header(Canvas):
     def paint(self, width: int, height: int) -> list[Line]:
         setup = self.state.setup
-        label = "demo store (temporary)" if setup.is_demo else short_path(setup.selection.label)
+        label = "temporary demo" if setup.is_demo else short_path(setup.selection.label)
         room = width - len(_NAME) - 2
         tallies = [self._tally(words) for words in (len(BADGES), 3, 1, 0)]
         # The root is always shown, so in the end the mildest counts give way.

@@ -33,8 +33,10 @@ class LogFrame(Pane):
 
     def _keep_to_end(self) -> None:
         self.jump(1)
-        if self.document:
-            self.document.keeps_to_end = True
+        if document := self.document:
+            if document.count:
+                document.go(document.shown[document.count - 1])
+            document.landing, document.keeps_to_end = None, True
 
 
 def _heading(document: Document, title: str, width: int) -> Line:

@@ -83,7 +83,7 @@ class Tree(RowList):
         first, *others = node.entry.badges
         when = f" {age(node.entry.time, self.state.setup.clock()):>3}"
         if width >= _ROOM_FOR_IDS:
-            when = f"  {moment(node.entry.time)[:16]}{when}"
+            when = f"{'' if others else '  '} {moment(node.entry.time)[:16]}{when}"
         right = (*((f" {badge.glyph}", badge.tone) for badge in others), (when, "dim"))
         lead = "▸ " + node.lead[2:] if is_folded and node.can_fold else node.lead
         left: Line = ((lead, "frame"), (first.glyph + " ", first.tone))
