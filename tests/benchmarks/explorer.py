@@ -69,7 +69,8 @@ def _in_use(big_log, store_root, scratch):
     with Terminal(*EXPLORER, "--no-cache", root) as terminal:
         terminal.until("▾")
         opened = time.perf_counter()
-        terminal.send("G\r")
+        # The tree is narrowed to it, or `e` would go on to the other sessions, whose folder is gone.
+        terminal.send("/--big--\r\r")
         terminal.until("step/start")
         since = len(terminal.output)
         reading = _latencies(terminal, _WHILE_READING, lambda: b" events " in terminal.output[since:])
