@@ -60,8 +60,8 @@ def run(args: argparse.Namespace) -> int:
         _tune_for_keys()
         with loading():
             from dsh_triage.tui.app import Explorer
+        options = {"all_generations": args.all_generations, "dsh_bin": args.dsh_bin, "profile": args.profile}
         while True:
-            options = {"all_generations": args.all_generations, "dsh_bin": args.dsh_bin, "profile": args.profile}
             app = Explorer(Setup(jobs=jobs, settings=settings, **options, **place._asdict()))
             lifetime.ask_to_quit = app.quit_if_running
             if not app.run():

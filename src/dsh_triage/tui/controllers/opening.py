@@ -80,7 +80,7 @@ class Opening(Controller):
             self._reread(document, document.following)
 
     def _at_trouble(self, document: Document) -> int | None:
-        """The first violation; else the place where the work was cut off; else the first detour."""
+        """The first violation or blocker; else the place where the work was cut off; else the first detour."""
         row = at_problem(0)(document)
         if row is not None or not document.is_loaded:
             return row
