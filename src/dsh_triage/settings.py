@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dsh_triage.errors import TriageError
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "theme", "keys", "thresholds")
+_KEYS = ("version", "theme", "keys", "thresholds", "currency", "prices")
 _MAX_FILE_BYTES = 2**20
 _UNBOUNDED = 10**9
 
@@ -81,12 +81,31 @@ def thresholds_markdown() -> str:
     return "\n".join(rows)
 
 
+class Price(NamedTuple):
+    """For a million tokens."""
+
+    input: float
+    cache_read: float
+    cache_write: float
+    output: float
+
+
+@dataclass(frozen=True, slots=True)
+class Prices:
+    by_model: Mapping[str, Price] = field(default_factory=dict)
+    currency: str = "$"
+
+    def of(self, provider: str, model: str) -> Price | None:
+        return self.by_model.get(f"{provider}/{model}") or self.by_model.get(model)
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
     thresholds: Thresholds = Thresholds()
     theme: str | None = None
     keys: Mapping[str, str] = field(default_factory=dict)
     """From an action of the explorer to its keys, with commas between them. The explorer checks the names."""
+    prices: Prices = field(default_factory=Prices)
 
 
 def settings_path() -> Path:
@@ -126,7 +145,23 @@ def _settings_from(document: Mapping[str, object]) -> Settings:
     if theme is not None and not isinstance(theme, str):
         raise TriageError(f"theme must be a name in quotes, not {theme!r}")
     keys = {action: _key_list(action, value) for action, value in _table(document, "keys").items()}
-    return Settings(Thresholds().changed(_table(document, "thresholds")), theme, keys)
+    currency = document.get("currency", "$")
+    if not isinstance(currency, str) or len(currency) > 4 or not currency.isprintable():
+        raise TriageError(f"currency must be a sign of up to 4 characters in quotes, not {currency!r}")
+    prices = Prices({model: _price(model, value) for model, value in _table(document, "prices").items()}, currency)
+    return Settings(Thresholds().changed(_table(document, "thresholds")), theme, keys, prices)
+
+
+def _price(model: str, given: object) -> Price:
+    if not isinstance(given, dict) or not {"input", "output"} <= given.keys() <= set(Price._fields):
+        raise TriageError(
+            f"the prices of {model} must be input and output, and may be cache_read and cache_write. "
+            'Write them under [prices."MODEL"], with the quotes'
+        )
+    for key, value in given.items():
+        if type(value) not in (int, float) or not 0 <= value <= _UNBOUNDED:
+            raise TriageError(f"the price {key} of {model} must be a number, 0 or more, not {value!r}")
+    return Price(*(given[key if key in given else "input"] for key in Price._fields))
 
 
 def _table(document: Mapping[str, object], name: str) -> Mapping[str, object]:

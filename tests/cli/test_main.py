@@ -17,7 +17,7 @@ def test_the_help_lists_each_command_once_under_a_job_and_fits_the_screen(cli, m
 
 @pytest.mark.parametrize(
     ("words", "meant"),
-    [(["list"], "check"), (["stats"], "diagnose"), (["repiar", "8bc9", "--apply"], "repair"), (["help"], "--help")],
+    [(["list"], "ls"), (["stats"], "usage"), (["repiar", "8bc9", "--apply"], "repair"), (["help"], "--help")],
 )
 def test_a_word_that_is_no_session_gets_the_nearest_command(cli, root, words, meant):
     LogBuilder("shop").write(root)

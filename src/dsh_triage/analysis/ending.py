@@ -18,6 +18,7 @@ OPEN = "open"
 _TEXT_CHARACTERS = 4000
 _MOST_WORDS = 8
 _STEP_EVENTS = 1024
+_RECENT_STEPS = 4
 _CUT_SHORT_CODES = ("TOOL_OUTCOME_UNKNOWN", "ABORTED")
 _STEERING_TOOLS = ("interrupt_agent", "send_message")
 
@@ -62,6 +63,10 @@ class Ending:
     partial_is_loose: bool = False
     """Whether the partial reply exists only as chunks, which DSH neither kept as a message nor threw out as failed."""
     unknown_calls: tuple[UnknownCall, ...] = ()
+    awaited_approval: str | None = None
+    """The tool, and the reason, of a request for approval that has no decision."""
+    recent_line: int = 0
+    """Where the last few steps of an unfinished turn start."""
     awaited: frozenset[str] = frozenset()
     """The sub-agents whose end this session has not been told of, and did not ask for."""
     route: Route | None = None
@@ -76,6 +81,7 @@ class EndingFinder:
 
     def __init__(self) -> None:
         self._step: deque[Event] = deque(maxlen=_STEP_EVENTS)
+        self._step_starts: deque[Event] = deque(maxlen=_RECENT_STEPS)
         self._dispatches: Calls[Event] = Calls()
         self._last: dict[str, Object] = {}
         self._boundary: Event | None = None
@@ -88,6 +94,7 @@ class EndingFinder:
     def handlers(self) -> Mapping[str, Handler]:
         return {
             **dict.fromkeys(("assistant/message", "assistant/attempt", "tool/result"), self._step.append),
+            **dict.fromkeys(("approval/asked", "approval/decided"), self._step.append),
             **dict.fromkeys(("request/header", "sandbox/mode", "working-directory/change"), self._remember),
             "turn/start": self._turn_started,
             "turn/end": self._turn_ended,
@@ -115,8 +122,9 @@ class EndingFinder:
     def _turn_ended(self, event: Event) -> None:
         self._boundary = event
 
-    def _step_started(self, _: Event) -> None:
+    def _step_started(self, event: Event) -> None:
         self._step.clear()
+        self._step_starts.append(event)
 
     def _called(self, event: Event) -> None:
         self._step.append(event)
@@ -202,7 +210,16 @@ class EndingFinder:
             partial_reasoning=_end_of(reasoning),
             partial_is_loose=is_loose,
             unknown_calls=tuple(map(_unknown_call, self._unanswered())),
+            awaited_approval=self._awaited_approval(),
+            recent_line=max(event.line for event in (self._boundary, *islice(self._step_starts, 1))),
         )
+
+    def _awaited_approval(self) -> str | None:
+        decided = {as_string(event.data.get("id")) for event in self._step if event.type == "approval/decided"}
+        for event in self._step:
+            if event.type == "approval/asked" and as_string(event.data.get("id")) not in decided:
+                return _start_of(": ".join(filter(None, map(as_string, map(event.data.get, ("toolName", "reason"))))))
+        return None
 
     def _reason(self) -> str | None:
         if self._boundary is None or self._boundary.type == "turn/start":

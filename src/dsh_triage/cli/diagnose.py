@@ -3,10 +3,8 @@
 import argparse
 import os
 import re
-import time
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, timedelta
 
 from dsh_triage.analysis.diagnosis import Diagnosis, diagnose
 from dsh_triage.cli.common import (
@@ -21,6 +19,7 @@ from dsh_triage.cli.common import (
     print_text,
     selection_from,
 )
+from dsh_triage.cli.times import time_given
 from dsh_triage.errors import TriageError
 from dsh_triage.reports.diagnosis import (
     diagnosis_details,
@@ -32,8 +31,6 @@ from dsh_triage.reports.diagnosis import (
 from dsh_triage.settings import THRESHOLDS, Scope, Thresholds, load_settings
 
 _TURNS = re.compile(r"(\d{1,9})?(\.\.|-)?(\d{1,9})?")
-_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])")
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,25 +66,6 @@ def _turns(text: str | None) -> tuple[int | None, int | None]:
     return first, last
 
 
-def _moment(flag: str, text: str | None) -> int | None:
-    """Epoch milliseconds. A time without a zone is local, and a day given to --until counts to its end."""
-    if text is None:
-        return None
-    if age := _AGE.fullmatch(text):
-        return round((time.time() - float(age[1]) * _UNIT_SECONDS[age[2]]) * 1000)
-    if re.fullmatch(r"\d{9,15}", text):
-        return int(text) * (1000 if len(text) <= 10 else 1)
-    try:
-        moment = datetime.fromisoformat(text)
-        if flag == "--until":
-            with suppress(ValueError):
-                date.fromisoformat(text)
-                moment += timedelta(days=1, milliseconds=-1)
-        return round(moment.timestamp() * 1000)
-    except (ValueError, OverflowError):
-        raise TriageError(f"{flag} must be like 2026-05-01, 2026-05-01T14:30 or 2h, not {text!r}") from None
-
-
 def _assignment(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
@@ -99,7 +77,7 @@ def _assignment(text: str) -> tuple[str, object]:
 
 
 def _thresholds(args: argparse.Namespace) -> Thresholds:
-    scope = Scope(*_turns(args.turns), _moment("--since", args.since), _moment("--until", args.until))
+    scope = Scope(*_turns(args.turns), time_given("--since", args.since), time_given("--until", args.until))
     if scope.since is not None and scope.until is not None and scope.since > scope.until:
         raise TriageError("--since is later than --until")
     return replace(load_settings().thresholds.changed(dict(map(_assignment, args.threshold))), scope=scope)

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from dsh_triage.cli.common import CLEAN, FAILED, FOUND, Progress, add_json_flag, complain, print_json, selection_from
@@ -10,8 +11,11 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.grep import DEFAULT_LIMIT, FileHits, grep
+from dsh_triage.query.said import by_log, search_said
 from dsh_triage.query.search import Search
-from dsh_triage.reports.grep import hit_lines, hits_json
+from dsh_triage.reports.grep import hit_lines, hits_json, said_json, said_lines
+from dsh_triage.schema.values import Object
+from dsh_triage.store.listing import Session
 from dsh_triage.text import plural, safe_line
 
 
@@ -25,6 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-s", "--case-sensitive", dest="ignore_case", action="store_const", const=False, help="always mind case"
     )
     parser.add_argument("-f", "--filter", metavar="TERMS", help="search only such events, as in 'tool:bash is:error'")
+    parser.add_argument(
+        "--said",
+        action="store_true",
+        help="search only prompts and replies: a dated hit for each message",
+    )
     parser.add_argument("-l", "--list", action="store_true", help="print only the ids of the sessions that match")
     parser.add_argument(
         "--limit",
@@ -52,6 +61,8 @@ def run(args: argparse.Namespace) -> int:
         raise TriageError("--limit must be 0 or more")
     limit = (None if args.json else DEFAULT_LIMIT) if args.limit is None else args.limit or None
     search = Search(args.pattern, args.fixed_strings, args.ignore_case)
+    if args.said and args.filter:
+        raise TriageError("--said chooses the events itself, so it takes no --filter")
     only = Filter(args.filter) if args.filter else None
     selection = selection_from(args, args.targets)
     owners = {
@@ -59,26 +70,38 @@ def run(args: argparse.Namespace) -> int:
     }
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     errors = [f"{path}: {why}" for listing in selection.listings.values() for path, why in listing.unreadable]
-    entries, matched, hits = [], set(), 0
+    entries: list[Object] = []
+    counts: Counter[Session] = Counter()
+
+    def report(session: Session, count: int, lines: Iterable[str]) -> None:
+        if not args.json and not (args.list and session in counts):
+            progress.clear()
+            print(safe_line(session.id) if args.list else "\n".join(lines) + "\n")
+        counts[session] += count
+
     with Progress("Searching") as progress:
-        for found in _in_order(list(owners), grep(owners, search, 0 if args.list else limit, only), progress):
-            session = owners[found.file]
-            if found.error:
-                errors.append(f"{found.file}: {found.error}")
-            if args.json and (found.count or found.error):
-                entries.append(hits_json(session, found))
-            elif found.count and not (args.list and session in matched):
-                progress.clear()
-                print(safe_line(session.id) if args.list else "\n".join(hit_lines(session, found, colour)) + "\n")
-            if found.count:
-                matched.add(session)
-                hits += found.count
+        if args.said:
+            said = search_said(owners, search, progress)
+            errors += said.errors
+            for messages in by_log(said.found):
+                entries += [said_json(messages, 0 if args.list else limit)] if args.json else []
+                report(messages[0].origin.session, len(messages), said_lines(messages, limit, colour))
+        else:
+            for found in _in_order(list(owners), grep(owners, search, 0 if args.list else limit, only), progress):
+                session = owners[found.file]
+                if found.error:
+                    errors.append(f"{found.file}: {found.error}")
+                if args.json and (found.count or found.error):
+                    entries.append(hits_json(session, found))
+                if found.count:
+                    report(session, found.count, hit_lines(session, found, colour))
+    hits = counts.total()
     if args.json:
         summary = {"sessionsRoot": selection.label, "pattern": args.pattern, "searched": len(owners), "count": hits}
         print_json({**summary, "sessions": entries})
     elif not args.list:
         searched = plural(len(selection.sessions), "session")
-        outcome = f"{plural(hits, 'hit')} in {len(matched):,} of {searched}" if hits else f"no hits in {searched}"
+        outcome = f"{plural(hits, 'hit')} in {len(counts):,} of {searched}" if hits else f"no hits in {searched}"
         print(safe_line(f"{outcome} · {selection.label}"))
     for error in errors:
         complain(f"not fully searched: {error}")

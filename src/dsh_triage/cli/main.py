@@ -27,8 +27,12 @@ _JOBS = {
         "quarantine": "take a session or a file out of the store",
         "undo": "take back a repair, a move, an import or a quarantine",
     },
-    "Search and share": {
-        "grep": "search every session",
+    "Look back and share": {
+        "ls": "list the sessions, with their tokens, cost and state",
+        "live": "show which sessions run, wait for you, loop or have just failed",
+        "usage": "add up tokens and cost by day, project, model or session",
+        "files": "show which sessions changed a file, with the diffs",
+        "grep": "search every session, or only what was said",
         "export": "write a session out as Markdown or JSONL, redacted if you wish",
     },
     "Set up": {
@@ -39,8 +43,12 @@ _JOBS = {
 COMMANDS = {name: summary for commands in _JOBS.values() for name, summary in commands.items()}
 _MODULES = {"import": "importing"}
 _SYNONYMS = {
-    "check": ("list", "ls", "sessions", "status", "validate", "verify", "doctor"),
-    "diagnose": ("stats", "usage", "loops"),
+    "ls": ("list", "sessions", "history"),
+    "usage": ("stats", "cost", "tokens"),
+    "live": ("top", "ps", "watch", "running"),
+    "files": ("diff", "blame", "edits"),
+    "check": ("status", "validate", "verify", "doctor"),
+    "diagnose": ("loops",),
     "repair": ("fix", "mend", "recover"),
     "resume": ("continue",),
     "move": ("mv", "rename", "migrate"),

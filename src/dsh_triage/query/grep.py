@@ -6,19 +6,19 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from dsh_triage.analysis.workers import Pool, core_count
+from dsh_triage.analysis.workers import Pool
 from dsh_triage.conversation.parts import data_of, message_in
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.filters import Filter
+from dsh_triage.query.gathering import ask_each
 from dsh_triage.query.search import Excerpt, Search
 from dsh_triage.schema.values import as_string
 
 DEFAULT_LIMIT = 100
 _TITLE_CHARACTERS = 200
-_JOBS = 64
 
 
 class Hit(NamedTuple):
@@ -63,10 +63,6 @@ def grep_file(file: LogFile, search: Search, limit: int | None = DEFAULT_LIMIT, 
     return FileHits(file, title[:_TITLE_CHARACTERS] or None, count, tuple(hits), error)
 
 
-def _grep_files(files: list[LogFile], search: Search, limit: int | None, only: Filter | None) -> list[FileHits]:
-    return [grep_file(file, search, limit, only) for file in files]
-
-
 def grep(
     files: Iterable[LogFile],
     search: Search,
@@ -74,13 +70,5 @@ def grep(
     only: Filter | None = None,
     pool: Pool | None = None,
 ) -> Iterator[FileHits]:
-    """One answer for each file, as they become ready. Without a `pool`, it starts its own for several files."""
-    queue = list(files)
-    size = len(queue) // _JOBS + 1
-    jobs = [queue[at : at + size] for at in range(0, len(queue), size)]
-    work = partial(_grep_files, search=search, limit=limit, only=only)
-    if pool is None and len(jobs) > 1:
-        with Pool(min(core_count(), len(jobs))) as own_pool:
-            yield from chain.from_iterable(own_pool.each(work, jobs))
-    else:
-        yield from chain.from_iterable(pool.each(work, jobs) if pool else map(work, jobs))
+    """One answer for each file, as they become ready."""
+    return ask_each(partial(grep_file, search=search, limit=limit, only=only), files, pool)

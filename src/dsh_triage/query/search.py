@@ -31,6 +31,17 @@ class Excerpt(NamedTuple):
         return "".join(self)
 
 
+def excerpt_of(found: re.Match[str]) -> Excerpt:
+    text, (start, end) = found.string, found.span()
+    before = text[max(start - _BEFORE - 1, 0) : start].rpartition("\n")[2]
+    after = text[end : end + _AFTER + 1].partition("\n")[0]
+    return Excerpt(
+        safe_line("…" + before[1:] if len(before) > _BEFORE else before.lstrip()),
+        safe_line(text[start:end] if end - start <= _MATCH else text[start : start + _MATCH] + "…"),
+        safe_line(after[:-1] + "…" if len(after) > _AFTER else after.rstrip()),
+    )
+
+
 def searchable_text(row: Row) -> str:
     """Every value and then every key of a row, a line each. Arguments are decoded, and deltas joined."""
     if row.damage is not None:
@@ -116,16 +127,7 @@ class Search:
     def excerpt(self, row: Row) -> Excerpt | None:
         """The row's first match, within its line."""
         found = self._find(row)
-        if found is None:
-            return None
-        text, (start, end) = found.string, found.span()
-        before = text[max(start - _BEFORE - 1, 0) : start].rpartition("\n")[2]
-        after = text[end : end + _AFTER + 1].partition("\n")[0]
-        return Excerpt(
-            safe_line("…" + before[1:] if len(before) > _BEFORE else before.lstrip()),
-            safe_line(text[start:end] if end - start <= _MATCH else text[start : start + _MATCH] + "…"),
-            safe_line(after[:-1] + "…" if len(after) > _AFTER else after.rstrip()),
-        )
+        return None if found is None else excerpt_of(found)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """What to highlight in text that is being shown."""

@@ -1,6 +1,7 @@
 """Values from a log in a few plain words. The words are not yet safe to show."""
 
 import json
+import re
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 from dsh_triage.log.messages import text_of
 from dsh_triage.reports.styles import Style
 from dsh_triage.schema.values import Object, as_list, as_object, as_string
-from dsh_triage.text import plural
+from dsh_triage.text import plural, safe_line
 
 BRIEF = 400
 _FIELDS_SHOWN = 8
+_UUID = re.compile(r"(?:session-)?([0-9a-f]{8})-[0-9a-f-]{27}")
 _ENDINGS = {
     "completed": ("completed", Style.OK),
     "max-tokens": ("stopped at the output limit", Style.WARNING),
@@ -67,6 +69,15 @@ def moment(milliseconds: Any) -> str:
         return datetime.fromtimestamp(milliseconds / 1000).strftime("%Y-%m-%d %H:%M:%S")
     except (TypeError, ValueError, OverflowError, OSError):
         return ""
+
+
+def minute(milliseconds: int | None) -> str:
+    return moment(milliseconds or None)[:16]
+
+
+def short_id(session_id: str) -> str:
+    """Safe to show, and enough of an id to give to a command."""
+    return safe_line(match[1] if (match := _UUID.fullmatch(session_id)) else session_id, 80)
 
 
 def route(value: Any) -> str:

@@ -1,0 +1,98 @@
+"""Tables that fit a width, measured in a terminal's cells."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from textwrap import fill
+from typing import Any, Generic, TypeVar
+
+from rich.cells import cell_len, set_cell_size
+
+Item = TypeVar("Item")
+
+GAP = "  "
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+@dataclass(frozen=True, slots=True)
+class Column(Generic[Item]):
+    heading: str
+    text: Callable[[Item], str]
+    """One line, safe to show."""
+    order: Callable[[Item], Any] | None = None
+    """The key to sort by, if not the text."""
+    is_number: bool = False
+    least: int | None = None
+    """The cells that it may be cut down to."""
+    spare: int = 0
+    """Where there is no room, the columns with the highest are left out. One with 0 never is."""
+    tone: Callable[[Item], str] = lambda item: "plain"
+    is_path: bool = False
+    """A path is cut at its start."""
+
+    def fitted(self, text: str, cells: int) -> str:
+        if cell_len(text) > cells:
+            text = cut(text[::-1], cells)[::-1] if self.is_path else cut(text, cells)
+        padding = " " * (cells - cell_len(text))
+        return padding + text if self.is_number else text + padding
+
+
+def cut(text: str, width: int) -> str:
+    if cell_len(text) <= width:
+        return text
+    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+
+
+def natural_widths(columns: Sequence[Column[Item]], texts: Sequence[Sequence[str]]) -> list[int]:
+    headings = [column.heading for column in columns]
+    return [max(map(cell_len, set(cells))) for cells in zip(headings, *texts, strict=True)]
+
+
+def widths_within(
+    columns: Sequence[Column[Item]], natural: Sequence[int], width: int, keep: int | None = None
+) -> dict[int, int]:
+    """The cells for each column that is shown, by its position. `keep` is shown whatever else has to go."""
+    shown = {at: min(natural[at], column.least or natural[at]) for at, column in enumerate(columns)}
+
+    def room() -> int:
+        return width - sum(shown.values()) - len(GAP) * (len(shown) - 1)
+
+    for spare in sorted({column.spare for column in columns} - {0}, reverse=True):
+        if room() < 0:
+            shown = {at: cells for at, cells in shown.items() if columns[at].spare != spare or at == keep}
+    while room() < 0 and max(shown.values()) > 1:
+        shown[max(shown, key=shown.__getitem__)] -= 1
+    while room() > 0 and (short := [at for at in shown if shown[at] < natural[at]]):
+        shown[min(short, key=lambda at: shown[at] / (columns[at].least or 1))] += 1
+    return shown
+
+
+def table_lines(
+    columns: Sequence[Column[Item]], items: Sequence[Item], width: int | None, keep: int | None = None
+) -> tuple[list[str], list[str]]:
+    """The headings and a line for each item, and the headings that there was no room for."""
+    texts = [[column.text(item) for column in columns] for item in items]
+    natural = natural_widths(columns, texts)
+    widths = dict(enumerate(natural)) if width is None else widths_within(columns, natural, width, keep)
+    rows = [[column.heading for column in columns], *texts]
+    lines = [GAP.join([columns[at].fitted(row[at], cells) for at, cells in widths.items()]).rstrip() for row in rows]
+    return lines, [column.heading for at, column in enumerate(columns) if at not in widths]
+
+
+def wrapped(notes: list[str], width: int | None) -> list[str]:
+    return [fill(note, width, break_long_words=False, break_on_hyphens=False) if width else note for note in notes]
+
+
+def bar(amount: float, most: float, cells: int) -> str:
+    """Anything above nothing shows."""
+    if amount <= 0:
+        return ""
+    whole, part = divmod(max(1, round(8 * cells * amount / most)), 8)
+    return "█" * whole + _EIGHTHS[part].strip()
+
+
+def byte_size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 999.5 or unit == "GB":
+            break
+        count /= 1000
+    return f"{count:.1f} {unit}" if count < 9.95 and unit != "B" else f"{count:.0f} {unit}"

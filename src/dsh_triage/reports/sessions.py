@@ -1,0 +1,104 @@
+"""The table of sessions and the live view, as text and as JSON."""
+
+from collections.abc import Sequence
+
+from dsh_triage.analysis.state import Status
+from dsh_triage.query.badges import Badge
+from dsh_triage.query.live import Activity
+from dsh_triage.query.sessions import SORT_KEYS, SessionRow, folder_name
+from dsh_triage.query.spending import project_of
+from dsh_triage.reports.columns import Column, byte_size, table_lines, wrapped
+from dsh_triage.reports.phrases import compact, minute, short_id
+from dsh_triage.reports.usage import bill_json, money, unpriced_words
+from dsh_triage.schema.values import Object, known
+from dsh_triage.text import plural, safe_line, short_path
+
+
+def project_name(folder: str) -> str:
+    return safe_line(folder_name(folder), 30)
+
+
+def _title(status: Status) -> str:
+    facts = status.analysis.facts
+    return ("[sub] " if status.is_subagent else "") + safe_line(facts.task or facts.title or "(untitled)", 80)
+
+
+def _state(badge: Badge) -> str:
+    return f"{badge.glyph} {badge.word}"
+
+
+def session_columns(currency: str) -> dict[str, Column[SessionRow]]:
+    """By the names, and in the order, of `SORT_KEYS`."""
+    by = SORT_KEYS
+    return {
+        "id": Column("Id", lambda row: short_id(row.id), by["id"], least=8, tone=lambda row: "dim"),
+        "title": Column("Title", lambda row: _title(row.status), by["title"], least=18),
+        "project": Column("Project", lambda row: project_name(row.project), by["project"], least=8, spare=1),
+        "active": Column("Last active", lambda row: minute(row.last_active), by["active"]),
+        "turns": Column("Turns", lambda row: f"{row.turns:,}", by["turns"], True, spare=4),
+        "model": Column("Model", lambda row: safe_line(row.model, 40), by["model"], least=9, spare=6, is_path=True),
+        "tokens": Column("Tokens", lambda row: compact(row.own.usage.total), by["tokens"], True, spare=2),
+        "total": Column("+Subs", lambda row: compact(row.with_sub_agents.usage.total), by["total"], True, spare=5),
+        "cost": Column("Cost", lambda row: money(row.own, currency), by["cost"], True, spare=3),
+        "size": Column("Size", lambda row: byte_size(row.size), by["size"], True, spare=7),
+        "state": Column("State", lambda row: _state(row.badges[0]), by["state"], tone=lambda row: row.badges[0].tone),
+    }
+
+
+def sessions_text(root: str, rows: Sequence[SessionRow], currency: str, sort: str, width: int | None) -> str:
+    notes = [f"{plural(len(rows), 'session')} · {short_path(root)}"]
+    if not rows:
+        return notes[0]
+    columns = session_columns(currency)
+    lines, left_out = table_lines(list(columns.values()), rows, width, list(columns).index(sort))
+    if left_out:
+        notes.append(f"A wider window, or a pipe, also shows: {', '.join(left_out)}")
+    if "Cost" not in left_out and (unpriced := frozenset().union(*(row.own.unpriced for row in rows))):
+        notes.append(unpriced_words(unpriced))
+    return "\n".join([*lines, "", *wrapped(notes, width)])
+
+
+def _session_json(status: Status) -> Object:
+    facts = status.analysis.facts
+    return known(
+        sessionId=status.id,
+        title=facts.task or facts.title,
+        project=project_of(status.analysis) or None,
+        subagentOf=status.analysis.header.parent_session if status.analysis.header and status.is_subagent else None,
+        file=str(status.session.current),
+    )
+
+
+def sessions_json(root: str, rows: Sequence[SessionRow], currency: str) -> Object:
+    sessions = [
+        _session_json(row.status)
+        | known(lastActive=row.last_active or None, turns=row.turns, model=row.model or None, bytes=row.size)
+        | {"state": row.badges[0].name, "states": sorted(row.states)}
+        | {"usage": bill_json(row.own), "usageWithSubagents": bill_json(row.with_sub_agents)}
+        for row in rows
+    ]
+    return {"sessionsRoot": root, "currency": currency, "sessions": sessions}
+
+
+LIVE_COLUMNS: Sequence[Column[Activity]] = (
+    Column("State", lambda each: _state(each.badge), lambda each: each.urgency, tone=lambda each: each.badge.tone),
+    Column("Id", lambda each: short_id(each.status.id), least=8, tone=lambda each: "dim"),
+    Column("Title", lambda each: _title(each.status), least=16),
+    Column("Project", lambda each: project_name(project_of(each.status.analysis)), least=8, spare=2),
+    Column("Last active", lambda each: minute(each.time), lambda each: -each.time, spare=1),
+    Column("What", lambda each: safe_line(each.detail, 200), least=28),
+)
+ALL_QUIET = "No session is running, and none has just failed."
+
+
+def live_text(root: str, active: Sequence[Activity], width: int | None) -> str:
+    lines = [*table_lines(LIVE_COLUMNS, active, width)[0], ""] if active else [ALL_QUIET]
+    return "\n".join([*lines, short_path(root)])
+
+
+def live_json(root: str, active: Sequence[Activity], since: int) -> Object:
+    sessions = [
+        _session_json(each.status) | {"state": each.badge.name, "detail": each.detail, "lastActive": each.time}
+        for each in active
+    ]
+    return {"sessionsRoot": root, "since": since, "sessions": sessions}

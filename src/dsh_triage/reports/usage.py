@@ -1,0 +1,108 @@
+"""Tokens and their cost, as text and as JSON."""
+
+from collections.abc import Collection
+
+from dsh_triage.query.spending import Bill, Group, UsageReport
+from dsh_triage.reports.columns import Column, bar, table_lines, wrapped
+from dsh_triage.reports.phrases import compact, short_id
+from dsh_triage.schema.values import Object, known
+from dsh_triage.settings import settings_path
+from dsh_triage.text import plural, safe_line, short_path
+
+_BAR_CELLS = 15
+_MODELS_NAMED = 4
+
+
+def money(bill: Bill, currency: str) -> str:
+    """A `+` says that some of the tokens have no price."""
+    if bill.cost is None:
+        return "no price" if bill.unpriced else "-"
+    if 0 < bill.cost < 0.0001:
+        return f"<{currency}0.0001" + ("+" if bill.unpriced else "")
+    return f"{currency}{bill.cost:,.{4 if 0 < bill.cost < 1 else 2}f}" + ("+" if bill.unpriced else "")
+
+
+def unpriced_words(models: Collection[str]) -> str:
+    names = [safe_line(model, 60) for model in sorted(models)]
+    more = f" and {len(names) - _MODELS_NAMED} more" if len(names) > _MODELS_NAMED else ""
+    return f"No price for {', '.join(names[:_MODELS_NAMED])}{more}: add [prices] to {short_path(settings_path())}"
+
+
+def bill_json(bill: Bill) -> Object:
+    fresh, cache_read, cache_write, output = bill.usage
+    return {
+        "requests": bill.requests,
+        "inputTokens": fresh,
+        "cacheReadTokens": cache_read,
+        "cacheWriteTokens": cache_write,
+        "outputTokens": output,
+        "totalTokens": bill.usage.total,
+        "cost": None if bill.cost is None else round(bill.cost, 8),
+        "unpricedModels": sorted(bill.unpriced),
+    }
+
+
+def usage_json(root: str, report: UsageReport) -> Object:
+    groups = [
+        {**known(key=group.key, title=group.title or None), "sessions": len(group.sessions), **bill_json(group.bill)}
+        for group in report.groups
+    ]
+    return {
+        "sessionsRoot": root,
+        "by": report.by,
+        "currency": report.currency,
+        "total": {"sessions": report.sessions, **bill_json(report.total)},
+        "groups": groups,
+        "incomplete": [str(analysis.file) for analysis in report.incomplete],
+    }
+
+
+def usage_columns(report: UsageReport) -> list[Column[Group]]:
+    most = max((group.bill.usage.total for group in report.groups), default=0)
+
+    def tokens(heading: str, kind: str, spare: int = 0) -> Column[Group]:
+        def count(group: Group) -> int:
+            return int(getattr(group.bill.usage, kind))
+
+        return Column(heading, lambda group: compact(count(group)), lambda group: -count(group), True, spare=spare)
+
+    def share(group: Group) -> str:
+        return bar(group.bill.usage.total, most, _BAR_CELLS) if group.sessions else ""
+
+    columns: list[Column[Group]]
+    if report.by == "session":
+        columns = [
+            Column("Session", lambda group: short_id(group.key), least=12),
+            Column("Title", lambda group: safe_line(group.title, 60), least=18),
+        ]
+    else:
+        is_path = report.by == "project"
+        name = short_path if is_path else safe_line
+        columns = [Column(report.by.title(), lambda group: name(group.key[-200:]), least=18, is_path=is_path)]
+    columns += [
+        Column("Requests", lambda group: f"{group.bill.requests:,}", lambda group: -group.bill.requests, True, spare=2),
+        tokens("Input", "fresh", spare=1),
+        tokens("Cached", "cache_read", spare=1),
+        *([tokens("Written", "cache_write", spare=1)] if report.total.usage.cache_write else []),
+        tokens("Output", "output", spare=1),
+        tokens("Tokens", "total"),
+        Column("Cost", lambda group: money(group.bill, report.currency), lambda group: -(group.bill.cost or 0), True),
+        Column("", share, lambda group: -group.bill.usage.total, tone=lambda group: "active"),
+    ]
+    return columns
+
+
+def usage_notes(report: UsageReport) -> list[str]:
+    notes = [unpriced_words(report.total.unpriced)] if report.total.unpriced else []
+    if report.incomplete:
+        notes.append(f"{plural(len(report.incomplete), 'log')} could not be read in full; `check` says why.")
+    return [*notes, "DSH records no tokens for titles and web searches, so these are lower bounds."]
+
+
+def usage_text(root: str, report: UsageReport, width: int | None) -> str:
+    lines = []
+    if report.groups:
+        total = Group("Total", "", frozenset(), report.total)
+        lines = [*table_lines(usage_columns(report), [*report.groups, total], width)[0], ""]
+    summary = f"{plural(report.total.usage.total, 'token')} in {plural(report.sessions, 'session')}"
+    return "\n".join([*lines, *wrapped([f"{summary} · {short_path(root)}", *usage_notes(report)], width)])

@@ -1,0 +1,90 @@
+import shutil
+
+import pytest
+
+from dsh_triage.demo.tools import edit, shell
+from dsh_triage.query.edits import is_meant
+from tests.history.samples import begun, save
+
+
+def changes(run, *words):
+    files = run("files", "--json", *words).json["files"]
+    return [(each["path"], one["sessionId"], one["turn"], one["action"]) for each in files for one in each["changes"]]
+
+
+def worked(name="parent", cwd="/work/shop"):
+    log = begun(name, cwd)
+    with log.turn("Make a cart."):
+        log.use("write", {"file_path": "src/cart.py", "content": "a = 1\n"}, "<content>\nCreated file\n</content>")
+        log.use("edit", {"file_path": "src/cart.py", "old_string": "z", "new_string": "y"}, error="FS_EDIT_NOT_FOUND")
+        log.use("str_replace_editor", {"command": "view", "path": "src/cart.py"}, "a = 1")
+        shell(log, "Add a file", "touch other.py", "")
+    with log.turn("Change it."):
+        result = edit(log, "./src/cart.py", "1", "2") + 1
+        log.events[result]["data"]["meta"] = {
+            "diffs": [{"path": "src/cart.py", "oldText": "a = 1", "newText": "a = 2"}]
+        }
+        log.prune(result)
+    return log
+
+
+@pytest.mark.parametrize("version", [0, 3, 4])
+def test_the_edits_that_succeeded_are_shown_with_their_diffs(run, root, version):
+    save(root, worked(), version)
+    path = "/work/shop/src/cart.py"
+    assert changes(run) == [(path, "parent", 1, "created"), (path, "parent", 2, "edited")]
+    out = run("files", "cart.py").out
+    assert "turn 2 · edited · Parent\n    -a = 1\n    +a = 2\n" in out
+    assert "created · Parent\n    +a = 1\n" in out
+    assert "shell commands are not recorded" in out
+    assert "2 changes to 1 file" in run("files").out
+
+
+def test_a_fork_answers_only_for_its_own_edits_while_its_parent_is_there(run, root):
+    log = worked()
+    folder = save(root, log).parent
+    with (fork := log.fork("forked")).turn("More."):
+        edit(fork, "src/cart.py", "2", "3")
+    save(root, fork)
+    assert [each[1:3] for each in changes(run)] == [("parent", 1), ("parent", 2), ("forked", 3)]
+    assert [each[1:3] for each in changes(run, "forked")] == [("forked", 3)]
+    shutil.rmtree(folder)
+    assert "inherited turn 2" in run("files", "src").out
+
+
+def test_a_session_includes_its_sub_agents_and_may_be_named_with_a_path(run, root):
+    log = worked()
+    with (child := log.sub_agent("child", "Write docs")).turn("Write."):
+        child.add("working-directory/change", {"cwd": "/work/docs"})
+        child.use("str_replace_editor", {"command": "create", "path": "a.md", "file_text": "\x1b[2J"}, "Done")
+    file = save(root, log)
+    save(root, child)
+    save(root, worked("unrelated"))
+    assert changes(run, "parent", "*.md") == [("/work/docs/a.md", "child", 1, "created")]
+    assert len(changes(run, file)) == 3
+    assert "\x1b" not in run("files", "a.md").out
+    assert run("files", "session-none").status == 2
+
+
+def test_an_edit_made_from_code_counts(run, root):
+    log = begun("one", "C:\\Work")
+    with log.turn("Go."), log.step():
+        call = {"subCallId": "c:1", "name": "edit", "arguments": {"file_path": "a/b.py", "new_string": "x"}}
+        log.add("tool/ptc-dispatch-start", call)
+        log.add("tool/ptc-dispatch", {**call, "isError": False, "content": []})
+    save(root, log)
+    assert changes(run, "A/B.py") == [("C:\\Work\\a\\b.py", "one", 1, "edited")]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_found"),
+    [("cart.py", True), ("art.py", False), ("src/", True), ("/work/shop", True), ("/shop", False), ("c*.py", True)],
+)
+def test_a_path_matches_by_whole_names(wanted, is_found):
+    assert is_meant("/work/shop/src/cart.py", wanted) is is_found
+
+
+def test_the_edits_that_dsh_records(cli, corpus):
+    found = changes(lambda *words: cli(*words, "--sessions-root", corpus / "recorded" / "sessions"), "cart.py")
+    assert {"v3-edit-test", "v4-edit-test"} <= {each[1] for each in found}
+    assert {each[0] for each in found} == {"/home/dev/shop/cart.py"}

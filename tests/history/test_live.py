@@ -1,0 +1,51 @@
+from dsh_triage.demo import running
+from dsh_triage.demo.tools import shell
+from dsh_triage.system.locks import hold_lock
+from tests.history.samples import begun, save, talk
+
+
+def states(run, *words):
+    return [(each["state"], each["detail"]) for each in run("live", "--json", *words).json["sessions"]]
+
+
+def while_running(run, root, log):
+    with hold_lock(save(root, log).parent):
+        return states(run)
+
+
+def test_those_that_need_the_user_come_first(run, root):
+    with running.running_sessions(root):
+        assert [state for state, _ in states(run)] == ["waiting", "looping", "running"]
+        result = run("live")
+        assert (result.status, "for approval of bash: Uses the network" in result.out) == (1, True)
+        assert [each["title"] for each in run("ls", "--state", "waiting", "--json").json["sessions"]] == [
+            "Deploy to staging"
+        ]
+    assert {state for state, _ in states(run)} == {"interrupted"}
+
+
+def test_a_decision_ends_the_wait_and_a_question_is_one(run, root):
+    running.ask_to_deploy(log := begun("one"))
+    log.add("approval/decided", {"id": "a1", "outcome": "allowed-once"})
+    assert while_running(run, root, log) == [("running", "bash")]
+    log.start_call(log.new_call("ask_user_question", {}))
+    assert while_running(run, root, log) == [("waiting", "for an answer")]
+
+
+def test_a_loop_that_the_agent_has_left_is_not_one_now(run, root):
+    running.knock_on_the_database(log := begun("one"))
+    log.end_step()
+    for number in range(4):
+        shell(log, "Go on", f"make part{number}", f"made {number}")
+    assert while_running(run, root, log) == [("running", "a request to the model")]
+
+
+def test_a_failure_shows_while_it_is_recent(run, root):
+    log = talk(begun("one"))
+    log.start_turn("Again.")
+    log.end_turn("error", error={"code": "AUTH", "message": "The key is wrong"})
+    save(root, log)
+    save(root, talk(begun("two")))
+    assert states(run, "--since", "2026-05-01") == [("failed", "The key is wrong")]
+    result = run("live", "--since", "2026-05-02")
+    assert (result.status, "No session is running" in result.out) == (0, True)
