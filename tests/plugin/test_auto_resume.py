@@ -3,15 +3,19 @@
 import json
 import re
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from dsh_triage.plugin.install import install
+from dsh_triage.plugin.partial import read_partial_reply
 from tests.harness.logs import LogBuilder, snapshot
 from tests.harness.model import Reply, bash, call, user_texts
 from tests.harness.recorder import Recorder
 from tests.harness.runtime import kill_dsh, start_dsh, wait_until
 from tests.resume.crashes import CHILD_PROMPT, HALF_DONE, Scene, delegate
+
+pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 
 PRESETS = """
 export const inject = ['agentPresets']
@@ -19,6 +23,20 @@ export function apply(ctx) {
   ctx.agentPresets.register({ id: 'plain', plugins: [] })
   const persona = { id: 'persona', name: '@deepseek-ai/dsh-persona', config: { prefix: 'You write verse.' } }
   ctx.agentPresets.register({ id: 'poet', plugins: [persona] })
+}
+"""
+# This profile does not watch its patch file, so a tool does what a change of config would.
+RELOADER = """
+export const inject = ['loader', 'tools']
+export function apply(ctx) {
+  ctx.tools.register({
+    name: 'reload', description: 'x', parameters: { type: 'object' },
+    output: { schema: { type: 'object' }, render: () => [{ type: 'text', text: 'done' }] },
+    async execute() {
+      await [...ctx.loader.entries()].find(({ options }) => options.id === 'dsh-triage').fiber.restart()
+      return {}
+    },
+  })
 }
 """
 
@@ -174,6 +192,42 @@ def test_a_session_that_keeps_crashing_dsh_is_given_up_on_and_no_other(home, mod
         home.wait_for_rest()
     assert re.findall(r"giving up on (\w+)", home.log()) == ["poison"]
     assert [home.log().count(f"restored {name}") for name in ("poison", "innocent")] == [3, 3]
+
+
+def test_the_state_that_release_0_1_0_left_is_restored(home, model):
+    stored = Path(__file__).with_name("stored") / "resume-state-1.json"
+    home.state_file.write_bytes(stored.read_bytes())
+    (_,), (child_id,) = home.recorded()
+    parent = LogBuilder("parent", cwd=str(home.workspace))
+    parent.start_turn("Delegate.")
+    parent.start_step()
+    child = parent.sub_agent(child_id, "Index")
+    child.events[0]["data"] |= {"agentProvider": "deepseek-official", "agentModel": "deepseek-v4-flash"}
+    child.start_turn("Index.")
+    child.start_step()
+    for log in (parent, child):
+        log.write(home.home / "sessions")
+    with home.started(model):
+        home.wait_for_rest()
+    assert re.findall(r"restored (\S+)", home.log()) == ["parent", child_id]
+    assert home.endings(child_id) == ["interrupted", "completed"]
+
+
+def test_a_restored_turn_outlives_a_change_of_config(home, model, tmp_path):
+    home.cut_off("restored")
+    home.record(["restored"])
+    model.queue(Reply("Going on", ending="stall"))
+    reloader = tmp_path / "reloader.mjs"
+    reloader.write_text(RELOADER)
+    with home.started(model, [{"insert": [{"id": "reloader", "name": str(reloader)}]}]) as dsh:
+        wait_until(lambda: read_partial_reply(home.home, "restored"), "the reply to begin")
+        model.queue(call("reload"), when="Reload.")
+        events = dsh.run("Reload.", session_id="operator").events
+        assert not next(e for e in events if e["type"] == "tool/result")["data"]["message"].get("isError")
+        model.release()
+        home.wait_for_rest()
+    assert home.endings("restored") == ["interrupted", "completed"]
+    assert home.log().count("restored restored") == 1
 
 
 def test_a_damaged_file_is_reported_and_kept(home, model):

@@ -1,11 +1,21 @@
+import json
 import sys
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 import yaml
 
+from dsh_triage.blockers import surroundings
+from dsh_triage.blockers.request import kinds
+from dsh_triage.plugin import PLUGIN_SCRIPT
+from dsh_triage.plugin.install import install, uninstall
+from dsh_triage.plugin.partial import partial_path, read_partial_reply
+from dsh_triage.rules.catalogue import RULES
 from tests.harness.logs import snapshot
 from tests.harness.recorder import Recorder
 
+STORED = Path(__file__).with_name("stored")
 MINE = """\
 # My settings 设置
 - id: llm-deepseek   # keep this
@@ -80,6 +90,8 @@ def test_installing_twice_and_uninstalling_keeps_what_was_there(plugin, patch, t
         "- id: tool-fs\r",
     ],
 )
+@pytest.mark.dsh
+@pytest.mark.slow
 def test_dsh_loads_the_plugin_from_a_file_in_any_style(plugin, patch, tmp_path, text):
     patch.write_bytes(text.encode())
     assert plugin("install").status == 0
@@ -127,7 +139,7 @@ def test_a_row_that_lost_its_keys_gets_them_back(plugin, patch, config):
     plugin("install", "--auto-resume")
     (row,) = entries(patch)[0]["insert"]
     assert (row["name"], row["config"]["python"], row["config"]["enabled"]) == (
-        "./dsh-triage.mjs",
+        "./dsh-triage/dsh-triage.mjs",
         sys.executable,
         True,
     )
@@ -154,3 +166,70 @@ def test_a_plugin_with_the_same_job_is_pointed_out(plugin, patch):
     assert "also mentions dsh-resume" in plugin("install").out
     patch.write_text("# - insert: [{id: resume, name: dsh-resume}]\n[]\n")
     assert "also mentions" not in plugin("install").out
+
+
+def test_the_single_script_of_release_0_1_0_is_upgraded(plugin, patch):
+    patch.write_bytes((STORED / "single-script.patch.yml").read_bytes())
+    patch.with_name("dsh-triage.mjs").touch()
+    assert plugin("install", "--guard", "ask").status == 0
+    ((row,),) = (entry["insert"] for entry in entries(patch))
+    assert row["config"] == {"python": sys.executable, "enabled": True, "restoreDelayMs": 2000, "guard": "ask"}
+    assert (patch.parent / row["name"]).is_file()
+    assert sorted(path.name for path in patch.parent.iterdir()) == ["cordis.patch.yml", "dsh-triage"]
+
+
+def test_an_option_goes_into_the_config_that_counts(plugin, patch):
+    plugin("install", "--profile", "sdk")
+    with patch.open("a") as stream:
+        stream.write("- {id: dsh-triage, config: {enabled: true}}\n- {id: dsh-triage, disabled: false}\n- id: z\n")
+    plugin("install", "--guard", "nudge")
+    assert entries(patch)[1]["config"] == {"enabled": True, "guard": "nudge", "python": sys.executable}
+    plugin("uninstall")
+    assert entries(patch) == [{"id": "z"}]
+
+
+def test_the_last_uninstall_leaves_nothing_but_a_reply_that_no_log_has(plugin, tmp_path):
+    for profile in ("web", "sdk"):
+        install(str(tmp_path), profile, auto_resume=True)
+    reply = partial_path(tmp_path, "cut")
+    reply.parent.mkdir(parents=True)
+    reply.write_bytes((STORED / "partial-reply-1.jsonl").read_bytes() + b'{"index":1,"ty')
+    for name in ("resume-state.json", "resume-state.log", "triage/resume-attempts.json"):
+        (tmp_path / name).touch()
+    uninstall(str(tmp_path), "web")
+    assert (tmp_path / "resume-state.json").exists()
+    assert "holds replies" in plugin("uninstall").out
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [reply]
+    assert read_partial_reply(tmp_path, "cut").text == "The moon pulls the sea, and"
+    reply.unlink()
+    plugin("install")
+    plugin("uninstall")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_path_gives_a_whole_package_that_knows_its_python(plugin):
+    folder = Path(plugin("path").out.strip())
+    manifest = json.loads((folder / "package.json").read_bytes())
+    assert manifest["version"] == version("dsh-triage")
+    for named in (*manifest["exports"].values(), manifest["dsh"]["bundle"]["patch"]):
+        assert list(folder.glob(named)), named
+    assert json.loads((folder / "installed.json").read_bytes())["python"] == sys.executable
+    (folder / "host/outdated.mjs").touch()
+    assert plugin("path", "--json").json == {"path": str(folder)}
+    assert not (folder / "host/outdated.mjs").exists()
+
+
+def test_a_folder_of_the_same_name_is_left_alone(plugin, patch, tmp_path):
+    patch.write_text("[]")
+    (patch.parent / "dsh-triage").mkdir()
+    (patch.parent / "dsh-triage/notes.md").touch()
+    before = snapshot(tmp_path)
+    assert "in the way" in plugin("install").err
+    assert plugin("uninstall", "--json").json["changed"] is False
+    assert snapshot(tmp_path) == before
+
+
+def test_each_cause_in_chinese_is_a_rule_or_a_blocker():
+    words = json.loads((PLUGIN_SCRIPT.parent / "locale/zh.json").read_bytes())["words"]
+    translated = {key.removeprefix("cause.") for key in words if key.startswith("cause.")}
+    assert translated and translated <= {*RULES, *(kind.id for kind in (*kinds.KINDS, *surroundings.KINDS))}

@@ -5,13 +5,16 @@ import os
 from pathlib import Path
 
 import pytest
-import yaml
 
-from dsh_triage.plugin.install import install, overlay
+from dsh_triage.plugin.install import install
 from tests.harness.logs import LogBuilder, read_rows
 from tests.harness.model import Reply, call, user_texts
 from tests.harness.recorder import Recorder
 from tests.harness.runtime import wait_until
+from tests.harness.systems import needs_linux
+from tests.plugin.support import configured, warnings_of
+
+pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 
 REPEAT = call("grep", pattern="round", path=".")
 # The SDK has no way to type a command or to press Stop, so a tool does both to another session.
@@ -33,12 +36,6 @@ export function apply(ctx) {
 def keyboard(folder):
     (folder / "keyboard.mjs").write_text(KEYBOARD)
     return {"insert": [{"id": "keyboard", "name": str(folder / "keyboard.mjs")}]}
-
-
-def configured(**config):
-    (entry,) = yaml.safe_load(overlay())
-    entry["insert"][0]["config"] |= config
-    return entry
 
 
 @pytest.fixture(scope="module")
@@ -109,6 +106,17 @@ def test_continue_submits_nothing(dsh):
     assert read_rows(dsh.folder("halted"))[-1]["data"]["reason"] == {"kind": "completed"}
     failed, continued = (texts for texts in map(user_texts, dsh.model.requests) if "Begin." in texts)
     assert continued == failed
+    assert json.loads(answer(dsh, "hands", press)[0]) == {"kind": "error", "text": "There is nothing to continue."}
+
+
+def test_a_service_that_dsh_lacks_turns_off_only_its_own_feature(tmp_path):
+    patch = [{"id": "commands", "disabled": True}, configured(guard="shout")]
+    with Recorder(tmp_path / "home", tmp_path / "work", patch=patch) as dsh:
+        assert answer(dsh, "s", call("session_doctor"))[0].startswith("session root")
+        assert sorted(warnings_of(dsh)) == [
+            "[dsh-triage] turned off /continue: this DSH has no commands",
+            "[dsh-triage] turned off the guard: `guard` must be nudge, ask or off",
+        ]
 
 
 def test_thresholds_come_from_the_config(tmp_path):
@@ -118,6 +126,7 @@ def test_thresholds_come_from_the_config(tmp_path):
         assert "retry-storm" in answer(dsh, "t", *[REPEAT] * 5, call("loop_doctor_diagnose"))[0]
 
 
+@needs_linux("a script stands in for Python, and /proc shows it")
 def test_cancelling_stops_the_child_process(tmp_path):
     slow, pid_file = tmp_path / "slow", tmp_path / "pid"
     slow.write_text(f"#!/bin/sh\necho $$ > {pid_file}\nexec sleep 120\n")

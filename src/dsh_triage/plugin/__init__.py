@@ -1,6 +1,6 @@
-"""The JavaScript plugin that DSH loads, and its installer."""
+"""The JavaScript package that DSH loads, and its installer."""
 
 from pathlib import Path
 
 PLUGIN_SCRIPT = Path(__file__).resolve().with_name("dsh-triage.mjs")
-"""The part that runs inside DSH."""
+"""The entry of the part that runs inside DSH."""

@@ -1,20 +1,25 @@
 """Adds the plugin to a DSH profile, and takes it out."""
 
 import json
-import os
-import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
 from dsh_triage.plugin import PLUGIN_SCRIPT, patch_file
+from dsh_triage.plugin.package import has_made_patch, place_package, remove_package, write_if_changed
+from dsh_triage.plugin.partial import partial_folder
+from dsh_triage.schema.values import Object, as_object
 
-ROW_ID = "dsh-triage"
+NAME = "dsh-triage"
+"""Of the package, of its row and of its folder in a profile."""
+GUARDS = ("off", "nudge", "ask")
 _PATCH_FILE = "cordis.patch.yml"
-_DEFAULT_PYTHON = "const DEFAULT_PYTHON = "
 _SHIPPED_PROFILES = ("web", "headless", "acp", "sdk", "sdk-minimal")
 _REPLACED_PLUGINS = ("dsh-resume", "dsh-session-doctor", "loop-doctor")
+_STATE_FILES = ("resume-state.json*", "resume-state.log", "triage/resume-attempts.json*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,57 +29,129 @@ class Installation:
     changed: bool
     rivals: tuple[str, ...] = ()
     """Other plugins of the profile that do the same jobs under the same names."""
+    is_bundle: bool = False
+    """Whether `dsh plugin add` has put the package in this profile. Only `dsh plugin remove` takes that out."""
 
 
-def overlay(*, auto_resume: bool = False, as_json: bool = False) -> str:
+def overlay(*, auto_resume: bool = False, guard: str | None = None, as_json: bool = False) -> str:
     """A patch for `dsh --patch` that loads the plugin from this package."""
-    row = _row(str(PLUGIN_SCRIPT), auto_resume)
-    return json.dumps([{"insert": [row]}]) + "\n" if as_json else patch_file.entry_text(row)
+    entry = _insert(str(PLUGIN_SCRIPT), _chosen(auto_resume, guard))
+    return json.dumps([entry]) + "\n" if as_json else patch_file.entry_text(entry)
 
 
-def install(home: Path, profile: str | None = None, *, auto_resume: bool | None = None) -> Installation:
-    """A second run updates the script and the path to Python. It keeps the config, but for `auto_resume` if given."""
+def bundle_folder(home: str | Path) -> Path:
+    """Makes or renews the copy that `dsh plugin add` links to."""
+    folder = _bundle_in(Path(home)).absolute()
+    place_package(folder)
+    return folder
+
+
+def install(
+    home: str | Path, profile: str | None = None, *, auto_resume: bool | None = None, guard: str | None = None
+) -> Installation:
+    """A second run renews the package and the path to Python. It keeps the config, but for the options given."""
+    home = Path(home)
+    directory = _profile_directory(home, profile)
+    patch, is_bundle, chosen = directory / _PATCH_FILE, _has_bundle(directory), _chosen(auto_resume, guard)
+    before = _read(patch)
+    with _naming(patch):
+        # With a row of our own as well, the profile keeps that: it is the later of the two, and the one that DSH runs.
+        has_own_row = not is_bundle or patch_file.has_row(before, NAME)
+        after = _with_own_row(before, chosen) if has_own_row else _with_override(before, chosen)
+    changes = [
+        is_bundle and place_package(_bundle_in(home)),
+        has_own_row and place_package(directory / NAME, made_patch=not patch.exists()),
+        after != before and write_if_changed(patch, after.encode()),
+        _remove_single_script(directory),
+    ]
+    packages = _read(directory / "package.json")
+    rivals = tuple(name for name in _REPLACED_PLUGINS if name in packages or patch_file.mentions(before, name))
+    return Installation(directory.name, patch, any(changes), rivals, is_bundle)
+
+
+def uninstall(home: str | Path, profile: str | None = None) -> Installation:
+    """With the last profile, the plugin's files in the home go too. Replies that no log has yet are kept."""
+    home = Path(home)
     directory = _profile_directory(home, profile)
     patch = directory / _PATCH_FILE
     before = _read(patch)
-    # A copy, so that DSH still starts after this package has moved or gone.
-    row = _row(f"./{PLUGIN_SCRIPT.name}", bool(auto_resume))
+    with _naming(patch):
+        after = patch_file.without_row(before, NAME)
+    if after != before:
+        write_if_changed(patch, after.encode())
+    if after.strip() == "[]" and has_made_patch(directory / NAME):
+        patch.unlink()
+    changes = [after != before, remove_package(directory / NAME), _remove_single_script(directory)]
+    profiles = [path for path in home.glob("profiles/*") if path.is_dir()]
+    if not any(map(_has_bundle, profiles)):
+        changes.append(remove_package(_bundle_in(home)))
+    if any(changes):
+        if not any(map(_uses_state_files, profiles)):
+            for path in [path for pattern in _STATE_FILES for path in home.glob(pattern)]:
+                path.unlink()
+        for folder in (partial_folder(home), home / "triage", directory, directory.parent):
+            with suppress(OSError):
+                folder.rmdir()
+    return Installation(directory.name, patch, any(changes), is_bundle=_has_bundle(directory))
+
+
+def _chosen(auto_resume: bool | None, guard: str | None) -> Object:
+    if guard not in (None, *GUARDS):
+        raise TriageError(f"the guard must be one of {', '.join(GUARDS)}, not {guard!r}")
+    return {key: value for key, value in (("enabled", auto_resume), ("guard", guard)) if value is not None}
+
+
+def _insert(script: str, chosen: Object) -> Object:
+    config = {"python": sys.executable, "enabled": False, "restoreDelayMs": 2000, **chosen}
+    return {"insert": [{"id": NAME, "name": script, "config": config}]}
+
+
+def _with_own_row(text: str, chosen: Object) -> str:
+    script = f"./{NAME}/{PLUGIN_SCRIPT.name}"
+    if not patch_file.has_row(text, NAME):
+        text = patch_file.with_entry(text, _insert(script, chosen))
+    if not patch_file.has_row(text, NAME):
+        raise TriageError("its layout is unusual")
+    text = patch_file.with_name(text, NAME, script)
+    return _with_config(text, {"python": sys.executable, **chosen})
+
+
+def _with_override(text: str, chosen: Object) -> str:
+    if chosen and not patch_file.has_config(text, NAME):
+        return patch_file.with_entry(text, {"id": NAME, "config": chosen})
+    return _with_config(text, chosen)
+
+
+def _with_config(text: str, config: Object) -> str:
+    for key, value in config.items():
+        text = patch_file.with_config(text, NAME, key, value)
+    return text
+
+
+def _remove_single_script(directory: Path) -> bool:
+    """Release 0.1.0 installed the plugin as this one file."""
+    script = directory / PLUGIN_SCRIPT.name
+    if exists := script.exists():
+        script.unlink()
+    return exists
+
+
+def _bundle_in(home: Path) -> Path:
+    return home / "triage" / "plugin"
+
+
+def _has_bundle(directory: Path) -> bool:
     try:
-        if patch_file.has_row(before, ROW_ID):
-            after = patch_file.with_value(before, ROW_ID, ("name",), row["name"])
-            after = patch_file.with_value(after, ROW_ID, ("config", "python"), sys.executable)
-            if auto_resume is not None:
-                after = patch_file.with_value(after, ROW_ID, ("config", "enabled"), auto_resume)
-        else:
-            after = patch_file.with_row(before, row)
-        if not patch_file.has_row(after, ROW_ID):
-            raise TriageError("its layout is unusual")
-    except TriageError as error:
-        raise TriageError(f"{patch} was left alone: {error}") from None
-    directory.mkdir(parents=True, exist_ok=True)
-    # A later patch entry for the row replaces its whole config, `python` included.
-    script = _read(PLUGIN_SCRIPT).replace(f"{_DEFAULT_PYTHON}undefined", _DEFAULT_PYTHON + json.dumps(sys.executable))
-    packages = _read(directory / "package.json")
-    changes = [_write(directory / PLUGIN_SCRIPT.name, script), _write(patch, after)]
-    rivals = tuple(name for name in _REPLACED_PLUGINS if name in packages or patch_file.mentions(before, name))
-    return Installation(directory.name, patch, any(changes), rivals)
+        return NAME in as_object(as_object(json.loads((directory / "package.json").read_bytes())).get("dependencies"))
+    except (FileNotFoundError, ValueError):
+        return False
 
 
-def uninstall(home: Path, profile: str | None = None) -> Installation:
-    directory = _profile_directory(home, profile)
-    patch = directory / _PATCH_FILE
-    try:
-        after = patch_file.without_row(_read(patch), ROW_ID)
-    except TriageError as error:
-        raise TriageError(f"{patch} was left alone: {error}") from None
-    changed = _write(patch, after)
-    (directory / PLUGIN_SCRIPT.name).unlink(missing_ok=True)
-    return Installation(directory.name, patch, changed)
-
-
-def _row(script: str, auto_resume: bool) -> patch_file.Row:
-    config = {"python": sys.executable, "enabled": auto_resume, "restoreDelayMs": 2000}
-    return {"id": ROW_ID, "name": script, "config": config}
+def _uses_state_files(directory: Path) -> bool:
+    """dsh-resume keeps the same ones."""
+    files = [path for name in (_PATCH_FILE, "package.json") if (path := directory / name).is_file()]
+    is_ours = (directory / NAME).exists() or (directory / PLUGIN_SCRIPT.name).exists() or _has_bundle(directory)
+    return is_ours or any(b"dsh-resume" in path.read_bytes() for path in files)
 
 
 def _profile_directory(home: Path, profile: str | None) -> Path:
@@ -89,6 +166,14 @@ def _profile_directory(home: Path, profile: str | None) -> Path:
     return home / "profiles" / name
 
 
+@contextmanager
+def _naming(patch: Path) -> Iterator[None]:
+    try:
+        yield
+    except TriageError as error:
+        raise TriageError(f"{patch} was left alone: {error}") from None
+
+
 def _read(path: Path) -> str:
     try:
         return path.read_bytes().decode()
@@ -96,20 +181,3 @@ def _read(path: Path) -> str:
         return ""
     except UnicodeDecodeError:
         raise TriageError(f"{path} was left alone: it is not UTF-8") from None
-
-
-def _write(path: Path, text: str) -> bool:
-    """In one step, since a running DSH reloads the file. Says whether it changed."""
-    if _read(path) == text:
-        return False
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        draft.touch()
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.write_bytes(text.encode())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-    return True

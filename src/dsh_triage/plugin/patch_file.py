@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import yaml
@@ -15,8 +15,8 @@ _DASH = re.compile(r"(?<![^\r\n\ufeff]) *-(?!--)")
 _LINE_END = re.compile(r"\r\n?|\n")
 _COMMA = re.compile(r"((?:\s|#.*)*+),")
 
-Row = Mapping[str, Any]
-"""A plugin's `id`, `name` and `config`."""
+Entry = Mapping[str, Any]
+"""An `insert` of rows, or an override: the `id` of a row and the keys to replace in it."""
 
 # DSH reads YAML 1.2, where these are ordinary. Each stand-in is one character, so places in the text stay true.
 _UNREADABLE = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]|(?<=[^\s\[{,])\?")
@@ -31,13 +31,17 @@ class _Loader(yaml.SafeLoader):
         return ScalarNode(_ALIAS, f"*{alias.anchor}", alias.start_mark, alias.end_mark)
 
 
-def entry_text(row: Row) -> str:
-    """The patch entry that inserts `row`."""
-    return yaml.safe_dump([{"insert": [row]}], sort_keys=False, allow_unicode=True, width=2**16)
+def entry_text(entry: Entry) -> str:
+    return yaml.safe_dump([entry], sort_keys=False, allow_unicode=True, width=2**16)
 
 
 def has_row(text: str, row_id: str) -> bool:
-    return _find(text, row_id) is not None
+    """Whether the text inserts it."""
+    return any(row is not entry for entry, row in _places(text, row_id))
+
+
+def has_config(text: str, row_id: str) -> bool:
+    return bool(_configured(text, row_id))
 
 
 def mentions(text: str, word: str) -> bool:
@@ -46,20 +50,20 @@ def mentions(text: str, word: str) -> bool:
     return any(isinstance(token, yaml.ScalarToken) and word in token.value for token in tokens)
 
 
-def with_row(text: str, row: Row) -> str:
-    """Add the row at the end of the list."""
+def with_entry(text: str, entry: Entry) -> str:
+    """Add it at the end of the list."""
     entries = _entries(text)
     newline = "\r\n" if "\r\n" in text else "\n"
     if entries is not None and entries.flow_style and entries.value:
         at = entries.value[-1].end_mark.index
-        return f"{text[:at]}, {_scalar({'insert': [row]})}{text[at:]}"
+        return f"{text[:at]}, {_scalar(entry)}{text[at:]}"
     start = end = len(text)
     indent = ""
     if entries is not None and entries.flow_style:
         start, end = entries.start_mark.index, entries.end_mark.index
         if "#" in text[start:end] or text[end:].partition("\n")[0].strip():
             # The brackets stay, so that the comments in and after them do.
-            return f"{text[: start + 1]}{_scalar({'insert': [row]})}{text[start + 1 :]}"
+            return f"{text[: start + 1]}{_scalar(entry)}{text[start + 1 :]}"
     elif entries is not None:
         start = end = entries.end_mark.index
         indent = " " * entries.start_mark.column
@@ -67,19 +71,26 @@ def with_row(text: str, row: Row) -> str:
         start = end = document_end.start()
     before = text[:start].rstrip(" \t")
     opening = "" if before.lstrip("\ufeff")[-1:] in ("", "\n", "\r") else newline
-    entry = "".join(indent + line + newline for line in entry_text(row).split("\n")[:-1])
-    return before + opening + entry + text[end:].removeprefix(newline)
+    lines = "".join(indent + line + newline for line in entry_text(entry).split("\n")[:-1])
+    return before + opening + lines + text[end:].removeprefix(newline)
 
 
-def with_value(text: str, row_id: str, path: tuple[str, ...], value: Any) -> str:
-    """Set one key, perhaps nested, of a row that is there."""
-    found = _find(text, row_id)
-    assert found is not None
-    holder: Node = found[1]
+def with_name(text: str, row_id: str, name: str) -> str:
+    """For a row that the text inserts."""
+    row = next(row for entry, row in _places(text, row_id) if row is not entry)
+    return _with_value(text, row, ("name",), name)
+
+
+def with_config(text: str, row_id: str, key: str, value: Any) -> str:
+    """Set it in the config that counts: an override replaces the whole of an earlier one."""
+    return _with_value(text, _configured(text, row_id)[-1], ("config", key), value)
+
+
+def _with_value(text: str, holder: Node, path: tuple[str, ...], value: Any) -> str:
     while path and (inner := _child(holder, path[0])) is not None:
         holder, path = inner, path[1:]
     if path and holder.tag == _ALIAS:
-        raise TriageError(f"the config of {row_id} is an alias; write it out in its row")
+        raise TriageError("the plugin's config is an alias; write it out in its row")
     for key in reversed(path):
         value = {key: value}
     start = holder.start_mark.index
@@ -93,12 +104,12 @@ def with_value(text: str, row_id: str, path: tuple[str, ...], value: Any) -> str
 
 
 def without_row(text: str, row_id: str) -> str:
-    """Take the row out, with its entry unless other rows share that."""
-    while found := _find(text, row_id):
+    """Take the row and its overrides out, and its entry unless other rows share that."""
+    while found := next(_places(text, row_id), None):
         entry, row = found
         entries, rows = _entries(text), _child(entry, "insert")
-        assert entries is not None and isinstance(rows, SequenceNode)
-        holder, item = (rows, row) if len(rows.value) > 1 else (entries, entry)
+        assert entries is not None
+        holder, item = (rows, row) if isinstance(rows, SequenceNode) and len(rows.value) > 1 else (entries, entry)
         start, end, kept = _span(text, holder, item)
         # DSH refuses a file with no list in it.
         empty = "[]" + ("\r\n" if "\r\n" in text else "\n") if len(holder.value) == 1 and not holder.flow_style else ""
@@ -154,12 +165,15 @@ def _child(node: Node, key: str) -> Node | None:
     return next((value for name, value in pairs if name.value == key), None)
 
 
-def _find(text: str, row_id: str) -> tuple[Node, Node] | None:
-    """The entry that inserts the row, and the row."""
+def _places(text: str, row_id: str) -> Iterator[tuple[Node, Node]]:
+    """Each entry that inserts or overrides the row, and the row. An override is its own row."""
     entries = _entries(text)
     for entry in entries.value if entries else ():
         rows = _child(entry, "insert")
-        for row in rows.value if isinstance(rows, SequenceNode) else ():
+        for row in rows.value if isinstance(rows, SequenceNode) else (entry,):
             if (name := _child(row, "id")) is not None and name.value == row_id:
-                return entry, row
-    return None
+                yield entry, row
+
+
+def _configured(text: str, row_id: str) -> list[Node]:
+    return [row for entry, row in _places(text, row_id) if row is not entry or _child(row, "config") is not None]

@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-triage
+      name: dsh-triage
