@@ -10,7 +10,7 @@ from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.reports.interrupted import state_words
 from dsh_triage.store.listing import session_in
 from dsh_triage.store.targets import select
-from dsh_triage.system.locks import Writers, hold_lock
+from dsh_triage.system.locks import Lock, Writers, hold_locks
 from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
 from tests.harness.model import bash
 from tests.harness.recorder import Recorder
@@ -166,11 +166,10 @@ def test_a_v0_log_is_running_only_while_a_process_writes_to_it(root):
     assert states_in(root.parent) == {"cut": State.CRASHED}
 
 
-def test_where_locks_cannot_be_seen_it_says_so(root, tmp_path):
-    folder = cut_off_log().write(root).parent
-    (folder / "session.lock").touch()
-    session = session_in(folder)
-    (status,) = statuses({session: analyse(session.current)}, Writers(tmp_path / "no-proc")).values()
+def test_where_locks_cannot_be_seen_it_says_so(root, monkeypatch):
+    monkeypatch.setattr(Writers, "lock", lambda *_: Lock.UNKNOWN)
+    session = session_in(cut_off_log().write(root).parent)
+    (status,) = statuses({session: analyse(session.current)}).values()
     assert "or still running" in state_words(status)
 
 
@@ -186,9 +185,10 @@ def _gone(root):
     cut_off_log(cwd=root / "gone").write(root)
 
 
-def _moved_to_a_directory_that_is_gone(root):
+def _unsendable(root):
     log = cut_off_log()
-    log.add("working-directory/change", {"cwd": str(root / "gone")})
+    log.user("Words")
+    log.events[-1]["data"]["content"] = ["a plain string"]
     log.write(root)
 
 
@@ -228,7 +228,7 @@ def _sub_agent(root, mode="continuable", with_parent=True, parent_fault=None):
     ("arrange", "code", "advice"),
     [
         (_gone, "no-directory", "Put the directory back"),
-        (_moved_to_a_directory_that_is_gone, "no-directory", "Put the directory back"),
+        (_unsendable, "next-request", "dsh-triage repair cut"),
         (_refused, "refused", "dsh-triage repair cut"),
         (_dropped_tail, "would-lose-lines", "dsh-triage repair cut"),
         (_old, "old-format", "--dsh-bin"),
@@ -251,7 +251,7 @@ def test_a_crashed_session_that_is_loaded_again_is_listed_as_locked(cli, root):
     log = cut_off_log()
     log.end_step()
     log.end_turn("interrupted")
-    with hold_lock(log.write(root).parent):
+    with hold_locks([log.write(root).parent]):
         assert listed(cli, root.parent)["cut"]["blockedBy"] == "locked"
 
 

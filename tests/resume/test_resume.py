@@ -1,5 +1,6 @@
 """`resume --apply` against the real DSH."""
 
+import json
 import os
 import signal
 import subprocess
@@ -12,14 +13,17 @@ from dsh_triage.resume.plan import plan_resume
 from dsh_triage.resume.run import apply_resume
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log
-from tests.harness.model import Reply, bash, call, user_texts
+from tests.harness.model import Reply, call, user_texts
+from tests.harness.systems import needs_posix
 from tests.resume.crashes import CHILD_PROMPT, PARENT_PROMPT
+
+pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 
 RUNTIME_CONTEXT = "Current runtime context"
 
 
 def words_in(request):
-    return [text for text in user_texts(request) if text and not text.startswith(RUNTIME_CONTEXT)]
+    return [text for text in user_texts(request) if not text.startswith(RUNTIME_CONTEXT)]
 
 
 def first_request(model, prompt):
@@ -48,13 +52,13 @@ def test_killed_in_a_tool_call(cli, crashed, model, oracle):
 
 
 def test_killed_in_a_reply_keeps_its_model_effort_and_directory(cli, crashed, model, oracle):
-    model.queue(bash("pwd"))
+    model.queue(call("write", file_path="here.txt", content="x"))
     assert cli("resume", "in-reply", "--apply", "--home", crashed.home).status == 0
     assert words_in(model.requests[0]) == ["Explain in-reply."]
     assert model.requests[0]["model"] == "deepseek-v4-pro"
     before, after = (row["header"]["config"] for row in crashed.rows("in-reply", "request/header"))
     assert after == before and after["reasoningEffort"] == "max"
-    assert str(crashed.workspace) in crashed.rows("in-reply", "tool/result")[0]["message"]["content"][0]["text"]
+    assert (crashed.workspace / "here.txt").exists()
     assert oracle.judge(crashed.folder("in-reply")).opens
 
 
@@ -128,6 +132,21 @@ def test_a_plain_store_away_from_its_home(cli, tmp_path, model):
     assert read_rows(path)[-1]["data"]["reason"] == {"kind": "completed"}
 
 
+@pytest.mark.parametrize("gone", ["began", "changed"])
+def test_one_of_its_two_directories_is_enough(cli, root, tmp_path, model, gone):
+    folders = {name: tmp_path / name for name in ("began", "changed")}
+    (left,) = (folder for name, folder in folders.items() if name != gone)
+    left.mkdir()
+    log = LogBuilder("moved", cwd=str(folders["began"]))
+    log.add("working-directory/change", {"cwd": str(folders["changed"])})
+    log.start_turn("Go.")
+    log.start_step()
+    result = cli("resume", log.write(root), "--apply")
+    assert result.status == 0, result.out
+    assert f"{'works in' if gone == 'began' else 'DSH goes back to'} {left}" in result.out
+    assert json.dumps(str(left)) in " ".join(user_texts(model.requests[0]))
+
+
 def test_a_prompt_that_never_reached_the_model_is_not_lost(cli, root, tmp_path, model):
     log = LogBuilder("early", cwd=str(tmp_path))
     with log.turn("First."):
@@ -176,15 +195,15 @@ def test_a_plan_is_not_run_twice(crashed, model):
     assert len(model.requests) == 1
 
 
+@needs_posix("signals")
 @pytest.mark.parametrize(
-    ("send", "number", "status"),
-    [
-        pytest.param(os.killpg, signal.SIGINT, 130, id="ctrl+c"),
-        pytest.param(os.kill, signal.SIGINT, 130, id="to us alone"),
-        pytest.param(os.killpg, signal.SIGHUP, -signal.SIGHUP, id="dropped connection"),
-    ],
+    ("sender", "name"),
+    [("killpg", "SIGINT"), ("kill", "SIGINT"), ("killpg", "SIGHUP")],
+    ids=["ctrl+c", "to us alone", "dropped connection"],
 )
-def test_a_signal_shuts_dsh_down_in_order(cli, crashed, model, oracle, tmp_path_factory, send, number, status):
+def test_a_signal_shuts_dsh_down_in_order(cli, crashed, model, oracle, tmp_path_factory, sender, name):
+    send, number = getattr(os, sender), getattr(signal, name)
+    status = 130 if name == "SIGINT" else -number
     model.queue(*[Reply("Going on", ending="stall")] * 2)
     command = [sys.executable, "-m", "dsh_triage", "resume", "parent", "--apply", "--home", crashed.home]
     scratch = tmp_path_factory.mktemp("scratch")
@@ -214,6 +233,7 @@ def test_without_the_sdk_it_says_what_to_install(crashed, monkeypatch):
         apply_resume(plan_resume(select(["in-reply"], crashed.home)))
 
 
+@needs_posix("a shell script stands in for DSH")
 def test_a_dsh_that_dies_at_once_is_reported(cli, crashed, tmp_path):
     broken = tmp_path / "dsh"
     broken.write_text('#!/bin/sh\necho "no such profile: $2" >&2\nexit 3\n')

@@ -16,6 +16,7 @@ from dsh_triage.cli.common import (
     selection_from,
 )
 from dsh_triage.reports.interrupted import interrupted_json, interrupted_text
+from dsh_triage.resume.kept import with_kept_replies
 from dsh_triage.resume.obstacles import find_interrupted
 
 
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     selection = selection_from(args, args.targets)
     with Progress("Reading") as progress:
-        statuses = survey(selection, use_cache=args.use_cache, progress=progress)
+        statuses = with_kept_replies(selection.store, survey(selection, use_cache=args.use_cache, progress=progress))
     cut_off, blocked = find_interrupted(selection, statuses)
     unreadable = [analysis for session in selection.sessions if (analysis := statuses[session].analysis).error]
     for analysis in unreadable:

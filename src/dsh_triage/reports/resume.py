@@ -6,7 +6,9 @@ from typing import Any
 from dsh_triage.analysis.state import Status
 from dsh_triage.reports.interrupted import blocked_lines, status_json, status_lines
 from dsh_triage.resume.fold import needs_folding
+from dsh_triage.resume.kept import has_kept_reply
 from dsh_triage.resume.launcher import SDK_MISSING, has_sdk
+from dsh_triage.resume.obstacles import working_directory
 from dsh_triage.resume.plan import Job, ResumePlan
 from dsh_triage.resume.run import Resumed
 from dsh_triage.text import plural, safe_line
@@ -36,6 +38,13 @@ def _notes(member: Status, job: Job) -> list[str]:
     ending, route = member.analysis.ending, member.analysis.ending.route
     model = f"{route.model}, effort {route.reasoning_effort or 'default'}" if route else "DSH's default model"
     notes = [f"continues with: {model}, sandbox {ending.sandbox_mode or 'at its default (none is recorded)'}"]
+    directory, header = working_directory(member), member.analysis.header
+    if ending.changed_directory not in (None, directory):
+        notes.append(f"its working directory {ending.changed_directory} is gone, so DSH goes back to {directory}")
+    elif header and directory != header.cwd:
+        notes.append(f"works in {directory}")
+    if has_kept_reply(member):
+        notes.append("first: the partial reply that the plugin kept is added to the history")
     if needs_folding(member):
         notes.append("first: the partial reply is folded into the history; `dsh-triage undo` takes that back")
     if ending.prompt_is_unread:
@@ -45,6 +54,10 @@ def _notes(member: Status, job: Job) -> list[str]:
     if all(other is not job.root for other in job.continued):
         notes.append(f"its parent {job.root.id} is loaded too, and takes a turn when it hears back")
     return notes
+
+
+def _folds(member: Status) -> bool:
+    return needs_folding(member) or has_kept_reply(member)
 
 
 def outcomes_text(outcomes: Sequence[Resumed]) -> str:
@@ -61,7 +74,7 @@ def resume_json(plan: ResumePlan, outcomes: Sequence[Resumed] | None = None) -> 
         **({"sessionsRoot": str(plan.store.root)} if plan.store else {}),
         "applied": outcomes is not None,
         "sessions": [
-            *(status_json(one) | {"foldsReply": needs_folding(one)} | results.get(one.id, {}) for one in planned),
+            *(status_json(one) | {"foldsReply": _folds(one)} | results.get(one.id, {}) for one in planned),
             *(status_json(blocked.status, blocked) for blocked in plan.blocked),
         ],
     }

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 from dsh_triage.analysis.ending import Route
 from dsh_triage.analysis.state import Status
-from dsh_triage.changes.writes import look_at, replace_log
+from dsh_triage.changes.actions import look_at
+from dsh_triage.changes.writes import replace_log
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_row
+from dsh_triage.schema.formats import format_of
 from dsh_triage.schema.references import map_references
 from dsh_triage.schema.values import Object, as_count, as_object, as_string
 from dsh_triage.store.home import Store
@@ -23,7 +25,8 @@ _ENDS_ATTEMPT = ("step/start", "assistant/message", "llm/retry", "llm/retry-star
 def needs_folding(status: Status) -> bool:
     ending = status.analysis.ending
     has_words = bool(ending.partial_text.strip() or ending.partial_reasoning.strip())
-    return status.analysis.version in (0, 1) and ending.partial_is_loose and has_words and ending.route is not None
+    has_chunks = status.analysis.version is not None and format_of(status.analysis.version).has_chunks
+    return has_chunks and ending.partial_is_loose and has_words and ending.route is not None
 
 
 def fold_partial_reply(store: Store, status: Status) -> None:

@@ -29,7 +29,7 @@ def has_sdk() -> bool:
 class Launcher:
     """With no `dsh_bin`, the runtime that comes with the SDK. The profile must serve the SDK."""
 
-    dsh_bin: str | None = None
+    dsh_bin: str | Path | None = None
     profile: str = "sdk"
 
     def executable(self) -> str | None:
@@ -46,7 +46,7 @@ class Launcher:
 
         with tempfile.TemporaryDirectory(prefix="dsh-triage-") as scratch:
             patch_file = Path(scratch, "resume.yml")
-            patch_file.write_text(json.dumps(patch))
+            patch_file.write_text(json.dumps(patch), encoding="utf-8")
             dsh = DeepSeekHarness(
                 dsh_bin=self.executable(),
                 profile=self.profile,

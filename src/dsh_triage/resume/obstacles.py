@@ -1,12 +1,13 @@
 """Why a session must be left alone. All of it is known before DSH is started."""
 
 import os
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dsh_triage.analysis.state import State, Status
 from dsh_triage.analysis.store_faults import store_issues
+from dsh_triage.blockers.request.found import request_blockers
+from dsh_triage.blockers.request.kinds import REQUEST_REFUSED
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.header import is_windows_path
 from dsh_triage.resume.launcher import Launcher
@@ -15,6 +16,8 @@ from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.targets import Selection
 from dsh_triage.system.locks import Lock
+from dsh_triage.system.places import is_place_to_work
+from dsh_triage.system.shell import command_line
 
 _STOP_EVERY_OPEN = ("flat-layout", "encoding-mismatch")
 
@@ -45,6 +48,13 @@ def line_of(status: Status, statuses: Mapping[Session, Status]) -> list[Status]:
     return line[::-1]
 
 
+def working_directory(status: Status) -> str | None:
+    """Where DSH would work: the directory that the session last changed to, else the one that it began in."""
+    header = status.analysis.header
+    candidates = (status.analysis.ending.changed_directory, header.cwd if header else None)
+    return next((path for path in candidates if path and is_place_to_work(path) and os.path.isdir(path)), None)
+
+
 class Obstacles:
     def __init__(self, store: Store | None, statuses: Mapping[Session, Status], launcher: Launcher) -> None:
         self._store = store
@@ -64,7 +74,13 @@ class Obstacles:
         return None
 
     def _own(self, status: Status) -> tuple[str, str, str] | None:
-        return _in_use(status) or _unsound(status) or self._store_fault(status) or self._unfit(status)
+        return (
+            _in_use(status)
+            or _unsound(status)
+            or self._store_fault(status)
+            or self._unfit(status)
+            or self._unsent(status)
+        )
 
     def _store_fault(self, status: Status) -> tuple[str, str, str] | None:
         directory = status.session.directory
@@ -88,11 +104,11 @@ class Obstacles:
         assert header is not None
         if header.cwd is None:
             return "no-directory", "its log names no directory to work in", "Continue it from the program that made it."
-        for directory in filter(None, (header.cwd, analysis.ending.changed_directory)):
-            if is_windows_path(directory) and os.name != "nt":
-                return "no-directory", f"its directory {directory} is on Windows", "Resume it on that machine."
-            if not os.path.isdir(directory):
-                return "no-directory", f"its directory {directory} is gone", "Put the directory back, then try again."
+        if not is_place_to_work(header.cwd) or working_directory(status) is None:
+            elsewhere = "on Windows" if is_windows_path(header.cwd) else "on Linux or macOS"
+            where = "gone" if is_place_to_work(header.cwd) else elsewhere
+            move = _command("move", status, "--to", "FOLDER")
+            return "no-directory", f"its directory {header.cwd} is {where}", f"Put the directory back, or run `{move}`."
         if status.is_subagent and status.parent is None:
             reason = f"its parent {header.parent_session} is not in the store, and without it its scope would be lost"
             return "no-parent", reason, "Put the parent back, or give the task to a new session."
@@ -101,6 +117,14 @@ class Obstacles:
         if analysis.version != CURRENT_VERSION and self._launcher.dsh_bin is None:
             reason = f"its log is format v{analysis.version}, and the DSH from PyPI cannot save a converted log"
             return "old-format", reason, "Point --dsh-bin at your own `dsh`."
+        return None
+
+    def _unsent(self, status: Status) -> tuple[str, str, str] | None:
+        for blocker in request_blockers(status.analysis.request, self._store.home if self._store else None):
+            # The cause of that one lies outside the log, so only another request shows whether it is still there.
+            if blocker.kind is not REQUEST_REFUSED:
+                remedy = blocker.remedy.replace("dsh-triage repair ID", _command("repair", status))
+                return "next-request", f"its next request would fail ({blocker.code}): {blocker.message}", remedy
         return None
 
 
@@ -118,12 +142,15 @@ def _unsound(status: Status) -> tuple[str, str, str] | None:
         return "unreadable", f"its log cannot be read: {analysis.error}", "Check the file and its permissions."
     if analysis.passes and analysis.header:
         return None
-    name = shlex.quote(status.session.id)
     if not analysis.judged:
-        return "unjudged", "its log could not be fully judged", f"See `dsh-triage check {name}`."
+        return "unjudged", "its log could not be fully judged", f"See `{_command('check', status)}`."
     if analysis.verdict is Verdict.OPENS:
         code, reason = "would-lose-lines", "DSH would cut off the end of its log for good"
     else:
         code, reason = "refused", "DSH refuses to resume its log"
     rule = f" ({analysis.issues[0].code})" if analysis.issues else ""
-    return code, reason + rule, f"Mend it first: `dsh-triage repair {name}`."
+    return code, reason + rule, f"Mend it first: `{_command('repair', status)}`."
+
+
+def _command(name: str, status: Status, *flags: str) -> str:
+    return command_line("dsh-triage", name, status.session.id, *flags)

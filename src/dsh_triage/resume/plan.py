@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.state import State, Status, survey
+from dsh_triage.resume.kept import with_kept_replies
 from dsh_triage.resume.launcher import Launcher
 from dsh_triage.resume.obstacles import Blocked, Obstacles, line_of
 from dsh_triage.store.home import Store
@@ -53,7 +54,7 @@ def plan_resume(
     """
     launcher = launcher or Launcher()
     launcher.executable()
-    statuses = survey(selection, use_cache=use_cache, progress=progress)
+    statuses = with_kept_replies(selection.store, survey(selection, use_cache=use_cache, progress=progress))
     listed = {session for listing in selection.listings.values() for session in listing.sessions}
     obstacles = Obstacles(selection.store, statuses, launcher)
     wanted: dict[Session, None] = {}

@@ -1,6 +1,7 @@
 """Carries out a plan, with one DSH process for each top-level session."""
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from dsh_triage.log.messages import text_of
 from dsh_triage.plugin import PLUGIN_SCRIPT
 from dsh_triage.resume.fold import fold_partial_reply, needs_folding
 from dsh_triage.resume.launcher import SDK_MISSING, has_sdk
+from dsh_triage.resume.obstacles import working_directory
 from dsh_triage.resume.plan import Job, ResumePlan
 from dsh_triage.schema.values import Object, as_object, as_string
 from dsh_triage.store.home import Store
@@ -18,9 +20,11 @@ from dsh_triage.text import safe_line
 
 if TYPE_CHECKING:
     from deepseek_harness.client import NotificationSubscription
+    from deepseek_harness.models import Notification
 
 _STORAGE_ROWS = ("session-persistence-jsonl", "sessions")
 """What the shipped profiles call their log storage."""
+_POLL_SECONDS = 0.05
 _LINE_CHARACTERS = 160
 _ERROR_CHARACTERS = 600
 
@@ -74,10 +78,25 @@ def _run_job(plan: ResumePlan, job: Job, on_progress: Callable[[str], None]) -> 
 
 def _until_done(notices: "NotificationSubscription", ended: dict[str, Resumed], show: Callable[[str], None]) -> Object:
     """Follow the sessions' events. Gives DSH's error for each session that it could not wake."""
-    while (notice := notices.next()).method != "dsh-triage.done":
+    from deepseek_harness.errors import HarnessError
+
+    done: list[Object] = []
+
+    def take(notice: "Notification") -> None:
         if notice.method == "session.event":
             _follow(as_string(notice.payload.get("sessionId")), notice.payload.get("event"), ended, show)
-    return as_object(notice.payload.get("errors"))
+        elif notice.method == "dsh-triage.done":
+            done.append(as_object(notice.payload.get("errors")))
+
+    while not done:
+        # On Windows, Ctrl+C ends a sleep, but not a wait for the next notice.
+        time.sleep(_POLL_SECONDS)
+        try:
+            notices.drain(take)
+        except HarnessError:
+            if not done:
+                raise
+    return done[0]
 
 
 def _patch(store: Store, job: Job) -> list[Any]:
@@ -89,14 +108,13 @@ def _patch(store: Store, job: Job) -> list[Any]:
 
 
 def _options(store: Store, job: Job) -> dict[str, Any]:
-    header, route = job.root.analysis.header, job.root.analysis.ending.route
-    assert header is not None
+    route = job.root.analysis.ending.route
     # This reaches only a log that records no mode, and must not hand it more than DSH's own default.
     modes = (os.environ.get("DSH_PERMISSION_MODE"), job.root.analysis.ending.sandbox_mode)
     mode = "read-only" if "read-only" in modes else "workspace-write"
     return {
         "dsh_home": os.path.abspath(store.home),
-        "cwd": header.cwd,
+        "cwd": working_directory(job.root),
         "env": {"DSH_PERMISSION_MODE": mode, "DSH_TRIAGE_NO_AUTO_RESUME": "1"},
         **({"provider": route.provider, "model": route.model} if route else {}),
     }
