@@ -19,7 +19,7 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile("quick")
 
 
-_REAL_DSH_FIXTURES = {"oracle", "recorded", "model"}
+_REAL_DSH_FIXTURES = {"oracle", "recorded", "model", "crash_recording", "shutdown_recording"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -38,8 +38,5 @@ if __name__ == "__main__":
 def test_only_an_interruptible_job_gets_to_clean_up(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     program = subprocess.run([sys.executable, tmp_path / "program.py"], capture_output=True, text=True, timeout=240)
-    in_order = ["cleaned up", "stopped"]
-    assert (program.stdout.splitlines(), program.stderr) == (
-        [*in_order, "the worker process was killed", *in_order],
-        "",
-    )
+    in_order, killed = "cleaned up\nstopped\n", "the worker process was killed\n"
+    assert (program.stdout, program.stderr) == (in_order + killed + in_order, "")
