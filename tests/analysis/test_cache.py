@@ -6,6 +6,7 @@ from dsh_triage.analysis import cache, scan
 from dsh_triage.analysis.workers import Pool
 from dsh_triage.log.source import generation_at
 from dsh_triage.settings import Thresholds
+from tests.harness.systems import needs_posix
 from tests.rules.examples import EXAMPLES
 from tests.rules.store_examples import short_log
 
@@ -26,7 +27,7 @@ def file(root):
 
 @pytest.fixture
 def directory():
-    return cache.user_cache_path("dsh-triage", appauthor=False)
+    return cache.cache_directory()
 
 
 def cached(file, thresholds=None):
@@ -34,9 +35,15 @@ def cached(file, thresholds=None):
     return analysis
 
 
-def test_an_unchanged_log_is_read_once_and_kept_privately(file, reads, directory):
+def test_an_unchanged_log_is_read_once(file, reads, directory, user_home):
     assert cached(file) == cached(file)
     assert reads == [file]
+    assert directory.is_relative_to(user_home)
+
+
+@needs_posix("file modes")
+def test_the_cache_is_private(file, reads, directory):
+    cached(file)
     assert [stat.S_IMODE(path.stat().st_mode) for path in (directory, *directory.iterdir())] == [0o700, 0o600]
 
 

@@ -4,10 +4,18 @@ import sys
 
 import pytest
 
+from tests.harness.systems import ON_WINDOWS
+
 BUSY_PROGRAM = """
-import time
+import signal, time
 from dsh_triage.analysis.workers import Pool
 from dsh_triage.cli.common import run_guarded
+from dsh_triage.system.interrupts import ENDINGS
+
+# A test run in the background hands these down as ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in ENDINGS:
+    signal.signal(number, signal.SIG_DFL)
 
 def work():
     with Pool(2) as pool:
@@ -19,16 +27,11 @@ run_guarded(work)
 """
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.parametrize("stop", ["SIGTERM"] if ON_WINDOWS else ["SIGINT", "SIGHUP", "SIGKILL"])
 def test_no_worker_outlives_the_program(stop):
-    program = subprocess.Popen(
-        [sys.executable, "-c", BUSY_PROGRAM],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)],
-    )
+    program = subprocess.Popen([sys.executable, "-c", BUSY_PROGRAM], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     assert program.stdout.readline() == b"ready\n"
-    program.send_signal(stop)
+    program.send_signal(signal.Signals[stop])
     # The workers hold these pipes too, so they close only when all are gone.
     assert program.communicate(timeout=60) == (b"", b"")
 

@@ -35,11 +35,15 @@ def _engine_fingerprint() -> bytes:
     return _digest(b"".join(path.read_bytes() for path in sorted(sources)) + sys.version.encode())
 
 
+def cache_directory() -> Path:
+    return user_cache_path("dsh-triage", appauthor=False)
+
+
 class Cache:
     """One file for each log and set of thresholds, which holds the analysis of the log's latest state."""
 
     def __init__(self, thresholds: Thresholds | None) -> None:
-        self._directory = user_cache_path("dsh-triage", appauthor=False)
+        self._directory = cache_directory()
         self._thresholds = repr(thresholds)
         self._usable = self._prepare()
         self._grew = False
