@@ -10,7 +10,7 @@ from dsh_triage.log.writer import encode_row
 from dsh_triage.schema.event_types import KNOWN_TYPES
 from tests.differential.value_edits import slots
 from tests.harness.logs import LogBuilder
-from tests.repair.causes import CAUSES, Victim
+from tests.repair.causes import CAUSES, CLOSERS, Victim
 from tests.repair.scenes import in_format, rewind
 
 MARKER = re.compile(r"[A-Z]+-\d{3}")
@@ -137,7 +137,8 @@ def move_line(random, rows):
 
 def cut_line(random, rows):
     raw = encode_row(rows[at := _pick(random, rows)])
-    rows[at] = raw[: random.randrange(1, len(raw))]
+    # Only a string that is closed can be read.
+    rows[at] = re.sub(rb'-\d{3}(\\|\\"|\\"\})?$', b"", raw[: random.randrange(1, len(raw))])
 
 
 def flip_bit(random, rows):
@@ -162,6 +163,10 @@ def reported_cause(random, log):
         strike(log)
 
 
+def second_writer(random, log):
+    CLOSERS[random.choice(sorted(CLOSERS))][0](log)
+
+
 # Seqs are counted afresh after the first kind, as a tool that edits logs would leave them.
 TO_EVENTS = [reported_cause, reported_cause, lose_event, move_event]
 TO_ROWS = [retype, retype, misspell_type, misspell_key, lose_value, spoil_value, reshape_value, claim_to_replace]
@@ -172,11 +177,13 @@ def harmed(seed):
     """A healthy log, the same after two or three harms, and their names."""
     random = Random(seed)
     healthy = marked_log(random, random.choice([0, 0, 1, 2, 3, 4, 4]))
-    harms = random.choices(TO_EVENTS + TO_ROWS, k=random.randint(2, 3))
+    harms = random.choices([*TO_EVENTS, second_writer, *TO_ROWS], k=random.randint(2, 3))
     log = Victim(healthy, random)
     for harm in sorted((each for each in harms if each in TO_EVENTS), key=TO_EVENTS.index):
         harm(random, log)
     log.settle()
+    if second_writer in harms:
+        second_writer(random, log)
     rows = log.rows
     for harm in harms:
         if harm in TO_ROWS:

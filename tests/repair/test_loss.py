@@ -8,7 +8,7 @@ from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.mending import size
 from dsh_triage.repair.plan import Outcome
 from tests.harness.logs import LogBuilder, write_log
-from tests.repair.causes import Victim
+from tests.repair.causes import Victim, spoken
 from tests.repair.scenes import find, in_format, names, plan_for, repaired, short, with_plugin_event
 from tests.rules.test_web_view import HIDDEN, another_turn
 
@@ -40,6 +40,26 @@ def test_a_row_that_is_cut_after_its_message_is_completed(root):
     rows[at] = encode_row(rows[at]).partition(b',"sourceEventSeqs"')[0]
     _, after = repaired(root, rows)
     assert after[at]["data"] == short().rows[at]["data"]
+
+
+@pytest.mark.parametrize("version", [0, 4])
+def test_a_prompt_that_was_answered_is_restored_from_the_inbox(root, version):
+    healthy = in_format(short(), version)
+    log = Victim(healthy, None)
+    del log.events[find(log.events, "user/message", 1)]
+    log.insert(0, "acme/note", {})
+    log.settle()
+    assert spoken(repaired(root, log.rows)[1][1:]) == spoken(healthy[1:])
+
+
+def test_a_broken_chunk_costs_nothing_if_its_reply_is_whole(root):
+    log = short()
+    with log.turn("More"):
+        log.say("An answer that is long enough to come in several pieces.")
+    rows = in_format(log, 0)
+    at = find(rows, "text-chunks", -1)
+    rows[at] = encode_row(rows[at])[:-2]
+    assert spoken(repaired(root, rows)[1][1:]) == spoken(log.events)
 
 
 def test_the_text_in_a_broken_line_is_quoted(root):

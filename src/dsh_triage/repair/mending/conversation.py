@@ -27,7 +27,9 @@ SPOKEN_TYPES = SURFACE_TYPES | _CALLS | _RESULTS | {_SPLICE, "steering/message"}
 _NOUN_OF_SOURCE = {"user": PROMPT, "model": REPLY, "tool": RESULT}
 _TEXT_KEYS = frozenset({"text", "arguments", "content", "message", "data"})
 _NO_TEXT_KEYS = frozenset({"type", "id", "name", "toolCallId", "source", "stream", "meta", "error"})
-_TEXT_IN_BYTES = re.compile(rb'"(?:text|arguments|content)":("(?:[^"\\]++|\\.)++")')
+_LITERAL = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_TEXT_IN_BYTES = re.compile(rb'"(?:text|arguments|argumentsDelta|content)":(?!"")(%b)' % _LITERAL.pattern)
+_RUN_IN_BYTES = re.compile(rb'"(?:texts|args)":\[((?:%b,?)++)' % _LITERAL.pattern)
 
 
 class _Said(NamedTuple):
@@ -81,11 +83,15 @@ class Conversation:
                 self._settle(said.texts)
 
     def add_broken(self, line: int, raw: bytes) -> None:
-        for literal in _TEXT_IN_BYTES.findall(raw):
-            try:
-                self._fragments.setdefault(parse_json(literal), line)
-            except ValueError:
-                self._fragments.setdefault(literal[1:-1].decode(errors="replace"), line)
+        is_chunk = b'"message":' not in raw and (b'"chunk":' in raw or b'"dt":' in raw)
+        literals = _TEXT_IN_BYTES.findall(raw)
+        if is_chunk and (run := _RUN_IN_BYTES.search(raw)):
+            literals += _LITERAL.findall(run[1])
+        texts = [_decoded(literal) for literal in literals]
+        if is_chunk and texts:
+            self._blocks.append(_Block(line, texts))
+        else:
+            self._fragments.update(dict.fromkeys(texts, line))
 
     def _stream(self, line: int, part: Object) -> None:
         index, (pieces, whole) = repr(part.get("index")), _streamed(part)
@@ -173,6 +179,13 @@ class History:
     def has_text(self, text: str) -> bool:
         in_messages = any(_fingerprint(noun, text) in self.parts for noun in (REPLY, QUEUED))
         return in_messages or _mended(text) in self._streamed
+
+
+def _decoded(literal: bytes) -> str:
+    try:
+        return str(parse_json(literal))
+    except ValueError:
+        return literal[1:-1].decode(errors="replace")
 
 
 def _mended(text: str) -> str:

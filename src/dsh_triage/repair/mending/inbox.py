@@ -2,7 +2,8 @@
 
 from itertools import islice
 
-from dsh_triage.log.messages import source_kind
+from dsh_triage.log.messages import is_prompt, source_kind
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.mending.draft import Draft, Entry, Gap, Repair
 from dsh_triage.repair.mending.misplaced import MISPLACED_EVENT, REPEATED_EVENT
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
@@ -90,20 +91,24 @@ class _Inbox:
             self._splice(draft.rebuild(SPLICE, data, gap, ORPHAN_SPLICE))
 
     def _restore(self, claim: Entry, message: Object) -> None:
-        """Only on evidence that its row is lost, since a hook may also have held the message back."""
+        """Only on evidence that its row is lost, since a hook may also have held the message back or reworded it."""
         draft = self._draft
-        in_step = False
+        opening: Entry | None = None
+        in_step, is_awaited = False, is_prompt(message)
         for entry in islice(draft.later(claim), _REACH):
             in_step |= entry.type == "step/start"
-            if entry.type.startswith(("assistant/", "turn/", "step/end")):
-                return
+            is_request = entry.type.startswith("assistant/") or entry.type in CHUNK_TYPES
             if in_step and isinstance(entry, Gap) and entry.unexplained and entry.of in (None, "user/message"):
                 draft.rebuild("user/message", message, entry, LOST_PROMPT, surfaceOp="append")
                 return
-            if in_step and entry.type == "session/title" and source_kind(message) == "user":
-                earlier = (each for each in draft.earlier(entry) if each.type == "user/message")
-                if all(source_kind(each.data()) != "user" for each in earlier):
-                    opening = (each for each in draft.later(claim) if each.type.startswith(("user/", "request/")))
-                    before = min((next(opening, entry), entry), key=lambda each: each.seq)
-                    draft.add("user/message", message, before, LOST_PROMPT, surfaceOp="append")
-                    return
+            if entry.type == "user/message":
+                data = entry.data()
+                is_awaited &= source_kind(data) != "user" and data.get("content") != message.get("content")
+            if in_step and (is_request or entry.type.startswith(("user/", "request/", "session/title"))):
+                opening = opening or entry
+            # The model was asked, or a title made, and there is no prompt to be the cause.
+            if (is_request or entry.type == "session/title") and opening and is_awaited:
+                draft.add("user/message", message, opening, LOST_PROMPT, surfaceOp="append")
+                return
+            if is_request or entry.type.startswith(("turn/", "step/end")):
+                return

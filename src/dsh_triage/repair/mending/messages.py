@@ -129,6 +129,8 @@ class _Messages:
         self._identify(message, position)
         self._set(message, "role", role)
         self._source(message, role)
+        if message.get("content") == [] and self._entry.type == "user/message" and not self._entry.replaces:
+            self._set(message, "content", as_list(self._copy_of(message).get("content")))
         if role == "assistant":
             self._content(message, lambda: finished_blocks(self._draft, self._entry))
         else:
