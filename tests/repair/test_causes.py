@@ -5,6 +5,9 @@ from random import Random
 
 import pytest
 
+from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.log.source import generation_at
+from dsh_triage.repair.mending.engine import mend
 from dsh_triage.repair.plan import Outcome, apply_repair
 from tests.harness.logs import read_rows, write_log
 from tests.harness.recorder import Recorder
@@ -55,11 +58,14 @@ def test_causes_are_mended_together(root, oracle, seed):
 
 
 @pytest.mark.parametrize(("form", "version"), [(form, each[0][0]) for form, each in TOLERATED.items()])
-def test_what_dsh_tolerates_is_left_as_it_is(root, oracle, form, version):
+def test_what_dsh_tolerates_is_left_as_it_is(root, form, version):
     rows = TOLERATED[form][1](version)
-    plan, after = repaired(root, [rows[0] | {"colour": "red"}, *rows[1:]])
-    assert names(plan) == {"header"}
-    assert after == rows
+    path = write_log(root, [rows[0] | {"colour": "red"}, *rows[1:]])
+    file = generation_at(path)
+    mended = mend(analyse(file), path.read_bytes(), file)
+    assert names(mended) == {"header"}
+    path.write_bytes(mended.content)
+    assert read_rows(path) == rows
 
 
 @pytest.mark.parametrize("version", range(5))
