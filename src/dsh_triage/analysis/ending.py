@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
+from dsh_triage.conversation.rewinds import is_turn_rewind
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import is_prompt, source_kind, streamed_text, text_of
@@ -14,6 +15,9 @@ from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_st
 
 OPEN = "open"
 """The `reason` of a turn that has no end."""
+
+REWOUND = "rewound"
+"""The `reason` of a last turn that a rewind has taken back, however it ended."""
 
 _TEXT_CHARACTERS = 4000
 _MOST_WORDS = 8
@@ -47,7 +51,7 @@ class Ending:
     """Its texts are cut to a few pages, and are not yet safe to show. After a completed turn they are empty."""
 
     reason: str | None = None
-    """OPEN, the last `turn/end`'s kind, or `aborted:<cause>`; None if the session has had no turn of its own."""
+    """OPEN, REWOUND, the last `turn/end`'s kind, or `aborted:<cause>`; None if it has had no turn of its own."""
     turn: int | None = None
     line: int | None = None
     seq: int | None = None
@@ -85,6 +89,7 @@ class EndingFinder:
         self._dispatches: Calls[Event] = Calls()
         self._last: dict[str, Object] = {}
         self._boundary: Event | None = None
+        self._is_rewound = False
         self._prompt: Object = {}
         self._offered: Object = {}
         self._unread: Object = {}
@@ -114,7 +119,7 @@ class EndingFinder:
         self._last[event.type] = event.data
 
     def _turn_started(self, event: Event) -> None:
-        self._boundary = event
+        self._boundary, self._is_rewound = event, False
         self._unread, self._offered = self._offered, {}
         self._step.clear()
         self._dispatches.give_up()
@@ -156,6 +161,8 @@ class EndingFinder:
             self._told_to_stop.discard(child)
         elif is_prompt(event.data):
             self._prompt, self._unread = event.data, {}
+        elif is_turn_rewind(event.data):
+            self._is_rewound = True
 
     def _queued(self, event: Event) -> None:
         if "outcome" in event.data:
@@ -195,7 +202,7 @@ class EndingFinder:
             changed_directory=as_string(last("working-directory/change", "cwd")) or None,
             continuable=last("subagent/descriptor", "mode") == "continuable",
         )
-        if self._boundary is None or ending.reason in ("completed", "forked"):
+        if self._boundary is None or ending.reason in ("completed", "forked", REWOUND):
             return ending
         failure = as_object(as_object(self._boundary.data.get("reason")).get("error"))
         is_unread = is_prompt(self._unread) and ending.reason != "blocked"
@@ -224,6 +231,8 @@ class EndingFinder:
     def _reason(self) -> str | None:
         if self._boundary is None or self._boundary.type == "turn/start":
             return OPEN if self._boundary else None
+        if self._is_rewound:
+            return REWOUND
         reason = as_object(self._boundary.data.get("reason"))
         kind = as_string(reason.get("kind"))
         return f"aborted:{as_string(as_object(reason.get('reason')).get('kind'))}" if kind == "aborted" else kind

@@ -30,7 +30,7 @@ class Pass:
         self._facts = FactFinder(log.faults, log.version)
         self._ending = EndingFinder()
         self._needs = NeedsFinder(log)
-        self._history = History(log.version < CURRENT_VERSION)
+        self.history = History(log.version < CURRENT_VERSION)
         self._detours = None
         if thresholds is not None:
             from dsh_triage.detours.finder import DetourFinder  # a plain check starts sooner without it
@@ -38,7 +38,7 @@ class Pass:
             self._detours = DetourFinder(log.header, thresholds)
             observers = [self._detours, *observers]
         self._dispatch = Dispatch(
-            [*self._checker.observers, self._facts, self._ending, self._needs, self._history, *observers]
+            [*self._checker.observers, self._facts, self._ending, self._needs, self.history, *observers]
         )
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
@@ -73,7 +73,7 @@ class Pass:
             facts=self._facts.facts(),
             ending=self._ending.ending(),
             needs=needs,
-            request=NextRequest() if is_damaged else next_request(self._history, needs.route),
+            request=NextRequest() if is_damaged else next_request(self.history, needs.route),
             detours=self._detours.so_far() if self._detours else Detours(),
         )
 

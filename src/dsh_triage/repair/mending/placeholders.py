@@ -10,6 +10,7 @@ from dsh_triage.schema.values import Object
 UNKNOWN = "unknown"
 UNKNOWN_TOOL = "unknown_tool"
 INTERRUPTED_ID = "interrupted-tool-result-"
+FORKED_ID = "forked-tool-result-"
 
 
 def text(what: str) -> Object:
@@ -36,7 +37,7 @@ def tool_message(form: Format, own_id: str, call_id: str, content: list[Any], is
     return {"source": source, "content": [{"type": "tool-result", **result}], "role": "user", "id": own_id}
 
 
-def missing_result(form: Format, call_id: str, seq: int, started: bool) -> Object:
+def missing_result(form: Format, call_id: str, seq: int, started: bool, id_prefix: str = INTERRUPTED_ID) -> Object:
     """The `message` and `error` with which DSH itself closes a call. It dictates the text for one never started."""
     if started:
         block = text("the log has no result for this call, so its outcome is unknown.")
@@ -45,6 +46,6 @@ def missing_result(form: Format, call_id: str, seq: int, started: bool) -> Objec
         block = {"type": "text", "text": NOT_STARTED_TEXT}
         error = {"name": "ToolNotStartedError", "code": "TOOL_NOT_STARTED"}
     return {
-        "message": tool_message(form, f"{INTERRUPTED_ID}{call_id}-{seq}", call_id, [block], True),
+        "message": tool_message(form, f"{id_prefix}{call_id}-{seq}", call_id, [block], True),
         "error": error,
     }

@@ -10,13 +10,10 @@ from typing import Any
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.conversation.calls import answered_id_of
-from dsh_triage.conversation.parts import calls_in
-from dsh_triage.log.event import Event
+from dsh_triage.log.event import Event, Observer
 from dsh_triage.log.rows import Row
 from dsh_triage.log.view import read_events
 from dsh_triage.log.writer import encode_log, encode_row, pack_frame
-from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.account import Applied, Change, Loss, account_of
 from dsh_triage.repair.mending.conversation import Conversation
 from dsh_triage.repair.mending.draft import Draft, Repair
@@ -24,6 +21,7 @@ from dsh_triage.repair.mending.header import mend_header
 from dsh_triage.repair.mending.lines import read_draft
 from dsh_triage.repair.mending.renumber import renumber
 from dsh_triage.repair.revision import Revision
+from dsh_triage.repair.unblocking.loose_ends import LooseEnds
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.formats import format_of
 from dsh_triage.schema.values import Object
@@ -67,6 +65,12 @@ class Amendment:
 
     def events(self) -> Iterator[Event]:
         return read_events(self._revision.open())
+
+    def show_to(self, observer: Observer) -> None:
+        handlers = observer.handlers()
+        for event in self.events():
+            if handle := handlers.get(event.type):
+                handle(event)
 
     def rewrite(self, repair: Repair, row: Row, value: Object) -> None:
         """Once for each row. Its seq must stay."""
@@ -125,19 +129,10 @@ class Amendment:
         """DSH would answer the calls of a crashed step after the new message, which most providers refuse."""
         if self.analysis.ending.reason != OPEN or CRASHED_CALLS in self._changes:
             return
-        waiting: dict[str, tuple[Event, int | None]] = {}
-        for event in self.events():
-            if event.type == "assistant/message":
-                waiting |= {call["id"]: (event, None) for call in calls_in(event.data["message"])}
-            elif event.type == "tool/call":
-                waiting[event.data["callId"]] = event, event.stored_seq
-            elif event.type == "tool/result":
-                waiting.pop(answered_id_of(event.data), None)
-        for call_id, (event, start) in waiting.items():
-            result = placeholders.missing_result(self.format, call_id, self.next_seq, started=start is not None)
-            data = {"turn": event.data["turn"], "step": event.data["step"], **result}
-            cited = {} if start is None else {"sourceEventSeqs": [start]}
-            self.append(CRASHED_CALLS, "tool/result", data, **cited, surfaceOp="append")
+        ends = LooseEnds()
+        self.show_to(ends)
+        for answer in ends.answers(self.format, self.next_seq):
+            self.append(CRASHED_CALLS, answer.type, answer.data, **answer.envelope)
 
     def _content(self) -> bytes:
         log = self._revision.open()

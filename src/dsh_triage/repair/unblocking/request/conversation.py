@@ -7,13 +7,16 @@ from typing import Any
 from dsh_triage.blockers.blocker import BlockerKind
 from dsh_triage.blockers.request.history import MARK, REPLY, RESULT, SYSTEM, History, Node, fault_of
 from dsh_triage.blockers.request.request import Request
+from dsh_triage.log.event import Event
 from dsh_triage.log.messages import message_of, result_of, text_of
 from dsh_triage.repair.mending import placeholders
 from dsh_triage.repair.mending.account import Quote
 from dsh_triage.repair.mending.draft import Draft, Entry, Repair
 from dsh_triage.repair.mending.streams import drop_stream
 from dsh_triage.repair.unblocking.amendment import Amendment
+from dsh_triage.repair.unblocking.loose_ends import NewEvent
 from dsh_triage.schema.event_types import SURFACE_TYPES
+from dsh_triage.schema.formats import Format
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json
 
 NOTED = Repair("note-of-repair", "A short note is appended, which shows that the last error is older than this repair.")
@@ -29,57 +32,30 @@ class Conversation:
     def __init__(self, amendment: Amendment) -> None:
         self.amendment = amendment
         history = History(amendment.format.is_converted)
-        handlers = history.handlers()
-        for event in amendment.events():
-            if handle := handlers.get(event.type):
-                handle(event)
+        amendment.show_to(history)
         self.request = Request(history, amendment.analysis.needs.route)
         self.nodes = self.request.nodes
         self._positions = {node.number: at for at, node in enumerate(self.nodes)}
 
     def contents(self, nodes: Iterable[Node]) -> dict[Node, Blocks]:
-        """Reads the log once more. An image that has been offloaded says so."""
-        wanted = {node.line: node for node in nodes if node.role != SYSTEM}
-        found: dict[Node, Blocks] = defaultdict(list)
-        for event in self.amendment.events():
-            if event.line in wanted and event.type in SURFACE_TYPES and event.type != "system/message":
-                node = wanted[event.line]
-                blocks = found[node] = list(as_list(message_of(event.type, event.data).get("content")))
-                sent = self.request.history.images.get(node.number, {})
-                for index, at in enumerate(image_positions(blocks)):
-                    if index not in sent and node.role != REPLY and not fault_of(blocks[at], is_reply=False):
-                        blocks[at] = {**blocks[at], "offloaded": True}
-        return found
-
-    def _span(self, node: Node) -> list[Node]:
-        """What must be replaced along with it: a reply takes its results, and whatever lies among them."""
-        start = end = self._positions[node.number]
-        unanswered = node.link if node.role == REPLY else 0
-        for at in range(start + 1, len(self.nodes)):
-            if not unanswered:
-                break
-            if self.nodes[at].role == RESULT and self.nodes[at].link == node.number:
-                end, unanswered = at, unanswered - 1
-        return self.nodes[start : end + 1]
+        """Reads the log once more."""
+        return contents_of(nodes, self.request.history, self.amendment.events())
 
     def spans(self, nodes: Iterable[Node]) -> list[list[Node]]:
         """The span of each, unless an earlier one takes it along."""
         found: list[list[Node]] = []
         for node in sorted(nodes, key=lambda node: self._positions[node.number]):
             if not found or node not in found[-1]:
-                found.append(self._span(node))
+                later = range(self._positions[node.number] + 1, len(self.nodes))
+                found.append(span_of(node, (self.nodes[at] for at in later)))
         return found
 
     def say(self, repair: Repair, kind: BlockerKind, blocks: Blocks, replacing: Sequence[Node] = ()) -> None:
         """Appends a message of our own. Its id tells a later check which refusal it answers."""
         amendment = self.amendment
-        envelope: Object = {"surfaceOp": "append"}
-        if replacing:
-            ends = dict(zip(amendment.format.span_keys, (replacing[0].seq, replacing[-1].seq), strict=True))
-            envelope = {"sourceEventSeqs": [node.seq for node in replacing], "surfaceOp": {"op": "replace", **ends}}
-        source = placeholders.plugin_source(amendment.format, "dsh-triage")
-        message = {"role": "user", "content": blocks, "source": source, "id": f"{MARK}{kind.id}-{amendment.next_seq}"}
-        amendment.append(repair, "user/message", message, **envelope)
+        own_id = f"{MARK}{kind.id}-{amendment.next_seq}"
+        event = own_message(amendment.format, own_id, blocks, [node.seq for node in replacing])
+        amendment.append(repair, event.type, event.data, **event.envelope)
 
     def note(self, kind: BlockerKind) -> None:
         """A rewritten row bears no date, so without this the last error would seem to be about it."""
@@ -90,7 +66,7 @@ class Conversation:
     ) -> None:
         """Puts one message with the same words in the place of each span. DSH lets no reply be appended instead."""
         for span in spans:
-            blocks = [block for node in span for block in (*_introduction(node), *map(as_input, contents[node]))]
+            blocks = [block for node in span for block in retold(node.role, contents[node])]
             self.say(repair, kind, blocks, span)
 
     def rewrite(self, repair: Repair, changes: Mapping[int, Callable[[Blocks], Blocks]]) -> None:
@@ -106,6 +82,46 @@ class Conversation:
 
         if changes:
             self.amendment.redraft(edit)
+
+
+def contents_of(nodes: Iterable[Node], history: History, events: Iterable[Event]) -> dict[Node, Blocks]:
+    """An image that has been offloaded says so."""
+    wanted = {node.line: node for node in nodes if node.role != SYSTEM}
+    found: dict[Node, Blocks] = defaultdict(list)
+    for event in events:
+        if len(found) == len(wanted):
+            break
+        if event.line in wanted and event.type in SURFACE_TYPES and event.type != "system/message":
+            node = wanted[event.line]
+            blocks = found[node] = list(as_list(message_of(event.type, event.data).get("content")))
+            sent = history.images.get(node.number, {})
+            for index, at in enumerate(image_positions(blocks)):
+                if index not in sent and node.role != REPLY and not fault_of(blocks[at], is_reply=False):
+                    blocks[at] = {**blocks[at], "offloaded": True}
+    return found
+
+
+def span_of(node: Node, following: Iterable[Node]) -> list[Node]:
+    """What must be replaced along with it: a reply takes its results, and whatever lies among them."""
+    span, end = [node], 1
+    unanswered = node.link if node.role == REPLY else 0
+    for later in following:
+        if not unanswered:
+            break
+        span.append(later)
+        if later.role == RESULT and later.link == node.number:
+            end, unanswered = len(span), unanswered - 1
+    return span[:end]
+
+
+def own_message(form: Format, own_id: str, blocks: Blocks, replacing: Sequence[int] = ()) -> NewEvent:
+    """It takes the place of the consecutive messages with these seqs, or else comes last."""
+    envelope: Object = {"surfaceOp": "append"}
+    if replacing:
+        ends = dict(zip(form.span_keys, (replacing[0], replacing[-1]), strict=True))
+        envelope = {"sourceEventSeqs": list(replacing), "surfaceOp": {"op": "replace", **ends}}
+    source = placeholders.plugin_source(form, "dsh-triage")
+    return NewEvent("user/message", {"role": "user", "content": blocks, "source": source, "id": own_id}, envelope)
 
 
 def text_block(text: str) -> Object:
@@ -152,8 +168,9 @@ def store(draft: Draft, entry: Entry, value: Object, repair: Repair) -> None:
         drop_stream(draft, entry)
 
 
-def _introduction(node: Node) -> list[Object]:
-    if node.role not in _NOUNS:
-        return []
-    whose = "Your earlier reply" if node.role == REPLY else "The result of an earlier tool call"
-    return [text_block(f"[{whose}, retold as text by dsh-triage:]\n")]
+def retold(role: int, blocks: Blocks) -> Blocks:
+    """The same words, for a user's message."""
+    if role not in _NOUNS:
+        return list(map(as_input, blocks))
+    whose = "Your earlier reply" if role == REPLY else "The result of an earlier tool call"
+    return [text_block(f"[{whose}, retold as text by dsh-triage:]\n"), *map(as_input, blocks)]

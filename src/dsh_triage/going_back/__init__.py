@@ -1,0 +1,1 @@
+"""Fork and rewind: going on from an earlier point of a session."""
