@@ -55,6 +55,11 @@ export async function apply(ctx, { addressFile }) {
       const { id: workspaceId } = await service('workspaceRegistry').create(cwd)
       await service('sessionController').create({ sessionId: id, workspaceId })
     },
+    async fork({ id }) {
+      const { sessionId } = await service('sessionController').fork({ sessionId: id })
+      await save(await agentFor(sessionId))
+      return sessionId
+    },
     async select({ id, route }) {
       await service('sessionController').selectModel({ sessionId: id, ...route })
     },

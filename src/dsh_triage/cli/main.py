@@ -25,7 +25,11 @@ _JOBS = {
         "move": "give sessions another project folder",
         "import": "bring in sessions from another home or an export ZIP",
         "quarantine": "take a session or a file out of the store",
-        "undo": "take back a repair, a move, an import or a quarantine",
+        "undo": "take back any of these changes, a fork, a rewind or a delete",
+    },
+    "Go back and clean up (likewise)": {
+        "fork": "make a new session of the first turns of one",
+        "rewind": "take turns, or one message, out of what the model sees",
     },
     "Look back and share": {
         "ls": "list the sessions, with their tokens, cost and state",
@@ -54,13 +58,15 @@ _SYNONYMS = {
     "move": ("mv", "rename", "migrate"),
     "quarantine": ("delete", "remove", "rm"),
     "undo": ("restore", "revert", "rollback"),
+    "fork": ("branch", "clone", "copy"),
+    "rewind": ("back", "hide"),
     "grep": ("search", "find"),
     "plugin": ("install",),
     "--help": ("help",),
     "--version": ("version",),
     "--demo": ("demo",),
 }
-_WRITERS = ("resume", "repair", "move", "import", "quarantine", "undo", "export", "plugin")
+_WRITERS = ("resume", "repair", "move", "import", "quarantine", "undo", "fork", "rewind", "export", "plugin")
 _STORE_FLAGS = ("--home", "--sessions-root")
 
 

@@ -181,7 +181,5 @@ def _remarks(analysis: Analysis, cut: _Cut, turn: int) -> tuple[str, ...]:
     if cut.has_later_rewind:
         remarks.append("A message of these turns was rewound after them. The model sees it again in the fork.")
     if not (cwd and is_folder_here(cwd)):
-        remarks.append(
-            "Its folder is not here. DSH can go on with the fork once `dsh-triage move` gives it one."
-        )
+        remarks.append("Its folder is not here. DSH can go on with the fork once `dsh-triage move` gives it one.")
     return tuple(remarks)

@@ -15,7 +15,6 @@ CLOSER_ID = Repair(
     ("fork-result", "old-repair-id"),
 )
 
-_FORKED_ID = "forked-tool-result-"
 MENTIONING = DISPATCHES | {"job/registered", "job/settled", "approval/asked", "deliverables/presented"}
 
 
@@ -87,8 +86,8 @@ def mend_closer(draft: Draft, result: Entry, call_id: str, *, was_started: bool)
     own_id = as_string(message.get("id"))
     if not message or as_object(data.get("error")).get("code") != "TOOL_NOT_STARTED":
         return
-    if own_id.startswith(_FORKED_ID) and not draft.format.is_converted:
-        draft.update(result, CLOSER_ID, message={**message, "id": f"{_FORKED_ID}{call_id}-{result.seq}"})
+    if own_id.startswith(placeholders.FORKED_ID) and not draft.format.is_converted:
+        draft.update(result, CLOSER_ID, message={**message, "id": f"{placeholders.FORKED_ID}{call_id}-{result.seq}"})
     elif was_started and draft.format.is_closed and not own_id.startswith(placeholders.INTERRUPTED_ID):
         del data["error"]
         draft.edit(result, value, CLOSER_ID)
