@@ -7,9 +7,12 @@ from contextlib import nullcontext
 from importlib import import_module
 from types import ModuleType
 
-from dsh_triage.cli.common import add_store_flags, run_guarded, selection_from
-from dsh_triage.cli.signals import ending_like_ctrl_c
-from dsh_triage.errors import TriageError
+from dsh_triage.cli.loading import loading
+
+with loading():
+    from dsh_triage.cli.common import add_store_flags, run_guarded, selection_from
+    from dsh_triage.cli.signals import ending_like_ctrl_c
+    from dsh_triage.errors import TriageError
 
 EXPLORER = "explore"
 _JOBS = {
@@ -81,7 +84,8 @@ class _ShowVersion(argparse.Action):
 
 
 def _module_of(command: str) -> ModuleType:
-    return import_module(f"dsh_triage.cli.{_MODULES.get(command, command)}")
+    with loading():
+        return import_module(f"dsh_triage.cli.{_MODULES.get(command, command)}")
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:

@@ -108,7 +108,8 @@ def plan_fork(store: Store, session: Session, turn: int | None = None, title: st
         analysis = Pass(log, observers=[cut, ends]).run()
         stored_header = log.header_row.value
     stop = cut.first_left_out
-    require_sound(session, analysis, stop and stop.line)
+    stop_line = stop.line if stop else None
+    require_sound(session, analysis, stop_line)
     turn = ends.turn if turn is None else turn
     require_turn(session, turn, ends.turn, lowest=1)
     header, form = analysis.header, format_of(analysis.version or 0)
@@ -125,7 +126,7 @@ def plan_fork(store: Store, session: Session, turn: int | None = None, title: st
     own = {"id": new_id, "createdAt": now, "parentSession": header.id, **seeded, "delegationDepth": 0}
     new_header = encode_row({key: value for key, value in (stored_header | own).items() if key != "origin"})
     directory = session_dir(store.whole_root, header.cwd, new_id)
-    lines = partial(spliced, file, new_header, stop and stop.line, added.lines)
+    lines = partial(spliced, file, new_header, stop_line, added.lines)
     write = rewritten(replace(file, path=directory / file.path.name), lines, like=file.path)
     actions: list[Action] = [Create(directory, (write,))]
     # A first checkpoint would keep DSH from taking over those in the single file of earlier releases.
