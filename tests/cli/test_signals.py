@@ -7,7 +7,10 @@ import sys
 import pytest
 
 from tests.harness.logs import LogBuilder
+from tests.harness.systems import needs_posix
 from tests.harness.terminal import Terminal
+
+pytestmark = needs_posix("it has neither these signals nor pseudo-terminals")
 
 SIGNALLING = """
 import os, shutil, signal, sys
@@ -69,8 +72,9 @@ def refused(root):
     return log.write(root)
 
 
-@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
-def test_an_export_leaves_no_draft_though_signalled_twice(number, refused, tmp_path):
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+def test_an_export_leaves_no_draft_though_signalled_twice(name, refused, tmp_path):
+    number = signal.Signals[name]
     twice = [f"signal_before(Path, '{step}', {number:d})" for step in ("touch", "unlink")]
     out = tmp_path / "out" / "session.md"
     export = subprocess.run([*program(*twice), "export", refused, "--out", out], capture_output=True)
