@@ -45,9 +45,9 @@ def busy(compacted=False):
     return log
 
 
-def rewind(log, taken_back, content=()):
+def rewind(log, taken_back):
     """A plugin's marker, in the form that DSH accepts."""
-    message = {"id": log.new_id(), "role": "user", "content": list(content), "source": {"kind": "runtime-context"}}
+    message = {"id": log.new_id(), "role": "user", "content": [], "source": {"kind": "runtime-context"}}
     return log.replace("user/message", message, taken_back)
 
 
