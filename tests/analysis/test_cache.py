@@ -91,6 +91,15 @@ def test_no_cache_writes_none(root, file, cli, reads, directory):
     assert any(directory.iterdir())
 
 
+def test_a_session_can_be_forgotten_wherever_it_lay(root, tmp_path, reads, directory):
+    for place, name in ((root, "gone"), (tmp_path / "before", "gone"), (root, "kept")):
+        file = generation_at(short_log(name).write(place))
+        cached(file)
+        cached(file, Thresholds())
+    cache.forget("gone")
+    assert [b"kept" in entry.read_bytes() for entry in directory.iterdir()] == [True, True]
+
+
 def test_workers_give_what_one_process_gives(root):
     files = [generation_at(short_log(f"s{n}").write(root)) for n in range(40)]
     with Pool(2) as pool:

@@ -1,52 +1,74 @@
-"""Analyses kept between runs. Any of it may be deleted or damaged at any time."""
+"""What is kept about logs between runs. Any of it may be deleted or damaged at any time."""
 
 import os
 import pickle
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.source import LogFile
-from dsh_triage.settings import Thresholds
 from dsh_triage.system.durable import close_to_others, open_privately
 from dsh_triage.system.reading import changed_ns
 
-MAX_CACHE_BYTES = 64 * 2**20
-_MAX_ENTRY_BYTES = MAX_CACHE_BYTES // 16
+if TYPE_CHECKING:
+    from dsh_triage.settings import Thresholds
+
+MAX_CACHE_BYTES = 128 * 2**20
+_MAX_ENTRY_BYTES = MAX_CACHE_BYTES // 4
 _BLOCK_BYTES = 4096
 _DIGEST_BYTES = 16
 _CLOCK_TICK_NS = 20_000_000
+_ANALYSIS = "analysis"
 
 
 def _digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=_DIGEST_BYTES).digest()
 
 
-@cache
-def _engine_fingerprint() -> bytes:
-    """Changes with any of the source, so no version number has to be remembered."""
-    sources = Path(__file__).parents[1].rglob("*.py")
-    return _digest(b"".join(path.read_bytes() for path in sorted(sources)) + sys.version.encode())
+def _name_for(key: object) -> str:
+    return _digest(ascii(key).encode()).hex()
 
 
 def cache_directory() -> Path:
     return user_cache_path("dsh-triage", appauthor=False)
 
 
-class Cache:
-    """One file for each log and set of thresholds, which holds the analysis of the log's latest state."""
+def _sources_in(folder: str) -> Iterator[tuple[str, int, int]]:
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            status = entry.stat()
+            yield entry.path, status.st_size, status.st_mtime_ns
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _sources_in(entry.path)
 
-    def __init__(self, thresholds: Thresholds | None) -> None:
+
+@cache
+def _engine_fingerprint() -> bytes:
+    """Changes with any of the source, as Python's bytecode does, so no version number has to be remembered."""
+    return _digest(ascii((sorted(_sources_in(str(Path(__file__).parents[1]))), sys.version)).encode())
+
+
+def forget(directory_name: str) -> None:
+    """Delete all that is kept about the logs in folders of this name, wherever those lie or lay. Raises OSError."""
+    for entry in cache_directory().glob(f"{_name_for(directory_name)}-*"):
+        entry.unlink(missing_ok=True)
+
+
+class Cache:
+    """One file for each log, set of thresholds and `part`, which is a name for what the file holds."""
+
+    def __init__(self, thresholds: "Thresholds | None") -> None:
         self._directory = cache_directory()
         self._thresholds = repr(thresholds)
         self._usable = self._prepare()
-        self._grew = False
 
     def _prepare(self) -> bool:
         try:
@@ -58,49 +80,66 @@ class Cache:
             return False
         return True
 
-    def _entry(self, file: LogFile) -> Path:
-        return self._directory / _digest(ascii((os.getcwd(), file, self._thresholds)).encode()).hex()
+    def _entry(self, file: LogFile, part: str) -> str:
+        path = os.path.abspath(file.path)
+        key = (path, os.fspath(file.path), file.version, file.compressed, file.member, self._thresholds, part)
+        return f"{_name_for(os.path.basename(os.path.dirname(path)))}-{_name_for(key)}"
 
     def identity(self, file: LogFile) -> bytes | None:
-        """The state of the file now, or None if an analysis of it must not be cached."""
+        """The state of the file now, or None if that would prove nothing."""
         try:
             status = file.path.stat()
             changed = changed_ns(file.path, status)
         except OSError:
             return None
         # A second write within one tick of the file system's clock would leave the times as they are.
-        if not self._usable or abs(time.time_ns() - changed) < _CLOCK_TICK_NS:
+        if abs(time.time_ns() - changed) < _CLOCK_TICK_NS:
             return None
-        state = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed)
-        return ascii((state, file, self._thresholds)).encode() + _engine_fingerprint()
+        return ascii((status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed)).encode()
 
-    def get(self, file: LogFile, identity: bytes) -> Analysis | None:
+    def load(self, file: LogFile, part: str, proof: bytes) -> bytes | None:
+        """What this engine stored with the same `proof`."""
+        if not self._usable:
+            return None
         try:
-            stored = self._entry(file).read_bytes()
+            name = self._entry(file, part)
+            with open(os.path.join(self._directory, name), "rb", buffering=0) as stream:
+                seal, body = stream.read(_DIGEST_BYTES), stream.read()
         except OSError:
             return None
-        seal, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        return pickle.loads(body) if seal == _digest(identity + body) else None
+        return body if seal == _seal(name, proof, body) else None
+
+    def store(self, file: LogFile, part: str, proof: bytes, body: bytes) -> None:
+        """Call `trim` after the last."""
+        if not self._usable or len(body) > _MAX_ENTRY_BYTES:
+            return
+        with suppress(OSError):
+            name = self._entry(file, part)
+            # Written in place: the seal makes a half-written entry a miss, and nothing temporary is left behind.
+            with open(os.path.join(self._directory, name), "wb", opener=open_privately) as stream:
+                stream.write(_seal(name, proof, body) + body)
+
+    def get(self, file: LogFile, identity: bytes) -> Analysis | None:
+        body = self.load(file, _ANALYSIS, identity)
+        return pickle.loads(body) if body else None
 
     def put(self, analysis: Analysis, identity: bytes) -> None:
         """`identity` is from before the log was read, so a log that grew meanwhile is read again."""
-        body = pickle.dumps(analysis)
-        if analysis.error or len(body) > _MAX_ENTRY_BYTES:
-            return
-        with suppress(OSError):
-            # Written in place: the seal makes a half-written entry a miss, and nothing temporary is left behind.
-            with open(self._entry(analysis.file), "wb", opener=open_privately) as stream:
-                stream.write(_digest(identity + body) + body)
-            self._grew = True
+        if not analysis.error:
+            self.store(analysis.file, _ANALYSIS, identity, pickle.dumps(analysis))
 
     def trim(self) -> None:
-        if self._grew:
+        if self._usable:
             self._evict(down_to=MAX_CACHE_BYTES)
 
     def _evict(self, down_to: int) -> None:
         with suppress(OSError):
-            entries = [(entry.stat(), entry) for entry in self._directory.iterdir() if entry.is_file()]
-            for status, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime):
+            entries = [(entry.stat(), entry.path) for entry in os.scandir(self._directory) if entry.is_file()]
+            for status, path in sorted(entries, key=lambda pair: -pair[0].st_mtime):
                 down_to -= status.st_size + _BLOCK_BYTES
                 if down_to < 0:
-                    entry.unlink(missing_ok=True)
+                    Path(path).unlink(missing_ok=True)
+
+
+def _seal(name: str, proof: bytes, body: bytes) -> bytes:
+    return _digest(_engine_fingerprint() + name.encode() + _digest(proof) + body)

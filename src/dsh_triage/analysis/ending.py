@@ -87,12 +87,13 @@ class EndingFinder:
         self._step: deque[Event] = deque(maxlen=_STEP_EVENTS)
         self._step_starts: deque[Event] = deque(maxlen=_RECENT_STEPS)
         self._dispatches: Calls[Event] = Calls()
-        self._last: dict[str, Object] = {}
+        self._last: dict[str, Event] = {}
         self._boundary: Event | None = None
         self._is_rewound = False
-        self._prompt: Object = {}
-        self._offered: Object = {}
-        self._unread: Object = {}
+        self._prompt: Event | None = None
+        self._offered: tuple[Event, int] | None = None
+        """A splice, and which of the messages that it inserts."""
+        self._unread: tuple[Event, int] | None = None
         self._awaited: set[str] = set()
         self._told_to_stop: set[str] = set()
 
@@ -116,11 +117,11 @@ class EndingFinder:
         }
 
     def _remember(self, event: Event) -> None:
-        self._last[event.type] = event.data
+        self._last[event.type] = event
 
     def _turn_started(self, event: Event) -> None:
         self._boundary, self._is_rewound = event, False
-        self._unread, self._offered = self._offered, {}
+        self._unread, self._offered = self._offered, None
         self._step.clear()
         self._dispatches.give_up()
 
@@ -160,19 +161,19 @@ class EndingFinder:
             self._awaited.discard(child)
             self._told_to_stop.discard(child)
         elif is_prompt(event.data):
-            self._prompt, self._unread = event.data, {}
+            self._prompt, self._unread = event, None
         elif is_turn_rewind(event.data):
             self._is_rewound = True
 
     def _queued(self, event: Event) -> None:
         if "outcome" in event.data:
-            self._offered = {}
-        for message in map(as_object, as_list(event.data.get("inserted"))):
+            self._offered = None
+        for index, message in enumerate(map(as_object, as_list(event.data.get("inserted")))):
             # At a shutdown, the notice that a sub-agent was stopped is queued and never read.
             if child := _settled_child(message):
                 self._awaited.add(child)
             elif event.data.get("target") == "next-turn" and source_kind(message) == "user":
-                self._offered = message
+                self._offered = event, index
 
     def _delegated(self, event: Event) -> None:
         if event.data.get("mode") == "continuable":
@@ -189,7 +190,7 @@ class EndingFinder:
 
     def ending(self) -> Ending:
         def last(kind: str, key: str) -> object:
-            return self._last.get(kind, {}).get(key)
+            return self._last[kind].data.get(key) if kind in self._last else None
 
         ending = Ending(
             reason=self._reason(),
@@ -205,13 +206,15 @@ class EndingFinder:
         if self._boundary is None or ending.reason in ("completed", "forked", REWOUND):
             return ending
         failure = as_object(as_object(self._boundary.data.get("reason")).get("error"))
-        is_unread = is_prompt(self._unread) and ending.reason != "blocked"
+        prompt = self._prompt.data if self._prompt else {}
+        unread = self._unread[0].data["inserted"][self._unread[1]] if self._unread else {}
+        is_unread = is_prompt(unread) and ending.reason != "blocked"
         text, reasoning, is_loose = self._partial_reply()
         return replace(
             ending,
             error=_start_of(as_string(failure.get("message"))),
             words=tuple(islice(_words_in(self._boundary.data.get("reason")), _MOST_WORDS)),
-            prompt=_start_of(text_of((self._unread if is_unread else self._prompt).get("content"))),
+            prompt=_start_of(text_of((unread if is_unread else prompt).get("content"))),
             prompt_is_unread=is_unread,
             partial_text=_end_of(text),
             partial_reasoning=_end_of(reasoning),

@@ -6,16 +6,20 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.analysis.single_pass import Pass, Watch, analyse
 from dsh_triage.log.source import LogFile
-from dsh_triage.settings import Thresholds
 
 if TYPE_CHECKING:
+    from dsh_triage.analysis.cache import Cache
     from dsh_triage.analysis.workers import Pool
+    from dsh_triage.settings import Thresholds
 
 Progress = Callable[[int, int], None]
 """Told how many stored bytes are done, and of how many."""
 
+_Read = Callable[[LogFile, Watch | None], Analysis]
+
+_WORTH_A_BOOKMARK_BYTES = 2**20
 _WORTH_A_POOL_BYTES = 2**20
 _JOB_BYTES = 2**20
 _JOB_FILES = 16
@@ -42,16 +46,24 @@ def _jobs(files: list[LogFile]) -> Iterator[list[LogFile]]:
         yield job
 
 
-def _analyse_all(files: list[LogFile], thresholds: Thresholds | None) -> list[Analysis]:
-    return [analyse(file, thresholds) for file in files]
+def _read(thresholds: "Thresholds | None", cache: "Cache | None", file: LogFile, watch: Watch | None) -> Analysis:
+    if cache and not file.member and stored_size(file) >= _WORTH_A_BOOKMARK_BYTES:
+        from dsh_triage.analysis.bookmark import analyse_from_bookmark
+
+        return analyse_from_bookmark(file, thresholds, cache, watch)
+    return analyse(file, thresholds, watch)
+
+
+def _read_all(read: _Read, files: list[LogFile]) -> list[Analysis]:
+    return [read(file, None) for file in files]
 
 
 def _fresh(
-    files: list[LogFile], thresholds: Thresholds | None, pool: "Pool | None", progress: Progress
+    files: list[LogFile], read: _Read, pool: "Pool | None", progress: Progress, watch: Watch | None
 ) -> Iterator[Analysis]:
     done, total = 0, sum(map(stored_size, files))
     if pool is not None:
-        for analyses in pool.each(partial(_analyse_all, thresholds=thresholds), _jobs(files)):
+        for analyses in pool.each(partial(_read_all, read), _jobs(files)):
             done += sum(stored_size(analysis.file) for analysis in analyses)
             progress(done, total)
             yield from analyses
@@ -59,29 +71,35 @@ def _fresh(
         from dsh_triage.analysis.workers import Pool, core_count
 
         with Pool(min(core_count(), len(files))) as own_pool:
-            yield from _fresh(sorted(files, key=stored_size, reverse=True), thresholds, own_pool, progress)
+            yield from _fresh(sorted(files, key=stored_size, reverse=True), read, own_pool, progress, None)
     else:
 
-        def on_read(position: int, _: int) -> None:
-            progress(done + position, total)
+        def on_read(reading: Pass) -> None:
+            progress(done + reading.log.position, total)
+            if watch:
+                watch(reading)
 
         for file in files:
-            yield analyse(file, thresholds, on_read)
+            yield read(file, on_read)
             done += stored_size(file)
 
 
 def scan(
     files: Iterable[LogFile],
-    thresholds: Thresholds | None = None,
+    thresholds: "Thresholds | None" = None,
     *,
     use_cache: bool = False,
     pool: "Pool | None" = None,
     progress: Progress | None = None,
+    watch: Watch | None = None,
 ) -> Iterator[Analysis]:
-    """An analysis of each file, as they become ready. With a `pool`, nothing is parsed in this process."""
+    """An analysis of each file, as they become ready. With a `pool`, nothing is parsed in this process.
+
+    `watch` sees only the passes that run in this process.
+    """
     progress = progress or (lambda done, total: None)
     if not use_cache:
-        yield from _fresh(list(files), thresholds, pool, progress)
+        yield from _fresh(list(files), partial(_read, thresholds, None), pool, progress, watch)
         return
     from dsh_triage.analysis.cache import Cache
 
@@ -94,9 +112,10 @@ def scan(
         else:
             missed[file] = identity
     try:
-        for analysis in _fresh(list(missed), thresholds, pool, progress):
+        for analysis in _fresh(list(missed), partial(_read, thresholds, cache), pool, progress, watch):
             if identity := missed[analysis.file]:
                 cache.put(analysis, identity)
             yield analysis
     finally:
-        cache.trim()
+        if missed:
+            cache.trim()

@@ -1,6 +1,7 @@
 """The one streaming pass that feeds rules, detours and whatever else is watching."""
 
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
@@ -12,20 +13,24 @@ from dsh_triage.detours.signal import Detours
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import BREAK, Observer
 from dsh_triage.log.findings import Finding
-from dsh_triage.log.reader import Log, open_log
+from dsh_triage.log.helper import Helper
+from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.view import read_events
+from dsh_triage.log.view import event_reader
 from dsh_triage.rules.checker import Checker
 from dsh_triage.schema.formats import CURRENT_VERSION
-from dsh_triage.settings import Thresholds
+
+if TYPE_CHECKING:
+    from dsh_triage.settings import Thresholds
 
 
 class Pass:
     """Analyses an open log. Detours are looked for only if `thresholds` are given."""
 
-    def __init__(self, log: Log, thresholds: Thresholds | None = None, observers: Iterable[Observer] = ()) -> None:
-        self._log = log
+    def __init__(self, log: Log, thresholds: "Thresholds | None" = None, observers: Iterable[Observer] = ()) -> None:
+        self.log = log
+        self._events_of = event_reader(log)
         self._checker = Checker(log)
         self._facts = FactFinder(log.faults, log.version)
         self._ending = EndingFinder()
@@ -43,19 +48,29 @@ class Pass:
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
         """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
+        self._feed(self.log.rows() if rows is None else rows)
+        return self.finish()
+
+    def read_on(self, watch: "Watch | None") -> None:
+        """Read the rows that the log has now, and leave open what only its end can settle."""
+        self._feed(self.log.rows(watch and (lambda *_: watch(self))))
+
+    def _feed(self, rows: Iterable[Row]) -> None:
         by_type, otherwise, facts = self._dispatch.by_type, self._dispatch.otherwise, self._facts
-        for event in read_events(self._log, rows):
+        for event in self._events_of(rows):
             kind = event.type
             for handle in by_type.get(kind, otherwise):
                 handle(event)
             if kind is not BREAK:
                 facts.latest = event
+
+    def finish(self) -> Analysis:
         self._checker.finish()
         return self.so_far()
 
     def so_far(self) -> Analysis:
         """The analysis of what has been read. It may be asked for at any time, as when following a live log."""
-        log = self._log
+        log = self.log
         judgement = log.faults.judge(log.lines.count)
         needs = self._needs.needs()
         # What the model would be sent is only known once the rows are sound. The header has no part in that.
@@ -78,17 +93,22 @@ class Pass:
         )
 
 
-def analyse(
-    file: LogFile, thresholds: Thresholds | None = None, on_read: Callable[[int, int], None] | None = None
-) -> Analysis:
-    """One log, in this process and without the cache. A file that cannot be read gives an `error`.
+Watch = Callable[[Pass], None]
+"""Called before each batch of rows."""
 
-    `on_read` is told now and then how many stored bytes have been read, and of how many.
-    """
+
+def analyse(file: LogFile, thresholds: "Thresholds | None" = None, watch: Watch | None = None) -> Analysis:
+    """One log, without the cache. A file that cannot be read gives an `error`."""
     try:
-        with open_log(file) as log:
-            return Pass(log, thresholds).run(log.rows(on_read))
+        with Helper(file) as helper, file.open() as (stream, size):
+            reading = Pass(Log(file, stream, size, helper=helper), thresholds)
+            reading.read_on(watch)
+            return reading.finish()
     except OSError as error:
-        reason = error.strerror or str(error)
-        issue = Finding("unreadable", f"the file cannot be read: {reason}")
-        return Analysis(file, issues=(issue,), version=file.version, compressed=file.compressed, error=reason)
+        return unreadable(file, error)
+
+
+def unreadable(file: LogFile, error: OSError) -> Analysis:
+    reason = error.strerror or str(error)
+    issue = Finding("unreadable", f"the file cannot be read: {reason}")
+    return Analysis(file, issues=(issue,), version=file.version, compressed=file.compressed, error=reason)

@@ -9,7 +9,7 @@ from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import first_few, quoted
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import text_of, usage_of
-from dsh_triage.schema.values import as_integer, as_list, as_object, as_string
+from dsh_triage.schema.values import Object, as_integer, as_list, as_object, as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
@@ -62,6 +62,14 @@ class _Miss(NamedTuple):
     model: tuple[str, str]
 
 
+def _header_in(event: Event | None) -> Object:
+    return as_object(event.data.get("header")) if event else {}
+
+
+def _prompt_in(event: Event | None) -> str:
+    return text_of(as_object(event.data.get("message")).get("content")) if event else ""
+
+
 def _first_change(old: str, new: str) -> str:
     known = set(old.splitlines())
     line = next((line for line in new.splitlines() if line not in known), "")
@@ -83,8 +91,8 @@ class CacheMisses(Watcher):
         self._latest: Event | None = None
         self._model = ("", "")
         self._effort: object = None
-        self._tools: object = None
-        self._system = ""
+        self._header: Event | None = None
+        self._system: Event | None = None
         self._changes: dict[str, str] = {}
         self._caching: set[tuple[str, str]] = set()
         self._misses: list[_Miss] = []
@@ -106,20 +114,20 @@ class CacheMisses(Watcher):
         self._prompt = 0
 
     def _header_changed(self, event: Event) -> None:
-        header = as_object(event.data.get("header"))
-        config, tools = as_object(header.get("config")), header.get("tools")
+        config = as_object(_header_in(event).get("config"))
+        old_tools, tools = _header_in(self._header).get("tools"), _header_in(event).get("tools")
         model = (as_string(config.get("provider")), as_string(config.get("model")))
         if self._model[1] and (model, config.get("reasoningEffort")) != (self._model, self._effort):
             self._changes["model"] = f"{quoted(self._model[1])} to {quoted(model[1])}" if model != self._model else ""
-        if self._model[1] and tools != self._tools:
-            self._changes["tools"] = _tool_changes(self._tools, tools)
-        self._model, self._effort, self._tools = model, config.get("reasoningEffort"), tools
+        if self._model[1] and tools != old_tools:
+            self._changes["tools"] = _tool_changes(old_tools, tools)
+        self._model, self._effort, self._header = model, config.get("reasoningEffort"), event
 
     def _system_changed(self, event: Event) -> None:
-        system = text_of(as_object(event.data.get("message")).get("content"))
-        if system != self._system:
-            self._changes["system-prompt"] = _first_change(self._system, system)
-        self._system = system
+        old, new = _prompt_in(self._system), _prompt_in(event)
+        if new != old:
+            self._changes["system-prompt"] = _first_change(old, new)
+        self._system = event
 
     def _replied(self, event: Event) -> None:
         usage = usage_of(event.data)

@@ -13,14 +13,17 @@ from dsh_triage.detours.masking import masked
 from dsh_triage.detours.shell import Command, read_command
 from dsh_triage.detours.signal import Cost, Evidence, Place
 from dsh_triage.log.event import Event
-from dsh_triage.log.messages import usage_of
+from dsh_triage.log.messages import result_of, text_of, usage_of
 from dsh_triage.log.outcome import UNFINISHED_CODES, CallOutcome
-from dsh_triage.schema.values import Object, as_integer, as_string, parse_json
+from dsh_triage.schema.values import Object, as_integer, as_list, as_object, as_string, parse_json
 
 Key = tuple[str, Hashable]
 """Equal for calls that ask for the same thing."""
 
 UNKNOWN = CallOutcome(is_error=True, error_code="TOOL_OUTCOME_UNKNOWN")
+
+_LOG_TEXT = ("arguments", "key", "text", "mistake", "command", "target", "path", "masked_text")
+"""What a call leaves out of the cache, and works out again from its events."""
 
 
 class Request:
@@ -55,9 +58,27 @@ def _key(name: str, arguments: Object) -> Key:
             return name, id(arguments)
 
 
+def output_text(content: object) -> str:
+    if type(content) is list and len(content) == 1 and type(block := content[0]) is dict:
+        text = block.get("text")
+        if type(text) is str:
+            return text
+    attachments = (as_object(as_object(block).get("attachment")).get("attachmentId") for block in as_list(content))
+    return "\n".join([*filter(None, map(as_string, attachments)), text_of(content)])
+
+
+def answer_in(result: Event) -> tuple[str, object, bool]:
+    """The call's id, the content, and whether that is an error."""
+    message = result.data.get("message") if result.type == "tool/result" else None
+    if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
+        return call_id, message.get("content"), message.get("isError") is True
+    return result_of(result.data)
+
+
 class Call:
     """Calls of one `attempt` were made together, so none of them could learn from another."""
 
+    result: Event | None = None
     text = ""
     outcome = UNKNOWN
     finished: object = None
@@ -88,6 +109,16 @@ class Call:
         self.era = era
         """How many compactions came before it."""
         self.cwd = cwd
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name not in _LOG_TEXT}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self.arguments = _parse(self.event.data.get("arguments"))
+        self.key = _key(self.name, self.arguments)
+        if self.result:
+            self.text = output_text(answer_in(self.result)[1])
 
     @property
     def place(self) -> Place:

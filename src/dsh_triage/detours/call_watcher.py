@@ -4,26 +4,17 @@ from collections.abc import Mapping, Sequence
 
 from dsh_triage.conversation.calls import Calls, call_id_of
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, Request
+from dsh_triage.detours.call import Call, Request, answer_in, output_text
 from dsh_triage.detours.shell import complaint_in, pauses
 from dsh_triage.detours.stretch import Stretch
 from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
-from dsh_triage.log.messages import is_prompt, result_of, text_of
+from dsh_triage.log.messages import is_prompt
 from dsh_triage.log.outcome import SUCCESS, outcome_from
-from dsh_triage.schema.values import as_count, as_list, as_object, as_string
+from dsh_triage.schema.values import as_count, as_string
 from dsh_triage.settings import Thresholds
 
 _MAX_CALLS_SEARCHED = 2000
-
-
-def _output_text(content: object) -> str:
-    if type(content) is list and len(content) == 1 and type(block := content[0]) is dict:
-        text = block.get("text")
-        if type(text) is str:
-            return text
-    attachments = (as_object(as_object(block).get("attachment")).get("attachmentId") for block in as_list(content))
-    return "\n".join([*filter(None, map(as_string, attachments)), text_of(content)])
 
 
 class CallWatcher(Watcher):
@@ -94,11 +85,7 @@ class CallWatcher(Watcher):
             self._pruned(event)
             self._replaced(event)
             return
-        message = event.data.get("message")
-        if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
-            content, is_error = message.get("content"), message.get("isError") is True
-        else:
-            call_id, content, is_error = result_of(event.data)
+        call_id, content, is_error = answer_in(event)
         call = self._pending.answer(call_id)
         if call is None:
             self._lost_call()
@@ -115,7 +102,8 @@ class CallWatcher(Watcher):
             self._stretch.close()
 
     def _finish(self, call: Call, event: Event, content: object, is_error: bool) -> None:
-        call.text = text = _output_text(content)
+        call.result = event
+        call.text = text = output_text(content)
         call.outcome = outcome_from(text, is_error, event.data.get("error"))
         if call.name in tools.SHELLS:
             call.shell_complaint = complaint_in(text, call.arguments.get("command"), call.outcome)
@@ -143,7 +131,7 @@ class CallWatcher(Watcher):
         self._dispatches.start(call_id_of(event.data), call)
 
     def _dispatch_ended(self, event: Event) -> None:
-        call_id, content, is_error = result_of(event.data)
+        call_id, content, is_error = answer_in(event)
         call = self._dispatches.answer(call_id)
         if call is None:
             self._lost_call()

@@ -10,11 +10,15 @@ class Dispatch:
     """A table from event type to handlers, in the observers' order."""
 
     def __init__(self, observers: Iterable[Observer]) -> None:
-        tables = [observer.handlers() for observer in observers]
+        self._observers = list(observers)
+        self.by_type: dict[str, tuple[Handler, ...]] = dict.fromkeys((*KNOWN_TYPES, OTHER, BREAK), ())
+        for table in (observer.handlers() for observer in self._observers):
+            for_all = [(kind, table[EVERY]) for kind in (*KNOWN_TYPES, OTHER)] if EVERY in table else []
+            for kind, handler in (*for_all, *table.items()):
+                if kind in self.by_type:
+                    self.by_type[kind] += (handler,)
+        self.otherwise = self.by_type.pop(OTHER)
 
-        def handlers_for(*keys: str) -> tuple[Handler, ...]:
-            return tuple(table[key] for table in tables for key in keys if key in table)
-
-        self.by_type = {kind: handlers_for(EVERY, kind) for kind in KNOWN_TYPES}
-        self.by_type[BREAK] = handlers_for(BREAK)
-        self.otherwise = handlers_for(EVERY, OTHER)
+    def __reduce__(self) -> tuple[object, ...]:
+        """Not every handler can be pickled."""
+        return Dispatch, (self._observers,)

@@ -1,9 +1,10 @@
 """Zstandard frames, walked as DSH walks them and decoded in bounded memory."""
 
 import io
+import sys
 from collections.abc import Callable, Iterator
 from enum import Enum
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import zstandard
 
@@ -13,6 +14,7 @@ _PIECE_BYTES = 2**18
 _TORN_SLICE_BYTES = 512  # Four stored bytes can decode to 128 KiB.
 _MAX_BATCH_OUTPUT = 2**24
 _MAX_FALSE_STARTS = 1000
+_SAMPLE_BYTES = 4096
 _DICTIONARY_ID_BYTES = (0, 1, 2, 4)
 _CONTENT_SIZE_BYTES = (0, 2, 4, 8)
 # Magic, descriptor, window, dictionary id and content size, by descriptor byte.
@@ -37,6 +39,8 @@ class Span(NamedTuple):
     start: int
     end: int
     flaw: Flaw | None = None
+    is_zeros: bool = False
+    """Whether a flawed stretch starts with nothing else."""
 
 
 class Piece(NamedTuple):
@@ -44,6 +48,8 @@ class Piece(NamedTuple):
 
     data: bytes
     committed: bool = True
+    start: int | None = None
+    """Their offset in the stored file, if reading could begin there."""
 
 
 class _Window(io.RawIOBase):
@@ -83,20 +89,21 @@ def _whole_frames_end(data: bytes) -> int:
 
 
 class Frames:
-    """The frames of a seekable stream."""
+    """The frames of a seekable stream, or of its first `size` bytes."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], size: int = sys.maxsize) -> None:
         self._stream = stream
+        self._end = size
         self._zstd = zstandard.ZstdDecompressor()
         self._false_starts = 0
         self.position = 0
 
     def read(self, start: int, size: int) -> bytes:
         self._stream.seek(start)
-        return self._stream.read(size)
+        return self._stream.read(max(0, min(size, self._end - start)))
 
     def _size(self) -> int:
-        return self._stream.seek(0, io.SEEK_END)
+        return min(self._stream.seek(0, io.SEEK_END), self._end)
 
     def measure(self, start: int) -> Span:
         """The frame at `start`, by its structure alone. A flawed one is given the rest of the file."""
@@ -119,13 +126,16 @@ class Frames:
                 return Span(start, at) if at <= size else Span(start, size, Flaw.TORN)
         return Span(start, size, Flaw.TORN)
 
+    def reader(self, span: Span) -> Any:
+        """What whole frames decode to, as a raw stream."""
+        return self._zstd.stream_reader(_Window(self._stream, span), read_across_frames=True)
+
     def decode(self, span: Span) -> Iterator[bytes]:
         """As much of one frame as decodes. Raises ZstdError at the place where it does not."""
-        window = _Window(self._stream, span)
         if span.flaw is Flaw.TORN:
-            yield from self._decode_unfinished(window)
+            yield from self._decode_unfinished(_Window(self._stream, span))
             return
-        reader = self._zstd.stream_reader(window, read_across_frames=True)
+        reader = self.reader(span)
         while data := reader.read(_PIECE_BYTES):
             yield data
 
@@ -165,8 +175,10 @@ class Frames:
         """Damage reaches to the next frame that can be read."""
         following = self._next_sound_frame(span.start)
         if following is None:
-            return Span(span.start, span.end if flaw is Flaw.TORN else self._size(), flaw)
-        return Span(span.start, following, Flaw.OVERRUN if flaw is Flaw.TORN else flaw)
+            end = span.end if flaw is Flaw.TORN else self._size()
+        else:
+            end, flaw = following, Flaw.OVERRUN if flaw is Flaw.TORN else flaw
+        return Span(span.start, end, flaw, not any(self.read(span.start, min(end - span.start, _SAMPLE_BYTES))))
 
     def spans(self) -> Iterator[Span]:
         """Every frame and every flawed stretch, in order, covering the file."""
@@ -191,10 +203,12 @@ class Frames:
             span = self.measure(self.position)
         flaw = span.flaw
         if flaw in (None, Flaw.TORN):
+            start: int | None = span.start
             try:
                 for data in self.decode(span):
                     self.position = max(self.position, min(self._stream.tell(), span.end))
-                    yield Piece(data, committed=flaw is None)
+                    yield Piece(data, flaw is None, start)
+                    start = None
             except zstandard.ZstdError:
                 flaw = flaw or Flaw.INVALID
         if flaw:
@@ -214,8 +228,8 @@ class Frames:
             length = _whole_frames_end(data)
             decoded = self._decode_batch(data[:length]) if length else None
             if decoded is not None:
-                self.position += length
-                yield from map(Piece, decoded)
+                start, self.position = self.position, self.position + length
+                yield from (Piece(data, start=None if index else start) for index, data in enumerate(decoded))
                 continue
             end = self.position + max(length, 1)
             while self.position < end:

@@ -3,7 +3,8 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import orjson
 
@@ -16,24 +17,38 @@ from dsh_triage.text import plural
 
 # orjson reads -0 as 0, but to DSH it is not a count.
 _NEGATIVE_ZERO = re.compile(rb"-0[,}\]\s]")
-_SAMPLE_BYTES = 4096
+
+
+def parse_row(line: int, raw: bytes) -> Row:
+    """For a line that `Lines` has made a row of before."""
+    if not _NEGATIVE_ZERO.search(raw + b"\n"):
+        with suppress(orjson.JSONDecodeError):
+            return Row(line, raw, orjson.loads(raw))
+    return UnusualRow(line, raw, parse_exactly(raw))
 
 
 class Lines:
     """Splits and parses the pieces of one log."""
 
-    def __init__(self, faults: Faults, stored_bytes: Callable[[int, int], bytes]) -> None:
+    def __init__(self, faults: Faults) -> None:
         self.count = 0
         self.stop: Row | None = None
         """Where a limit stopped the reading, and why."""
         self.committed = True
         """Whether the latest rows came from a complete frame."""
+        self.landmarks: list[tuple[int, int]] = []
+        """Places where reading could begin: how many lines come before each, and its offset in the stored file."""
+        self._is_whole = True
         self._faults = faults
-        self._stored_bytes = stored_bytes
         self._unfinished: list[bytes] = []
         self._unfinished_bytes = 0
         self._decoded_bytes = 0
         self._unreadable = 0
+
+    @property
+    def can_go_on(self) -> bool:
+        """Whether all so far were whole lines in sound frames, whose reading no later bytes could change."""
+        return self._is_whole and self.stop is None
 
     def batches(self, pieces: Iterable[Piece | Span], compressed: bool) -> Iterator[Iterable[Row]]:
         """Each batch must be read to its end before the next is taken."""
@@ -43,6 +58,8 @@ class Lines:
             else:
                 if self.committed and not piece.committed:
                     self._leave_complete_frames()
+                if piece.start is not None and not (compressed and self._unfinished):
+                    self.landmarks.append((self.count, piece.start - self._unfinished_bytes))
                 lines = self._split(piece.data)
                 # Only the first line can be longer than a piece.
                 if lines and limits.has_too_many_values(lines[0]):
@@ -139,6 +156,7 @@ class Lines:
         self._faults.add("zstd-torn-record", row, detail, effect=Effect.REFUSES_ANYWHERE)
 
     def _unterminated(self, compressed: bool) -> Row:
+        self._is_whole = False
         self.count += 1
         raw = self._take_unfinished()
         row = DamagedRow(self.count, raw, Damage.TORN_TAIL, "the last line has no newline, so DSH leaves it out")
@@ -150,12 +168,12 @@ class Lines:
 
     def _flawed(self, span: Span) -> Row:
         assert span.flaw is not None
+        self._is_whole = False
         self._unreadable += 1
         torn = span.flaw in (Flaw.TORN, Flaw.OVERRUN)
         if torn and self.committed:
             self._leave_complete_frames()
         size = span.end - span.start
-        sample = self._stored_bytes(span.start, min(size, _SAMPLE_BYTES))
         row = DamagedRow(
             self.count + 1,
             self._take_unfinished(),
@@ -170,7 +188,7 @@ class Lines:
             self._faults.add("zstd-frame-overrun", row, row.detail, effect=effect)
             self._faults.hide_after(self.count)
         else:
-            cause = None if any(sample) else "Power failed before a sync, and the file system left zeros."
+            cause = "Power failed before a sync, and the file system left zeros." if span.is_zeros else None
             code = "zstd-frame-invalid" if span.flaw is Flaw.INVALID else "zstd-structure"
             self._faults.add(code, row, row.detail, effect=Effect.REFUSES_ANYWHERE, cause=cause)
         return row

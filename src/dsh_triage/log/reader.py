@@ -9,6 +9,7 @@ from typing import IO
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.frames import MAGIC, Frames, Piece, Span
 from dsh_triage.log.header import Header, read_header
+from dsh_triage.log.helper import Helper
 from dsh_triage.log.lines import Lines
 from dsh_triage.log.rows import Damage, DamagedRow, Row
 from dsh_triage.log.source import LogFile
@@ -30,24 +31,25 @@ _TELLTALES = (
 
 
 class Log:
-    """One reading of one log, from start to end.
+    """One reading of one log, from start to end. Unless it is to `wait` for more, the end is after `size` bytes.
 
     `version` is the format that the body is read as, and `header` is None if there is none to read.
     """
 
-    def __init__(self, file: LogFile, stream: IO[bytes], size: int, wait: Wait | None = None) -> None:
+    def __init__(
+        self, file: LogFile, stream: IO[bytes], size: int, wait: Wait | None = None, helper: Helper | None = None
+    ) -> None:
         self.file = file
         self.size = size
         self.faults = Faults()
         self.event_count = 0
         """Stored events so far, kept up by the converted view."""
-        self._stream = stream
         self._wait = wait
         self._following = False
-        self._frames = Frames(stream)
-        self.lines = Lines(self.faults, self._frames.read)
+        self._frames = Frames(stream) if wait else Frames(stream, size)
+        self.lines = Lines(self.faults)
         self.compressed = self._holds_zstd()
-        pieces = self._zstd_pieces() if self.compressed else self._plain_pieces()
+        pieces = self._zstd_pieces(helper) if self.compressed else self._plain_pieces()
         self._batches = self.lines.batches(pieces, self.compressed)
         self._ahead = [list(next(self._batches, []))]
         self.header_row = self._take_header_row()
@@ -56,6 +58,17 @@ class Log:
         if self.header_row.damage is None:
             self.header = read_header(self.header_row, self.version, file.version, self.faults)
         self._following = wait is not None
+
+    def __getstate__(self) -> dict[str, object]:
+        """For a log that has been read to its end. Unpickled, it must be given its bytes by `go_on`."""
+        return {name: value for name, value in vars(self).items() if name not in ("_frames", "_batches")}
+
+    def go_on(self, stream: IO[bytes], size: int) -> None:
+        """Make the rows of what has been appended ready to be read. Only if `lines.can_go_on`."""
+        self._frames = Frames(stream, size)
+        self._frames.position, self.size = self.size, size
+        pieces = self._frames.rest() if self.compressed else self._plain_pieces()
+        self._batches = self.lines.batches(pieces, self.compressed)
 
     @property
     def position(self) -> int:
@@ -101,16 +114,16 @@ class Log:
         return False
 
     def _plain_pieces(self) -> Iterator[Piece | Span]:
-        self._stream.seek(0)
         while True:
-            data = self._stream.read(_PLAIN_PIECE_BYTES if self._frames.position else _HEADER_PIECE_BYTES)
-            if data:
+            start = self._frames.position
+            size = _PLAIN_PIECE_BYTES - start % _PLAIN_PIECE_BYTES if start else _HEADER_PIECE_BYTES
+            if data := self._frames.read(start, size):
                 self._frames.position += len(data)
-                yield Piece(data)
+                yield Piece(data, start=start)
             elif not self._more():
                 return
 
-    def _zstd_pieces(self) -> Iterator[Piece | Span]:
+    def _zstd_pieces(self, helper: Helper | None) -> Iterator[Piece | Span]:
         if not self.size:
             return
         newlines, last, sound = 0, b"", True
@@ -126,7 +139,10 @@ class Log:
             yield piece
         if sound and newlines <= 1 and (newlines, last) != (1, b"\n"):
             self._report_header_frame(crowded=False)
-        yield from self._frames.rest(self._more if self._wait else None)
+        if helper:
+            yield from helper.rest(self._frames, self.size)
+        else:
+            yield from self._frames.rest(self._more if self._wait else None)
 
     def _report_header_frame(self, crowded: bool) -> None:
         row = DamagedRow(1, b"", Damage.BAD_FRAME, "the first zstd frame must hold the header line and no more", 0)

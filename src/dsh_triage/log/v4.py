@@ -10,10 +10,9 @@ from dsh_triage.log.sequence import Sequence
 from dsh_triage.schema.values import ABSENT, MAX_SAFE, as_count, as_object
 
 
-def v4_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
+def v4_events(log: Log, sequence: Sequence, rows: Iterable[Row]) -> Iterator[Event]:
     """Every row that has a type, even with a bad envelope: it still tells the rules where they are."""
-    sequence = Sequence(log)
-    sound = log.header is not None
+    sound = log.header is not None and _is_sound(log, sequence)
     for row in rows:
         value = row.value
         # Nearly every row takes this way, which accepts only the envelopes that DSH usually writes.
@@ -38,8 +37,12 @@ def v4_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
             except KeyError:
                 pass
         yield from _decode_carefully(log, sequence, row)
-        awaits_escalation = log.faults.first_dropped_line is not None and not log.faults.escalated
-        sound = sequence.steady and not awaits_escalation
+        sound = _is_sound(log, sequence)
+
+
+def _is_sound(log: Log, sequence: Sequence) -> bool:
+    awaits_escalation = log.faults.first_dropped_line is not None and not log.faults.escalated
+    return sequence.steady and not awaits_escalation
 
 
 def _cites_one(row: Row, seq: int) -> bool:

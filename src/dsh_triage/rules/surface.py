@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Mapping
+from zlib import crc32
 
 import orjson
 
@@ -18,18 +19,19 @@ _NOT_A_RESULT = 0
 
 
 def _result_mark(data: Object) -> int:
-    """A hash of all that a rewrite must leave as it is, so that the result itself need not be kept."""
-    fixed = {**data, "message": {**as_object(data.get("message")), "content": None}}
+    """A checksum of all that a rewrite must leave as it is, so that the result itself need not be kept."""
+    fixed, message = data.copy(), as_object(data.get("message")).copy()
+    fixed["message"], message["content"] = message, None
     try:
         text = orjson.dumps(fixed, option=orjson.OPT_SORT_KEYS)
-        if b".0" in text:
+        if text.find(b".0") >= 0:  # `in` would first try to read the bytes as a number
             text = orjson.dumps(json.loads(text, parse_float=_whole_if_it_can_be))
     except TypeError:  # orjson writes neither lone surrogates nor deep nesting
-        return _walked_mark(fixed)
-    return hash(text) | 1
+        text = _walked(fixed)
+    return crc32(text) + 1
 
 
-def _walked_mark(value: object) -> int:
+def _walked(value: object) -> bytes:
     parts: list[object] = []
     pending = [value]
     while pending:
@@ -41,8 +43,9 @@ def _walked_mark(value: object) -> int:
             parts.append((len(item),))
             pending += item
         else:
-            parts.append((isinstance(item, bool), item))
-    return hash(tuple(parts)) | 1
+            whole = as_integer(item)
+            parts.append(item if whole is None else whole)
+    return ascii(parts).encode()
 
 
 def _whole_if_it_can_be(literal: str) -> float:

@@ -7,7 +7,7 @@ from dsh_triage.log.messages import numbered_id
 from dsh_triage.log.rows import Row
 from dsh_triage.rules.context import Context, link
 from dsh_triage.schema.event_types import NOT_STARTED_TEXT
-from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, describe, same
+from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, describe, is_text, same
 from dsh_triage.text import plural
 
 _MAX_LINKS = 5
@@ -16,7 +16,8 @@ _MAX_LINKS = 5
 class Tools:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._advertised: dict[str, tuple[Object, Row]] = {}
+        self._advertised: dict[str, tuple[Event, int]] = {}
+        """The reply that asks for each call, and the index of the block that does."""
         self._started: dict[str, Row] = {}
         self._excused: set[str] = set()
         """Calls that have had their finding."""
@@ -44,48 +45,48 @@ class Tools:
 
     def _fault(self, code: str, event: Event, call_id: str, detail: str, cause: str | None = None) -> None:
         if not self._unsure and call_id not in self._excused:
-            reply = self._advertised[call_id][1] if call_id in self._advertised else None
+            reply = self._advertised[call_id][0].row if call_id in self._advertised else None
             links = link(reply, "the reply that asks for the call"), link(self._started.get(call_id), "the call")
             self._context.fault(code, event, detail, *links, cause=cause)
         self._excused.add(call_id)
 
     def _reply(self, event: Event) -> None:
         try:
-            for block in event.data["message"]["content"]:
+            for index, block in enumerate(event.data["message"]["content"]):
                 if block.get("type") == "tool-call":
                     call_id = block["id"]
                     if type(call_id) is not str or not call_id:
                         self._unsure = True
                     elif call_id in self._advertised:
-                        within = self._advertised[call_id][1] is event.row
+                        within = self._advertised[call_id][0].row is event.row
                         cause = "The provider gave two tool calls in one reply the same id." if within else None
                         detail = f"the call id {describe(call_id)} is used again while it still waits for its result"
                         self._fault("tool-call-duplicate", event, call_id, detail, cause)
                     else:
-                        self._advertised[call_id] = block, event.row
+                        self._advertised[call_id] = event, index
         except (KeyError, TypeError, AttributeError):  # the rules on shapes have reported it
             self._unsure = True
 
-    def _pending(self, event: Event, call_id: object) -> Object | None:
-        """The block that advertised this call. If there is none, that is reported."""
-        if type(call_id) is not str or not call_id:
-            self._unsure = True
-            return None
-        if call_id in self._advertised:
-            return self._advertised[call_id][0]
-        detail = (
-            f"no reply is waiting for a call with the id {describe(call_id)}: none asked for it, or it has a result"
-        )
-        self._fault("tool-not-advertised", event, call_id, detail)
+    def _block(self, call_id: str) -> Object:
+        reply, index = self._advertised[call_id]
+        block: Object = reply.data["message"]["content"][index]
+        return block
+
+    def _not_advertised(self, event: Event, call_id: object) -> None:
+        if is_text(call_id):
+            detail = (
+                f"no reply is waiting for a call with the id {describe(call_id)}: none asked for it, or it has a result"
+            )
+            self._fault("tool-not-advertised", event, call_id, detail)
         self._unsure = True
-        return None
 
     def _call(self, event: Event) -> None:
         data = event.data
-        block = self._pending(event, data.get("callId"))
-        if block is None:
+        call_id = data.get("callId")
+        if type(call_id) is not str or call_id not in self._advertised:
+            self._not_advertised(event, call_id)
             return
-        call_id = data["callId"]
+        block = self._block(call_id)
         if call_id in self._started:
             self._fault("tool-call-mismatch", event, call_id, f"the call {describe(call_id)} is started a second time")
         for key in ("name", "arguments"):
@@ -99,9 +100,10 @@ class Tools:
         if type(event.value.get("surfaceOp")) is dict:
             return
         message = as_object(event.data.get("message"))
-        if self._pending(event, message.get("toolCallId")) is None:
+        call_id = message.get("toolCallId")
+        if type(call_id) is not str or call_id not in self._advertised:
+            self._not_advertised(event, call_id)
             return
-        call_id = message["toolCallId"]
         if self._started.pop(call_id, None) is None and not _is_not_started_repair(event, message):
             detail = f"the call {describe(call_id)} has a result, but no tool/call started it"
             self._fault("tool-result-without-call", event, call_id, detail)
@@ -112,10 +114,10 @@ class Tools:
             return
         waiting = [call_id for call_id in self._advertised if call_id not in self._excused]
         if waiting and not self._unsure:
-            block = self._advertised[waiting[0]][0]
+            block = self._block(waiting[0])
             which = f"{describe(block.get('name', ABSENT))}, id {describe(waiting[0])}"
             links = [
-                link(self._started.get(call_id, self._advertised[call_id][1]), "the call without a result")
+                link(self._started.get(call_id, self._advertised[call_id][0].row), "the call without a result")
                 for call_id in waiting[:_MAX_LINKS]
             ]
             detail = f"{event.type} leaves {plural(len(waiting), 'tool call')} without a result ({which})"

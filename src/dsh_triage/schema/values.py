@@ -14,7 +14,7 @@ from dsh_triage.text import safe_line
 Object = dict[str, Any]
 
 MAX_SAFE: Final = 2**53 - 1
-ABSENT: Final[Any] = type("Absent", (), {"__repr__": lambda _: "ABSENT"})()
+ABSENT: Final[Any] = type("Absent", (), {"__repr__": lambda _: "ABSENT", "__reduce__": lambda _: "ABSENT"})()
 """The default for `dict.get` where a missing key and `null` differ."""
 
 LONE_SURROGATE: Final = re.compile(r"[\ud800-\udfff]")

@@ -1,6 +1,5 @@
 """The images of a home, which are stored under their hash and shared by all its sessions."""
 
-import hashlib
 import re
 import struct
 from pathlib import Path
@@ -51,6 +50,8 @@ def image_path(home: Path, digest: str) -> Path:
 
 def true_label(home: Path, image: Image, thorough: bool) -> Label | None:
     """None if the file is missing or damaged. Unless `thorough`, a file whose start and size fit is read no further."""
+    import hashlib  # slow to load, and few logs have images
+
     path = image_path(home, image.digest)
     try:
         with path.open("rb") as file:

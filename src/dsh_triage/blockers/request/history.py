@@ -41,6 +41,7 @@ PLAIN_ID = re.compile(r"[A-Za-z0-9_-]+")
 _LONGEST_PLACEHOLDER = 200
 _RECORD = struct.Struct("=IqBHIiIqI")
 _pack = _RECORD.pack
+_ID_MODULUS = 0x6A09E667F3BCC909  # Unlike `hash`, a remainder is the same in every process.
 
 
 class Node(NamedTuple):
@@ -179,7 +180,7 @@ class History:
                     self.images.setdefault(self._count, {})[images] = image
                 images += 1
             size += 1
-        if size < _LONGEST_PLACEHOLDER and size and not traits and _is_placeholder(content[0]):
+        if 0 < size < _LONGEST_PLACEHOLDER and not traits and _is_placeholder(content[0]):
             traits = PLACEHOLDER
         self._add(event, role, traits, size, link)
 
@@ -216,7 +217,7 @@ class History:
             kind = block.get("type") if type(block) is dict else None
             if kind == "tool-call" and type(call_id := block.get("id")) is str:
                 self.waiting[call_id] = self._count
-                id_hash = id_hash or hash(call_id)
+                id_hash = id_hash or int.from_bytes(call_id.encode("utf-8", "surrogatepass")) % _ID_MODULUS
                 calls += 1
                 if len(call_id) > longest_id:
                     longest_id = len(call_id)

@@ -1,0 +1,125 @@
+"""A pass, put aside at the end of its log so that it can go on when the log has grown.
+
+The rows that its observers hold on to are kept as line numbers, and are read from the log again.
+"""
+
+import io
+import pickle
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
+
+import zstandard
+
+from dsh_triage.analysis.cache import Cache
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.single_pass import Pass, Watch, unreadable
+from dsh_triage.blockers.blocker import BlockerKind
+from dsh_triage.blockers.catalogue import BLOCKERS
+from dsh_triage.log.event import Event
+from dsh_triage.log.helper import Helper
+from dsh_triage.log.lookup import rows_at
+from dsh_triage.log.prefix import Prefix, measure
+from dsh_triage.log.reader import Log
+from dsh_triage.log.rows import Row
+from dsh_triage.log.source import LogFile
+from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.values import as_object
+
+if TYPE_CHECKING:
+    from dsh_triage.settings import Thresholds
+
+_PART = "bookmark"
+
+
+class Bookmark(NamedTuple):
+    prefix: Prefix
+    compressed: bool
+    landmarks: list[tuple[int, int]]
+    lines: set[int]
+    state: bytes
+
+
+def analyse_from_bookmark(
+    file: LogFile, thresholds: "Thresholds | None", cache: Cache, watch: Watch | None = None
+) -> Analysis:
+    """What `analyse` gives. It reads only the bytes after the log's bookmark, and leaves another."""
+    stored = cache.load(file, _PART, b"")
+    bookmark: Bookmark | None = pickle.loads(stored) if stored else None
+    try:
+        with Helper(file) as helper, file.open() as (stream, size):
+            prefix, is_kept = measure(stream, size, bookmark.prefix if bookmark else None)
+            reading = _gone_on(bookmark, stream, size, watch) if bookmark and is_kept else None
+            if reading is None:
+                reading = Pass(Log(file, stream, size, helper=helper), thresholds)
+                reading.read_on(watch)
+            if _can_go_on(reading.log) and reading.log.position == prefix.size == size:
+                with suppress(RecursionError):  # Observers keep a few odd values as they are, however deep.
+                    cache.store(file, _PART, b"", pickle.dumps(_put_aside(reading, prefix)))
+            return reading.finish()
+    except OSError as error:
+        return unreadable(file, error)
+
+
+def _can_go_on(log: Log) -> bool:
+    """Where the name and the header disagree, the format is guessed from rows, which may yet come."""
+    is_current = log.header is not None and log.header.version == CURRENT_VERSION
+    return is_current and log.file.version in (None, CURRENT_VERSION) and log.lines.can_go_on
+
+
+def _put_aside(reading: Pass, prefix: Prefix) -> Bookmark:
+    log, state = reading.log, io.BytesIO()
+    pickler = _Pickler(state)
+    pickler.dump(reading)
+    return Bookmark(prefix, log.compressed, log.lines.landmarks, pickler.lines, zstandard.compress(state.getvalue(), 1))
+
+
+def _gone_on(bookmark: Bookmark, stream: IO[bytes], size: int, watch: Watch | None) -> Pass | None:
+    """None if only a whole read will do."""
+    try:
+        rows = rows_at(bookmark.lines, stream, bookmark.prefix.size, bookmark.compressed, bookmark.landmarks)
+    except (ValueError, zstandard.ZstdError):  # The log has been changed since it was measured.
+        return None
+    reading: Pass = _Unpickler(zstandard.decompress(bookmark.state), rows).load()
+    reading.log.go_on(stream, size)
+    reading.read_on(watch)
+    # Limits are looked at between batches, so the line at which one stops the reading depends on where that began.
+    return reading if reading.log.read_to_the_end else None
+
+
+def _row(line: int) -> Row:
+    raise NotImplementedError("only a name in pickles, for which `_Unpickler` has a lookup")
+
+
+def _event(kind: str, seq: int, row: Row) -> Event:
+    return Event(kind, seq, as_object(row.value.get("data")), row.value, row)
+
+
+def _declared(kind_id: str) -> BlockerKind:
+    return BLOCKERS[kind_id]
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, stream: IO[bytes]) -> None:
+        super().__init__(stream, pickle.HIGHEST_PROTOCOL)
+        self.lines: set[int] = set()
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Event):
+            return _event, (value.type, value.seq, value.row)
+        if isinstance(value, Row) and value.line > 1:
+            self.lines.add(value.line)
+            return _row, (value.line,)
+        if isinstance(value, BlockerKind):
+            return _declared, (value.id,)
+        return NotImplemented
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, state: bytes, rows: Mapping[int, Row]) -> None:
+        super().__init__(io.BytesIO(state))
+        self._rows = rows
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return self._rows.__getitem__ if found is _row else found
