@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
 def _tune_for_keys() -> None:
     """Call before Textual is imported."""
     # A repaint waits for Textual's next frame, and the threads that read keys and write cells wait for the GIL.
-    os.environ.setdefault("TEXTUAL_FPS", "250")
+    os.environ.setdefault("TEXTUAL_FPS", "1000")
     sys.setswitchinterval(0.001)
     # A full collection takes tens of milliseconds, so it is made rare.
     gc.set_threshold(700, 5, 1000)

@@ -42,6 +42,8 @@ class Palette(dict[str, Style]):
         background = Color.parse(variables["background"])
         # The terminal's own colours cannot be mixed.
         mixes = not colourless and background.ansi is None
+        self.is_exact = mixes
+        """Whether it uses neither the terminal's own colours nor its dimming, which Textual's filters translate."""
 
         def ink(name: str, bold: bool | None = None) -> Style:
             return Style(color=None if colourless else Color.parse(variables[name]).rich_color, bold=bold)

@@ -238,7 +238,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def update_soon(self) -> None:
         if not self.is_update_due:
             self.is_update_due = True
-            self.call_later(self.update)
+            self.call_later(self._update_if_due)
+
+    def _update_if_due(self) -> None:
+        if self.is_update_due:
+            self.update()
 
     def update(self) -> None:
         self.is_update_due = False

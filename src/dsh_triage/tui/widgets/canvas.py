@@ -1,5 +1,6 @@
 """The base of every widget here: it paints a screenful of lines, and refreshes only what differs from the last."""
 
+from itertools import groupby
 from typing import Protocol
 
 from rich.segment import Segment
@@ -10,6 +11,8 @@ from textual.widget import Widget
 from dsh_triage.tui.lines import Line, fit, width_of
 from dsh_triage.tui.model.state import State
 from dsh_triage.tui.themes import Palette
+
+_STRIPS_KEPT = 256
 
 
 class Host(Protocol):
@@ -36,7 +39,8 @@ class Canvas(Widget):
         self.host, self.state = host, host.state
         self._painted: list[Line] = []
         self._painted_size: Size | None = None
-        self.auto_links = False
+        self._strips: dict[Line, Strip] = {}
+        self._strips_palette: Palette | None = None
 
     def sync(self) -> None:
         """Catch up with the state. It comes before any painting."""
@@ -59,14 +63,26 @@ class Canvas(Widget):
         ]:
             self.refresh(*changed)
 
-    def render_line(self, y: int) -> Strip:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual's own way goes through borders, padding and tints, which no widget here has, at half a key's cost."""
         if self._painted_size != self.outer_size:
             self._paint()
-        palette = self.host.palette
-        if y >= len(self._painted):
-            return Strip([])
-        segments = Segment.simplify(Segment(text, palette[tones]) for text, tones in self._painted[y])
-        return Strip(segments, self.outer_size.width)
+        palette, width = self.host.palette, self.outer_size.width
+        if palette is not self._strips_palette or len(self._strips) > _STRIPS_KEPT:
+            self._strips, self._strips_palette = {}, palette
+        strips = (
+            self._strips.get(line) or self._strip(line, palette, width) for line in self._painted[crop.y : crop.bottom]
+        )
+        return [strip.crop(crop.x, crop.right) for strip in strips]
+
+    def _strip(self, line: Line, palette: Palette, width: int) -> Strip:
+        spans = groupby(line, lambda span: palette[span[1]])
+        strip = Strip([Segment("".join([text for text, _ in alike]), style) for style, alike in spans], width)
+        if not palette.is_exact:
+            for line_filter in self.get_line_filters():
+                strip = strip.apply_filter(line_filter, self.background_colors[1])
+        self._strips[line] = strip
+        return strip
 
     def _paint(self) -> None:
         self.sync()

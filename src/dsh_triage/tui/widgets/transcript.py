@@ -13,7 +13,7 @@ from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import sub_agent_of
 from dsh_triage.tui.model.sieve import Sieve
 from dsh_triage.tui.views.parts import marked
-from dsh_triage.tui.views.reading import passage_lines, shown_texts
+from dsh_triage.tui.views.reading import is_call, passage_lines, shown_texts
 from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.log_frame import NO_MATCH, STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.pager import Pager
@@ -46,6 +46,8 @@ class Transcript(LogFrame, Pager):
         self._sieve: Sieve | None = None
         self._wrapped_for: object = None
         self._shown_place: object = None
+        self._wrapped_within: tuple[int, int] | None = None
+        """How many rows and items there were, if more of them could change what has been wrapped."""
 
     @property
     def count(self) -> int:
@@ -80,9 +82,9 @@ class Transcript(LogFrame, Pager):
             self.host.update_soon()
         hits = document.search and (document.search.text, len(document.search.rows))
         family = self.state.entry and len(self.state.entry.children)
-        version = (document.marks, len(document.index), hits, self._sieve, self.count, family)
-        if version != self._wrapped_for:
-            self._wrapped_for = version
+        version = (document.marks, hits, self._sieve, family)
+        if version != self._wrapped_for or self._wrapped_within not in (None, (len(document.index), self.count)):
+            self._wrapped_for, self._wrapped_within = version, None
             self.forget_wrapping()
         if self.count and (place := self._place(document)) != self._shown_place:
             self._shown_place = place
@@ -119,7 +121,10 @@ class Transcript(LogFrame, Pager):
         find = document.highlighter if any(document.entry_of(row) == entry for row in hits) else None
         width = max(4, width - STRIP_CELLS - _GUTTER_CELLS)
         lines: list[Line] = []
-        for passage in document.entries.passages(entry, index):
+        passages = document.entries.passages(entry, index)
+        if item + 1 == self.count or any(is_call(passage) and passage.result is None for passage in passages):
+            self._wrapped_within = (len(index), self.count)
+        for passage in passages:
             lines += passage_lines(document, passage, entry in self._unfolded, width, find)
         lines += [line for note in self._notes(document, entry, shown) for line in wrap(note, width)]
         if not lines or self._is_set_apart(document, item, len(lines)):
