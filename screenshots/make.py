@@ -13,7 +13,8 @@ from unittest.mock import patch
 
 from rich.cells import cell_len
 
-from dsh_triage.demo.store import build_demo_store
+from dsh_triage.demo.store import DEMO_PRICES, build_demo_store
+from dsh_triage.settings import Settings
 from tests.tui.driver import SMALL, WIDE, explore
 
 CELL_WIDTH = 12.2
@@ -30,6 +31,9 @@ VIEWS = {
     "session": (WIDE, "Make the pool", ["4", "tab"]),
     "search": (WIDE, "Fix the discount", [("f", "type:tool/*"), ("/", "discount")]),
     "search-all": (WIDE, None, [("s", "timeout")]),
+    "sessions": (WIDE, None, ["L"]),
+    "usage": (WIDE, None, ["$"]),
+    "files": (SMALL, None, ["c"]),
     "generations": (WIDE, "Rate-limit", ["a", "v"]),
     "repair": (WIDE, REFUSED, ["R"]),
     "blocker": (WIDE, "Quote the failing query", []),
@@ -91,7 +95,7 @@ def fixed_scene():
 
 async def picture(root, name):
     size, session, keys = VIEWS[name]
-    async with explore(root, size, clock=lambda: NOW) as user:
+    async with explore(root, size, clock=lambda: NOW, settings=Settings(prices=DEMO_PRICES)) as user:
         if session:
             await user.open(session)
         for key in keys:

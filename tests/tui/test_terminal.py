@@ -14,7 +14,7 @@ from tests.tui.logs import LogBuilder
 
 pytestmark = [pytest.mark.slow, needs_posix("uses a pseudo-terminal")]
 
-SCANNED = "5 refused"
+SCANNED = "✗ 5"
 LEAVES_ITS_SCREEN = b"\x1b[?1049l"
 
 

@@ -27,7 +27,7 @@ async def test_sessions_are_listed_newest_first_with_their_marks_and_families(de
         assert user.listed[:3] == ["Resize the product photos", "Fix the discount", "Fixed-amount coupons"]
         assert "✗ Resize" in line_with(user, "Resize")
         assert "↻ Where is" in line_with(user, "tax rate")
-        assert "‖ Run the" in line_with(user, "staging migration")
+        assert "‖ Run the" in line_with(user, "staging")
         assert "└ ✓ Find queries" in line_with(user, "Find queries")
         assert "✗ 5 refused" in user.text_of(user.ui.header)
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from dsh_triage.cli.common import CLEAN, FAILED, add_cache_flag, selection_from
 from dsh_triage.cli.loading import loading
 from dsh_triage.cli.signals import ExplorerLifetime
 from dsh_triage.errors import TriageError
+from dsh_triage.settings import Settings, load_settings
 from dsh_triage.store.home import NoStore, store_at
 from dsh_triage.store.listing import Listing
 from dsh_triage.store.targets import Selection, select
@@ -51,7 +53,6 @@ def run(args: argparse.Namespace) -> int:
     with ExplorerLifetime() as lifetime:
         place = _demo(lifetime.cleanup) if args.demo else _selected(args)
         _need_terminal(place.selection)
-        from dsh_triage.settings import load_settings
         from dsh_triage.tui.setup import Setup
         from dsh_triage.tui.work.jobs import JobServer
 
@@ -62,6 +63,7 @@ def run(args: argparse.Namespace) -> int:
             from dsh_triage.tui.app import Explorer
         options = {"all_generations": args.all_generations, "dsh_bin": args.dsh_bin, "profile": args.profile}
         while True:
+            settings = _priced(settings) if place.is_demo else settings
             app = Explorer(Setup(jobs=jobs, settings=settings, **options, **place._asdict()))
             lifetime.ask_to_quit = app.quit_if_running
             if not app.run():
@@ -93,11 +95,19 @@ def _selected(args: argparse.Namespace) -> _Place:
 
 
 def _demo(cleanup: ExitStack) -> _Place:
+    from dsh_triage.demo.running import running_sessions
     from dsh_triage.demo.store import build_demo_store
 
     root = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dsh-triage-demo-")), "sessions")
     build_demo_store(root)
+    cleanup.enter_context(running_sessions(root))
     return _Place(select(sessions_root=root), use_cache=False, is_demo=True)
+
+
+def _priced(settings: Settings) -> Settings:
+    from dsh_triage.demo.store import DEMO_PRICES
+
+    return replace(settings, prices=DEMO_PRICES)
 
 
 def _need_terminal(selection: Selection) -> None:

@@ -43,6 +43,7 @@ class LogBuilder:
         self.header |= ({} if cwd is None else {"cwd": cwd}) | {"isSeeded": False, "delegationDepth": 0} | header
         self.events: list[Object] = []
         self.time = created_at
+        self.route = ROUTE
         self.turn_number = 0
         self.step_number = 0
         self.surface: list[int] = []
@@ -123,9 +124,9 @@ class LogBuilder:
             self.add("user/message", self._queued.pop(0), surfaceOp="append")
         if is_first:
             self.add(
-                "request/header", {"header": {"config": {**ROUTE, "reasoningEffort": "high"}}, "reason": "initial"}
+                "request/header", {"header": {"config": {**self.route, "reasoningEffort": "high"}}, "reason": "initial"}
             )
-            self.add("request/context", {**ROUTE, "contextWindow": 1_000_000})
+            self.add("request/context", {**self.route, "contextWindow": 1_000_000})
         return seq
 
     def end_step(self) -> int:
@@ -165,7 +166,12 @@ class LogBuilder:
         stream = [record for index, block in enumerate(blocks) for record in self._stream_block(index, block)]
         stream.append(self._chunk("usage", usage=dict(usage)))
         stream.append(self._chunk("finish", reason={"kind": "tool-calls" if calls else "stop"}))
-        message = {"role": "assistant", "content": blocks, "source": {"kind": "model", **ROUTE}, "id": self.new_id()}
+        message = {
+            "role": "assistant",
+            "content": blocks,
+            "source": {"kind": "model", **self.route},
+            "id": self.new_id(),
+        }
         payload = {**self.position, "message": message, "usage": usage, "stream": stream, **data}
         return self.add("assistant/message", payload, surfaceOp="append")
 
@@ -212,7 +218,12 @@ class LogBuilder:
     def retries(self, count: int, code: str = "SERVER", status: int = 503) -> None:
         """Failed requests in the open step, each followed by a wait and a retry."""
         chain = {"retryId": self.new_id(), **self.position}
-        policy = {"provider": ROUTE["provider"], "mode": "normal", "policyKey": "default", "maxRetries": max(5, count)}
+        policy = {
+            "provider": self.route["provider"],
+            "mode": "normal",
+            "policyKey": "default",
+            "maxRetries": max(5, count),
+        }
         for retry in range(1, count + 1):
             failure = {"message": "Service is too busy", "code": code, "status": status}
             finish = self._chunk("finish", reason={"kind": "error", "failure": dict(failure)})
@@ -236,7 +247,7 @@ class LogBuilder:
         shadowed = self.surface[1:]
         start = self.add("compaction/start", dict(owner))
         cited = self.add(
-            "compaction/summary", {**identity, "summary": text_blocks(summary), **_span(shadowed), **ROUTE}
+            "compaction/summary", {**identity, "summary": text_blocks(summary), **_span(shadowed), **self.route}
         )
         checkpoint = self.message("user", summary, {"kind": "compact-checkpoint", **identity})
         seq = self.replace("user/message", checkpoint, shadowed, [start, cited])

@@ -51,6 +51,7 @@ def add_coupons(log: LogBuilder) -> None:
 
 
 def compare_providers(log: LogBuilder) -> None:
+    log.route = {**log.route, "model": "deepseek-v4-pro"}
     with log.turn("Which payment provider is cheaper for us? Use last month's orders."):
         call = log.new_call("bash", {"description": "Sum up the orders", "command": "python report.py --month last"})
         with log.step():
@@ -65,6 +66,7 @@ def compare_providers(log: LogBuilder) -> None:
 
 
 def add_feed(log: LogBuilder) -> None:
+    log.route = {**log.route, "model": "deepseek-flash"}
     with log.turn("Give the blog an RSS feed."):
         edit(log, "config.toml", "generate_feeds = false", "generate_feeds = true")
         log.say("The feed is at `/atom.xml` after the next build.")

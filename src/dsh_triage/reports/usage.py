@@ -75,6 +75,9 @@ def usage_columns(report: UsageReport) -> list[Column[Group]]:
             Column("Session", lambda group: short_id(group.key), least=12),
             Column("Title", lambda group: safe_line(group.title, 60), least=18),
         ]
+    elif report.by == "day":
+        places = {group.key: at for at, group in enumerate(report.groups)}
+        columns = [Column("Day", lambda group: group.key, lambda group: -places[group.key])]
     else:
         is_path = report.by == "project"
         name = short_path if is_path else safe_line

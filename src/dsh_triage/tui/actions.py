@@ -5,6 +5,7 @@ from enum import Enum
 
 _FIND = "Find the trouble"
 _SEARCH = "Search"
+_HISTORY = "Look back"
 _MEND = "Mend and share"
 _VIEW = "Views"
 _MOVE = "Move"
@@ -30,6 +31,12 @@ class Action(Enum):
     GREP = _SEARCH, "s", "search all", "Search every session"
     GO_TO = _SEARCH, ":", "go to", "Go to a seq, a line or a turn"
 
+    SESSIONS = _HISTORY, "L", "list", "The table of sessions"
+    LIVE = _HISTORY, "w", "live", "Which sessions run, wait for you, loop or have just failed"
+    USAGE = _HISTORY, "$", "usage", "Tokens and cost by day; again, by project, model or session"
+    FILES = _HISTORY, "c", "files", "The changes to files, with their diffs"
+    SAID = _HISTORY, "S", "search said", "Search the prompts and replies of every session"
+
     REPAIR = _MEND, "R", "repair", "Repair or quarantine: shows the plan and asks"
     REPAIR_ALL = _MEND, "A", "repair all", "Repair every session: shows the plans by cause and asks"
     MOVE = _MEND, "M", "move", "Move a session, or its whole project, to another folder"
@@ -40,7 +47,7 @@ class Action(Enum):
     COPY_PATH = _MEND, "Y", "copy path", "Copy the path of the log"
 
     TRANSCRIPT = _VIEW, "t", "read", "Read the conversation, or go back to the table"
-    FOLD = _VIEW, "space", "fold", "Fold or unfold a branch, a run of chunks, a tool call or reasoning"
+    FOLD = _VIEW, "space", "fold", "Fold or unfold a branch, a run of chunks, a tool call or reasoning; reverse a sort"
     FOLLOW = _VIEW, "F", "follow", "Follow the log as DSH writes it, or stop"
     RELOAD = _VIEW, "r", "reload", "Read the log again"
     GENERATIONS = _VIEW, "a", "all generations", "Show all generations in the tree, or hide them"
@@ -62,8 +69,8 @@ class Action(Enum):
     PREVIOUS_PANE = _MOVE, "shift+tab", "previous pane", "Previous pane"
     DOWN = _MOVE, "down,j", "down", "Down"
     UP = _MOVE, "up,k", "up", "Up"
-    LEFT = _MOVE, "left,h", "left", "Close a branch; previous tab; scroll the table left"
-    RIGHT = _MOVE, "right,l", "right", "Open a branch; next tab; scroll the table right"
+    LEFT = _MOVE, "left,h", "left", "Close a branch; previous tab; scroll the table left; sort by the previous column"
+    RIGHT = _MOVE, "right,l", "right", "Open a branch; next tab; scroll the table right; sort by the next column"
     PAGE_DOWN = _MOVE, "pagedown,ctrl+d", "page down", "A page down"
     PAGE_UP = _MOVE, "pageup,ctrl+u", "page up", "A page up"
     TOP = _MOVE, "g,home", "top", "To the top"

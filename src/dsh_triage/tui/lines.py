@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
+
+from dsh_triage.reports.columns import cut
 
 Span = tuple[str, str]
 """Text and its tones, such as "error" or "dim cursor". `themes.py` has them all."""
@@ -28,12 +30,6 @@ class Paragraph(NamedTuple):
 
 def width_of(line: Line) -> int:
     return sum(cell_len(text) for text, _ in line)
-
-
-def cut(text: str, width: int) -> str:
-    if cell_len(text) <= width:
-        return text
-    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
 @lru_cache(_LINES_REMEMBERED)

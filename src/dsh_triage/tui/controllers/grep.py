@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dsh_triage.query.search import Search
+from dsh_triage.reports.columns import cut
 from dsh_triage.reports.phrases import place_words
 from dsh_triage.text import plural, safe_line
 from dsh_triage.tui.actions import Action, Handlers
@@ -12,7 +13,7 @@ from dsh_triage.tui.controllers.finding import SEARCH_GUIDE
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.controllers.walking import Walking
-from dsh_triage.tui.lines import Line, Paragraph, cut
+from dsh_triage.tui.lines import Line, Paragraph
 from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.links import ToLine
 from dsh_triage.tui.model.state import State

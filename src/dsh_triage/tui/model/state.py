@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 from enum import Enum, IntEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dsh_triage.analysis.state import Status
 from dsh_triage.tui.actions import Keymap
+from dsh_triage.tui.model.board import Board
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.layout import Layout
 from dsh_triage.tui.model.outline import Outline
@@ -23,6 +24,7 @@ class PaneId(Enum):
     TABLE = auto()
     TRANSCRIPT = auto()
     DETAILS = auto()
+    BOARD = auto()
 
 
 class Tab(IntEnum):
@@ -45,6 +47,7 @@ class State:
         self.store = StoreModel(setup.selection.sessions)
         self.outline = Outline(self.store, setup.all_generations)
         self.document: Document | None = None
+        self.board: Board[Any] | None = None
         self.size = (0, 0)
         self.pane = PaneId.TREE
         """The one that takes the keys."""

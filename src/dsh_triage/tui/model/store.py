@@ -1,101 +1,25 @@
 """The sessions of the store, as far as the scan has got."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from dsh_triage.analysis.home_faults import Outlook
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.state import State, Status
+from dsh_triage.analysis.state import Status
 from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
-from dsh_triage.log.findings import Verdict
 from dsh_triage.log.source import LogFile
+from dsh_triage.query.badges import CALM, badges_of
+from dsh_triage.query.live import JUST_NOW_MILLISECONDS, Activity, activities
+from dsh_triage.reports.phrases import short_id
 from dsh_triage.store.lineage import parents_of
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
 from dsh_triage.text import safe_line, short_path
 from dsh_triage.tui.work.stamps import Stamp, stamp_of
 from dsh_triage.tui.work.watching import StoreNews
-
-_UUID = re.compile(r"(?:session-)?([0-9a-f]{8})-[0-9a-f-]{27}")
-
-
-class Badge(NamedTuple):
-    glyph: str
-    tone: str
-    word: str
-    meaning: str
-
-
-REFUSED = Badge("✗", "error", "refused", "DSH refuses this log")
-VIEW_ONLY = Badge("!", "error", "view-only", "DSH opens it but cannot resume it")
-LOSSY = Badge("!", "error", "losing rows", "DSH opens it but drops part of it")
-UNREADABLE = Badge("?", "error", "unreadable", "the file cannot be read")
-BLOCKED = Badge("⊗", "error", "blocked", "you cannot go on with it")
-UNJUDGED = Badge("?", "warning", "not judged", "not judged by our rules")
-RUNNING = Badge("●", "ok", "running", "running now")
-INTERRUPTED = Badge("‖", "warning", "interrupted", "crashed or shut down in mid-turn")
-LOOPING = Badge("↻", "detour", "looping", "the agent went in circles")
-WARNED = Badge("△", "warning", "warned", "opens, with a warning")
-FAILED = Badge("⊘", "warning", "failed", "its last turn failed")
-STOPPED = Badge("■", "dim", "stopped", "its last turn was stopped on purpose")
-ARCHIVED = Badge("▫", "dim", "archived", "archived in DSH's web UI")
-SOUND = Badge("✓", "ok", "sound", "DSH opens this log")
-PENDING = Badge("·", "dim", "not scanned", "not scanned yet")
-BADGES = (
-    REFUSED,
-    VIEW_ONLY,
-    LOSSY,
-    UNREADABLE,
-    BLOCKED,
-    UNJUDGED,
-    RUNNING,
-    INTERRUPTED,
-    LOOPING,
-    WARNED,
-    FAILED,
-    STOPPED,
-    ARCHIVED,
-    SOUND,
-)
-_CALM = {RUNNING, STOPPED, ARCHIVED, SOUND, PENDING}
-_STATE_BADGES = {
-    State.RUNNING: RUNNING,
-    State.CRASHED: INTERRUPTED,
-    State.SHUT_DOWN: INTERRUPTED,
-    State.FAILED: FAILED,
-    State.STOPPED: STOPPED,
-}
-
-
-def verdict_badge(analysis: Analysis | None, blockers: Sequence[Blocker] = ()) -> Badge:
-    if analysis is None:
-        return PENDING
-    if analysis.error:
-        return UNREADABLE
-    if analysis.verdict is None or analysis.is_newer_format:
-        return UNJUDGED
-    if analysis.verdict is Verdict.REFUSED:
-        return REFUSED
-    if analysis.verdict is Verdict.VIEW_ONLY:
-        return VIEW_ONLY
-    if analysis.issues:
-        return LOSSY
-    return BLOCKED._replace(meaning="DSH opens it, but you cannot go on") if blockers else SOUND
-
-
-def badges_of(analysis: Analysis | None, status: Status | None = None, outlook: Outlook | None = None) -> list[Badge]:
-    """At least one, the gravest first."""
-    found = {verdict_badge(analysis), status and _STATE_BADGES.get(status.state)}
-    if analysis:
-        found |= {LOOPING if analysis.detours.looping else None, WARNED if analysis.warnings else None}
-    if outlook:
-        found |= {BLOCKED if outlook.blockers else None, ARCHIVED if outlook.archived else None}
-    return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]
 
 
 def title_in(analysis: Analysis | None) -> str:
@@ -121,7 +45,7 @@ class SessionItem:
         self.analysis, self.status, self.outlook = analysis, status, outlook
         header = analysis.header if analysis else None
         self.id = self.session.id_given(header)
-        self.short_id = safe_line(match[1] if (match := _UUID.fullmatch(self.session.id)) else self.session.id, 80)
+        self.short_id = short_id(self.session.id)
         self.title = title_in(analysis) or self.short_id
         self.task = safe_line((analysis and analysis.facts.task) or "", 200)
         self.created = (header and header.created_at) or 0
@@ -130,7 +54,7 @@ class SessionItem:
         self.badges = badges_of(analysis, status, outlook)
         self.is_stuck = bool(outlook.blockers or (analysis and analysis.issues))
         self.needs_move = any(blocker.kind in MENDED_BY_MOVE for blocker in outlook.blockers)
-        self.needs_attention = not _CALM.issuperset(self.badges)
+        self.needs_attention = not CALM.issuperset(self.badges)
         self.has_sick_generation = any(one.issues or one.warnings or one.error for one in older)
         self._words = " ".join(
             (self.title, self.id, self.session.id, self.cwd, unescape(self.session.workspace))
@@ -182,6 +106,13 @@ class StoreModel:
             self.entries[session].describe(self.analyses.get(session.current), status, outlook, older)
         self._relate()
         self.revision += 1
+
+    @property
+    def statuses(self) -> dict[Session, Status]:
+        return {session: entry.status for session, entry in self.entries.items() if entry.status}
+
+    def activities(self, now: float) -> list[Activity]:
+        return activities(self.statuses.values(), round(now * 1000) - JUST_NOW_MILLISECONDS)
 
     def entry_of(self, file: LogFile) -> SessionItem | None:
         return self._by_file.get(file)

@@ -14,6 +14,7 @@ from dsh_triage.tui.actions import Action
 from dsh_triage.tui.controllers.browsing import Browsing
 from dsh_triage.tui.controllers.finding import Finding
 from dsh_triage.tui.controllers.grep import Grep
+from dsh_triage.tui.controllers.history import History
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.recovering import Recovering
@@ -29,6 +30,7 @@ from dsh_triage.tui.tasks import Answer, Tasks
 from dsh_triage.tui.themes import Palette
 from dsh_triage.tui.views.hints import useful_actions
 from dsh_triage.tui.views.parts import marked
+from dsh_triage.tui.widgets.board import BoardPane
 from dsh_triage.tui.widgets.details import Details
 from dsh_triage.tui.widgets.dialog import Dialog
 from dsh_triage.tui.widgets.footer import Footer
@@ -61,6 +63,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             PaneId.TABLE: self.table,
             PaneId.TRANSCRIPT: self.transcript,
             PaneId.DETAILS: self.details,
+            PaneId.BOARD: BoardPane(self),
         }
         self._right = Vertical(*(pane for pane in self.panes.values() if pane is not self.tree_pane), id="right")
 
@@ -68,7 +71,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.opening = opening = Opening(state, self, matching)
         walking = Walking(state, self, opening, matching)
         rescuing = Rescuing(state, self)
+        self._history = History(state, self, opening, matching)
         controllers = (
+            self._history,
             rescuing,
             opening,
             walking,
@@ -147,7 +152,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def perform(self, action: Action) -> None:
         pane = self.panes[self.state.pane]
         pane.sync()
-        if (handler := pane.handlers().get(action)) is None:
+        handler = pane.handlers().get(action)
+        if handler is None and self.state.pane is PaneId.BOARD:
+            handler = self._history.on_board(action)
+        if handler is None:
             self.opening.settle()
             handler = self.handlers[action]
         handler()

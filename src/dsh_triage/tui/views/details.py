@@ -60,6 +60,6 @@ def _store_content(state: State) -> Content:
     def page() -> Iterator[Paragraph]:
         within = [entry for entry in store.entries.values() if not node.label or node.key == entry.workspace_key]
         bucket = safe_line(unescape(within[0].session.workspace)) if node.label and within else ""
-        return store_page(store, within, bucket, state.keys)
+        return store_page(store, within, bucket, state.keys, state.setup.clock())
 
     return Content(node.key, store.revision, page, title=f"Overview of {node.label}" if node.label else "Overview")

@@ -10,6 +10,7 @@ from dsh_triage.blockers.catalogue import BLOCKERS
 from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
+from dsh_triage.query.badges import badges_of, verdict_badge
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.interrupted import cut_off_parts, state_words
 from dsh_triage.reports.phrases import place_words
@@ -22,7 +23,6 @@ from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToLine, ToRow, ToSession
 from dsh_triage.tui.model.marks import Problem
-from dsh_triage.tui.model.store import badges_of, verdict_badge
 from dsh_triage.tui.views.parts import BLANK, heading, labelled, link, marked
 
 _WIDE_LABEL = 19

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from dsh_triage.query.badges import BADGES
 from dsh_triage.query.filters import TERMS
 from dsh_triage.settings import settings_path
 from dsh_triage.text import short_path
 from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
-from dsh_triage.tui.model.store import BADGES
 from dsh_triage.tui.views.parts import BLANK, heading
 
 _KEY_CELLS = 14

@@ -15,6 +15,8 @@ def useful_actions(state: State) -> Iterator[tuple[Action, str]]:
     """Each with its label."""
     if state.pane is PaneId.TREE:
         useful = _in_tree(state)
+    elif state.pane is PaneId.BOARD:
+        useful = _on_board(state)
     elif state.document is None:
         useful = _in_overview(state)
     else:
@@ -47,9 +49,16 @@ def _in_tree(state: State) -> _Useful:
     yield from (Action.OPEN, Action.NEXT_PROBLEM, (Action.SEARCH, "find session"))
     if state.outline.narrowed_to:
         yield Action.BACK, "show all"
-    yield from _mending(state)
+    yield from (*_mending(state), Action.SESSIONS)
     yield (Action.ATTENTION, "show all") if state.outline.attention_only else Action.ATTENTION
-    yield from (Action.NEXT_DETOUR, Action.GENERATIONS, Action.GREP, Action.OVERVIEW)
+    yield from (Action.NEXT_DETOUR, Action.USAGE, Action.GENERATIONS, Action.GREP, Action.OVERVIEW)
+
+
+def _on_board(state: State) -> _Useful:
+    yield from (Action.OPEN, Action.BACK)
+    if state.board and state.board.action is Action.USAGE:
+        yield Action.USAGE, "regroup"
+    yield from ((Action.SEARCH, "filter"), (Action.RIGHT, "sort"), (Action.FOLD, "reverse"))
 
 
 def _in_overview(state: State) -> _Useful:

@@ -8,6 +8,8 @@ from dsh_triage.analysis.state import State, Status
 from dsh_triage.blockers.blocker import BlockerKind
 from dsh_triage.blockers.catalogue import BLOCKERS
 from dsh_triage.log.source import LogFile
+from dsh_triage.query.badges import BADGES, RUNNING, verdict_badge
+from dsh_triage.reports.columns import cut
 from dsh_triage.reports.interrupted import state_words
 from dsh_triage.reports.overview import LABEL_CELLS, overview_blocks
 from dsh_triage.reports.phrases import moment
@@ -17,14 +19,16 @@ from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.board import BOARD_NAMES
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToDemo, ToSession, ToSessions
-from dsh_triage.tui.model.store import BADGES, SessionItem, StoreModel, title_in, verdict_badge
+from dsh_triage.tui.model.store import SessionItem, StoreModel, title_in
 from dsh_triage.tui.setup import Setup
 from dsh_triage.tui.views.findings import cut_off_page
 from dsh_triage.tui.views.parts import BLANK, hanging, heading, labelled, link
 
 _CHILDREN_LISTED = 200
+_URGENT_LISTED = 5
 
 
 def session_page(
@@ -89,7 +93,25 @@ def empty_page(setup: Setup, keys: Keymap) -> Iterator[Paragraph]:
     )
 
 
-def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys: Keymap) -> Iterator[Paragraph]:
+def _going_on(store: StoreModel, entries: list[SessionItem], keys: Keymap, now: float) -> Iterator[Paragraph]:
+    """The sessions that need the user at this moment, and the ways to look back."""
+    here = {entry.session: entry for entry in entries}
+    urgent = [each for each in store.activities(now) if each.badge is not RUNNING and each.status.session in here]
+    if urgent:
+        yield from (BLANK, heading("Now"))
+    for status, badge, detail in urgent[:_URGENT_LISTED]:
+        label = (
+            (f"   {badge.glyph} {badge.word:<13}", badge.tone),
+            (cut(here[status.session].title, 24) + "  ", "plain"),
+        )
+        yield Paragraph(label=(*label, (safe_line(detail, 100), "dim")), target=ToSession(status.id))
+    ways = (((f"{keys[action]} ", "key"), (f"{action.hint}  ", "dim")) for action in BOARD_NAMES)
+    yield from (BLANK, Paragraph(label=tuple(span for way in ways for span in way)))
+
+
+def store_page(
+    store: StoreModel, entries: list[SessionItem], bucket: str, keys: Keymap, now: float
+) -> Iterator[Paragraph]:
     """Which states, rules and detours affect how many of these sessions. Each line narrows the tree to them."""
 
     def counted(count: int, glyph: str, tone: str, word: str, meaning: str, cells: int) -> Paragraph:
@@ -106,6 +128,7 @@ def store_page(store: StoreModel, entries: list[SessionItem], bucket: str, keys:
     if stuck := sum(entry.is_stuck for entry in entries):
         plan = f"Press {keys[Action.REPAIR_ALL]} for a plan."
         yield Paragraph(f"You cannot go on with {plural(stuck, 'session')}. {plan}", "error")
+    yield from _going_on(store, entries, keys, now)
     yield BLANK
     badges = Counter(badge for entry in entries for badge in entry.badges)
     for badge in filter(badges.get, BADGES):

@@ -2,9 +2,9 @@
 
 from rich.cells import cell_len
 
+from dsh_triage.query.badges import ARCHIVED, BADGES, PENDING, SOUND, STOPPED
 from dsh_triage.text import plural, short_path
 from dsh_triage.tui.lines import Line, spread, toned, width_of
-from dsh_triage.tui.model.store import ARCHIVED, BADGES, PENDING, SOUND, STOPPED
 from dsh_triage.tui.widgets.canvas import Canvas
 
 _NAME = " dsh-triage  "

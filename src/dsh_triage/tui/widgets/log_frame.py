@@ -1,10 +1,10 @@
 """What the table and the transcript share: their title, their notes, and the strip of marks beside them."""
 
+from dsh_triage.query.badges import verdict_badge
 from dsh_triage.text import plural, safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, fit, width_of
 from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.store import verdict_badge
 from dsh_triage.tui.widgets.pane import Pane
 
 STRIP_CELLS = 2

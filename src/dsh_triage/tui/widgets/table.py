@@ -4,11 +4,12 @@ from functools import partial
 
 from rich.cells import set_cell_size
 
+from dsh_triage.reports.columns import cut
 from dsh_triage.reports.styles import Block, Style
 from dsh_triage.reports.summary import summarise, summarise_chunks
 from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Action, Handlers
-from dsh_triage.tui.lines import Line, cut, lit, shifted, width_of
+from dsh_triage.tui.lines import Line, lit, shifted, width_of
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.views.event import time_of, type_of
 from dsh_triage.tui.widgets.canvas import Host

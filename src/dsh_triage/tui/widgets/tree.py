@@ -1,10 +1,12 @@
 """The tree of workspaces, sessions and generations."""
 
+from dsh_triage.query.badges import badges_of
+from dsh_triage.reports.columns import cut
 from dsh_triage.reports.phrases import moment
 from dsh_triage.text import safe_line
-from dsh_triage.tui.lines import Line, cut, fit, spread, width_of
+from dsh_triage.tui.lines import Line, fit, spread, width_of
 from dsh_triage.tui.model.outline import STORE_KEY, Node
-from dsh_triage.tui.model.store import SessionItem, badges_of
+from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.row_list import RowList
 

@@ -10,12 +10,20 @@ from dsh_triage.log.index import numbers
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
+from dsh_triage.query.edits import Edit, find_edits
 from dsh_triage.query.filters import Filter
+from dsh_triage.query.gathering import Gathered, Thing
+from dsh_triage.query.said import Said, search_said
 from dsh_triage.query.search import Search
 from dsh_triage.reports.styles import Block
 from dsh_triage.store.listing import Session
+from dsh_triage.store.targets import Selection
+from dsh_triage.tui.work.answering import tell_progress
 from dsh_triage.tui.work.jobs import Send
 from dsh_triage.tui.work.streaming import Replaced, Tail, paced_rows
+
+_MOST_ROWS = 10_000
+_LOGS_PER_WORD = 20
 
 
 class Matched(NamedTuple):
@@ -52,6 +60,24 @@ def grep_logs(files: list[LogFile], search: Search, limit: int, send: Send) -> N
 
     for hits in grep(files, search, limit=limit):
         send(hits)
+
+
+def latest_edits(selection: Selection) -> tuple[Gathered[Edit], int]:
+    return _latest(find_edits(selection, progress=_tell_count))
+
+
+def latest_said(files: Mapping[LogFile, Session], search: Search) -> tuple[Gathered[Said], int]:
+    return _latest(search_said(files, search, _tell_count))
+
+
+def _tell_count(done: int, total: int) -> None:
+    if done % _LOGS_PER_WORD == 0:
+        tell_progress(f"{done:,} of {total:,}")
+
+
+def _latest(gathered: Gathered[Thing]) -> tuple[Gathered[Thing], int]:
+    """As many as a board sorts at once, and how many there are."""
+    return Gathered(gathered.found[-_MOST_ROWS:], gathered.errors), len(gathered.found)
 
 
 def compare_logs(older: LogFile, newer: LogFile) -> list[Block]:

@@ -1,0 +1,144 @@
+"""The boards: the table of sessions, the live view, usage, changed files, and what was said."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from dsh_triage.query.gathering import Gathered
+from dsh_triage.query.search import Search
+from dsh_triage.query.spending import GROUPINGS, Group
+from dsh_triage.store.listing import Session
+from dsh_triage.store.targets import Selection
+from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.controllers.matching import Matching
+from dsh_triage.tui.controllers.opening import Opening
+from dsh_triage.tui.controllers.shell import Controller, Shell
+from dsh_triage.tui.model.asking import Prompt
+from dsh_triage.tui.model.board import BOARD_NAMES, Board, Place
+from dsh_triage.tui.model.document import at_line
+from dsh_triage.tui.model.state import PaneId, State, Tab
+from dsh_triage.tui.views import sheets
+from dsh_triage.tui.work.questions import latest_edits, latest_said
+
+_OF_NO_SESSION = {*BOARD_NAMES, Action.HELP, Action.PALETTE, Action.THEME, Action.QUIT}
+_SAID_GUIDE = "Text or a regular expression, in the prompts and replies of every session."
+_NARROW_GUIDE = "Words that a row must have. Among sessions also a state, as in is:attention"
+
+
+class History(Controller):
+    def __init__(self, state: State, shell: Shell, opening: Opening, matching: Matching) -> None:
+        super().__init__(state, shell)
+        self._opening, self._matching = opening, matching
+        self._table: Board[Any] | None = None
+        self._usage_by = "day"
+        self._came_from: Board[Any] | None = None
+
+    def handlers(self) -> Handlers:
+        return {
+            Action.SESSIONS: self._sessions,
+            Action.LIVE: self._live,
+            Action.USAGE: self._usage,
+            Action.FILES: self._files,
+            Action.SAID: lambda: self._shell.ask(
+                Prompt("Search what was said", _SAID_GUIDE, self._said, history=self._state.searches)
+            ),
+        }
+
+    def on_board(self, action: Action) -> Callable[[], None] | None:
+        """The board's own handler. For another action on a session it opens the row's, so that none acts unseen."""
+        board = self._state.board
+        assert board is not None
+        handlers: Handlers = {
+            Action.LEFT: partial(board.sort_by, board.sorted_by - 1),
+            Action.RIGHT: partial(board.sort_by, board.sorted_by + 1),
+            Action.FOLD: partial(board.sort_by, board.sorted_by),
+            Action.SEARCH: partial(self._ask_to_narrow, board),
+            Action.FILTER: partial(self._ask_to_narrow, board),
+            Action.OPEN: partial(self._open, board),
+            Action.BACK: partial(self._back, board),
+        }
+        if action not in handlers and action not in _OF_NO_SESSION:
+            if board.item is not None and (place := board.sheet.place_of(board.item)):
+                self._enter(board, place)
+            else:
+                self._state.pane = PaneId.TREE
+        return handlers.get(action)
+
+    def _show(self, board: Board[Any], came_from: Board[Any] | None = None) -> None:
+        self._state.board, self._state.pane, self._came_from = board, PaneId.BOARD, came_from
+
+    def _revision(self) -> int:
+        return self._state.store.revision
+
+    def _table_of(self, only: Collection[Session] | None) -> Board[Any]:
+        make = partial(sheets.sessions_sheet, self._state.store, self._state.setup.settings.prices, only)
+        return Board(Action.SESSIONS, make, self._revision, "Last active")
+
+    def _sessions(self) -> None:
+        self._table = self._table or self._table_of(None)
+        self._show(self._table)
+
+    def _live(self) -> None:
+        store, clock = self._state.store, self._state.setup.clock
+        self._show(
+            Board(Action.LIVE, lambda: sheets.live_sheet(store, clock()), lambda: (store.revision, clock() // 60))
+        )
+
+    def _usage(self) -> None:
+        """Asked for again, it goes on to the next grouping."""
+        state, groupings = self._state, list(GROUPINGS)
+        if state.pane is PaneId.BOARD and state.board and state.board.action is Action.USAGE:
+            self._usage_by = groupings[(groupings.index(self._usage_by) + 1) % len(groupings)]
+        make = partial(sheets.usage_sheet, state.store, self._usage_by, state.setup.settings.prices)
+        self._show(Board(Action.USAGE, make, self._revision, "Day" if self._usage_by == "day" else "Tokens"))
+
+    def _files(self) -> None:
+        def show(answer: tuple[Gathered[Any], int]) -> None:
+            self._show(Board(Action.FILES, partial(sheets.files_sheet, *answer)))
+
+        selection = self._state.setup.selection
+        now = Selection(selection.store, list(self._state.store.entries), selection.listings)
+        self._shell.wait_for("Changed files", "Reading every session…", partial(latest_edits, now), show)
+
+    def _said(self, text: str) -> None:
+        if not text:
+            return
+        search = Search(text)
+
+        def show(answer: tuple[Gathered[Any], int]) -> None:
+            self._show(Board(Action.SAID, partial(sheets.said_sheet, *answer, search)))
+
+        files = {session.current: session for session in self._state.store.entries}
+        self._shell.wait_for("What was said", "Searching every session…", partial(latest_said, files, search), show)
+
+    def _ask_to_narrow(self, board: Board[Any]) -> None:
+        undo = partial(board.narrow, board.narrowed_to)
+        self._shell.ask(Prompt("Filter", _NARROW_GUIDE, board.narrow, board.narrowed_to, board.narrow, undo))
+
+    def _open(self, board: Board[Any]) -> None:
+        if (item := board.item) is None:
+            return
+        if place := board.sheet.place_of(item):
+            self._enter(board, place)
+        elif isinstance(item, Group):
+            self._show(self._table_of(item.sessions), came_from=board)
+
+    def _enter(self, board: Board[Any], place: Place) -> None:
+        state = self._state
+        state.way_back.append(partial(self._show, board, self._came_from))
+        self._opening.open(place.file, at_line(place.line) if place.line else None)
+        if place.line:
+            state.log_pane = PaneId.TRANSCRIPT
+        if state.document and board.sheet.search:
+            self._matching.start_search(state.document, board.sheet.search)
+        state.tab = Tab.DETAILS
+        state.enter_log()
+
+    def _back(self, board: Board[Any]) -> None:
+        if board.narrowed_to:
+            board.narrow("")
+        elif self._came_from:
+            self._show(self._came_from)
+        else:
+            self._state.way_back.clear()
+            self._state.pane = PaneId.TREE

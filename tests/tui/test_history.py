@@ -1,0 +1,98 @@
+import time
+
+from rich.cells import cell_len
+
+from dsh_triage.demo import running
+from dsh_triage.demo.store import DEMO_PRICES
+from dsh_triage.settings import Settings
+from dsh_triage.system.locks import hold_lock
+from dsh_triage.tui.model.state import PaneId
+from tests.tui.driver import SMALL, explore
+from tests.tui.logs import LogBuilder
+
+PRICED = Settings(prices=DEMO_PRICES)
+
+
+def board(user):
+    return user.text_of(user.ui.panes[PaneId.BOARD])
+
+
+def rows(user):
+    return board(user).splitlines()[2 : 2 + len(user.state.board.shown)]
+
+
+async def test_the_table_sorts_filters_and_opens(demo):
+    async with explore(demo, SMALL, settings=PRICED) as user:
+        await user.press("L")
+        assert "Resize the product" in rows(user)[0]
+        assert {cell_len(row[: row.index(":")]) for row in rows(user)[:12]} == {rows(user)[0].index(":")}
+        await user.press("right", "right", "right", "right", "right")
+        assert "Cost▾" in board(user)
+        assert "Make the pool" in rows(user)[0]
+        await user.press("space")
+        assert "no price" in rows(user)[0]
+        await user.type("/is:refused 同步")
+        assert ["同步冲突" in row for row in rows(user)] == [True]
+        await user.press("enter", "enter")
+        assert (user.title, user.state.pane) == ("同步冲突会丢内容", PaneId.TABLE)
+        await user.press("escape")
+        assert len(rows(user)) == 1
+        await user.press("escape", "escape")
+        assert user.state.pane is PaneId.TREE
+
+
+async def test_a_click_on_a_heading_sorts_and_another_key_acts_on_the_row(demo):
+    async with explore(demo) as user:
+        await user.open("Fix the discount")
+        await user.press("L")
+        await user.pilot.click(user.ui.panes[PaneId.BOARD], (board(user).splitlines()[1].index("State"), 1))
+        await user.press("R")
+        assert user.ui.dialog.page.title == "Repair · Resize the product photos"
+        await user.press("escape", "escape")
+        assert "State▾" in board(user)
+
+
+async def test_usage_regroups_and_leads_to_the_sessions(demo):
+    async with explore(demo, settings=PRICED) as user:
+        await user.press("$")
+        assert "By day" in board(user)
+        await user.press("$", "$")
+        assert [("█" in row, "no price" in row) for row in rows(user)[::2]] == [(True, False), (False, True)]
+        await user.press("G", "enter")
+        assert ["Add an RSS feed" in row for row in rows(user)] == [True]
+        await user.press("escape")
+        assert "By model" in board(user)
+
+
+async def test_a_message_and_an_edit_open_in_the_conversation(demo):
+    async with explore(demo) as user:
+        await user.answer("S", "all 24 tests")
+        assert len(rows(user)) == 2
+        await user.press("down", "enter")
+        assert (user.title, user.row.type) == ("First look at the cart", "assistant/message")
+        assert user.state.pane is PaneId.TRANSCRIPT
+        await user.press("c")
+        assert "+discount=0, voucher=0):" in board(user)
+        await user.press("enter")
+        assert user.title == "Fixed-amount coupons"
+        assert "+discount=0, voucher=0):" in user.screen
+
+
+async def test_the_live_view_follows_the_store_and_the_overview_leads_with_it(root):
+    running.ask_to_deploy(log := LogBuilder("deploy", created_at=round(time.time() * 1000)))
+    folder = log.write(root).parent
+    async with explore(root) as user:
+        await user.press("w")
+        with hold_lock(folder):
+            await user.until(lambda: "◐ waiting" in board(user))
+            await user.press("escape")
+            assert "for approval of bash" in user.details
+            await user.press("w")
+        await user.until(lambda: "crashed during bash" in board(user))
+
+
+async def test_every_page_opens_on_an_empty_store(root):
+    async with explore(root, SMALL) as user:
+        for key, words in (("L", "no sessions"), ("$", "No tokens"), ("w", "No session is"), ("c", "No changes")):
+            await user.press(key, "down", "right", "space", "enter")
+            assert words in board(user)
