@@ -10,7 +10,7 @@ import pytest
 from dsh_triage.analysis.diagnosis import diagnose
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.demo.downgrade import downgrade
-from dsh_triage.detours import signal, stretch
+from dsh_triage.detours import stretch, tally
 from dsh_triage.detours.registry import CALL_DETECTORS, WATCHERS
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
@@ -135,7 +135,7 @@ def test_a_long_stretch_is_cut_only_between_signals(monkeypatch):
 
 
 def test_signals_past_the_limit_are_counted(monkeypatch):
-    monkeypatch.setattr(signal, "MAX_SIGNALS", 4)
+    monkeypatch.setattr(tally, "MAX_SIGNALS", 4)
     found = detours_in(session(*(step for n in range(7) for step in [bash(f"job {n}")] * 3)).rows)
     assert (len(found.signals), found.omitted, found.cost.calls) == (4, 3, 14)
 

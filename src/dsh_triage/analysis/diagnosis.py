@@ -8,7 +8,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.detours.remedies import Remedy, remedies
 from dsh_triage.detours.siblings import Child, with_siblings_joined
-from dsh_triage.detours.signal import Detours
+from dsh_triage.detours.tally import Detours
 from dsh_triage.log.source import LogFile
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.lineage import Families

@@ -9,7 +9,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.blockers.needs import NeedsFinder
 from dsh_triage.blockers.request.found import NextRequest, next_request
 from dsh_triage.blockers.request.history import History
-from dsh_triage.detours.signal import Detours
+from dsh_triage.detours.tally import Detours
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import BREAK, Observer
 from dsh_triage.log.findings import Finding

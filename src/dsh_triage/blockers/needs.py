@@ -1,7 +1,6 @@
 """What a log asks of the home around it. This much is cached; the home itself is looked at afresh each time."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from dsh_triage.log.event import Event, Handler
@@ -25,8 +24,7 @@ class Route(NamedTuple):
     seq: int
 
 
-@dataclass(frozen=True, slots=True)
-class Needs:
+class Needs(NamedTuple):
     """`route` is that of the next request, and `turns` counts inherited turns too."""
 
     preset: Preset | None = None

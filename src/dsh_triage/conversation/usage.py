@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from dsh_triage.log.event import Event, Handler
@@ -36,13 +35,12 @@ def add_up(usages: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*usages, strict=True)))
 
 
-@dataclass(frozen=True, slots=True)
-class Spending:
+class Spending(NamedTuple):
     """To add up a store, take `spent` or `own` from the current generation of each session."""
 
     spent: tuple[Spent, ...] = ()
     """Replies, failed attempts and compactions, but not those of its sub-agents, nor those that a fork inherited."""
-    inherited: Usage = Usage()  # noqa: RUF009
+    inherited: Usage = Usage()
     turns: int = 0
     """Those that it inherited too."""
     inherited_turns: int = 0

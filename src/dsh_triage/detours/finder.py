@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dsh_triage.detours.call_watcher import CallWatcher
 from dsh_triage.detours.family import Family
 from dsh_triage.detours.registry import WATCHERS
-from dsh_triage.detours.signal import Detours
 from dsh_triage.detours.stretch import WholeStretch
+from dsh_triage.detours.tally import Detours
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.header import Header

@@ -6,18 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dsh_triage.detours.advice import instruction
-from dsh_triage.detours.signal import (
-    Cost,
-    Detours,
-    Evidence,
-    Failure,
-    Kind,
-    Place,
-    Replay,
-    Signal,
-    Suggestion,
-    total_cost,
-)
+from dsh_triage.detours.signal import Evidence, Failure, Kind, Place, Replay, Signal, Suggestion
+from dsh_triage.detours.tally import Cost, Detours, total_cost
 from dsh_triage.detours.wording import first_few, short_name
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural

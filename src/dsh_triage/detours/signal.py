@@ -1,13 +1,12 @@
 """What the loop doctor reports. Strings here may hold log text, and are not yet safe to show."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
-from operator import sub
 from typing import Literal, NamedTuple
 
-MAX_SIGNALS = 2000
+from dsh_triage.detours.tally import Cost
+
 MAX_EVIDENCE_SEQS = 20
 MAX_EVIDENCE_LINES = 1000
 CHARACTERS_PER_TOKEN = 4
@@ -33,23 +32,6 @@ class Kind(StrEnum):
 
 
 _LOOPS = {Kind.RETRY_STORM, Kind.ERROR_STREAK, Kind.OSCILLATION, Kind.REDUNDANT_READ, Kind.STALL, Kind.OUTPUT_LOOP}
-
-
-class Cost(NamedTuple):
-    """What the repeated part took. A zero means none, or that the log does not say."""
-
-    calls: int = 0
-    tokens: int = 0
-    milliseconds: int = 0
-
-    @property
-    def weight(self) -> tuple[int, int, int]:
-        """The order in which waste is ranked."""
-        return self.tokens, self.milliseconds, self.calls
-
-
-def total_cost(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(sum, zip(*costs, strict=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,53 +148,3 @@ class Launch(NamedTuple):
     place: Place
     time: int
     child_id: str
-
-
-@dataclass(frozen=True, slots=True)
-class Detours:
-    """The signals of one log, in its order. `counts` and `cost` include those past `MAX_SIGNALS`."""
-
-    signals: tuple[Signal, ...] = ()
-    counts: Mapping[Kind, int] = field(default_factory=dict)
-    cost: Cost = field(default_factory=Cost)
-    failures: tuple[Failure, ...] = ()
-    launches: tuple[Launch, ...] = ()
-
-    @property
-    def total(self) -> int:
-        return sum(self.counts.values())
-
-    @property
-    def omitted(self) -> int:
-        return self.total - len(self.signals)
-
-    @property
-    def looping(self) -> bool:
-        return any(kind.is_loop for kind in self.counts)
-
-    def __bool__(self) -> bool:
-        return bool(self.counts)
-
-    def with_more(self, signals: Sequence[Signal]) -> "Detours":
-        if not signals:
-            return self
-        counts = dict(self.counts)
-        for signal in signals:
-            counts[signal.kind] = counts.get(signal.kind, 0) + 1
-        kept = sorted((*self.signals, *signals), key=lambda signal: signal.evidence.lines[0])
-        if len(kept) > MAX_SIGNALS:
-            # The latest stay too: they are what someone who follows a live log is waiting for.
-            del kept[MAX_SIGNALS // 2 : -MAX_SIGNALS // 2]
-        cost = total_cost([self.cost, *(signal.cost for signal in signals)])
-        return replace(self, signals=tuple(kept), counts=counts, cost=cost)
-
-    def without(self, signals: Sequence[Signal]) -> "Detours":
-        if not signals:
-            return self
-        gone = Detours().with_more(signals)
-        return replace(
-            self,
-            signals=tuple(signal for signal in self.signals if signal not in signals),
-            counts=dict(Counter(self.counts) - Counter(gone.counts)),
-            cost=Cost(*map(sub, self.cost, gone.cost)),
-        )

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from dsh_triage.detours.call import Call
-from dsh_triage.detours.signal import Detours, Place, Signal
+from dsh_triage.detours.signal import Place, Signal
+from dsh_triage.detours.tally import Detours
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.schema.values import as_count, as_list, as_object
 from dsh_triage.settings import Thresholds

@@ -1,7 +1,6 @@
 """What is cached about a log's next request, and the blockers that it makes together with the home."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,8 +26,7 @@ class SentImage(NamedTuple):
     """Among the images of its message."""
 
 
-@dataclass(frozen=True, slots=True)
-class NextRequest:
+class NextRequest(NamedTuple):
     """`blockers` are those that the log alone proves, one for each kind."""
 
     blockers: tuple[Blocker, ...] = ()

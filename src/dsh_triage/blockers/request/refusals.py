@@ -1,7 +1,7 @@
 """Reads the error that ended a turn: whether it will recur, what it is about, and the limit that it names."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from dsh_triage.blockers.blocker import BlockerKind
 from dsh_triage.blockers.request import kinds
@@ -40,8 +40,7 @@ _PROMPT_SIZES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Refusal:
+class Refusal(NamedTuple):
     """`kind` is REQUEST_REFUSED if the wording is not known."""
 
     kind: BlockerKind

@@ -1,20 +1,21 @@
 """A history as one route would send it, and what is said of a fault in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_triage.blockers import needs
 from dsh_triage.blockers.blocker import BlockerKind
 from dsh_triage.blockers.request import kinds
 from dsh_triage.blockers.request.history import HAS_REPLAY_STATE, Failure, History, Node, Route
-from dsh_triage.blockers.request.pairing import Step, broken_steps
+
+if TYPE_CHECKING:
+    from dsh_triage.blockers.request.pairing import Step
 
 _OF_ONE_MODEL = (kinds.TOO_MANY_IMAGES, kinds.IMAGE_REFUSED, kinds.CONTEXT_OVERFLOW, kinds.REASONING_MISSING)
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
+class Fault(NamedTuple):
     """`limit` counts images, or the characters of the history or of an id. With no `nodes` it lies at the failure."""
 
     kind: BlockerKind
@@ -37,10 +38,12 @@ class Request:
         return self.history.nodes()
 
     @cached_property
-    def broken_steps(self) -> list[Step]:
+    def broken_steps(self) -> list["Step"]:
         """DeepSeek's adapter puts results first. pi-ai makes up a result for any call that lacks one."""
         if not self.history.is_disturbed:
             return []
+        from dsh_triage.blockers.request.pairing import broken_steps
+
         steps = broken_steps(self.nodes, set(self.history.waiting.values()))
         if self.route.is_deepseek:
             return [step for step in steps if not step.reply or step.is_unanswered]
