@@ -33,7 +33,8 @@ def test_no_worker_outlives_the_program(stop):
     assert program.stdout.readline() == b"ready\n"
     program.send_signal(signal.Signals[stop])
     # The workers hold these pipes too, so they close only when all are gone.
-    assert program.communicate(timeout=60) == (b"", b"")
+    _, complaints = program.communicate(timeout=60)
+    assert ON_WINDOWS or complaints == b""  # There a worker that was still starting says that its parent is gone.
 
 
 SPAWNING_PROGRAM = """

@@ -33,13 +33,13 @@ def bash(command, text=""):
 
 
 def user_texts(request):
-    """Every piece of user text in a request, tool results aside."""
+    """Every piece of user text in a request, but for tool results and the list of skills that DSH has on Windows."""
     texts = []
     for message in request["messages"]:
         if message["role"] == "user":
             content = message["content"]
             texts += [content] if isinstance(content, str) else [b["text"] for b in content if b["type"] == "text"]
-    return texts
+    return [text for text in texts if not text.startswith("<system-reminder>\nA skill is")]
 
 
 class ScriptedModel:

@@ -7,6 +7,7 @@ from dsh_triage.store.paths import session_dir
 from tests.harness.logs import read_rows
 from tests.harness.model import ScriptedModel
 from tests.harness.runtime import kill_dsh, start_dsh, wait_until
+from tests.harness.systems import ON_WINDOWS
 
 _QUICK_RETRIES = {"mode": "normal", "backoff": {"initialDelayMs": 2, "maxDelayMs": 10}}
 
@@ -37,6 +38,8 @@ class Recorder:
 
     def wait_for_event(self, session_id, event_type, count=1):
         """Waits until the log on disk has that many events of the type."""
+        if ON_WINDOWS and event_type == "job/registered":
+            event_type = "tool/call"  # The stand-in for bash starts no job.
 
         def is_stored():
             logs = self.folder(session_id).glob("session.v4.jsonl*")

@@ -7,7 +7,6 @@ from dsh_triage.store.paths import session_dir
 from tests.harness.logs import newest_log
 from tests.harness.model import Reply, bash, call
 from tests.harness.recorder import Recorder
-from tests.harness.systems import ON_WINDOWS
 
 _SUMMARY_REQUEST = "compaction engine"
 _UNTIL_DSH_DIES = "for i in $(seq 600); do kill -0 $PPID 2>/dev/null || break; sleep 0.1; done"
@@ -109,7 +108,7 @@ def _kills(dsh):
     for session_id in ("killed-in-tool", "crashed-then-resumed"):
         calls = [*bash(_UNTIL_DSH_DIES).calls, *bash("echo never").calls]
         dsh.begin(session_id, f"Run the migration ({session_id}).", Reply("Starting.", calls))
-        dsh.wait_for_event(session_id, "tool/call" if ON_WINDOWS else "job/registered")
+        dsh.wait_for_event(session_id, "job/registered")
     dsh.begin("killed-in-stream", "Explain the code.", Reply("The code first", ending="stall"))
     dsh.model.wait_for_stall()
     dsh.wait_for_event("killed-in-stream", "request/context")
