@@ -1,5 +1,6 @@
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tests.harness.model import ScriptedModel
 from tests.harness.oracle import Oracle
 from tests.harness.runtime import offline_environment
 from tests.harness.scenarios import RecordedStore, record_store
+from tests.harness.systems import ON_WINDOWS
 
 settings.register_profile(
     "quick", max_examples=50, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -64,6 +66,23 @@ def user_home(_isolated_run, tmp_path_factory, monkeypatch):
     for name, value in offline_environment(_isolated_run.url).items():
         monkeypatch.setenv(name, value)
     return home
+
+
+@pytest.fixture(scope="session", autouse=ON_WINDOWS)
+def _skip_for_what_windows_cannot_make():
+    """Windows lets few users make a symbolic link, and Wine only pretends to."""
+    symlink = os.symlink
+
+    def link_or_skip(target, link, *options, **named):
+        with suppress(OSError):
+            symlink(target, link, *options, **named)
+        if not os.path.lexists(link):
+            pytest.skip("symbolic links cannot be made here")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "symlink", link_or_skip)
+        patch.setattr(os, "mkfifo", lambda *_: pytest.skip("not on Windows: a pipe cannot lie in a folder"), False)
+        yield
 
 
 @pytest.fixture

@@ -7,13 +7,14 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 EXPLORER = (sys.executable, "-m", "dsh_triage")
 
 
 class Terminal:
     def __init__(self, *command, size=(120, 40), **environment):
-        import termios  # Not on Windows, where the tests that need this are skipped.
-
+        termios = pytest.importorskip("termios", reason="not on Windows: it has no pseudo-terminals")
         self.output = bytearray()
         self._master, slave = os.openpty()
         termios.tcsetwinsize(slave, size[::-1])

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from dsh_triage.errors import TriageError
 from dsh_triage.log.header import is_windows_path
-from dsh_triage.system.places import is_place_to_work
+from dsh_triage.system.places import is_place_to_work, real_folder
 
 
 def is_folder_here(cwd: str) -> bool:
@@ -20,7 +20,7 @@ def existing_folder(folder: str | Path) -> str:
     path = os.path.expanduser(folder)
     if not os.path.isdir(path):
         raise TriageError(f"{path or 'an empty name'} is not a folder on this machine, so DSH could not work there")
-    return os.path.realpath(path)
+    return real_folder(path)
 
 
 def former_folder(folder: str | Path) -> str:

@@ -7,6 +7,7 @@ from dsh_triage.log.header import Header, is_windows_path
 from dsh_triage.log.source import LogFile
 from dsh_triage.schema.values import describe
 from dsh_triage.store.paths import session_dir
+from dsh_triage.system.places import is_same_place
 
 
 def misplacement(file: LogFile, header: Header | None) -> str | None:
@@ -19,13 +20,6 @@ def misplacement(file: LogFile, header: Header | None) -> str | None:
     expected = session_dir(actual.parent.parent, header.cwd, header.id)
     # Windows ignores case, and the log is judged for the platform that wrote it.
     fold = str.lower if header.cwd and is_windows_path(header.cwd) else str
-    if fold(str(expected)) == fold(str(actual)) or _same_directory(expected, actual):
+    if fold(str(expected)) == fold(str(actual)) or is_same_place(expected, actual):
         return None
     return f"the header's id {describe(header.id)} and cwd put it in {expected.parent.name}/{expected.name}"
-
-
-def _same_directory(one: Path, other: Path) -> bool:
-    try:
-        return one.samefile(other)
-    except OSError:
-        return False

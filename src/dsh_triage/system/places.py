@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 _WINDOWS_PLACE = re.compile(r"[A-Za-z]:[\\/]|[\\/]{2}[^\\/]+[\\/]+[^\\/]")
@@ -34,6 +35,18 @@ def is_same_place(one: Path, other: Path) -> bool:
         return os.path.samefile(one, other)
     except (OSError, ValueError):
         return False
+
+
+def real_folder(path: str) -> str:
+    """An existing folder as DSH names it: through links, and in its true case, which `realpath` leaves out on macOS."""
+    top, *names = Path(os.path.realpath(path)).parts
+    folder = Path(top)
+    for name in names:
+        with suppress(OSError):
+            if name not in (listed := os.listdir(folder)):
+                name = next((each for each in listed if each.casefold() == name.casefold()), name)
+        folder /= name
+    return str(folder)
 
 
 def dsh_opens_cwd(cwd: str) -> bool:
