@@ -24,6 +24,7 @@ _HEADINGS = {
     Outcome.NEEDS_LOSS: ("!", "can be repaired only with --allow-loss", Style.WARNING),
     Outcome.LEFT: ("✗", "cannot be repaired", Style.ERROR),
 }
+_NEEDS_A_MOVE = ("✗", "needs a move, not a repair", Style.ERROR)
 
 
 def repair_offer(plan: Plan, limit: int | None = 5) -> Offer:
@@ -42,7 +43,8 @@ def repair_offer(plan: Plan, limit: int | None = 5) -> Offer:
 
 def plan_blocks(plan: Plan, limit: int | None = 5) -> list[Block]:
     """`limit` is how many changes are shown for each repair."""
-    mark, words, style = _HEADINGS[plan.outcome]
+    needs_a_move = plan.outcome is Outcome.SOUND and plan.blockers
+    mark, words, style = _NEEDS_A_MOVE if needs_a_move else _HEADINGS[plan.outcome]
     blocks = [line(f"{mark} {plan.session.id} {words}", style), line(f"  {short_path(plan.file)}", Style.DIM)]
     if plan.outcome is Outcome.LEFT:
         blocks.append(line(f"  Nothing is changed: {plan.reason}."))

@@ -121,7 +121,7 @@ def tally(attempts: Sequence[Attempt]) -> str:
         "not done": sum(each.error is not None for each in attempts),
         "only with --allow-loss": outcomes[Outcome.NEEDS_LOSS],
         "cannot be repaired": outcomes[Outcome.LEFT],
-        "in no need of repair, but of a move": in_need_of_a_move,
+        "in need of a move": in_need_of_a_move,
         "in no need of repair": outcomes[Outcome.SOUND] - in_need_of_a_move,
     }
     told = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
