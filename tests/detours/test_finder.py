@@ -10,7 +10,7 @@ import pytest
 from dsh_triage.analysis.diagnosis import diagnose
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.demo.downgrade import downgrade
-from dsh_triage.detours import stretch, tally
+from dsh_triage.detours import signal, stretch, tally
 from dsh_triage.detours.registry import CALL_DETECTORS, WATCHERS
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
