@@ -14,8 +14,6 @@ import zstandard
 from dsh_triage.analysis.cache import Cache
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass, Watch, unreadable
-from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.catalogue import BLOCKERS
 from dsh_triage.log.event import Event
 from dsh_triage.log.helper import Helper
 from dsh_triage.log.lookup import rows_at
@@ -95,10 +93,6 @@ def _event(kind: str, seq: int, row: Row) -> Event:
     return Event(kind, seq, as_object(row.value.get("data")), row.value, row)
 
 
-def _declared(kind_id: str) -> BlockerKind:
-    return BLOCKERS[kind_id]
-
-
 class _Pickler(pickle.Pickler):
     def __init__(self, stream: IO[bytes]) -> None:
         super().__init__(stream, pickle.HIGHEST_PROTOCOL)
@@ -110,8 +104,6 @@ class _Pickler(pickle.Pickler):
         if isinstance(value, Row) and value.line > 1:
             self.lines.add(value.line)
             return _row, (value.line,)
-        if isinstance(value, BlockerKind):
-            return _declared, (value.id,)
         return NotImplemented
 
 

@@ -14,6 +14,16 @@ class BlockerKind:
     remedy: str
     says: tuple[str, ...] = ()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Kinds are compared with `is`, also once they have been through the cache or a worker."""
+        return _declared, (self.id,)
+
+
+def _declared(kind_id: str) -> BlockerKind:
+    from dsh_triage.blockers.catalogue import BLOCKERS
+
+    return BLOCKERS[kind_id]
+
 
 @dataclass(frozen=True, slots=True)
 class Blocker:

@@ -9,7 +9,6 @@ from dsh_triage.analysis.check import Checked
 from dsh_triage.blockers.catalogue import BLOCKERS, FAMILIES
 from dsh_triage.blockers.surroundings import MENDED_BY_MOVE, OF_THE_WHOLE_STORE
 from dsh_triage.reports.styles import Block, Style
-from dsh_triage.rules.catalogue import RULES
 from dsh_triage.system.shell import command_line
 from dsh_triage.text import plural, safe_line
 
@@ -33,6 +32,8 @@ class Cause:
 
     @property
     def meaning(self) -> str:
+        from dsh_triage.rules.catalogue import RULES  # most checks need none of it
+
         declared = BLOCKERS[self.code] if self.weight is Weight.BLOCKER else RULES[self.code]
         return declared.meaning
 
