@@ -1,6 +1,6 @@
 from dsh_triage.demo import running
 from dsh_triage.demo.tools import shell
-from dsh_triage.system.locks import hold_lock
+from dsh_triage.system.locks import hold_locks
 from tests.history.samples import begun, save, talk
 
 
@@ -9,7 +9,7 @@ def states(run, *words):
 
 
 def while_running(run, root, log):
-    with hold_lock(save(root, log).parent):
+    with hold_locks([save(root, log).parent]):
         return states(run)
 
 

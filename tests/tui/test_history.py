@@ -5,7 +5,7 @@ from rich.cells import cell_len
 from dsh_triage.demo import running
 from dsh_triage.demo.store import DEMO_PRICES
 from dsh_triage.settings import Settings
-from dsh_triage.system.locks import hold_lock
+from dsh_triage.system.locks import hold_locks
 from dsh_triage.tui.model.state import PaneId
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
@@ -83,7 +83,7 @@ async def test_the_live_view_follows_the_store_and_the_overview_leads_with_it(ro
     folder = log.write(root).parent
     async with explore(root) as user:
         await user.press("w")
-        with hold_lock(folder):
+        with hold_locks([folder]):
             await user.until(lambda: "◐ waiting" in board(user))
             await user.press("escape")
             assert "for approval of bash" in user.details

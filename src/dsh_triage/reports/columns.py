@@ -1,6 +1,6 @@
 """Tables that fit a width, measured in a terminal's cells."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from textwrap import fill
 from typing import Any, Generic, TypeVar
@@ -30,9 +30,9 @@ class Column(Generic[Item]):
     """A path is cut at its start."""
 
     def fitted(self, text: str, cells: int) -> str:
-        if cell_len(text) > cells:
+        if _cells_in(text) > cells:
             text = cut(text[::-1], cells)[::-1] if self.is_path else cut(text, cells)
-        padding = " " * (cells - cell_len(text))
+        padding = " " * (cells - _cells_in(text))
         return padding + text if self.is_number else text + padding
 
 
@@ -42,9 +42,12 @@ def cut(text: str, width: int) -> str:
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
-def natural_widths(columns: Sequence[Column[Item]], texts: Sequence[Sequence[str]]) -> list[int]:
-    headings = [column.heading for column in columns]
-    return [max(map(cell_len, set(cells))) for cells in zip(headings, *texts, strict=True)]
+def _cells_in(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def widest(texts: Iterable[str]) -> int:
+    return max(map(_cells_in, set(texts)))
 
 
 def widths_within(
@@ -70,11 +73,14 @@ def table_lines(
     columns: Sequence[Column[Item]], items: Sequence[Item], width: int | None, keep: int | None = None
 ) -> tuple[list[str], list[str]]:
     """The headings and a line for each item, and the headings that there was no room for."""
-    texts = [[column.text(item) for column in columns] for item in items]
-    natural = natural_widths(columns, texts)
+    texts = [[column.heading, *map(column.text, items)] for column in columns]
+    natural = [widest(each) for each in texts]
     widths = dict(enumerate(natural)) if width is None else widths_within(columns, natural, width, keep)
-    rows = [[column.heading for column in columns], *texts]
-    lines = [GAP.join([columns[at].fitted(row[at], cells) for at, cells in widths.items()]).rstrip() for row in rows]
+    fitted = []
+    for at, cells in widths.items():
+        known = {text: columns[at].fitted(text, cells) for text in set(texts[at])}
+        fitted.append(map(known.__getitem__, texts[at]))
+    lines = [GAP.join(row).rstrip() for row in zip(*fitted, strict=True)]
     return lines, [column.heading for at, column in enumerate(columns) if at not in widths]
 
 

@@ -1,6 +1,7 @@
 """The table of sessions and the live view, as text and as JSON."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from dsh_triage.analysis.state import Status
 from dsh_triage.query.badges import Badge
@@ -14,6 +15,7 @@ from dsh_triage.schema.values import Object, known
 from dsh_triage.text import plural, safe_line, short_path
 
 
+@lru_cache(1024)
 def project_name(folder: str) -> str:
     return safe_line(folder_name(folder), 30)
 

@@ -20,6 +20,10 @@ class Session:
     generations: tuple[LogFile, ...]
     directory: Path | None = None
 
+    def __hash__(self) -> int:
+        """Sessions are the keys of many tables, and hashing their paths is slow."""
+        return hash((self.name, self.workspace))
+
     @property
     def current(self) -> LogFile:
         """The only generation that DSH reads."""

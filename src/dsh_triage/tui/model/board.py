@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple
 
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.search import Search
-from dsh_triage.reports.columns import Column, Item, natural_widths
+from dsh_triage.reports.columns import Column, Item, widest
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.highlighter import Highlighter
@@ -113,5 +113,6 @@ class Board(Generic[Item]):
     def _take_sheet(self) -> None:
         self._made_for, self.sheet = self._version(), self._make()
         self.texts = [[column.text(item) for column in self.sheet.columns] for item in self.sheet.items]
-        self.natural_widths = natural_widths(self.sheet.columns, self.texts)
+        headings = [column.heading for column in self.sheet.columns]
+        self.natural_widths = [widest(each) for each in zip(headings, *self.texts, strict=True)]
         self._words = []
