@@ -5,6 +5,7 @@ import pickle
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -107,6 +108,14 @@ def test_a_torn_tail_keeps_the_bookmark_before_it(tmp_path, parsed):
     assert [each.code for each in cached(file, b"".join(pieces)[:-9]).warnings] == ["torn-tail"]
     parsed.clear()
     assert (cached(file, b"".join(pieces)).warnings, len(parsed)) == ((), 1)
+
+
+def test_another_spelling_of_the_path_is_reported_as_given(tmp_path, monkeypatch, parsed):
+    pieces = pieces_of(busy_log().rows)
+    cached(LogFile(tmp_path / "log"), b"".join(pieces[:-1]))
+    monkeypatch.chdir(tmp_path)
+    assert cached(LogFile(Path("log")), b"".join(pieces)).file == LogFile(Path("log"))
+    assert len(parsed) == len(pieces)
 
 
 def test_a_limit_stops_both_at_the_same_line(tmp_path, monkeypatch):

@@ -47,7 +47,7 @@ def analyse_from_bookmark(
     try:
         with Helper(file) as helper, file.open() as (stream, size):
             prefix, is_kept = measure(stream, size, bookmark.prefix if bookmark else None)
-            reading = _gone_on(bookmark, stream, size, watch) if bookmark and is_kept else None
+            reading = _gone_on(bookmark, file, stream, size, watch) if bookmark and is_kept else None
             if reading is None:
                 reading = Pass(Log(file, stream, size, helper=helper), thresholds)
                 reading.read_on(watch)
@@ -72,14 +72,14 @@ def _put_aside(reading: Pass, prefix: Prefix) -> Bookmark:
     return Bookmark(prefix, log.compressed, log.lines.landmarks, pickler.lines, zstandard.compress(state.getvalue(), 1))
 
 
-def _gone_on(bookmark: Bookmark, stream: IO[bytes], size: int, watch: Watch | None) -> Pass | None:
+def _gone_on(bookmark: Bookmark, file: LogFile, stream: IO[bytes], size: int, watch: Watch | None) -> Pass | None:
     """None if only a whole read will do."""
     try:
         rows = rows_at(bookmark.lines, stream, bookmark.prefix.size, bookmark.compressed, bookmark.landmarks)
     except (ValueError, zstandard.ZstdError):  # The log has been changed since it was measured.
         return None
     reading: Pass = _Unpickler(zstandard.decompress(bookmark.state), rows).load()
-    reading.log.go_on(stream, size)
+    reading.log.go_on(file, stream, size)
     reading.read_on(watch)
     # Limits are looked at between batches, so the line at which one stops the reading depends on where that began.
     return reading if reading.log.read_to_the_end else None

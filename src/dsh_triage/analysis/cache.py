@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import fields
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
@@ -81,9 +82,9 @@ class Cache:
         return True
 
     def _entry(self, file: LogFile, part: str) -> str:
-        path = os.path.abspath(file.path)
-        key = (path, os.fspath(file.path), file.version, file.compressed, file.member, self._thresholds, part)
-        return f"{_name_for(os.path.basename(os.path.dirname(path)))}-{_name_for(key)}"
+        path = file.path if file.path.is_absolute() else Path(os.path.abspath(file.path))
+        key = (str(path), file.version, file.compressed, file.member, self._thresholds, part)
+        return f"{_name_for(path.parts[-2])}-{_name_for(key)}"
 
     def identity(self, file: LogFile) -> bytes | None:
         """The state of the file now, or None if that would prove nothing."""
@@ -121,12 +122,14 @@ class Cache:
 
     def get(self, file: LogFile, identity: bytes) -> Analysis | None:
         body = self.load(file, _ANALYSIS, identity)
-        return pickle.loads(body) if body else None
+        return Analysis(file, *pickle.loads(body)) if body else None
 
     def put(self, analysis: Analysis, identity: bytes) -> None:
         """`identity` is from before the log was read, so a log that grew meanwhile is read again."""
         if not analysis.error:
-            self.store(analysis.file, _ANALYSIS, identity, pickle.dumps(analysis))
+            # The file is left out: a copy of its path is slow to load, and slow to compare ever after.
+            _, *found = (getattr(analysis, field.name) for field in fields(analysis))
+            self.store(analysis.file, _ANALYSIS, identity, pickle.dumps(found))
 
     def trim(self) -> None:
         if self._usable:

@@ -115,12 +115,13 @@ class Stores:
     def __init__(self, selection: Selection) -> None:
         self._first = selection.store
         self.at = cache(self._at)
+        self._above = cache(lambda bucket: self.at(Path(bucket).parent))
 
     def of(self, session: Session) -> Store | None:
         """None for a lone file or a ZIP."""
         if session.directory is None or self._first is None:
             return None
-        return self.at(Path(os.path.dirname(os.path.dirname(os.path.abspath(session.directory)))))
+        return self._above(os.path.dirname(os.path.abspath(session.directory)))
 
     def _at(self, root: Path) -> Store:
         first = self._first

@@ -63,8 +63,9 @@ class Log:
         """For a log that has been read to its end. Unpickled, it must be given its bytes by `go_on`."""
         return {name: value for name, value in vars(self).items() if name not in ("_frames", "_batches")}
 
-    def go_on(self, stream: IO[bytes], size: int) -> None:
+    def go_on(self, file: LogFile, stream: IO[bytes], size: int) -> None:
         """Make the rows of what has been appended ready to be read. Only if `lines.can_go_on`."""
+        self.file = file
         self._frames = Frames(stream, size)
         self._frames.position, self.size = self.size, size
         pieces = self._frames.rest() if self.compressed else self._plain_pieces()

@@ -1,6 +1,7 @@
 """DSH's checkpoints: state folded from a log up to some seq, from which the web UI's list also takes its titles."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
@@ -11,9 +12,14 @@ _ID = "[A-Za-z0-9_-]+"
 _CHECKPOINT = re.compile(rf"{_FOLDER}/({_ID})\.json")
 
 
+@cache
+def _folder_in(home: Path) -> Path:
+    return home / _FOLDER
+
+
 def checkpoint_path(home: Path, session_id: str) -> Path | None:
     """None for an id that DSH keeps no checkpoint of."""
-    return home / _FOLDER / f"{session_id}.json" if re.fullmatch(_ID, session_id) else None
+    return _folder_in(home) / f"{session_id}.json" if re.fullmatch(_ID, session_id) else None
 
 
 def session_of_checkpoint(path_in_home: str) -> str | None:
@@ -28,7 +34,7 @@ def single_file_path(home: Path) -> Path:
 
 def single_file_counts(home: Path) -> bool:
     """DSH fills the folder from that file whenever the folder has no checkpoint."""
-    return single_file_path(home).is_file() and not any((home / _FOLDER).glob("*.json"))
+    return single_file_path(home).is_file() and not any(_folder_in(home).glob("*.json"))
 
 
 def read_checkpoints(path: Path) -> Object:
