@@ -1,6 +1,8 @@
 from dsh_triage.demo import running
 from dsh_triage.demo.tools import shell
 from dsh_triage.system.locks import hold_locks
+from tests.harness.model import call
+from tests.harness.runtime import kill_dsh, start_dsh, wait_until
 from tests.history.samples import begun, save, talk
 
 
@@ -49,3 +51,19 @@ def test_a_failure_shows_while_it_is_recent(run, root):
     assert states(run, "--since", "2026-05-01") == [("failed", "The key is wrong")]
     result = run("live", "--since", "2026-05-02")
     assert (result.status, "No session is running" in result.out) == (0, True)
+
+
+def test_a_real_dsh_that_waits_for_approval(run, root, tmp_path, model):
+    undecided = tmp_path / "undecided.mjs"
+    undecided.write_text("export const apply = (ctx) => ctx.on('approval/request', () => new Promise(() => {}), true)")
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "It lies outside the project"}
+    model.queue(call("write", file_path=str(tmp_path / "outside.txt"), content="x", **wider))
+    patch = [{"insert": [{"id": "undecided", "name": str(undecided)}]}]
+    dsh = start_dsh(root.parent, tmp_path / "project", tmp_path / "scratch", model.url, patch)
+    try:
+        dsh.client.session_prompt("asking", [{"type": "text", "text": "Write it."}])
+        ((_, detail),) = wait_until(lambda: [each for each in states(run) if each[0] == "waiting"], "the approval")
+        assert detail.startswith("for approval of write")
+    finally:
+        kill_dsh(dsh)
+    assert states(run) == [("interrupted", "crashed during write")]
