@@ -22,6 +22,7 @@ LOGS = {
     "200 events": {"events": 200},
 }
 STORE = "800 sessions of 1,000"
+HISTORY = ("ls", "usage")
 AGAINST_DSH = [name for name in LOGS if name.startswith("400,000")] + [STORE]
 
 
@@ -59,6 +60,9 @@ def measure_commands(roots, cache, rounds):
             work["dsh", name] = lambda root=root: commands.dsh(root)
             work["floor", name] = lambda root=root: commands.floor(root)
     work["cached", STORE] = run("dsh-triage", "check", roots[STORE])
+    for command in HISTORY:
+        work[command, "cold"] = run("dsh-triage", command, "--no-cache", roots[STORE])
+        work[command, "cached"] = run("dsh-triage", command, roots[STORE])
     work["doctor", "200 events"] = run("session-doctor", "--sessions-root", roots["200 events"])
     work["cached", STORE]()
     return medians(work, rounds)
@@ -79,6 +83,9 @@ def target_rows(costs, screen):
         yield f"`check`, {name}: share of DSH's time", ratio(("check", name), ("dsh", name)), most
     yield "`check`, 400,000 events: MiB over all processes", costs["check", "400,000 events"].mib, 200
     yield "The same store again: share of DSH's time", ratio(("cached", STORE), ("dsh", STORE)), 0.05
+    for command in HISTORY:
+        yield f"`{command}`, {STORE}: times `check`", ratio((command, "cold"), ("check", STORE)), 1.2
+        yield f"`{command}`, cached: times `check`, cached", ratio((command, "cached"), ("cached", STORE)), 1.2
     yield "Ten times the events: times the time", ratio(("check", "1,000,000 events"), ("check", "100,000 events")), 11
     if screen:
         doctor = costs["doctor", "200 events"].seconds / screen["empty_app_seconds"]
