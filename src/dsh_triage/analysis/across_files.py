@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
@@ -61,7 +62,9 @@ def _stale(current: Analysis, older: list[Analysis]) -> Iterator[Finding]:
         last = analysis.facts.last_time
         if last is None or analysis.version == current.version or analysis.header is None:
             continue
-        if last not in (*current.facts.reopened_after, current.facts.last_time) and not _has_time(current.file, last):
+        if last in (*current.facts.reopened_after, current.facts.last_time):
+            continue
+        if not while_unchanged(current.file.path, _has_time, current.file, last):
             detail = f"{analysis.file.path.name} was written to after this generation was made from it"
             yield Finding("stale-generation", f"{detail}; DSH does not show what was added there")
 

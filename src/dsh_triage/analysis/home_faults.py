@@ -10,11 +10,13 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.store_faults import StoreIssue, is_mostly_packed
+from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.blockers import surroundings as kinds
 from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.blockers.request.found import request_blockers
 from dsh_triage.errors import TriageError
 from dsh_triage.log.header import Header
+from dsh_triage.log.source import LogFile
 from dsh_triage.rules.web_view import WEB_VIEW
 from dsh_triage.schema.values import describe
 from dsh_triage.store.checkpoints import checkpoint_path
@@ -45,6 +47,10 @@ def outlook_without_home(analysis: Analysis) -> Outlook:
 def _of_the_view(analysis: Analysis) -> Iterator[Blocker]:
     warnings = (each for each in analysis.warnings if each.code == WEB_VIEW)
     return (Blocker(kinds.NOT_SHOWN, each.detail, each.line, each.seq) for each in warnings)
+
+
+def _as_it_is_now(file: LogFile) -> Analysis:
+    return while_unchanged(file.path, analyse, file)
 
 
 class Home:
@@ -160,7 +166,7 @@ class Home:
             message = f"{copy.file.path.name} ({theirs}) is longer than the log ({ours})"
             yield Blocker(kinds.CONFLICT_COPY, message, path=copy.file.path)
         # A running session may have gone on since it was read, so the log is read again before it is blamed.
-        elif lost_turns(self.path, analysis) and (lost := lost_turns(self.path, analyse(analysis.file))):
+        elif lost_turns(self.path, analysis) and (lost := lost_turns(self.path, _as_it_is_now(analysis.file))):
             turns = f"turn {lost[0].turn}" if len(lost) == 1 else f"turns {lost[0].turn} to {lost[-1].turn}"
             message = f"the log lacks {turns}, which DSH's checkpoint has: {describe(lost[0].prompt or lost[0].reply)}"
             yield Blocker(kinds.LOST_TURNS, message, path=checkpoint_path(self.path, analysis.header.id))

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.errors import TriageError
+from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.schema.values import as_count, as_list, as_object, as_string
@@ -31,6 +33,10 @@ def lost_turns(home: Path, analysis: Analysis) -> list[LostTurn]:
     path = checkpoint_path(home, header.id) if header and header.id else None
     if header is None or path is None:
         return []
+    return while_unchanged(path, _lost_by_checkpoint, path, header, analysis)
+
+
+def _lost_by_checkpoint(path: Path, header: Header, analysis: Analysis) -> list[LostTurn]:
     try:
         record = as_object(read_checkpoints(path).get("record"))
     except (FileNotFoundError, NotADirectoryError):
@@ -71,9 +77,9 @@ def longer_copy(analysis: Analysis) -> Analysis | None:
         if header is None or name == log.name or "session" not in name or _KEPT_ON_PURPOSE.search(name.lower()):
             continue
         copy = LogFile(log.with_name(name))
-        other = None if generation_at(copy.path) else header_of(copy)
+        other = None if generation_at(copy.path) else while_unchanged(copy.path, header_of, copy)
         if other and (other.id, other.created_at, other.version) == (header.id, header.created_at, header.version):
-            found = analyse(copy)
+            found = while_unchanged(copy.path, analyse, copy)
             if found.passes and _reach(found) > _reach(longest or analysis):
                 longest = found
     return longest

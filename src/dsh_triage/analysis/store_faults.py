@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.rules.placement import misplacement
@@ -57,11 +58,11 @@ def store_issues(
 def suspects_in(listing: Listing) -> dict[LogFile, Analysis]:
     """The analyses that `store_issues` needs of a root that was not scanned: those of logs with a suspect header."""
     suspects = [session.current for session in listing.sessions if _has_suspect_header(session.current)]
-    return {file: analyse(file) for file in suspects}
+    return {file: while_unchanged(file.path, analyse, file) for file in suspects}
 
 
 def _has_suspect_header(file: LogFile) -> bool:
-    header = header_of(file)
+    header = while_unchanged(file.path, header_of, file)
     return header is not None and (
         not header.valid or header.version != file.version or bool(misplacement(file, header))
     )
