@@ -8,9 +8,11 @@ import statistics
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from dsh_triage.log.writer import encode_row, pack_frame
+from tests.benchmarks import commands
 from tests.harness.terminal import EXPLORER, Terminal
 
 _EMPTY_APP = """
@@ -24,6 +26,9 @@ class Empty(App):
 Empty().run()
 """
 _STARTS = 7
+_OPENINGS = 3
+_IDLE_SECONDS = 20
+_PATIENCE_SECONDS = 600
 _MOVES = 200
 _MOST_KEYS = 3000
 _CURSOR = "▌"
@@ -31,11 +36,13 @@ _PAGE_DOWN, _PAGE_UP = "\x1b[6~", "\x1b[5~"
 # Each key moves the cursor. From the end, `e` goes round to the finding at the start, and `E` back to the last.
 _WHILE_READING = ("j", "j", "j", _PAGE_DOWN, "k", "j", _PAGE_DOWN, "]", "G", "k", "g")
 _WHILE_SCANNING = ("G", "k", "k", _PAGE_UP, "[", "e", "E", "j", "j", _PAGE_DOWN, "]", "e", "g")
+_MODES = {"table": "", "transcript": "t"}
+_LAST_ROW, _VERDICT = "end of the log", " events "
 _SCAN_ENDED = re.compile(rb"\d sessions")
 
 
 def measure(big_log: Path, store_root: Path) -> dict[str, float]:
-    """`big_log` is a zstd V4 log, and `store_root` a root of many sessions. Neither is changed."""
+    """`big_log` is a zstd V4 log alone in its root, and `store_root` a root of many sessions. Neither is changed."""
     launches = {
         "empty_app_seconds": ((sys.executable, "-c", _EMPTY_APP), "ready"),
         "tree_seconds": ((*EXPLORER, "--no-cache", store_root), "▾"),
@@ -46,8 +53,72 @@ def measure(big_log: Path, store_root: Path) -> dict[str, float]:
     figures = {name: statistics.median(each[name] for each in rounds) for name in launches}
     figures["tree_ratio"] = figures["tree_seconds"] / figures["empty_app_seconds"]
     figures["first_rows_ratio"] = figures["first_rows_seconds"] / figures["empty_app_seconds"]
-    with tempfile.TemporaryDirectory() as scratch:
-        return figures | _in_use(big_log, store_root, Path(scratch))
+    openings = [_openings(big_log) for _ in range(_OPENINGS)]
+    figures |= {name: statistics.median(each[name] for each in openings) for name in openings[0]}
+    for mode, key in _MODES.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            in_use = _in_use(big_log, store_root, Path(scratch), key)
+        figures |= {f"{mode}_{name}": figure for name, figure in in_use.items()}
+    return figures
+
+
+def target_rows(figures):
+    """Each is the work, what was measured, and the most that it may be."""
+
+    def checks(name):
+        return figures[name] / figures["check_seconds"]
+
+    yield "Launch to a usable tree: empty app start-ups", figures["tree_ratio"], 2
+    yield "Launch to the first of a million rows: empty app start-ups", figures["first_rows_ratio"], 2
+    yield "Launch to the last of a million rows: times `check`", checks("last_row_seconds"), 1.2
+    yield "Launch to their verdict and detours: times `check`", checks("verdict_seconds"), 1.2
+    yield "Opening that log again and going to its end: times `check`", checks("again_seconds"), 0.1
+    for mode in _MODES:
+        yield f"Key to repaint in its {mode}, while reading and scanning: ms, 95%", figures[f"{mode}_key_p95_ms"], 16
+    yield "Bytes sent per cursor move at 120x40, mean", figures["table_bytes_per_move"], 4000
+    yield f"Bytes sent in {_IDLE_SECONDS} idle seconds", figures["table_idle_bytes"], 0
+    yield "An idle explorer on that store: percent of a core", figures["table_idle_cpu_percent"], 5
+
+
+def _openings(big_log):
+    """The first is timed from launch, as `check` is; the second from the key, in a new explorer that shows the tree."""
+    with tempfile.TemporaryDirectory() as cache:
+        seconds = {"check_seconds": commands.ours("dsh-triage", "check", "--no-cache", big_log, cache=cache).seconds}
+        with Terminal(*EXPLORER, big_log, XDG_CACHE_HOME=cache) as terminal:
+            terminal.until("step/start")
+            terminal.send("G")
+            signs = {"last_row_seconds": _LAST_ROW, "verdict_seconds": _VERDICT}
+            while signs.keys() - seconds.keys():
+                assert time.perf_counter() - terminal.started < _PATIENCE_SECONDS, "the explorer never finished reading"
+                terminal.read(0.05)
+                for name, sign in signs.items():
+                    if name not in seconds and sign.encode() in terminal.output:
+                        seconds[name] = time.perf_counter() - terminal.started
+            _wait_for_jobs(terminal)
+        with Terminal(*EXPLORER, big_log.parents[2], XDG_CACHE_HOME=cache) as terminal:
+            terminal.until("▾")
+            terminal.drain(0.5)
+            sent = time.perf_counter()
+            terminal.send("jj\rG")
+            seconds["again_seconds"] = terminal.until(_LAST_ROW, _PATIENCE_SECONDS) - sent
+    return seconds
+
+
+def _cpu_seconds(terminal):
+    """Of the explorer and its living jobs."""
+    ticks = 0
+    for pid in (terminal.process.pid, *terminal.descendants()):
+        with suppress(OSError):
+            ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def _wait_for_jobs(terminal):
+    while True:
+        before = _cpu_seconds(terminal)
+        terminal.drain(1.5)
+        if _cpu_seconds(terminal) - before < 0.05:
+            return
 
 
 def _start(command, sign):
@@ -55,7 +126,7 @@ def _start(command, sign):
         return terminal.until(sign) - terminal.started
 
 
-def _in_use(big_log, store_root, scratch):
+def _in_use(big_log, store_root, scratch, mode_key):
     """The big log is opened in a store of its own. Once it has been read, the other sessions arrive and are scanned."""
     root, arriving = scratch / "sessions", scratch / "arriving"
     shutil.copytree(store_root, arriving)
@@ -68,15 +139,13 @@ def _in_use(big_log, store_root, scratch):
 
     with Terminal(*EXPLORER, "--no-cache", root) as terminal:
         terminal.until("▾")
-        opened = time.perf_counter()
         # The tree is narrowed to it, or `e` would go on to the other sessions, whose folder is gone.
         terminal.send("/--big--\r\r")
         terminal.until("step/start")
         since = len(terminal.output)
-        reading = _latencies(terminal, _WHILE_READING, lambda: b" events " in terminal.output[since:])
-        while terminal.drain(1.5):
-            pass
-        read_seconds = time.perf_counter() - opened - 1.5
+        terminal.send(mode_key)
+        reading = _latencies(terminal, _WHILE_READING, lambda: _VERDICT.encode() in terminal.output[since:])
+        _wait_for_jobs(terminal)
 
         for bucket in arriving.iterdir():
             bucket.rename(root / bucket.name)
@@ -89,15 +158,18 @@ def _in_use(big_log, store_root, scratch):
         terminal.drain(0.5)
         sent = [_bytes_for(terminal, "j") for _ in range(_MOVES)]
         pages = int(Path(f"/proc/{terminal.process.pid}/statm").read_text().split()[1])
+        used, idle_since = _cpu_seconds(terminal), time.perf_counter()
+        idle_bytes = terminal.drain(_IDLE_SECONDS)
+        idle_share = (_cpu_seconds(terminal) - used) / (time.perf_counter() - idle_since)
         return {
-            "read_whole_log_seconds": read_seconds,
             "key_p95_ms_while_reading": _p95(reading),
             "key_p95_ms_while_scanning": _p95(scanning),
             "key_p95_ms": _p95(reading + scanning),
             "key_median_ms": statistics.median(reading + scanning),
             "keys_timed": len(reading + scanning),
             "bytes_per_move": statistics.mean(sent),
-            "idle_bytes": terminal.drain(5),
+            "idle_bytes": idle_bytes,
+            "idle_cpu_percent": 100 * idle_share,
             "screen_process_mib": pages * os.sysconf("SC_PAGE_SIZE") / 2**20,
         }
 
@@ -133,4 +205,4 @@ def _p95(times):
 
 if __name__ == "__main__":
     for name, figure in measure(Path(sys.argv[1]), Path(sys.argv[2])).items():
-        print(f"{name:<28}{figure:,.2f}")
+        print(f"{name:<40}{figure:,.2f}")

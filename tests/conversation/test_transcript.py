@@ -7,7 +7,6 @@ import pytest
 from dsh_triage.conversation.entries import Entries
 from dsh_triage.conversation.transcript import Transcript, passages_of
 from dsh_triage.log.index import IndexWriter, RowIndex
-from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.reports.transcript import render_entry, why_no_result
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder
@@ -23,7 +22,7 @@ def indexed_passages(rows):
     for row in rows:
         written.add(transcript.advance(row))
         place = transcript.place
-        writer.add(row, place.turn, place.step, place.call_line, row.type in CHUNK_TYPES)
+        writer.add(row, place.kind, place.turn, place.step, place.call_line)
         entries.extend(written.take())
     written.add(transcript.finish())
     entries.extend(written.take())

@@ -11,7 +11,7 @@ def event(line, seq, kind="step/end", **data):
 def indexed(rows, calls=None, batch=7):
     writer, index = IndexWriter(), RowIndex()
     for number, row in enumerate(rows):
-        writer.add(row, 1, 1, (calls or {}).get(row.line, 0), row.type == "text-chunks")
+        writer.add(row, row.type, 1, 1, (calls or {}).get(row.line, 0))
         if number % batch == 0:
             index.extend(writer.take())
     index.extend(writer.take())

@@ -85,8 +85,10 @@ class User:
             return False
         if (document and document.file) != state.outline.node.file:
             return False
+        if document and "index" in self.ui.tasks and not document.following:
+            return False
         asked = filter(None, (document.search, document.filter)) if document else ()
-        return document is None or (document.is_loaded and all(each.progress == 1 for each in asked))
+        return document is None or (document.is_done and all(each.progress == 1 for each in asked))
 
     @property
     def _widgets(self):

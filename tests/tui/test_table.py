@@ -1,7 +1,6 @@
 import pytest
 
 from dsh_triage.reports.phrases import moment
-from dsh_triage.settings import Thresholds
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.work import streaming
 from dsh_triage.tui.work.indexing import index_log
@@ -55,11 +54,12 @@ async def test_a_long_type_keeps_its_end_in_the_table_and_is_whole_in_the_detail
 
 @pytest.mark.slow
 async def test_the_end_key_keeps_to_the_end_while_the_log_is_read(root, monkeypatch):
-    monkeypatch.setattr(streaming, "_NEWS_SECONDS", 0)
+    monkeypatch.setattr(streaming, "NEWS_SECONDS", 0)
     async with explore(long_log(2000).write(root)) as user:
         file = user.state.document.file
-        news = []
-        index_log(file, Thresholds(), False, news.append)
+        sent = []
+        index_log(file, False, sent.append)
+        news = [part for parts in sent if isinstance(parts, list) for part in parts]
         assert len(news) > 3
         for keys, is_at_end in (("G", True), ("Gk", False), ("tG", True)):
             user.state.show(document := Document(file, lambda _: 0, following=False))

@@ -1,11 +1,12 @@
 """The transcript of an indexed log. It keeps a row number for each entry, and reads the rows when they are shown."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from dsh_triage.conversation import parts
-from dsh_triage.conversation.transcript import Passage, in_transcript
+from dsh_triage.conversation.transcript import BOUNDARIES, Passage, Transcript, in_transcript
 from dsh_triage.log.index import RowIndex, numbers
+from dsh_triage.log.rows import Row
 from dsh_triage.schema.values import as_string
 
 
@@ -21,7 +22,7 @@ class Entries:
         return len(self.starts)
 
     def add(self, passages: Iterable[Passage]) -> None:
-        """Call it for every row, the header too, with what `Transcript` made of that row."""
+        """What `Transcript` made of a row. Call it for the header, even with nothing."""
         if self._last < 0:
             self._start(0)
         for passage in passages:
@@ -44,6 +45,20 @@ class Entries:
     def extend(self, news: "Entries") -> None:
         self.starts += news.starts
         self._made_up += news._made_up
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self._made_up)
+
+    def without_text(self) -> "Entries":
+        """Of a made-up passage, only the number of the row where it began is left."""
+        bare = Entries()
+        bare.starts = self.starts
+        bare._made_up = [(start, Passage(passage.number, Row(0, b"", None))) for start, passage in self._made_up]
+        return bare
+
+    def restore_text(self, retelling: "Retelling") -> None:
+        self._made_up = [(start, retelling.next_made_up(bare.number)) for start, bare in self._made_up]
 
     def showing(self, row: int, index: RowIndex) -> int:
         """The entry that shows a row. A result goes with its call, though other calls lie between."""
@@ -69,3 +84,31 @@ class Entries:
         result, call = self.result_under(start, index), index.call_of(start)
         tool = "" if call is None else as_string(parts.data_of(index.row(call)).get("name"))
         return [Passage(start, row, None if result is None else index.row(result), tool), *made_up]
+
+
+class Retelling:
+    """Makes up a log's passages again, in their order, from only the steps that have any."""
+
+    def __init__(self, index: RowIndex) -> None:
+        self._index = index
+        self._of_step: Iterator[Passage] = iter(())
+
+    def next_made_up(self, origin: int) -> Passage:
+        """The one that began at row `origin`. The index must reach as far as the row that it was made up at."""
+        if (passage := next(self._of_step, None)) is None:
+            self._of_step = (passage for passage in self._step_around(origin) if passage.is_made_up)
+            passage = next(self._of_step, None)
+        return passage or Passage(origin, self._index.row(origin))
+
+    def _step_around(self, origin: int) -> Iterator[Passage]:
+        index, number = self._index, origin
+        while number and parts.kind_of(index.row(number)) not in BOUNDARIES:
+            number -= 1
+        transcript = Transcript()
+        transcript.place.number = number - 1
+        while number < len(index):
+            yield from transcript.advance(index.row(number))
+            if number > origin and transcript.place.kind in BOUNDARIES:
+                return
+            number += 1
+        yield from transcript.finish()

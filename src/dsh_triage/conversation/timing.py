@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from dsh_triage.conversation.parts import data_of
 from dsh_triage.conversation.transcript import Places
 from dsh_triage.log.rows import Row
-from dsh_triage.schema.values import as_count, as_object
+from dsh_triage.schema.values import as_count
 
 _ASKING_TOOLS = frozenset({"ask_user_question", "exit_plan_mode"})
 
@@ -19,7 +18,7 @@ class TurnTime(NamedTuple):
 
 
 def time_in(row: Row) -> int | None:
-    return as_count(as_object(row.value).get("time"))
+    return as_count(row.value.get("time")) if type(row.value) is dict else None
 
 
 class TurnClock:
@@ -49,9 +48,9 @@ class TurnClock:
             self._start(None)
             return spent
         if kind == "approval/asked":
-            self._questions.add(str(data_of(row).get("id")))
+            self._questions.add(str(place.data.get("id")))
         elif kind == "approval/decided":
-            self._questions.discard(str(data_of(row).get("id")))
+            self._questions.discard(str(place.data.get("id")))
         elif place.call is not None and place.tool in _ASKING_TOOLS:
             self._questions ^= {place.call.number}
         elif kind == "step/end":

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.log.rows import CHUNK_TYPES, Row
-from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
+from dsh_triage.schema.values import Object, as_count, as_string
 
 _TOLD = {
     *("turn/start", "turn/end", "assistant/attempt", "llm/retry", "compaction/summary", "compaction/prune"),
     *("command/run", "command/done", "approval/asked", "approval/decided", "session/end-seed"),
     *("user/message", "assistant/message", *parts.CALL_TYPES, *parts.RESULT_TYPES),
 }
-_BOUNDARIES = frozenset({"step/start", "step/end", "turn/start", "turn/end"})
+BOUNDARIES = frozenset({"step/start", "step/end", "turn/start", "turn/end"})
+_NEVER_TOLD = BOUNDARIES - _TOLD
 _CALLS_REMEMBERED = 10_000
 _CHUNKS_HELD = 1000
 _PASSAGES_HELD = 1000
@@ -42,11 +43,15 @@ def in_transcript(row: Row) -> bool:
     """Whether a person reading the conversation wants this row. What was later put in a row's place is left out."""
     kind = parts.kind_of(row)
     if kind == "assistant/message":
-        content = as_list(parts.message_in(row).get("content"))
-        return not content or any(as_object(block).get("type") != "tool-call" for block in content)
+        return _says_more_than(parts.calls_in(parts.message_in(row)), row)
     if kind == "compaction/end":
         return parts.is_failure(row)
     return row.damage is not None or (kind in _TOLD and not parts.is_replacement(row))
+
+
+def _says_more_than(calls: list[Object], reply: Row) -> bool:
+    """A reply that is nothing but its calls is shown as those."""
+    return not calls or len(calls) < len(parts.message_in(reply)["content"])
 
 
 class Places:
@@ -54,7 +59,8 @@ class Places:
 
     def __init__(self) -> None:
         self.number = -1
-        self.kind = self.tool = ""
+        self.kind = self.stored_kind = self.tool = ""
+        self.data: Object = {}
         self.turn = self.step = self.call_line = 0
         self.call: Passage | None = None
         """The call that the row starts, or that it is the answer to."""
@@ -67,7 +73,9 @@ class Places:
         self._known_earlier: dict[str, tuple[str, int]] = {}
 
     def advance(self, row: Row) -> None:
-        kind, data = parts.kind_of(row), parts.data_of(row)
+        self.stored_kind = kind = row.type or ""
+        self.data = data = parts.data_of(row)
+        kind = parts.RENAMED_TYPES.get(kind, kind)
         if kind == "turn/start":
             self._open_turn, self._open_step = as_count(data.get("turn")) or self._open_turn + 1, 0
         elif kind == "step/start":
@@ -76,7 +84,7 @@ class Places:
         self.turn = self._open_turn or as_count(data.get("turn")) or 0
         self.step = self._open_step or as_count(data.get("step")) or 0
         self.kind, self.tool, self.call_line, self.call = kind, "", 0, None
-        if kind in _BOUNDARIES:
+        if kind in BOUNDARIES:
             self.waiting.give_up()
             if kind == "step/end":
                 self._open_step = 0
@@ -162,21 +170,25 @@ class Transcript:
             if kind in parts.RESULT_TYPES:
                 place.call.result = row
                 return []
-            self._unstarted.answer(call_id_of(parts.data_of(row)))
+            self._unstarted.answer(call_id_of(place.data))
             return [place.call]
-        passages = self.finish() if kind in _BOUNDARIES or kind == "llm/retry" else []
+        passages = self.finish() if kind in BOUNDARIES or kind == "llm/retry" else []
+        if kind in _NEVER_TOLD:
+            return passages
         if kind == "assistant/message":
-            self._attempt = None
+            self._attempt, reply = None, Passage(place.number, row)
             for block in place.asked:
-                self._unstarted.start(as_string(block.get("id")), (Passage(place.number, row), block))
+                self._unstarted.start(as_string(block.get("id")), (reply, block))
+            return [reply] if _says_more_than(place.asked, row) else []
         if in_transcript(row):
-            asked = self._unstarted.answer(answered_id_of(parts.data_of(row))) if kind == "tool/result" else None
+            asked = self._unstarted.answer(answered_id_of(place.data)) if kind == "tool/result" else None
             passages.append(_unstarted(*asked, row) if asked else Passage(place.number, row, tool=place.tool))
         return passages
 
     def finish(self) -> list[Passage]:
         """What the step has left half done."""
-        passages = [_unstarted(*asked) for asked in self._unstarted.give_up()]
+        unstarted = self._unstarted.give_up()
+        passages = [_unstarted(*asked) for asked in unstarted] if unstarted else []
         if self._attempt is not None:
             passages.append(self._attempt.passage())
             self._attempt = None

@@ -1,34 +1,26 @@
 """Any stored row of a log, at once.
 
-Rows are numbered from 0, which is the header. Memory holds a few numbers for each row. Their text lies in a private
-file that has no name, in small chunks, because a log may be one huge frame with no place to seek to.
+Rows are numbered from 0, which is the header. Memory holds a few numbers for each row, and `Chunks` finds their text.
 """
 
-import tempfile
 from array import array
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import partial
 
-import zstandard
-
-from dsh_triage.log.rows import PACKED_TYPES, Damage, DamagedRow, Row
+from dsh_triage.log.chunks import Chunk, Chunks, ChunkWriter
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, DamagedRow, Row
+from dsh_triage.log.seams import Seam
+from dsh_triage.log.source import LogFile
 from dsh_triage.schema.values import parse_json
 
 _NO_SEQ = -(2**63)
-_CHUNK_BYTES = 2**16
-_CACHED_CHUNKS = 8
+_ROWS_SEARCHED_AT_ONCE = 2**16
 _CACHED_ROW_BYTES = 2**23
 _CACHED_ROWS = 512
 _LARGEST_COUNT = 2**32 - 1
 
 numbers = partial(array, "I")
-
-
-class _Chunk(NamedTuple):
-    first_row: int
-    packed: bytes
 
 
 @dataclass(slots=True)
@@ -43,13 +35,15 @@ class Columns:
     """The rows that are left when each run of v0 chunks is folded into its first."""
     turn_starts: "array[int]" = field(default_factory=numbers)
     damage: dict[int, tuple[Damage, str, int | None]] = field(default_factory=dict)
+    unstored: set[int] = field(default_factory=set)
+    """A missing header, and the place where a limit stopped the reading: rows that stand for nothing in the file."""
 
 
 @dataclass(slots=True)
 class Batch(Columns):
     """The rows since the last batch, on their way from a worker."""
 
-    chunks: list[_Chunk] = field(default_factory=list)
+    chunks: list[Chunk] = field(default_factory=list)
     answers: "array[int]" = field(default_factory=numbers)
     """For each row that is a result, the line of its call; else 0."""
 
@@ -58,31 +52,43 @@ class IndexWriter:
     def __init__(self) -> None:
         self.count = 0
         self._batch = Batch()
+        self._chunks = ChunkWriter()
         self._raws: list[bytes] = []
-        self._raw_bytes = 0
-        self._in_run = False
-        self._compressor = zstandard.ZstdCompressor(level=1)
+        self._in_run = self._is_torn = False
 
-    def add(self, row: Row, turn: int, step: int, call_line: int, is_chunk: bool) -> None:
-        batch, number, kind, seq = self._batch, self.count, row.type, row.seq
+    def start_chunk(self, seam: Seam | None) -> None:
+        """Call it before each of the log's batches, with the latest seam, or with None to have the rows copied."""
+        self._seal()
+        if seam:
+            self._chunks.pass_seam(seam)
+
+    def add(self, row: Row, kind: str, turn: int, step: int, call_line: int) -> None:
+        batch, number, seq = self._batch, self.count, row.seq
         batch.lines.append(row.line)
         batch.seqs.append(_NO_SEQ if seq is None else seq)
         batch.turns.append(turn if turn < _LARGEST_COUNT else _LARGEST_COUNT)
         batch.steps.append(step if step < _LARGEST_COUNT else _LARGEST_COUNT)
         batch.answers.append(call_line)
+        is_chunk = kind in CHUNK_TYPES
         if not (is_chunk and self._in_run):
             batch.heads.append(number)
         self._in_run = is_chunk
         if kind == "turn/start":
             batch.turn_starts.append(number)
-        elif row.damage is not None:
-            batch.damage[number] = (row.damage, row.detail, row.offset)
-        size = len(row.raw) + 1
-        if self._raw_bytes + size > _CHUNK_BYTES:
+        if row.damage is None:
+            self._raws.append(row.raw)
+        else:
+            self._add_damage(row, row.damage)
+        self.count = number + 1
+
+    def _add_damage(self, row: Row, damage: Damage) -> None:
+        self._batch.damage[self.count] = (damage, row.detail, row.offset)
+        if damage in (Damage.MISSING_HEADER, Damage.OVER_LIMIT) and not row.raw:
             self._seal()
-        self._raws.append(row.raw)
-        self._raw_bytes += size
-        self.count += 1
+            self._batch.unstored.add(self.count)
+        else:
+            self._raws.append(row.raw)
+            self._is_torn = damage is Damage.TORN_TAIL
 
     def take(self) -> Batch:
         self._seal()
@@ -91,20 +97,18 @@ class IndexWriter:
 
     def _seal(self) -> None:
         if self._raws:
-            packed = self._compressor.compress(b"\n".join(self._raws))
-            self._batch.chunks.append(_Chunk(self.count - len(self._raws), packed))
-            self._raws, self._raw_bytes = [], 0
+            rows = range(self.count - len(self._raws), self.count)
+            self._batch.chunks.append(self._chunks.chunk(rows, self._raws, may_change=self._is_torn))
+            self._raws, self._is_torn = [], False
 
 
 class RowIndex(Columns):
-    def __init__(self) -> None:
+    """It needs no `file` if all the rows are copied."""
+
+    def __init__(self, file: LogFile | None = None) -> None:
         super().__init__()
         self._answers = numbers()
-        self._first_rows = numbers()
-        self._offsets = array("Q", [0])
-        self._spool = tempfile.TemporaryFile(prefix="dsh-triage-")  # noqa: SIM115
-        self._decompressor = zstandard.ZstdDecompressor()
-        self._chunk = lru_cache(_CACHED_CHUNKS)(self._read_chunk)
+        self._chunks = Chunks(file)
         self._rows: dict[int, Row] = {}
         self._row_bytes = 0
 
@@ -112,21 +116,16 @@ class RowIndex(Columns):
         return len(self.lines)
 
     def close(self) -> None:
-        self._chunk.cache_clear()
-        self._spool.close()
+        self._chunks.close()
 
     def extend(self, batch: Batch) -> None:
         """Raises OSError if there is no room for the text."""
-        self._spool.seek(self._offsets[-1])
-        self._spool.writelines(chunk.packed for chunk in batch.chunks)
-        self._spool.flush()
-        for chunk in batch.chunks:
-            self._first_rows.append(chunk.first_row)
-            self._offsets.append(self._offsets[-1] + len(chunk.packed))
+        self._chunks.extend(batch.chunks)
         for column in ("lines", "seqs", "turns", "steps", "heads", "turn_starts"):
             getattr(self, column).extend(getattr(batch, column))
         self._answers.extend(batch.answers)
         self.damage.update(batch.damage)
+        self.unstored.update(batch.unstored)
 
     def row(self, number: int) -> Row:
         if (row := self._rows.get(number)) is None:
@@ -177,8 +176,8 @@ class RowIndex(Columns):
         """`array.index` makes an object of each number, which takes too long for a million."""
         wanted, size = array(column.typecode, [value]).tobytes(), column.itemsize
         with memoryview(column) as view:
-            for first in range(start, len(column), _CHUNK_BYTES):
-                block = view[first : first + _CHUNK_BYTES].tobytes()
+            for first in range(start, len(column), _ROWS_SEARCHED_AT_ONCE):
+                block = view[first : first + _ROWS_SEARCHED_AT_ONCE].tobytes()
                 at = block.find(wanted)
                 while at > 0 and at % size:
                     at = block.find(wanted, at + 1)
@@ -186,14 +185,12 @@ class RowIndex(Columns):
                     return first + at // size
         return None
 
-    def _read_chunk(self, chunk: int) -> list[bytes]:
-        self._spool.seek(self._offsets[chunk])
-        packed = self._spool.read(self._offsets[chunk + 1] - self._offsets[chunk])
-        return self._decompressor.decompress(packed).split(b"\n")
-
     def _read_row(self, number: int) -> Row:
-        chunk = bisect_right(self._first_rows, number) - 1
-        raw = self._chunk(chunk)[number - self._first_rows[chunk]]
+        try:
+            raw = b"" if number in self.unstored else self._chunks.raw(number)
+        except OSError as error:
+            detail = f"{error.strerror or error}; reload it to see this row"
+            return DamagedRow(self.lines[number], b"", Damage.GONE, detail)
         if number in self.damage:
             return DamagedRow(self.lines[number], raw, *self.damage[number])
         try:

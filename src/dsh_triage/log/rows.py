@@ -15,6 +15,8 @@ class Damage(StrEnum):
     TORN_TAIL = "torn tail"
     MISSING_HEADER = "missing header"
     OVER_LIMIT = "over a limit"
+    GONE = "no longer there"
+    """Only an index gives this, for a row of a log that has changed since."""
 
 
 class Row:

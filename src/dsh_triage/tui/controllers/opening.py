@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dsh_triage.log.source import LogFile
+from dsh_triage.query.overview import Overview
 from dsh_triage.store.listing import Listing
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
@@ -11,7 +12,9 @@ from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.model.document import Document, Landing, at_detour, at_end, at_line, at_problem
 from dsh_triage.tui.model.state import PaneId, State
 from dsh_triage.tui.tasks import BACKGROUND
-from dsh_triage.tui.work.indexing import Indexed, index_log
+from dsh_triage.tui.work.indexed import Indexed
+from dsh_triage.tui.work.indexing import index_growing_log, index_log
+from dsh_triage.tui.work.judging import Judged, judge_growing_log, judge_log
 from dsh_triage.tui.work.streaming import Replaced
 from dsh_triage.tui.work.watching import StoreNews, watch_store
 
@@ -24,6 +27,7 @@ class Opening(Controller):
         self._matching = matching
         self._call_off: Callable[[], None] | None = None
         """While the cursor has yet to rest."""
+        self._being_scanned: LogFile | None = None
 
     def handlers(self) -> Handlers:
         return {Action.FOLLOW: self._follow, Action.RELOAD: self.reload}
@@ -64,7 +68,7 @@ class Opening(Controller):
         if file := state.outline.node.file:
             self.open(file)
         elif state.document:
-            self._shell.tasks.drop("index", "search", "filter")
+            self._shell.tasks.drop("index", "judge", "search", "filter")
             state.show(None)
 
     def _follow(self) -> None:
@@ -82,7 +86,7 @@ class Opening(Controller):
     def _at_trouble(self, document: Document) -> int | None:
         """The first violation or blocker; else the place where the work was cut off; else the first detour."""
         row = at_problem(0)(document)
-        if row is not None or not document.is_loaded:
+        if row is not None or not document.is_done:
             return row
         status = self._state.status
         if status and status.state.is_cut_off:
@@ -100,27 +104,31 @@ class Opening(Controller):
     def _read(self, file: LogFile, landing: Landing, following: bool) -> Document:
         state, document = self._state, Document(file, landing, following)
 
-        def told(news: Indexed | Replaced) -> None:
-            if isinstance(news, Replaced):
-                self._reread(document, following)
-                return
-            try:
-                document.take(news)
-            except OSError as error:
-                self._shell.tasks.drop("index")
-                ended(f"no room for a temporary copy ({error.strerror}); set TMPDIR")
-            self._consult()
-
         def ended(error: str | None) -> None:
-            document.error, document.is_loaded, document.following = error, True, False
+            document.stop(error)
             self._consult()
 
-        self._shell.tasks.drop("search", "filter")
-        self._shell.tasks.start(
-            "index", partial(index_log, file, state.setup.settings.thresholds, following), told, ended
-        )
+        self._shell.tasks.drop("judge", "search", "filter")
+        work = partial(index_growing_log, file) if following else partial(index_log, file, state.setup.use_cache)
+        self._shell.tasks.start("index", work, partial(self._told, document), ended)
         state.show(document)
         return document
+
+    def _told(self, document: Document, news: list[Indexed] | Judged | Overview | Replaced) -> None:
+        if isinstance(news, Replaced):
+            self._reread(document, following=True)
+        elif isinstance(news, Judged):
+            document.take_findings(news)
+        elif isinstance(news, Overview):
+            document.overview = news
+        else:
+            try:
+                for part in news:
+                    document.take(part)
+            except OSError as error:
+                self._shell.tasks.drop("index")
+                document.stop(f"no room for a temporary copy ({error.strerror}); set TMPDIR")
+        self._consult()
 
     def _consult(self) -> None:
         if document := self._state.document:
@@ -128,9 +136,34 @@ class Opening(Controller):
             document.consult(
                 store.analyses.get(document.file), store.stamps.get(document.file), store.blockers_of(document.file)
             )
+            self._have_judged(document)
 
-    def _scanned(self, news: StoreNews) -> None:
+    def _have_judged(self, document: Document) -> None:
+        """A job of its own runs the rules on the open log, unless the scan has, or is just now at it."""
+        tasks, setup, told = self._shell.tasks, self._state.setup, partial(self._told, document)
+
+        def ended(error: str | None) -> None:
+            document.error = document.error or error
+            self._consult()
+
+        if not document.following and (document.is_judged or self._being_scanned == document.file):
+            tasks.drop("judge")
+        elif not (document.is_judged or document.error or "judge" in tasks):
+            subject = document.file, setup.settings.thresholds
+            if document.following:
+                tasks.start("judge", partial(judge_growing_log, *subject), told, ended)
+            else:
+                tasks.start("judge", partial(judge_log, *subject, setup.use_cache), told, ended)
+
+    def _scanned(self, news: StoreNews | Judged) -> None:
         state, document = self._state, self._state.document
+        if isinstance(news, Judged):
+            self._being_scanned = news.analysis.file
+            if document and document.file == news.analysis.file and not document.following:
+                document.take_findings(news)
+            self._consult()
+            return
+        self._being_scanned = None
         state.store.take(news)
         if document and state.store.entry_of(document.file) is None:
             self._find_again(document)
@@ -150,5 +183,6 @@ class Opening(Controller):
             self.open(moved.current)
 
     def _scan_ended(self, error: str | None) -> None:
-        self._state.store.scanning = False
+        self._state.store.scanning, self._being_scanned = False, None
+        self._consult()
         self._shell.say(f"The scan stopped: {error}", "error")

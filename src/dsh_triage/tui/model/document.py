@@ -20,7 +20,8 @@ from dsh_triage.query.search import Search
 from dsh_triage.schema.values import as_string
 from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.model.marks import Marks
-from dsh_triage.tui.work.indexing import Indexed
+from dsh_triage.tui.work.indexed import Indexed
+from dsh_triage.tui.work.judging import Judged
 from dsh_triage.tui.work.stamps import Stamp
 
 Question = TypeVar("Question")
@@ -57,7 +58,7 @@ class Document:
     def __init__(self, file: LogFile, landing: Landing, following: bool) -> None:
         self.file = file
         self.following = following
-        self.index = RowIndex()
+        self.index = RowIndex(file)
         self.entries = Entries()
         self.turn_times: dict[int, TurnTime] = {}
         """By the row that ends the turn."""
@@ -80,7 +81,7 @@ class Document:
         """Whether the user has gone anywhere since it was opened."""
         self.keeps_to_end = False
         """Whether the cursor was sent to the end, which moves on while the log is being read."""
-        self._own_analysis: Analysis | None = None
+        self._judged: Judged | None = None
         self._anchor = 0
         self._folded = numbers()
         self._opened_runs: set[int] = set()
@@ -96,16 +97,25 @@ class Document:
         self.turn_times.update(news.turn_times)
         self.progress, self.stamp, self.types, self.tools = news.progress, news.stamp, news.types, news.tools
         self.is_loaded = self.is_loaded or news.progress == 1
-        if news.results:
-            self._own_analysis, self.overview = news.results
         if at_end:
             self._anchor = len(self.index) - 1
 
+    def stop(self, error: str | None) -> None:
+        """No more rows will come."""
+        self.error, self.is_loaded, self.following = error or self.error, True, False
+
+    def take_findings(self, news: Judged) -> None:
+        if news.is_whole or not self.is_judged:
+            self._judged = news
+
     def consult(self, scanned: Analysis | None, stamp: Stamp | None, blockers: tuple[Blocker, ...]) -> None:
-        """The scan's analysis is whole from the start and knows of other files, but may be out of date."""
-        is_current = scanned is not None and stamp == (self.stamp or stamp) and not self.following
-        analysis = scanned if is_current else self._own_analysis
-        self.is_judged = is_current or self.is_loaded
+        """The scan's analysis knows of other files, but may be of another state of the log than the rows are."""
+        judged = self._judged
+        if scanned and stamp == (self.stamp or stamp) and not self.following:
+            judged = Judged(scanned, is_whole=True)
+            if self.stamp:
+                self._judged = judged
+        analysis, self.is_judged = judged or (None, False)
         if analysis is not self.analysis or blockers != self.marks.blockers:
             self.analysis, self.marks = analysis, Marks(self.index, analysis, blockers)
         self.land()
@@ -115,6 +125,11 @@ class Document:
             # A filter is lifted only by the user, or by a jump to a row that it is known to hide.
             is_known = self.filter is None or self.filter.progress == 1
             self.go(row) if is_known else self._rest_at(row)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether no more rows and no more findings are to come, unless the log grows."""
+        return self.is_loaded and (self.is_judged or self.error is not None)
 
     @property
     def shown(self) -> "array[int]":
@@ -210,7 +225,7 @@ def at_problem(which: int) -> Landing:
     def landing(document: Document) -> int | None:
         problems = document.marks.problems
         ranked = [one for one in problems if not one.is_warning] or problems
-        is_settled = document.is_loaded or (which == 0 and ranked and not ranked[0].is_warning)
+        is_settled = document.is_done or (which == 0 and ranked and not ranked[0].is_warning)
         return document.marks.row_of(ranked[which], is_loaded=document.is_loaded) if ranked and is_settled else None
 
     return landing

@@ -1,105 +1,126 @@
-"""The job that opens a log: the single pass, with the row index built on the way."""
+"""The job that opens a log: first its rows and its transcript, then its overview. Neither waits for the rules."""
 
-import time
-from collections.abc import Iterator
-from typing import NamedTuple
-
-from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.conversation.entries import Entries
 from dsh_triage.conversation.timing import TurnClock, TurnTime
 from dsh_triage.conversation.transcript import Transcript
-from dsh_triage.log.index import Batch, IndexWriter
-from dsh_triage.log.reader import open_log
-from dsh_triage.log.rows import CHUNK_TYPES, Row
+from dsh_triage.log.dispatch import Dispatch
+from dsh_triage.log.index import IndexWriter
+from dsh_triage.log.reader import Log, open_log
+from dsh_triage.log.seams import Seam
 from dsh_triage.log.source import LogFile
+from dsh_triage.log.view import read_events
 from dsh_triage.query.overview import Overview, OverviewBuilder
-from dsh_triage.settings import Thresholds
+from dsh_triage.tui.work.index_cache import IndexCache
+from dsh_triage.tui.work.indexed import Indexed
 from dsh_triage.tui.work.jobs import Send
-from dsh_triage.tui.work.stamps import Stamp, stamp_of
-from dsh_triage.tui.work.streaming import Replaced, Tail, paced_rows
+from dsh_triage.tui.work.stamps import stamp_of
+from dsh_triage.tui.work.streaming import RESULTS_SECONDS, Pace, Replaced, Tail, paced_batches
 
 _NAMES_KEPT = 500
-_RESULTS_SECONDS = 1.0
+_SMALL_LOG_BYTES = 2**18
+"""A smaller log is read at once anyway, so it is copied whole, and nothing of it is cached."""
 
 
-class Indexed(NamedTuple):
-    """News of a log. `turn_times` go by the row that ends the turn; `progress` is 1 at the end of the log."""
+def index_log(file: LogFile, use_cache: bool, send: Send) -> None:
+    """It sends lists of `Indexed`, and then an `Overview` now and then until that is whole."""
+    if not (use_cache and _is_worth_seeking_in(file)):
+        _Indexer(file, send).read()
+        send(_overview_of(file, send))
+        return
+    cache = IndexCache(file)
 
-    batch: Batch
-    entries: Entries
-    turn_times: dict[int, TurnTime]
-    progress: float
-    stamp: Stamp
-    types: frozenset[str]
-    tools: frozenset[str]
-    results: tuple[Analysis, Overview] | None
+    def send_and_note(news: list[Indexed]) -> None:
+        send(news)
+        cache.note(news)
+
+    if not cache.replay(send):
+        _Indexer(file, send_and_note).read()
+        cache.save()
+    if (overview := cache.overview()) is None:
+        overview = _overview_of(file, send)
+        cache.save_overview(overview)
+    send(overview)
 
 
-def index_log(file: LogFile, thresholds: Thresholds, follow: bool, send: Send) -> None:
-    """When following, it ends only by sending `Replaced`."""
+def index_growing_log(file: LogFile, send: Send) -> None:
+    """It sends lists of `Indexed`, and ends only by sending `Replaced`."""
     try:
-        _Indexer(file, send).run(thresholds, follow)
+        _Indexer(file, send).follow()
     except Replaced as replaced:
         send(replaced)
 
 
+def _is_worth_seeking_in(file: LogFile) -> bool:
+    """An entry of a ZIP can only be read from its start."""
+    return file.member is None and stamp_of(file).size >= _SMALL_LOG_BYTES
+
+
+def _overview_of(file: LogFile, send: Send) -> Overview:
+    builder, pace = OverviewBuilder(), Pace(RESULTS_SECONDS, first_after=RESULTS_SECONDS)
+    dispatch = Dispatch([builder])
+
+    def send_so_far(*_: int) -> None:
+        if pace.is_due():
+            send(builder.overview())
+
+    with open_log(file) as log:
+        for event in read_events(log, log.rows(send_so_far)):
+            for handle in dispatch.by_type.get(event.type, dispatch.otherwise):
+                handle(event)
+    return builder.overview()
+
+
 class _Indexer:
     def __init__(self, file: LogFile, send: Send) -> None:
-        self._file = file
-        self._send = send
+        self._file, self._send = file, send
         self._stamp = stamp_of(file)
         self._writer = IndexWriter()
-        self._overview = OverviewBuilder()
-        self._transcript, self._entries = Transcript(), Entries()
+        self._entries = Entries()
         self._turn_times: dict[int, TurnTime] = {}
         self._types: set[str] = set()
         self._tools: set[str] = set()
-        self._results_due = 0.0
 
-    def run(self, thresholds: Thresholds, follow: bool) -> None:
+    def read(self) -> None:
+        with open_log(self._file) as log:
+            self._index(log)
+
+    def follow(self) -> None:
         def caught_up() -> None:
-            assert tail is not None
             self._stamp = tail.stamp
-            self._report(1, single_pass.so_far())
+            self._report(1)
 
-        def part_way() -> None:
-            is_due = time.monotonic() >= self._results_due
-            self._report(min(0.99, log.position / max(1, log.size)), single_pass.so_far() if is_due else None)
-
-        tail = Tail(self._file, caught_up) if follow else None
+        tail = Tail(self._file, caught_up)
         with open_log(self._file, tail) as log:
-            single_pass = Pass(log, thresholds, [self._overview])
-            rows = self._indexed(paced_rows(log, part_way))
-            next(rows)
-            analysis = single_pass.run(rows)
-            for _ in rows:
-                pass  # The events may end before the rows do.
-            self._entries.add(self._transcript.finish())
-            self._report(1, analysis)
-        if tail is not None:
-            tail()
-            raise Replaced
+            self._index(log)
+        tail()
+        raise Replaced
 
-    def _indexed(self, rows: Iterator[Row]) -> Iterator[Row]:
-        writer, types, tools = self._writer, self._types, self._tools
-        transcript, places, entries, clock = self._transcript, self._transcript.place, self._entries, TurnClock()
-        for row in rows:
-            entries.add(transcript.advance(row))
-            if spent := clock.advance(row, places):
-                self._turn_times[writer.count] = spent
-            kind = row.type
-            if kind not in types and kind and len(types) < _NAMES_KEPT:
-                types.add(kind[:100])
-            if places.tool and len(tools) < _NAMES_KEPT:
-                tools.add(places.tool[:100])
-            writer.add(row, places.turn, places.step, places.call_line, kind in CHUNK_TYPES)
-            yield row
+    def _index(self, log: Log) -> None:
+        writer, entries, types, tools = self._writer, self._entries, self._types, self._tools
+        transcript, clock = Transcript(), TurnClock()
+        place, uses_seams = transcript.place, _is_worth_seeking_in(self._file)
+        # Opening the log has read its first rows already, and may have passed a seam among them.
+        seam, landmarks = Seam(0, log.compressed), log.lines.landmarks
+        passed_on_opening = len(landmarks)
+        entries.add([])
+        for batch in paced_batches(log, lambda: self._report(min(0.99, log.position / max(1, log.size)))):
+            if len(landmarks) > passed_on_opening:
+                seam = Seam(landmarks[-1][1], log.compressed)
+            writer.start_chunk(seam if uses_seams else None)
+            for row in batch:
+                if passages := transcript.advance(row):
+                    entries.add(passages)
+                if spent := clock.advance(row, place):
+                    self._turn_times[writer.count] = spent
+                if place.stored_kind not in types and place.stored_kind and len(types) < _NAMES_KEPT:
+                    types.add(place.stored_kind[:100])
+                if place.tool and place.tool not in tools and len(tools) < _NAMES_KEPT:
+                    tools.add(place.tool[:100])
+                writer.add(row, place.kind, place.turn, place.step, place.call_line)
+        entries.add(transcript.finish())
+        self._report(1)
 
-    def _report(self, progress: float, analysis: Analysis | None) -> None:
+    def _report(self, progress: float) -> None:
         times, self._turn_times = self._turn_times, {}
-        results = None if analysis is None else (analysis, self._overview.overview())
         names = frozenset(self._types), frozenset(self._tools)
-        self._send(Indexed(self._writer.take(), self._entries.take(), times, progress, self._stamp, *names, results))
-        if results:
-            self._results_due = time.monotonic() + _RESULTS_SECONDS
+        self._send([Indexed(self._writer.take(), self._entries.take(), times, progress, self._stamp, *names)])

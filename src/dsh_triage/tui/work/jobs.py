@@ -23,7 +23,7 @@ Work = Callable[[Send], None]
 """Something that pickles, and sends what it has to say."""
 
 _GRACE_SECONDS = 10
-_SPARES = 2
+_SPARES = 3
 
 
 class Ended(NamedTuple):
@@ -125,7 +125,7 @@ def _pass_on(pipe: Any, request: _Start, channel: Any, pid: int | None) -> None:
 
 
 def _import_the_work() -> None:
-    for module in ("watching", "indexing", "questions"):
+    for module in ("watching", "indexing", "judging", "questions"):
         import_module(f"{__package__}.{module}")
 
 

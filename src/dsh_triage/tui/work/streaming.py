@@ -1,14 +1,16 @@
 """Reading a log in a job, with news of it sent along the way."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.tui.work.stamps import stamp_of
 
-_NEWS_SECONDS = 0.1
+RESULTS_SECONDS = 1.0
+NEWS_SECONDS = 0.1
 _POLL_SECONDS = 0.1
 _SEAM_BYTES = 64
 
@@ -17,15 +19,32 @@ class Replaced(Exception):
     """The followed file was replaced, cut or removed, so what was read of it no longer holds."""
 
 
-def paced_rows(log: Log, report: Callable[[], None]) -> Iterator[Row]:
+class Pace:
+    """For something that is done once in so many seconds."""
+
+    def __init__(self, seconds: float, first_after: float = 0) -> None:
+        self._seconds = seconds
+        self._due = time.monotonic() + first_after
+
+    def is_due(self) -> bool:
+        if (now := time.monotonic()) < self._due:
+            return False
+        self._due = now + self._seconds
+        return True
+
+
+def paced_batches(log: Log, report: Callable[[], None]) -> Iterator[Iterable[Row]]:
     """The header and every row. `report` is called after the first few, and then a few times a second."""
-    due = 0.0
-    yield log.header_row
+    pace = Pace(NEWS_SECONDS)
+    yield [log.header_row]
     for batch in log.batches():
-        yield from batch
-        if time.monotonic() >= due:
+        yield batch
+        if pace.is_due():
             report()
-            due = time.monotonic() + _NEWS_SECONDS
+
+
+def paced_rows(log: Log, report: Callable[[], None]) -> Iterator[Row]:
+    return chain.from_iterable(paced_batches(log, report))
 
 
 class Tail:

@@ -1,7 +1,8 @@
 """The job that scans the store, and then keeps an eye on it. It says nothing while nothing changes."""
 
+import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +12,7 @@ from dsh_triage.analysis.diagnosis import with_sibling_signals
 from dsh_triage.analysis.home_faults import Outlook
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import scan
-from dsh_triage.analysis.state import Status, statuses
+from dsh_triage.analysis.state import State, Status, statuses
 from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
@@ -20,20 +21,24 @@ from dsh_triage.settings import Thresholds
 from dsh_triage.store.lineage import ancestry, parents_of
 from dsh_triage.store.listing import Session, list_sessions, session_in
 from dsh_triage.store.targets import Selection
+from dsh_triage.store.workspaces import registry_path
+from dsh_triage.system.places import is_place_to_work
 from dsh_triage.tui.work.jobs import Send
+from dsh_triage.tui.work.judging import telling_so_far
 from dsh_triage.tui.work.stamps import Stamp, stamp_of
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-_NEWS_SECONDS = 0.4
+_NEWS_SECONDS = 0.7
 _NEWS_LOGS = 100
 _QUIET_LOGS = 20
 """This many changed logs are read again without showing a scan."""
 _POLL_SECONDS = 0.5
 _LONGEST_REST_SECONDS = 10
 _REST_PER_WORK = 10
-"""So that watching takes about a tenth of a core."""
+"""So that watching a busy store takes about a tenth of a core."""
+_IDLE_REST_PER_WORK = 100
 
 
 @dataclass(slots=True)
@@ -50,14 +55,33 @@ class StoreNews:
 
 
 def watch_store(selection: Selection, thresholds: Thresholds, use_cache: bool, send: Send) -> None:
+    """It sends `StoreNews`, and `Judged` for a log that is taking long.
+
+    It looks again when there is a sign of a change, and now and then without one, for what leaves none.
+    """
     watcher = _Watcher(selection, thresholds, use_cache, send)
     watcher.look()
-    rest = _POLL_SECONDS
+    seen, rest, due = None, _POLL_SECONDS, 0.0
     while True:
         time.sleep(rest)
-        started = time.monotonic()
-        watcher.look()
-        rest = min(_LONGEST_REST_SECONDS, max(_POLL_SECONDS, _REST_PER_WORK * (time.monotonic() - started)))
+        started, worked = time.monotonic(), time.process_time()
+        signs = watcher.signs()
+        if signs != seen or started >= due or watcher.sees_a_writer:
+            watcher.look()
+            seen, due = signs, started + _bounded(_IDLE_REST_PER_WORK * (time.process_time() - worked))
+        rest = _bounded(_REST_PER_WORK * (time.monotonic() - started))
+
+
+def _bounded(rest: float) -> float:
+    return min(_LONGEST_REST_SECONDS, max(_POLL_SECONDS, rest))
+
+
+def _sign_of(path: str) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode
 
 
 def _changed(known: dict[Key, Value], now: Mapping[Key, Value]) -> dict[Key, Value]:
@@ -74,6 +98,12 @@ class _Watcher:
         self._stamps: dict[LogFile, Stamp] = {}
         self._alone: dict[LogFile, Analysis] = {}
         self._told = StoreNews(True)
+        self._telltales: set[str] = set()
+        self.sees_a_writer = False
+        """Whether a session is running. A crash changes no file."""
+
+    def signs(self) -> dict[str, object]:
+        return {path: _sign_of(path) for path in self._telltales}
 
     def look(self) -> None:
         listings = {root: list_sessions(root) for root in self._selection.listings}
@@ -83,7 +113,7 @@ class _Watcher:
         stale = [file for file, stamp in stamps.items() if self._stamps.get(file) != stamp]
         due, untold = 0.0, 0
         stale.sort(key=lambda file: -stamps[file].modified_ns)
-        for analysis in scan(stale, self._thresholds, use_cache=self._use_cache):
+        for analysis in scan(stale, self._thresholds, use_cache=self._use_cache, watch=telling_so_far(self._send)):
             self._alone[analysis.file] = analysis
             self._stamps[analysis.file] = stamps[analysis.file]
             untold += 1
@@ -91,6 +121,24 @@ class _Watcher:
                 self._tell(now, scanning=True)
                 due, untold = time.monotonic() + _NEWS_SECONDS, 0
         self._tell(now, scanning=False)
+        self._telltales = set(map(str, self._telltales_of(now)))
+        known = self._told.statuses
+        self.sees_a_writer = any(known[session].state is State.RUNNING for session in sessions if session in known)
+
+    def _telltales_of(self, now: Selection) -> Iterator[Path | str]:
+        """The files and folders in which most changes show."""
+        yield from now.listings
+        if now.store:
+            yield registry_path(now.store.home)
+        for session in now.sessions:
+            yield session.current.path
+            if session.directory:
+                yield from (session.directory, os.path.dirname(session.directory))
+            if outlook := self._told.outlooks.get(session):
+                yield from (blocker.path for blocker in outlook.blockers if blocker.path)
+            header = self._alone[session.current].header
+            if header and header.cwd and is_place_to_work(header.cwd):
+                yield header.cwd
 
     def _named(self) -> list[Session]:
         """The sessions that were asked for by name, with their parents and descendants."""
