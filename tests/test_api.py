@@ -114,3 +114,26 @@ def test_repair_quarantine_and_undo(store):
 def test_bad_input_is_a_triage_error(store):
     with pytest.raises(api.TriageError, match="no-such-session"):
         api.select(["no-such-session"])
+
+
+def test_blockers_and_a_move(store, tmp_path):
+    homeless = demo_id("Add an RSS feed")
+    report = api.check_selection(api.select([homeless]))
+    [entry] = report.entries
+    [blocker] = entry.blockers
+    assert (report.clean, report.blocked, entry.usable, entry.archived) == (True, True, False, False)
+    assert (blocker.code, blocker.line, blocker.seq, blocker.path) == ("folder-gone", 1, None, None)
+    assert blocker.message and blocker.remedy
+    plan = api.plan_move(api.find_store(writing=True), [entry.session], str(tmp_path.resolve()))
+    assert ([(each.id, each.cwd) for each in plan.sessions], plan.left) == ([(homeless, str(tmp_path.resolve()))], ())
+    assert api.apply_transfer(plan).is_dir()
+    assert api.check_selection(api.select([homeless])).entries[0].usable
+
+
+def test_the_list_and_the_usage_agree(store):
+    selection = api.select([LOOPING])
+    [row] = api.list_rows(selection, api.load_settings())
+    assert (row.id, row.title, row.turns) == (LOOPING, "Where is the tax rate set?", 1)
+    report = api.usage_of(selection, "session", api.load_settings().prices)
+    assert report.total.usage == row.own.usage == report.groups[0].bill.usage
+    assert report.total.requests > 0

@@ -17,6 +17,8 @@ from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.query.explain import explain
 from dsh_triage.query.grep import grep
 from dsh_triage.query.search import Search
+from dsh_triage.query.sessions import SessionRow, list_rows
+from dsh_triage.query.spending import UsageReport, usage_of
 from dsh_triage.repair.plan import apply_repair
 from dsh_triage.repair.planner import plan_repairs
 from dsh_triage.reports.export import Form, export_file, export_redacted_root
@@ -24,7 +26,7 @@ from dsh_triage.resume.launcher import Launcher
 from dsh_triage.resume.plan import plan_resume
 from dsh_triage.resume.run import apply_resume
 from dsh_triage.schema.formats import DSH_RELEASE
-from dsh_triage.settings import Thresholds
+from dsh_triage.settings import Thresholds, load_settings
 from dsh_triage.store.home import find_store
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection, select
@@ -44,11 +46,13 @@ __all__ = [
     "Search",
     "Selection",
     "Session",
+    "SessionRow",
     "Signal",
     "State",
     "Status",
     "Thresholds",
     "TriageError",
+    "UsageReport",
     "Verdict",
     "apply_quarantine",
     "apply_repair",
@@ -62,6 +66,8 @@ __all__ = [
     "export_redacted_root",
     "find_store",
     "grep",
+    "list_rows",
+    "load_settings",
     "merge_suggestions",
     "plan_import",
     "plan_move",
@@ -73,4 +79,5 @@ __all__ = [
     "safe_text",
     "select",
     "survey",
+    "usage_of",
 ]
