@@ -6,9 +6,11 @@ import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from dsh_triage.errors import TriageError
+from dsh_triage.schema.predicate import Scope
 from dsh_triage.schema.values import MAX_SAFE, as_object, as_string, describe, dump_json
 from dsh_triage.text import safe_line
 
@@ -62,6 +64,16 @@ class Shape:
     def faults(self, value: Any) -> Faults:
         return ()
 
+    @cached_property
+    def fits(self) -> Callable[[Any], object]:
+        """A quick test that only values without `faults` pass. A few odd ones fail it too, such as 1.0 for 1."""
+        scope = Scope()
+        return scope.predicate(self.test("value", scope))
+
+    def test(self, source: str, scope: Scope) -> str:
+        """`fits` as an expression, in which the expression `source` gives the value."""
+        return f"({source} or True)"
+
     def member(self, value: Any, key: str | int) -> Shape | None:
         """The shape of `value[key]`, or None where this shape does not describe it."""
         return None
@@ -78,6 +90,9 @@ class Scalar(Shape):
     def faults(self, value: Any) -> Faults:
         return () if self.accepts(value) else self._wrong(value)
 
+    def test(self, source: str, scope: Scope) -> str:
+        return f"{scope.constant(self.accepts)}({source})"
+
 
 class String(Shape):
     def __init__(self, *, may_be_empty: bool) -> None:
@@ -87,6 +102,10 @@ class String(Shape):
 
     def faults(self, value: Any) -> Faults:
         return () if type(value) is str and (value or self.may_be_empty) else self._wrong(value)
+
+    def test(self, source: str, scope: Scope) -> str:
+        it = scope.variable()
+        return f"type({source}) is str" if self.may_be_empty else f"type({it} := {source}) is str and {it}"
 
 
 class Whole(Shape):
@@ -100,6 +119,10 @@ class Whole(Shape):
         whole = type(value) is int or (is_number(value) and value.is_integer())
         return () if whole and int(value) in self.integers else self._wrong(value)
 
+    def test(self, source: str, scope: Scope) -> str:
+        it = scope.variable()
+        return f"type({it} := {source}) is int and {self.integers.start} <= {it} < {self.integers.stop}"
+
 
 class OneOf(Shape):
     def __init__(self, *choices: str | int | bool) -> None:
@@ -112,6 +135,12 @@ class OneOf(Shape):
     def faults(self, value: Any) -> Faults:
         return () if value in self.choices and (type(value) is bool) == self._boolean else self._wrong(value)
 
+    def test(self, source: str, scope: Scope) -> str:
+        it, kind = scope.variable(), type(self.choices[0])
+        if kind is str:
+            return f"{source} in {self.choices!r}"
+        return f"type({it} := {source}) is {kind.__name__} and {it} in {self.choices!r}"
+
 
 class Nullable(Shape):
     def __init__(self, shape: Shape) -> None:
@@ -120,6 +149,9 @@ class Nullable(Shape):
 
     def faults(self, value: Any) -> Faults:
         return self._wrong(value) if value is not None and self.shape.faults(value) else ()
+
+    def test(self, source: str, scope: Scope) -> str:
+        return f"({source} is None or {self.shape.test(source, scope)})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +165,10 @@ class Relation:
 
 def _broken(relations: Sequence[Relation], value: Any) -> Faults:
     return [Fault("relation", each.path, complaint=each.complaint) for each in relations if not each.holds(value)]
+
+
+def _holding(relations: Sequence[Relation], source: str, scope: Scope) -> list[str]:
+    return [f"{scope.constant(each.holds)}({source})" for each in relations]
 
 
 class ListOf(Shape):
@@ -152,6 +188,15 @@ class ListOf(Shape):
             if faults := check(item):
                 found += _below(index, faults)
         return _broken(self.relations, value) if self.relations and not found else found
+
+    def test(self, source: str, scope: Scope) -> str:
+        it = scope.variable()
+        tests = [f"type({it} := {source}) is list"]
+        if self.least or self.most < MAX_SAFE:
+            tests.append(f"{self.least} <= len({it}) <= {self.most}")
+        if self.item is not ANY:
+            tests.append(f"all(map({scope.constant(self.item)}.fits, {it}))")
+        return " and ".join(tests + _holding(self.relations, it, scope))
 
     def member(self, value: Any, key: str | int) -> Shape | None:
         return self.item
@@ -185,6 +230,20 @@ class Record(Shape):
         if not value.keys() >= self.required:
             found += [Fault("missing", (key,), fields[key]) for key in sorted(self.required - value.keys())]
         return _broken(self.relations, value) if self.relations and not found else found
+
+    def test(self, source: str, scope: Scope) -> str:
+        it = scope.variable()
+        tests, keys = [f"type({it} := {source}) is dict"], [str(len(self.required))]
+        for key, shape in self.fields.items():
+            test = shape.test(f"{it}[{key!r}]", scope)
+            if key in self.required:
+                tests.append(test)
+            else:
+                tests.append(f"({key!r} not in {it} or {test})")
+                keys.append(f"({key!r} in {it})")
+        if not self.others:
+            tests.append(f"len({it}) == {' + '.join(keys)}")
+        return " and ".join(tests + _holding(self.relations, it, scope))
 
     def member(self, value: Any, key: str | int) -> Shape | None:
         return self.fields.get(str(key))
@@ -225,6 +284,14 @@ class Tagged(Shape):
             return (Fault("missing", (self.tag,), self.tags),)
         return (Fault("variant", (self.tag,), self.tags, tag, rule=self.rule if tag and type(tag) is str else None),)
 
+    def test(self, source: str, scope: Scope) -> str:
+        it, forms = scope.variable(), scope.constant(self.forms)
+        if self.otherwise:
+            form = f"{forms}.get({it}.get({self.tag!r}), {scope.constant(self.otherwise)})"
+        else:
+            form = f"{forms}[{it}[{self.tag!r}]]"
+        return f"type({it} := {source}) is dict and {form}.fits({it})"
+
     def member(self, value: Any, key: str | int) -> Shape | None:
         form = self.forms.get(as_string(as_object(value).get(self.tag)), self.otherwise)
         return form.member(value, key) if form else None
@@ -241,6 +308,9 @@ class Filed(Shape):
     def faults(self, value: Any) -> Faults:
         faults = self.shape.faults(value)
         return faults and [replace(fault, rule=self.rule) for fault in faults]
+
+    def test(self, source: str, scope: Scope) -> str:
+        return self.shape.test(source, scope)
 
     def member(self, value: Any, key: str | int) -> Shape | None:
         return self.shape.member(value, key)
