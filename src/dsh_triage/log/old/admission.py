@@ -89,12 +89,12 @@ def admit(conversion: Conversion, drafts: Iterable[Draft]) -> Iterator[Draft]:
             continue
         if draft.type in early_types and (faults := early.update(draft)):
             conversion.misshapen(draft, "old-legacy-shape", faults)
-        kind = draft.type
+        kind, data = draft.type, draft.data
         if kind not in known:
             _refuse_type(conversion, draft)
-        elif faults := _data_faults(version, kind, draft.data):
+        elif not known[kind].fits(data) and (faults := _data_faults(version, kind, data)):
             conversion.misshapen(draft, "old-payload", faults)
-        elif kind == "tool/result" and "error" in draft.data:
+        elif kind == "tool/result" and "error" in data:
             _check_repair_id(conversion, draft)
         if kind in OLD_SURFACE_TYPES:
             _check_surface_keys(conversion, draft)
@@ -155,5 +155,5 @@ def _check_surface_keys(conversion: Conversion, draft: Draft) -> None:
         conversion.refuse(draft, "old-envelope", detail)
     elif not sources:
         conversion.refuse(draft, "old-envelope", "sourceEventSeqs is empty, and must then be left out")
-    elif not draft.faulty and list not in map(type, sources) and len(set(sources)) < len(sources):
+    elif len(sources) > 1 and not draft.faulty and list not in map(type, sources) and len(set(sources)) < len(sources):
         conversion.refuse(draft, "old-envelope", "sourceEventSeqs names an event twice")

@@ -1,14 +1,15 @@
 """Gathers the chunks of one model request, stored as events in v0 and v1, into the stream that later formats embed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.old.draft import Draft
-from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
+from dsh_triage.log.old.packed import PIECES_KEY, is_plain_run
 from dsh_triage.log.old.payloads import BLOCK_CHUNKS
+from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.schema.shapes import ANY, COUNT, LOSSLESS, POSITIVE, STRING, Faults, Record, Shape, Tagged
 from dsh_triage.schema.values import MAX_SAFE, Object
@@ -30,32 +31,19 @@ TEXT_RUNS = {"text-delta": "text-chunks", "reasoning-delta": "reasoning-chunks"}
 _NEGATIVE_NUMBER = re.compile(rb"-(?<=[:,\[\s]-)[0-9]")
 
 
-def may_lose_numbers(row: Row) -> bool:
+def _may_lose_numbers(row: Row) -> bool:
     """Whether the row could hold -0 or an overflowing number. Its bytes tell that faster than its value does."""
     return row.unusual or _NEGATIVE_NUMBER.search(row.raw) is not None
-
-
-def is_plain_chunk(data: Any) -> bool:
-    """A quick test for the chunks around the deltas. One that fails it is then held against `CHUNK_EVENT`."""
-    try:
-        chunk = data["chunk"]
-        kind = chunk["type"]
-        if kind == "block-end":
-            block = chunk["block"]
-            return len(block) == 2 and block["type"] in ("text", "reasoning") and type(block["text"]) is str
-        return kind in ("usage", "finish") or (kind == "block-start" and chunk["blockType"] in BLOCK_FIELDS)
-    except (KeyError, TypeError):
-        return False
 
 
 class Attempt:
     """The chunks so far of one turn and step, and the other events since the last of them."""
 
-    def __init__(self, turn: Any, step: Any, first: Draft, seq: int) -> None:
+    def __init__(self, turn: Any, step: Any, first_row: Row, seq: int) -> None:
         self.turn = turn
         self.step = step
-        self.first_row: Row = first.row
-        self.last = first
+        self.first_row = self.last_row = first_row
+        self.last_is_faulty = False
         self.last_time: Any = None
         self.stream: list[Object] = []
         self.waiting: list[Draft] = []
@@ -72,9 +60,57 @@ class Attempt:
             self._earlier_spans.append(range(self._span_start, self.end_seq))
             self._span_start = seq
         self.end_seq = seq + count
-        self.last = draft
+        self.last_row = draft.row
+
+    def take_plain_rows(self, row: Row, rows: Iterator[Row], log: Log, stop: int) -> Row | None:
+        """Take `row` and more `rows`, while each is plainly the next sound chunk or run, with seqs below `stop`.
+
+        Gives the first row that is not, or None at the end. Most rows of an old log go no further than this loop.
+        """
+        seq, turn, step, last = self.end_seq, self.turn, self.step, self.last_row
+        left: Row | None = row
+        for left in chain((row,), rows):
+            value = left.value
+            try:
+                kind, data = value["type"], value["data"]
+                own_turn, own_step = data["turn"], data["step"]
+                if own_turn != turn or own_step != step or not type(own_turn) is type(own_step) is int:
+                    break
+                if kind == "assistant/chunk":
+                    stored, time, chunk, count = value["seq"], value["time"], data["chunk"], 1
+                    form = chunk["type"]
+                    if run_type := TEXT_RUNS.get(form):
+                        index, text = chunk["index"], chunk["text"]
+                        plain = len(chunk) == 3 and type(index) is int and 0 <= index <= MAX_SAFE and type(text) is str
+                    else:
+                        plain = bool(turn and step and CHUNK_FORMS[form].fits(chunk)) and not _may_lose_numbers(left)
+                else:
+                    stored, time, key = value["seq0"], value["time0"], PIECES_KEY[kind]
+                    plain, count = is_plain_run(data, key, time), len(data[key])
+            except (KeyError, TypeError):
+                break
+            if not (plain and stored == seq and type(stored) is type(time) is int and 0 <= time <= MAX_SAFE):
+                break
+            if len(value) != 4 or self.finished or seq + count > stop:
+                break
+            if kind != "assistant/chunk":
+                self.add_run(kind, data, time)
+            elif run_type:
+                self.add_text(run_type, index, text, time)
+            else:
+                self.add_chunk(chunk, time)
+            seq += count
+            log.event_count += count
+            last = left
+        else:
+            left = None
+        if seq > self.end_seq:
+            self.end_seq, self.last_row, self.last_is_faulty = seq, last, False
+        return left
 
     def is_cited_by(self, sources: list[Any]) -> bool:
+        if not self._earlier_spans and sources == list(range(self.first_seq, self.end_seq)):
+            return True
         spans = [*self._earlier_spans, range(self._span_start, self.end_seq)]
         return sources == list(chain.from_iterable(spans)) or _joined(source_ranges(sources)) == spans
 
@@ -102,26 +138,25 @@ class Attempt:
 
     def add_run(self, kind: str, data: Object, time: int) -> None:
         """Runs that follow on from each other become one, however they were stored."""
-        key = "args" if kind == "tool-call-chunks" else "texts"
-        run = self._run
+        key = PIECES_KEY[kind]
+        run, gaps = self._run, data["dt"]
         if (
             run
             and run["type"] == kind
             and run["index"] == data["index"]
-            and run.get("id") == data.get("id")
-            and run.get("name") == data.get("name")
+            and (key == "texts" or (run["id"] == data["id"] and run.get("name") == data.get("name")))
             and abs(gap := time - self.last_time) <= MAX_SAFE
         ):
             run["dt"].append(gap)
+            run["dt"].extend(gaps)
+            run[key].extend(data[key])
         else:
-            run = self._run = {"type": kind, "time0": time, "index": data["index"], "dt": []}
+            run = self._run = {"type": kind, "time0": time, "index": data["index"], "dt": [*gaps]}
             if key == "args":
                 run.update({name: data[name] for name in ("id", "name") if name in data})
-            run[key] = []
+            run[key] = [*data[key]]
             self.stream.append(run)
-        run["dt"] += data["dt"]
-        run[key] += data[key]
-        self.last_time = time + sum(data["dt"])
+        self.last_time = time + sum(gaps)
 
 
 def _joined(spans: Iterable[range]) -> list[range]:

@@ -18,7 +18,7 @@ from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.schema.event_types import REFERENCE_PATHS, V3_TYPES
 from dsh_triage.schema.references import SURFACE_PATHS, SeqMap, map_at, map_references
-from dsh_triage.schema.values import as_count, as_object, describe
+from dsh_triage.schema.values import as_count, describe
 
 
 def old_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
@@ -26,11 +26,12 @@ def old_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
     conversion = Conversion(log)
     decoder = Decoder(conversion)
     deliveries = Deliveries(conversion)
-    drafts = decoder.drafts(rows)
+    folding = Folding(conversion, decoder) if log.version < 2 else None
+    drafts = decoder.drafts(rows, folding.take_plain_chunks if folding else None)
     if log.version < 3:
         drafts = admit(conversion, drafts)
-        if log.version < 2:
-            drafts = Folding(conversion, decoder).convert(drafts)
+        if folding:
+            drafts = folding.convert(drafts)
         drafts = SystemPrompts(conversion).convert(drafts, deliveries)
     yield from _Numbering(conversion).events(drafts, deliveries)
     deliveries.finish()
@@ -59,8 +60,10 @@ class _Numbering:
             draft.number = seqs.next
             if kind not in V3_TYPES:
                 payloads.set_aside(draft)
-            elif draft.seq is not None and (version < 3 or draft.seq != draft.number):
-                self._renumber(draft)
+            elif (version < 3 or draft.seq != draft.number) and draft.seq is not None:
+                envelope = draft.envelope
+                if kind in REFERENCE_PATHS or "sourceEventSeqs" in envelope or type(envelope.get("surfaceOp")) is dict:
+                    self._renumber(draft)
             seqs.assign(draft.seq)
             if kind in rewrites and type(draft.data) is dict:
                 rewrites[kind](draft, draft.data)
@@ -84,6 +87,8 @@ class _Numbering:
         draft.envelope = envelope
 
     def _sources(self, draft: Draft, stored: Any) -> list[Any]:
+        if type(stored) is list and len(stored) == 1 and as_count(stored[0]) is not None:
+            return [self._target(draft, int(stored[0]))]
         sources: list[Any] = []
         for span in source_ranges(stored):
             first = self._target(draft, span[0])
@@ -117,4 +122,4 @@ def _event(draft: Draft) -> Event:
     value, data, number = draft.envelope, draft.data, draft.number
     if number != value.get("seq") or data is not value.get("data") or draft.type != value.get("type"):
         value = {**value, "type": draft.type, "seq": number, "data": data}
-    return Event(draft.type, number, as_object(data), value, draft.row)
+    return Event(draft.type, number, data if type(data) is dict else {}, value, draft.row)

@@ -1,6 +1,6 @@
 """Stored rows to drafts: the faults at which DSH drops the rest of an old log, and what makes it refuse instead."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from operator import countOf
 from typing import Any
@@ -10,14 +10,19 @@ from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import v3_rows
 from dsh_triage.log.old.draft import Conversion, Draft
-from dsh_triage.log.old.packed import PACKED_ROWS, PIECES_KEY, pieces, plain_packed_count
-from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
+from dsh_triage.log.old.packed import PACKED_ROWS, pieces
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row
 from dsh_triage.log.sequence import Sequence
 from dsh_triage.schema.shapes import COUNT, INTEGER
 from dsh_triage.schema.values import ABSENT, MAX_SAFE, Object, as_count, as_object, describe
 
 TAIL = "\0tail"
 """The type of a draft that says: unless it refuses the log, DSH takes it to end here."""
+
+TakeChunks = Callable[[Row, Iterator[Row]], Row | None]
+"""Takes as many rows as it can, from that one on. Gives the first that it leaves, or None at the end."""
+
+_MESSAGE_TYPES = frozenset({"user/message", "assistant/message", "tool/result"})
 
 
 def _early_sources_problem(sources: Any, seq: Any) -> str | None:
@@ -50,43 +55,38 @@ class Decoder:
         self._met_bad_line = False
         self._envelopes_sound = True
 
-    def drafts(self, rows: Iterable[Row]) -> Iterator[Draft]:
-        """A draft for every row that has a type. The `data` of a BREAK is the range of seqs lost before it."""
-        log, sequence = self._conversion.log, self.sequence
+    def drafts(self, rows: Iterable[Row], take_chunks: TakeChunks | None) -> Iterator[Draft]:
+        """A draft for every other row that has a type. The `data` of a BREAK is the range of seqs lost before it."""
+        conversion, log, sequence = self._conversion, self._conversion.log, self.sequence
+        is_v3 = self._version == 3
         special = {"turn/end", "session/end-seed"}
-        special |= PACKED_TYPES if self._version < 2 else v3_rows.CHECKED_TYPES if self._version == 3 else set()
-        packed = PIECES_KEY if self._version < 2 else {}
+        special |= PACKED_TYPES if self._version < 2 else v3_rows.ADMITTED_TYPES if is_v3 else set()
         steady = log.header is not None
+        rows = iter(rows)
         for row in rows:
             value = row.value
-            if steady and type(value) is dict and len(value) == 4:
-                seq, kind, time = value.get("seq"), value.get("type"), value.get("time")
+            kind = value.get("type") if steady and type(value) is dict else None
+            if take_chunks and type(kind) is str and kind in CHUNK_TYPES:
+                if (left := take_chunks(row, rows)) is None:
+                    return
+                row, value = left, left.value
+                kind = value.get("type") if type(value) is dict else None
+            if type(kind) is str and kind not in special:
+                seq, time = value.get("seq"), value.get("time")
                 if (
-                    type(seq) is int
+                    type(seq) is type(time) is int
                     and seq == sequence.expected
-                    and type(kind) is str
-                    and kind not in special
-                    and type(time) is int
                     and 0 <= time <= MAX_SAFE
                     and "data" in value
+                    and (len(value) == 4 or (kind in _MESSAGE_TYPES and self._has_plain_surface_keys(value, seq)))
                 ):
                     sequence.expected = seq + 1
                     sequence.previous = row
                     log.event_count += 1
-                    yield Draft(kind, seq, value["data"], value, row)
-                    continue
-                seq = value.get("seq0")
-                if (
-                    type(seq) is int
-                    and seq == sequence.expected
-                    and type(kind) is str
-                    and kind in packed
-                    and (count := plain_packed_count(value, packed[kind]))
-                ):
-                    sequence.expected = seq + count
-                    sequence.previous = row
-                    log.event_count += count
-                    yield Draft(kind, seq, value["data"], value, row)
+                    draft = Draft(kind, seq, value["data"], value, row)
+                    if is_v3 and kind in _MESSAGE_TYPES:
+                        v3_rows.check(conversion, draft)
+                    yield draft
                     continue
             expected = sequence.expected
             found = self._decode(row)
@@ -97,6 +97,16 @@ class Decoder:
             yield from found
             steady = sequence.steady
 
+    def _has_plain_surface_keys(self, value: Object, seq: int) -> bool:
+        if "surfaceOp" not in value:
+            return False
+        sources = value.get("sourceEventSeqs")
+        if len(value) != 6 or type(sources) is not list:
+            return len(value) == 5
+        if len(sources) == 1 and type(sources[0]) is int:
+            return 0 <= sources[0] < seq
+        return self._version < 2 and not _early_sources_problem(sources, seq)
+
     def _decode(self, row: Row) -> list[Draft]:
         value, expected = row.value, self.sequence.expected
         if type(value) is not dict:
@@ -106,7 +116,7 @@ class Decoder:
             return [] if row.damage is Damage.TORN_TAIL else [Draft(BREAK, None, range(0), {}, row)]
         kind = row.type
         draft = Draft(kind or "", None, value.get("data"), value, row)
-        if self._version == 3 and kind in v3_rows.CHECKED_TYPES:
+        if self._version == 3 and kind in v3_rows.ADMITTED_TYPES:
             v3_rows.admit(self._conversion, draft, Effect.REFUSES if self._met_bad_line else Effect.REFUSES_ANYWHERE)
         if self._version < 2 and kind in PACKED_TYPES:
             stored, count = value.get("seq0", ABSENT), len(pieces(draft.type, as_object(draft.data)))

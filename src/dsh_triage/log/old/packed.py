@@ -44,33 +44,24 @@ PACKED_ROWS = {
 
 
 def is_plain_run(run: Object, key: str, time: Any) -> bool:
-    """A quick test that nearly every sound run passes. One that fails it is then held against its shape."""
-    gaps, index, parts = run["dt"], run["index"], run[key]
-    return (
-        type(gaps) is type(parts) is list
-        and len(gaps) == len(parts) - 1
-        and type(index) is type(time) is int
-        and 0 <= index <= MAX_SAFE
-        and countOf(map(type, parts), str) == len(parts)
-        and countOf(map(type, gaps), int) == len(gaps)
-        and abs(time) + sum(map(abs, gaps)) <= MAX_SAFE
-        and (key == "texts" or (is_text(run["id"]) and is_text(run.get("name", "absent"))))
-    )
+    """A quick test that nearly every sound run passes. One that fails it is then held against its shape.
 
-
-def plain_packed_count(value: Object, key: str) -> int:
-    """How many chunks a packed row with four keys stands for, or 0 unless it is plainly sound."""
+    A stream's record and a packed row's data both have two keys besides those of the run.
+    """
     try:
-        data = value["data"]
-        turn, step = data["turn"], data["step"]
-        if (
-            type(turn) is type(step) is int
-            and 0 <= turn <= MAX_SAFE
-            and 0 <= step <= MAX_SAFE
-            and len(data) == (5 if key == "texts" else 6 + ("name" in data))
-            and is_plain_run(data, key, value["time0"])
-        ):
-            return len(data[key])
+        gaps, index, parts = run["dt"], run["index"], run[key]
+        "".join(parts)  # The quickest proof that all are strings.
+        return (
+            type(gaps) is type(parts) is list
+            and len(parts) - 1 == len(gaps) == countOf(map(type, gaps), int)
+            and type(index) is type(time) is int
+            and 0 <= index <= MAX_SAFE
+            and abs(time) + sum(map(abs, gaps)) <= MAX_SAFE
+            and (len(run) == 5 if key == "texts" else _names_plain_call(run))
+        )
     except (KeyError, TypeError):
-        pass
-    return 0
+        return False
+
+
+def _names_plain_call(run: Object) -> bool:
+    return len(run) == 6 + ("name" in run) and is_text(run["id"]) and is_text(run.get("name", "absent"))

@@ -258,6 +258,6 @@ PAYLOADS = {version: _table(version) for version in (0, 1, 2)}
 
 def payload_faults(shape: Shape, data: Any) -> Faults:
     try:
-        return shape.faults(data)
+        return () if shape.fits(data) else shape.faults(data)
     except RecursionError:  # Only tool results nest, and DSH refuses even one inside another.
         return (Fault("relation", complaint="has tool results nested hundreds deep", rule="old-nested-result"),)

@@ -20,15 +20,15 @@ class Restarts:
         kind = draft.type
         if kind not in _WATCHED:
             return None
-        data = as_object(draft.data)
         if kind == "agent/inbox/spliced":
+            data = as_object(draft.data)
             self._just_queued = data.get("target") == "next-turn" and bool(as_list(data.get("inserted")))
             return None
         was_in_step, self._in_step = self._in_step, kind == "step/start"
         if kind == "turn/end":
             self._turn = None
         elif kind == "turn/start":
-            open_turn, self._turn = self._turn, as_count(data.get("turn"))
+            open_turn, self._turn = self._turn, as_count(as_object(draft.data).get("turn"))
             if just_queued and not was_in_step and open_turn is not None and self._turn == open_turn + 1:
                 return draft.beside("turn/end", {"turn": open_turn, "reason": {"kind": "interrupted"}})
         return None

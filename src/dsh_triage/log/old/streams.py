@@ -1,6 +1,6 @@
 """Before DSH saves a converted log, it replays each embedded stream and compares it with its message."""
 
-from dataclasses import dataclass, field
+from itertools import compress, repeat
 from typing import Any
 
 import orjson
@@ -46,9 +46,7 @@ def _is_plain(stream: list[Any]) -> bool:
                 plain = len(record) == 3 and type(time) is int and abs(time) <= MAX_SAFE
                 plain = plain and record["chunk"]["type"] in CHUNK_FORMS
             else:
-                key = PIECES_KEY[record["type"]]
-                plain = len(record) == (5 if key == "texts" else 6 + ("name" in record))
-                plain = plain and is_plain_run(record, key, record["time0"])
+                plain = is_plain_run(record, PIECES_KEY[record["type"]], record["time0"])
             if not plain:
                 return False
     except (KeyError, TypeError):
@@ -66,83 +64,81 @@ def _equal(left: Any, right: Any) -> bool:
     return deep_equal(left, right)
 
 
-@dataclass(slots=True)
-class _Block:
-    type: Any
-    call_id: Any
-    name: Any = ""
-    text: list[str] = field(default_factory=list)
-    arguments: list[str] = field(default_factory=list)
-    final: Object | None = None
+def _assembled(index: Any, parts: list[Object]) -> Object | None:
+    """What the parts of a block that has no block-end add up to."""
+    block_type = _BLOCK_TYPES.get(parts[0]["type"]) or parts[0].get("blockType")
+    call_id, name = f"call-{index}", ""
+    text: list[str] = []
+    arguments: list[str] = []
+    for part in parts:
+        kind = part["type"]
+        if _BLOCK_TYPES.get(kind) == "tool-call":
+            call_id, name = part.get("id", call_id), part.get("name") or name
+            arguments += pieces(kind, part) if kind in PACKED_TYPES else [as_string(part.get("argumentsDelta"))]
+        elif kind != "block-start":
+            text += pieces(kind, part) if kind in PACKED_TYPES else [as_string(part.get("text"))]
+    if block_type == "tool-call":
+        return {"type": block_type, "id": call_id, "name": name, "arguments": "".join(arguments)}
+    return {"type": block_type, "text": "".join(text)} if block_type in ("text", "reasoning") else None
 
-    def whole(self) -> Object | None:
-        if self.final is not None:
-            return self.final
-        if self.type == "tool-call":
-            return {"type": self.type, "id": self.call_id, "name": self.name, "arguments": "".join(self.arguments)}
-        return {"type": self.type, "text": "".join(self.text)} if self.type in ("text", "reasoning") else None
 
-
-class _Replay:
-    def __init__(self, stream: list[Object]) -> None:
-        self.usage = ABSENT
-        self.finish: Object = {}
-        self._blocks: dict[Any, _Block] = {}
-        for record in stream:
-            part = record.get("chunk", record)
-            kind = part["type"]
-            if kind == "usage":
-                self.usage = part.get("usage", ABSENT)
-            elif kind == "finish":
-                self.finish = part
+def _replayed(stream: list[Object]) -> tuple[list[Object] | None, Any, Object]:
+    """The blocks, or None if one is never finished; the usage; and the finish chunk."""
+    usage = ABSENT
+    finish: Object = {}
+    blocks: dict[Any, Any] = {}  # Until a block ends, the list of its parts.
+    for record in stream:
+        part = record.get("chunk", record)
+        kind = part["type"]
+        if kind == "usage":
+            usage = part.get("usage", ABSENT)
+        elif kind == "finish":
+            finish = part
+        else:
+            index = part.get("index")
+            if type(index) is not int and isinstance(index, dict | list | bool):
+                index = id(index)  # As the key of a JavaScript Map.
+            if type(blocks.get(index)) is dict:
+                continue
+            if kind == "block-end":
+                blocks[index] = as_object(part.get("block"))
             else:
-                self._add(kind, part)
+                blocks.setdefault(index, []).append(part)
+    whole = list(blocks.values())
+    if list in map(type, whole):
+        whole = [_assembled(index, block) if type(block) is list else block for index, block in blocks.items()]
+    return None if None in whole else whole, usage, finish
 
-    def _add(self, kind: str, part: Object) -> None:
-        index = part.get("index")
-        key = id(index) if isinstance(index, dict | list | bool) else index  # As the key of a JavaScript Map.
-        block = self._blocks.get(key)
-        if block is None:
-            block = self._blocks[key] = _Block(_BLOCK_TYPES.get(kind) or part.get("blockType"), f"call-{key}")
-        if block.final is not None or kind == "block-start":
-            return
-        if kind == "block-end":
-            block.final = as_object(part.get("block"))
-        elif _BLOCK_TYPES[kind] == "tool-call":
-            block.call_id, block.name = part.get("id", block.call_id), part.get("name") or block.name
-            block.arguments += pieces(kind, part) if kind in PACKED_TYPES else [as_string(part.get("argumentsDelta"))]
-        else:
-            block.text += pieces(kind, part) if kind in PACKED_TYPES else [as_string(part.get("text"))]
 
-    def disagreement(self, data: Object) -> str | None:
-        blocks = [whole for block in self._blocks.values() if (whole := block.whole()) is not None]
-        if len(blocks) < len(self._blocks):
-            return "has a block that its stream never finishes"
-        cut_short = as_object(self.finish.get("reason")).get("kind") == "max-tokens"
-        kept = [not cut_short or block.get("type") != "tool-call" for block in blocks]
-        if data.get("interrupted") is True:
-            content = [block for block in blocks if _is_readable(block)]
-        else:
-            content = [block for block, keep in zip(blocks, kept, strict=True) if keep]
-        message = as_object(data.get("message"))
-        if not _equal(message.get("content"), content):
-            return "has other content than its stream gives"
-        if not _equal(data.get("usage", ABSENT), self.usage):
-            return "has other token usage than its stream gives"
-        if not _equal(as_object(message.get("source")).get("replayState", ABSENT), self._replay_state(kept)):
-            return "has another replay state than its stream gives"
-        return None
+def _disagreement(data: Object) -> str | None:
+    blocks, usage, finish = _replayed(data["stream"])
+    if blocks is None:
+        return "has a block that its stream never finishes"
+    content, kept = blocks, [True] * len(blocks)
+    if as_object(finish.get("reason")).get("kind") == "max-tokens":
+        kept = [block.get("type") != "tool-call" for block in blocks]
+        content = list(compress(blocks, kept))
+    if data.get("interrupted") is True:
+        content = list(filter(_is_readable, blocks))
+    message = as_object(data.get("message"))
+    if not _equal(message.get("content"), content):
+        return "has other content than its stream gives"
+    if not _equal(data.get("usage", ABSENT), usage):
+        return "has other token usage than its stream gives"
+    state = _kept_state(finish["replayState"], kept) if "replayState" in finish else ABSENT
+    if not _equal(as_object(message.get("source")).get("replayState", ABSENT), state):
+        return "has another replay state than its stream gives"
+    return None
 
-    def _replay_state(self, kept: list[bool]) -> Any:
-        state = self.finish.get("replayState", ABSENT)
-        if "blocks" not in as_object(state):
-            return state
-        if len(as_list(state["blocks"])) != len(kept):
-            return ABSENT
-        if all(kept):
-            return state
-        blocks = [block for block, keep in zip(state["blocks"], kept, strict=True) if keep]
-        return {"response": state.get("response", ABSENT), "blocks": blocks}
+
+def _kept_state(state: Any, kept: list[bool]) -> Any:
+    if "blocks" not in as_object(state):
+        return state
+    if len(as_list(state["blocks"])) != len(kept):
+        return ABSENT
+    if all(kept):
+        return state
+    return {"response": state.get("response", ABSENT), "blocks": list(compress(state["blocks"], kept))}
 
 
 def _is_readable(block: Object) -> bool:
@@ -152,10 +148,10 @@ def _is_readable(block: Object) -> bool:
 def _problem(kind: str, data: Object, gathered: bool) -> tuple[str, str] | None:
     stream = data["stream"]
     # A stream that we gathered from chunks is well formed, but for a name that a packed row left empty.
-    sound = all(record.get("name") != "" for record in stream) if gathered else _is_plain(stream)
+    sound = "" not in map(dict.get, stream, repeat("name")) if gathered else _is_plain(stream)
     if not sound and (faults := _STREAM.faults(stream)):
         return "old-stream-invalid", faults[0].words("the reply's stream" if gathered else "data.stream")
-    if kind == "assistant/message" and (complaint := _Replay(stream).disagreement(data)):
+    if kind == "assistant/message" and (complaint := _disagreement(data)):
         return "old-stream-mismatch", f"the message {complaint}"
     return None
 

@@ -27,7 +27,10 @@ _WORDED_ENDING = _ending({"step": COUNT, "message": STRING, "code?": STRING})
 
 
 def without(record: Object, *keys: str) -> Object:
-    return {key: value for key, value in record.items() if key not in keys}
+    rest = record.copy()
+    for key in keys:
+        rest.pop(key, None)
+    return rest
 
 
 class EarlyForms:

@@ -6,22 +6,14 @@ from typing import cast
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.old.admission import carries_goal_change
-from dsh_triage.log.old.attempts import (
-    CHUNK_EVENT,
-    CHUNK_STEP,
-    LOSSLESS_CHUNK,
-    TEXT_RUNS,
-    Attempt,
-    is_plain_chunk,
-    may_lose_numbers,
-)
+from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, Attempt
 from dsh_triage.log.old.decode import TAIL, Decoder
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.v0 import without
-from dsh_triage.log.rows import CHUNK_TYPES
+from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.schema.values import MAX_SAFE, as_count, as_object
 from dsh_triage.text import plural
 
@@ -46,8 +38,7 @@ class Folding:
         out = self._out
         for draft in drafts:
             if draft.type in CHUNK_TYPES:
-                if not self._continues_attempt(draft):
-                    self._take_chunks(draft)
+                self._take_chunks(draft)
             else:
                 self._take(draft)
             if out:
@@ -56,45 +47,37 @@ class Folding:
         self._finish()
         yield from out
 
-    def _continues_attempt(self, draft: Draft) -> bool:
-        """The quick way for the commonest rows: sound packed rows and text deltas that follow on in their attempt."""
-        attempt, data = self._attempt, draft.data
-        if attempt is None or draft.seq != attempt.end_seq or attempt.first_seq < self._cut:
-            return False
-        if draft.faulty or attempt.finished or attempt.waiting:
-            return False
-        try:
-            turn, step = data["turn"], data["step"]
-            if not (type(turn) is type(step) is int and turn == attempt.turn and step == attempt.step):
-                return False
-            if draft.type == "assistant/chunk":
-                chunk = data["chunk"]
-                run_type, index, text = TEXT_RUNS.get(chunk["type"]), chunk["index"], chunk["text"]
-                plain = len(chunk) == 3 and type(index) is int and 0 <= index <= MAX_SAFE and type(text) is str
-                if not (run_type and plain):
-                    return False
-                attempt.add_text(run_type, index, text, draft.envelope["time"])
-                attempt.end_seq += 1
-            else:
-                attempt.add_run(draft.type, data, draft.envelope["time0"])
-                attempt.end_seq += len(data["dt"]) + 1
-        except (KeyError, TypeError):
-            return False
-        attempt.last = draft
-        return True
+    def take_plain_chunks(self, row: Row, rows: Iterator[Row]) -> Row | None:
+        """The decoder's short cut for chunks that start or continue a reply. Gives the first row that is left to it."""
+        attempt, sequence = self._attempt, self._decoder.sequence
+        seq = sequence.expected
+        if attempt is None:
+            data = row.value.get("data")
+            if not CHUNK_STEP.fits(data):
+                return row
+            attempt = Attempt(data["turn"], data["step"], row, seq)
+        elif attempt.waiting or attempt.end_seq != seq:
+            return row
+        stop = MAX_SAFE
+        if attempt.first_seq < self._cut:
+            stop = self._cut if attempt.turn and attempt.step else 0
+        left = attempt.take_plain_rows(row, rows, self._conversion.log, stop)
+        if left is not row:
+            self._attempt = attempt
+            sequence.expected, sequence.previous = attempt.end_seq, attempt.last_row
+        return left
 
     def _take_chunks(self, draft: Draft) -> None:
         conversion, seq, data = self._conversion, cast(int, draft.seq), as_object(draft.data)
         packed = draft.type != "assistant/chunk"
         attempt = self._attempt
         turn, step = data.get("turn"), data.get("step")
-        plain = type(turn) is type(step) is int and 0 < turn <= MAX_SAFE and 0 < step <= MAX_SAFE
-        if not plain and (faults := CHUNK_STEP.faults(draft.data)):
+        if faults := payload_faults(CHUNK_STEP, draft.data):
             conversion.misshapen(draft, "old-chunk", faults)
             turn, step = (attempt.turn, attempt.step) if attempt else self._open_step
         if attempt is None or attempt.finished or attempt.turn != turn or attempt.step != step:
             self._close_attempt()
-            attempt = self._attempt = Attempt(turn, step, draft, seq)
+            attempt = self._attempt = Attempt(turn, step, draft.row, seq)
         elif attempt.waiting:
             self._release(attempt)
         count = len(pieces(draft.type, data)) if packed else 1
@@ -108,10 +91,9 @@ class Folding:
             attempt.add_run(draft.type, data, draft.envelope["time0"])
         else:
             attempt.add_chunk(data["chunk"], draft.envelope["time"])
+        attempt.last_is_faulty = draft.faulty
 
     def _is_sound_chunk(self, draft: Draft, attempt: Attempt) -> bool:
-        if is_plain_chunk(draft.data) and not may_lose_numbers(draft.row):
-            return True
         faults = payload_faults(CHUNK_EVENT, draft.data) or LOSSLESS_CHUNK.faults(draft.data)
         if not faults:
             return True
@@ -143,7 +125,7 @@ class Folding:
             self._open_step = as_count(data.get("turn")), as_count(data.get("step"))
         if kind == "assistant/message":
             self._take_message(draft)
-        elif carries_goal_change(kind, draft.data):
+        elif kind == "user/message" and carries_goal_change(kind, draft.data):
             change = draft.beside("goal/change", as_object(draft.data["source"]["change"]))
             change.faulty = draft.faulty
             draft.data = {**draft.data, "source": {"kind": "plugin", "plugin": "goal"}}
@@ -175,7 +157,8 @@ class Folding:
             chunks = f"seq {attempt.first_seq} to {attempt.end_seq - 1}"
             self._miscited(draft, f"must cite exactly the chunks of its reply, {chunks}, in order", attempt)
         if attempt:
-            self._check_cut(draft, attempt.first_seq, cast(int, draft.seq))
+            if self._cut:
+                self._check_cut(draft, attempt.first_seq, cast(int, draft.seq))
             if not draft.faulty:
                 self._report_bad_block(attempt)
             draft.stream_unsure = attempt.damaged or self._after_damage
@@ -202,8 +185,8 @@ class Folding:
             return
         self._report_bad_block(attempt)
         data = {"turn": attempt.turn, "step": attempt.step, "stream": attempt.stream}
-        draft = attempt.last.beside("assistant/attempt", data, time=attempt.last_time)
-        draft.faulty = attempt.last.faulty
+        draft = Draft("assistant/attempt", None, data, {"time": attempt.last_time}, attempt.last_row)
+        draft.faulty = attempt.last_is_faulty
         self._emit(draft, attempt.end_seq - 1)
         self._release(attempt)
 

@@ -14,7 +14,7 @@ from dsh_triage.log.old.v0 import without
 from dsh_triage.log.old.v3 import MESSAGE_KEYS, SYSTEM_PROMPT_PLUGIN
 from dsh_triage.log.rows import Row
 from dsh_triage.schema.event_types import RENAMED_IN_V3
-from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, dump_json
+from dsh_triage.schema.values import Object, as_count, as_object, as_string, dump_json
 
 _MADE_ID_PREFIX = "v2-to-v3-system-"
 
@@ -41,7 +41,8 @@ class SystemPrompts:
                 self._see_messages(draft)
             elif kind == "step/start":
                 yield draft
-                yield from self._open_step(draft)
+                if first_message := self._open_step(draft):
+                    yield first_message
                 continue
             elif kind in ("step/end", "turn/end"):
                 self._step, self._step_unsure = None, False
@@ -58,14 +59,16 @@ class SystemPrompts:
                 self._step_unsure = True
             yield draft
 
-    def _open_step(self, draft: Draft) -> Iterator[Draft]:
+    def _open_step(self, draft: Draft) -> Draft | None:
+        """Gives the empty system message that belongs in the first step."""
         data = as_object(draft.data)
-        self._step = {key: data.get(key) for key in ("turn", "step")}
-        if self._head is None and not self._headless:
-            yield self._system_message("", draft)
-        self._step_unsure = not all(map(as_count, self._step.values()))
+        turn, step = data.get("turn"), data.get("step")
+        self._step = {"turn": turn, "step": step}
+        first_message = self._system_message("", draft) if self._head is None and not self._headless else None
+        self._step_unsure = not (as_count(turn) and as_count(step))
         if self._step_unsure:
             self._step = None
+        return first_message
 
     def _see_messages(self, draft: Draft) -> None:
         if self._head is None and not self._headless and draft.type in OLD_SURFACE_TYPES:
@@ -76,9 +79,9 @@ class SystemPrompts:
                 self._conversion.refuse(draft, "old-surface-before-step", detail, cause=causes.EARLY_MESSAGE)
         key = MESSAGE_KEYS[draft.type]
         held = as_object(draft.data).get(key) if key else draft.data
-        for message in as_list(held) or (held,):
-            message_id = as_string(as_object(message).get("id"))
-            if message_id.startswith(_MADE_ID_PREFIX):
+        for message in held if type(held) is list else (held,):
+            message_id = message.get("id") if type(message) is dict else None
+            if type(message_id) is str and message_id.startswith(_MADE_ID_PREFIX):
                 self._lookalike_ids[message_id] = draft.row
                 if message_id in self._made_ids:
                     self._report_collision(draft.row, None)

@@ -1,11 +1,13 @@
 """Format v3 to V4: tool results get a role of their own, and what plugins wrote gets their name in front."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
+from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.v0 import without
 from dsh_triage.schema.shapes import ANY, BOOLEAN, STRING, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, describe
@@ -64,6 +66,8 @@ _CONTENT = ListOf(_BLOCK)
 _BLOCK_CHUNK = Tagged(
     "type", {"block-start": _with({"blockType": STRING}), "block-end": _with({"block": _BLOCK})}, otherwise=ANY
 )
+_STANDARD_BLOCKS = frozenset(BLOCK_FIELDS)
+_type_of = itemgetter("type")
 _CONTENT_KEYS = {"compaction/summary": ("summary", "rawOutput"), "tool/ptc-dispatch": ("content",)}
 
 
@@ -122,9 +126,10 @@ class Payloads:
         return self._with_content(draft, message, "content", where) if self._open_blocks else message
 
     def _unwrapped(self, draft: Draft, message: Object) -> Object:
-        if self._open_blocks and (faults := _WRAPPED_RESULT.faults(message)):
+        if self._open_blocks and (faults := payload_faults(_WRAPPED_RESULT, message)):
             self._conversion.misshapen(draft, "old-tool-result", faults, root="data.message")
-        wrapper = as_object(next(iter(as_list(message.get("content"))), None))
+        blocks = message.get("content")
+        wrapper = as_object(blocks[0]) if type(blocks) is list and blocks else {}
         source, content = message.get("source"), wrapper.get("content")
         call_id = as_object(source).get("callId")
         if draft.faulty:
@@ -133,9 +138,11 @@ class Payloads:
             source = {"kind": "tool", "callId": call_id}
             content = [{"type": "text", "text": content}] if type(content) is str else as_list(content)
         self._started_calls.discard(as_string(call_id))
-        if any(as_object(block).get("type") == "tool-result" for block in as_list(content)):
-            detail = "the tool result has another tool result inside it, which V4 has no form for"
-            self._conversion.refuse(draft, "old-nested-result", detail)
+        for block in as_list(content):
+            if type(block) is dict and block.get("type") == "tool-result":
+                detail = "the tool result has another tool result inside it, which V4 has no form for"
+                self._conversion.refuse(draft, "old-nested-result", detail)
+                break
         result = {"role": "tool", "source": source, "toolCallId": call_id, "content": content, "id": message.get("id")}
         if "isError" in wrapper:
             result["isError"] = wrapper["isError"]
@@ -149,7 +156,7 @@ class Payloads:
     def _with_content(self, draft: Draft, holder: Object, key: str, where: str) -> Object:
         content = holder.get(key)
         try:
-            if type(content) is list and all(block["type"] in BLOCK_FIELDS for block in content):
+            if type(content) is list and _STANDARD_BLOCKS.issuperset(map(_type_of, content)):
                 return holder
         except (KeyError, TypeError):
             pass

@@ -7,11 +7,11 @@ from dsh_triage.log.old.message_shapes import BLOCK_FIELDS, PLUGIN_SOURCE, messa
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.schema.event_types import RENAMED_IN_V3, SURFACE_TYPES, V3_TYPES
 from dsh_triage.schema.shapes import ANY, POSITIVE, SEQ, TEXT, ListOf, OneOf, Record, Tagged
-from dsh_triage.schema.values import as_list, as_object
+from dsh_triage.schema.values import Object, as_list, as_object
 
 V3_SURFACE_TYPES = SURFACE_TYPES & V3_TYPES
-CHECKED_TYPES = V3_SURFACE_TYPES | {*RENAMED_IN_V3, "request/header"}
-"""The types that can be at fault here even in the plainest envelope."""
+ADMITTED_TYPES = frozenset({*RENAMED_IN_V3, "system/message", "request/header"})
+"""The types that `admit` looks at."""
 
 # DSH's v3 decoder predates these four, so surface keys on them get as far as the V4 rules.
 _LOG_ONLY_TYPES = (
@@ -77,18 +77,20 @@ def _surface_problem(draft: Draft) -> tuple[str, str] | None:
 
 
 def _payload_problem(draft: Draft) -> tuple[str, str] | None:
-    data = as_object(draft.data)
+    data = draft.data
     if draft.type == "request/header":
-        if empty := empty_header_keys(as_object(data.get("header"))):
+        if empty := empty_header_keys(as_object(as_object(data).get("header"))):
             return "request-header-empty", f"data.header.{empty[0]} is empty, and must then be left out"
     elif draft.type == "tool/result":
-        if type(draft.data) is not dict:
+        if type(data) is not dict:
             return "tool-result-shape", "the data of tool/result must be an object"
-        blocks = as_list(as_object(data.get("message")).get("content"))
-        block = as_object(blocks[0]) if len(blocks) == 1 else {}
-        if "error" in data and (block.get("type") != "tool-result" or block.get("isError") is not True):
-            return (
-                "tool-result-error-flag",
-                "the result has an error, but no single tool-result block with isError true",
-            )
+        if "error" in data and not _holds_one_error(as_object(data.get("message"))):
+            detail = "the result has an error, but no single tool-result block with isError true"
+            return "tool-result-error-flag", detail
     return None
+
+
+def _holds_one_error(result: Object) -> bool:
+    blocks = as_list(result.get("content"))
+    block = as_object(blocks[0]) if len(blocks) == 1 else {}
+    return block.get("type") == "tool-result" and block.get("isError") is True
