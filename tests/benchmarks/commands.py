@@ -16,12 +16,15 @@ import zstandard
 
 from tests.harness.oracle import Oracle
 
-_SAMPLE_SECONDS = 0.1
+_SAMPLE_SECONDS = 0.05
 
 
 class Cost(NamedTuple):
     seconds: float
     mib: float = 0
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s" + (f", {self.mib:,.0f} MiB" if self.mib else "")
 
 
 def _peak_mib(pid):
@@ -35,10 +38,10 @@ def _family(pid):
             yield from _family(int(child))
 
 
-def ours(program, *arguments, cache: Path) -> Cost:
+def ours(program, *arguments, cache: Path, expected: int = 0) -> Cost:
     """From launch to exit. Memory is the sum of each process's own peak, so shared pages count twice."""
     command = [Path(sys.executable).with_name(program), *arguments]
-    environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "XDG_CONFIG_HOME": str(cache)}
+    environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "XDG_CONFIG_HOME": str(cache), "DSH_HOME": str(cache)}
     peaks, ended = {}, threading.Event()
 
     def watch():
@@ -52,7 +55,7 @@ def ours(program, *arguments, cache: Path) -> Cost:
     status = process.wait()
     seconds = time.perf_counter() - started
     ended.set()
-    assert status == 0, f"{command} should have found nothing, but ended with {status}"
+    assert status == expected, f"{command} should have ended with {expected}, but ended with {status}"
     return Cost(seconds, sum(peaks.values()))
 
 

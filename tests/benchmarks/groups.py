@@ -1,0 +1,171 @@
+"""The rows of the benchmark, in groups that can be run alone."""
+
+import shutil
+import statistics
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.benchmarks import commands, data, explorer, growth
+from tests.benchmarks.commands import Cost
+from tests.benchmarks.data import FAULTY, FEW, HUGE, LARGE, MANY, MEDIUM, OTHER_FORMS, SMALL, STORE
+
+
+class Row(NamedTuple):
+    work: str
+    figure: float
+    most: float | None = None
+    basis: str = ""
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Each method that is named for a command gives a function that measures it once."""
+
+    logs: Path
+    scratch: Path
+    scale: float
+    rounds: int
+
+    def root(self, case):
+        return data.root_of(case, self.logs, self.scale)
+
+    def medians(self, work):
+        """In turns, so that a busy moment weighs on all alike."""
+        rounds = [{name: measure() for name, measure in work.items()} for _ in range(self.rounds)]
+        return {
+            name: Cost(*map(statistics.median, zip(*(each[name] for each in rounds), strict=True))) for name in work
+        }
+
+    def command(self, *arguments, program="dsh-triage", expected=0):
+        return partial(commands.ours, program, *arguments, cache=self.scratch / "cache", expected=expected)
+
+    def check(self, case):
+        return self.command("check", "--no-cache", self.root(case), expected=int(case == FAULTY))
+
+    def look(self, case, *arguments):
+        return self.command(*arguments, "--sessions-root", self.root(case))
+
+    def change(self, case, *arguments):
+        """Applied to a copy, which is made before the clock starts."""
+
+        def measure():
+            with tempfile.TemporaryDirectory(dir=self.scratch) as home:
+                shutil.copytree(self.root(case), Path(home, "sessions"))
+                return self.command(*arguments, "--apply", "--home", home)()
+
+        return measure
+
+
+def _ratio(work, cost, against, most=None):
+    return Row(work, cost.seconds / against.seconds, most, f"{cost} against {against}")
+
+
+def _against_dsh(bench, case, most, **more_work):
+    root = bench.root(case)
+    costs = bench.medians({"check": bench.check(case), "dsh": partial(commands.dsh, root), **more_work})
+    return costs, _ratio(f"`check`, {case}: share of DSH's time", costs["check"], costs["dsh"], most)
+
+
+def check(bench):
+    for case, most in ((LARGE, 0.45), (STORE, 0.4)):
+        work = {
+            "floor": partial(commands.floor, bench.root(case)),
+            "diagnose": bench.look(case, "diagnose", "--all", "--no-cache"),
+        }
+        if case == STORE:
+            work["cached"] = bench.command("check", bench.root(STORE))
+            work["cached"]()
+        costs, row = _against_dsh(bench, case, most, **work)
+        yield row
+        yield _ratio(f"`check`, {case}: times the floor", costs["check"], costs["floor"])
+        yield _ratio(f"`diagnose`, {case}: times `check`", costs["diagnose"], costs["check"])
+        if case == STORE:
+            yield _ratio("`check` of that store again: share of DSH's time", costs["cached"], costs["dsh"], 0.05)
+        else:
+            yield Row(f"`check`, {case}: MiB over all processes", costs["check"].mib, 200)
+
+
+def forms(bench):
+    for case in OTHER_FORMS:
+        yield _against_dsh(bench, case, 0.75)[1]
+
+
+def grown(bench):
+    yield from growth.target_rows(bench.root(LARGE), bench.rounds)
+
+
+def exports(bench):
+    def export(name, *flags):
+        return bench.look(MEDIUM, "export", "grown-0", *flags, "--force", "--out", bench.scratch / name)
+
+    work = {
+        "Redacted export as JSONL": (export("redacted.jsonl", "--redact"), 5),
+        "Redacted export as a root, with both checked": (export("redacted", "--redact"), 5),
+        "Markdown export": (export("transcript.md"), 2.5),
+    }
+    costs = bench.medians({"check": bench.check(MEDIUM)} | {name: measure for name, (measure, _) in work.items()})
+    for name, (_, most) in work.items():
+        yield _ratio(f"{name}, {MEDIUM}: times `check`", costs[name], costs["check"], most)
+
+
+def changes(bench):
+    yield from _changes(bench, FAULTY, {"repair": ()}, most_checks=4, most_mib=200)
+    flags = {"move": ("--to", bench.scratch), "fork": (), "rewind": ("--turn", "1")}
+    yield from _changes(bench, LARGE, flags, most_checks=2, most_mib=100)
+
+
+def _changes(bench, case, flags, most_checks, most_mib):
+    work = {name: bench.change(case, name, "grown-0", *each) for name, each in flags.items()}
+    costs = bench.medians({"check": bench.check(case), **work})
+    for name in work:
+        yield _ratio(f"`{name}`, {case}: times `check`", costs[name], costs["check"], most_checks)
+        yield Row(f"`{name}`, {case}: MiB over all processes", costs[name].mib, most_mib)
+
+
+def history(bench):
+    for state, flags in (("cold", ["--no-cache"]), ("cached", [])):
+        work = {name: bench.look(STORE, name, *flags) for name in ("check", "ls", "usage")}
+        if state == "cached":
+            for fill_the_cache in work.values():
+                fill_the_cache()
+        costs = bench.medians(work)
+        for name in ("ls", "usage"):
+            yield _ratio(f"`{name}`, {STORE}, {state}: times a {state} `check`", costs[name], costs["check"])
+
+
+def tenfold(bench):
+    works = {
+        "`repair --all`": lambda case: bench.change(case, "repair", "--all"),
+        "`move`": lambda case: bench.change(case, "move", "--from", data.WORKSPACE, "--to", bench.scratch),
+        "`usage`": lambda case: bench.look(case, "usage", "--no-cache"),
+        "`files`": lambda case: bench.look(case, "files"),
+    }
+    yield from _tenfold(bench, "`check`, 100,000 events to 1,000,000", bench.check(MEDIUM), bench.check(HUGE))
+    for name, work in works.items():
+        yield from _tenfold(bench, f"{name}, 20 sessions to 200", work(FEW), work(MANY))
+
+
+def _tenfold(bench, work, on_the_usual, on_ten_times):
+    usual, large = bench.medians({"usual": on_the_usual, "large": on_ten_times}).values()
+    yield _ratio(f"{work}: times the time", large, usual, 11)
+    yield Row(f"{work}: times the memory", large.mib / usual.mib, 10)
+
+
+def screen(bench):
+    figures = explorer.measure(next(bench.root(HUGE).glob("*/*/*.zstd")), bench.root(STORE))
+    yield from explorer.target_rows(figures)
+    doctor = bench.medians({"doctor": bench.command("--sessions-root", bench.root(SMALL), program="session-doctor")})
+    yield _ratio(
+        "`session-doctor`, one small log: empty app start-ups",
+        doctor["doctor"],
+        Cost(figures["empty_app_seconds"]),
+        0.5,
+    )
+    for name, figure in figures.items():
+        yield Row(f"Explorer: {name}", figure)
+
+
+GROUPS = {group.__name__: group for group in (check, forms, grown, exports, changes, history, tenfold, screen)}
