@@ -2,11 +2,10 @@ import stat
 
 import pytest
 
-from dsh_triage.analysis import cache, scan
+from dsh_triage.analysis import cache, scan, unchanged
 from dsh_triage.analysis.workers import Pool
 from dsh_triage.log.source import generation_at
 from dsh_triage.settings import Thresholds
-from tests.blockers.request import scenes
 from tests.harness.systems import needs_posix
 from tests.rules.examples import EXAMPLES
 from tests.rules.store_examples import short_log
@@ -16,7 +15,7 @@ from tests.rules.store_examples import short_log
 def reads(monkeypatch):
     """The files that were really read."""
     files, analyse = [], scan.analyse
-    monkeypatch.setattr(cache, "_CLOCK_TICK_NS", 0)
+    monkeypatch.setattr(unchanged, "_CLOCK_TICK_NS", 0)
     monkeypatch.setattr(scan, "analyse", lambda file, *rest: files.append(file) or analyse(file, *rest))
     return files
 
@@ -46,14 +45,6 @@ def test_an_unchanged_log_is_read_once(file, reads, directory, user_home):
 def test_the_cache_is_private(file, reads, directory):
     cached(file)
     assert [stat.S_IMODE(path.stat().st_mode) for path in (directory, *directory.iterdir())] == [0o700, 0o600]
-
-
-def test_a_cached_blocker_has_the_declared_kind(root, reads):
-    log = scenes.started()
-    scenes.fail(log, scenes.RISK)
-    file = generation_at(scenes.stored(root, log))
-    assert cached(file).request.blockers[0].kind is cached(file).request.blockers[0].kind
-    assert reads == [file]
 
 
 def test_a_changed_log_is_read_again(root, file, reads):

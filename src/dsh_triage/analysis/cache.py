@@ -3,7 +3,6 @@
 import os
 import pickle
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
@@ -15,9 +14,9 @@ from typing import TYPE_CHECKING
 from platformdirs import user_cache_path
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.unchanged import state_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.system.durable import close_to_others, open_privately
-from dsh_triage.system.reading import changed_ns
 
 if TYPE_CHECKING:
     from dsh_triage.settings import Thresholds
@@ -26,7 +25,6 @@ MAX_CACHE_BYTES = 128 * 2**20
 _MAX_ENTRY_BYTES = MAX_CACHE_BYTES // 4
 _BLOCK_BYTES = 4096
 _DIGEST_BYTES = 16
-_CLOCK_TICK_NS = 20_000_000
 _ANALYSIS = "analysis"
 
 
@@ -88,15 +86,8 @@ class Cache:
 
     def identity(self, file: LogFile) -> bytes | None:
         """The state of the file now, or None if that would prove nothing."""
-        try:
-            status = file.path.stat()
-            changed = changed_ns(file.path, status)
-        except OSError:
-            return None
-        # A second write within one tick of the file system's clock would leave the times as they are.
-        if abs(time.time_ns() - changed) < _CLOCK_TICK_NS:
-            return None
-        return ascii((status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed)).encode()
+        state = state_of(file.path)
+        return ascii(state).encode() if state else None
 
     def load(self, file: LogFile, part: str, proof: bytes) -> bytes | None:
         """What this engine stored with the same `proof`."""

@@ -6,23 +6,16 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True)
 class BlockerKind:
-    """`says` holds pieces of the errors that DSH or a provider gives for it, written as a rule's `dsh_says` are."""
+    """`says` holds pieces of the errors that DSH or a provider gives for it, written as a rule's `dsh_says` are.
+
+    Compare kinds with `==`: the cache and the workers give copies.
+    """
 
     id: str
     meaning: str
     cause: str
     remedy: str
     says: tuple[str, ...] = ()
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Kinds are compared with `is`, also once they have been through the cache or a worker."""
-        return _declared, (self.id,)
-
-
-def _declared(kind_id: str) -> BlockerKind:
-    from dsh_triage.blockers.catalogue import BLOCKERS
-
-    return BLOCKERS[kind_id]
 
 
 @dataclass(frozen=True, slots=True)

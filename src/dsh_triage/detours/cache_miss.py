@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal, Suggestion
-from dsh_triage.detours.tally import Cost
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import first_few, quoted
 from dsh_triage.log.event import BREAK, Event, Handler

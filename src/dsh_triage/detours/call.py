@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import Any
 
 from dsh_triage.detours import tools
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.masking import masked
 from dsh_triage.detours.shell import Command, read_command
 from dsh_triage.detours.signal import Evidence, Place
-from dsh_triage.detours.tally import Cost
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import result_of, text_of, usage_of
 from dsh_triage.log.outcome import UNFINISHED_CODES, CallOutcome

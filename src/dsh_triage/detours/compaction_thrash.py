@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from dsh_triage.detours.advice import Setting, setting
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal
-from dsh_triage.detours.tally import Cost
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import tallied
 from dsh_triage.log.event import BREAK, Event, Handler

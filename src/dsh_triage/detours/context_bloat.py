@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from dsh_triage.detours.advice import Setting, setting
 from dsh_triage.detours.call import Call
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Evidence, Kind, Place, Replay, Signal
-from dsh_triage.detours.tally import Cost
 from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.detours.wording import call_text, first_few, short_name
 from dsh_triage.log.event import Event, Handler

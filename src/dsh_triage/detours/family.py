@@ -6,9 +6,10 @@ from dataclasses import replace
 from dsh_triage.detours import tools
 from dsh_triage.detours.advice import provider_way_out, way_out
 from dsh_triage.detours.call import Call, cost_of
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.failures import code_of, is_failure
 from dsh_triage.detours.signal import Failure, Launch
-from dsh_triage.detours.tally import Cost, Detours
+from dsh_triage.detours.tally import Detours
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import cause_of, provider_cause, short_name
 from dsh_triage.log.event import Event, Handler

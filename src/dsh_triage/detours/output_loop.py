@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from dsh_triage.detours.advice import Setting, instruction, setting
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.sentences import Sentence, fragments_of, sentences_of
 from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Evidence, Kind, Replay, Signal, Suggestion
-from dsh_triage.detours.tally import Cost
 from dsh_triage.detours.watcher import Watcher
 from dsh_triage.detours.wording import first_few, quoted
 from dsh_triage.log.event import Event, Handler

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from dsh_triage.detours.advice import Setting, provider_way_out, setting
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal, Suggestion
-from dsh_triage.detours.tally import Cost
 from dsh_triage.detours.watcher import Notebook, Watcher
 from dsh_triage.detours.wording import provider_cause, quoted, short_name, tallied
 from dsh_triage.log.event import Event, Handler

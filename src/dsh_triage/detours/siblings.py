@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dsh_triage.detours.advice import instruction
+from dsh_triage.detours.cost import Cost, total_cost
 from dsh_triage.detours.signal import Evidence, Failure, Kind, Place, Replay, Signal, Suggestion
-from dsh_triage.detours.tally import Cost, Detours, total_cost
+from dsh_triage.detours.tally import Detours
 from dsh_triage.detours.wording import first_few, short_name
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural

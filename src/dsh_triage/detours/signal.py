@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from dsh_triage.detours.tally import Cost
+from dsh_triage.detours.cost import Cost
 
 MAX_EVIDENCE_SEQS = 20
 MAX_EVIDENCE_LINES = 1000

@@ -3,32 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import sub
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from dsh_triage.detours.cost import Cost, total_cost
 
 if TYPE_CHECKING:
     from dsh_triage.detours.signal import Failure, Kind, Launch, Signal
 
 MAX_SIGNALS = 2000
-
-
-class Cost(NamedTuple):
-    """What the repeated part took. A zero means none, or that the log does not say."""
-
-    calls: int = 0
-    tokens: int = 0
-    milliseconds: int = 0
-
-    @property
-    def weight(self) -> tuple[int, int, int]:
-        """The order in which waste is ranked."""
-        return self.tokens, self.milliseconds, self.calls
-
-
-def total_cost(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(sum, zip(*costs, strict=True)))
 
 
 @dataclass(frozen=True, slots=True)

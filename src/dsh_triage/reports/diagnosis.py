@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dsh_triage.analysis.diagnosis import Diagnosis, merge_suggestions
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.remedies import Remedy, remedies
 from dsh_triage.detours.signal import Signal, Suggestion
-from dsh_triage.detours.tally import Cost, Detours
+from dsh_triage.detours.tally import Detours
 from dsh_triage.reports.signal import action_lines, cost_text, no_remedy_text, signal_text, signal_title
 from dsh_triage.schema.values import Object
 from dsh_triage.text import plural, safe_line

@@ -1,7 +1,7 @@
 """One detour in full, for the details pane and for `diagnose --details`."""
 
+from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Signal, Suggestion
-from dsh_triage.detours.tally import Cost
 from dsh_triage.text import plural, safe_line
 
 

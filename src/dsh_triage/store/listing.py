@@ -64,8 +64,8 @@ def session_in(directory: Path, listing: Listing | None = None) -> Session | Non
     generations = sorted(filter(None, named), key=lambda file: (file.version, file.compressed), reverse=True)
     if not generations:
         return None
-    absolute = Path(os.path.abspath(directory))
-    return Session(absolute.name, absolute.parent.name, tuple(generations), directory)
+    bucket, name = os.path.split(os.path.abspath(directory))
+    return Session(name, os.path.basename(bucket), tuple(generations), directory)
 
 
 def _add_bucket(bucket: Path, listing: Listing) -> None:

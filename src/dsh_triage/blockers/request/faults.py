@@ -49,15 +49,15 @@ def _behind(request: Request, failure: Failure) -> Fault | None:
     history, refusal = request.history, failure.refusal
     if refusal.kind.id in history.marks:
         return None
-    if refusal.kind is kinds.TOO_MANY_IMAGES:
+    if refusal.kind == kinds.TOO_MANY_IMAGES:
         fault = _excess_images(request, refusal.limit)
     elif refusal.kind in FLAWS:
         fault = None if _is_surely_gone(request, failure) else _UNPLACED
     elif refusal.is_about_bytes and _is_mostly_images(request, failure):
         fault = _excess_images(request, None)
-    elif refusal.kind is kinds.CONTEXT_OVERFLOW:
+    elif refusal.kind == kinds.CONTEXT_OVERFLOW:
         fault = _overflow(request, failure)
-    elif refusal.kind is kinds.IMAGE_REFUSED:
+    elif refusal.kind == kinds.IMAGE_REFUSED:
         fault = _refused_images(request)
     else:
         fault = _refused_content(request, failure)
@@ -67,8 +67,8 @@ def _behind(request: Request, failure: Failure) -> Fault | None:
 def _is_surely_gone(request: Request, failure: Failure) -> bool:
     """Where DSH's own code decides, or an older DSH built the request, a flaw that cannot be found is not there."""
     kind = failure.refusal.kind
-    is_checked_by_dsh = failure.refusal.is_from_dsh or (kind is kinds.CALL_ORDER and request.route.is_deepseek)
-    return is_checked_by_dsh or request.history.is_converted or kind is kinds.HALF_CHARACTER
+    is_checked_by_dsh = failure.refusal.is_from_dsh or (kind == kinds.CALL_ORDER and request.route.is_deepseek)
+    return is_checked_by_dsh or request.history.is_converted or kind == kinds.HALF_CHARACTER
 
 
 def _is_mostly_images(request: Request, failure: Failure) -> bool:
@@ -119,11 +119,11 @@ def _overflow(request: Request, failure: Failure) -> Fault | None:
 
 def _refused_content(request: Request, failure: Failure) -> Fault | None:
     history, kind = request.history, failure.refusal.kind
-    first = next(each for each in history.failures if each.refusal.kind is kind)
+    first = next(each for each in history.failures if each.refusal.kind == kind)
     nodes, is_first_guess = likeliest(request.nodes, max(history.last_replies.values(), default=-1), first.written)
     if history.is_changed and not is_first_guess:
         return None  # The user has taken back, or summarised, what was new.
-    if kind is kinds.CONTENT_REFUSED and nodes:
+    if kind == kinds.CONTENT_REFUSED and nodes:
         what = "tool result" if nodes[0].role == RESULT else "message"
         return Fault(kind, nodes, f"the provider's filter refuses the history, probably for this {what}", is_guess=True)
     if nodes and request.last_reply() >= 0:

@@ -40,12 +40,12 @@ def _was_accepted(request: Request, fault: Fault) -> bool:
     kind, first = fault.kind, min(node.number for node in fault.nodes)
     if kind in (kinds.CALL_ORDER, kinds.FOREIGN_BLOCK) and request.route.is_deepseek and request.history.is_converted:
         return False  # It was an older adapter that let these through.
-    if kind is kinds.CALL_ORDER:
+    if kind == kinds.CALL_ORDER:
         first = min(step.since for step in request.broken_steps)
-    if kind is kinds.REASONING_MISSING:
+    if kind == kinds.REASONING_MISSING:
         return first <= request.last_reply(in_thinking_mode=True)
     # Limits on ids differ by provider, so only an error can show that one is too long.
-    return kind is kinds.CALL_ID or first < request.last_reply()
+    return kind == kinds.CALL_ID or first < request.last_reply()
 
 
 def _call_order(request: Request, _: bool) -> Fault:

@@ -57,7 +57,7 @@ class Refusal(NamedTuple):
 
     @property
     def is_about_size(self) -> bool:
-        return self.kind is kinds.CONTEXT_OVERFLOW
+        return self.kind == kinds.CONTEXT_OVERFLOW
 
     @property
     def is_about_repeats(self) -> bool:
@@ -69,7 +69,7 @@ class Refusal(NamedTuple):
 
     @property
     def is_about_settings(self) -> bool:
-        return self.kind is kinds.REQUEST_REFUSED and _says(_NOT_ABOUT_A_MESSAGE, self.text)
+        return self.kind == kinds.REQUEST_REFUSED and _says(_NOT_ABOUT_A_MESSAGE, self.text)
 
     @property
     def is_from_dsh(self) -> bool:

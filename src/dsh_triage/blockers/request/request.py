@@ -50,7 +50,7 @@ class Request:
         return [step for step in steps if not step.reply or step.between]
 
     def is_refused_for(self, kind: BlockerKind) -> bool:
-        return self.failure is not None and self.failure.refusal.kind is kind
+        return self.failure is not None and self.failure.refusal.kind == kind
 
     def having(self, traits: int) -> list[Node]:
         return [node for node in self.nodes if node.traits & traits] if self.history.traits_seen & traits else []
@@ -74,9 +74,9 @@ class Request:
         kind, refused = failure.refusal.kind, failure.route
         if not refused.provider:
             return True
-        if kind is kinds.REASONING_MISSING and self.route.effort == "off" and refused.effort != "off":
+        if kind == kinds.REASONING_MISSING and self.route.effort == "off" and refused.effort != "off":
             return False
-        if kind is kinds.REQUEST_REFUSED:
+        if kind == kinds.REQUEST_REFUSED:
             return refused.has_model_of(self.route) and self.route.effort in ("", refused.effort)
         if kind in _OF_ONE_MODEL:
             return refused.has_model_of(self.route)

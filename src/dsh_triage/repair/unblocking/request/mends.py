@@ -38,7 +38,7 @@ _BY_KIND: Mapping[BlockerKind, Callable[[Conversation, Fault], None]] = {
 def _mend(kind: BlockerKind, amendment: Amendment, _: Sequence[Blocker]) -> None:
     conversation = Conversation(amendment)
     failure = conversation.request.failure
-    if kind is kinds.REQUEST_REFUSED and failure and failure.refusal.kind in (*FLAWS, kind):
+    if kind == kinds.REQUEST_REFUSED and failure and failure.refusal.kind in (*FLAWS, kind):
         if failure.refusal.is_about_settings:
             return
         # An error that cannot be placed is likelier about a flaw that is mended than about a message's words.
@@ -50,7 +50,7 @@ def _mend(kind: BlockerKind, amendment: Amendment, _: Sequence[Blocker]) -> None
     conversation = _until_mended(conversation, partial(_reported, kind))
     if not (amendment.is_edited and failure):
         return
-    is_for_bytes = kind is kinds.TOO_MANY_IMAGES and failure.refusal.is_about_bytes
+    is_for_bytes = kind == kinds.TOO_MANY_IMAGES and failure.refusal.is_about_bytes
     is_answer = is_for_bytes or failure.refusal.kind in (kind, kinds.REQUEST_REFUSED)
     if is_answer and any(fault.is_guess or not fault.nodes for fault in faults(conversation.request)):
         conversation.note(failure.refusal.kind)
@@ -64,7 +64,7 @@ def take_precautions(amendment: Amendment, *, after_a_mend: bool) -> None:
 
 
 def _reported(kind: BlockerKind, request: Request) -> Fault | None:
-    return next((fault for fault in faults(request) if fault.kind is kind and fault.nodes), None)
+    return next((fault for fault in faults(request) if fault.kind == kind and fault.nodes), None)
 
 
 def _until_mended(conversation: Conversation, find: Callable[[Request], Fault | None], why: str = "") -> Conversation:
