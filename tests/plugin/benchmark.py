@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.harness.model import call
 from tests.harness.recorder import Recorder
+from tests.plugin.support import warnings_of
 
 TARGET_MS = 20
 SAMPLE = 100
@@ -24,6 +25,7 @@ def main(steps=1000):
             began = time.monotonic()
             dsh.run("long", "Read them.", *(call("read", file_path=f"{number}.txt") for number in range(steps)))
             whole = 1000 * (time.monotonic() - began)
+            assert not warnings_of(dsh), warnings_of(dsh)
         times = [float(line) for line in (base / "times").read_text(encoding="utf-8").split()]
     for label, sample in (("first", times[:SAMPLE]), ("last", times[-SAMPLE:]), ("all", times)):
         median, high = statistics.median(sample), statistics.quantiles(sample, n=20)[-1]

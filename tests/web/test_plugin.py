@@ -156,6 +156,7 @@ def test_a_restored_family_says_so_and_outlives_a_change_of_config(web):
     assert len(sources(web, task)) == 1
     assert (web.home / "resume-state.log").read_text(encoding="utf-8").count("restored") == 2
 
+    web.see("Restored after DSH restarted", web.dock)
     web.send("Thanks.", "Welcome.")
     web.see("Welcome.")
     web.dock.wait_for(state="hidden")

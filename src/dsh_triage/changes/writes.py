@@ -22,8 +22,6 @@ from dsh_triage.store.paths import unescape
 from dsh_triage.system import durable
 from dsh_triage.system.locks import LOCK_FILE, hold_locks
 
-__all__ = ["DshIsRunning", "carry_out", "look_at", "replace_log", "require_no_dsh"]
-
 
 class DshIsRunning(TriageError):
     """The change has to wait until DSH is closed."""

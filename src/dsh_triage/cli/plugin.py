@@ -65,7 +65,7 @@ def _home(args: argparse.Namespace) -> Path:
 def _installed_lines(done: Installation) -> list[str]:
     lines = [f"{'Installed in' if done.changed else 'Already installed in'} the {done.profile} profile: {done.patch}"]
     if done.changed:
-        lines.append("A running DSH takes up a new plugin or option at once. After an upgrade, restart it.")
+        lines.append("If DSH is running, reload its page. After an upgrade of dsh-triage, restart DSH.")
     return lines + [f"This profile also mentions {name}. Remove it: the two would clash." for name in done.rivals]
 
 

@@ -287,7 +287,7 @@ window.__ModuleLoader__.load({
       fill(ctx, 'the marks in the sidebar', 'sidebar.session.row.leading', Mark)
     }
 
-    // A browser plugin that waits for a service in its own `inject` keeps DSH's whole page from starting.
+    // Nothing is required up front, so that a missing service cannot hold up DSH's page.
     return {
       inject: [],
       apply(ctx) {

@@ -22,7 +22,10 @@ export async function examine(ctx, setup, id, signal) {
   const agent = ctx.agents.get(id)
   if (!agent) return examination
   // Python sees only the home, and this DSH may have its preset or provider from `--patch`.
-  const config = agent.session.requestHeader()?.config
+  const chosen = agent.session
+    .snapshotEvents()
+    .findLast(({ type }) => ['model/selection', 'request/header'].includes(type))
+  const config = chosen?.data.header?.config ?? chosen?.data
   const [route] = await Promise.allSettled([config && ctx.get('llm')?.resolveCallConfig(config)])
   const disproved = route.status === 'fulfilled' ? ['preset-gone', 'provider-gone'] : ['preset-gone']
   return {

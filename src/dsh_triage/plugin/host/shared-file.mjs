@@ -3,6 +3,22 @@ import { dirname } from 'node:path'
 import { explain } from './features.mjs'
 
 const FORMAT_VERSION = 1
+const RENAME_TRIES = 10
+const RENAME_PAUSE_MS = 15
+
+/**
+ * Windows refuses while another program, such as a virus scanner, has the file open.
+ * @type {(from: string, to: string, tries?: number) => void}
+ */
+function rename(from, to, tries = RENAME_TRIES) {
+  try {
+    fs.renameSync(from, to)
+  } catch (error) {
+    if (tries === 1 || process.platform !== 'win32') throw error
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RENAME_PAUSE_MS)
+    rename(from, to, tries - 1)
+  }
+}
 
 /**
  * A small JSON file that several DSH processes may share, so it is read again before each change.
@@ -39,7 +55,7 @@ export function sharedFile(path, blank, isSound, log) {
     const draft = `${path}.${process.pid}.tmp`
     fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
     fs.writeFileSync(draft, JSON.stringify({ ...value, updatedAt: Date.now() }), { mode: 0o600, flush: true })
-    fs.renameSync(draft, path)
+    rename(draft, path)
   }
 
   /** @type {<Result>(action: () => Result) => Result | undefined} */
