@@ -102,7 +102,7 @@ def _causes(entry: Checked) -> list[Object]:
         (trouble, RULES[issue.code], issue.detail) for issue in entry.analysis.issues
     ]
     for blocker in entry.blockers:
-        if blocker.kind is not surroundings.NOT_IN_WORKSPACE:
+        if blocker.kind != surroundings.NOT_IN_WORKSPACE:
             found.append((_trouble_of(blocker.kind), blocker.kind, blocker.message))
     causes: dict[str, Object] = {}
     for trouble, kind, detail in found:
@@ -113,7 +113,7 @@ def _causes(entry: Checked) -> list[Object]:
 
 
 def _trouble_of(kind: BlockerKind) -> str:
-    return "damage" if kind in _DAMAGE else "load" if kind is surroundings.NOT_SHOWN else "send"
+    return "damage" if kind in _DAMAGE else "load" if kind == surroundings.NOT_SHOWN else "send"
 
 
 def _store_flags(store: Store) -> list[str]:

@@ -122,7 +122,7 @@ class Obstacles:
     def _unsent(self, status: Status) -> tuple[str, str, str] | None:
         for blocker in request_blockers(status.analysis.request, self._store.home if self._store else None):
             # The cause of that one lies outside the log, so only another request shows whether it is still there.
-            if blocker.kind is not REQUEST_REFUSED:
+            if blocker.kind != REQUEST_REFUSED:
                 remedy = blocker.remedy.replace("dsh-triage repair ID", _command("repair", status))
                 return "next-request", f"its next request would fail ({blocker.code}): {blocker.message}", remedy
         return None
