@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
-from dsh_triage.log.reader import Log
+from dsh_triage.log.reader import Log, open_log
+from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log, pack_frame
 from dsh_triage.system import durable
@@ -24,6 +26,25 @@ def rewritten(file: LogFile, lines: Lines, like: Path | None = None) -> Write:
 def appended(file: LogFile, lines: Sequence[bytes]) -> Write:
     """The log keeps its bytes and gets these lines after them, if the result passes the check."""
     return Write(file.path, partial(_followed_by, file, lines), check=partial(must_pass, file), appends=True)
+
+
+def lines_of(log: Log, header: bytes | None = None) -> Iterator[bytes]:
+    """Perhaps with another header. An unfinished last write is left out, as DSH cuts it off too.
+
+    Raises TriageError for damage that writing them again would lose.
+    """
+    for row in chain([log.header_row], log.rows()):
+        if row is log.header_row and header:
+            yield header
+        elif row.damage in (None, Damage.BAD_LINE):
+            yield row.raw
+        elif row.damage is not Damage.TORN_TAIL:
+            raise TriageError(f"{log.file} has to be repaired first, or quarantined by its path: {row.detail}")
+
+
+def stored_lines(file: LogFile, header: bytes | None = None) -> Iterator[bytes]:
+    with open_log(file) as log:
+        yield from lines_of(log, header)
 
 
 def analyse_as(file: LogFile, staged: Path) -> Analysis:

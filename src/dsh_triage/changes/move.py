@@ -1,7 +1,7 @@
 """Gives sessions another working directory: in their headers, their bucket, the registry and their checkpoints."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from dsh_triage.store.home import Store
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Namesakes, Session, session_in
 from dsh_triage.store.paths import bucket_name, session_dir
-from dsh_triage.store.workspaces import Registry, new_record
+from dsh_triage.store.workspaces import Registry, new_record, registry_path
 from dsh_triage.system.lock_state import LOCK_FILE
 from dsh_triage.system.places import is_same_place
 
@@ -41,12 +41,7 @@ def plan_move(
 ) -> Transfer:
     """These sessions and their sub-agents. One that already lies in the folder's bucket is changed where it is."""
     cwd, families = existing_folder(folder), Families.in_root(store.whole_root)
-    listed = {os.path.realpath(each.current.path.parent): each for each in families.headers}
-    wanted: dict[Session, str] = {}
-    for named in sessions:
-        if named.directory is None or not (session := listed.get(os.path.realpath(named.directory))):
-            raise TriageError(f"{named.id} is not in {store.whole_root}. `dsh-triage import` brings it there")
-        wanted.update(dict.fromkeys([session, *families.sub_agents_of(session)], cwd))
+    wanted = dict.fromkeys(_with_sub_agents(store, sessions, families), cwd)
     parents = {header.id: (session, header) for session, header in families.headers.items() if header}
     for header in filter(None, map(families.headers.get, wanted)):
         if header.is_subagent and header.parent_session in parents:
@@ -54,6 +49,20 @@ def plan_move(
             if parent not in wanted and above.cwd != cwd:
                 raise TriageError(f"{header.id} is a sub-agent, and works where its parent does. Move {parent.id}")
     return _plan(store, wanted, lambda _: None, progress)
+
+
+def plan_following(store: Store, session: Session, cwd: str) -> Transfer:
+    """For a session that already lies in the bucket of `cwd`, spelt just so. The registry is left to the caller."""
+    wanted = dict.fromkeys(_with_sub_agents(store, [session], Families.in_root(store.whole_root)), cwd)
+    return _plan(store, wanted, lambda _: None, None, regroups=False)
+
+
+def _with_sub_agents(store: Store, sessions: Iterable[Session], families: Families) -> Iterator[Session]:
+    listed = {os.path.realpath(each.current.path.parent): each for each in families.headers}
+    for named in sessions:
+        if named.directory is None or not (session := listed.get(os.path.realpath(named.directory))):
+            raise TriageError(f"{named.id} is not in {store.whole_root}. `dsh-triage import` brings it there")
+        yield from (session, *families.sub_agents_of(session))
 
 
 def plan_project_move(store: Store, old: str | Path, new: str | Path, *, progress: Progress | None = None) -> Transfer:
@@ -83,8 +92,10 @@ def plan_project_move(store: Store, old: str | Path, new: str | Path, *, progres
     return _plan(store, wanted, mapped, progress)
 
 
-def _plan(store: Store, wanted: Mapping[Session, str], mapped: Mapper, progress: Progress | None) -> Transfer:
-    registry, registry_seen = registry_to_edit(store)
+def _plan(
+    store: Store, wanted: Mapping[Session, str], mapped: Mapper, progress: Progress | None, *, regroups: bool = True
+) -> Transfer:
+    registry, registry_seen = registry_to_edit(store) if regroups else (None, look_at(registry_path(store.home)))
     seen = {session: look_at(session.current.path.parent) for session in wanted}
     analyses = {each.file: each for each in scan([session.current for session in wanted], progress=progress)}
     moves: dict[Session, tuple[Relocation, list[Action]]] = {}

@@ -4,17 +4,16 @@ import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Write
 from dsh_triage.changes.folders import below, joined
-from dsh_triage.changes.logs import must_pass
-from dsh_triage.errors import TriageError
+from dsh_triage.changes.logs import must_pass, stored_lines
 from dsh_triage.log.frames import Frames
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of, open_log
-from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row, pack_frame
 from dsh_triage.schema.formats import CURRENT_VERSION
@@ -81,7 +80,7 @@ def relocated(source: LogFile, target: LogFile, cwd: str | None, added: list[byt
     start = _end_of_header(source, is_packed) if is_packed == target.compressed and not (added or has_bom) else None
     if start is not None:
         return Write(target.path, partial(_with_header, source, header, is_packed, start), like)
-    for _ in _lines(source):
+    for _ in stored_lines(source, header):
         pass
     content = partial(_recoded, source, header, added, bool(target.compressed))
     return Write(target.path, content, like, partial(must_pass, target) if added else None)
@@ -117,19 +116,4 @@ def _with_header(source: LogFile, header: bytes, is_packed: bool, start: int) ->
 
 
 def _recoded(source: LogFile, header: bytes, added: list[bytes], compressed: bool) -> Iterator[bytes]:
-    def lines() -> Iterator[bytes]:
-        yield header
-        yield from _lines(source)
-        yield from added
-
-    return encode_log(lines(), compressed)
-
-
-def _lines(source: LogFile) -> Iterator[bytes]:
-    """An unfinished last write is left out, as DSH cuts it off too."""
-    with open_log(source) as log:
-        for row in log.rows():
-            if row.damage in (None, Damage.BAD_LINE):
-                yield row.raw
-            elif row.damage is not Damage.TORN_TAIL:
-                raise TriageError(f"{source} has to be repaired first: {row.detail}")
+    return encode_log(chain(stored_lines(source, header), added), compressed)

@@ -1,11 +1,11 @@
 """Plain and zstd logs in one root, which make DSH refuse every session in it."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain, groupby, zip_longest
+from collections.abc import Callable
+from itertools import groupby, zip_longest
 
+from dsh_triage.changes.logs import lines_of, stored_lines
 from dsh_triage.errors import TriageError
-from dsh_triage.log.reader import Log, open_log
-from dsh_triage.log.rows import Damage
+from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log
 from dsh_triage.store.listing import Session
@@ -17,8 +17,8 @@ def stored_as(file: LogFile, compressed: bool, version: int | None = None) -> Lo
     return LogFile(file.path.with_name(generation_name(version, compressed)), version, compressed)
 
 
-def recoded(log: Log, compressed: bool) -> bytes:
-    return b"".join(encode_log(_lines_of(log), compressed))
+def recoded(log: Log, compressed: bool, header: bytes | None = None) -> bytes:
+    return b"".join(encode_log(lines_of(log, header), compressed))
 
 
 def fullest_copies(session: Session, is_repair_of: Callable[[LogFile, LogFile], bool]) -> list[LogFile]:
@@ -29,7 +29,7 @@ def fullest_copies(session: Session, is_repair_of: Callable[[LogFile, LogFile], 
 def _fullest(twins: list[LogFile], is_repair_of: Callable[[LogFile, LogFile], bool]) -> LogFile:
     if len(twins) == 1:
         return twins[0]
-    for one, other in zip_longest(*map(_lines, twins)):
+    for one, other in zip_longest(*map(stored_lines, twins)):
         if one is None or other is None:
             return twins[one is None]
         if one.rstrip() != other.rstrip():
@@ -39,16 +39,3 @@ def _fullest(twins: list[LogFile], is_repair_of: Callable[[LogFile, LogFile], bo
             names = " and ".join(file.path.name for file in twins)
             raise TriageError(f"{names} differ, and only you can tell which is right. Quarantine the other by its path")
     return twins[0]
-
-
-def _lines(file: LogFile) -> Iterator[bytes]:
-    with open_log(file) as log:
-        yield from _lines_of(log)
-
-
-def _lines_of(log: Log) -> Iterator[bytes]:
-    for row in chain([log.header_row], log.rows()):
-        if row.damage in (None, Damage.BAD_LINE):
-            yield row.raw
-        elif row.damage is not Damage.TORN_TAIL:
-            raise TriageError(f"{log.file.path.name} cannot be converted: {row.detail}. Quarantine it by its path")

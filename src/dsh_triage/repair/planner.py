@@ -29,7 +29,7 @@ from dsh_triage.repair.unblocking.next_turn import unblock
 from dsh_triage.repair.unblocking.registry import amended_registry
 from dsh_triage.repair.unblocking.silent_loss import recall, take_copy
 from dsh_triage.store.home import Store
-from dsh_triage.store.listing import Session, list_sessions, session_in
+from dsh_triage.store.listing import Namesakes, Session, list_sessions, session_in
 from dsh_triage.store.targets import Selection
 from dsh_triage.store.workspaces import registry_path
 
@@ -52,6 +52,8 @@ def plan_repairs(
     stores, workshop_of = Stores(selection), cache(_Workshop)
     for done, (session, file) in enumerate(wanted):
         store, is_named = stores.of(session), session not in in_listings
+        if store and (moved := _taken_along(store, session)):
+            session, file = moved, moved.current
         if store is None:
             yield _outside_a_store(session, scanned.get(file) or analyse(file))
         elif file in scanned and (plan := workshop_of(store).if_sound(session, scanned[file], is_named)):
@@ -59,6 +61,13 @@ def plan_repairs(
         else:
             share = progress and partial(_advance, progress, done, len(wanted))
             yield workshop_of(store).plan(session, file, allow_loss, is_named, share)
+
+
+def _taken_along(store: Store, session: Session) -> Session | None:
+    """A sub-agent as it lies now, if the repair of its parent has moved it."""
+    if session.directory is None or os.path.isdir(session.directory):
+        return None
+    return next(map(session_in, Namesakes(store.whole_root).of(session.directory)), None)
 
 
 def _advance(progress: Progress, sessions_done: int, sessions: int, done: int, total: int) -> None:
@@ -168,11 +177,9 @@ class _Job:
         self._stored = file.path.read_bytes()
         log = Revision(self._stored, before)
         if self._is_current and (folder := folder_moved_to(self._session, before, self._home)):
-            if self._home.registry_blocker:
-                raise CannotRepair("it was moved by hand, and can follow only once the registry of workspaces loads")
             log, self._others, seen = follow_move(log, self._shop.store, self._session, folder)
             self._seen += seen
-        if self._unblocks and log.content is self._stored and (copy := longer_copy(before)):
+        if self._unblocks and (copy := longer_copy(before)):
             self._seen.append(look_at(copy.file.path))
             self._others.append(SetAside(copy.file.path))
             log = take_copy(log, self._home.path, copy)

@@ -154,6 +154,8 @@ def _next_steps(cause: Cause, waiting: set[str], store_flags: Sequence[str], is_
         yield from remedies(cause, store_flags, is_whole)
     elif any(entry.session.id in waiting for entry in cause.entries):
         yield from remedies(cause, [*store_flags, "--allow-loss"], is_whole)
+    elif cause.weight is Weight.BLOCKER and all(entry.archived for entry in cause.entries):
+        yield from remedies(cause, store_flags, is_whole)
     else:
         yield f"explain: dsh-triage explain {cause.code}"
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from dsh_triage.analysis.home_faults import Home
 from dsh_triage.blockers.surroundings import NOT_IN_WORKSPACE, REGISTRY_BROKEN
+from dsh_triage.changes.folders import is_folder_here
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.repair.mending.account import Applied
@@ -19,7 +20,7 @@ LIST = Repair("list-in-workspace", "The session is listed in the workspace of it
 UNARCHIVE = Repair("unarchive", "The session is brought back from the archive.")
 
 FolderOf = Callable[[str], str | None]
-"""The real path of a session's folder, by its id."""
+"""A session's folder, by its id: its real path, if it is here."""
 
 
 def amended_registry(
@@ -48,7 +49,8 @@ def _folders_in(store: Store) -> FolderOf:
 
     def folder_of(session_id: str) -> str | None:
         header = header_of(logs[session_id]) if session_id in logs else None
-        return os.path.realpath(header.cwd) if header and header.cwd else None
+        cwd = header.cwd if header else None
+        return os.path.realpath(cwd) if cwd and is_folder_here(cwd) else cwd
 
     return folder_of
 

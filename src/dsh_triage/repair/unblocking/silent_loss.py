@@ -37,9 +37,8 @@ _RETOLD_CHARACTERS = 2000
 
 def take_copy(log: Revision, home: Path, copy: Analysis) -> Revision:
     """Where both went on after they parted, the log's own messages go, and a note retells its prompts and replies."""
-    compressed = bool(log.analysis.compressed)
     theirs = Revision(copy.file.path.read_bytes(), copy)
-    content = theirs.content if copy.compressed == compressed else recoded(theirs.open(), compressed)
+    content = _in_place_of(log.analysis, theirs)
     kept = {hash(encode_row(message)) for _, message in _messages(theirs)}
     own = [
         (_noun(event, message), text_of(message.get("content")), event.line)
@@ -54,6 +53,15 @@ def take_copy(log: Revision, home: Path, copy: Analysis) -> Revision:
     if lines:
         _append_note(amendment, RETELL, _PARTED_NOTE, lines)
     return amendment.result() or taken
+
+
+def _in_place_of(log: Analysis, copy: Revision) -> bytes:
+    """The copy, with the log's encoding and folder: a move does not reach the header of a copy."""
+    opened, cwd = copy.open(), log.header.cwd if log.header else None
+    header = opened.header_row.value
+    if cwd and header.get("cwd") != cwd:
+        return recoded(opened, bool(log.compressed), encode_row({**header, "cwd": cwd}))
+    return copy.content if opened.compressed == log.compressed else recoded(opened, bool(log.compressed))
 
 
 def _messages(log: Revision) -> Iterator[tuple[Event, Object]]:
