@@ -14,7 +14,7 @@ from dsh_triage.system import durable
 
 QUARANTINE = "quarantine"
 _BACKUPS, _UNDONE = "backups", "undone"
-_SUPERSEDED = "superseded"
+SUPERSEDED = "superseded"
 
 
 class Journal:
@@ -27,6 +27,7 @@ class Journal:
         self.directory = self.home / "triage"
         self.unfinished = self.directory / "unfinished"
         self.finished = self.directory / "finished"
+        self.shelves = [self.directory / name for name in (_BACKUPS, QUARANTINE, _UNDONE)]
         self._counter = self.directory / "last-number"
 
     def relative(self, path: Path) -> str:
@@ -47,6 +48,10 @@ class Journal:
         if (interrupted := self.interrupted()) and not interrupted.undoes:
             records.append(interrupted)
         return [record for record in records if record.root == self.root]
+
+    def filed(self) -> list[Path]:
+        """The folder of every record, of any root and undone or not, oldest first."""
+        return sorted(self._folders(_BACKUPS, QUARANTINE, _UNDONE), key=_number)
 
     def interrupted(self) -> Record | None:
         """The change that is being made, or that was when dsh-triage was killed."""
@@ -79,13 +84,19 @@ class Journal:
     def folder_for(self, record: Record) -> Path:
         """Where a new record is to be filed. The number is kept on file, so that the shelves need not be listed."""
         if record.undoes:
-            return self.undone(Path(record.undoes)) / _SUPERSEDED
+            return self.undone(Path(record.undoes)) / SUPERSEDED
         try:
             number = 1 + int(self._counter.read_bytes())
         except (FileNotFoundError, ValueError):
-            number = 1 + max(map(_number, self._folders(_BACKUPS, QUARANTINE, _UNDONE)), default=0)
+            number = 1 + max(map(_number, self.filed()), default=0)
         shelf = QUARANTINE if record.action == QUARANTINE else _BACKUPS
-        return self.directory / shelf / f"{number:06}-{session_dir_name(record.session)[:80].rstrip('.')}"
+        return self.directory / shelf / _name(number, record)
+
+    def rename(self, record: Record) -> None:
+        """For a filed record whose first session is now another."""
+        folder = record.folder.with_name(_name(_number(record.folder), record))
+        if record.folder.parent in self.shelves and folder != record.folder:
+            durable.rename(record.folder, folder)
 
     def file(self, record: Record, folder: Path) -> None:
         """Shelve a record. That of an undo goes inside the one that it has retired."""
@@ -116,6 +127,10 @@ def _parts_under(top: Path, path: Path) -> tuple[str, ...] | None:
     if not path.is_relative_to(top):
         top, path = top.resolve(), path.parent.resolve() / path.name
     return path.parts[len(top.parts) :] if path.is_relative_to(top) else None
+
+
+def _name(number: int, record: Record) -> str:
+    return f"{number:06}-{session_dir_name(record.session)[:80].rstrip('.')}"
 
 
 def _number(folder: Path) -> int:

@@ -8,6 +8,7 @@ from pathlib import Path
 from dsh_triage.changes.actions import Action, Move, Seen, SetAside, Write, look_at
 from dsh_triage.changes.record import REGISTRY, Record, Step, fingerprint, in_root, place_of
 from dsh_triage.changes.registry import without_edit
+from dsh_triage.changes.shared_files import SCHEDULES, with_schedules_from
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import open_log
 from dsh_triage.store.checkpoints import single_file_path
@@ -93,6 +94,10 @@ class Reversal:
             self._reverse_in_registry(step, path)
             return
         if found != step.after and path == single_file_path(record.home):
+            return
+        is_rescheduled = found != step.after and step.path == SCHEDULES and step.backup
+        if is_rescheduled and (merged := with_schedules_from(record.saved(step), path, record.sessions)):
+            self._writes.append(Write(path, merged))
             return
         if found not in (None, step.after):
             self._object(f"{path.name} has been written to since the {record.action}")

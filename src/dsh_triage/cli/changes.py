@@ -8,7 +8,7 @@ from dsh_triage.changes.undo import store_for_undo
 from dsh_triage.cli import common
 from dsh_triage.errors import TriageError
 from dsh_triage.reports.offer import Offer, as_text
-from dsh_triage.schema.values import Object
+from dsh_triage.schema.values import Object, known
 from dsh_triage.text import plural
 
 
@@ -36,7 +36,7 @@ def settle(args: argparse.Namespace, is_undo: bool) -> None:
 class Changes:
     """One failure does not stop the rest."""
 
-    def __init__(self, args: argparse.Namespace, root: str, kept_words: str) -> None:
+    def __init__(self, args: argparse.Namespace, root: str, kept_words: str = "") -> None:
         self.done = self.planned = self.refused = 0
         self._args, self._root, self._kept_words = args, root, kept_words
         self._io_failed = False
@@ -56,9 +56,10 @@ class Changes:
             self.planned += 1
         else:
             try:
-                result = {"applied": True, "backup": str(offer.apply())}
+                folder = offer.apply()
+                result = known(applied=True, backup=folder and str(folder))
                 self.done += 1
-                self.say(f"  ✓ Done. {self._kept_words} {result['backup']}")
+                self.say(f"  ✓ Done. {self._kept_words} {folder}" if folder else "  ✓ Done.")
             except (TriageError, OSError) as error:
                 self.refused += 1
                 self._io_failed |= isinstance(error, OSError)

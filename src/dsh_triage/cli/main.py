@@ -33,6 +33,9 @@ _JOBS = {
     "Go back and clean up (likewise)": {
         "fork": "make a new session of the first turns of one",
         "rewind": "take turns, or one message, out of what the model sees",
+        "delete": "take a session away, with its sub-agents; undoable until --for-good",
+        "du": "show what takes up the disk space",
+        "clean": "free what nothing needs; this cannot be undone",
     },
     "Look back and share": {
         "ls": "list the sessions, with their tokens, cost and state",
@@ -59,7 +62,9 @@ _SYNONYMS = {
     "repair": ("fix", "mend", "recover"),
     "resume": ("continue",),
     "move": ("mv", "rename", "migrate"),
-    "quarantine": ("delete", "remove", "rm"),
+    "delete": ("remove", "rm", "purge"),
+    "du": ("df", "disk", "size"),
+    "clean": ("gc", "prune", "tidy"),
     "undo": ("restore", "revert", "rollback"),
     "fork": ("branch", "clone", "copy"),
     "rewind": ("back", "hide"),
@@ -69,7 +74,7 @@ _SYNONYMS = {
     "--version": ("version",),
     "--demo": ("demo",),
 }
-_WRITERS = ("resume", "repair", "move", "import", "quarantine", "undo", "fork", "rewind", "export", "plugin")
+_WRITERS = ("resume", "repair", "move", "import", "quarantine", "undo", "fork", "rewind", "delete", "clean", "export", "plugin")
 _STORE_FLAGS = ("--home", "--sessions-root")
 
 

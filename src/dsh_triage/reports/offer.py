@@ -17,13 +17,14 @@ from dsh_triage.text import safe_line
 class Offer:
     """It pickles, so its functions are `partial`s of plain ones.
 
-    `apply` gives the record's folder, and is None for what cannot be done, or not without the flag that it `waits_for`.
+    `apply` gives the record's folder, unless it keeps none. It is None for what cannot be done, or not without the flag
+    that it `waits_for`.
     `verb` names the yes, `done` says that it was done, and `loss` is the sentence to read first, if anything is lost.
     """
 
     blocks: list[Block]
     as_json: Callable[[], Object]
-    apply: Callable[[], Path] | None
+    apply: Callable[[], Path | None] | None
     verb: str
     done: str
     sessions: tuple[str, ...] = ()

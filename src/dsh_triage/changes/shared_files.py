@@ -1,0 +1,69 @@
+"""The files in `storages/` that have entries for many sessions."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from dsh_triage.changes.record import REGISTRY
+from dsh_triage.errors import TriageError
+from dsh_triage.schema.values import Object, as_object, as_string, dump_json, parse_json
+from dsh_triage.store.checkpoints import single_file_path
+from dsh_triage.store.workspaces import Registry
+
+SCHEDULES = "storages/schedule.json"
+OLD_CHECKPOINTS = single_file_path(Path()).as_posix()
+SHARED_FILES = (SCHEDULES, OLD_CHECKPOINTS, REGISTRY)
+
+
+def without_sessions(place: str, path: Path, ids: Collection[str]) -> bytes | None:
+    """For the file that belongs at `place`, or a copy. None if it has nothing of them, or is not there.
+
+    Raises TriageError if it names one, but cannot be edited.
+    """
+    stored = path.read_bytes() if path.is_file() else b""
+    if not any(dump_json(each).encode() in stored for each in ids):
+        return None
+    if place == REGISTRY:
+        registry = Registry(path, stored)
+        if fault := next(registry.faults(), None):
+            raise TriageError(f"{path} cannot be edited: {fault}")
+        for each in ids:
+            registry.forget(each)
+        return registry.encoded()
+    document = _parsed(path)
+    table = _table(document, "tasks" if place == SCHEDULES else "sessions")
+    theirs = _tasks_of(table, ids) if place == SCHEDULES else table.keys() & ids
+    for key in theirs:
+        del table[key]
+    return _encoded(document) if theirs else None
+
+
+def with_schedules_from(saved: Path, present: Path, ids: Collection[str]) -> bytes | None:
+    """`present`, with the tasks that these sessions have in `saved`. None if either cannot be read."""
+    try:
+        before, document = _parsed(saved), _parsed(present)
+    except (TriageError, FileNotFoundError):
+        return None
+    tasks = as_object(document.get("tables")).get("tasks")
+    if type(tasks) is not dict:
+        return None
+    tasks.update(_tasks_of(_table(before, "tasks"), ids) | tasks)
+    return _encoded(document)
+
+
+def _parsed(path: Path) -> Object:
+    try:
+        return as_object(parse_json(path.read_bytes()))
+    except (ValueError, RecursionError) as error:
+        raise TriageError(f"{path} cannot be edited: it is not JSON ({error})") from None
+
+
+def _table(document: Object, name: str) -> Object:
+    return as_object(as_object(document.get("tables")).get(name))
+
+
+def _tasks_of(tasks: Object, ids: Collection[str]) -> Object:
+    return {key: task for key, task in tasks.items() if as_string(as_object(task).get("sessionId")) in ids}
+
+
+def _encoded(document: Object) -> bytes:
+    return f"{dump_json(document, indent=2)}\n".encode()

@@ -1,0 +1,1 @@
+"""Disk use, and taking away what is no longer wanted."""
