@@ -59,11 +59,11 @@ class Census:
             if holds_only_logs:
                 links = filter(os.path.islink, (Path(folder, name) for name in children))
                 self.doubts += [f"{link} is a link to a folder, which is not followed" for link in links]
-                logs = (Path(folder, name) for name in names if ".jsonl" in name)
+                logs = [name for name in names if ".jsonl" in name]
             else:
                 children[:] = [name for name in children if name not in _HOLD_NO_LOGS]
-                logs = filter(generation_at, (Path(folder, name) for name in names))
-            self.logs.update(path for path in logs if path not in self._leaving)
+                logs = [name for name in names if generation_at(Path(name))]
+            self.logs |= {Path(folder, name) for name in logs} - self._leaving
 
 
 def attachments_named_in(logs: Collection[Path], progress: Progress | None = None) -> tuple[set[str], list[str]]:

@@ -139,7 +139,9 @@ def _holds_newer_work(record: Record, shelves: Shelved) -> bool:
 def _spare_generations(journal: Journal, standing: Sequence[Record], progress: Progress | None) -> Iterator[Path]:
     """Those that a sound newer one goes on from. A change that can still be undone may need its session's."""
     changed = {each for record in standing for each in record.session_ids}
-    sessions = [each for each in list_sessions(journal.root).sessions if each.generations[1:] and each.id not in changed]
+    sessions = [
+        each for each in list_sessions(journal.root).sessions if each.generations[1:] and each.id not in changed
+    ]
     found = {each.file: each for each in scan([file for s in sessions for file in s.generations], progress=progress)}
     for session in sessions:
         current, *older = map(found.__getitem__, session.generations)
@@ -158,7 +160,9 @@ def _unused(journal: Journal, leaving: Sequence[Path], progress: Progress | None
     try:
         require_no_dsh(journal.home, "them")
     except DshIsRunning:
-        return [], ["Attachments and checkpoints are left alone: DSH is running, and may hold some that no log has yet."]
+        return [], [
+            "Attachments and checkpoints are left alone: DSH is running, and may hold some that no log has yet."
+        ]
     census = Census(journal, leaving)
     if census.doubts:
         return [], [f"Attachments and checkpoints are left alone: {each}." for each in census.doubts]

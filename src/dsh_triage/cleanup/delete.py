@@ -95,7 +95,9 @@ def plan_delete(
     title = next((each.facts.title for each in scan([each.current for each in named[:1]], progress=progress)), None)
     size = size_of(*directories, *own, *((*purge.backups, *purge.files) if purge else ()))
     entries = list(dict.fromkeys(entries))
-    return Deletion(store, ids, title, directories, size, (*entries,), relatives, (*remarks,), purge, (*actions,), (*seen,))
+    return Deletion(
+        store, ids, title, directories, size, (*entries,), relatives, (*remarks,), purge, (*actions,), (*seen,)
+    )
 
 
 def apply_delete(plan: Deletion) -> Path | None:

@@ -74,7 +74,20 @@ _SYNONYMS = {
     "--version": ("version",),
     "--demo": ("demo",),
 }
-_WRITERS = ("resume", "repair", "move", "import", "quarantine", "undo", "fork", "rewind", "delete", "clean", "export", "plugin")
+_WRITERS = (
+    "resume",
+    "repair",
+    "move",
+    "import",
+    "quarantine",
+    "undo",
+    "fork",
+    "rewind",
+    "delete",
+    "clean",
+    "export",
+    "plugin",
+)
 _STORE_FLAGS = ("--home", "--sessions-root")
 
 

@@ -14,6 +14,7 @@ from dsh_triage.settings import Price, Prices
 
 DEMO_PRICES = Prices({ROUTE["model"]: Price(3, 0.3, 3, 12), "deepseek-v4-pro": Price(13, 1.3, 13, 40)})
 """Made up. One of the models that the sessions use has none."""
+from dsh_triage.demo.leftovers import add_leftovers
 
 _SHOP, _API, _NOTES = "shop", "orders-api", "笔记 app"
 _RENAMED = "old-blog"
@@ -29,10 +30,12 @@ def build_demo_store(root: Path, *, now: float | None = None, projects: Path | N
     """Fills a session root. The sessions are dated back from `now`, in epoch seconds.
 
     A session is blocked unless its folder exists, so the folders are made too: in `projects`, or else beside the root.
+    The root's parent is the home, and gets a few leftovers.
     """
     folders = (projects or root.parent / "projects").resolve()
     for name in (_SHOP, _API, _NOTES, "blog"):
         (folders / name).mkdir(parents=True, exist_ok=True)
+    add_leftovers(root.parent, demo_id("Total the orders"))
     now_ms = round((time.time() if now is None else now) * 1000)
 
     def session(title: str, cwd: str, hours_ago: float, story: Callable[[LogBuilder], object] | None) -> LogBuilder:

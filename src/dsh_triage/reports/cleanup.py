@@ -203,7 +203,10 @@ def _delete_json(plan: Deletion) -> Object:
         "subAgents": list(plan.ids[1:]),
         "forGood": purge is not None,
         "bytes": plan.size,
-        "paths": [*(str(each.path) for each in plan.actions), *map(str, (*purge.backups, *purge.files) if purge else ())],
+        "paths": [
+            *(str(each.path) for each in plan.actions),
+            *map(str, (*purge.backups, *purge.files) if purge else ()),
+        ],
         "noLongerUndoable": _records_json(purge.given_up if purge else ()),
         "forks": [each.id for each in plan.relatives if each.relation == "fork"],
         "remaining": _remaining(plan),

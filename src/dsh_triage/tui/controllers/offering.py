@@ -38,9 +38,9 @@ class Offering(Controller):
         self._shell.wait_for(title, "Planning…", plan, planned)
 
     def _offer(self, title: str, offer: Offer, others: Sequence[Hint] = (), *, can_be_undone: bool = True) -> None:
-        def done(folder: Path) -> None:
+        def done(folder: Path | None) -> None:
             lines = [marked("✓", "ok", offer.done)]
-            if can_be_undone:
+            if can_be_undone and folder:
                 advice = f"To take this back: {self._state.keys[Action.UNDO]} here, or dsh-triage undo."
                 lines += [Paragraph(f"What was there before is kept in {short_path(folder)}"), BLANK]
                 lines += [Paragraph(advice, "dim")]

@@ -1,0 +1,59 @@
+import pytest
+
+from tests.changes.homes import contents
+from tests.going_back.stories import in_view, story, texts_of
+from tests.tui.driver import SMALL, explore
+
+pytestmark = pytest.mark.slow
+
+
+async def test_fork_and_rewind_go_by_the_row_under_the_cursor(root):
+    log = story()
+    async with explore(log.write(root).parents[2], SMALL) as user:
+        await user.open("cart")
+        await user.answer(":", str(log.seqs[2]["result-a"]))
+        await user.press("B", "G", "enter")
+        assert all(words in user.screen for words in ('"result-2a"', "not rolled back"))
+        await user.press("y", "escape")
+        assert in_view(root.parent, "story") == texts_of(1, 2, 3) - {"result-2a"}
+
+        await user.until(lambda: len(user.state.document.index) > len(log.rows))
+        await user.answer(":", str(log.seqs[1]["answer"]))
+        await user.press("B", "enter", "y", "escape")
+        assert in_view(root.parent, "story") == texts_of(1)
+
+        await user.answer(":", str(log.seqs[3]["prompt"]))
+        await user.press("b")
+        assert "Fork turns 1 to 3" in user.dialog
+        await user.press("y", "escape")
+        await user.until(lambda: "The cart (1)" in user.listed)
+
+
+async def test_delete_asks_and_is_for_good_only_after_a_plan_of_its_own(root):
+    story().write(root)
+    before = contents(root.parent)
+    async with explore(root, SMALL) as user:
+        await user.open("cart")
+        await user.press("X", "y", "escape")
+        await user.until(lambda: not user.listed)
+        await user.press("U", "y", "escape")
+        assert contents(root.parent) == before
+
+        await user.until(lambda: user.listed)
+        await user.open("cart")
+        await user.press("X", "F")
+        assert "cannot be undone" in user.lines_of(user.ui.dialog)[1]
+        await user.press("y")
+        assert "To take this back" not in user.dialog
+    assert not list(root.parent.rglob("*.zstd"))
+
+
+async def test_the_demo_has_something_to_clean(own_demo):
+    async with explore(own_demo, SMALL) as user:
+        await user.press("u")
+        assert "old generations" in user.screen
+        await user.press("c", "O")
+        assert all(words in user.screen for words in ("1 attachment", "1 checkpoint", "1 old generation"))
+        await user.press("y")
+        assert "Freed" in user.dialog
+    assert not list(own_demo.parent.glob("attachments/v1/files/*/*"))
