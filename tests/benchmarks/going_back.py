@@ -32,7 +32,9 @@ def main():
             cost = ours("dsh-triage", command, "grown", *options, "--home", home, cache=Path(scratch))
             seconds = cpu_seconds() - started
             baseline = baseline or seconds
-            print(f"{' '.join([command, *options]):<32}{seconds / baseline:5.1f} times check's CPU time{cost.mib:5.0f} MiB")
+            print(
+                f"{' '.join([command, *options]):<32}{seconds / baseline:5.1f} times check's CPU time{cost.mib:5.0f} MiB"
+            )
             shutil.rmtree(home)
 
 

@@ -2,12 +2,13 @@
 
 import pytest
 
+from dsh_triage.repair.unblocking.request import conversation
 from tests.changes.test_with_dsh import listed_titles
 from tests.going_back.stories import crash, found_in, queue, story, texts_of
 from tests.harness.judge import GATEWAY, WebDsh, add_gateway, judge, png
 from tests.harness.logs import newest_log, read_rows, write_log
 from tests.harness.model import bash
-from tests.repair.scenes import in_format
+from tests.repair.scenes import in_format, seen_by_the_model
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 
@@ -71,3 +72,13 @@ def test_forks_and_rewinds_go_on(cli, tmp_path):
     found = judge(home, *expected)
     assert {name: each.error for name, each in found.items()} == dict.fromkeys(expected)
     assert {name: found_in(each.sent) for name, each in found.items()} == expected
+
+
+@pytest.mark.parametrize("version", [0, 2, 3, 4])
+def test_dsh_takes_the_range_that_a_long_rewind_cites(cli, oracle, root, monkeypatch, version):
+    monkeypatch.setattr(conversation, "_MOST_LISTED", 2)
+    path = write_log(root, in_format(story(), version))
+
+    assert cli("rewind", path, "--turn", 1, "--apply").status == 0
+
+    assert found_in(str(seen_by_the_model(oracle.judge(path).events))) == texts_of(1)

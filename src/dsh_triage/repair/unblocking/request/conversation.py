@@ -23,6 +23,7 @@ NOTED = Repair("note-of-repair", "A short note is appended, which shows that the
 
 Blocks = list[Any]
 
+_MOST_LISTED = 1000
 _NOUNS = {REPLY: "reply", RESULT: "tool result"}
 
 
@@ -119,7 +120,10 @@ def own_message(form: Format, own_id: str, blocks: Blocks, replacing: Sequence[i
     envelope: Object = {"surfaceOp": "append"}
     if replacing:
         ends = dict(zip(form.span_keys, (replacing[0], replacing[-1]), strict=True))
-        envelope = {"sourceEventSeqs": list(replacing), "surfaceOp": {"op": "replace", **ends}}
+        # A range may take in other events too, but in an old format no chunks.
+        is_range = len(replacing) > _MOST_LISTED and not form.has_chunks
+        sources = [[min(replacing), max(replacing)]] if is_range else list(replacing)
+        envelope = {"sourceEventSeqs": sources, "surfaceOp": {"op": "replace", **ends}}
     source = placeholders.plugin_source(form, "dsh-triage")
     return NewEvent("user/message", {"role": "user", "content": blocks, "source": source, "id": own_id}, envelope)
 
