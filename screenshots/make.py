@@ -38,6 +38,7 @@ VIEWS = {
     "repair": (WIDE, REFUSED, ["R"]),
     "blocker": (WIDE, "Quote the failing query", []),
     "repair-all": (WIDE, None, ["A"]),
+    "rewind": (SMALL, "Rate-limit", ["G", "B", "enter"]),
     "export": (WIDE, REFUSED, ["x"]),
     "help": (WIDE, None, ["?"]),
     "small-light": (SMALL, REFUSED, ["T"]),

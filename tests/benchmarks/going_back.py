@@ -31,10 +31,8 @@ def main():
             started = cpu_seconds()
             cost = ours("dsh-triage", command, "grown", *options, "--home", home, cache=Path(scratch))
             seconds = cpu_seconds() - started
-            baseline = baseline or seconds
-            print(
-                f"{' '.join([command, *options]):<32}{seconds / baseline:5.1f} times check's CPU time{cost.mib:5.0f} MiB"
-            )
+            baseline, name = baseline or seconds, " ".join([command, *options])
+            print(f"{name:<32}{seconds / baseline:5.1f} times check's CPU time{cost.mib:5.0f} MiB")
             shutil.rmtree(home)
 
 

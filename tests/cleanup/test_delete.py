@@ -7,7 +7,7 @@ from dsh_triage.analysis import cache
 from dsh_triage.changes import writes
 from dsh_triage.cleanup import purge
 from dsh_triage.plugin.partial import partial_path
-from dsh_triage.system.locks import hold_lock
+from dsh_triage.system.locks import hold_locks
 from tests.changes.homes import contents, workspaces_of
 from tests.cleanup.samples import attach, furnish, scheduled, traces, write_schedules
 from tests.harness.judge import WebDsh, judge, png
@@ -51,6 +51,7 @@ def test_for_good_leaves_no_trace_and_the_others_can_still_be_undone(
     for path in (spilled, partial_path(home, "ann")):
         path.parent.mkdir(parents=True)
         path.write_bytes(b"secret-ann")
+    change("undo", change("fork", "ann")["sessionId"])
     change("rewind", "ann", "--turn", 0)
     change("move", "--from", project, "--to", elsewhere)
     change("undo", "bob")
@@ -83,12 +84,24 @@ def test_it_says_which_copies_remain(change, home, project):
     deleted = change("fork", fork)["sessionId"]
     change("delete", deleted)
 
+    copy = shutil.copytree(next(home.glob("sessions/*/ann")), home / "my-backup" / "ann")
+
     plan = change("delete", "ann", "--for-good")
 
     assert plan["forks"] == [fork, deleted]
     said = " ".join(plan["remaining"])
-    assert all(words in said for words in ("in our backup", "2 attachments that other logs use", "provider"))
+    assert all(words in said for words in ("in our backup", "2 attachments that other logs use", copy.parent.name, "provider"))
     assert read_rows(next(home.glob(f"sessions/*/{fork}/*.zstd")))[0]["parentSession"] == "ann"
+
+
+def test_a_copy_made_by_hand_does_not_take_the_sub_agents_of_its_original(change, home, project):
+    directory = furnish(home, project)["ann"].parent
+    before = contents(home)
+    shutil.copytree(directory, directory.with_name("ann - Copy"))
+
+    change("delete", directory.with_name("ann - Copy"), "--for-good")
+
+    assert contents(home) == before
 
 
 def test_attachments_stay_while_another_log_cannot_be_read(change, home, project):
@@ -118,7 +131,7 @@ def test_an_interrupted_purge_is_finished_by_the_same_command(cli, change, home,
 
 def test_nothing_goes_while_dsh_would_mind(cli, home, project, monkeypatch):
     logs = furnish(home, project)
-    with hold_lock(logs["ann"].parent.with_name("ann-child")):
+    with hold_locks([logs["ann"].parent.with_name("ann-child")]):
         before = contents(home)
         assert "in use" in cli("delete", "ann", "--for-good", "--apply", "--home", home).out
     monkeypatch.setattr(writes, "_running_on", lambda home: "process 7")
@@ -159,4 +172,4 @@ def test_dsh_goes_on_after_a_delete_a_purge_and_a_clean(change, home, project):
     assert len(list(home.glob("attachments/v1/objects/*/*"))) == 3
     found = judge(home, "kept", "back", "gone")
     assert {name: each.error for name, each in found.items()} == {"kept": None, "back": None, "gone": "not listed"}
-    assert [len(list(images_in(found[name].request))) for name in ("kept", "back")] == [2, 2]
+    assert [len(images_in(found[name].request["messages"])) for name in ("kept", "back")] == [2, 2]

@@ -1,7 +1,7 @@
 import pytest
 
 from dsh_triage.changes import writes
-from dsh_triage.system.locks import hold_lock
+from dsh_triage.system.locks import hold_locks
 from tests.changes.homes import contents, workspaces_of, write_registry
 from tests.going_back.stories import crash, in_view, story, texts_of
 from tests.harness.logs import write_log
@@ -61,7 +61,7 @@ def test_a_fork_brings_back_rewound_turns_but_not_a_message_rewound_at_its_cut(c
 def test_a_running_dsh_stops_it_only_if_there_is_a_registry(cli, fork, root, tmp_path, monkeypatch):
     path = story(cwd=tmp_path).write(root)
     monkeypatch.setattr(writes, "_running_on", lambda home: "process 7")
-    with hold_lock(path.parent):
+    with hold_locks([path.parent]):
         assert fork("--turn", 1, "--title", "另一条路")["title"] == "另一条路"
 
     write_registry(root.parent, {})

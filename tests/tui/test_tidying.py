@@ -53,7 +53,7 @@ async def test_the_demo_has_something_to_clean(own_demo):
         await user.press("u")
         assert "old generations" in user.screen
         await user.press("c", "O")
-        assert all(words in user.screen for words in ("1 attachment", "1 checkpoint", "1 old generation"))
+        assert all(words in user.screen for words in ("1 checkpoint", "1 old generation", "left alone"))
         await user.press("y")
         assert "Freed" in user.dialog
-    assert not list(own_demo.parent.glob("attachments/v1/files/*/*"))
+    assert not list(own_demo.parent.glob("storages/*/sessions/*"))

@@ -43,6 +43,9 @@ class Census:
         headers = filter(None, (header_of(LogFile(path)) for path in self.logs))
         return {unescape(path.parent.name) for path in self.logs} | {header.id or "" for header in headers}
 
+    def copies_of(self, ids: Collection[str]) -> list[Path]:
+        return [path for path in self.logs if (header := header_of(LogFile(path))) and header.id in ids]
+
     def attachments(self, progress: Progress | None = None) -> set[str]:
         """Reads every log, and adds to the `doubts` each that cannot be read whole."""
         named, doubts = attachments_named_in(sorted(self.logs), progress)

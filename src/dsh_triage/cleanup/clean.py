@@ -75,7 +75,7 @@ def plan_clean(
     journal = Journal(store)
     shelves = shelved(journal)
     undone = [each for each in shelves.spent if each.folder == journal.undone(each.folder)]
-    precious = [each for each in undone if _holds_newer_work(each, shelves)]
+    precious = [each for each in undone if shelves.holds_newer_work(each)]
     backups = [*(each for each in shelves.standing if each.action != QUARANTINE), *precious]
     expired = [each for each in backups if backups_days is not None and _age_in_days(each) >= backups_days]
     old_logs = list(_spare_generations(journal, [each for each in shelves.standing if each not in expired], progress))
@@ -125,15 +125,6 @@ def _heap(kind: Kind, paths: Sequence[Path], items: int | None = None) -> Heap:
 
 def _age_in_days(record: Record) -> float:
     return max(0, (datetime.now(UTC).timestamp() - datetime.fromisoformat(record.time).timestamp()) / _DAY_SECONDS)
-
-
-def _holds_newer_work(record: Record, shelves: Shelved) -> bool:
-    """Whether its undo was forced, and displaced a log that the change itself had not written."""
-    written = {step.after for step in record.steps}
-    undos = [each for each in shelves.spent if record.folder in each.folder.parents]
-    displaced = (each.saved(step) for each in undos for step in each.steps if step.backup and in_root(step.path))
-    is_unaccounted = not undos and (record.folder / SUPERSEDED).exists()
-    return is_unaccounted or any(fingerprint(path) not in (None, *written) for path in displaced)
 
 
 def _spare_generations(journal: Journal, standing: Sequence[Record], progress: Progress | None) -> Iterator[Path]:

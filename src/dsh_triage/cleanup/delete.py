@@ -10,13 +10,13 @@ from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Action, Seen, SetAside, Write, gone_stale, look_at
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.record import REGISTRY, in_root
-from dsh_triage.changes.shared_files import SCHEDULES, SHARED_FILES, without_sessions
+from dsh_triage.changes.shared_files import OLD_CHECKPOINTS, SCHEDULES, SHARED_FILES, without_sessions
 from dsh_triage.changes.transaction import recover
 from dsh_triage.changes.transfer import registry_to_edit
 from dsh_triage.changes.writes import carry_out, require_no_dsh
 from dsh_triage.cleanup.files import checkpoints_in, size_of
 from dsh_triage.cleanup.purge import Purge, apply_purge, plan_purge
-from dsh_triage.cleanup.records import shelved
+from dsh_triage.cleanup.records import Shelved, shelved
 from dsh_triage.errors import TriageError
 from dsh_triage.log.header import Header
 from dsh_triage.store.home import Store
@@ -25,6 +25,7 @@ from dsh_triage.store.listing import Session, list_sessions, session_in
 from dsh_triage.system.places import is_same_place
 
 _MATCHES_SHOWN = 8
+_ENTRIES = {REGISTRY: "place in the workspace", SCHEDULES: "schedules", OLD_CHECKPOINTS: "checkpoint"}
 
 
 class Relative(NamedTuple):
@@ -61,42 +62,38 @@ def plan_delete(
 ) -> Deletion:
     """`target` may be an id or part of one. For good, it may be of a session that has already left the store."""
     journal = Journal(store)
-    live = list_sessions(journal.root).sessions
-    former, former_ids = _in_records(journal)
-    families, checkpoints = Families([*live, *former]), checkpoints_in(store.home)
-    session_id = _id_of(target, live, former_ids | checkpoints.keys(), store, for_good)
-    named = [each for each in (*live, *former) if each.id == session_id]
-    ids = tuple(dict.fromkeys([session_id, *(each.id for top in named for each in families.sub_agents_of(top))]))
-    present = [each for each in live if each.id in ids]
-    if not for_good:
-        ids = tuple(each for each in ids if any(session.id == each for session in present))
-    directories = tuple(each.current.path.parent for each in sorted(present, key=lambda each: ids.index(each.id)))
-    seen = [*map(look_at, directories)]
-    actions: list[Action] = [*map(SetAside, directories)]
-    entries, remarks = [], []
-    if own := [path for each in ids for path in checkpoints.get(each, ())]:
-        actions += map(SetAside, own)
-        entries.append("checkpoint")
-    registry_to_edit(store)
-    for place in SHARED_FILES:
-        path = store.home / place
-        look = look_at(path)
-        try:
-            content = without_sessions(place, path, ids)
-        except TriageError as error:
-            remarks.append(f"{error}. What it has of the session stays.")
-            continue
-        if content:
-            seen.append(look)
-            actions.append(Write(path, content))
-            entries.append({REGISTRY: "place in the workspace", SCHEDULES: "schedules"}.get(place, "checkpoint"))
-    relatives = tuple(_relatives(ids, families.headers, {each.id for each in live}))
-    purge = plan_purge(journal, ids, directories, _is_forked(relatives), progress) if for_good else None
-    title = next((each.facts.title for each in scan([each.current for each in named[:1]], progress=progress)), None)
-    size = size_of(*directories, *own, *((*purge.backups, *purge.files) if purge else ()))
-    entries = list(dict.fromkeys(entries))
+    live, shelves = list_sessions(journal.root).sessions, shelved(journal)
+    former, checkpoints = _in_records(shelves), checkpoints_in(store.home)
+    live_ids, recorded_ids = {each.id for each in live}, (each.session_ids for each in shelves.records)
+    session_id = _id_of(target, live, set(checkpoints).union(*recorded_ids), store, for_good)
+    families, named = Families([*live, *former]), [each for each in (*live, *former) if each.id == session_id]
+    # A copy that was made by hand has the header of its original, whose sub-agents are not the copy's.
+    tops = (each for each in named if each.id_given(families.headers[each]) not in live_ids - {session_id})
+    below = (each.id for top in tops for each in families.sub_agents_of(top) if for_good or each.id in live_ids)
+    ids = tuple(dict.fromkeys([session_id, *below]))
+    directories = tuple(each.current.path.parent for wanted in ids for each in live if each.id == wanted)
+    own_checkpoints = [path for each in ids for path in checkpoints.get(each, ())]
+    seen = [*map(look_at, directories), *(look_at(store.home / place) for place in SHARED_FILES)]
+    writes, remarks = _out_of_shared_files(store.home, ids)
+    entries = [_ENTRIES[place] for place in ([OLD_CHECKPOINTS] if own_checkpoints else []) + [*writes]]
+    relatives, purge = list(_relatives(ids, families.headers, live_ids)), None
+    if for_good:
+        spent = shelves.undone_forks() & {each.id for each in relatives if each.relation == "fork"} - live_ids
+        relatives = [each for each in relatives if each.id not in spent]
+        is_forked = any(each.relation == "fork" for each in relatives)
+        purge = plan_purge(journal, {*ids, *spent}, directories, is_forked, progress)
     return Deletion(
-        store, ids, title, directories, size, (*entries,), relatives, (*remarks,), purge, (*actions,), (*seen,)
+        store,
+        ids,
+        next((each.facts.title for each in scan([each.current for each in named[:1]], progress=progress)), None),
+        directories,
+        size_of(*directories, *own_checkpoints, *((*purge.backups, *purge.files) if purge else ())),
+        tuple(dict.fromkeys(entries)),
+        tuple(relatives),
+        tuple(remarks),
+        purge,
+        (*map(SetAside, (*directories, *own_checkpoints)), *writes.values()),
+        tuple(seen),
     )
 
 
@@ -113,7 +110,7 @@ def apply_delete(plan: Deletion) -> Path | None:
     if plan.purge is None:
         return folder
     try:
-        apply_purge(journal, plan.ids, plan.purge, _is_forked(plan.relatives))
+        apply_purge(journal, plan.purge)
     except OSError as error:
         raise OSError(f"{error}. The session has left the store; the same command purges the rest") from error
     return None
@@ -128,16 +125,27 @@ def _confirm_family(plan: Deletion) -> None:
     """An undo since the plan may have brought one of them back."""
     for session in list_sessions(plan.store.whole_root).sessions:
         place = session.current.path.parent
-        if session.id in plan.ids and not any(is_same_place(place, each) for each in plan.directories):
+        if session.id in (plan.purge.ids if plan.purge else plan.ids) and not any(is_same_place(place, each) for each in plan.directories):
             raise gone_stale(place)
 
 
-def _in_records(journal: Journal) -> tuple[list[Session], set[str]]:
-    """The sessions whose directories lie in our records, newest first, and the ids of all that those are about."""
-    records = shelved(journal).records[::-1]
+def _in_records(shelves: Shelved) -> list[Session]:
+    """The sessions whose directories lie in our records, newest first."""
+    records = shelves.records[::-1]
     saved = (record.saved(step) for record in records for step in record.steps if step.backup and in_root(step.path))
-    sessions = [session for path in saved if os.path.isdir(path) and (session := session_in(path))]
-    return sessions, {each for record in records for each in record.session_ids}
+    return [session for path in saved if os.path.isdir(path) and (session := session_in(path))]
+
+
+def _out_of_shared_files(home: Path, ids: Collection[str]) -> tuple[dict[str, Write], list[str]]:
+    """By place, and a remark for each file that cannot be edited."""
+    writes, remarks = {}, []
+    for place in SHARED_FILES:
+        try:
+            if content := without_sessions(place, home / place, ids):
+                writes[place] = Write(home / place, content)
+        except TriageError as error:
+            remarks.append(f"{error}. What it has of the session stays.")
+    return writes, remarks
 
 
 def _id_of(target: str | Session, live: list[Session], former: set[str], store: Store, for_good: bool) -> str:
@@ -169,7 +177,3 @@ def _relatives(ids: Collection[str], headers: Mapping[Session, Header | None], l
     own = by_id.get(holders[0])
     if own and own.parent_session and own.parent_session in by_id:
         yield Relative(own.parent_session, "parent" if own.is_subagent else "source", own.parent_session in live)
-
-
-def _is_forked(relatives: Collection[Relative]) -> bool:
-    return any(each.relation == "fork" for each in relatives)

@@ -28,6 +28,8 @@ class Purge:
     `backups` is their part of the records, `files` lie elsewhere, and `remaining` says what it cannot take.
     """
 
+    ids: frozenset[str]
+    is_forked: bool
     given_up: tuple[Record, ...]
     narrowed: tuple[Record, ...]
     backups: tuple[Path, ...]
@@ -48,7 +50,10 @@ def plan_purge(
     whole = {share.record.folder for share in shares if share.rest is None}
     for record in (record for record in shelves.records if record.folder not in whole):
         remaining += [f"{each}." for _, each in scrubbed_copies(record, ids) if isinstance(each, TriageError)]
-    attachments, kept = _own_attachments(journal, [*directories, *backups], progress)
+    own_logs, census = logs_in([*directories, *backups]), Census(journal, [*directories, *backups])
+    copies = {*census.copies_of(ids), *(path.resolve() for path in own_logs if path.is_symlink() and path.exists())}
+    remaining += [f"A copy of its log: {path}" for path in sorted(copies)]
+    attachments, kept = _own_attachments(journal.home, own_logs, census, progress)
     files = [*with_image_cache(journal.home, (path for paths in attachments for path in paths))]
     files += filter(Path.exists, (partial_path(journal.home, each) for each in ids))
     if (spilled := _spill_folders(ids)) and is_forked:
@@ -57,6 +62,8 @@ def plan_purge(
         files += spilled
     standing = [share for share in shares if share.record in shelves.standing]
     return Purge(
+        frozenset(ids),
+        is_forked,
         tuple(share.record for share in standing if share.rest is None),
         tuple(share.record for share in standing if share.rest),
         backups,
@@ -66,11 +73,12 @@ def plan_purge(
     )
 
 
-def apply_purge(journal: Journal, ids: Collection[str], planned: Purge, is_forked: bool) -> None:
+def apply_purge(journal: Journal, planned: Purge) -> None:
     """The newest record, by which the sessions are found again after an interruption, goes last."""
+    ids = planned.ids
     with journal.locked():
         # Another session may have come to use an attachment since the plan was made.
-        still_unused = plan_purge(journal, ids, (), is_forked, None).files if planned.files else ()
+        still_unused = plan_purge(journal, ids, (), planned.is_forked, None).files if planned.files else ()
         for path in set(planned.files).intersection(still_unused):
             durable.remove(path)
         for each in ids:
@@ -88,17 +96,16 @@ def _named_after(folders: Sequence[Path], ids: Collection[str]) -> list[Path]:
 
 
 def _own_attachments(
-    journal: Journal, leaving: Sequence[Path], progress: Progress | None
+    home: Path, own_logs: Sequence[Path], census: Census, progress: Progress | None
 ) -> tuple[list[list[Path]], list[str]]:
     """The files of each attachment that no other log names, and a sentence for those that stay."""
-    stored = attachments_in(journal.home)
+    stored = attachments_in(home)
     if not stored:
         return [], []
-    named, doubts = attachments_named_in(logs_in(leaving))
+    named, doubts = attachments_named_in(own_logs)
     kept = ["Any attachment that only its damaged part named. `dsh-triage clean` finds those."] if doubts else []
     if not (own := named & stored.keys()):
         return [], kept
-    census = Census(journal, leaving)
     shared = own & census.attachments(progress)
     if census.doubts:
         return [], [f"Its {plural(len(own), 'attachment')}, since {census.doubts[0]}."]

@@ -1,5 +1,6 @@
 """Takes sessions out of our records. One that spans other sessions too can still be undone for those."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +29,21 @@ class Shelved:
     def records(self) -> list[Record]:
         """One that lies inside another comes before it."""
         return [*reversed(self.spent), *self.standing]
+
+    def holds_newer_work(self, record: Record) -> bool:
+        """Whether its undo was forced, and displaced a log that the change itself had not written."""
+        written = {step.after for step in record.steps}
+        undos = [each for each in self.spent if record.folder in each.folder.parents]
+        displaced = (each.saved(step) for each in undos for step in each.steps if step.backup and in_root(step.path))
+        is_unaccounted = not undos and (record.folder / SUPERSEDED).exists()
+        return is_unaccounted or any(fingerprint(path) not in (None, *written) for path in displaced)
+
+    def undone_forks(self) -> set[str]:
+        """The ids of those that were taken back before anything had been said in them."""
+        about = Counter(each for record in self.records for each in record.session_ids)
+        forks = (record for record in self.spent if record.action == "fork" and not self.holds_newer_work(record))
+        # The record of the fork, and that of its undo.
+        return {record.session for record in forks if about[record.session] <= 2}
 
 
 def shelved(journal: Journal) -> Shelved:

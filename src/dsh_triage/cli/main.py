@@ -33,7 +33,7 @@ _JOBS = {
     "Go back and clean up (likewise)": {
         "fork": "make a new session of the first turns of one",
         "rewind": "take turns, or one message, out of what the model sees",
-        "delete": "take a session away, with its sub-agents; undoable until --for-good",
+        "delete": "remove a session and its sub-agents; undoable until --for-good",
         "du": "show what takes up the disk space",
         "clean": "free what nothing needs; this cannot be undone",
     },

@@ -10,11 +10,11 @@ from dsh_triage.demo import blocked, damage, stories
 from dsh_triage.demo.builder import ROUTE, LogBuilder
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.demo.files import write_log
+from dsh_triage.demo.leftovers import add_leftovers
 from dsh_triage.settings import Price, Prices
 
 DEMO_PRICES = Prices({ROUTE["model"]: Price(3, 0.3, 3, 12), "deepseek-v4-pro": Price(13, 1.3, 13, 40)})
 """Made up. One of the models that the sessions use has none."""
-from dsh_triage.demo.leftovers import add_leftovers
 
 _SHOP, _API, _NOTES = "shop", "orders-api", "笔记 app"
 _RENAMED = "old-blog"

@@ -20,10 +20,10 @@ _BAR_CELLS = 20
 _FINAL = "This cannot be undone."
 _PROVIDER = "The model's provider has received the conversation, and perhaps its log and images."
 _HEAPS = {
-    Kind.UNDONE: ("record", "of changes that have been undone"),
-    Kind.BACKUPS: ("backup", "of changes and deleted sessions"),
+    Kind.UNDONE: ("record", "left by an undo"),
+    Kind.BACKUPS: ("backup", "kept for undo"),
     Kind.GENERATIONS: ("old generation", "that a sound newer log goes on from"),
-    Kind.CHECKPOINTS: ("checkpoint", "of sessions whose log is gone"),
+    Kind.CHECKPOINTS: ("checkpoint", "whose log is gone"),
     Kind.ATTACHMENTS: ("attachment", "that no log or backup names"),
 }
 _FLAGS = {Kind.GENERATIONS: "--generations", Kind.BACKUPS: "--backups 0"}
@@ -162,8 +162,10 @@ def _delete_blocks(plan: Deletion) -> Iterator[Block]:
     if purge:
         yield from _changes("These can then no longer be undone", purge.given_up)
         yield from _changes("These can then be undone only for their other sessions", purge.narrowed)
-    yield line("  Copies that remain:")
-    yield from (line(f"    {each}") for each in _remaining(plan))
+        yield line("  Copies that remain:")
+        yield from (line(f"    {each}") for each in _remaining(plan))
+    elif forks := sum(each.relation == "fork" and each.is_in_store for each in plan.relatives):
+        yield line(f"  Its {plural(forks, 'fork')} will stay.")
     try:
         refuse_delete_under_dsh(plan)
     except DshIsRunning as error:

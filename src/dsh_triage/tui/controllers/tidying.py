@@ -56,9 +56,12 @@ class Tidying(Offering):
             return
         store, entry, document = opened
         title, row, last = f"Rewind · {entry.title}", self._row_meant(document), len(document.index) - 1
+        if row is None and not document.is_loaded:
+            self._shell.say("The log is still being read.")
+            return
         turn = _turn_at(document, last if row is None else row)
         ways: dict[str, dict[str, int]] = {}
-        if turn < _turn_at(document, last):
+        if turn < _turn_at(document, last) or not document.is_loaded:
             ways[f"All that follows turn {turn}"] = {"turn": turn}
         ways[f"Turn {turn}, and all that follows it"] = {"turn": turn - 1}
         stored = None if row is None else document.index.row(row)

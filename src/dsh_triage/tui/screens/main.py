@@ -21,6 +21,7 @@ from dsh_triage.tui.controllers.recovering import Recovering
 from dsh_triage.tui.controllers.rescuing import Rescuing
 from dsh_triage.tui.controllers.resuming import Resuming
 from dsh_triage.tui.controllers.sharing import Sharing
+from dsh_triage.tui.controllers.tidying import Tidying
 from dsh_triage.tui.controllers.viewing import Viewing
 from dsh_triage.tui.controllers.walking import Walking
 from dsh_triage.tui.lines import Paragraph
@@ -83,6 +84,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             Recovering(state, self, rescuing),
             Resuming(state, self, opening),
             Sharing(state, self),
+            Tidying(state, self),
             Viewing(state, self),
         )
         self.handlers = {

@@ -51,7 +51,7 @@ def _in_tree(state: State) -> _Useful:
         yield Action.BACK, "show all"
     yield from (*_mending(state), Action.SESSIONS)
     yield (Action.ATTENTION, "show all") if state.outline.attention_only else Action.ATTENTION
-    yield from (Action.NEXT_DETOUR, Action.USAGE, Action.GENERATIONS, Action.GREP, Action.OVERVIEW)
+    yield from (Action.NEXT_DETOUR, Action.USAGE, Action.GENERATIONS, Action.GREP, Action.OVERVIEW, Action.DISK_USE)
 
 
 def _on_board(state: State) -> _Useful:
@@ -95,6 +95,8 @@ def _in_log(state: State, document: Document) -> _Useful:
     yield from (Action.FILTER, (Action.NEXT_PANE, "details"), Action.COPY)
     if not (document.following or is_live or document.file.member):
         yield Action.FOLLOW
+    if document.file.in_store:
+        yield from (Action.FORK, Action.REWIND)
 
 
 def _back_label(state: State, document: Document) -> str:
