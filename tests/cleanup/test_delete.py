@@ -90,7 +90,9 @@ def test_it_says_which_copies_remain(change, home, project):
 
     assert plan["forks"] == [fork, deleted]
     said = " ".join(plan["remaining"])
-    assert all(words in said for words in ("in our backup", "2 attachments that other logs use", copy.parent.name, "provider"))
+    assert all(
+        words in said for words in ("in our backup", "2 attachments that other logs use", copy.parent.name, "provider")
+    )
     assert read_rows(next(home.glob(f"sessions/*/{fork}/*.zstd")))[0]["parentSession"] == "ann"
 
 

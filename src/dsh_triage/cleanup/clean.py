@@ -7,13 +7,13 @@ from enum import StrEnum
 from pathlib import Path
 
 from dsh_triage.analysis.scan import Progress, scan
-from dsh_triage.changes.journal import QUARANTINE, SUPERSEDED, Journal
-from dsh_triage.changes.record import Record, fingerprint, in_root
+from dsh_triage.changes.journal import QUARANTINE, Journal
+from dsh_triage.changes.record import Record
 from dsh_triage.changes.transaction import exclusive, recover
 from dsh_triage.changes.writes import DshIsRunning, require_no_dsh
 from dsh_triage.cleanup.census import Census
 from dsh_triage.cleanup.files import attachments_in, checkpoints_in, size_of, with_image_cache
-from dsh_triage.cleanup.records import Shelved, remove_record, shelved
+from dsh_triage.cleanup.records import remove_record, shelved
 from dsh_triage.errors import TriageError
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import list_sessions

@@ -12,7 +12,6 @@ from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.record import REGISTRY, in_root
 from dsh_triage.changes.shared_files import OLD_CHECKPOINTS, SCHEDULES, SHARED_FILES, without_sessions
 from dsh_triage.changes.transaction import recover
-from dsh_triage.changes.transfer import registry_to_edit
 from dsh_triage.changes.writes import carry_out, require_no_dsh
 from dsh_triage.cleanup.files import checkpoints_in, size_of
 from dsh_triage.cleanup.purge import Purge, apply_purge, plan_purge
@@ -125,7 +124,9 @@ def _confirm_family(plan: Deletion) -> None:
     """An undo since the plan may have brought one of them back."""
     for session in list_sessions(plan.store.whole_root).sessions:
         place = session.current.path.parent
-        if session.id in (plan.purge.ids if plan.purge else plan.ids) and not any(is_same_place(place, each) for each in plan.directories):
+        if session.id in (plan.purge.ids if plan.purge else plan.ids) and not any(
+            is_same_place(place, each) for each in plan.directories
+        ):
             raise gone_stale(place)
 
 
