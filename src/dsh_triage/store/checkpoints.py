@@ -13,13 +13,13 @@ _CHECKPOINT = re.compile(rf"{_FOLDER}/({_ID})\.json")
 
 
 @cache
-def _folder_in(home: Path) -> Path:
+def checkpoint_folder(home: Path) -> Path:
     return home / _FOLDER
 
 
 def checkpoint_path(home: Path, session_id: str) -> Path | None:
     """None for an id that DSH keeps no checkpoint of."""
-    return _folder_in(home) / f"{session_id}.json" if re.fullmatch(_ID, session_id) else None
+    return checkpoint_folder(home) / f"{session_id}.json" if re.fullmatch(_ID, session_id) else None
 
 
 def session_of_checkpoint(path_in_home: str) -> str | None:
@@ -34,7 +34,7 @@ def single_file_path(home: Path) -> Path:
 
 def single_file_counts(home: Path) -> bool:
     """DSH fills the folder from that file whenever the folder has no checkpoint."""
-    return single_file_path(home).is_file() and not any(_folder_in(home).glob("*.json"))
+    return single_file_path(home).is_file() and not any(checkpoint_folder(home).glob("*.json"))
 
 
 def read_checkpoints(path: Path) -> Object:

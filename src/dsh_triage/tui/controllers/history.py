@@ -20,7 +20,7 @@ from dsh_triage.tui.model.state import PaneId, State, Tab
 from dsh_triage.tui.views import sheets
 from dsh_triage.tui.work.questions import latest_edits, latest_said
 
-_OF_NO_SESSION = {*BOARD_NAMES, Action.HELP, Action.PALETTE, Action.THEME, Action.QUIT}
+_OF_NO_SESSION = {*BOARD_NAMES, Action.DISK_USE, Action.HELP, Action.PALETTE, Action.THEME, Action.QUIT}
 _SAID_GUIDE = "Text or a regular expression, in the prompts and replies of every session."
 _NARROW_GUIDE = "Words that a row must have. Among sessions also a state, as in is:attention"
 
