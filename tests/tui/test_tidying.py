@@ -21,6 +21,9 @@ async def test_fork_and_rewind_go_by_the_row_under_the_cursor(root):
         await user.answer(":", str(log.seqs[1]["answer"]))
         await user.press("B", "enter", "y", "escape")
         assert in_view(root.parent, "story") == texts_of(1)
+        await user.press("t", "G")
+        await user.until(lambda: "no longer sees what followed turn 1" in user.screen)
+        await user.press("t")
 
         await user.answer(":", str(log.seqs[3]["prompt"]))
         await user.press("b")

@@ -32,5 +32,5 @@ def run(args: argparse.Namespace) -> int:
         changes.take(offer)
     else:
         changes.say(f"\n{as_text(offer.blocks)}")
-    summary = f"{byte_size(plan.size)} would be freed." if changes.planned else "Nothing was freed."
+    summary = f"{byte_size(plan.size)} would be freed. {offer.loss}" if changes.planned else "Nothing was freed."
     return changes.finish_one(offer, offer.done if changes.done else summary)

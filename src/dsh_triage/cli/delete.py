@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         plan = plan_delete(store, target, for_good=args.for_good, progress=progress)
     changes, offer = Changes(args, str(store.root), "It is kept in"), delete_offer(plan)
     changes.take(offer)
-    summary = "1 session would be deleted." if changes.planned else "It was not deleted."
+    summary = f"1 session would be deleted. {offer.loss}".rstrip() if changes.planned else "It was not deleted."
     if changes.done:
         summary = offer.done if plan.purge else f"Deleted. To bring it back: {undo_command(args, store, plan.ids[0])}"
     return changes.finish_one(offer, summary)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
+from dsh_triage.conversation.rewinds import mark_of
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.schema.values import Object, as_count, as_string
 
@@ -46,6 +47,8 @@ def in_transcript(row: Row) -> bool:
         return _says_more_than(parts.calls_in(parts.message_in(row)), row)
     if kind == "compaction/end":
         return parts.is_failure(row)
+    if kind == "user/message" and (mark := mark_of(parts.message_in(row))):
+        return not mark.is_retelling
     return row.damage is not None or (kind in _TOLD and not parts.is_replacement(row))
 
 

@@ -121,7 +121,7 @@ def _described(heap: Heap) -> str:
 
 
 def _clean_blocks(plan: Cleaning, limit: int | None, names_flags: bool) -> Iterator[Block]:
-    yield line(f"→ Free {byte_size(plan.size)}" if plan.heaps else "There is nothing to free.", Style.HEADING)
+    yield line(f"→ Free {byte_size(plan.size)} for good" if plan.heaps else "There is nothing to free.", Style.HEADING)
     for heap in plan.heaps:
         yield line(f"  {byte_size(heap.size):>7}  {_described(heap)}")
         if limit is None:
@@ -135,8 +135,6 @@ def _clean_blocks(plan: Cleaning, limit: int | None, names_flags: bool) -> Itera
     for heap in plan.on_request:
         how = f"{_FLAGS[heap.kind]} would also free" if names_flags else "On request, also"
         yield line(f"  {how} {byte_size(heap.size)}: {_described(heap)}.", Style.DIM)
-    if plan.heaps:
-        yield line(f"  ! {_FINAL}", Style.WARNING)
 
 
 def _remaining(plan: Deletion) -> list[str]:
@@ -170,9 +168,7 @@ def _delete_blocks(plan: Deletion) -> Iterator[Block]:
         refuse_delete_under_dsh(plan)
     except DshIsRunning as error:
         yield line(f"  ! {error}.", Style.WARNING)
-    if purge:
-        yield line(f"  ! {_FINAL}", Style.WARNING)
-    else:
+    if not purge:
         yield line("  It is kept in a backup, which undo brings back, until it is deleted for good.", Style.DIM)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from dsh_triage.conversation import parts
+from dsh_triage.conversation.rewinds import mark_of
 from dsh_triage.conversation.transcript import Passage
 from dsh_triage.log.messages import streamed_text, text_of
 from dsh_triage.log.rows import Row
@@ -71,6 +72,9 @@ def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[
 
     if kind == "turn/start":
         yield Block(f"── {joined('Turn ' + word(data.get('turn')), moment(row.value.get('time')))} ──", Style.HEADING)
+    elif kind == "user/message" and (mark := mark_of(parts.message_in(row))) and not mark.is_retelling:
+        what = f"what followed turn {mark.number}" if mark.kind == "turn" else f"seq {mark.number}"
+        yield Block(f"Rewound: the model no longer sees {what}", Style.WARNING)
     elif kind == "user/message":
         message = parts.message_in(row)
         is_person = parts.speaker_of(message) in ("user", "")
