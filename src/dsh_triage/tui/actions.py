@@ -99,13 +99,16 @@ Handlers = Mapping[Action, Callable[[], None]]
 class Keymap:
     def __init__(self, actions: Mapping[str, Action]) -> None:
         self._actions = actions
+        self._keys = {
+            action: [SHOWN_AS.get(key, key) for key, bound in actions.items() if bound is action] for action in Action
+        }
 
     def action_for(self, key: str, character: str | None) -> Action | None:
         """A key may be written as its character or by its name: `?` or `question_mark`."""
         return self._actions.get(key) or (self._actions.get(character) if character and "+" not in key else None)
 
     def keys_of(self, action: Action) -> list[str]:
-        return [SHOWN_AS.get(key, key) for key, bound in self._actions.items() if bound is action]
+        return self._keys[action]
 
     def __getitem__(self, action: Action) -> str:
         """The key to name when telling someone how to do this."""

@@ -39,6 +39,8 @@ def broken_steps(nodes: list[Node], running: Container[int]) -> Iterator[Step]:
             passed[node.link] = []
             if not step.is_unanswered:
                 del passed[node.link]
+                if not step.between:
+                    del steps[node.link]
         elif node.role == RESULT:
             yield Step(None, [node], since=max(previous, node.number))
         elif node.role != SYSTEM:
