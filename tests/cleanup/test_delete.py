@@ -3,7 +3,7 @@ from hashlib import sha256
 
 import pytest
 
-from dsh_triage.analysis import cache
+from dsh_triage.analysis import cache, unchanged
 from dsh_triage.changes import writes
 from dsh_triage.cleanup import purge
 from dsh_triage.plugin.partial import partial_path
@@ -57,7 +57,7 @@ def test_for_good_leaves_no_trace_and_the_others_can_still_be_undone(
     change("undo", "bob")
     change("move", "--from", project, "--to", elsewhere)
     change("delete", "bob")
-    monkeypatch.setattr(cache, "_CLOCK_TICK_NS", 0)
+    monkeypatch.setattr(unchanged, "_CLOCK_TICK_NS", 0)
     cli("check", "--home", home)
     assert traces("secret-ann", cache.cache_directory())
     if earlier == "by hand":
