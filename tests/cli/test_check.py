@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -41,7 +42,7 @@ def test_the_json_has_the_contracted_keys(root, cli, monkeypatch):
     assert entry | {"issues": [], "blockers": []} == {
         "sessionDir": "late",
         "workspace": "--home-dev-shop--",
-        "file": "sessions/--home-dev-shop--/late/session.v4.jsonl.zstd",
+        "file": str(Path("sessions/--home-dev-shop--/late/session.v4.jsonl.zstd")),
         "version": 4,
         "compressed": True,
         "sessionId": "late",

@@ -145,6 +145,19 @@ def test_a_value_that_the_web_ui_refuses_is_mended(root, name):
     assert not plan_for(plan.directory).repairs
 
 
+@pytest.mark.parametrize("version", [0, 3, 4])
+@pytest.mark.parametrize("data", [{"mode": "readonly"}, {}, None])
+def test_a_sandbox_mode_that_cannot_be_read_never_gives_way_to_a_looser_one(root, version, data):
+    log = short()
+    log.add("sandbox/mode", {"mode": "danger-full-access"})
+    log.add("sandbox/mode", {"mode": "workspace-write"})
+    rows = in_format(log, version)
+    rows[-1]["data"] = data
+    plan, after = repaired(root, rows)
+    assert "unreadable-permission" in names(plan)
+    assert after[-1]["data"] == {"mode": "read-only"}
+
+
 def _nested(kind):
     rows = short().rows
     at = find(rows, "tool/result")

@@ -27,7 +27,15 @@ HIDDEN = {
     "no-count": [lose("assistant/message", "data.usage.outputTokens"), another_turn],
     "fraction": [put("assistant/message", "data.usage.inputTokens", 1.5), another_turn],
 }
+STUCK = {
+    "sandbox": [add("sandbox/mode", {"mode": "danger-full-access"}), add("sandbox/mode", {"mode": "readonly"})],
+    "no-sandbox": [add("sandbox/mode", {})],
+    "no-policy": [add("approval/policy", {})],
+    "no-permissions": [add("permission/preset", {})],
+}
 SHOWN = {
+    "default-sandbox": [add("sandbox/mode", {"mode": "readonly"}), add("sandbox/mode", {"mode": None})],
+    "odd-policy": [add("approval/policy", {"policy": 3}), add("permission/preset", {"preset": "custom"})],
     "no-window": [lose("request/context", "data.contextWindow")],
     "no-title": [title(None)],
     "retitled": [title(3), title("Fine")],
@@ -38,9 +46,9 @@ SHOWN = {
 
 @pytest.mark.dsh
 @pytest.mark.slow
-def test_the_warning_is_given_where_the_web_ui_cannot_open_the_session(tmp_path):
+def test_the_warning_is_given_where_the_web_ui_cannot_open_or_run_the_session(tmp_path):
     warned = {}
-    for name, edits in (HIDDEN | SHOWN).items():
+    for name, edits in (HIDDEN | STUCK | SHOWN).items():
         log = LogBuilder(name, str(tmp_path.resolve()))
         for edit in (another_turn, *edits):
             edit(log)
@@ -48,5 +56,5 @@ def test_the_warning_is_given_where_the_web_ui_cannot_open_the_session(tmp_path)
         assert analysis.verdict == "opens"
         warned[name] = [finding.code for finding in analysis.warnings]
     stages = {name: judgement.stage for name, judgement in judge(tmp_path / "home", *warned).items()}
-    assert stages == dict.fromkeys(HIDDEN, "open") | dict.fromkeys(SHOWN)
+    assert stages == dict.fromkeys(HIDDEN, "open") | dict.fromkeys(STUCK, "turn") | dict.fromkeys(SHOWN)
     assert warned == {name: ["web-view"] if stage else [] for name, stage in stages.items()}

@@ -1,4 +1,4 @@
-"""What DSH's web UI holds to a schema before it shows a session. Of each setting, only the latest value counts."""
+"""What DSH's web UI holds to a schema before it shows or runs a session. Of each setting, the latest value counts."""
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath, PureWindowsPath
@@ -6,7 +6,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Faults
 from dsh_triage.rules.payloads import first_problem, having
-from dsh_triage.schema.shapes import BOOLEAN, POSITIVE, STRING, TEXT, ListOf, Nullable, OneOf, Scalar, Shape
+from dsh_triage.schema.shapes import ANY, BOOLEAN, POSITIVE, STRING, TEXT, ListOf, Nullable, OneOf, Scalar, Shape
 
 WEB_VIEW = "web-view"
 
@@ -24,6 +24,12 @@ SETTINGS: dict[str, Shape] = {
     "todo/write": having(todos=Nullable(ListOf(_TODO))),
     "working-directory/change": having(cwd=Nullable(_ABSOLUTE)),
 }
+PERMISSIONS: dict[str, Shape] = {
+    "approval/policy": having(policy=ANY),
+    "permission/preset": having(preset=ANY),
+    "sandbox/mode": having(mode=Nullable(OneOf("read-only", "workspace-write", "danger-full-access"))),
+}
+"""With a bad one the session opens, but every turn fails."""
 
 # JavaScript makes a number of null, true or "5", so these are all that surely spoil the total.
 _ADDEND = Scalar("a whole number", lambda figure: type(figure) is not float or figure.is_integer())
@@ -37,7 +43,7 @@ class WebView:
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
-            **dict.fromkeys(SETTINGS, self._set),
+            **dict.fromkeys((*SETTINGS, *PERMISSIONS), self._set),
             "turn/start": self._turn_started,
             "assistant/message": self._replied,
         }
@@ -55,8 +61,9 @@ class WebView:
 
     def finish(self) -> None:
         for kind, event in self._latest.items():
-            self._warn(event, first_problem(event.data, SETTINGS[kind]))
+            self._warn(event, first_problem(event.data, SETTINGS.get(kind) or PERMISSIONS[kind]))
 
     def _warn(self, event: Event, problem: str | None) -> None:
         if problem and self._faults.is_kept(event.line) and not self._faults.is_faulty(event.line):
-            self._faults.warn(WEB_VIEW, event, f"DSH's web UI cannot open the session: {problem}")
+            verb = "run a turn of" if event.type in PERMISSIONS else "open"
+            self._faults.warn(WEB_VIEW, event, f"DSH's web UI cannot {verb} the session: {problem}")

@@ -49,7 +49,7 @@ from dsh_triage.repair.mending.surface import mend_false_replacements, mend_span
 from dsh_triage.repair.mending.surrogates import LONE_SURROGATE, mend_surrogates
 from dsh_triage.repair.mending.turns import BRACKET_ORDER, NEVER_STARTED, mend_turns
 from dsh_triage.repair.mending.vocabulary import known_types, mend_unknown_types
-from dsh_triage.repair.mending.web_view import WEB_VALUE, mend_web_values
+from dsh_triage.repair.mending.web_view import WEB_VALUE, mend_permissions, mend_web_values
 from dsh_triage.schema.event_types import BOOKKEEPING
 from dsh_triage.schema.formats import format_of
 from dsh_triage.store.paths import session_dir
@@ -91,6 +91,7 @@ REPAIRS: tuple[Callable[[Draft], None], ...] = (
     mend_catalog,
     mend_spans,
     mend_chunk_references,
+    mend_permissions,
     mend_payloads,
 )
 # A log that DSH opens gets these alone, and only for a warning that they fix.

@@ -17,6 +17,7 @@ from dsh_triage.repair.mending.draft import (
 from dsh_triage.repair.mending.retyping import true_type
 from dsh_triage.repair.mending.rewinds import replaces_on_purpose
 from dsh_triage.repair.mending.spelling import MISSPELT_KEY, respell
+from dsh_triage.rules.web_view import PERMISSIONS
 from dsh_triage.schema.event_types import BOOKKEEPING, KNOWN_TYPES, MESSAGE_LISTS
 from dsh_triage.schema.shapes import INTEGER
 from dsh_triage.schema.values import ABSENT, Object, as_count, as_list, as_object, same
@@ -74,6 +75,8 @@ def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
         header = draft.header.value() if draft.header.raw else {}
         is_cut = header.get("isSeeded") is True and all(each.type != kind for each in draft.earlier(entry))
         draft.edit(entry, value := {**value, "data": {"inherited": True} if is_cut else {}}, LOST_PAYLOAD)
+    elif type(data) is not dict and kind in PERMISSIONS:
+        draft.edit(entry, value := {**value, "data": {}}, LOST_PAYLOAD)  # `mend_permissions` fills it.
     elif type(data) is not dict and known and (data is None or kind in _NEEDS_PAYLOAD or draft.format.is_closed):
         _lose(draft, entry, LOST_PAYLOAD)
         return

@@ -1,7 +1,8 @@
-"""Values that DSH's reader accepts, but for which its web UI refuses to show the session."""
+"""Values that DSH's reader accepts, but for which its web UI refuses to show or run the session."""
 
+from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.repair.mending.draft import Draft, Entry, Repair
-from dsh_triage.rules.web_view import SETTINGS, USAGE, WEB_VIEW
+from dsh_triage.rules.web_view import PERMISSIONS, SETTINGS, USAGE, WEB_VIEW
 from dsh_triage.schema.values import MAX_SAFE
 
 WEB_VALUE = Repair(
@@ -9,9 +10,30 @@ WEB_VALUE = Repair(
     "A setting that the web UI cannot show gives way to the one before it, and token counts become whole numbers.",
     (WEB_VIEW,),
 )
+PERMISSION = Repair(
+    "unreadable-permission",
+    "A sandbox mode that DSH cannot read becomes read-only, and such an approval policy asks. Choose again in DSH.",
+    (WEB_VIEW, "old-payload", "plugin-cannot-read"),
+)
+
+# Without the row an earlier setting would hold, which may allow more.
+_CAUTIOUS = {
+    "approval/policy": ("policy", "ask"),
+    "permission/preset": ("preset", "custom"),
+    "sandbox/mode": ("mode", "read-only"),
+}
+
+
+def mend_permissions(draft: Draft) -> None:
+    for entry in draft.entries(PERMISSIONS):
+        key, cautious = _CAUTIOUS[entry.type]
+        old_faults = stored_faults(draft.format.version, entry.value()) if draft.format.is_closed else ()
+        if PERMISSIONS[entry.type].faults(entry.data()) or any(fault.path == (key,) for fault in old_faults):
+            draft.update(entry, PERMISSION, **{key: cautious})
 
 
 def mend_web_values(draft: Draft) -> None:
+    mend_permissions(draft)
     settled: set[str] = set()
     for entry in reversed(list(draft.entries({*SETTINGS, "turn/start", "assistant/message"}))):
         if entry.type == "turn/start":

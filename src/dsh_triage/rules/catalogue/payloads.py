@@ -273,10 +273,16 @@ WARNING_RULES = (
     Rule(
         "web-view",
         "A token count, or the latest title, model, preset, folder, context size, plan mode or to-do list, is "
-        "malformed. DSH reads the log, but its web UI cannot open the session.",
+        "malformed. DSH reads the log, but its web UI cannot open the session. If it is the sandbox mode or another "
+        "permission, every turn fails.",
         _OUTSIDER,
         REPAIR,
-        ("Session projection read failed", 'failed to project session "<id>"'),
+        (
+            "Session projection read failed",
+            'failed to project session "<id>"',
+            "unreachable sandbox mode: <mode>",
+            "projection checkpoint is not losslessly JSON-serializable",
+        ),
         Severity.WARNING,
     ),
     Rule(
