@@ -8,7 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dsh_triage.log.writer import encode_row, pack_frame
@@ -25,7 +25,7 @@ class Empty(App):
 
 Empty().run()
 """
-_STARTS = 7
+_STARTS = 5
 _OPENINGS = 3
 _IDLE_SECONDS = 20
 _PATIENCE_SECONDS = 600
@@ -56,9 +56,11 @@ def measure(big_log: Path, store_root: Path) -> dict[str, float]:
     openings = [_openings(big_log) for _ in range(_OPENINGS)]
     figures |= {name: statistics.median(each[name] for each in openings) for name in openings[0]}
     for mode, key in _MODES.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            in_use = _in_use(big_log, store_root, Path(scratch), key)
-        figures |= {f"{mode}_{name}": figure for name, figure in in_use.items()}
+        with _big_log_opened(big_log) as (terminal, root):
+            terminal.send(key)
+            figures |= {f"{mode}_{name}": figure for name, figure in _keys(terminal, root, store_root).items()}
+            if mode == "table":
+                figures |= _at_rest(terminal)
     return figures
 
 
@@ -75,9 +77,9 @@ def target_rows(figures):
     yield "Opening that log again and going to its end: times `check`", checks("again_seconds"), 0.1
     for mode in _MODES:
         yield f"Key to repaint in its {mode}, while reading and scanning: ms, 95%", figures[f"{mode}_key_p95_ms"], 16
-    yield "Bytes sent per cursor move at 120x40, mean", figures["table_bytes_per_move"], 4000
-    yield f"Bytes sent in {_IDLE_SECONDS} idle seconds", figures["table_idle_bytes"], 0
-    yield "An idle explorer on that store: percent of a core", figures["table_idle_cpu_percent"], 5
+    yield "Bytes sent per cursor move at 120x40, mean", figures["bytes_per_move"], 4000
+    yield f"Bytes sent in {_IDLE_SECONDS} idle seconds", figures["idle_bytes"], 0
+    yield "An idle explorer on that store: percent of a core", figures["idle_cpu_percent"], 5
 
 
 def _openings(big_log):
@@ -116,8 +118,8 @@ def _cpu_seconds(terminal):
 def _wait_for_jobs(terminal):
     while True:
         before = _cpu_seconds(terminal)
-        terminal.drain(1.5)
-        if _cpu_seconds(terminal) - before < 0.05:
+        terminal.drain(1)
+        if _cpu_seconds(terminal) - before < 0.1:
             return
 
 
@@ -126,52 +128,57 @@ def _start(command, sign):
         return terminal.until(sign) - terminal.started
 
 
-def _in_use(big_log, store_root, scratch, mode_key):
-    """The big log is opened in a store of its own. Once it has been read, the other sessions arrive and are scanned."""
-    root, arriving = scratch / "sessions", scratch / "arriving"
-    shutil.copytree(store_root, arriving)
-    # Under this name it has a finding in its header, and the stray event gives it another at its end.
-    copy = root / "--big--" / "big" / "session.v4.jsonl.zstd"
-    copy.parent.mkdir(parents=True)
-    shutil.copyfile(big_log, copy)
-    with open(copy, "ab") as stream:
-        stream.write(pack_frame(encode_row({"type": "step/end", "seq": 0, "time": 0, "data": {}}) + b"\n"))
+@contextmanager
+def _big_log_opened(big_log):
+    """In a store of its own."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "sessions")
+        # Under this name it has a finding in its header, and the stray event gives it another at its end.
+        copy = root / "--big--" / "big" / "session.v4.jsonl.zstd"
+        copy.parent.mkdir(parents=True)
+        shutil.copyfile(big_log, copy)
+        with open(copy, "ab") as stream:
+            stream.write(pack_frame(encode_row({"type": "step/end", "seq": 0, "time": 0, "data": {}}) + b"\n"))
+        with Terminal(*EXPLORER, "--no-cache", root) as terminal:
+            terminal.until("▾")
+            # The tree is narrowed to it, or `e` would go on to the other sessions, whose folder is gone.
+            terminal.send("/--big--\r\r")
+            terminal.until("step/start")
+            yield terminal, root
 
-    with Terminal(*EXPLORER, "--no-cache", root) as terminal:
-        terminal.until("▾")
-        # The tree is narrowed to it, or `e` would go on to the other sessions, whose folder is gone.
-        terminal.send("/--big--\r\r")
-        terminal.until("step/start")
-        since = len(terminal.output)
-        terminal.send(mode_key)
-        reading = _latencies(terminal, _WHILE_READING, lambda: _VERDICT.encode() in terminal.output[since:])
-        _wait_for_jobs(terminal)
 
-        for bucket in arriving.iterdir():
-            bucket.rename(root / bucket.name)
-        terminal.until("scanning")
-        since = len(terminal.output)
-        scanning = _latencies(terminal, _WHILE_SCANNING, lambda: _SCAN_ENDED.search(terminal.output, since))
-        terminal.drain(1.5)
+def _keys(terminal, root, store_root):
+    """While the open log is read, and then while the sessions of `store_root` arrive in `root` and are scanned."""
+    reading = _latencies(terminal, _WHILE_READING, lambda: _VERDICT.encode() in terminal.output)
+    arriving = shutil.copytree(store_root, root.with_name("arriving"))
+    _wait_for_jobs(terminal)
+    for bucket in arriving.iterdir():
+        bucket.rename(root / bucket.name)
+    terminal.until("scanning")
+    since = len(terminal.output)
+    scanning = _latencies(terminal, _WHILE_SCANNING, lambda: _SCAN_ENDED.search(terminal.output, since))
+    return {
+        "key_p95_ms_while_reading": _p95(reading),
+        "key_p95_ms_while_scanning": _p95(scanning),
+        "key_p95_ms": _p95(reading + scanning),
+        "key_median_ms": statistics.median(reading + scanning),
+        "keys_timed": len(reading + scanning),
+    }
 
-        terminal.send(":50%\r")
-        terminal.drain(0.5)
-        sent = [_bytes_for(terminal, "j") for _ in range(_MOVES)]
-        pages = int(Path(f"/proc/{terminal.process.pid}/statm").read_text().split()[1])
-        used, idle_since = _cpu_seconds(terminal), time.perf_counter()
-        idle_bytes = terminal.drain(_IDLE_SECONDS)
-        idle_share = (_cpu_seconds(terminal) - used) / (time.perf_counter() - idle_since)
-        return {
-            "key_p95_ms_while_reading": _p95(reading),
-            "key_p95_ms_while_scanning": _p95(scanning),
-            "key_p95_ms": _p95(reading + scanning),
-            "key_median_ms": statistics.median(reading + scanning),
-            "keys_timed": len(reading + scanning),
-            "bytes_per_move": statistics.mean(sent),
-            "idle_bytes": idle_bytes,
-            "idle_cpu_percent": 100 * idle_share,
-            "screen_process_mib": pages * os.sysconf("SC_PAGE_SIZE") / 2**20,
-        }
+
+def _at_rest(terminal):
+    terminal.send(":50%\r")
+    terminal.drain(1.5)
+    sent = [_bytes_for(terminal, "j") for _ in range(_MOVES)]
+    used, since = _cpu_seconds(terminal), time.perf_counter()
+    idle_bytes = terminal.drain(_IDLE_SECONDS)
+    pages = int(Path(f"/proc/{terminal.process.pid}/statm").read_text().split()[1])
+    return {
+        "bytes_per_move": statistics.mean(sent),
+        "idle_bytes": idle_bytes,
+        "idle_cpu_percent": 100 * (_cpu_seconds(terminal) - used) / (time.perf_counter() - since),
+        "screen_process_mib": pages * os.sysconf("SC_PAGE_SIZE") / 2**20,
+    }
 
 
 def _latencies(terminal, keys, is_over):

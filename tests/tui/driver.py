@@ -5,6 +5,8 @@ import time
 from contextlib import asynccontextmanager
 from unittest.mock import patch
 
+from textual.widget import Widget
+
 from dsh_triage.store.targets import Selection, select
 from dsh_triage.tui.app import Explorer
 from dsh_triage.tui.model.state import PaneId
@@ -77,6 +79,9 @@ class User:
             await refreshed.wait()
             before, settled = settled, [widget.region for widget in self._widgets]
             if before == settled and not self.ui.is_update_due:
+                # From now on, only a refresh renews the copy that `lines_of` reads.
+                for widget in self._widgets:
+                    self.lines_of(widget)
                 return
 
     def _is_at_rest(self):
@@ -96,7 +101,7 @@ class User:
 
     def lines_of(self, widget):
         """From Textual's own copy, which is renewed only where the widget was refreshed."""
-        return [line.text for line in widget.render_lines(widget.outer_size.region)] if widget.display else []
+        return [line.text for line in Widget.render_lines(widget, widget.outer_size.region)] if widget.display else []
 
     def text_of(self, widget):
         return "\n".join(self.lines_of(widget))

@@ -51,11 +51,11 @@ def passage_lines(document: Document, passage: Passage, unfolded: bool, width: i
 
 def _blocks(passage: Passage, unfolded: bool) -> list[Block]:
     """For a call, what stands under its line."""
-    blocks = render_entry(passage.row, passage.result, passage.tool, unfolded or is_call(passage))
-    if not is_call(passage):
-        only_thinks = [block.style for block in blocks] == [Style.HEADING, Style.REASONING]
-        return blocks[1:] if only_thinks else blocks
-    return blocks[1:] if unfolded else list(_diff_in(blocks))
+    if is_call(passage) and not unfolded:
+        return list(_diff_in(render_entry(passage.row, unfolded=True)))
+    blocks = render_entry(passage.row, passage.result, passage.tool, unfolded)
+    only_thinks = [block.style for block in blocks] == [Style.HEADING, Style.REASONING]
+    return blocks[1:] if is_call(passage) or only_thinks else blocks
 
 
 def _diff_in(blocks: list[Block]) -> Iterator[Block]:

@@ -1,5 +1,6 @@
 """The base of every widget here: it paints a screenful of lines, and refreshes only what differs from the last."""
 
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Protocol
 
@@ -64,16 +65,19 @@ class Canvas(Widget):
             self.refresh(*changed)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual's own way goes through borders, padding and tints, which no widget here has, at half a key's cost."""
+        """Textual's own way goes through borders, padding and tints, which no widget here has, and is slow."""
+        return [strip.crop(crop.x, crop.right) for strip in self._strips_of(crop.y, crop.bottom)]
+
+    def render_line(self, y: int) -> Strip:
+        return next(self._strips_of(y, y + 1), Strip([]))
+
+    def _strips_of(self, first: int, end: int) -> Iterator[Strip]:
         if self._painted_size != self.outer_size:
             self._paint()
         palette, width = self.host.palette, self.outer_size.width
         if palette is not self._strips_palette or len(self._strips) > _STRIPS_KEPT:
             self._strips, self._strips_palette = {}, palette
-        strips = (
-            self._strips.get(line) or self._strip(line, palette, width) for line in self._painted[crop.y : crop.bottom]
-        )
-        return [strip.crop(crop.x, crop.right) for strip in strips]
+        return (self._strips.get(line) or self._strip(line, palette, width) for line in self._painted[first:end])
 
     def _strip(self, line: Line, palette: Palette, width: int) -> Strip:
         spans = groupby(line, lambda span: palette[span[1]])
