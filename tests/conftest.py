@@ -76,7 +76,8 @@ def _skip_for_what_windows_cannot_make():
     def link_or_skip(target, link, *options, **named):
         with suppress(OSError):
             symlink(target, link, *options, **named)
-        if not os.path.lexists(link):
+        is_pytests_own = os.fspath(link).endswith("current")  # It tries one beside every temporary folder.
+        if not (os.path.lexists(link) or is_pytests_own):
             pytest.skip("symbolic links cannot be made here")
 
     with pytest.MonkeyPatch.context() as patch:

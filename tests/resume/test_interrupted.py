@@ -14,7 +14,10 @@ from dsh_triage.system.locks import Lock, Writers, hold_locks
 from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
 from tests.harness.model import bash
 from tests.harness.recorder import Recorder
+from tests.harness.systems import needs_linux
 from tests.resume.crashes import HALF_DONE, stall_in_reply
+
+ANY_FOLDER = os.path.abspath("/")
 
 
 def states_in(home):
@@ -25,7 +28,7 @@ def listed(cli, home):
     return {entry["sessionId"]: entry for entry in cli("interrupted", "--json", "--home", home).json["sessions"]}
 
 
-def cut_off_log(session_id="cut", cwd="/", **header):
+def cut_off_log(session_id="cut", cwd=ANY_FOLDER, **header):
     log = LogBuilder(session_id, cwd=str(cwd), **header)
     log.start_turn("Go.")
     log.start_step()
@@ -159,6 +162,7 @@ def test_only_calls_that_started_and_never_returned_are_unknown(cli, root):
     assert [(call["name"], call["arguments"]) for call in calls] == [("run_code", "{}"), ("write", '{"a":1}')]
 
 
+@needs_linux("elsewhere, the open files of any process cannot be seen")
 def test_a_v0_log_is_running_only_while_a_process_writes_to_it(root):
     path = write_log(root, downgrade(cut_off_log().rows, 0))
     with path.open("ab") as log, subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log):
@@ -174,7 +178,7 @@ def test_where_locks_cannot_be_seen_it_says_so(root, monkeypatch):
 
 
 def test_log_text_cannot_disturb_the_terminal(cli, root):
-    log = LogBuilder("odd\x1b[2J", cwd="/")
+    log = LogBuilder("odd\x1b[2J", cwd=ANY_FOLDER)
     log.start_turn("\x1b]52;c;AAAA\x07\n‖ forged")
     log.write(root)
     out = cli("interrupted", root).out
@@ -213,7 +217,7 @@ def _mixed_encodings(root):
 
 
 def _sub_agent(root, mode="continuable", with_parent=True, parent_fault=None):
-    parent = LogBuilder("parent", cwd="/")
+    parent = LogBuilder("parent", cwd=ANY_FOLDER)
     child = parent.sub_agent("cut", "Help")
     child.events[0]["data"]["mode"] = parent.events[0]["data"]["mode"] = mode
     child.start_turn("Go.")

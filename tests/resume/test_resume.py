@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -12,6 +13,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.resume.plan import plan_resume
 from dsh_triage.resume.run import apply_resume
 from dsh_triage.store.targets import select
+from dsh_triage.system.interrupts import press_ctrl_c
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log
 from tests.harness.model import Reply, call, user_texts
 from tests.harness.systems import needs_posix
@@ -193,6 +195,20 @@ def test_a_plan_is_not_run_twice(crashed, model):
     assert progress[1:] == ["in-reply: turn 2 started", "in-reply: Done.", "in-reply: turn 2 completed"]
     assert "changed after the plan" in apply_resume(plan)[0].detail
     assert len(model.requests) == 1
+
+
+def test_the_explorers_stop_shuts_dsh_down_in_order(cli, crashed, model):
+    model.queue(Reply("Going on", ending="stall"))
+    stopper = threading.Thread(target=lambda: (model.wait_for_stall(), press_ctrl_c()))
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        stopper.start()
+        assert cli("resume", "in-reply", "--apply", "--home", crashed.home).status == 130
+    finally:
+        stopper.join()
+        signal.signal(signal.SIGINT, handler)
+    (left,) = cli("interrupted", "in-reply", "--json", "--home", crashed.home).json["sessions"]
+    assert (left["state"], left["turn"], left["lock"]) == ("shut-down", 2, "free")
 
 
 @needs_posix("signals")
