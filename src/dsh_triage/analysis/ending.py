@@ -37,7 +37,7 @@ class UnknownCall:
     line: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Route:
     """The model of the last request."""
 
@@ -46,7 +46,7 @@ class Route:
     reasoning_effort: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Ending:
     """Its texts are cut to a few pages, and are not yet safe to show. After a completed turn they are empty."""
 

@@ -19,7 +19,7 @@ class CatalogEntry(NamedTuple):
     data: Object
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Facts:
     title: str | None = None
     """The latest title, else a sub-agent's label, else the start of the first prompt. Not yet safe to show."""

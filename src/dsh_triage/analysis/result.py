@@ -1,4 +1,7 @@
-"""What one pass over a log leaves: small, immutable, and fit to send between processes."""
+"""What one pass over a log leaves: small, immutable, and fit to send between processes.
+
+The parts that every analysis has are without slots, which would make them slow to load from the cache.
+"""
 
 from dataclasses import dataclass, field
 

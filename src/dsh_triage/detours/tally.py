@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MAX_SIGNALS = 2000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Detours:
     """The signals of one log, in its order. `counts` and `cost` include those past `MAX_SIGNALS`."""
 

@@ -55,7 +55,7 @@ def header_keys(version: int) -> dict[str, HeaderKey]:
     return {**_EVERY_VERSION, "isSeeded": HeaderKey(True, lambda value: isinstance(value, bool), "true or false")}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Header:
     """What could be read of a header. It is `valid` if DSH accepts its shape."""
 
