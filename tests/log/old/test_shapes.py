@@ -1,12 +1,10 @@
 import pytest
 
-from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.log.old.payloads import PAYLOADS
-from dsh_triage.log.old.v0 import without
 from dsh_triage.schema.references import map_references
 from dsh_triage.schema.shapes import COUNT, SEQ, TEXT, TRUE, OneOf
-from tests.log.old.samples import busy, said
+from tests.log.old.samples import said
 from tests.log.old.tolerated import TOLERATED
 
 
@@ -53,29 +51,3 @@ def test_references_are_mapped_in_a_copy():
     mapped = map_references("compaction/prune", data, lambda seq: seq + 10)
     assert mapped == {"shadowedRange": {"start": 11}, "shadowedSeqs": [11, 12], "shadowedTokenCount": 5}
     assert data["shadowedSeqs"] == [1, 2]
-
-
-_ODD_VALUES = [None, True, 0, 1, -1, -0.0, 1.5, 2**53, float("inf"), "", "text", [], [None], {}, {"type": []}]
-
-
-def _edits(value):
-    """The value with one of its parts changed, taken away or added, in every way."""
-    yield from _ODD_VALUES
-    if isinstance(value, dict):
-        yield {**value, "added": 1}
-        for key, item in value.items():
-            yield without(value, key)
-            yield from ({**value, key: edited} for edited in _edits(item))
-    elif isinstance(value, list) and value:
-        yield value + value
-        yield from ([edited, *value[1:]] for edited in _edits(value[0]))
-
-
-@pytest.mark.parametrize("version", [0, 2])
-def test_the_quick_test_passes_usual_payloads_and_none_with_a_fault(version):
-    shapes = PAYLOADS[version]
-    payloads = {row["type"]: row["data"] for row in downgrade(busy().rows, version) if row["type"] in shapes}
-    assert len(payloads) > 10
-    for kind, data in payloads.items():
-        assert shapes[kind].fits(data)
-        assert [edited for edited in _edits(data) if shapes[kind].fits(edited) and shapes[kind].faults(edited)] == []

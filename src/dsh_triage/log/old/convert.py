@@ -72,7 +72,7 @@ class _Numbering:
             elif kind == MARKER and version == 3:
                 deliveries.see_marker(draft, draft.number)
             yield _event(draft)
-            if kind in ("assistant/message", "assistant/attempt"):
+            if kind in ("assistant/message", "assistant/attempt") and not draft.skips_replay:
                 check_stream(conversion, draft)  # Last, since any other fault in the row says more.
 
     def _renumber(self, draft: Draft) -> None:

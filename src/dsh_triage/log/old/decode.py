@@ -56,7 +56,10 @@ class Decoder:
         self._envelopes_sound = True
 
     def drafts(self, rows: Iterable[Row], take_chunks: TakeChunks | None) -> Iterator[Draft]:
-        """A draft for every other row that has a type. The `data` of a BREAK is the range of seqs lost before it."""
+        """A draft for every row that has a type, unless `take_chunks` takes it.
+
+        The `data` of a BREAK is the range of seqs lost before it.
+        """
         conversion, log, sequence = self._conversion, self._conversion.log, self.sequence
         is_v3 = self._version == 3
         special = {"turn/end", "session/end-seed"}

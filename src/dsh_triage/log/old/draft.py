@@ -19,10 +19,11 @@ class Draft:
 
     `seq` and all references stay as stored until the last stage, which gives it its V4 `number`. An event that
     conversion made up has no `seq`. `data` and `envelope` may belong to the row, so stages replace them, never
-    change them. A `faulty` draft has had its finding, and later stages keep quiet about it.
+    change them. A `faulty` draft has had its finding, and later stages keep quiet about it. One that
+    `skips_replay` has a stream that is known to be sound, or known to lack chunks.
     """
 
-    __slots__ = ("data", "envelope", "faulty", "number", "row", "seq", "stream_unsure", "type")
+    __slots__ = ("data", "envelope", "faulty", "number", "row", "seq", "skips_replay", "type")
 
     number: int
 
@@ -33,7 +34,7 @@ class Draft:
         self.envelope = envelope
         self.row = row
         self.faulty = False
-        self.stream_unsure = False
+        self.skips_replay = False
 
     def beside(self, kind: str, data: Object, **envelope: Any) -> "Draft":
         """A made-up event with this one's time and row."""

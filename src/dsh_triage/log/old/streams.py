@@ -10,6 +10,7 @@ from dsh_triage.log.old import causes
 from dsh_triage.log.old.attempts import CHUNK_FORMS
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.feature_payloads import WHITESPACE
+from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.packed import PIECES_KEY, is_plain_run, pieces, run_shape, times_fit
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.schema.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged, as_rewritten
@@ -23,6 +24,7 @@ _BLOCK_TYPES = {
     "tool-call-delta": "tool-call",
     "tool-call-chunks": "tool-call",
 }
+_DELTAS = _BLOCK_TYPES.keys() - PACKED_TYPES
 
 
 def _run(kind: str) -> Shape:
@@ -37,21 +39,41 @@ _STREAM = ListOf(
 )
 
 
-def _is_plain(stream: list[Any]) -> bool:
-    """A quick test that nearly every sound stream passes."""
+def is_plain_reply(data: Object) -> bool:
+    """A quick test that nearly every sound message passes, in one walk.
+
+    Its stream is well formed, ends every block, has only standard kinds of block, and adds up to the message.
+    """
+    blocks: dict[int, Any] = {}
+    usage, finish = ABSENT, {}
     try:
-        for record in stream:
-            if record["type"] == "chunk":
-                time = record["time"]
-                plain = len(record) == 3 and type(time) is int and abs(time) <= MAX_SAFE
-                plain = plain and record["chunk"]["type"] in CHUNK_FORMS
+        for record in data["stream"]:
+            kind = record["type"]
+            if kind != "chunk":
+                if not is_plain_run(record, PIECES_KEY[kind], record["time0"]):
+                    return False
+                blocks.setdefault(record["index"])
+                continue
+            chunk, time = record["chunk"], record["time"]
+            kind = chunk["type"]
+            if len(record) != 3 or type(time) is not int or not 0 <= time <= MAX_SAFE:
+                return False
+            if kind == "usage":
+                usage = chunk["usage"]
+            elif kind == "finish":
+                finish = chunk
+            elif type(index := chunk["index"]) is not int or blocks.get(index):
+                return False
+            elif kind == "block-end" and chunk["block"]["type"] in BLOCK_FIELDS:
+                blocks[index] = chunk["block"]
+            elif kind in _DELTAS or (kind == "block-start" and chunk["blockType"] in BLOCK_FIELDS):
+                blocks[index] = None
             else:
-                plain = is_plain_run(record, PIECES_KEY[record["type"]], record["time0"])
-            if not plain:
                 return False
     except (KeyError, TypeError):
         return False
-    return True
+    ended = list(blocks.values())
+    return type(data["stream"]) is list and all(ended) and not _disagreement(data, ended, usage, finish)
 
 
 def _equal(left: Any, right: Any) -> bool:
@@ -110,12 +132,11 @@ def _replayed(stream: list[Object]) -> tuple[list[Object] | None, Any, Object]:
     return None if None in whole else whole, usage, finish
 
 
-def _disagreement(data: Object) -> str | None:
-    blocks, usage, finish = _replayed(data["stream"])
+def _disagreement(data: Object, blocks: list[Object] | None, usage: Any, finish: Object) -> str | None:
     if blocks is None:
         return "has a block that its stream never finishes"
     content, kept = blocks, [True] * len(blocks)
-    if as_object(finish.get("reason")).get("kind") == "max-tokens":
+    if type(reason := finish.get("reason")) is dict and reason.get("kind") == "max-tokens":
         kept = [block.get("type") != "tool-call" for block in blocks]
         content = list(compress(blocks, kept))
     if data.get("interrupted") is True:
@@ -148,17 +169,17 @@ def _is_readable(block: Object) -> bool:
 def _problem(kind: str, data: Object, gathered: bool) -> tuple[str, str] | None:
     stream = data["stream"]
     # A stream that we gathered from chunks is well formed, but for a name that a packed row left empty.
-    sound = "" not in map(dict.get, stream, repeat("name")) if gathered else _is_plain(stream)
+    sound = "" not in map(dict.get, stream, repeat("name")) if gathered else _STREAM.fits(stream)
     if not sound and (faults := _STREAM.faults(stream)):
         return "old-stream-invalid", faults[0].words("the reply's stream" if gathered else "data.stream")
-    if kind == "assistant/message" and (complaint := _disagreement(data)):
+    if kind == "assistant/message" and (complaint := _disagreement(data, *_replayed(stream))):
         return "old-stream-mismatch", f"the message {complaint}"
     return None
 
 
 def check_stream(conversion: Conversion, draft: Draft) -> None:
     data, gathered = as_object(draft.data), conversion.version < 2
-    if draft.faulty or draft.stream_unsure or conversion.faults.is_faulty(draft.row.line):
+    if draft.faulty or conversion.faults.is_faulty(draft.row.line):
         return
     if not as_list(data.get("stream")) or not _problem(draft.type, data, gathered):
         return

@@ -6,7 +6,7 @@ from typing import cast
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.old.admission import carries_goal_change
-from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, Attempt
+from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, TEXT_RUNS, Attempt
 from dsh_triage.log.old.decode import TAIL, Decoder
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.packed import pieces
@@ -14,10 +14,15 @@ from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.v0 import without
 from dsh_triage.log.rows import CHUNK_TYPES, Row
+from dsh_triage.schema.shapes import COUNT, STRING, OneOf, Record
 from dsh_triage.schema.values import MAX_SAFE, as_count, as_object
 from dsh_triage.text import plural
 
 _CLOSES_ATTEMPT = frozenset({"step/end", "turn/end", "llm/retry", "llm/retry-started"})
+_PLACED = Record({"turn": COUNT, "step": COUNT}, others=True)
+_TEXT_DELTA = Record(
+    {**_PLACED.fields, "chunk": Record({"type": OneOf(*TEXT_RUNS), "index": COUNT, "text": STRING})}, others=True
+)
 
 
 class Folding:
@@ -72,7 +77,7 @@ class Folding:
         packed = draft.type != "assistant/chunk"
         attempt = self._attempt
         turn, step = data.get("turn"), data.get("step")
-        if faults := payload_faults(CHUNK_STEP, draft.data):
+        if (faults := payload_faults(CHUNK_STEP, draft.data)) and not self._continues_with_delta(draft):
             conversion.misshapen(draft, "old-chunk", faults)
             turn, step = (attempt.turn, attempt.step) if attempt else self._open_step
         if attempt is None or attempt.finished or attempt.turn != turn or attempt.step != step:
@@ -92,6 +97,16 @@ class Folding:
         else:
             attempt.add_chunk(data["chunk"], draft.envelope["time"])
         attempt.last_is_faulty = draft.faulty
+
+    def _continues_with_delta(self, draft: Draft) -> bool:
+        """A reply in a turn or step numbered 0 is not reported again at each of its deltas."""
+        attempt, data = self._attempt, draft.data
+        if attempt is None or draft.seq != attempt.end_seq or attempt.first_seq < self._cut:
+            return False
+        if draft.faulty or attempt.finished or attempt.waiting:
+            return False
+        shape = _TEXT_DELTA if draft.type == "assistant/chunk" else _PLACED
+        return bool(shape.fits(data)) and (data["turn"], data["step"]) == (attempt.turn, attempt.step)
 
     def _is_sound_chunk(self, draft: Draft, attempt: Attempt) -> bool:
         faults = payload_faults(CHUNK_EVENT, draft.data) or LOSSLESS_CHUNK.faults(draft.data)
@@ -161,7 +176,7 @@ class Folding:
                 self._check_cut(draft, attempt.first_seq, cast(int, draft.seq))
             if not draft.faulty:
                 self._report_bad_block(attempt)
-            draft.stream_unsure = attempt.damaged or self._after_damage
+            draft.skips_replay = attempt.damaged or self._after_damage
             self._release(attempt)
             self._attempt = None
         draft.data = {**data, "stream": attempt.stream if attempt else []}

@@ -8,8 +8,9 @@ from dsh_triage.log.old import causes
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.payloads import payload_faults
+from dsh_triage.log.old.streams import is_plain_reply
 from dsh_triage.log.old.v0 import without
-from dsh_triage.schema.shapes import ANY, BOOLEAN, STRING, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
+from dsh_triage.schema.shapes import ANY, BOOLEAN, SEQ, STRING, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, describe
 
 SYSTEM_PROMPT_PLUGIN = "@deepseek-ai/dsh-system-prompt"
@@ -48,19 +49,25 @@ def _with(fields: dict[str, Shape], *relations: Relation) -> Record:
     return Record(fields, *relations, others=True)
 
 
-_WRAPPER = _with({"type": OneOf("tool-result"), "toolCallId": TEXT, "content": ListOf(ANY), "isError?": BOOLEAN})
-_WRAPPED_RESULT = _with(
-    {
+def _wrapped_result(block: Shape, *, others: bool, **more: Shape) -> Shape:
+    wrapper = {"type": OneOf("tool-result"), "toolCallId": TEXT, "content": ListOf(block), "isError?": BOOLEAN}
+    fields = {
         "id": TEXT,
         "source": _with({"kind": OneOf("tool"), "callId": TEXT}),
-        "content": ListOf(_WRAPPER, least=1, most=1),
-    },
-    Relation(
+        "content": ListOf(Record(wrapper, others=others), least=1, most=1),
+    }
+    same_call = Relation(
         "names another call than the message's source does",
         lambda it: it["content"][0]["toolCallId"] == it["source"]["callId"],
         ("content", 0, "toolCallId"),
-    ),
-)
+    )
+    return Record(fields | more, same_call, others=others)
+
+
+_WRAPPED_RESULT = _wrapped_result(ANY, others=True)
+# These two have nothing to report, and nothing that gets a plugin's name.
+_PLAIN_RESULT = _wrapped_result(_with({"type": OneOf("text", "image", "file")}), others=False, role=OneOf("user"))
+_FROM_MODEL = _with({"seq": SEQ, "data": _with({"message": _with({"source": _with({"kind": OneOf("model")})})})})
 _BLOCK = _with({"type": STRING})
 _CONTENT = ListOf(_BLOCK)
 _BLOCK_CHUNK = Tagged(
@@ -80,9 +87,12 @@ class Payloads:
         self._started_calls: set[str] = set()
         self.rewrites: dict[str, Callable[[Draft, Object], None]] = dict.fromkeys(MESSAGE_KEYS, self._messages)
         self.rewrites["tool/call"] = self._note_call
+        if conversion.version >= 2:
+            self.rewrites["assistant/message"] = self._reply
         if self._open_blocks:
             self.rewrites |= dict.fromkeys(_CONTENT_KEYS, self._loose_content)
             self.rewrites |= {
+                "tool/result": self._result,
                 "team/message/queued": self._team_message,
                 "assistant/attempt": self._stream,
                 "request/header": self._tools,
@@ -99,6 +109,23 @@ class Payloads:
     def _note_call(self, draft: Draft, data: Object) -> None:
         self._started_calls.add(as_string(data.get("callId")))
 
+    def _reply(self, draft: Draft, data: Object) -> None:
+        if _FROM_MODEL.fits(draft.envelope) and is_plain_reply(data):
+            draft.skips_replay = True
+            return
+        self._messages(draft, data)
+        if self._open_blocks:
+            self._stream(draft, draft.data)
+
+    def _result(self, draft: Draft, data: Object) -> None:
+        message: Any = data.get("message")
+        if draft.faulty or not _PLAIN_RESULT.fits(message):
+            self._messages(draft, data)
+            return
+        source, wrapper = message["source"], message["content"][0]
+        self._started_calls.discard(source["callId"])
+        draft.data = {**data, "message": _tool_message(message, wrapper, source, source["callId"], wrapper["content"])}
+
     def _messages(self, draft: Draft, data: Object) -> None:
         key = MESSAGE_KEYS[draft.type]
         if not key:
@@ -108,8 +135,6 @@ class Payloads:
                 draft.data = {**data, key: self._message(draft, data[key], "data.message")}
         elif held := as_list(data.get(key)):
             draft.data = {**data, key: [self._message(draft, one, f"data.{key}[{n}]") for n, one in enumerate(held)]}
-        if self._open_blocks and draft.type == "assistant/message":
-            self._stream(draft, draft.data)
 
     def _message(self, draft: Draft, message: Any, where: str) -> Any:
         if type(message) is not dict:
@@ -143,9 +168,7 @@ class Payloads:
                 detail = "the tool result has another tool result inside it, which V4 has no form for"
                 self._conversion.refuse(draft, "old-nested-result", detail)
                 break
-        result = {"role": "tool", "source": source, "toolCallId": call_id, "content": content, "id": message.get("id")}
-        if "isError" in wrapper:
-            result["isError"] = wrapper["isError"]
+        result = _tool_message(message, wrapper, source, call_id, content)
         if self._open_blocks and (len(message) > 4 or len(wrapper) > 3 + ("isError" in wrapper)):
             for key in without(message, "id", "role", "source", "content"):
                 result[f"plugin:message:{key}"] = message[key]
@@ -197,6 +220,13 @@ class Payloads:
             if "deferLoading" in as_object(tool):
                 detail = f"the tool {describe(tool.get('name'))} has deferLoading, which exists only from V4 on"
                 self._conversion.refuse(draft, "old-defer-loading", detail)
+
+
+def _tool_message(message: Object, wrapper: Object, source: Any, call_id: Any, content: Any) -> Object:
+    result = {"role": "tool", "source": source, "toolCallId": call_id, "content": content, "id": message.get("id")}
+    if "isError" in wrapper:
+        result["isError"] = wrapper["isError"]
+    return result
 
 
 def _named(holder: Object, key: str) -> Object:

@@ -69,9 +69,11 @@ def _surface_problem(draft: Draft) -> tuple[str, str] | None:
             return "surface-op", faults[0].words("surfaceOp")
         if (last := max(operation["startSeq"], operation["endSeq"])) >= draft.seq:
             return "surface-op", f"surfaceOp replaces seq {last}, which is not an earlier event"
-    if draft.type == "assistant/message" and "sourceEventSeqs" in envelope:
+    if "sourceEventSeqs" not in envelope:
+        return None
+    if draft.type == "assistant/message":
         return "source-seqs", "from v2 on an assistant/message holds its own stream, and may not have sourceEventSeqs"
-    if envelope.get("sourceEventSeqs") == []:
+    if envelope["sourceEventSeqs"] == []:
         return "source-seqs", "sourceEventSeqs is empty, and must then be left out"
     return None
 
