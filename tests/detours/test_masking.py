@@ -27,6 +27,23 @@ NOW = 1_780_000_000_000
         ("pid=412 PID: 9 (node:412) sshd[4120]: x", "pid=77 PID: 10 (node:5) sshd[999]: x"),
         ("at 1780000001 or 1780000001123", "at 1780000007 or 1780000007456"),
         ("<Cart object at 0x7f3a2c1d0e80>", "<Cart object at 0x7f99aa1d0e10>"),
+        *(
+            (form.format(412), form.format(977))
+            for form in (
+                *(
+                    "PPID {}",
+                    "Process ID {}",
+                    "(node:{})",
+                    "进程号：{}",
+                    "[1] {}",
+                    "kill: ({})",
+                    "sshd[{}]: x",
+                    "=={}==",
+                ),
+                *("'main' ({}) panicked", "Elapsed={}", "took {}", "latency: {}", "uptime {}", "user 0.{}", "sys 0.{}"),
+                *("moved to background job {}", "result stored at: {}", "Full output: {}"),
+            )
+        ),
     ],
 )
 def test_the_same_but_for_noise(one, other):

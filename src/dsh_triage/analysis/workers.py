@@ -1,8 +1,10 @@
 """Worker processes that never outlive the program."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Self, TypeVar
 
 from dsh_triage.errors import TriageError
@@ -14,22 +16,46 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 
+@contextmanager
+def _killing_explained() -> Iterator[None]:
+    try:
+        yield
+    except BrokenProcessPool as error:
+        raise TriageError("a worker process was killed, perhaps for lack of memory") from error
+
+
 class Pool:
     """Where it forks, it does so at once: make it before any thread and before a Textual app runs."""
 
     def __init__(self, size: int | None = None) -> None:
-        self._executor = ProcessPoolExecutor(size or core_count(), CONTEXT, become_worker)
+        self._size = size or core_count()
+        self._executor = ProcessPoolExecutor(self._size, CONTEXT, become_worker)
         self._executor.submit(int)
 
     def each(self, work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
         """Outcomes as they come. Jobs start in the order given."""
-        futures = []
-        try:
-            futures += [self._executor.submit(work, job) for job in jobs]
-            for future in as_completed(futures):
+        with _killing_explained():
+            for future in as_completed([self._executor.submit(work, job) for job in jobs]):
                 yield future.result()
-        except BrokenProcessPool as error:
-            raise TriageError("a worker process was killed, perhaps for lack of memory") from error
+
+    def in_order(self, work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
+        """Outcomes in the order of the jobs, of which only a few are held at a time."""
+        started: deque[Future[Outcome]] = deque()
+        with _killing_explained():
+            for job in jobs:
+                started.append(self._executor.submit(work, job))
+                if len(started) > 3 * self._size:
+                    yield started.popleft().result()
+            for future in started:
+                yield future.result()
+
+    def meanwhile(self, work: Callable[[], Outcome], step: Callable[[], bool]) -> Outcome:
+        """The outcome of `work`. Until a worker has it, `step` is taken here for as long as it returns True."""
+        with _killing_explained():
+            future = self._executor.submit(work)
+            while not future.done() and step():
+                pass
+            return future.result()
 
     def close(self) -> None:
         # Spawned workers start on demand, so only the executor knows them all. It has `terminate_workers` from 3.14.

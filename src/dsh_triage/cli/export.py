@@ -3,14 +3,23 @@
 import argparse
 import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from dsh_triage.analysis.scan import stored_size
 from dsh_triage.cli.common import CLEAN, Progress, complain, print_text, selection_from
 from dsh_triage.reports.export import Form, export_redacted_root, exported, write_new
 from dsh_triage.reports.export_plan import ExportPlan, judged_otherwise, plan_export
 from dsh_triage.settings import load_settings
 from dsh_triage.text import plural, safe_json
+
+if TYPE_CHECKING:
+    from dsh_triage.analysis.workers import Pool
+
+_WORTH_A_POOL_BYTES = 2**21
+_MOST_WORKERS = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,9 +52,20 @@ def _print(pieces: Iterable[bytes]) -> None:
         sys.stdout.write(safe_json(piece.decode(errors="replace")))
 
 
+def _pool_for(plan: ExportPlan, redact: bool) -> "AbstractContextManager[Pool | None]":
+    """Workers, if a log is large enough to gain by them."""
+    is_large = any(stored_size(session.current) >= _WORTH_A_POOL_BYTES for session in plan.sessions)
+    if is_large and (redact or plan.form is Form.MARKDOWN):
+        from dsh_triage.analysis.workers import Pool, core_count
+
+        if core_count() > 1:
+            return Pool(min(core_count(), _MOST_WORKERS) if redact else 1)
+    return nullcontext()
+
+
 def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
-    with Progress("Redacting") as progress:
-        places = export_redacted_root(plan.sessions, root, force=force, progress=progress)
+    with _pool_for(plan, redact=True) as pool, Progress("Redacting") as progress:
+        places = export_redacted_root(plan.sessions, root, force=force, progress=progress, pool=pool)
     changed = judged_otherwise(places)
     print_text("\n".join(f"wrote {path}" for path in places.values()))
     for file in changed:
@@ -55,7 +75,7 @@ def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
 
 
 def _write_files(plan: ExportPlan, redact: bool, force: bool) -> None:
-    with Progress("Exporting") as progress:
+    with _pool_for(plan, redact) as pool, Progress("Exporting") as progress:
         export = partial(
             exported,
             form=plan.form,
@@ -63,6 +83,7 @@ def _write_files(plan: ExportPlan, redact: bool, force: bool) -> None:
             thresholds=load_settings().thresholds if plan.form is Form.MARKDOWN else None,
             on_lost=lambda damage: complain(f"left out what cannot be decoded: {damage}"),
             progress=progress if plan.paths or not sys.stdout.isatty() else None,
+            pool=pool,
         )
         contents = [export(session.current) for session in plan.sessions]
         if not plan.paths:

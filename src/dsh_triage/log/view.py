@@ -23,10 +23,3 @@ def event_reader(log: Log) -> Callable[[Iterable[Row]], Iterator[Event]]:
     from dsh_triage.log.old.convert import old_events
 
     return partial(old_events, log)
-
-
-def stop_in(log: Log) -> Row | None:
-    """Where a limit stops a check of this log, if one does. Only the events tell how many rows are unreadable."""
-    for _ in read_events(log):
-        pass
-    return log.lines.stop

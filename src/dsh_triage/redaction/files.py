@@ -1,10 +1,12 @@
 """Redacts a stored log. Frame boundaries and framing damage stay, and bytes that cannot be decoded become zeros."""
 
 import codecs
+import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import count
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import zstandard
 
@@ -12,14 +14,20 @@ from dsh_triage.analysis.scan import Progress
 from dsh_triage.errors import TriageError
 from dsh_triage.log import limits
 from dsh_triage.log.frames import MAGIC, Flaw, Frames, Span
-from dsh_triage.log.reader import open_log
-from dsh_triage.log.rows import Row
+from dsh_triage.log.lines import parse_row
+from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.view import stop_in
 from dsh_triage.log.writer import encode_row
+from dsh_triage.redaction.parts import parts_of
 from dsh_triage.redaction.rows import RowRedactor
 from dsh_triage.redaction.stand_ins import StandIns
-from dsh_triage.schema.values import ABSENT, parse_exactly
+from dsh_triage.schema.values import ABSENT
+
+if TYPE_CHECKING:
+    from dsh_triage.analysis.workers import Pool
+
+_Writer = Callable[[Iterable[bytes | Span], bool], Iterator[bytes]]
+"""Makes bytes of the redacted pieces of a log, which is compressed or not."""
 
 _READ_BYTES = 2**18
 _ROWS_HELD = 200_000
@@ -64,10 +72,22 @@ def _decoded(stream: IO[bytes], compressed: bool) -> Iterator[bytes | Span]:
         yield span
 
 
-def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor) -> Iterator[_Line]:
+def _decoded_part(stored: bytes, compressed: bool) -> Iterator[bytes | Span]:
+    """The same for frames that are known to be sound, which need not be tried first."""
+    if not compressed:
+        yield stored
+        return
+    frames, zstd, span = Frames(io.BytesIO(stored)), zstandard.ZstdDecompressor(), Span(0, 0)
+    while span.end < len(stored):
+        span = frames.measure(span.end)
+        yield zstd.decompressobj().decompress(stored[span.start : span.end])
+        yield span
+
+
+def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor, is_start: bool) -> Iterator[_Line]:
     unfinished = bytearray()
     frame_ends: list[tuple[int, Span]] = []
-    numbers = count(1)
+    numbers = count(1 if is_start else 2)
 
     def finish(ending: bytes) -> _Line:
         raw, ends, number = bytes(unfinished), frame_ends[:], next(numbers)
@@ -76,10 +96,10 @@ def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor) -> Iterator[_L
         if limits.has_too_many_values(raw):
             raise TriageError(f"cannot redact a line of more than {limits.MAX_LINE_VALUES:,} values")
         try:
-            value = parse_exactly(raw.removeprefix(codecs.BOM_UTF8))
+            row = parse_row(number, raw.removeprefix(codecs.BOM_UTF8))
         except (ValueError, RecursionError):
             return _Line(raw, ABSENT, ending, ends)
-        return _Line(raw, redactor.redact(Row(number, raw, value)), ending, ends)
+        return _Line(raw, redactor.redact(row), ending, ends)
 
     for piece in pieces:
         if isinstance(piece, Span):
@@ -95,24 +115,58 @@ def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor) -> Iterator[_L
     yield finish(b"")
 
 
-def _redacted(file: LogFile, stand_ins: StandIns, progress: Progress | None) -> Iterator[bytes | Span]:
-    with open_log(file) as log:
-        compressed = log.compressed
-        if stop := stop_in(log):
-            raise TriageError(f"cannot redact a log that is {stop.detail} (line {stop.line:,})")
+def _redacted(decoded: Iterable[bytes | Span], stand_ins: StandIns, is_start: bool) -> Iterator[bytes | Span]:
     redactor = RowRedactor(stand_ins)
     held: list[_Line] = []
-    with file.open() as (stream, size):
-        for number, line in enumerate(_lines(_decoded(stream, compressed), redactor)):
-            held.append(line)
-            if not redactor.waiting or len(held) > _ROWS_HELD:
-                redactor.settle()
-                yield from (piece for settled in held for piece in settled.pieces())
-                held.clear()
-            if progress and not number % 1024:
-                progress(stream.tell(), size)
+    for line in _lines(decoded, redactor, is_start):
+        held.append(line)
+        if not redactor.waiting or len(held) > _ROWS_HELD:
+            redactor.settle()
+            for settled in held:
+                yield from settled.pieces()
+            held.clear()
     redactor.settle()
-    yield from (piece for settled in held for piece in settled.pieces())
+    for settled in held:
+        yield from settled.pieces()
+
+
+def _written_part(
+    write: _Writer, compressed: bool, stand_ins: StandIns, stored: bytes, is_start: bool = False
+) -> bytes:
+    return b"".join(write(_redacted(_decoded_part(stored, compressed), stand_ins, is_start), compressed))
+
+
+def _written(
+    write: _Writer,
+    file: LogFile,
+    stand_ins: StandIns,
+    progress: Progress | None,
+    pool: "Pool | None",
+    on_lost: Callable[[str], None] = lambda _: None,
+) -> Iterator[bytes]:
+    with file.open() as (stream, size):
+        log = Log(file, stream, size)
+        parts = parts_of(log)
+        stream.seek(0)
+
+        def decoded() -> Iterator[bytes | Span]:
+            for piece in _decoded(stream, log.compressed):
+                if isinstance(piece, Span) and piece.flaw:
+                    on_lost(f"{piece.flaw.value} (at byte {piece.start:,})")
+                if progress:
+                    progress(stream.tell(), size)
+                yield piece
+
+        if not parts:
+            yield from write(_redacted(decoded(), stand_ins, is_start=True), log.compressed)
+            return
+        stored = (stream.read(len(part)) for part in parts)
+        redact_part = partial(_written_part, write, log.compressed, stand_ins)
+        yield redact_part(next(stored), is_start=True)  # Here, so that the workers get the header's time.
+        for written in pool.in_order(redact_part, stored) if pool else map(redact_part, stored):
+            if progress:
+                progress(stream.tell(), size)
+            yield written
 
 
 def _block_header(kind: int, size: int, last: bool = False) -> bytes:
@@ -145,13 +199,10 @@ def _damage(span: Span, begun: bool) -> Iterator[bytes]:
         yield from _zeros((size if span.flaw is Flaw.MAGIC else min(size, _BLOCK_BYTES)) - len(start))
 
 
-def redacted_log(file: LogFile, stand_ins: StandIns, progress: Progress | None = None) -> Iterator[bytes]:
-    """The bytes of a log that is stored as `file` is."""
-    with open_log(file) as log:
-        compressed = log.compressed
+def _as_stored(pieces: Iterable[bytes | Span], compressed: bool) -> Iterator[bytes]:
     zstd = zstandard.ZstdCompressor(write_checksum=True)
     frame, begun = zstd.compressobj(), False
-    for piece in _redacted(file, stand_ins, progress):
+    for piece in pieces:
         if not isinstance(piece, Span):
             begun |= bool(piece)
             yield frame.compress(piece) if compressed else piece
@@ -164,17 +215,30 @@ def redacted_log(file: LogFile, stand_ins: StandIns, progress: Progress | None =
         frame, begun = zstd.compressobj(), False
 
 
-def redacted_jsonl(
-    file: LogFile, stand_ins: StandIns, on_lost: Callable[[str], None], progress: Progress | None = None
-) -> Iterator[bytes]:
-    """The redacted lines alone. Frames that cannot be decoded have no place among them, and go to `on_lost`."""
+def _as_jsonl(pieces: Iterable[bytes | Span], _: bool) -> Iterator[bytes]:
     mid_line = False
-    for piece in _redacted(file, stand_ins, progress):
+    for piece in pieces:
         if not isinstance(piece, Span):
             mid_line = not piece.endswith(b"\n") if piece else mid_line
             yield piece
-        elif piece.flaw:
-            on_lost(f"{piece.flaw.value} (at byte {piece.start:,})")
-            if mid_line and piece.flaw is not Flaw.TORN:
-                mid_line = False
-                yield b"\n"
+        elif mid_line and piece.flaw not in (None, Flaw.TORN):
+            mid_line = False
+            yield b"\n"
+
+
+def redacted_log(
+    file: LogFile, stand_ins: StandIns, progress: Progress | None = None, pool: "Pool | None" = None
+) -> Iterator[bytes]:
+    """The bytes of a log that is stored as `file` is."""
+    return _written(_as_stored, file, stand_ins, progress, pool)
+
+
+def redacted_jsonl(
+    file: LogFile,
+    stand_ins: StandIns,
+    on_lost: Callable[[str], None],
+    progress: Progress | None = None,
+    pool: "Pool | None" = None,
+) -> Iterator[bytes]:
+    """The redacted lines alone. Frames that cannot be decoded have no place among them, and go to `on_lost`."""
+    return _written(_as_jsonl, file, stand_ins, progress, pool, on_lost)

@@ -14,7 +14,8 @@ from dsh_triage.schema.event_types import NOT_STARTED_TEXT
 from dsh_triage.schema.values import Object, as_count, as_list, as_object
 
 _ROWS = {kind: {**allowed.ENVELOPE, "data": payload} for kind, payload in allowed.PAYLOADS.items()}
-_ENDS_ATTEMPT = ("assistant/message", "step/end", "turn/end", "llm/retry", "llm/retry-started")
+ENDS_ATTEMPT = ("assistant/message", "step/end", "turn/end", "llm/retry", "llm/retry-started")
+"""After a row of these types, no earlier row has a part in how the next is redacted, but for the header."""
 
 
 class _Delta(NamedTuple):
@@ -96,7 +97,7 @@ class RowRedactor:
         if is_header:
             self._stand_ins.log_time = as_count(as_object(row.value).get("createdAt"))
         value = redact(self._stand_ins, row.value, allowed.HEADER if is_header else _ROWS.get(kind, allowed.ENVELOPE))
-        if kind in _ENDS_ATTEMPT:
+        if kind in ENDS_ATTEMPT:
             self.settle()
         if data and not is_header:
             self._mend(kind, data, value["data"])

@@ -52,9 +52,16 @@ def redact(stand_ins: StandIns, value: Any, rule: Any, depth: int = 0) -> Any:
     if depth > _DEEPEST:
         return kind()
     if kind is list:
-        return [redact(stand_ins, item, rule, depth + 1) for item in value]
+        return [
+            item if rule is NUMBER and type(item) is int else redact(stand_ins, item, rule, depth + 1) for item in value
+        ]
     keys = rule if type(rule) is dict else _NO_KEYS
-    return {
-        key if key in keys else stand_ins.text(key): redact(stand_ins, item, keys.get(key), depth + 1)
-        for key, item in value.items()
-    }
+    redacted = {}
+    for key, item in value.items():
+        if key not in keys:
+            redacted[stand_ins.text(key)] = redact(stand_ins, item, GONE, depth + 1)
+        elif type(item) is int and keys[key] is NUMBER:  # Half of all values, so the call is worth saving.
+            redacted[key] = item
+        else:
+            redacted[key] = redact(stand_ins, item, keys[key], depth + 1)
+    return redacted

@@ -10,6 +10,7 @@ from dsh_triage.schema.values import LONE_SURROGATE, MAX_SAFE
 
 _REPAIR_ID = re.compile(r"((?:interrupted|forked)-tool-result-)(.*?)(-\d{1,16})?", re.DOTALL)
 _LEGACY_ID = re.compile(r"(legacy-(?:message|retry|compaction):)(.*)(:[0-9]{1,9})", re.DOTALL)
+_MADE_UP_CALL_ID = re.compile("call-[0-9]{1,3}")
 _DRIVE = re.compile(r"[A-Za-z]:(?=[\\/])")
 _PATH_PART = re.compile(r"[^/\\]+")
 _PATH_CHARACTERS = 1024
@@ -18,10 +19,15 @@ _PATH_CHARACTERS = 1024
 class StandIns:
     """They come from a hash with a random key that is never written down, so a guess cannot be checked against one."""
 
-    def __init__(self) -> None:
-        self._keyed = blake2b(key=secrets.token_bytes(32), digest_size=8)
-        self.log_time: int | None = None
+    def __init__(self, key: bytes | None = None, log_time: int | None = None) -> None:
+        self._key = key or secrets.token_bytes(32)
+        self._keyed = blake2b(key=self._key, digest_size=8)
+        self.log_time = log_time
         """When the log in hand began. A number near it in a tool's output is a clock reading."""
+
+    def __reduce__(self) -> tuple[type["StandIns"], tuple[bytes, int | None]]:
+        """For a worker process."""
+        return StandIns, (self._key, self.log_time)
 
     def _digest(self, text: str) -> bytes:
         digest = self._keyed.copy()
@@ -68,7 +74,7 @@ class StandIns:
 
     def call_id(self, name: str) -> str:
         """DSH makes up `call-<index>` for a streamed call that has no id."""
-        return name if re.fullmatch("call-[0-9]{1,3}", name) else self.text(name)
+        return name if _MADE_UP_CALL_ID.fullmatch(name) else self.text(name)
 
     def legacy_id(self, name: str) -> str:
         """Where an early event has no id, DSH makes one from the session's id, and later events may cite it."""

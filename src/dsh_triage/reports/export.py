@@ -5,9 +5,12 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import StrEnum
+from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.errors import TriageError
@@ -17,11 +20,16 @@ from dsh_triage.log.source import LogFile
 from dsh_triage.redaction.files import redacted_jsonl, redacted_log
 from dsh_triage.redaction.layout import redacted_places
 from dsh_triage.redaction.stand_ins import StandIns
-from dsh_triage.reports.markdown import markdown
+from dsh_triage.reports.markdown import Entry, entries_of, markdown
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.home import find_store
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import is_bucket_name
+
+if TYPE_CHECKING:
+    from dsh_triage.analysis.workers import Pool
+
+_CHARACTERS_AHEAD = 2**25
 
 
 class Form(StrEnum):
@@ -39,15 +47,35 @@ def _jsonl(rows: Iterable[Row], on_lost: Callable[[str], None]) -> Iterator[byte
             yield row.raw if row.damage is Damage.TORN_TAIL else row.raw + b"\n"
 
 
-def _markdown(file: LogFile, thresholds: Thresholds, progress: Progress | None) -> Iterator[bytes]:
+def _judged(file: LogFile, thresholds: Thresholds) -> tuple[Analysis, int | None]:
+    """Also the line at which a limit stopped the reading."""
     with open_log(file) as log:
         analysis = Pass(log, thresholds).run()
-        stop = log.lines.stop
+        return analysis, log.lines.stop.line if log.lines.stop else None
+
+
+def _entries(file: LogFile, stop: int | None, progress: Progress | None) -> Iterator[Entry]:
     with open_log(file) as log:
-        rows = takewhile(lambda row: stop is None or row.line < stop.line, log.rows(progress))
-        paragraphs = markdown(analysis, rows)
-        yield f"{next(paragraphs)}\n".encode()
-        yield from (f"\n{paragraph}\n".encode() for paragraph in paragraphs)
+        yield from entries_of(takewhile(lambda row: stop is None or row.line < stop, log.rows(progress)))
+
+
+def _markdown(file: LogFile, thresholds: Thresholds, progress: Progress | None, pool: "Pool | None") -> Iterator[bytes]:
+    """The verdict comes first, so what is laid out while a worker reaches it has to be held."""
+    entries, ahead = _entries(file, None, progress), list[Entry]()
+    room = _CHARACTERS_AHEAD
+
+    def lay_out_one() -> bool:
+        nonlocal room
+        if entry := next(entries, None):
+            ahead.append(entry)
+            room -= sum(map(len, entry[1]))
+        return entry is not None and room > 0
+
+    judge = partial(_judged, file, thresholds)
+    analysis, stop = pool.meanwhile(judge, lay_out_one) if pool else judge()
+    paragraphs = markdown(analysis, chain(ahead, entries) if stop is None else _entries(file, stop, progress))
+    yield f"{next(paragraphs)}\n".encode()
+    yield from (f"\n{paragraph}\n".encode() for paragraph in paragraphs)
 
 
 def exported(
@@ -58,17 +86,18 @@ def exported(
     thresholds: Thresholds | None = None,
     on_lost: Callable[[str], None] = lambda _: None,
     progress: Progress | None = None,
+    pool: "Pool | None" = None,
 ) -> Iterator[bytes]:
     """The bytes of an export. `on_lost` hears of each frame that JSONL has to leave out."""
     if redact:
         if form is not Form.JSONL:
             raise TriageError("a redacted log has no text left to read, so it is exported as JSONL, not as Markdown")
-        yield from redacted_jsonl(file, StandIns(), on_lost, progress)
+        yield from redacted_jsonl(file, StandIns(), on_lost, progress, pool)
     elif form is Form.JSONL:
         with open_log(file) as log:
             yield from _jsonl(chain([log.header_row], log.rows(progress)), on_lost)
     else:
-        yield from _markdown(file, thresholds or Thresholds(), progress)
+        yield from _markdown(file, thresholds or Thresholds(), progress, pool)
 
 
 def check_destination(out: Path, sources: Iterable[LogFile], roots: Iterable[Path] = ()) -> None:
@@ -118,7 +147,12 @@ def export_file(file: LogFile, out: str | Path, form: Form = Form.MARKDOWN, reda
 
 
 def export_redacted_root(
-    sessions: Iterable[Session], out: str | Path, *, force: bool = False, progress: Progress | None = None
+    sessions: Iterable[Session],
+    out: str | Path,
+    *,
+    force: bool = False,
+    progress: Progress | None = None,
+    pool: "Pool | None" = None,
 ) -> dict[LogFile, Path]:
     """Write a session root with every generation of these sessions, and say where each went."""
     out, stand_ins = Path(out), StandIns()
@@ -130,5 +164,5 @@ def export_redacted_root(
         raise TriageError(f"{out} already exists and is not a directory")
     if len(set(places.values())) < len(places):
         raise TriageError("two of these logs are the same session in the same format; export them one at a time")
-    write_new({path: redacted_log(file, stand_ins, progress) for file, path in places.items()}, force)
+    write_new({path: redacted_log(file, stand_ins, progress, pool) for file, path in places.items()}, force)
     return places

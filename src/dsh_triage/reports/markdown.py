@@ -26,6 +26,9 @@ _VERDICTS = {
 }
 _FINDINGS_LISTED = 20
 
+Entry = tuple[int, list[str]]
+"""A line of the log, and the paragraphs that tell it."""
+
 
 def _span(text: str) -> str:
     return code_span(safe_line(text, 500))
@@ -126,7 +129,12 @@ def _as_one(bad_lines: Iterator[Row]) -> Iterator[Row]:
     yield DamagedRow(first.line, first.raw, Damage.BAD_LINE, detail) if more else first
 
 
-def markdown(analysis: Analysis, rows: Iterable[Row]) -> Iterator[str]:
+def entries_of(rows: Iterable[Row]) -> Iterator[Entry]:
+    for line, passages in groupby(passages_of(_with_runs_joined(rows)), key=lambda passage: passage.row.line):
+        yield line, [paragraph for passage in passages for paragraph in _paragraphs(passage)]
+
+
+def markdown(analysis: Analysis, entries: Iterable[Entry]) -> Iterator[str]:
     """The paragraphs, with each finding and detour after the entry where it lies."""
     marks = deque(_marks(analysis))
     yield from _front(analysis, list(marks))
@@ -135,9 +143,8 @@ def markdown(analysis: Analysis, rows: Iterable[Row]) -> Iterator[str]:
         while marks and marks[0][0] <= last_line:
             yield f"> {marks.popleft()[1]}"
 
-    for line, entries in groupby(passages_of(_with_runs_joined(rows)), key=lambda entry: entry.row.line):
+    for line, paragraphs in entries:
         yield from marked(line - 1)
-        for entry in entries:
-            yield from _paragraphs(entry)
+        yield from paragraphs
         yield from marked(line)
     yield from marked(float("inf"))

@@ -32,7 +32,9 @@ _ALIGNMENTS = {"text-align:left": ":--", "text-align:center": ":-:", "text-align
 
 
 def _ticks(text: str, least: int) -> str:
-    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
+    if "`" not in text:
+        return "`" * least
+    return "`" * max(least, 1 + max(map(len, re.findall("``*", text))))  # Unlike `+, it is searched for as a literal.
 
 
 def code_span(line: str) -> str:

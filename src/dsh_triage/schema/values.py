@@ -29,6 +29,7 @@ def _integer(literal: str) -> int | float:
 
 
 _exact_decoder = json.JSONDecoder(parse_int=_integer, parse_constant=_refuse_constant)
+_compact_encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 
 def parse_exactly(raw: bytes) -> Any:
@@ -50,12 +51,12 @@ def parse_json(raw: bytes) -> Any:
 def dump_json(value: Any, *, indent: int | None = None) -> str:
     """JSON text as DSH writes it: compact unless indented, with only lone surrogates escaped."""
     try:
-        text = json.dumps(value, ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))
+        text = json.dumps(value, ensure_ascii=False, indent=indent) if indent else _compact_encoder.encode(value)
     except RecursionError:
         raise TriageError("a value is nested too deeply to be written as JSON") from None
     if "Infinity" in text:
         text = re.sub(r'("(?:[^"\\]|\\.)*")|Infinity', lambda match: match.group(1) or "1e400", text)
-    return LONE_SURROGATE.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
+    return text if text.isascii() else LONE_SURROGATE.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
 
 
 def as_integer(value: object) -> int | None:
