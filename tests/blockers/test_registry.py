@@ -109,3 +109,15 @@ def test_the_registry_waits_until_dsh_is_closed_but_the_log_does_not(home, cli):
         assert (partly.status, plan["applied"], plan["blockers"][0]["code"]) == (1, True, "not-in-workspace")
         assert registry_path(home.path).read_bytes() == stored
     assert cli("repair", "--all", "--apply").status == 0
+
+
+def test_a_workspace_that_dsh_was_deleting_lists_nothing(home, cli):
+    def half_delete(state, _):
+        state["workspaceIds"].remove("shop")
+        state["pendingMutation"] = {"operation": "delete", "workspaceId": "shop"}
+
+    home.edit_registry(half_delete)
+    assert blockers_by_id(cli("check", "--json"))["one"] == ["not-in-workspace"]
+    assert cli("repair", "one", "--apply", "--strict").status == 0
+    registry = home.registry()
+    assert registry["tables"]["workspaces"][registry["global"]["workspaceIds"][0]]["sessionIds"] == ["one"]

@@ -92,3 +92,14 @@ def test_many_sessions_are_told_by_cause_and_the_receipt_says_what_is_left(home,
         assert words in receipt
     after = cli("repair", "--all", "--json").json["receipt"]
     assert (len(after["usable"]), [each["sessionId"] for each in after["blocked"]]) == (22, names[20:])
+
+
+def test_a_session_without_a_folder_needs_a_move_in_a_web_home(home, cli):
+    header, *events = home.rows("one")
+    del header["cwd"]
+    home.rewrite("one", [header, *events])
+    home.folder("one").parent.rename(home.root / "_no-cwd")
+    result = cli("check", "--strict")
+    assert result.status == 1 and "dsh-triage move one --to NEW_FOLDER" in result.out
+    assert cli("move", "one", "--to", home.project, "--apply").status == 0
+    assert cli("check", "--strict").status == 0

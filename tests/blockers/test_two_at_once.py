@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.blockers.homes import REGISTRY_FAULTS, outside_triage
+from tests.blockers.homes import REGISTRY_FAULTS, outside_triage, small_home
+from tests.blockers.test_silent_loss import LOG, write_checkpoint
 from tests.harness.logs import snapshot
 from tests.harness.systems import needs_posix
 
@@ -95,3 +96,30 @@ def test_the_receipt_names_the_command_for_what_blocks_an_archived_session(home,
     home.archive("one")
     home.select_model("one", "gone", "model")
     assert "mend:    dsh-triage repair one" in cli("repair", "--all", "--apply").out
+
+
+@pytest.mark.parametrize("left", [b"", bytes(4096)], ids=["empty", "zeros"])
+def test_a_sound_copy_takes_the_place_of_a_log_that_has_lost_even_its_header(home, cli, left):
+    leave_longer_copy(home)
+    (home.folder("one") / LOG).write_bytes(left)
+    assert_mended_at_once(home, cli, "one", home.project)
+
+
+def test_an_import_brings_a_longer_copy_along(home, cli, tmp_path):
+    (tmp_path / "laptop").mkdir()
+    source = small_home(tmp_path / "laptop")
+    leave_longer_copy(source)
+    assert cli("quarantine", "one", "--apply").status == 0
+    assert "is longer than the log" in cli("import", source.path, "one", "--to", home.project, "--apply").out
+    assert_mended_at_once(home, cli, "one", home.project)
+
+
+def test_mending_an_archived_log_does_not_wipe_out_what_is_known_of_its_lost_turns(home, cli):
+    write_checkpoint(home, "one")
+    home.keep_turns("one", 1)
+    home.archive("one")
+    rows = home.rows("one")
+    home.rewrite("one", [*rows, rows[-1]])
+    assert "only with --allow-loss" in cli("repair", "--all", "--apply").out
+    assert cli("repair", "--all", "--apply", "--allow-loss").status == 0
+    assert "Question 2?" in str(home.rows("one")[-1])

@@ -23,7 +23,7 @@ from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.listing import Session
 from dsh_triage.store.profiles import Configuration
 from dsh_triage.store.workspaces import Registry, read_registry, registry_path
-from dsh_triage.system.places import is_place_to_work
+from dsh_triage.system.places import is_folder_here, is_place_to_work
 from dsh_triage.text import plural
 
 _FAULTS_SHOWN = 3
@@ -61,7 +61,7 @@ class Home:
         self.configuration = Configuration(path)
         self.registry: Registry | None = None
         self.registry_blocker: Blocker | None = None
-        self.is_folder = cache(lambda cwd: is_place_to_work(cwd) and os.path.isdir(cwd))
+        self.is_folder = cache(is_folder_here)
         self._real_path = cache(os.path.realpath)
         try:
             self.registry = read_registry(path)
@@ -111,9 +111,12 @@ class Home:
 
     def of_the_place(self, analysis: Analysis) -> Iterator[Blocker]:
         header = analysis.header
-        if header is None or not header.cwd:
+        if header is None:
             return
-        if not is_place_to_work(header.cwd):
+        if not header.cwd:
+            if self.registry and header.valid and not header.is_subagent:
+                yield Blocker(kinds.FOLDER_GONE, "its header names no folder, so the web UI does not list it", line=1)
+        elif not is_place_to_work(header.cwd):
             yield Blocker(kinds.FOREIGN_FOLDER, f"{header.cwd} is a path of another system", line=1)
         elif self.is_folder(header.cwd):
             if self.registry and not self.registry_blocker and not self.is_listed(header):

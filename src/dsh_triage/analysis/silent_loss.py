@@ -15,6 +15,7 @@ from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.schema.values import as_count, as_list, as_object, as_string
 from dsh_triage.store.checkpoints import checkpoint_path, read_checkpoints
+from dsh_triage.store.paths import session_dir_name
 
 _KEPT_ON_PURPOSE = re.compile(r"[^a-z](?:lock|te?mp|bak|backup|orig|original|old|corrupt|broken|before|pre)(?![a-z])")
 
@@ -67,22 +68,30 @@ def _is_missing(preview: str, analysis: Analysis) -> bool:
 
 def longer_copy(analysis: Analysis) -> Analysis | None:
     """The longest sound copy of this log in its directory, if it is ahead of the log. Backups do not count."""
-    log, header = analysis.file.path, analysis.header
+    log = analysis.file.path
     try:
         names = os.listdir(log.parent)
     except OSError:
         return None
     longest = None
     for name in names:
-        if header is None or name == log.name or "session" not in name or _KEPT_ON_PURPOSE.search(name.lower()):
+        if name == log.name or "session" not in name or _KEPT_ON_PURPOSE.search(name.lower()):
             continue
         copy = LogFile(log.with_name(name))
         other = None if generation_at(copy.path) else while_unchanged(copy.path, header_of, copy)
-        if other and (other.id, other.created_at, other.version) == (header.id, header.created_at, header.version):
+        if other and _is_same_log(analysis, other):
             found = while_unchanged(copy.path, analyse, copy)
             if found.passes and _reach(found) > _reach(longest or analysis):
                 longest = found
     return longest
+
+
+def _is_same_log(analysis: Analysis, other: Header) -> bool:
+    """A log that has lost its header is known by the names of its directory and its file."""
+    header, file = analysis.header, analysis.file
+    if header and header.id:
+        return (other.id, other.created_at, other.version) == (header.id, header.created_at, header.version)
+    return (session_dir_name(other.id or ""), other.version) == (file.path.parent.name, file.version)
 
 
 def _reach(analysis: Analysis) -> tuple[int, bool, int]:

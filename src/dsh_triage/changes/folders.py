@@ -8,11 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from dsh_triage.errors import TriageError
 from dsh_triage.log.header import is_windows_path
-from dsh_triage.system.places import is_place_to_work, real_folder
-
-
-def is_folder_here(cwd: str) -> bool:
-    return is_place_to_work(cwd) and os.path.isdir(cwd)
+from dsh_triage.system.places import real_folder
 
 
 def existing_folder(folder: str | Path) -> str:

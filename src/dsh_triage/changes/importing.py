@@ -9,9 +9,10 @@ from pathlib import Path
 from dsh_triage.analysis.home_faults import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.analysis.silent_loss import longer_copy
 from dsh_triage.changes.actions import Action, Create, Write, look_at
 from dsh_triage.changes.checkpoints import checkpoint_for_list, moved_checkpoint
-from dsh_triage.changes.folders import existing_folder, is_folder_here
+from dsh_triage.changes.folders import existing_folder
 from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
@@ -34,7 +35,7 @@ from dsh_triage.store.paths import session_dir
 from dsh_triage.store.targets import Selection, select
 from dsh_triage.store.workspaces import read_registry
 from dsh_triage.system import durable
-from dsh_triage.system.places import is_same_place
+from dsh_triage.system.places import is_folder_here, is_same_place
 from dsh_triage.text import plural
 
 _ATTACHMENT_ID = re.compile(rb'"attachmentId": ?"sha256:([0-9a-f]{64})"')
@@ -135,6 +136,10 @@ def _plan_session(
             writes[target.path] = relocated(file, target, cwd, added)
         else:
             remarks.append(f"{file.path.name}, which DSH does not read, is not brought along.")
+    if session.directory and (copy := longer_copy(analysis)):
+        place = directory / copy.file.path.name
+        writes[place] = Write(place, partial(stored_chunks, copy.file))
+        remarks.append(f"{place.name} is longer than the log, and comes along. `dsh-triage repair` takes it.")
     title, is_broken = analysis.facts.title, needs_repair(analysis)
     relocation = Relocation(header.id, title, header.cwd, cwd, directory, header.is_subagent, is_broken, (*remarks,))
     return relocation, [*make_way(directory), Create(directory, (*writes.values(),))]

@@ -9,7 +9,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Action, Create, SetAside, Write, look_at
 from dsh_triage.changes.checkpoints import moved_checkpoint, moved_in_single_file
-from dsh_triage.changes.folders import below, existing_folder, former_folder, is_folder_here, joined
+from dsh_triage.changes.folders import below, existing_folder, former_folder, joined
 from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
@@ -28,7 +28,7 @@ from dsh_triage.store.listing import Namesakes, Session, session_in
 from dsh_triage.store.paths import bucket_name, session_dir
 from dsh_triage.store.workspaces import Registry, new_record, registry_path
 from dsh_triage.system.lock_state import LOCK_FILE
-from dsh_triage.system.places import is_same_place
+from dsh_triage.system.places import is_folder_here, is_same_place
 
 Mapper = Callable[[str], str | None]
 """Gives the new folder for an old one, and None for one that stays."""

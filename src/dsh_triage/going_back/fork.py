@@ -13,7 +13,6 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.changes.actions import Action, Create, Seen, look_at
 from dsh_triage.changes.checkpoints import checkpoint_for_list
-from dsh_triage.changes.folders import is_folder_here
 from dsh_triage.changes.logs import rewritten
 from dsh_triage.changes.transfer import registry_to_edit, registry_write
 from dsh_triage.changes.writes import carry_out, require_no_dsh
@@ -38,6 +37,7 @@ from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import session_dir
 from dsh_triage.store.workspaces import registry_path
+from dsh_triage.system.places import is_folder_here
 from dsh_triage.text import plural, safe_line
 
 _COPY_NUMBER = re.compile(r"(?<=\()[0-9]+(?=\)$)|(?<=（)[0-9]+(?=）$)")

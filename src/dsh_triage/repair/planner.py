@@ -156,12 +156,13 @@ class _Job:
 
     def plan(self, allow_loss: bool, progress: Progress | None) -> Plan:
         log = self._sound_log(progress)
+        # Mending the log of an archived session resets its checkpoint, and with it all that is known of lost turns.
+        if self._unblocks or (self._is_current and log.repairs):
+            with suppress(TriageError):  # A checkpoint that cannot be read shows nothing, and `check` says so.
+                if lost := lost_turns(self._home.path, log.analysis):
+                    log = recall(log, self._home.path, lost)
         if not self._unblocks:
             return self._assemble(log, allow_loss)
-        # A checkpoint that cannot be read shows nothing, and `check` says so.
-        with suppress(TriageError):
-            if lost := lost_turns(self._home.path, log.analysis):
-                log = recall(log, self._home.path, lost)
         full = unblock(log, self._home, allow_loss=True)
         if full.loss and not log.loss and not allow_loss:
             harmless = self._assemble(unblock(log, self._home, allow_loss=False), allow_loss)

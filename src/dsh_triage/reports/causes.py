@@ -87,7 +87,9 @@ def remedies(cause: Cause, store_flags: Sequence[str], is_whole: bool) -> Iterat
     if cause.weight is Weight.WARNING or cause.code in _NOT_OURS_TO_MEND or not stored:
         yield f"explain: dsh-triage explain {cause.code}"
     elif is_mended_by_move(cause):
-        folders = Counter(header.cwd or "" for entry in stored if (header := entry.analysis.header))
+        folders = Counter(header.cwd for entry in stored if (header := entry.analysis.header) and header.cwd)
+        if homeless := [each.session.id for each in stored if each.analysis.header and not each.analysis.header.cwd]:
+            yield f"mend:    {command_line('dsh-triage', 'move', *store_flags, *homeless, '--to', 'NEW_FOLDER')}"
         for folder, _ in folders.most_common(_EXAMPLES):
             yield f"mend:    {move_command(folder, store_flags)}"
         if len(folders) > _EXAMPLES:

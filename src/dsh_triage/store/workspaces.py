@@ -72,10 +72,16 @@ class Registry:
     def folders(self) -> list[str]:
         return [path for record in self.records.values() if is_text(path := as_object(record).get("path"))]
 
+    @property
+    def _lasting(self) -> dict[str, Object]:
+        """DSH first drops a workspace that it was creating or deleting when it stopped."""
+        pending = as_object(self.state.get("pendingMutation")).get("workspaceId")
+        return {key: as_object(record) for key, record in self.records.items() if key != pending}
+
     @cached_property
     def _listed_in(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for record in map(as_object, self.records.values()):
+        for record in self._lasting.values():
             for session_id in _strings(record.get("sessionIds")):
                 found.setdefault(session_id, []).append(str(record.get("path")))
         return found
@@ -93,10 +99,7 @@ class Registry:
         if (encoding := json.detect_encoding(self.stored)) != "utf-8":
             yield f"it is saved as {'UTF-8 with a BOM' if encoding == 'utf-8-sig' else encoding.upper()}"
         yield from self._misfits()
-        pending = as_object(self.state.get("pendingMutation")).get("workspaceId")
-        order = _strings(self.state.get("workspaceIds"))
-        # DSH first drops a workspace that it was creating or deleting when it stopped.
-        records = {key: as_object(record) for key, record in self.records.items() if key != pending}
+        order, records = _strings(self.state.get("workspaceIds")), self._lasting
         for key, count in Counter(order).items():
             if count > 1 or key not in records:
                 yield f"its order {'repeats' if count > 1 else 'names the missing'} workspace {describe(key)}"
@@ -138,7 +141,7 @@ class Registry:
         if self.folders_of(session_id) == [path]:
             return
         self.unlist(session_id)
-        record = next((record for record in self.records.values() if record["path"] == path), None)
+        record = next((record for record in self._lasting.values() if record["path"] == path), None)
         if record is None:
             from uuid import uuid4
 

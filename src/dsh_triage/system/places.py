@@ -59,3 +59,7 @@ def dsh_opens_cwd(cwd: str) -> bool:
 def is_place_to_work(cwd: str) -> bool:
     """Whether the `cwd` has the form of a folder of this system. It may be gone all the same."""
     return bool(_WINDOWS_PLACE.match(cwd)) if sys.platform == "win32" else cwd.startswith("/")
+
+
+def is_folder_here(cwd: str) -> bool:
+    return is_place_to_work(cwd) and os.path.isdir(cwd)

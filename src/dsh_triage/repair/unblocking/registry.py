@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from dsh_triage.analysis.home_faults import Home
 from dsh_triage.blockers.surroundings import NOT_IN_WORKSPACE, REGISTRY_BROKEN
-from dsh_triage.changes.folders import is_folder_here
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.repair.mending.account import Applied
@@ -14,6 +13,7 @@ from dsh_triage.schema.values import Object, as_list, as_object, is_text
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import list_sessions
 from dsh_triage.store.workspaces import Registry, new_record
+from dsh_triage.system.places import is_folder_here
 
 MEND_REGISTRY = Repair("mend-registry", "The registry of workspaces is made to load again.", (REGISTRY_BROKEN.id,))
 LIST = Repair("list-in-workspace", "The session is listed in the workspace of its folder.", (NOT_IN_WORKSPACE.id,))

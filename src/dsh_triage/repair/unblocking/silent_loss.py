@@ -58,10 +58,10 @@ def take_copy(log: Revision, home: Path, copy: Analysis) -> Revision:
 def _in_place_of(log: Analysis, copy: Revision) -> bytes:
     """The copy, with the log's encoding and folder: a move does not reach the header of a copy."""
     opened, cwd = copy.open(), log.header.cwd if log.header else None
-    header = opened.header_row.value
+    header, compressed = opened.header_row.value, bool(log.file.compressed)
     if cwd and header.get("cwd") != cwd:
-        return recoded(opened, bool(log.compressed), encode_row({**header, "cwd": cwd}))
-    return copy.content if opened.compressed == log.compressed else recoded(opened, bool(log.compressed))
+        return recoded(opened, compressed, encode_row({**header, "cwd": cwd}))
+    return copy.content if opened.compressed == compressed else recoded(opened, compressed)
 
 
 def _messages(log: Revision) -> Iterator[tuple[Event, Object]]:
