@@ -105,6 +105,13 @@ def test_a_sound_copy_takes_the_place_of_a_log_that_has_lost_even_its_header(hom
     assert_mended_at_once(home, cli, "one", home.project)
 
 
+def test_a_sound_copy_of_the_same_length_gives_back_what_damage_took(home, cli):
+    rows = home.rows("one")
+    (home.folder("one") / "session.v4.jsonl 2.zstd").write_bytes((home.folder("one") / LOG).read_bytes())
+    home.rewrite("one", [row for row in rows if "Answer 2." not in str(row)])
+    assert_mended_at_once(home, cli, "one", home.project)
+
+
 def test_an_import_brings_a_longer_copy_along(home, cli, tmp_path):
     (tmp_path / "laptop").mkdir()
     source = small_home(tmp_path / "laptop")

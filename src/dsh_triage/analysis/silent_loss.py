@@ -81,7 +81,7 @@ def longer_copy(analysis: Analysis) -> Analysis | None:
         other = None if generation_at(copy.path) else while_unchanged(copy.path, header_of, copy)
         if other and _is_same_log(analysis, other):
             found = while_unchanged(copy.path, analyse, copy)
-            if found.passes and _reach(found) > _reach(longest or analysis):
+            if found.passes and _is_ahead(found, longest or analysis):
                 longest = found
     return longest
 
@@ -92,6 +92,14 @@ def _is_same_log(analysis: Analysis, other: Header) -> bool:
     if header and header.id:
         return (other.id, other.created_at, other.version) == (header.id, header.created_at, header.version)
     return (session_dir_name(other.id or ""), other.version) == (file.path.parent.name, file.version)
+
+
+def _is_ahead(copy: Analysis, log: Analysis) -> bool:
+    """A copy that goes just as far as a damaged log still has the rows that the damage took."""
+    is_damaged = any(issue.code != "path-mismatch" for issue in log.issues)
+    if is_damaged and _reach(copy) == _reach(log):
+        return (copy.facts.last_time or 0) >= (log.facts.last_time or 0)
+    return _reach(copy) > _reach(log)
 
 
 def _reach(analysis: Analysis) -> tuple[int, bool, int]:
