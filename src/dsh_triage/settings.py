@@ -33,9 +33,6 @@ class Thresholds:
 
     repeat_calls: int = _threshold(3, "identical calls that make a retry-storm")
     failed_attempts: int = _threshold(3, "differing failed attempts that make an error-streak")
-    recurring_failures: int = _threshold(5, "failures with one error, whatever lies between, that make an error-streak")
-    stalled_checks: int = _threshold(5, "runs of a check with one result, despite edits, that make a stall")
-    empty_searches: int = _threshold(8, "searches in a row that find nothing and make a stall")
     cycle_rounds: int = _threshold(3, "rounds of a cycle that make an oscillation")
     cycle_length: int = _threshold(12, "calls in the longest cycle that is looked for", most=20)
     reverts: int = _threshold(2, "returns of a file to an earlier state that make an oscillation", least=1)
@@ -49,9 +46,13 @@ class Thresholds:
     bloat_results: int = _threshold(2, "large results that make a context-bloat", least=1)
     bloat_characters: int = _threshold(30_000, "characters above which a result is large", least=100)
     bloat_steps: int = _threshold(5, "steps for which a large result must stay in context", least=1)
+    scope: Scope = Scope()
+    # Programs may give the fields by position, so new ones go last.
+    recurring_failures: int = _threshold(5, "failures with one error, whatever lies between, that make an error-streak")
+    stalled_checks: int = _threshold(5, "runs of a check with one result, despite edits, that make a stall")
+    empty_searches: int = _threshold(8, "searches in a row that find nothing and make a stall")
     cache_miss_tokens: int = _threshold(2000, "tokens that a request must pay for again to be a cache-miss", least=1)
     siblings: int = _threshold(2, "sub-agents of one parent that must fail alike to make a sibling-failure")
-    scope: Scope = Scope()
 
     def changed(self, values: Mapping[str, object]) -> "Thresholds":
         """A copy with these values. Raises TriageError, which names a wrong key or value."""
