@@ -1,5 +1,6 @@
 """In a large log only the turns around a fault are held in memory. The result must be that of the whole engine."""
 
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -7,6 +8,9 @@ import pytest
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import generation_at
 from dsh_triage.repair.mending import engine, excerpt
+from dsh_triage.repair.plan import Outcome
+from dsh_triage.repair.planner import plan_repairs
+from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, write_log
 from tests.repair.causes import CAUSES, CLOSERS, strike
 from tests.repair.scenes import in_format
@@ -37,4 +41,17 @@ def test_an_excerpt_is_mended_as_the_whole_would_be(root, monkeypatch, cause, ve
     monkeypatch.setattr(excerpt, "MOST_LINES", len(log.rows) // 2)
     if cause in ALWAYS_IN_AN_EXCERPT:
         monkeypatch.delattr(engine, "_best_run")
-    assert engine.mend(before, path.read_bytes(), before.file) == whole
+    assert engine.mend(before, path, before.file) == whole
+
+
+def test_planning_does_not_load_the_old_file(root, monkeypatch):
+    log, _ = strike(in_format(long_log(), 4), Random(0), ["turn-never-ended"])
+    path = write_log(root, log.rows)
+    monkeypatch.setattr(excerpt, "MOST_LINES", len(log.rows) // 2)
+    loaded, read_bytes = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda each: loaded.append(each) or read_bytes(each))
+
+    (plan,) = plan_repairs(select([str(path)]))
+
+    assert plan.outcome is Outcome.READY
+    assert path not in loaded

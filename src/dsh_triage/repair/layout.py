@@ -11,6 +11,7 @@ from dsh_triage.repair.mending.account import Applied
 from dsh_triage.repair.mending.draft import Repair
 from dsh_triage.repair.plan import CannotRepair
 from dsh_triage.store.listing import Session, session_in
+from dsh_triage.system.places import is_same_place
 
 MISPLACED = Repair(
     "misplaced-session", "The session is moved to where its header says that it belongs.", ("path-mismatch",)
@@ -41,7 +42,7 @@ def in_one_encoding(
 
 def in_its_place(directory: Path, rightful: Path) -> tuple[list[Action], list[Applied]]:
     """Raises CannotRepair if the place is taken."""
-    if rightful.resolve() == directory.resolve():
+    if is_same_place(rightful, directory):
         return [], []
     if rightful.is_dir() and session_in(rightful):
         reason = f"it belongs in {rightful}, which exists already. One of the two is a spare copy"

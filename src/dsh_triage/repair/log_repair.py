@@ -10,7 +10,7 @@ from dsh_triage.repair.mending.draft import Repair
 from dsh_triage.repair.mending.engine import mend
 from dsh_triage.repair.mending.size import why_too_large
 from dsh_triage.repair.plan import CannotRepair
-from dsh_triage.repair.revision import Revision
+from dsh_triage.repair.revision import OnDisk, Revision
 from dsh_triage.schema.event_types import NEWER_RELEASE_TYPES
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.store.listing import Session
@@ -34,7 +34,7 @@ def why_not(analysis: Analysis) -> str:
 def is_repair_of(made: LogFile, source: LogFile) -> bool:
     """Release 0.1.0 left both files if it was killed while it renamed a log."""
     before = analyse(source)
-    return not why_not(before) and mend(before, source.path.read_bytes(), made).content == made.path.read_bytes()
+    return not why_not(before) and mend(before, source.path, made).content == made.path.read_bytes()
 
 
 def mended(log: Revision, session: Session, compressed: bool, progress: Progress | None) -> Revision:
@@ -48,7 +48,7 @@ def mended(log: Revision, session: Session, compressed: bool, progress: Progress
         reason = f"{file.path.name} holds a v{target.version} log, and {rival.path.name} is there too"
         raise CannotRepair(reason, before.issues, offers_quarantine=True)
     try:
-        result = mend(before, log.content, target, progress)
+        result = mend(before, log.stored.path if isinstance(log.stored, OnDisk) else log.stored, target, progress)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         # Damage has no bounds, and one log must not keep the rest of the store from being mended.
         reason = f"dsh-triage failed on it ({type(error).__name__}: {error}), which is a bug"
@@ -61,5 +61,5 @@ def mended(log: Revision, session: Session, compressed: bool, progress: Progress
     if target.version != file.version:
         repairs += (Applied(RENAME, remarks=(f"{file.path.name} becomes {target.path.name}.",)),)
     only_misplaced = all(issue.code == "path-mismatch" for issue in before.issues) and not result.repairs
-    content = log.content if only_misplaced and target == file else result.content
-    return Revision(content, result.analysis, repairs, log.loss + result.loss)
+    stored = log.stored if only_misplaced and target == file else result.content
+    return Revision(stored, result.analysis, repairs, log.loss + result.loss)

@@ -23,7 +23,7 @@ from dsh_triage.repair.log_repair import is_repair_of, mended, why_not
 from dsh_triage.repair.mending.account import Loss
 from dsh_triage.repair.mending.engine import wants_mending
 from dsh_triage.repair.plan import CannotRepair, Outcome, Plan
-from dsh_triage.repair.revision import Revision
+from dsh_triage.repair.revision import OnDisk, Revision
 from dsh_triage.repair.unblocking.moved_by_hand import folder_moved_to, follow_move
 from dsh_triage.repair.unblocking.next_turn import unblock
 from dsh_triage.repair.unblocking.registry import amended_registry
@@ -151,7 +151,7 @@ class _Job:
         self._is_current = file == self._copies[0]
         self._is_named = is_named
         self._unblocks = self._is_current and (is_named or not self._home.is_archived(session.id))
-        self._stored = b""
+        self._stored = OnDisk(file.path)
         self._others: list[Action] = []
 
     def plan(self, allow_loss: bool, progress: Progress | None) -> Plan:
@@ -175,7 +175,6 @@ class _Job:
         before = analyse(file)
         if wants_mending(before) and (reason := why_not(before)):
             raise CannotRepair(reason)
-        self._stored = file.path.read_bytes()
         log = Revision(self._stored, before)
         if self._is_current and (folder := folder_moved_to(self._session, before, self._home)):
             log, self._others, seen = follow_move(log, self._shop.store, self._session, folder)
@@ -195,10 +194,10 @@ class _Job:
         written = {
             each.path: each for each in self._others if isinstance(each, Write) and each.path.parent == self._directory
         }
-        if log.content != self._stored or rightful.name != file.path.name:
-            only_grows = (
-                rightful.name == file.path.name and log.content.startswith(self._stored) and not log.loss.missing
-            )
+        keeps_all = log.stored is self._stored or self._stored.is_start_of(log.content)
+        is_same = log.stored is self._stored or (keeps_all and len(log.content) == file.path.stat().st_size)
+        if not is_same or rightful.name != file.path.name:
+            only_grows = rightful.name == file.path.name and keeps_all and not log.loss.missing
             written[file.path] = Write(self._directory / rightful.name, log.content, file.path, appends=only_grows)
         actions, recodings = in_one_encoding(self._session, self._copies, written, self._shop.compressed)
         moves, placings = in_its_place(self._directory, rightful.parent)

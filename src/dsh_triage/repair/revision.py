@@ -3,22 +3,48 @@
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile
 from dsh_triage.repair.mending.account import Applied, Loss
+from dsh_triage.system.durable import chunks_of
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """The bytes of a file, which are loaded only if they are asked for."""
+
+    path: Path
+
+    @cached_property
+    def content(self) -> bytes:
+        return self.path.read_bytes()
+
+    def is_start_of(self, content: bytes) -> bool:
+        at = 0
+        for chunk in chunks_of(self.path):
+            if not content.startswith(chunk, at):
+                return False
+            at += len(chunk)
+        return True
 
 
 @dataclass(frozen=True, slots=True)
 class Revision:
-    """`content` is the stored bytes, and `analysis` their check at the place where they will lie."""
+    """`stored` is its bytes, and `analysis` their check at the place where they will lie."""
 
-    content: bytes = field(repr=False)
+    stored: bytes | OnDisk = field(repr=False)
     analysis: Analysis
     repairs: tuple[Applied, ...] = ()
     loss: Loss = field(default_factory=Loss)
+
+    @property
+    def content(self) -> bytes:
+        return self.stored.content if isinstance(self.stored, OnDisk) else self.stored
 
     def open(self) -> Log:
         return _log(self.analysis.file, self.content)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import IO
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress
@@ -129,15 +130,18 @@ def _for_warnings(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
     return tuple(run for repair, run in _FOR_WARNINGS.items() if codes.intersection(repair.fixes))
 
 
-def mend(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None = None) -> Mended:
+def mend(before: Analysis, stored: bytes | Path, target: LogFile, progress: Progress | None = None) -> Mended:
     """The best that can be made of a log, whether or not that loses something. `target` says how to store it."""
     try:
-        return _in_excerpt(before, stored, target) or _best_run(before, stored, target, progress)
+        with open(stored, "rb") if isinstance(stored, Path) else io.BytesIO(stored) as stream:
+            if mended := _in_excerpt(before, stream, target):
+                return mended
+        return _best_run(before, stored.read_bytes() if isinstance(stored, Path) else stored, target, progress)
     except RecursionError:
         raise TriageError("a row that needs mending nests too deeply: a repair rewrites some 300 levels") from None
 
 
-def _in_excerpt(before: Analysis, stored: bytes, target: LogFile) -> Mended | None:
+def _in_excerpt(before: Analysis, stored: IO[bytes], target: LogFile) -> Mended | None:
     proposal = None if _for_warnings(before) else mend_excerpt(before, stored, bool(target.compressed))
     if proposal is None:
         return None

@@ -6,10 +6,11 @@ This takes a fraction of the time and memory. It knows less than the whole engin
 import io
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import IO
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import Row
+from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.writer import encode_log
 from dsh_triage.repair.mending.account import Applied, account_of
 from dsh_triage.repair.mending.calls import mend_calls
@@ -51,14 +52,14 @@ class _NeedsTheWhole(Exception):
     pass
 
 
-def mend_excerpt(before: Analysis, stored: bytes, compressed: bool) -> tuple[bytes, tuple[Applied, ...]] | None:
+def mend_excerpt(before: Analysis, stored: IO[bytes], compressed: bool) -> tuple[bytes, tuple[Applied, ...]] | None:
     """The new log, yet to be checked, and what was done to it. None if that cannot be done here without loss."""
     lines = [issue.line or 0 for issue in before.issues if issue.offset is None]
     if (before.event_count or 0) <= MOST_LINES or not lines or len(lines) < len(before.issues):
         return None
     if min(lines) <= 1 or max(lines) - min(lines) > MOST_LINES or before.compressed != before.file.compressed:
         return None
-    excerpt = _Excerpt(Log(before.file, io.BytesIO(stored), len(stored)), stored, min(lines), max(lines))
+    excerpt = _Excerpt(Log(before.file, stored, stored.seek(0, io.SEEK_END)), min(lines), max(lines))
     content = io.BytesIO()  # Joining the frames would hold them twice.
     try:
         content.writelines(encode_log(excerpt.lines(), compressed))
@@ -70,10 +71,10 @@ def mend_excerpt(before: Analysis, stored: bytes, compressed: bool) -> tuple[byt
 class _Excerpt:
     """It begins a turn before the first fault and ends a turn after the last, since a fault may show late."""
 
-    def __init__(self, log: Log, stored: bytes, first_line: int, last_line: int) -> None:
+    def __init__(self, log: Log, first_line: int, last_line: int) -> None:
         self.draft = Draft(log.version)
         self.shifted_later = 0
-        self._log, self._stored = log, stored
+        self._log = log
         self._first_line, self._last_line = first_line, last_line
 
     def lines(self) -> Iterator[bytes]:
@@ -92,7 +93,7 @@ class _Excerpt:
                     rows = chain([row], rows)
                     break
             held.append(row)
-            if len(held) > 2 * MOST_LINES:
+            if len(held) > 2 * MOST_LINES or row.damage is Damage.BAD_FRAME:
                 raise _NeedsTheWhole
         awaited, numbering = self._mend(held)
         yield from (entry.output() for entry in self.draft.entries() if entry.raw)
@@ -108,7 +109,7 @@ class _Excerpt:
             draft.earlier_turns = (as_count(rows[0].value["data"].get("turn")) or 1) - 1
         if (as_count(self._log.header_row.value.get("seedLength")) or 0) > (rows[0].seq or 0):
             raise _NeedsTheWhole
-        read_rows(draft, [self._log.header_row, *rows], self._stored, said)
+        read_rows(draft, [self._log.header_row, *rows], b"", said)  # Only a bad frame needs the stored bytes.
         awaited = draft.end.previous.seq + draft.end.previous.count
         for repair in _REPAIRS:
             repair(draft)
