@@ -39,15 +39,15 @@ def _family(pid):
 
 
 def ours(program, *arguments, cache: Path, expected: int = 0) -> Cost:
-    """From launch to exit. Memory is the sum of each process's own peak, so shared pages count twice."""
+    """From launch to exit. Memory sums the peaks of processes that live at one time, so shared pages count twice."""
     command = [Path(sys.executable).with_name(program), *arguments]
     environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "XDG_CONFIG_HOME": str(cache), "DSH_HOME": str(cache)}
-    peaks, ended = {}, threading.Event()
+    peaks, ended = [0], threading.Event()
 
     def watch():
         while not ended.wait(_SAMPLE_SECONDS):
             with suppress(OSError, TypeError):  # a process ended meanwhile
-                peaks.update((pid, _peak_mib(pid)) for pid in _family(process.pid))
+                peaks.append(sum(map(_peak_mib, _family(process.pid))))
 
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
@@ -56,7 +56,7 @@ def ours(program, *arguments, cache: Path, expected: int = 0) -> Cost:
     seconds = time.perf_counter() - started
     ended.set()
     assert status == expected, f"{command} should have ended with {expected}, but ended with {status}"
-    return Cost(seconds, sum(peaks.values()))
+    return Cost(seconds, max(peaks))
 
 
 def dsh(root: Path) -> Cost:
