@@ -9,6 +9,9 @@ from tests.detours.support import detours_at, names
 from tests.harness.logs import newest_log, read_rows
 from tests.harness.model import Reply, bash, call
 from tests.harness.recorder import Recorder
+from tests.harness.systems import needs_posix
+
+pytestmark = [pytest.mark.dsh, pytest.mark.slow, needs_posix("the sessions run real bash commands")]
 
 SUMMARY_REQUEST = "compaction engine"
 GREP = call("grep", pattern="nowhere", path="lines.txt")

@@ -8,7 +8,7 @@ Give these a session directory as the user or DSH spelt it, not resolved: on Win
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from dsh_triage.system.lock_state import LOCK_FILE, Lock, SessionInUse
@@ -22,7 +22,7 @@ else:
     from dsh_triage.system.linux import Writers, why_lock_is_blind
     from dsh_triage.system.posix import take_lock
 
-__all__ = ["LOCK_FILE", "Lock", "SessionInUse", "Writers", "hold_lock", "hold_locks", "lock_warning"]
+__all__ = ["LOCK_FILE", "Lock", "SessionInUse", "Writers", "hold_locks", "lock_warning"]
 
 
 @contextmanager
@@ -40,10 +40,6 @@ def hold_locks(session_dirs: Iterable[Path]) -> Iterator[None]:
                     f"The session {session_dir.name} is in use by {who}. Close it in DSH, then try again."
                 )
         yield
-
-
-def hold_lock(session_dir: Path) -> AbstractContextManager[None]:
-    return hold_locks([session_dir])
 
 
 def lock_warning(place: Path) -> str | None:
