@@ -3,6 +3,7 @@ import os
 import pytest
 
 from dsh_triage.log.writer import encode_row, pack_frame
+from dsh_triage.system import durable
 from tests.harness.model import Reply, bash
 from tests.harness.recorder import Recorder
 from tests.tui.driver import explore
@@ -65,7 +66,7 @@ async def test_a_replaced_or_truncated_log_is_read_again(root, tmp_path):
     async with explore(path) as user:
         await user.press("F")
         await user.answer("/", "goodbye")
-        os.replace(one_turn("moving", "goodbye, at some length").write(tmp_path / "other", compressed=False), path)
+        durable.rename(one_turn("moving", "goodbye, at some length").write(tmp_path / "other", compressed=False), path)
         await user.until(lambda: user.state.document.search.rows and "goodbye, at some length" in user.screen)
         os.truncate(path, len(path.read_bytes().splitlines(keepends=True)[0]))
         await user.until(lambda: user.state.document.is_loaded and len(user.state.document.index) == 1)
