@@ -1,9 +1,8 @@
 """Runs of chunks: the packed rows of v0 and v1, and the like records in an embedded stream."""
 
 from itertools import accumulate
+from operator import countOf
 from typing import Any
-
-import orjson
 
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.schema.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
@@ -54,11 +53,10 @@ def is_plain_run(run: Object, key: str, time: Any) -> bool:
         "".join(parts)  # The quickest proof that all are strings.
         return (
             type(gaps) is type(parts) is list
-            and len(gaps) == len(parts) - 1
-            and orjson.dumps(gaps).translate(None, b"0123456789,") == b"[]"  # And that these are counts.
+            and len(parts) - 1 == len(gaps) == countOf(map(type, gaps), int)
             and type(index) is type(time) is int
             and 0 <= index <= MAX_SAFE
-            and abs(time) + sum(gaps) <= MAX_SAFE
+            and abs(time) + sum(map(abs, gaps)) <= MAX_SAFE
             and (len(run) == 5 if key == "texts" else _names_plain_call(run))
         )
     except (KeyError, TypeError):
