@@ -6,7 +6,7 @@ from itertools import pairwise
 from dsh_triage.conversation.parts import kind_of
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import Row
+from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.view import read_events
 from dsh_triage.redaction.rows import ENDS_ATTEMPT
 
@@ -21,12 +21,13 @@ def parts_of(log: Log) -> list[range]:
 
     def watched() -> Iterator[Row]:
         nonlocal has_later_header
-        landmarks, kind = log.lines.landmarks, ""
+        landmarks, is_mid_reply = log.lines.landmarks, False
         for row in log.rows():
-            if kind in ENDS_ATTEMPT and sizes[-1] >= _PART_BYTES and landmarks[-1][0] == row.line - 1:
+            if not is_mid_reply and sizes[-1] >= _PART_BYTES and landmarks[-1][0] == row.line - 1:
                 cuts.append(landmarks[-1][1])
                 sizes.append(0)
             kind = kind_of(row)
+            is_mid_reply = kind in CHUNK_TYPES or (is_mid_reply and kind not in ENDS_ATTEMPT)
             sizes[-1] += len(row.raw) + 1
             has_later_header |= kind == "session"
             yield row
