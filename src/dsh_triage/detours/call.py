@@ -5,17 +5,20 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
+
+import orjson
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.masking import masked
-from dsh_triage.detours.shell import Command, read_command
+from dsh_triage.detours.shell import Command, may_wait, read_command
 from dsh_triage.detours.signal import Evidence, Place
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import result_of, text_of, usage_of
-from dsh_triage.log.outcome import UNFINISHED_CODES, CallOutcome
+from dsh_triage.log.outcome import SUCCESS, UNFINISHED_CODES, CallOutcome
+from dsh_triage.log.rows import Row
 from dsh_triage.schema.values import Object, as_integer, as_list, as_object, as_string, parse_json
 
 Key = tuple[str, Hashable]
@@ -23,7 +26,14 @@ Key = tuple[str, Hashable]
 
 UNKNOWN = CallOutcome(is_error=True, error_code="TOOL_OUTCOME_UNKNOWN")
 
-_LOG_TEXT = ("arguments", "key", "text", "mistake", "command", "target", "path", "masked_text")
+_STATE = (
+    *("event", "turn", "attempt", "request", "era", "cwd", "outcome", "finished", "shell_complaint", "result_line"),
+    *("result_seq", "waited", "pruned_at", "from_code", "paced", "made_calls", "made_failed_call"),
+)
+_DERIVED = (
+    *("name", "arguments", "key", "reads_file", "text", "failed", "unfinished", "changed_file", "mistake"),
+    *("_command", "_path", "_waits", "_masked_text"),
+)
 """What a call leaves out of the cache, and works out again from its events."""
 
 
@@ -49,14 +59,29 @@ def _parse(raw: object) -> Object:
 
 
 def _key(name: str, arguments: Object) -> Key:
-    essential = [item for item in arguments.items() if item[0] not in tools.INCIDENTAL_ARGUMENTS]
+    essential = arguments
+    if not tools.INCIDENTAL_ARGUMENTS.isdisjoint(arguments):
+        essential = {key: value for key, value in arguments.items() if key not in tools.INCIDENTAL_ARGUMENTS}
     try:
-        return name, frozenset(essential)
+        return name, frozenset(essential.items())
     except TypeError:  # some value is an array or an object
         try:
-            return name, json.dumps(dict(essential), sort_keys=True)
+            return name, _sorted_json(essential)
         except RecursionError:
             return name, id(arguments)
+
+
+def _sorted_json(value: Object) -> bytes | str:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:  # a lone surrogate, a huge number or deep nesting
+        return json.dumps(value, sort_keys=True)
+
+
+@lru_cache(maxsize=64)
+def _normal_path(path: str, cwd: str) -> str:
+    path, cwd = path.replace("\\", "/"), cwd.replace("\\", "/")
+    return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(cwd, path))
 
 
 def output_text(content: object) -> str:
@@ -68,103 +93,118 @@ def output_text(content: object) -> str:
     return "\n".join([*filter(None, map(as_string, attachments)), text_of(content)])
 
 
-def answer_in(result: Event) -> tuple[str, object, bool]:
+def answer_in(kind: str | None, data: Object) -> tuple[str, object, bool]:
     """The call's id, the content, and whether that is an error."""
-    message = result.data.get("message") if result.type == "tool/result" else None
+    message = data.get("message") if kind == "tool/result" else None
     if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
         return call_id, message.get("content"), message.get("isError") is True
-    return result_of(result.data)
+    return result_of(data)
 
 
 class Call:
     """Calls of one `attempt` were made together, so none of them could learn from another."""
 
-    result: Event | None = None
-    text = ""
-    outcome = UNKNOWN
-    finished: object = None
-    shell_complaint = ""
-    """Why the shell could not run some part of the command. The exit code tells only of the last part."""
-    mistake: Hashable = None
-    """Kept by `failures.mistake_of`."""
-    result_seq = -1
-    waited = 0
-    """Milliseconds between the start of its step and its result in which the person was asked for approval."""
-    pruned_at: int | None = None
-    """The latest attempt when its result was pruned."""
-    from_code = False
-    paced = False
-    """The code that made it sleeps."""
-    made_calls = False
-    made_failed_call = False
+    __slots__ = _STATE + _DERIVED
 
     def __init__(self, event: Event, turn: int, attempt: int, request: Request, era: int, cwd: str) -> None:
-        name = event.data.get("name")
         self.event = event
-        self.name = name if type(name) is str else ""
-        self.arguments = _parse(event.data.get("arguments"))
-        self.key = _key(self.name, self.arguments)
         self.turn = turn
         self.attempt = attempt
         self.request = request
         self.era = era
         """How many compactions came before it."""
         self.cwd = cwd
+        self.outcome = UNKNOWN
+        self.finished: object = None
+        self.shell_complaint = ""
+        """Why the shell could not run some part of the command. The exit code tells only of the last part."""
+        self.result_line = 0
+        self.result_seq = -1
+        self.waited = 0
+        """Milliseconds between the start of its step and its result in which the person was asked for approval."""
+        self.pruned_at: int | None = None
+        """The latest attempt when its result was pruned."""
+        self.from_code = False
+        self.paced = False
+        """The code that made it sleeps."""
+        self.made_calls = self.made_failed_call = False
+        self._read_event()
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name not in _LOG_TEXT}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
-        self.arguments = _parse(self.event.data.get("arguments"))
+    def _read_event(self) -> None:
+        data = self.event.data
+        name = data.get("name")
+        self.name = name if type(name) is str else ""
+        self.arguments = _parse(data.get("arguments"))
         self.key = _key(self.name, self.arguments)
-        if self.result:
-            self.text = output_text(answer_in(self.result)[1])
+        self.reads_file = name == "read" or (name == tools.EDITOR and self.arguments.get("command") == "view")
+        self.text = ""
+        self.failed = True
+        self.unfinished = True
+        """It was cut off, so its result says nothing about the call."""
+        self.changed_file = False
+        self.mistake: Hashable = None
+        """Kept by `failures.mistake_of`."""
+        self._command: Command | None = None
+        self._path: str | None = None
+        self._waits: bool | None = None
+        self._masked_text: str | None = None
+
+    def end(self, text: str, outcome: CallOutcome) -> None:
+        self.text = text
+        self.outcome = outcome
+        self.failed = outcome is not SUCCESS and outcome.failed
+        self.unfinished = self.failed and outcome.error_code in UNFINISHED_CODES
+        self.changed_file = self.name in tools.FILE_CHANGERS and not (self.reads_file or self.failed)
+
+    def __getstate__(self) -> tuple[list[object], Row | None]:
+        """A bookmark keeps only the number of a row, and gives the whole row back."""
+        result = Row(self.result_line, b"", None) if self.result_line else None
+        return [getattr(self, name) for name in _STATE], result
+
+    def __setstate__(self, state: tuple[list[object], Row | None]) -> None:
+        values, result = state
+        for name, value in zip(_STATE, values, strict=True):
+            setattr(self, name, value)
+        self._read_event()
+        if result:
+            self.end(output_text(answer_in(result.type, as_object(result.value.get("data")))[1]), self.outcome)
 
     @property
     def place(self) -> Place:
         return Place(self.event.line, self.event.stored_seq, self.turn)
 
     @property
-    def unfinished(self) -> bool:
-        """It was cut off, so its result says nothing about the call."""
-        return self.outcome.error_code in UNFINISHED_CODES
-
-    @cached_property
     def command(self) -> Command | None:
-        text = self.arguments.get("command")
-        return read_command(text) if self.name in tools.SHELLS and type(text) is str else None
+        if self._command is None and self.name in tools.SHELLS and type(text := self.arguments.get("command")) is str:
+            self._command = read_command(text)
+        return self._command
 
-    @cached_property
+    @property
     def target(self) -> str:
         """The file, address or job that it is about, as the model wrote it."""
-        return next(filter(None, (as_string(self.arguments.get(name)) for name in tools.TARGET_ARGUMENTS)), "")
+        for name in tools.TARGET_ARGUMENTS:
+            if type(target := self.arguments.get(name)) is str and target:
+                return target
+        return ""
 
-    @cached_property
+    @property
     def path(self) -> str:
         """The target, in one spelling."""
-        path, cwd = self.target.replace("\\", "/"), self.cwd.replace("\\", "/")
-        return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(cwd, path))
+        if self._path is None:
+            self._path = _normal_path(self.target, self.cwd)
+        return self._path
 
     @property
     def directory(self) -> str:
         return as_string(self.arguments.get("workdir"))
 
     @property
-    def reads_file(self) -> bool:
-        return self.name == "read" or (self.name == tools.EDITOR and self.arguments.get("command") == "view")
-
-    @property
-    def changed_file(self) -> bool:
-        return self.name in tools.FILE_CHANGERS and not self.reads_file and not self.outcome.failed
-
-    @property
     def may_change(self) -> bool:
         """Whether a later call has reason to expect a different result because of this one."""
         if self.unfinished or not self.outcome.is_error or self.outcome.timed_out:
-            if self.command is not None:
-                return self.waits or not self.command.only_looks
-            return self.waits or not (self.name in tools.LOOKERS or self.name in tools.BOOKKEEPERS or self.reads_file)
+            if command := self.command:
+                return not command.only_looks or self.waits
+            return not (self.name in tools.LOOKERS or self.name in tools.BOOKKEEPERS or self.reads_file) or self.waits
         return self.outcome.error_code == "FS_STALE_VERSION"
 
     @property
@@ -175,20 +215,28 @@ class Call:
     @property
     def waits(self) -> bool:
         """Whether it lets time pass on purpose. A wait that DSH had to give up on does not."""
-        if self.outcome.is_error or self.outcome.timed_out or "; moved to background job " in self.text[-300:]:
-            return False
+        if self._waits is None:
+            self._waits = self._asks_to_wait() and not (
+                self.outcome.is_error or self.outcome.timed_out or "; moved to background job " in self.text[-300:]
+            )
+        return self._waits
+
+    def _asks_to_wait(self) -> bool:
         if self.paced or self.name in tools.WAITERS or self.arguments.get("wait") is True:
             return True
-        return self.command is not None and self.command.waits
+        text = self.arguments.get("command") if self.name in tools.SHELLS else None
+        return type(text) is str and may_wait(text) and read_command(text).waits
 
     @property
     def shows_content(self) -> bool:
         """A time in a file is content."""
         return not self.outcome.is_error and (self.reads_file or self.name in tools.FILE_SEARCHES)
 
-    @cached_property
+    @property
     def masked_text(self) -> str:
-        return self.text if self.shows_content else masked(self.text, self.event.time)
+        if self._masked_text is None:
+            self._masked_text = self.text if self.shows_content else masked(self.text, self.event.time)
+        return self._masked_text
 
     def ended_like(self, earlier: "Call", ignoring: re.Pattern[str] | None = None) -> bool:
         """Masking is slow, so only lines that differ are masked, and only until one still does."""
@@ -212,7 +260,7 @@ class Call:
         """Whether it is the same call, and taught nothing new."""
         if self.key != earlier.key or self.unfinished or not self.ended_like(earlier):
             return False
-        return self.outcome.failed or not self.reads_file or earlier.in_context_at(self)
+        return self.failed or not self.reads_file or earlier.in_context_at(self)
 
 
 def evidence_of(calls: Iterable[Call]) -> Evidence:

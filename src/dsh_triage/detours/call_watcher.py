@@ -85,7 +85,7 @@ class CallWatcher(Watcher):
             self._pruned(event)
             self._replaced(event)
             return
-        call_id, content, is_error = answer_in(event)
+        call_id, content, is_error = answer_in(event.type, event.data)
         call = self._pending.answer(call_id)
         if call is None:
             self._lost_call()
@@ -93,7 +93,7 @@ class CallWatcher(Watcher):
         self._finish(call, event, content, is_error)
         call.result_seq = event.seq
         # Code stands for the calls that it made, unless it failed by itself.
-        if not call.made_calls or (call.outcome.failed and not call.made_failed_call):
+        if not call.made_calls or (call.failed and not call.made_failed_call):
             self._keep(call)
 
     def _lost_call(self) -> None:
@@ -102,9 +102,9 @@ class CallWatcher(Watcher):
             self._stretch.close()
 
     def _finish(self, call: Call, event: Event, content: object, is_error: bool) -> None:
-        call.result = event
-        call.text = text = output_text(content)
-        call.outcome = outcome_from(text, is_error, event.data.get("error"))
+        text = output_text(content)
+        call.end(text, outcome_from(text, is_error, event.data.get("error")))
+        call.result_line = event.row.line
         if call.name in tools.SHELLS:
             call.shell_complaint = complaint_in(text, call.arguments.get("command"), call.outcome)
         call.finished = event.value.get("time")
@@ -131,7 +131,7 @@ class CallWatcher(Watcher):
         self._dispatches.start(call_id_of(event.data), call)
 
     def _dispatch_ended(self, event: Event) -> None:
-        call_id, content, is_error = answer_in(event)
+        call_id, content, is_error = answer_in(event.type, event.data)
         call = self._dispatches.answer(call_id)
         if call is None:
             self._lost_call()
@@ -139,7 +139,7 @@ class CallWatcher(Watcher):
         self._finish(call, event, content, is_error)
         self._keep(call)
         root = self._pending.waiting(as_string(event.data.get("rootCallId")))
-        if root and call.outcome.failed:
+        if root and call.failed:
             root.made_failed_call = True
 
     def _asked(self, event: Event) -> None:

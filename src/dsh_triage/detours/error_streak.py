@@ -11,7 +11,6 @@ from dsh_triage.detours.failures import CANNOT_RUN, code_of, fail_alike, is_fail
 from dsh_triage.detours.shell import Command
 from dsh_triage.detours.signal import Kind
 from dsh_triage.detours.wording import differences, failure_of, quoted, result_text, short_name, subject_of, tool_of
-from dsh_triage.log.outcome import SUCCESS
 from dsh_triage.settings import Thresholds
 
 _MAX_OPEN_STREAKS = 32
@@ -45,14 +44,16 @@ def _same_program(first: Command, later: Command, call: Call) -> bool:
 
 
 def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
-    failures = [call for call in calls if (call.outcome is not SUCCESS or call.shell_complaint) and is_failure(call)]
+    failures = [call for call in calls if (call.failed or call.shell_complaint) and is_failure(call)]
     if len(failures) < min(limits.failed_attempts, limits.recurring_failures):
         return
-    for streak in _streaks(calls, set(failures) - claimed):
+    unclaimed = set(failures) - claimed
+    may_have_streak = len({call.key for call in unclaimed}) >= limits.failed_attempts
+    for streak in _streaks(calls, unclaimed) if may_have_streak else ():
         if min(len({call.key for call in streak.calls}), len(attempts_in(streak.calls))) >= limits.failed_attempts:
             claimed.update(streak.calls)
             yield _streak_episode(streak, limits)
-    for chain in _chains(failures):
+    for chain in _chains(failures) if len(failures) >= limits.recurring_failures else ():
         # Those that other episodes hold count too, and bring those episodes together.
         if len(attempts_in(chain)) >= limits.recurring_failures and not claimed.issuperset(chain):
             claimed.update(chain)
@@ -74,6 +75,8 @@ def _chains(failures: Sequence[Call]) -> Iterator[list[Call]]:
 def _streaks(calls: Sequence[Call], failures: set[Call]) -> Iterator[_Streak]:
     running: list[_Streak] = []
     for call in calls:
+        if not running and call not in failures:
+            continue
         ended = [streak for streak in running if _ends(streak, call)]
         if call in failures:
             alike = (s for s in running if s not in ended and s.concerns(call) and fail_alike(s.calls[0], call))
@@ -87,7 +90,7 @@ def _streaks(calls: Sequence[Call], failures: set[Call]) -> Iterator[_Streak]:
                 ended.append(next(streak for streak in running if streak not in ended))
         for streak in ended:
             running.remove(streak)
-            streak.success = call if not call.outcome.failed and streak.concerns(call) else None
+            streak.success = call if not call.failed and streak.concerns(call) else None
             yield streak
     yield from running
 
@@ -97,7 +100,7 @@ def _ends(streak: _Streak, call: Call) -> bool:
     first = streak.calls[0]
     if call.shell_complaint:
         return False
-    if call.outcome.failed and not call.unfinished:
+    if call.failed and not call.unfinished:
         ran = call.outcome.exit_code and not call.outcome.denied
         return bool(ran and first.command and call.command and call.command.edits_first)
     if first.command is None and "code" not in first.arguments:

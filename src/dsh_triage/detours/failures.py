@@ -29,14 +29,13 @@ _NOISE = re.compile(
 _NAMED_ERROR = re.compile(r"(?:Error|Exception):|^FAILED \w")
 _COMPLAINT = re.compile(
     r"error|exception|fail|fatal|panic|abort|cannot|can't|could ?n|unable|\bnot\b|\bno\b|invalid|unknown|unrecogni"
-    r"|illegal|missing|denied|refused|usage|\bERR|\bE:|错误|失败|无法|不存在|找不到|拒绝",
-    re.IGNORECASE,
+    r"|illegal|missing|denied|refused|usage|\berr|\be:|错误|失败|无法|不存在|找不到|拒绝"
 )
 
 
 def is_failure(call: Call) -> bool:
     """A search with no hits has not failed. A command that the shell could not run has, whatever came after it."""
-    if not (call.outcome.failed or call.shell_complaint) or call.unfinished or call.waits:
+    if not (call.failed or call.shell_complaint) or call.unfinished or call.waits:
         return False
     return not (_NO_HITS.fullmatch(call.text) and call.command and call.command.searches)
 
@@ -56,7 +55,7 @@ def message_of(call: Call) -> str:
     if call.outcome.is_error:
         return _LINE_END.split(call.text[:_TAIL_CHARACTERS].removeprefix("Error: ").strip())[0]
     lines = [line.strip(" =-") for line in reversed(_NOISE.sub("", call.text[-_TAIL_CHARACTERS:]).splitlines())]
-    return next(chain(filter(_NAMED_ERROR.search, lines), filter(_COMPLAINT.search, lines), filter(None, lines)), "")
+    return next(chain(filter(_NAMED_ERROR.search, lines), filter(_is_complaint, lines), filter(None, lines)), "")
 
 
 def mistake_of(call: Call) -> Hashable:
@@ -89,7 +88,11 @@ def say_the_same(call: Call, earlier: Call) -> bool:
 
 def _complains(call: Call) -> bool:
     """Many programs give an answer, such as a linter's report, with a non-zero exit code."""
-    return _COMPLAINT.search(call.text[-_SHORT_CHARACTERS:]) is not None
+    return _is_complaint(call.text[-_SHORT_CHARACTERS:])
+
+
+def _is_complaint(text: str) -> bool:
+    return _COMPLAINT.search(text.lower()) is not None  # several times quicker than re.IGNORECASE
 
 
 def fail_alike(first: Call, later: Call) -> bool:

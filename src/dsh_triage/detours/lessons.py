@@ -37,7 +37,7 @@ def lesson_of(episode: Episode, last: Call, calls: Sequence[Call]) -> Lesson | N
 
 
 def _worked(call: Call) -> bool:
-    return not (call.outcome.failed or call.shell_complaint)
+    return not (call.failed or call.shell_complaint)
 
 
 def _does_the_job(call: Call, failed: Call) -> bool:

@@ -25,9 +25,12 @@ _MOST_DISTINCT = 0.7
 def _may_loop(text: str, limits: Thresholds) -> bool:
     """The quick test. In text that is nearly all repeats, a few characters taken from almost anywhere recur."""
     size, count = len(text), text.count
-    one, two, three = size // 3, size * 2 // 3, size * 5 // 6
-    most = max(count(text[one : one + 5]), count(text[two : two + 5]), count(text[three : three + 5]))
-    if most < (3 if limits.loop_distinct_share <= 0.2 else 2):
+    two = size * 2 // 3
+    least = 3 if limits.loop_distinct_share <= 0.2 else 2
+    for at in (size // 3, two, size * 5 // 6):
+        if count(text[at : at + 5]) >= least:
+            break
+    else:
         return False
     if 2 * count(text[two : two + 12]) >= limits.loop_sentences:
         return True

@@ -3,7 +3,9 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from operator import itemgetter
+from typing import NamedTuple
 
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, attempts_in
@@ -14,7 +16,6 @@ from dsh_triage.detours.wording import (
     file_of,
     short_name,
 )
-from dsh_triage.schema.values import as_string
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
@@ -52,17 +53,27 @@ class _File:
         return True
 
 
+class _Run(NamedTuple):
+    """The reads of one file until something touched it, as indexes of calls."""
+
+    reads: list[int]
+    end: int
+
+
 def _is_read(call: Call) -> bool:
     # What code reads goes to the code, and never enters the context.
-    return call.reads_file and not (call.from_code or call.outcome.failed)
+    return call.reads_file and not (call.from_code or call.failed)
 
 
 def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
-    reads = [call for call in calls if call.name in ("read", tools.EDITOR) and _is_read(call)]
+    reads = [call for call in calls if call.reads_file and _is_read(call)]
     if len(reads) <= limits.rereads:
         return
     busy = {path for path, count in Counter([call.path for call in reads]).items() if count > limits.rereads}
-    for file in _files(calls, busy) if busy else ():
+    if not busy:
+        return
+    files = [each for run in _runs(calls, busy) if len(run.reads) > limits.rereads for each in _files(calls, run)]
+    for _, file in sorted(files, key=itemgetter(0)):
         rereads = [call for call in file.rereads if call not in claimed]
         if len(attempts_in(rereads)) >= limits.rereads:
             evidence = sorted((file.sources - claimed).union(rereads), key=lambda call: call.event.line)
@@ -70,33 +81,44 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
             yield _episode(evidence, rereads)
 
 
-def _files(calls: Sequence[Call], busy: set[str]) -> Iterator[_File]:
-    files: dict[str, _File] = {}
-    for call in calls:
-        if not _is_read(call):
-            yield from [files.pop(path) for path in _touched(call, files)]
-        elif call.path in busy:
-            file = files.pop(call.path, None) or _File()
-            if not file.take(call):
-                yield file
-                file = _File()
-                file.take(call)
-            files[call.path] = file
-            if len(files) > _MAX_OPEN_FILES:
-                yield files.pop(next(iter(files)))
-    yield from files.values()
+def _runs(calls: Sequence[Call], busy: set[str]) -> Iterator[_Run]:
+    reads: dict[str, list[int]] = {}
+    for at, call in enumerate(calls):
+        if _is_read(call):
+            if call.path in busy:
+                reads[call.path] = reads.pop(call.path, [])
+                reads[call.path].append(at)
+                if len(reads) > _MAX_OPEN_FILES:
+                    yield _Run(reads.pop(next(iter(reads))), at)
+        elif reads:
+            for path in _touched(call, reads):
+                yield _Run(reads.pop(path), at)
+    yield from (_Run(indexes, len(calls)) for indexes in reads.values())
 
 
-def _touched(call: Call, files: dict[str, _File]) -> list[str]:
+def _files(calls: Sequence[Call], run: _Run) -> Iterator[tuple[int, _File]]:
+    """Each with the index at which it ended. Comparing lines is slow, so only long runs are worth it."""
+    file = _File()
+    for at in run.reads:
+        if not file.take(calls[at]):
+            if file.rereads:
+                yield at, file
+            file = _File()
+            file.take(calls[at])
+    if file.rereads:
+        yield run.end, file
+
+
+def _touched(call: Call, paths: Collection[str]) -> list[str]:
     """The files that the call gives good reason to read again."""
-    if not files or not (call.may_change or call.demands_read):
-        return []
     if call.waits:
-        return list(files)
-    if call.command is None:
-        return [call.path] if call.path in files else []
-    command = as_string(call.arguments.get("command"))
-    return [path for path in files if posixpath.basename(path) in command]
+        return list(paths)
+    command = call.arguments.get("command")
+    if call.name in tools.SHELLS and type(command) is str:
+        named = [path for path in paths if posixpath.basename(path) in command]
+    else:
+        named = [call.path] if call.path in paths else []
+    return named if named and (call.may_change or call.demands_read) else []
 
 
 def _episode(calls: list[Call], rereads: list[Call]) -> Episode:

@@ -86,7 +86,7 @@ def _overtaken(running: dict[Key, _Run], look: Call, before: Call | None) -> lis
         before
         and look.name not in tools.BOOKKEEPERS
         and last.may_change
-        and not last.outcome.failed
+        and not last.failed
         and not look.ended_like(before)
     ):
         return [key]
@@ -96,7 +96,7 @@ def _overtaken(running: dict[Key, _Run], look: Call, before: Call | None) -> lis
 def _episode(run: _Run, limits: Thresholds) -> Episode:
     calls, first, tool = run.calls, run.calls[0], short_name(run.calls[0].name)
     detail = f"{len(calls)} identical {tool} calls with no change in between"
-    ending = f"failed with {failure_of(first)}" if first.outcome.failed else "gave the same result"
+    ending = f"failed with {failure_of(first)}" if first.failed else "gave the same result"
     guard = f"Stopping after {limits.repeat_calls} identical attempts"
     return Episode(
         kind=Kind.RETRY_STORM,
@@ -118,7 +118,7 @@ def _advice(call: Call) -> Advice:
     subject = subject_of(call)
     if call.name == "job_output":
         title, rule = "Wait for the job", "To wait for a job, call job_output once with wait: true instead of polling."
-    elif call.outcome.failed:
+    elif call.failed:
         title, rule = after_failure(call, subject)
     else:
         title = f"Stop repeating {subject}"

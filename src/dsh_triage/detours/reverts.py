@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, attempts_in
 from dsh_triage.schema.values import as_string
 
@@ -118,7 +117,7 @@ def _proves_fix(calls: Sequence[Call], at: int) -> bool:
     for start in (at - 1, at - 3):
         if start >= 0 and len(four := calls[start : start + 4]) == 4:
             green, undo, red, redo = four
-            if green.key == red.key and red.outcome.failed and not green.outcome.failed and redo.changed_file:
+            if green.key == red.key and red.failed and not green.failed and redo.changed_file:
                 return _replacement(undo) == _replacement(redo)[::-1]
     return False
 
@@ -139,7 +138,7 @@ def _is_loop(file: _File, changes: Sequence[Call], reverts: int) -> bool:
 
 def histories(calls: Sequence[Call], reverts: int) -> Iterator[History]:
     """Those of the files that were put back so often that it is a loop."""
-    changes = [call for call in calls if call.name in tools.FILE_CHANGERS and call.changed_file]
+    changes = [call for call in calls if call.changed_file]
     busy = changes and {path for path, count in Counter(call.path for call in changes).items() if count > reverts}
     if not busy:
         return

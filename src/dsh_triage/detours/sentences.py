@@ -10,7 +10,6 @@ _CLOSERS = r"""["'”’」』）)*_]{0,3}"""
 _STOP = re.compile(
     rf"[{_SPACED_STOPS}]{_CLOSERS}(?=\s|$)|[{_FULL_WIDTH_STOPS}]{_CLOSERS}|(?<=[a-z])[.!?](?=[A-Z][a-z ])"
 )
-_BREAK = re.compile(f"[{_SPACED_STOPS}{_FULL_WIDTH_STOPS}\n]")
 _PIECE = re.compile(r"^[ \t]{0,8}(?P<fence>```|~~~).*\n(?:(?![ \t]{0,8}(?P=fence)).*\n)*+[ \t]{0,8}(?P=fence)|.+", re.M)
 _LETTER = re.compile(r"[^\W\d_]")
 _CODE_ENDING = re.compile(r"""(?:[;{}\[\](,>]|[^.!?。！？]\)|["'`]\))\s*$""")
@@ -31,7 +30,9 @@ Sentence = tuple[int, str]
 
 def fragments_of(text: str) -> list[str]:
     """At least as many as there are sentences with an end, and quick to find."""
-    return _BREAK.split(text)
+    for stop in _SPACED_STOPS + _FULL_WIDTH_STOPS:
+        text = text.replace(stop, "\n")
+    return text.split("\n")
 
 
 def sentences_of(text: str) -> list[Sentence]:

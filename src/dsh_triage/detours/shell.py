@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import chain, compress, pairwise
+from functools import cached_property, lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from dsh_triage.log.outcome import CallOutcome
@@ -64,29 +64,9 @@ _TESTERS = _words("pytest unittest jest vitest mypy test")
 _WRITERS = _words("tee patch cp mv rm touch set-content add-content out-file")
 _WAITERS = _words("sleep wait start-sleep wait-process wait-job inotifywait watch")
 _WAITING_WORDS = _words("wait watch --wait --watch --follow")
+_WAIT_HINTS = ("sleep", "wait", "watch", "--follow", "tail", "settimeout")
+"""Any command that waits has one of these, in lower case."""
 _ADDING_WORDS = _words("install add remove uninstall")
-
-
-class Command(NamedTuple):
-    program: str
-    """The first one that does anything but change directory."""
-    operands: frozenset[str]
-    """The words that may name what it works on."""
-    places: frozenset[str]
-    """The files, directories and addresses that it names."""
-    arguments: frozenset[str]
-    """Every word after a program, and of an option only its value."""
-    options: frozenset[str]
-    """Without their dashes and values."""
-    only_looks: bool
-    waits: bool
-    searches: bool
-    edits_first: bool
-    """It may change something and then runs something else, like an edit and a test in one."""
-    written: frozenset[str]
-    """The operands of the parts that write files."""
-    check: tuple[str, ...]
-    """The words after the last part that writes a file, if they run a program or tests rather than show something."""
 
 
 class _Simple(NamedTuple):
@@ -120,9 +100,11 @@ def _simple_commands(text: str) -> list[_Simple]:
     return commands
 
 
-def _writes(words: list[str]) -> bool:
-    option = _WRITING_OPTIONS.get(words[0])
-    return words[0] in _WRITERS or (option is not None and any(map(option.match, words[1:])))
+def _writes(part: _Simple) -> bool:
+    if part.redirects or part.words[0] in _WRITERS:
+        return True
+    option = _WRITING_OPTIONS.get(part.words[0])
+    return option is not None and any(map(option.match, part.words[1:]))
 
 
 def _looks(words: list[str]) -> bool:
@@ -130,7 +112,7 @@ def _looks(words: list[str]) -> bool:
         return True
     if words[0] == "command":
         return words[1:2] in (["-v"], ["-V"])
-    if any("$(" in word for word in words):  # a command in quotes
+    if "$(" in " ".join(words):  # a command in quotes
         return False
     return words[0] in _LOOKS or (len(words) > 1 and words[1] in _LOOKING_SUBCOMMANDS.get(words[0], ()))
 
@@ -172,7 +154,7 @@ def complaint_in(output: str, command: object, outcome: CallOutcome) -> str:
 
 def pauses(code: str) -> bool:
     """Whether a program in Python, JavaScript or the shell sleeps."""
-    return _PAUSE.search(code) is not None
+    return ("sleep" in code or "setTimeout" in code) and _PAUSE.search(code) is not None
 
 
 def _operands(words: list[str]) -> Iterator[str]:
@@ -182,32 +164,86 @@ def _operands(words: list[str]) -> Iterator[str]:
             yield word.removeprefix("./").rstrip("/*")
 
 
+class Command:
+    """Most commands are asked one or two things, so each answer is worked out when it is wanted."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        # The lines of a here-document are no commands, and what follows a long one matters.
+        self._bare = _HERE_DOCUMENT.sub(r"\2\n", text[:_MAX_CHARACTERS_WITH_DOCUMENTS]) if "<<" in text else text
+        self._parts = _simple_commands(self._bare[:_MAX_CHARACTERS])
+        self._work = [part for part in self._parts if part.words[0] not in _SETTERS]
+        self._commands = [part.words for part in self._work]
+
+    @property
+    def program(self) -> str:
+        """The first one that does anything but change directory."""
+        return self._commands[0][0] if self._commands else ""
+
+    @cached_property
+    def operands(self) -> frozenset[str]:
+        """The words that may name what it works on."""
+        return frozenset(operand for words in self._commands for operand in _operands(words))
+
+    @cached_property
+    def places(self) -> frozenset[str]:
+        """The files, directories and addresses that it names."""
+        directories = {word for part in self._parts for before, word in pairwise(part.words) if before in ("cd", "-C")}
+        return frozenset(filter(_PLACE.search, self.operands)).union(directories)
+
+    @cached_property
+    def arguments(self) -> frozenset[str]:
+        """Every word after a program, and of an option only its value."""
+        return frozenset(_value(word) for words in self._commands for word in words[1:]) - {""}
+
+    @cached_property
+    def options(self) -> frozenset[str]:
+        """Without their dashes and values."""
+        options = (word for words in self._commands for word in words[1:] if word.startswith("-"))
+        return frozenset(option.lstrip("-").partition("=")[0] for option in options)
+
+    @cached_property
+    def only_looks(self) -> bool:
+        is_whole = len(self._bare) <= _MAX_CHARACTERS and len(self._text) <= _MAX_CHARACTERS_WITH_DOCUMENTS
+        # A shell may be persistent, and then a setting made by itself is meant for later calls.
+        only_sets = bool(self._parts) and not self._work
+        return is_whole and not only_sets and all(map(_looks, self._commands)) and not any(map(_writes, self._work))
+
+    @cached_property
+    def waits(self) -> bool:
+        return any(map(_waits, self._commands)) or (pauses(self._text) and not self.only_looks)
+
+    @cached_property
+    def searches(self) -> bool:
+        return any(words[0] in _SEARCHES or words[:2] == ["git", "grep"] for words in self._commands)
+
+    @cached_property
+    def edits_first(self) -> bool:
+        """It may change something and then runs something else, like an edit and a test in one."""
+        return any(_writes(part) or _prepares(part) for part in self._work[:-1])
+
+    @cached_property
+    def written(self) -> frozenset[str]:
+        """The operands of the parts that write files."""
+        return frozenset(operand for part in filter(_writes, self._work) for operand in _operands(part.words))
+
+    @cached_property
+    def check(self) -> tuple[str, ...]:
+        """The words after the last part that writes a file, if they run a program or tests and do not just show."""
+        last: list[list[str]] = []
+        for part in self._work:
+            if _writes(part):
+                last.clear()
+            else:
+                last.append(part.words)
+        return tuple(chain(*last)) if any(map(_runs, last)) else ()
+
+
+def may_wait(text: str) -> bool:
+    """The quick test, which spares reading the command."""
+    return any(map(text.lower().__contains__, _WAIT_HINTS))
+
+
 @lru_cache(maxsize=64)
 def read_command(text: str) -> Command:
-    # The lines of a here-document are no commands, and what follows a long one matters.
-    bare = _HERE_DOCUMENT.sub(r"\2\n", text[:_MAX_CHARACTERS_WITH_DOCUMENTS]) if "<<" in text else text
-    parts = _simple_commands(bare[:_MAX_CHARACTERS])
-    work = [part for part in parts if part.words[0] not in _SETTERS]
-    commands = [part.words for part in work]
-    writing = [part.redirects or _writes(part.words) for part in work]
-    is_whole = len(bare) <= _MAX_CHARACTERS and len(text) <= _MAX_CHARACTERS_WITH_DOCUMENTS
-    # A shell may be persistent, and then a setting made by itself is meant for later calls.
-    only_sets = bool(parts) and not work
-    only_looks = is_whole and not (only_sets or any(writing)) and all(map(_looks, commands))
-    rest = [word for words in commands for word in words[1:]]
-    operands = frozenset(operand for words in commands for operand in _operands(words))
-    directories = {word for part in parts for before, word in pairwise(part.words) if before in ("cd", "-C")}
-    last = commands[max((at + 1 for at, writes in enumerate(writing) if writes), default=0) :]
-    return Command(
-        program=commands[0][0] if commands else "",
-        operands=operands,
-        places=frozenset(filter(_PLACE.search, operands)).union(directories),
-        arguments=frozenset(filter(None, map(_value, rest))),
-        options=frozenset(word.lstrip("-").partition("=")[0] for word in rest if word.startswith("-")),
-        only_looks=only_looks,
-        waits=any(map(_waits, commands)) or (not only_looks and pauses(text)),
-        searches=any(words[0] in _SEARCHES or words[:2] == ["git", "grep"] for words in commands),
-        edits_first=any(writing[:-1]) or any(map(_prepares, work[:-1])),
-        written=frozenset(operand for words in compress(commands, writing) for operand in _operands(words)),
-        check=tuple(chain(*last)) if any(map(_runs, last)) else (),
-    )
+    return Command(text)

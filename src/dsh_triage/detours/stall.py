@@ -26,12 +26,15 @@ from dsh_triage.settings import Thresholds
 from dsh_triage.text import plural
 
 _TAIL_CHARACTERS = 600
+_SHORT_CHARACTERS = 40
 _QUICK_ROUND = 5
 _RESULTS_REMEMBERED = 3
 _RED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bFAIL(?:ED|URE)?\b|Traceback \(|(?:Error|Exception):|\berror(?::|\[| TS)"
     r"|\bERROR:|[❌✗✘]|失败"
 )
+_RED_HINTS = ("rror", " fail", "FAIL", "Traceback (", "Exception:", "ERROR:", "❌", "✗", "✘", "失败")
+"""`_RED` is slow, and matches only text that has one of these."""
 _GREEN = re.compile(
     r"\b(?:pass(?:ed|es|ing)?|ok|succe\w+|done|saved|wrote|written|generated|built|complete\w*)\b|[✓✔✅]|通过|成功|完成|已",
     re.IGNORECASE,
@@ -118,17 +121,18 @@ def _is_known(check: Call, recent: Sequence[Call], is_quick: bool) -> bool:
     """An edit moves the lines that an error points at. With much else in between, the error may have moved on too."""
     if any(check.text == earlier.text for earlier in recent):
         return True
-    moved = _LINE_NUMBER if is_quick and _is_red(check) else None
-    return any(check.ended_like(earlier, ignoring=moved) for earlier in recent)
+    alike = [earlier for earlier in recent if check.ended_like(earlier, ignoring=_LINE_NUMBER)]
+    return bool(alike) and ((is_quick and _is_red(check)) or any(map(check.ended_like, alike)))
 
 
 def reads_as_failed(output: str) -> bool:
     """A pipe hides the exit code, and a script may only print what went wrong."""
-    return _RED.search(output[-_TAIL_CHARACTERS:]) is not None
+    tail = output[-_TAIL_CHARACTERS:]
+    return any(hint in tail for hint in _RED_HINTS) and _RED.search(tail) is not None
 
 
 def _is_red(check: Call) -> bool:
-    return check.outcome.failed or reads_as_failed(check.text)
+    return check.failed or reads_as_failed(check.text)
 
 
 def _is_stuck(checks: _Checks, written: Callable[[], set[str]], limits: Thresholds) -> bool:
@@ -144,12 +148,12 @@ def _is_stuck(checks: _Checks, written: Callable[[], set[str]], limits: Threshol
     if first.command is None or any(_GREEN.search(call.text[-_TAIL_CHARACTERS:]) for call in not_red):
         return False
     script = set(map(posixpath.basename, first.command.check))
-    if script.isdisjoint(written()):
-        return False
     others = [files - script for files in checks.edited if files - script]
     if _NOTHING.fullmatch(first.text):  # silence may be how it passes
         fixes *= 2
-    return len(others) >= fixes and 2 * max(Counter(file for files in others for file in files).values()) > fixes
+    if len(others) < fixes or 2 * max(Counter(file for files in others for file in files).values()) <= fixes:
+        return False
+    return not script.isdisjoint(written())
 
 
 def _check_episode(checks: _Checks, limits: Thresholds) -> Episode:
@@ -184,12 +188,17 @@ def is_search(call: Call) -> bool:
 
 
 def finds_nothing(call: Call) -> bool:
-    return call.outcome.error_code == "FS_NOT_FOUND" or (len(call.text) < 40 and bool(_NOTHING.fullmatch(call.text)))
+    return call.outcome.error_code == "FS_NOT_FOUND" or (
+        len(call.text) < _SHORT_CHARACTERS and bool(_NOTHING.fullmatch(call.text))
+    )
 
 
 def _empty_searches(calls: Sequence[Call], limits: Thresholds) -> Iterator[list[Call]]:
     """Anything that shows something new, or changes something, ends a run."""
-    if sum(map(finds_nothing, calls)) < limits.empty_searches:
+    if (
+        sum(finds_nothing(call) for call in calls if call.failed or len(call.text) < _SHORT_CHARACTERS)
+        < limits.empty_searches
+    ):
         return
     runs: list[list[Call]] = [[]]
     shown: set[str] = set()

@@ -92,7 +92,7 @@ def call_text(call: Call) -> str:
 
 
 def result_text(call: Call) -> str:
-    ending = f"Failed ({short_name(call.outcome.code)})" if call.outcome.failed else "Result"
+    ending = f"Failed ({short_name(call.outcome.code)})" if call.failed else "Result"
     return f"{ending}: {safe_line(call.text, 200) or '(empty)'}"
 
 

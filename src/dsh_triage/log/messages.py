@@ -72,8 +72,11 @@ def stated_usage(data: Object) -> Object | None:
     """The payload's own usage, else the last one in its stream."""
     usage = data.get("usage")
     if type(usage) is not dict:
-        chunks = (as_object(as_object(record).get("chunk")) for record in reversed(as_list(data.get("stream"))))
-        usage = next((chunk.get("usage") for chunk in chunks if chunk.get("type") == "usage"), None)
+        for record in reversed(as_list(data.get("stream"))):
+            chunk = record.get("chunk") if type(record) is dict else None
+            if type(chunk) is dict and chunk.get("type") == "usage":
+                usage = chunk.get("usage")
+                break
     return usage if type(usage) is dict else None
 
 

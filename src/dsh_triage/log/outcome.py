@@ -75,9 +75,11 @@ def outcome_from(text: str, is_error: bool, error: object = None) -> CallOutcome
     if "]" not in tail:
         return SUCCESS
     found: dict[str, str] = {}
-    for line in reversed(tail.split("\n")):
+    while tail:
+        tail, _, line = tail.rpartition("\n")
         if marker := _MARKER.fullmatch(line):
-            found = {name: value for name, value in marker.groupdict().items() if value} | found
+            if marker.lastgroup:
+                found.setdefault(marker.lastgroup, marker[marker.lastgroup])
         elif found or (line and not line.startswith(_NOTICES)):
             break
     if not found:
