@@ -279,7 +279,7 @@ def cost_of(wasted: Iterable[Call]) -> Cost:
     tokens = milliseconds = 0.0
     for request, calls in by_request.items():
         share = len(calls) / max(request.calls, len(calls))
-        if usage := usage_of({"usage": request.usage}):
+        if request.usage and (usage := usage_of({"usage": request.usage})):
             tokens += usage.total * share
         started, finished = as_integer(request.started), as_integer(calls[-1].finished)
         if started is not None and finished is not None:

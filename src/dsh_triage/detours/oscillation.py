@@ -1,8 +1,8 @@
 """A few calls that go round and round, or a file that is changed and put back."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from operator import eq
 
 from dsh_triage.detours import tools
@@ -23,6 +23,7 @@ from dsh_triage.text import plural
 
 _ROUNDS_ALLOWED = 2
 _MEMBERS_NAMED = 3
+_TRUE_RUN = re.compile(b"\1+")
 
 
 @dataclass(slots=True)
@@ -55,13 +56,14 @@ def _cycles(calls: Sequence[Call], limits: Thresholds) -> list[_Cycle]:
     if len({call.key for call in calls}) > len(calls) - 2 * (limits.cycle_rounds - 1):
         return []
     work = list({(call.key, call.attempt): call for call in calls if call.name not in tools.BOOKKEEPERS}.values())
-    keys = [call.key for call in work]
+    numbers: dict[Key, int] = {}  # quicker to compare
+    keys = [numbers.setdefault(call.key, len(numbers)) for call in work]
     cycles: list[_Cycle] = []
     taken: set[Call] = set()
     # The longest first, since a short cycle may be one part of a long one.
     for length in range(limits.cycle_length, 1, -1):
         needed = length * (limits.cycle_rounds - 1)
-        for start, stop in _true_runs(list(map(eq, keys, keys[length:])), needed):
+        for start, stop in _true_runs(map(eq, keys, keys[length:]), needed):
             if not _is_shortest_round(keys[start : start + length]):
                 continue
             echoes = [_echoes(work[at + length], work[at]) for at in range(start, stop)]
@@ -74,16 +76,14 @@ def _cycles(calls: Sequence[Call], limits: Thresholds) -> list[_Cycle]:
     return cycles
 
 
-def _true_runs(flags: list[bool], shortest: int) -> Iterator[tuple[int, int]]:
-    start = 0
-    for flag, run in groupby(flags):
-        stop = start + len(list(run))
-        if flag and stop - start >= shortest:
-            yield start, stop
-        start = stop
+def _true_runs(flags: Iterable[bool], shortest: int) -> list[tuple[int, int]]:
+    packed = bytes(flags)
+    if b"\1" * shortest not in packed:
+        return []
+    return [run.span() for run in _TRUE_RUN.finditer(packed) if len(run[0]) >= shortest]
 
 
-def _is_shortest_round(keys: list[Key]) -> bool:
+def _is_shortest_round(keys: list[int]) -> bool:
     return all(keys != keys[shift:] + keys[:shift] for shift in range(1, len(keys)))
 
 

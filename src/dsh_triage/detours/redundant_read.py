@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -25,6 +26,11 @@ _LONG_READ_LINES = 100
 _CLOSE_LOOK_LINES = 30
 
 
+@lru_cache(maxsize=4)
+def _numbered_lines(text: str) -> Sequence[tuple[object, str]]:
+    return _NUMBERED_LINE.findall(text)
+
+
 class _File:
     """What has been shown of one file since it last changed."""
 
@@ -36,7 +42,7 @@ class _File:
 
     def take(self, call: Call) -> bool:
         """False, with nothing noted, if the file turns out to have changed or to have left the context."""
-        lines = _NUMBERED_LINE.findall(call.text) or [(call.key, call.text)]
+        lines = _numbered_lines(call.text) or [(call.key, call.text)]
         seen = [(self._lines[number], text) for number, text in lines if number in self._lines]
         sources = {source for (_, source), _ in seen}
         if any(old != new for (old, _), new in seen) or not all(source.in_context_at(call) for source in sources):
