@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from dsh_triage.store.workspaces import registry_path
@@ -121,3 +123,11 @@ def test_a_workspace_that_dsh_was_deleting_lists_nothing(home, cli):
     assert cli("repair", "one", "--apply", "--strict").status == 0
     registry = home.registry()
     assert registry["tables"]["workspaces"][registry["global"]["workspaceIds"][0]]["sessionIds"] == ["one"]
+
+
+def test_a_store_that_stays_broken_is_never_a_clean_exit(home, cli):
+    home.edit_registry(REGISTRY_FAULTS["no time"])
+    for session_id in ("one", "two"):
+        shutil.rmtree(home.folder(session_id))
+    result = cli("repair", "--all", "--apply")
+    assert result.status == 1 and "registry-broken" in result.out

@@ -4,6 +4,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 from dsh_triage.reports.causes import blockers_markdown
 from tests.blockers.homes import blockers_by_id
 from tests.harness.logs import stored_pieces
@@ -74,6 +76,7 @@ def test_in_a_web_home_mixed_logs_become_zstd_however_many_are_plain(home, cli):
     assert {path.suffix for path in home.root.glob("*/*/session.v4*")} == {".zstd"}
 
 
+@pytest.mark.slow
 def test_many_sessions_are_told_by_cause_and_the_receipt_says_what_is_left(home, cli):
     names = [f"s{number:02}" for number in range(30)]
     for name in names:

@@ -41,6 +41,7 @@ def test_undo_keeps_the_schedules_that_were_made_since(change, home, project):
 
 
 @pytest.mark.parametrize("earlier", [None, "delete", "quarantine", "by hand"])
+@pytest.mark.slow
 def test_for_good_leaves_no_trace_and_the_others_can_still_be_undone(
     cli, change, home, project, tmp_path, temporary_folder, monkeypatch, earlier
 ):

@@ -32,6 +32,7 @@ COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _dsh_triage; prin
         ("move shop --fr", ["--from"]),
     ],
 )
+@pytest.mark.slow
 def test_the_shell_offers_commands_flags_choices_and_ids(shell, line, offered, cli, root):
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")

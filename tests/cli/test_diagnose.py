@@ -119,6 +119,7 @@ def test_all_ranks_by_waste(diagnose, looping, root):
     assert (result.status, re.findall(r"\d\. (\w+)", result.out)) == (1, ["worst", "looping"])
 
 
+@pytest.mark.slow
 def test_a_thousand_detours_fit_in_a_short_report(diagnose, root):
     session(*(step for n in range(1000) for step in [use("工具" * 200, n=n)] * 3), name="many").write(root)
     text = diagnose("many").out

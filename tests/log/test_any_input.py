@@ -6,6 +6,7 @@ import pickle
 from copy import deepcopy
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -49,6 +50,7 @@ def places(value):
     st.booleans(),
     st.lists(st.tuples(st.floats(0, 1), st.integers(0, 40), st.binary(max_size=12)), max_size=4),
 )
+@pytest.mark.slow
 def test_any_bytes(rows, packed, splices):
     lines = [encode_row(row) + b"\n" for row in rows]
     data = bytearray(b"".join(map(pack_frame, lines) if packed else lines))
@@ -60,6 +62,7 @@ def test_any_bytes(rows, packed, splices):
 
 @MANY
 @given(st.sampled_from(LOGS), st.randoms(use_true_random=False), st.booleans())
+@pytest.mark.slow
 def test_any_order_of_lines(rows, generator, renumbered):
     events = deepcopy(rows[1:])
     for _ in range(generator.randint(1, 6)):
@@ -72,6 +75,7 @@ def test_any_order_of_lines(rows, generator, renumbered):
 
 @MANY
 @given(st.sampled_from(LOGS), st.lists(st.tuples(st.integers(0, 5000), VALUES), min_size=1, max_size=8))
+@pytest.mark.slow
 def test_any_payloads(rows, edits):
     rows = deepcopy(rows)
     spots = list(places(rows))

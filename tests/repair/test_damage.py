@@ -54,6 +54,7 @@ DERIVABLE = {
 
 @pytest.mark.parametrize("version", [0, 3, 4])
 @pytest.mark.parametrize("damage", DERIVABLE)
+@pytest.mark.slow
 def test_derivable_damage_gives_back_the_original(tmp_path, version, damage):
     healthy = in_format(short(), version)
     for kind in ("step/start", "assistant/message", "tool/call", "tool/result", "step/end"):
@@ -262,8 +263,15 @@ def test_damage_that_costs_no_conversation_needs_no_flag(root, oracle, damage):
 
 def test_a_setting_that_limits_the_agent_is_never_dropped_unasked(root):
     log = short()
-    log.add("sandbox/mode", {})
+    log.add("plan/mode", {})
     assert plan_for(write_log(root, in_format(log, 0))).outcome is Outcome.NEEDS_LOSS
+
+
+def test_a_sandbox_mode_that_cannot_be_read_becomes_the_strictest(root):
+    log = short()
+    log.add("sandbox/mode", {})
+    _, after = repaired(root, in_format(log, 0))
+    assert (after[-1]["type"], after[-1]["data"]) == ("sandbox/mode", {"mode": "read-only"})
 
 
 def test_an_unfit_context_message_goes_alone(root, oracle):

@@ -77,6 +77,7 @@ def test_a_reply_that_failed_stays_out_of_the_history(root):
     assert status.analysis.ending.partial_text == "It has three" and not needs_folding(status)
 
 
+@pytest.mark.slow
 def test_resume_folds_first_and_undo_takes_it_back(cli, root):
     from deepseek_harness_runtime import resolve_bundled_launch_args
 

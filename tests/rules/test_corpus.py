@@ -20,6 +20,7 @@ def judged(corpus, cli):
 
 
 @pytest.mark.parametrize("name", ["recorded", "reported", "damaged"])
+@pytest.mark.slow
 def test_verdicts_and_places_are_dshs(judged, name):
     for label, entry in judged(name):
         assert (entry["verdict"] == "refused") == (not label["opens"]), label
@@ -60,6 +61,7 @@ def test_reported_failures_are_named(judged):
     ]
 
 
+@pytest.mark.slow
 def test_one_edit_gives_few_findings(judged):
     assert max(len(entry["issues"]) for _, entry in judged("damaged")) <= 3
 

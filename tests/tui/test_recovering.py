@@ -72,6 +72,7 @@ async def test_the_wrapped_lines_of_a_plan_keep_their_indent(own_demo):
         assert all(line[1:].startswith("   ") for line in below)
 
 
+@pytest.mark.slow
 async def test_a_session_is_quarantined_and_brought_back(own_demo):
     async with explore(own_demo) as user:
         await user.press("e", "R", "Q", "y", "escape")
@@ -133,6 +134,7 @@ async def test_a_crashed_session_is_continued_through_dsh_after_a_yes(root, tmp_
         assert "The notes are written." in user.text_of(user.ui.transcript)
 
 
+@pytest.mark.slow
 async def test_a_session_or_its_whole_project_is_moved_and_moved_back(root, tmp_path):
     (folder := tmp_path / "new place").mkdir()
     for name in ("one", "two"):

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         common.print_text(_text(args, selection, attempts, now))
     if any(isinstance(attempt.error, OSError) for attempt in attempts):
         return common.FAILED
-    is_blocked = args.strict and now is not None and now.blocked
+    is_blocked = now is not None and (now.store_issues or (args.strict and now.blocked))
     is_undone = any(map(_is_undone, attempts)) or report.obstacle_blocks(selection, attempts)
     return common.FOUND if is_undone or is_blocked else common.CLEAN
 
