@@ -25,11 +25,11 @@ function statement(words, cwd) {
   throw new Error(`little-bash does not know: ${words.join(' ')}`)
 }
 
-async function execute({ command }, { agent, signal }) {
+async function execute({ command }, { agent }) {
   let text = ''
   for (const words of command.split('; ').map((part) => part.split(' '))) {
-    // The only loop is the one that waits for DSH to be killed.
-    if (words[0] === 'for') return await sleep(600_000, { text }, { signal })
+    // The only loop is the one that waits for DSH to end.
+    if (words[0] === 'for') return await sleep(600_000, { text })
     text += statement(words, agent.session.header.cwd)
   }
   return { text }
