@@ -7,6 +7,7 @@ from dsh_triage.log.source import generation_at
 from dsh_triage.reports.explain import rules_markdown
 from dsh_triage.rules.catalogue import FAMILIES, RULES
 from dsh_triage.rules.catalogue.rule import Severity
+from tests.harness.systems import ON_WINDOWS
 from tests.rules.examples import EXAMPLES, busy_log
 from tests.rules.store_examples import STORE_EXAMPLES
 
@@ -45,6 +46,8 @@ def test_an_example_gives_its_one_finding_and_dshs_verdict(rule, root, oracle, c
 
 @pytest.mark.parametrize("rule", STORE_EXAMPLES)
 def test_a_store_example_gives_its_one_finding(rule, root, cli):
+    if rule == "foreign-cwd" and ON_WINDOWS:
+        pytest.skip("not on Windows: DSH opens a log with any system's cwd there")
     STORE_EXAMPLES[rule](root)
     report = cli("check", root, "--json").json
     found = [finding for entry in report["sessions"] for finding in entry["issues"] + entry["warnings"]]
