@@ -179,6 +179,7 @@ EXPECTED = {session_id: signal for session_id, (_, signal) in (SCRIPTS | GUARDED
 
 
 @pytest.mark.parametrize("session_id", EXPECTED)
+@pytest.mark.slow
 def test_recorded_session(logs, session_id):
     expected = EXPECTED[session_id]
     assert names(detours_at(logs[session_id]).signals) == ([expected] if expected else [])
