@@ -44,6 +44,7 @@ def program(*setup):
     ["Explorer, 'run'", "MainScreen, 'compose'", "Explorer, '_display'", "LinuxDriver, 'stop_application_mode'"],
     ids=["before the app", "while it starts", "while it paints", "while it quits"],
 )
+@pytest.mark.slow
 def test_sigterm_ends_the_explorer_in_order(moment, tmp_path):
     command = program(EXPLORER_PARTS, f"signal_before({moment}, signal.SIGTERM)")
     with Terminal(*command, "--demo", TMPDIR=str(tmp_path)) as terminal:

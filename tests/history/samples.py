@@ -10,7 +10,7 @@ PRICES = '[prices."deepseek-v4-flash"]\ninput = 10\ncache_read = 1\noutput = 100
 COST = 0.037
 
 
-def begun(name, cwd="/work/shop", day=1, title=None):
+def begun(name, cwd="/srv/shop", day=1, title=None):
     log = LogBuilder(name, str(cwd), round(datetime(2026, 5, day, 12).timestamp() * 1000))
     log.title(title or name.title())
     return log

@@ -12,7 +12,7 @@ def changes(run, *words):
     return [(each["path"], one["sessionId"], one["turn"], one["action"]) for each in files for one in each["changes"]]
 
 
-def worked(name="parent", cwd="/work/shop"):
+def worked(name="parent", cwd="/srv/shop"):
     log = begun(name, cwd)
     with log.turn("Make a cart."):
         log.use("write", {"file_path": "src/cart.py", "content": "a = 1\n"}, "<content>\nCreated file\n</content>")
@@ -31,7 +31,7 @@ def worked(name="parent", cwd="/work/shop"):
 @pytest.mark.parametrize("version", [0, 3, 4])
 def test_the_edits_that_succeeded_are_shown_with_their_diffs(run, root, version):
     save(root, worked(), version)
-    path = "/work/shop/src/cart.py"
+    path = "/srv/shop/src/cart.py"
     assert changes(run) == [(path, "parent", 1, "created"), (path, "parent", 2, "edited")]
     out = run("files", "cart.py").out
     assert "turn 2 · edited · Parent\n    -a = 1\n    +a = 2\n" in out
@@ -55,12 +55,12 @@ def test_a_fork_answers_only_for_its_own_edits_while_its_parent_is_there(run, ro
 def test_a_session_includes_its_sub_agents_and_may_be_named_with_a_path(run, root):
     log = worked()
     with (child := log.sub_agent("child", "Write docs")).turn("Write."):
-        child.add("working-directory/change", {"cwd": "/work/docs"})
+        child.add("working-directory/change", {"cwd": "/srv/docs"})
         child.use("str_replace_editor", {"command": "create", "path": "a.md", "file_text": "\x1b[2J"}, "Done")
     file = save(root, log)
     save(root, child)
     save(root, worked("unrelated"))
-    assert changes(run, "parent", "*.md") == [("/work/docs/a.md", "child", 1, "created")]
+    assert changes(run, "parent", "*.md") == [("/srv/docs/a.md", "child", 1, "created")]
     assert len(changes(run, file)) == 3
     assert "\x1b" not in run("files", "a.md").out
     assert run("files", "session-none").status == 2
@@ -78,10 +78,10 @@ def test_an_edit_made_from_code_counts(run, root):
 
 @pytest.mark.parametrize(
     ("wanted", "is_found"),
-    [("cart.py", True), ("art.py", False), ("src/", True), ("/work/shop", True), ("/shop", False), ("c*.py", True)],
+    [("cart.py", True), ("art.py", False), ("src/", True), ("/srv/shop", True), ("/shop", False), ("c*.py", True)],
 )
 def test_a_path_matches_by_whole_names(wanted, is_found):
-    assert is_meant("/work/shop/src/cart.py", wanted) is is_found
+    assert is_meant("/srv/shop/src/cart.py", wanted) is is_found
 
 
 def test_the_edits_that_dsh_records(cli, corpus):

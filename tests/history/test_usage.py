@@ -66,7 +66,7 @@ def two_projects(root):
     ("by", "groups"),
     [
         ("day", [("2026-05-01", 2), ("2026-05-02", 2)]),
-        ("project", [("/work/shop", 3), ("C:\\Users\\李\\笔记", 1)]),
+        ("project", [("/srv/shop", 3), ("C:\\Users\\李\\笔记", 1)]),
         ("model", [("deepseek-v4-flash", 3), ("other", 1)]),
         ("session", [("one", 2), ("child", 1), ("two", 1)]),
     ],

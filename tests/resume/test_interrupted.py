@@ -67,6 +67,7 @@ def test_a_shutdown_is_told_from_a_parent_stopping_its_sub_agent(cli, shut_down)
     assert states_in(shut_down.home)[shut_down.child_of("stops-child")] is State.STOPPED
 
 
+@pytest.mark.slow
 def test_a_live_session_is_running_however_old_its_log(cli, tmp_path):
     with Recorder(tmp_path / "home", tmp_path / "work") as dsh:
         dsh.run("idle", "Hello.")

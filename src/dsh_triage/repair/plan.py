@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from dsh_triage.analysis.result import Analysis
 from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
 from dsh_triage.changes.actions import Action, Seen
@@ -46,6 +47,8 @@ class Plan:
     close_first: str = ""
     seen: tuple[Seen, ...] = ()
     actions: tuple[Action, ...] = field(default=(), repr=False)
+    checked: Analysis | None = field(default=None, repr=False)
+    """The check of the very bytes that the log will have, at its new place."""
 
     @property
     def is_complete(self) -> bool:

@@ -206,6 +206,7 @@ class _Job:
             directory=rightful.parent,
             repairs=(*log.repairs, *recodings, *placings),
             loss=log.loss,
+            checked=log.analysis,
             seen=tuple(self._seen),
             actions=(*actions, *(each for each in self._others if each not in written.values()), *moves),
         )

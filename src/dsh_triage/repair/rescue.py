@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dsh_triage.analysis.check import CheckReport, check_selection
-from dsh_triage.analysis.scan import Progress
+from dsh_triage.analysis.check import CheckReport, report_on
+from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.errors import TriageError
 from dsh_triage.repair.plan import Outcome, Plan, apply_repair
 from dsh_triage.repair.planner import plan_repairs
@@ -45,14 +45,20 @@ def rescue(
 def check_again(
     selection: Selection, attempts: Sequence[Attempt], *, use_cache: bool = False, progress: Progress | None = None
 ) -> CheckReport:
-    """The same sessions as they are now, wherever they have gone. A receipt rests on this, and not on the plans."""
+    """The same sessions as they are now, wherever they have gone. Their homes are looked at afresh."""
     listings = {root: list_sessions(root) for root in selection.listings}
     listed = {session for listing in selection.listings.values() for session in listing.sessions}
     sessions = [session for listing in listings.values() for session in listing.sessions]
     for plan, backup in ((each.plan, each.backup) for each in attempts if each.plan.session not in listed):
         sessions.append((backup and plan.directory and session_in(plan.directory)) or plan.session)
     now = Selection(selection.store, list(dict.fromkeys(sessions)), listings)
-    return check_selection(now, use_cache=use_cache, progress=progress)
+    # A log that was just written was checked as those very bytes, so it is not read once more.
+    written = (each.plan.checked for each in attempts if each.backup and each.plan.checked)
+    checked = {os.path.abspath(analysis.file.path): analysis for analysis in written}
+    files = [file for session in now.sessions for file in session.generations]
+    known = {file: replace(found, file=file) for file in files if (found := checked.get(os.path.abspath(file.path)))}
+    scanned = scan([file for file in files if file not in known], use_cache=use_cache, progress=progress)
+    return report_on(now, known | {analysis.file: analysis for analysis in scanned})
 
 
 def spare_copies(attempts: Sequence[Attempt]) -> list[list[Path]]:
