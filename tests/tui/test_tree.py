@@ -168,7 +168,7 @@ async def test_a_line_in_the_overview_of_a_workspace_lists_only_its_sessions(dem
 async def test_the_root_is_shown_however_many_counts_there_are(demo):
     async with explore(demo, (50, 24)) as user:
         assert user.text_of(user.ui.header).startswith(" dsh-triage  …")
-        assert "/sessions  22 sessions  ✗ 5" in user.text_of(user.ui.header)
+        assert f"{os.sep}sessions  22 sessions  ✗ 5" in user.text_of(user.ui.header)
 
 
 async def test_the_active_pane_gets_the_room_until_the_user_shares_it_out(demo):

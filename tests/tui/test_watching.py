@@ -42,7 +42,7 @@ def watch(home, monkeypatch, *between_polls):
             raise Enough
         step()
 
-    while not all(map(state_of, home.path.rglob("*"))):
+    while not all(state_of(path) for path in home.path.rglob("*") if path.is_file()):
         sleep(0.005)
     with monkeypatch.context() as patch, pytest.raises(Enough):
         patch.setattr(time, "sleep", rest)
