@@ -1,13 +1,13 @@
 // The hands of judge.py inside DSH's web profile. It goes through the services that the web UI calls.
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { rename, writeFile } from 'node:fs/promises'
+import { writeFile } from 'node:fs/promises'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 
 export const name = 'judge'
 
-export async function apply(ctx, { addressFile }) {
+export async function apply(ctx, { portFolder }) {
   const { signal } = new AbortController()
 
   function service(key) {
@@ -90,6 +90,5 @@ export async function apply(ctx, { addressFile }) {
   })
   ctx.effect(() => () => server.close())
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  await writeFile(`${addressFile}.new`, `${server.address().port}`)
-  await rename(`${addressFile}.new`, addressFile)
+  await writeFile(`${portFolder}/${server.address().port}.port`, '')
 }

@@ -19,7 +19,7 @@ from pathlib import Path
 from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.store.paths import session_dir_name
 from tests.harness.logs import generation_of, newest_log
-from tests.harness.runtime import offline_environment, wait_until
+from tests.harness.runtime import announced_port, offline_environment, wait_until
 from tests.harness.strict import LIMITS, StrictModel, texts_in
 
 DEEPSEEK = {"provider": "deepseek-official", "model": "deepseek-flash"}
@@ -78,13 +78,13 @@ class WebDsh:
         self.home, self.model = home, StrictModel(limits)
         self._scratch = tempfile.TemporaryDirectory(prefix="dsh-judge-", ignore_cleanup_errors=True)
         scratch = Path(self._scratch.name).resolve()
-        self._address, self._output = scratch / "address", scratch / "output"
+        self._port_folder, self._output = scratch, scratch / "output"
         plugin = str(Path(__file__).resolve().with_suffix(".mjs"))
         entries = [
             *({"id": name, "disabled": True} for name in _NOT_NEEDED),
             {"id": "llm-deepseek", "config": {"retryPolicy": _NO_RETRIES}},
             *patch,
-            {"insert": [{"id": "judge", "name": plugin, "config": {"addressFile": str(self._address)}}]},
+            {"insert": [{"id": "judge", "name": plugin, "config": {"portFolder": str(scratch)}}]},
         ]
         (scratch / "patch.yml").write_text(json.dumps(entries))
         self._point_gateway(_NOWHERE, f"{self.model.url}/v1")
@@ -102,10 +102,10 @@ class WebDsh:
 
     def ask(self, action, **details):
         """Runs one action of judge.mjs."""
-        wait_until(lambda: self._address.exists() or self.process.poll() is not None, "DSH to start", timeout=300)
+        wait_until(lambda: announced_port(self._port_folder) or self.process.poll() is not None, "DSH to start", 300)
         if self.process.poll() is not None:
             raise DshError(f"DSH exited: {self._output.read_text(errors='replace')[:1000]}")
-        connection = HTTPConnection("127.0.0.1", int(self._address.read_text()), timeout=300)
+        connection = HTTPConnection("127.0.0.1", announced_port(self._port_folder), timeout=300)
         try:
             if action != "start":
                 self._post(connection, {"action": "start"})

@@ -1,5 +1,5 @@
 // Loaded into DSH, so that the suite can ask its reader about the sessions in its root.
-import { renameSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { isDeepStrictEqual } from 'node:util'
@@ -48,7 +48,7 @@ async function list(ctx) {
   return { ids: sessions.map((session) => session.header.id) }
 }
 
-export function apply(ctx, { addressFile }) {
+export function apply(ctx, { portFolder }) {
   const questions = { read, count, replay, resume, list }
   const server = createServer(async (request, response) => {
     const { question, id } = await json(request)
@@ -59,9 +59,6 @@ export function apply(ctx, { addressFile }) {
     }
   })
   server.keepAliveTimeout = 0
-  server.listen(0, '127.0.0.1', () => {
-    writeFileSync(`${addressFile}.new`, String(server.address().port))
-    renameSync(`${addressFile}.new`, addressFile)
-  })
+  server.listen(0, '127.0.0.1', () => writeFileSync(`${portFolder}/${server.address().port}.port`, ''))
   ctx.effect(() => () => server.close())
 }

@@ -13,7 +13,7 @@ from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.store.paths import unescape
 from tests.harness.logs import newest_log
 from tests.harness.model import ScriptedModel
-from tests.harness.runtime import kill_dsh, start_dsh, wait_until
+from tests.harness.runtime import announced_port, kill_dsh, start_dsh, wait_until
 
 
 @dataclass(frozen=True)
@@ -120,12 +120,11 @@ class _Reader:
         base = Path(self._scratch.name).resolve()
         self.root = base / "home" / "sessions"
         self.root.mkdir(parents=True)
-        address = base / "address"
         storage = {"root": str(self.root), "compression": "zstd" if compressed else "none"}
         plugin = {
             "id": "oracle",
             "name": str(Path(__file__).with_suffix(".mjs")),
-            "config": {"addressFile": str(address)},
+            "config": {"portFolder": str(base)},
         }
         patch = [
             {"id": "session-persistence-jsonl", "config": storage},
@@ -136,8 +135,8 @@ class _Reader:
         self._model = ScriptedModel()
         self._dsh = start_dsh(base / "home", base / "work", base, self._model.url, patch)
         self.pid = self._dsh.client._proc.pid
-        wait_until(address.exists, "the oracle plugin")
-        self._connection = HTTPConnection("127.0.0.1", int(address.read_text()), timeout=300)
+        port = wait_until(lambda: announced_port(base), "the oracle plugin")
+        self._connection = HTTPConnection("127.0.0.1", port, timeout=300)
         self.ask("list")  # DSH remembers its first check of the root, so let that be of an empty one.
 
     def ask(self, question, session_id=None):

@@ -44,6 +44,11 @@ def kill_dsh(dsh):
     dsh.close()
 
 
+def announced_port(folder: Path):
+    """A plugin gives its port as the name of a file, since Windows may refuse to open one that has just appeared."""
+    return next((int(path.stem) for path in folder.glob("*.port")), None)
+
+
 def wait_until(condition, what, timeout=60):
     deadline = time.monotonic() + timeout
     while not (result := condition()):
