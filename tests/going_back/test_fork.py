@@ -1,7 +1,13 @@
+import json
+
 import pytest
 
 from dsh_triage.changes import writes
+from dsh_triage.changes.logs import stored_lines
+from dsh_triage.log.source import generation_at
+from dsh_triage.log.writer import encode_log, pack_frame
 from dsh_triage.system.locks import hold_locks
+from tests.benchmarks.data import grow
 from tests.changes.homes import contents, workspaces_of, write_registry
 from tests.going_back.stories import crash, in_view, story, texts_of
 from tests.harness.logs import write_log
@@ -77,3 +83,33 @@ def test_a_turn_that_is_not_there_is_an_error(cli, root, turn):
     story().write(root)
     result = cli("fork", "story", "--turn", turn, "--apply", "--home", root.parent)
     assert (result.status, "has 3 turns" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("compressed", [True, False])
+@pytest.mark.parametrize("turn", [1, 7, None])
+def test_a_long_log_is_copied_exactly_up_to_the_cut(fork, root, compressed, turn):
+    path = grow(root, "grown", 1500)
+    lines = list(stored_lines(generation_at(path)))
+    if not compressed:
+        path.unlink()
+        path = path.with_suffix("")
+        path.write_bytes(b"".join(line + b"\n" for line in lines))
+    with path.open("ab") as stream:
+        stream.write(pack_frame(b"{}\n")[:-9] if compressed else b'{"type":"turn/st')
+    ends = [at for at, line in enumerate(lines) if line.startswith(b'{"type":"turn/end"')]
+
+    made = fork(*(["--turn", turn] if turn else []), source="grown")["sessionId"]
+
+    _, *inherited, marker, title = stored_lines(generation_at(path.parents[1] / made / path.name))
+    assert inherited == lines[1 : ends[turn - 1 if turn else -1] + 1]
+    assert (json.loads(marker)["type"], json.loads(title)["type"]) == ("session/end-seed", "session/title")
+
+
+def test_a_bad_frame_just_after_the_cut_is_not_copied(fork, root):
+    log = story()
+    path = log.write(root)
+    lines = list(stored_lines(generation_at(path)))
+    cut = next(at for at, line in enumerate(lines) if b'"turn/end"' in line) + 1
+    path.write_bytes(b"".join([*encode_log(lines[:cut], True), bytes(40), *encode_log(lines[cut:], True)]))
+
+    assert in_view(root.parent, fork("--turn", 1)["sessionId"]) == texts_of(1)

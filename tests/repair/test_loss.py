@@ -5,7 +5,7 @@ from copy import deepcopy
 import pytest
 
 from dsh_triage.log.writer import encode_row
-from dsh_triage.repair.mending import size
+from dsh_triage.repair import log_repair
 from dsh_triage.repair.plan import Outcome
 from tests.harness.logs import LogBuilder, write_log
 from tests.repair.causes import Victim, spoken
@@ -181,6 +181,6 @@ def test_the_size_limit_counts_unpacked_bytes(root, monkeypatch):
     log = with_plugin_event(short())
     log.add("feedback/record", {"text": "x" * 2**20})
     path = log.write(root)
-    monkeypatch.setattr(size, "MAX_BYTES", 2**19)
+    monkeypatch.setattr(log_repair, "MAX_BYTES", 2**19)
     assert path.stat().st_size < 2**19
     assert "works in memory" in plan_for(path).reason

@@ -94,10 +94,7 @@ def _everything_shown(values):
         assert "\n" not in summarise(row).text
         yield from (summarise(row), *render(row), *render_entry(row, unfolded=True))
     events = (Event(row.type, 0, as_object(row.value.get("data")), row.value, row) for row in rows if row.type)
-    dispatch = Dispatch([builder])
-    for event in events:
-        for handle in dispatch.by_type.get(event.type, dispatch.otherwise):
-            handle(event)
+    Dispatch([builder]).send(events)
     yield from overview_blocks(builder.overview())
     yield from (block for entry in passages_of(rows) for block in render_entry(entry.row, entry.result))
 

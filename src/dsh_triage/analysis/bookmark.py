@@ -5,8 +5,9 @@ The rows that its observers hold on to are kept as line numbers, and are read fr
 
 import io
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import zstandard
@@ -43,20 +44,38 @@ def analyse_from_bookmark(
 ) -> Analysis:
     """What `analyse` gives. It reads only the bytes after the log's bookmark, and leaves another."""
     stored = cache.load(file, _PART, b"")
-    bookmark: Bookmark | None = pickle.loads(stored) if stored else None
+    earlier: Bookmark | None = pickle.loads(stored) if stored else None
     try:
-        with Helper(file) as helper, file.open() as (stream, size):
-            prefix, is_kept = measure(stream, size, bookmark.prefix if bookmark else None)
-            reading = _gone_on(bookmark, file, stream, size, watch) if bookmark and is_kept else None
-            if reading is None:
-                reading = Pass(Log(file, stream, size, helper=helper), thresholds)
-                reading.read_on(watch)
-            if _can_go_on(reading.log) and reading.log.position == prefix.size == size:
-                with suppress(RecursionError):  # Observers keep a few odd values as they are, however deep.
-                    cache.store(file, _PART, b"", pickle.dumps(_put_aside(reading, prefix)))
-            return reading.finish()
+        reading, bookmark = read_and_mark(file, partial(Pass, thresholds=thresholds), earlier, watch)
     except OSError as error:
         return unreadable(file, error)
+    if bookmark:
+        cache.store(file, _PART, b"", pickle.dumps(bookmark))
+    return reading.finish()
+
+
+def read_and_mark(
+    file: LogFile, start: Callable[[Log], Pass], earlier: Bookmark | None = None, watch: Watch | None = None
+) -> tuple[Pass, Bookmark | None]:
+    """A pass that is yet to be finished, and its bookmark if it can have one. Raises OSError."""
+    with Helper(file) as helper, file.open() as (stream, size):
+        prefix, is_kept = measure(stream, size, earlier.prefix if earlier else None)
+        reading = _gone_on(earlier, file, stream, size, watch) if earlier and is_kept else None
+        if reading is None:
+            reading = start(Log(file, stream, size, helper=helper))
+            reading.read_on(watch)
+    if _can_go_on(reading.log) and reading.log.position == prefix.size == size:
+        with suppress(RecursionError):  # Observers keep a few odd values as they are, however deep.
+            return reading, _put_aside(reading, prefix)
+    return reading, None
+
+
+def analyse_with_more(bookmark: Bookmark, file: LogFile, stream: IO[bytes], size: int) -> Analysis | None:
+    """None unless the stream starts with the very bytes that the bookmark was made of."""
+    if measure(stream, min(size, bookmark.prefix.size))[0] != bookmark.prefix:
+        return None
+    reading = _gone_on(bookmark, file, stream, size, None)
+    return reading.finish() if reading else None
 
 
 def _can_go_on(log: Log) -> bool:

@@ -1,11 +1,12 @@
 """What a log says about its session, for the tree and for the rules that span files."""
 
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dsh_triage.conversation.usage import Ledger, Spending
-from dsh_triage.log.event import Event, Handler, merged
+from dsh_triage.log.event import EVERY, Event, Handler, merged
 from dsh_triage.log.findings import Faults
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.schema.values import Object, as_string
@@ -44,11 +45,11 @@ class FactFinder:
         self._title = self._label = self._prompt = ""
         self._reopened_after: set[int] = set()
         self._ledger = Ledger()
-        self.latest: Event | None = None
-        """The event before the one in hand; set by the pass."""
+        self._last_two: deque[Event] = deque(maxlen=2)
 
     def handlers(self) -> Mapping[str, Handler]:
         own: dict[str, Handler] = {
+            EVERY: self._last_two.append,
             "session/title": self._titled,
             "subagent/descriptor": self._described,
             "subagent/catalog": self._catalogued,
@@ -78,12 +79,12 @@ class FactFinder:
             self._label = ""
             self._descriptors.clear()
             self._catalog.clear()
-        self._reopened_after.update(time for time in (event.time, self.latest and self.latest.time) if time)
+        self._reopened_after.update(each.time for each in self._last_two if each.time)
 
     def facts(self) -> Facts:
         return Facts(
             title=self._title or self._label or self._prompt or None,
-            last_time=self.latest.time if self.latest else None,
+            last_time=self._last_two[-1].time if self._last_two else None,
             reopened_after=frozenset(self._reopened_after),
             descriptors=tuple(self._descriptors),
             catalog=tuple(self._catalog),

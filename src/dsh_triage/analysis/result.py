@@ -39,6 +39,7 @@ class Analysis:
     ending: Ending = field(default_factory=Ending)
     needs: Needs = field(default_factory=Needs)
     request: NextRequest = field(default_factory=NextRequest)
+    decoded_size: int = 0
 
     @property
     def passes(self) -> bool:

@@ -11,10 +11,9 @@ from dsh_triage.blockers.request.found import NextRequest, next_request
 from dsh_triage.blockers.request.history import History
 from dsh_triage.detours.tally import Detours
 from dsh_triage.log.dispatch import Dispatch
-from dsh_triage.log.event import BREAK, Observer
+from dsh_triage.log.event import Observer
 from dsh_triage.log.findings import Finding
-from dsh_triage.log.helper import Helper
-from dsh_triage.log.reader import Log
+from dsh_triage.log.reader import Log, open_with_helper
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import event_reader
@@ -48,21 +47,12 @@ class Pass:
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
         """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
-        self._feed(self.log.rows() if rows is None else rows)
+        self._dispatch.send(self._events_of(self.log.rows() if rows is None else rows))
         return self.finish()
 
     def read_on(self, watch: "Watch | None") -> None:
         """Read the rows that the log has now, and leave open what only its end can settle."""
-        self._feed(self.log.rows(watch and (lambda *_: watch(self))))
-
-    def _feed(self, rows: Iterable[Row]) -> None:
-        by_type, otherwise, facts = self._dispatch.by_type, self._dispatch.otherwise, self._facts
-        for event in self._events_of(rows):
-            kind = event.type
-            for handle in by_type.get(kind, otherwise):
-                handle(event)
-            if kind is not BREAK:
-                facts.latest = event
+        self._dispatch.send(self._events_of(self.log.rows(watch and (lambda *_: watch(self)))))
 
     def finish(self) -> Analysis:
         self._checker.finish()
@@ -85,6 +75,7 @@ class Pass:
             version=log.version if log.header or log.file.version is None else log.file.version,
             compressed=log.compressed,
             event_count=log.event_count,
+            decoded_size=log.lines.decoded_bytes,
             facts=self._facts.facts(),
             ending=self._ending.ending(),
             needs=needs,
@@ -100,8 +91,8 @@ Watch = Callable[[Pass], None]
 def analyse(file: LogFile, thresholds: "Thresholds | None" = None, watch: Watch | None = None) -> Analysis:
     """One log, without the cache. A file that cannot be read gives an `error`."""
     try:
-        with Helper(file) as helper, file.open() as (stream, size):
-            reading = Pass(Log(file, stream, size, helper=helper), thresholds)
+        with open_with_helper(file) as log:
+            reading = Pass(log, thresholds)
             reading.read_on(watch)
             return reading.finish()
     except OSError as error:

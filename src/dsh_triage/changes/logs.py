@@ -1,31 +1,35 @@
 """Writes that make a log out of lines or out of another log. They stream, so a log of any size takes little memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.analysis.bookmark import Bookmark, analyse_with_more
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
+from dsh_triage.log.findings import Verdict
+from dsh_triage.log.helper import Helper
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log, pack_frame
+from dsh_triage.rules.checker import judge
 from dsh_triage.system import durable
 
 Lines = Callable[[], Iterable[bytes]]
 
 
-def rewritten(file: LogFile, lines: Lines, like: Path | None = None) -> Write:
+def rewritten(file: LogFile, lines: Lines) -> Write:
     """The log gets these lines, header first, if the result passes the check."""
-    return Write(file.path, partial(_encoded, lines, bool(file.compressed)), like, partial(must_pass, file))
+    return Write(file.path, partial(_encoded, lines, bool(file.compressed)), check=partial(must_pass, file))
 
 
-def appended(file: LogFile, lines: Sequence[bytes]) -> Write:
+def appended(file: LogFile, lines: Sequence[bytes], bookmark: Bookmark | None = None) -> Write:
     """The log keeps its bytes and gets these lines after them, if the result passes the check."""
-    return Write(file.path, partial(_followed_by, file, lines), check=partial(must_pass, file), appends=True)
+    check = partial(must_pass, file, bookmark=bookmark)
+    return Write(file.path, partial(_followed_by, file, lines), check=check, appends=True)
 
 
 def lines_of(log: Log, header: bytes | None = None) -> Iterator[bytes]:
@@ -47,16 +51,14 @@ def stored_lines(file: LogFile, header: bytes | None = None) -> Iterator[bytes]:
         yield from lines_of(log, header)
 
 
-def analyse_as(file: LogFile, staged: Path) -> Analysis:
-    """What the check will say of a staged log once it is in its place."""
-    with open(staged, "rb") as stream:
-        return Pass(Log(file, stream, staged.stat().st_size)).run()
-
-
-def must_pass(file: LogFile, staged: Path) -> None:
-    analysis = analyse_as(file, staged)
-    if not analysis.passes:
-        reason = analysis.issues[0].detail if analysis.issues else "it cannot be judged"
+def must_pass(file: LogFile, staged: Path, bookmark: Bookmark | None = None) -> None:
+    """Judges a staged log as if it were in its place. What a `bookmark` covers is not read again."""
+    source = replace(file, path=staged)
+    with Helper(source) as helper, source.open() as (stream, size):
+        gone_on = analyse_with_more(bookmark, file, stream, size) if bookmark else None
+        found = gone_on or judge(Log(file, stream, size, helper=helper))
+    if found.verdict is not Verdict.OPENS or found.issues:
+        reason = found.issues[0].detail if found.issues else "it cannot be judged"
         raise TriageError(f"the new log does not pass the check ({reason}), so nothing was changed")
 
 

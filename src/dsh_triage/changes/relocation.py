@@ -1,6 +1,7 @@
 """The logs of one session, made fit for another working directory or another root."""
 
 import codecs
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -77,7 +78,7 @@ def relocated(source: LogFile, target: LogFile, cwd: str | None, added: list[byt
         has_bom = log.header_row.raw.startswith(codecs.BOM_UTF8)
         header = encode_row({**log.header_row.value, "cwd": cwd} if cwd is not None else log.header_row.value)
         is_packed = log.compressed
-    start = _end_of_header(source, is_packed) if is_packed == target.compressed and not (added or has_bom) else None
+    start = end_of_header(source, is_packed) if is_packed == target.compressed and not (added or has_bom) else None
     if start is not None:
         return Write(target.path, partial(_with_header, source, header, is_packed, start), like)
     for _ in stored_lines(source, header):
@@ -93,13 +94,14 @@ def generation_in(directory: Path, source: LogFile, compressed: bool) -> LogFile
     return LogFile(directory / generation_name(version, compressed), version, compressed)
 
 
-def stored_chunks(source: LogFile, start: int = 0) -> Iterator[bytes]:
+def stored_chunks(source: LogFile, start: int = 0, stop: int = sys.maxsize) -> Iterator[bytes]:
     with source.open() as (stream, _):
         stream.seek(start)
-        yield from iter(partial(stream.read, _CHUNK_BYTES), b"")
+        while chunk := stream.read(min(_CHUNK_BYTES, stop - stream.tell())):
+            yield chunk
 
 
-def _end_of_header(source: LogFile, is_packed: bool) -> int | None:
+def end_of_header(source: LogFile, is_packed: bool) -> int | None:
     """None if the header shares its frame."""
     with source.open() as (stream, _):
         if not is_packed:

@@ -57,6 +57,5 @@ class LiveFinder:
 
     def feed(self, event: Event) -> list[Signal]:
         """The loops that this event brings to light. Each is told once. Events must differ in their `line`."""
-        for handle in self._dispatch.by_type.get(event.type, ()):
-            handle(event)
+        self._dispatch.send([event])
         return [*self._notebook.take_recent(), *self._window.new_signals()]

@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -13,21 +12,14 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.changes.actions import Action, Create, Seen, look_at
 from dsh_triage.changes.checkpoints import checkpoint_for_list
-from dsh_triage.changes.logs import rewritten
 from dsh_triage.changes.transfer import registry_to_edit, registry_write
 from dsh_triage.changes.writes import carry_out, require_no_dsh
 from dsh_triage.conversation.rewinds import is_turn_rewind, mark_of
 from dsh_triage.errors import TriageError
-from dsh_triage.going_back.source import (
-    STOPPED_BY_USER,
-    Appendix,
-    require_in_store,
-    require_sound,
-    require_turn,
-    spliced,
-)
+from dsh_triage.going_back.source import STOPPED_BY_USER, Appendix, require_in_store, require_sound, require_turn
+from dsh_triage.going_back.splice import spliced
 from dsh_triage.log.event import EVERY, Event, Handler
-from dsh_triage.log.reader import open_log
+from dsh_triage.log.reader import open_with_helper
 from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.unblocking.loose_ends import LooseEnds, NewEvent
 from dsh_triage.schema.formats import Format, format_of
@@ -104,7 +96,7 @@ def plan_fork(store: Store, session: Session, turn: int | None = None, title: st
     file, ends = session.current, LooseEnds()
     cut, seen = _Cut(turn or -1, ends), look_at(file.path)
     registry, registry_seen = registry_to_edit(store)
-    with open_log(file) as log:
+    with open_with_helper(file) as log:
         analysis = Pass(log, observers=[cut, ends]).run()
         stored_header = log.header_row.value
     stop = cut.first_left_out
@@ -126,8 +118,7 @@ def plan_fork(store: Store, session: Session, turn: int | None = None, title: st
     own = {"id": new_id, "createdAt": now, "parentSession": header.id, **seeded, "delegationDepth": 0}
     new_header = encode_row({key: value for key, value in (stored_header | own).items() if key != "origin"})
     directory = session_dir(store.whole_root, header.cwd, new_id)
-    lines = partial(spliced, file, new_header, stop_line, added.lines)
-    write = rewritten(replace(file, path=directory / file.path.name), lines, like=file.path)
+    write = spliced(log, directory / file.path.name, new_header, stop_line, added.lines)
     actions: list[Action] = [Create(directory, (write,))]
     # A first checkpoint would keep DSH from taking over those in the single file of earlier releases.
     if not single_file_counts(store.home):

@@ -7,21 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_triage.analysis.bookmark import read_and_mark
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.blockers.request.history import PLACEHOLDER, PROMPT, REPLY, RESULT, SNAPSHOT, SYSTEM, Node
 from dsh_triage.changes.actions import Action, Seen, look_at
-from dsh_triage.changes.logs import appended, rewritten
+from dsh_triage.changes.logs import appended
 from dsh_triage.changes.writes import carry_out
 from dsh_triage.conversation.rewinds import Mark
 from dsh_triage.errors import TriageError
-from dsh_triage.going_back.source import (
-    STOPPED_BY_USER,
-    Appendix,
-    require_in_store,
-    require_sound,
-    require_turn,
-    spliced,
-)
+from dsh_triage.going_back.source import STOPPED_BY_USER, Appendix, require_in_store, require_sound, require_turn
+from dsh_triage.going_back.splice import spliced
 from dsh_triage.going_back.view import SeqView, TurnView, View, quoted
 from dsh_triage.log.messages import result_of
 from dsh_triage.log.reader import open_log
@@ -87,9 +82,9 @@ def plan_rewind(store: Store, session: Session, *, turn: int | None = None, seq:
     analysis, lines = draft.analysis, draft.added.lines
     if any(warning.code == "torn-tail" for warning in analysis.warnings):
         # DSH itself cuts off an unfinished write before it appends.
-        write = rewritten(file, partial(spliced, file, None, None, lines))
+        write = spliced(draft.log, file.path, draft.log.header_row.raw, None, lines)
     else:
-        write = appended(file, lines)
+        write = appended(file, lines, draft.bookmark)
     return Rewind(
         store,
         session.id_given(analysis.header),
@@ -118,9 +113,8 @@ class _Draft:
 
     def __init__(self, session: Session, view: View) -> None:
         self.ends = LooseEnds()
-        with open_log(session.current) as log:
-            check = Pass(log, observers=[self.ends, view])
-            self.analysis = check.run()
+        check, self.bookmark = read_and_mark(session.current, partial(Pass, observers=[self.ends, view]))
+        self.log, self.analysis = check.log, check.finish()
         require_sound(session, self.analysis)
         self.format = format_of(self.analysis.version or 0)
         # With the time of the last event, the session does not seem to have been used.

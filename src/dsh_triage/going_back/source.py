@@ -1,12 +1,8 @@
 """What a fork and a rewind ask of the log that they start from, and the rows that they add."""
 
-from collections.abc import Iterable, Iterator
-
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.changes.relocation import stored_chunks, why_immovable
+from dsh_triage.changes.relocation import why_immovable
 from dsh_triage.errors import TriageError
-from dsh_triage.log.frames import Frames, Piece
-from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.unblocking.loose_ends import NewEvent
 from dsh_triage.schema.values import Object
@@ -50,38 +46,3 @@ def require_sound(session: Session, analysis: Analysis, before_line: int | None 
 def require_turn(session: Session, turn: int, turns: int, lowest: int) -> None:
     if not lowest <= turn <= turns:
         raise TriageError(f"there is no turn {turn}: {session.id} has {plural(turns, 'turn')}")
-
-
-def spliced(file: LogFile, header: bytes | None, before_line: int | None, added: Iterable[bytes]) -> Iterator[bytes]:
-    """The log's lines, perhaps with another header or cut short, and then the added ones. A torn tail is left out.
-
-    They come many at a time, since nothing has to be parsed.
-    """
-    line, unended = 1, []
-    for text in _decoded(file):
-        unended.append(text)
-        if b"\n" not in text:
-            continue
-        *lines, rest = b"".join(unended).split(b"\n")
-        unended = [rest]
-        if line == 1:
-            yield header or lines[0]
-            lines, line = lines[1:], 2
-        if wanted := lines if before_line is None else lines[: before_line - line]:
-            yield b"\n".join(wanted)
-        line += len(lines)
-        if before_line is not None and line >= before_line:
-            break
-    yield from added
-
-
-def _decoded(file: LogFile) -> Iterator[bytes]:
-    """Up to the first damaged frame."""
-    if not file.compressed:
-        yield from stored_chunks(file)
-        return
-    with file.open() as (stream, _):
-        for piece in Frames(stream).rest():
-            if not isinstance(piece, Piece):
-                return
-            yield piece.data

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dsh_triage.log.event import BREAK, EVERY, OTHER, Handler, Observer
+from dsh_triage.log.event import BREAK, EVERY, OTHER, Event, Handler, Observer
 from dsh_triage.schema.event_types import KNOWN_TYPES
 
 
@@ -11,13 +11,19 @@ class Dispatch:
 
     def __init__(self, observers: Iterable[Observer]) -> None:
         self._observers = list(observers)
-        self.by_type: dict[str, tuple[Handler, ...]] = dict.fromkeys((*KNOWN_TYPES, OTHER, BREAK), ())
+        self._by_type: dict[str, tuple[Handler, ...]] = dict.fromkeys((*KNOWN_TYPES, OTHER, BREAK), ())
         for table in (observer.handlers() for observer in self._observers):
             for_all = [(kind, table[EVERY]) for kind in (*KNOWN_TYPES, OTHER)] if EVERY in table else []
             for kind, handler in (*for_all, *table.items()):
-                if kind in self.by_type:
-                    self.by_type[kind] += (handler,)
-        self.otherwise = self.by_type.pop(OTHER)
+                if kind in self._by_type:
+                    self._by_type[kind] += (handler,)
+        self._otherwise = self._by_type.pop(OTHER)
+
+    def send(self, events: Iterable[Event]) -> None:
+        by_type, otherwise = self._by_type, self._otherwise
+        for event in events:
+            for handle in by_type.get(event.type, otherwise):
+                handle(event)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Not every handler can be pickled."""

@@ -31,7 +31,7 @@ class Lines:
     """Splits and parses the pieces of one log."""
 
     def __init__(self, faults: Faults) -> None:
-        self.count = 0
+        self.count = self.decoded_bytes = 0
         self.stop: Row | None = None
         """Where a limit stopped the reading, and why."""
         self.committed = True
@@ -39,16 +39,20 @@ class Lines:
         self.landmarks: list[tuple[int, int]] = []
         """Places where reading could begin: how many lines come before each, and its offset in the stored file."""
         self._is_whole = True
+        self._is_unterminated = False
         self._faults = faults
         self._unfinished: list[bytes] = []
         self._unfinished_bytes = 0
-        self._decoded_bytes = 0
         self._unreadable = 0
 
     @property
     def can_go_on(self) -> bool:
         """Whether all so far were whole lines in sound frames, whose reading no later bytes could change."""
         return self._is_whole and self.stop is None
+
+    @property
+    def whole_lines(self) -> int:
+        return self.count - self._is_unterminated
 
     def batches(self, pieces: Iterable[Piece | Span], compressed: bool) -> Iterator[Iterable[Row]]:
         """Each batch must be read to its end before the next is taken."""
@@ -81,7 +85,7 @@ class Lines:
     def _limit_passed(self) -> str | None:
         if self._unfinished_bytes > limits.MAX_LINE_BYTES:
             return f"the line is longer than {limits.MAX_LINE_BYTES >> 20} MiB"
-        if self._decoded_bytes > limits.MAX_DECODED_BYTES:
+        if self.decoded_bytes > limits.MAX_DECODED_BYTES:
             return f"the log decodes to more than {limits.MAX_DECODED_BYTES >> 30} GiB"
         if self.count > limits.MAX_LINES:
             return f"the log has more than {limits.MAX_LINES:,} lines"
@@ -102,7 +106,7 @@ class Lines:
 
     def _split(self, data: bytes) -> list[bytes]:
         """The lines that these bytes complete, each with its newline."""
-        self._decoded_bytes += len(data)
+        self.decoded_bytes += len(data)
         lines = io.BytesIO(data).readlines()  # thrice as fast as bytes.split
         rest = lines.pop() if lines and not data.endswith(b"\n") else b""
         if lines and self._unfinished:
@@ -156,7 +160,7 @@ class Lines:
         self._faults.add("zstd-torn-record", row, detail, effect=Effect.REFUSES_ANYWHERE)
 
     def _unterminated(self, compressed: bool) -> Row:
-        self._is_whole = False
+        self._is_whole, self._is_unterminated = False, True
         self.count += 1
         raw = self._take_unfinished()
         row = DamagedRow(self.count, raw, Damage.TORN_TAIL, "the last line has no newline, so DSH leaves it out")

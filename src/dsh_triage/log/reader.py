@@ -203,6 +203,13 @@ def open_log(file: LogFile, wait: Wait | None = None) -> Iterator[Log]:
         yield Log(file, stream, size, wait)
 
 
+@contextmanager
+def open_with_helper(file: LogFile) -> Iterator[Log]:
+    """For a reading that goes to the end. A large log is decoded on a second core."""
+    with Helper(file) as helper, file.open() as (stream, size):
+        yield Log(file, stream, size, helper=helper)
+
+
 def header_of(file: LogFile) -> Header | None:
     """None if there is none, or if the file cannot be read."""
     try:

@@ -109,10 +109,7 @@ def _read(finder_for: Callable[[Notes[Thing]], Observer], owned: tuple[LogFile, 
             origin.id = session.id_given(log.header)
             origin.project = notes.directory = (log.header and log.header.cwd) or ""
             naming = FactFinder(log.faults, log.version)
-            dispatch = Dispatch([notes, finder_for(notes), naming])
-            for event in read_events(log):
-                for handle in dispatch.by_type.get(event.type, ()):
-                    handle(event)
+            Dispatch([notes, finder_for(notes), naming]).send(read_events(log))
             facts = naming.facts()
             origin.title = facts.task or facts.title or ""
             notes.error = log.lines.stop.detail if log.lines.stop else None

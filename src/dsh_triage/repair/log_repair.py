@@ -8,12 +8,13 @@ from dsh_triage.repair.encodings import stored_as
 from dsh_triage.repair.mending.account import Applied
 from dsh_triage.repair.mending.draft import Repair
 from dsh_triage.repair.mending.engine import mend
-from dsh_triage.repair.mending.size import why_too_large
 from dsh_triage.repair.plan import CannotRepair
 from dsh_triage.repair.revision import OnDisk, Revision
 from dsh_triage.schema.event_types import NEWER_RELEASE_TYPES
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.store.listing import Session
+
+MAX_BYTES = 2**30
 
 RENAME = Repair("misnamed-generation", "The log is given the name of the format that it is in.", ("version-mismatch",))
 
@@ -28,7 +29,9 @@ def why_not(analysis: Analysis) -> str:
         return f"{' and '.join(newer)} comes from a DSH newer than {DSH_RELEASE}, so it is left alone. Upgrade DSH"
     if limit := next((issue for issue in analysis.issues if issue.code == "limit-exceeded" and issue.line), None):
         return limit.detail
-    return why_too_large(analysis.file)
+    if analysis.decoded_size > MAX_BYTES:
+        return f"it holds more than {MAX_BYTES >> 30} GiB, and a repair works in memory"
+    return ""
 
 
 def is_repair_of(made: LogFile, source: LogFile) -> bool:

@@ -57,16 +57,13 @@ def _is_worth_seeking_in(file: LogFile) -> bool:
 
 def _overview_of(file: LogFile, send: Send) -> Overview:
     builder, pace = OverviewBuilder(), Pace(RESULTS_SECONDS, first_after=RESULTS_SECONDS)
-    dispatch = Dispatch([builder])
 
     def send_so_far(*_: int) -> None:
         if pace.is_due():
             send(builder.overview())
 
     with open_log(file) as log:
-        for event in read_events(log, log.rows(send_so_far)):
-            for handle in dispatch.by_type.get(event.type, dispatch.otherwise):
-                handle(event)
+        Dispatch([builder]).send(read_events(log, log.rows(send_so_far)))
     return builder.overview()
 
 
