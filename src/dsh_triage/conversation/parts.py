@@ -20,7 +20,8 @@ def kind_of(row: Row) -> str:
 
 
 def data_of(row: Row) -> Object:
-    return as_object(as_object(row.value).get("data"))
+    data = row.value.get("data") if type(row.value) is dict else None
+    return data if type(data) is dict else {}
 
 
 def message_in(row: Row) -> Object:
@@ -36,7 +37,7 @@ def speaker_of(message: Object) -> str:
 
 
 def is_replacement(row: Row) -> bool:
-    return type(as_object(row.value).get("surfaceOp")) is dict
+    return type(row.value) is dict and type(row.value.get("surfaceOp")) is dict
 
 
 def replaced_span(row: Row) -> tuple[Any, Any]:

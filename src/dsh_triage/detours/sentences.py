@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 _SPACED_STOPS = ".!?…؟۔।॥։።"
 _FULL_WIDTH_STOPS = "。！？｡"
 _CLOSERS = r"""["'”’」』）)*_]{0,3}"""
+# It starts with one set of characters, so that the search skips all others quickly.
 _STOP = re.compile(
-    rf"[{_SPACED_STOPS}]{_CLOSERS}(?=\s|$)|[{_FULL_WIDTH_STOPS}]{_CLOSERS}|(?<=[a-z])[.!?](?=[A-Z][a-z ])"
+    rf"[{_SPACED_STOPS}{_FULL_WIDTH_STOPS}]"
+    rf"(?:(?<=[{_FULL_WIDTH_STOPS}]){_CLOSERS}|{_CLOSERS}(?=\s|$)|(?<=[a-z][.!?])(?=[A-Z][a-z ]))"
 )
 _PIECE = re.compile(r"^[ \t]{0,8}(?P<fence>```|~~~).*\n(?:(?![ \t]{0,8}(?P=fence)).*\n)*+[ \t]{0,8}(?P=fence)|.+", re.M)
 _LETTER = re.compile(r"[^\W\d_]")
@@ -38,13 +39,14 @@ def fragments_of(text: str) -> list[str]:
 def sentences_of(text: str) -> list[Sentence]:
     found: list[Sentence] = []
     structure: tuple[int, int] | None = None
-    read = cache(_sentences_in_line)  # a loop has few distinct lines
+    known: dict[str, list[Sentence] | None] = {}  # a loop has few distinct lines
     for piece in _PIECE.finditer(text):
         line = piece[0]
         if line.isspace():
             continue
-        sentences = None if piece["fence"] else read(line)
-        if sentences is None:
+        if line not in known:
+            known[line] = None if piece["fence"] else _sentences_in_line(line)
+        if (sentences := known[line]) is None:
             structure = (structure[0] if structure else piece.start(), piece.end())
             continue
         if structure:

@@ -4,7 +4,6 @@ import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 import orjson
 
@@ -21,9 +20,11 @@ _NEGATIVE_ZERO = re.compile(rb"-0[,}\]\s]")
 
 def parse_row(line: int, raw: bytes) -> Row:
     """For a line that `Lines` has made a row of before."""
-    if not _NEGATIVE_ZERO.search(raw + b"\n"):
-        with suppress(orjson.JSONDecodeError):
+    try:
+        if not _NEGATIVE_ZERO.search(raw + b"\n"):
             return Row(line, raw, orjson.loads(raw))
+    except orjson.JSONDecodeError:
+        pass
     return UnusualRow(line, raw, parse_exactly(raw))
 
 

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
-from dsh_triage.schema.values import as_integer
+from dsh_triage.schema.values import MAX_SAFE, as_integer
 
 PACKED_TYPES = frozenset({"text-chunks", "reasoning-chunks", "tool-call-chunks"})
 CHUNK_TYPES = PACKED_TYPES | {"assistant/chunk"}
@@ -37,15 +37,17 @@ class Row:
 
     @property
     def type(self) -> str | None:
-        kind = self.value.get("type") if isinstance(self.value, dict) else None
-        return kind if isinstance(kind, str) else None
+        kind = self.value.get("type") if type(self.value) is dict else None
+        return kind if type(kind) is str else None
 
     @property
     def seq(self) -> int | None:
         """The stored seq; for a packed row, its first."""
-        if not isinstance(self.value, dict):
+        value = self.value
+        if type(value) is not dict:
             return None
-        return as_integer(self.value.get("seq", self.value.get("seq0")))
+        seq = value["seq"] if "seq" in value else value.get("seq0")
+        return seq if type(seq) is int and 0 <= seq <= MAX_SAFE else as_integer(seq)
 
 
 class UnusualRow(Row):

@@ -1,7 +1,7 @@
 """Redacts rows, and mends what DSH compares across fields: streams, goal messages and made-up results."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from dsh_triage.conversation import parts
 from dsh_triage.log.messages import blocks_of, result_of
@@ -11,30 +11,26 @@ from dsh_triage.redaction import allowed, texts
 from dsh_triage.redaction.rules import redact
 from dsh_triage.redaction.stand_ins import StandIns
 from dsh_triage.schema.event_types import NOT_STARTED_TEXT
-from dsh_triage.schema.values import Object, as_count, as_list, as_object
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, is_text
 
 _ROWS = {kind: {**allowed.ENVELOPE, "data": payload} for kind, payload in allowed.PAYLOADS.items()}
 ENDS_ATTEMPT = ("assistant/message", "step/end", "turn/end", "llm/retry", "llm/retry-started")
 """After a row of these types, no earlier row has a part in how the next is redacted, but for the header."""
 
 
-class _Delta(NamedTuple):
-    """A piece of a stream, and where in the redacted row its share of the stand-in goes."""
-
-    text: str
-    holder: Any
-    key: str | int
+_Delta = tuple[str, Any, str | int]
+"""A piece of a stream, and the holder and key in the redacted row where its share of the stand-in goes."""
 
 
-def _deltas(record: Object, redacted: Object) -> Iterator[tuple[bool, _Delta]]:
-    """The deltas of a chunk or of a run, each with whether it is part of a call's arguments."""
+def _deltas(record: Object, redacted: Object) -> Iterator[tuple[bool, list[_Delta]]]:
+    """The deltas of a chunk or of a run that are not empty, with whether they are part of a call's arguments."""
     for key in ("text", "argumentsDelta"):
-        if type(record.get(key)) is str and key in redacted:
-            yield key != "text", _Delta(record[key], redacted, key)
+        if key in redacted and is_text(record.get(key)):
+            yield key != "text", [(record[key], redacted, key)]
     for key in ("texts", "args"):
-        for at, text in enumerate(as_list(record.get(key)) if key in redacted else ()):
-            if type(text) is str:
-                yield key != "texts", _Delta(text, redacted[key], at)
+        if key in redacted:
+            run = enumerate(as_list(record.get(key)))
+            yield key != "texts", [(text, redacted[key], at) for at, text in run if type(text) is str and text]
 
 
 class _Stream:
@@ -47,18 +43,18 @@ class _Stream:
     def add(self, record: Any, redacted: Any) -> None:
         if type(as_object(record).get("chunk")) is dict and "chunk" in redacted:
             record, redacted = record["chunk"], redacted["chunk"]
-        for is_call, delta in _deltas(as_object(record), as_object(redacted)):
-            if delta.text:
-                self.blocks.setdefault((as_count(record.get("index")), is_call), []).append(delta)
+        for is_call, deltas in _deltas(as_object(record), as_object(redacted)):
+            if deltas:
+                self.blocks.setdefault((as_count(record.get("index")), is_call), []).extend(deltas)
 
     def settle(self) -> None:
         """Deal the stand-in for each whole block out among its deltas."""
         for (_, is_call), deltas in self.blocks.items():
-            whole = "".join(delta.text for delta in deltas)
+            whole = "".join([text for text, _, _ in deltas])
             stand_in = (allowed.arguments if is_call else texts.prose)(self._stand_ins, whole)
             edges = [-(-len(stand_in) * at // len(deltas)) for at in range(len(deltas) + 1)]
-            for at, delta in enumerate(deltas):
-                delta.holder[delta.key] = stand_in[edges[at] : edges[at + 1]]
+            for at, (_, holder, key) in enumerate(deltas):
+                holder[key] = stand_in[edges[at] : edges[at + 1]]
         self.blocks.clear()
 
 

@@ -87,8 +87,8 @@ class _Numbering:
         draft.envelope = envelope
 
     def _sources(self, draft: Draft, stored: Any) -> list[Any]:
-        if type(stored) is list and len(stored) == 1 and as_count(stored[0]) is not None:
-            return [self._target(draft, int(stored[0]))]
+        if type(stored) is list and len(stored) == 1 and (only := as_count(stored[0])) is not None:
+            return [self._target(draft, only)]
         sources: list[Any] = []
         for span in source_ranges(stored):
             first = self._target(draft, span[0])
@@ -121,5 +121,6 @@ class _Numbering:
 def _event(draft: Draft) -> Event:
     value, data, number = draft.envelope, draft.data, draft.number
     if number != value.get("seq") or data is not value.get("data") or draft.type != value.get("type"):
-        value = {**value, "type": draft.type, "seq": number, "data": data}
+        value = value.copy()
+        value["type"], value["seq"], value["data"] = draft.type, number, data
     return Event(draft.type, number, data if type(data) is dict else {}, value, draft.row)

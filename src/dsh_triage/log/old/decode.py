@@ -87,7 +87,7 @@ class Decoder:
                     sequence.previous = row
                     log.event_count += 1
                     draft = Draft(kind, seq, value["data"], value, row)
-                    if is_v3 and kind in _MESSAGE_TYPES:
+                    if is_v3 and kind in _MESSAGE_TYPES and not v3_rows.is_plain_message(kind, value):
                         v3_rows.check(conversion, draft)
                     yield draft
                     continue
@@ -108,7 +108,11 @@ class Decoder:
             return len(value) == 5
         if len(sources) == 1 and type(sources[0]) is int:
             return 0 <= sources[0] < seq
-        return self._version < 2 and not _early_sources_problem(sources, seq)
+        if self._version >= 2:
+            return False
+        # A reply cites the chunks just before it. To Python, false and true would equal the seqs 0 and 1.
+        first = seq - len(sources)
+        return (first > 1 and sources == list(range(first, seq))) or not _early_sources_problem(sources, seq)
 
     def _decode(self, row: Row) -> list[Draft]:
         value, expected = row.value, self.sequence.expected
