@@ -37,7 +37,7 @@ _PAGE_DOWN, _PAGE_UP = "\x1b[6~", "\x1b[5~"
 _WHILE_READING = ("j", "j", "j", _PAGE_DOWN, "k", "j", _PAGE_DOWN, "]", "G", "k", "g")
 _WHILE_SCANNING = ("G", "k", "k", _PAGE_UP, "[", "e", "E", "j", "j", _PAGE_DOWN, "]", "e", "g")
 _MODES = {"table": "", "transcript": "t"}
-_LAST_ROW, _VERDICT = "end of the log", " events "
+_LAST_ROW, _VERDICT = "end of the log", " events · "
 _SCAN_ENDED = re.compile(rb"\d sessions")
 
 
@@ -76,7 +76,8 @@ def target_rows(figures):
     yield "Launch to their verdict and detours: times `check`", checks("verdict_seconds"), 1.2
     yield "Opening that log again and going to its end: times `check`", checks("again_seconds"), 0.1
     for mode in _MODES:
-        yield f"Key to repaint in its {mode}, while reading and scanning: ms, 95%", figures[f"{mode}_key_p95_ms"], 16
+        for work in ("reading", "scanning"):
+            yield f"Key to repaint in its {mode}, while {work}: ms, 95%", figures[f"{mode}_key_p95_ms_while_{work}"], 16
     yield "Bytes sent per cursor move at 120x40, mean", figures["bytes_per_move"], 4000
     yield f"Bytes sent in {_IDLE_SECONDS} idle seconds", figures["idle_bytes"], 0
     yield "An idle explorer on that store: percent of a core", figures["idle_cpu_percent"], 5
@@ -160,9 +161,9 @@ def _keys(terminal, root, store_root):
     return {
         "key_p95_ms_while_reading": _p95(reading),
         "key_p95_ms_while_scanning": _p95(scanning),
-        "key_p95_ms": _p95(reading + scanning),
         "key_median_ms": statistics.median(reading + scanning),
-        "keys_timed": len(reading + scanning),
+        "keys_timed_while_reading": len(reading),
+        "keys_timed_while_scanning": len(scanning),
     }
 
 
