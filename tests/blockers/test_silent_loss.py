@@ -65,6 +65,21 @@ def test_where_both_went_on_the_plan_quotes_what_only_the_log_has(home, cli):
     assert last_turn["data"]["turn"] == 3 and "The user said: Typed on the laptop." in str(note)
 
 
+def test_a_rewind_that_the_copy_lacks_is_named_and_what_it_took_back_is_not_retold(home, cli):
+    longer = home.add_session("one", turns=4).write(home.root).read_bytes()
+    own = home.add_session("one", turns=1)
+    for prompt in ("Keep this.", "Forget this."):
+        with own.turn(prompt):
+            own.say("Fine.")
+    own.write(home.root)
+    assert cli("rewind", "one", "--turn", 2, "--apply").status == 0
+    (home.folder("one") / "session.v4.jsonl 2.zstd").write_bytes(longer)
+    assert "has a rewind that the copy lacks" in " ".join(cli("repair", "one", "--allow-loss").out.split())
+    assert cli("repair", "one", "--apply", "--allow-loss", "--strict").status == 0
+    note = str(home.rows("one")[-1])
+    assert "Keep this." in note and "Forget this." not in note
+
+
 def test_turns_that_only_the_checkpoint_knows_are_recalled_once(home, cli):
     write_checkpoint(home, "one")
     assert cli("check", "--strict").status == 0

@@ -11,6 +11,7 @@ from dsh_triage.reports.interrupted import state_words
 from dsh_triage.store.listing import session_in
 from dsh_triage.store.targets import select
 from dsh_triage.system.locks import Lock, Writers, hold_locks
+from tests.changes.homes import write_registry
 from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
 from tests.harness.model import bash
 from tests.harness.recorder import Recorder
@@ -250,6 +251,15 @@ def test_what_resume_cannot_take_is_left_alone_before_dsh_starts(cli, root, arra
     result = cli("resume", "cut", "--apply", "--sessions-root", root)
     assert result.status == 1 and advice in result.out
     assert snapshot(root.parent) == before  # DSH would have made its profile here.
+
+
+def test_among_mixed_encodings_resume_blames_the_log_that_check_blames(cli, root):
+    _mixed_encodings(root)
+    LogBuilder("also-plain").write(root, compressed=False)
+    write_registry(root.parent, {})
+    blamed = cli("check", "--json", "--home", root.parent).json["storeIssues"][0]["path"]
+    assert "plain" in blamed
+    assert "a plain log in a root" in " ".join(cli("resume", "cut", "--home", root.parent).out.split())
 
 
 def test_a_crashed_session_that_is_loaded_again_is_listed_as_locked(cli, root):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.reader import Log
+from dsh_triage.schema.formats import V4, format_of
 from dsh_triage.schema.values import Object, as_count, as_object, as_string
 
 _ROUTE_KEYS = ("provider", "model", "reasoningEffort")
-_LAST_VERSION_WITH_CODE_PRESET = 2
 
 
 class Preset(NamedTuple):
@@ -37,8 +37,8 @@ class Needs(NamedTuple):
 class NeedsFinder:
     def __init__(self, log: Log) -> None:
         name = as_string(as_object(log.header_row.value).get("agentPreset"))
-        if name == "code" and log.version <= _LAST_VERSION_WITH_CODE_PRESET:
-            name = "ptc"
+        if name == format_of(log.version).code_preset:
+            name = V4.code_preset
         self._preset = Preset(name, 1, None) if name else None
         self._selected: Event | None = None
         self._requested: Event | None = None

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dsh_triage.analysis.home_faults import Home
 from dsh_triage.analysis.state import State, Status
 from dsh_triage.analysis.store_faults import store_issues
 from dsh_triage.blockers.request.found import request_blockers
@@ -61,7 +62,10 @@ class Obstacles:
         self._statuses = statuses
         self._launcher = launcher
         analyses = {status.analysis.file: status.analysis for status in statuses.values()}
-        self._store_issues = store_issues(list_sessions(store.whole_root), analyses) if store else []
+        self._store_issues = []
+        if store:
+            listing = list_sessions(store.whole_root)
+            self._store_issues = store_issues(listing, analyses, Home(store.home).packs_logs(listing.sessions))
 
     def before(self, status: Status) -> Blocked | None:
         """What keeps this session from being continued. A sub-agent needs its parents to load too."""

@@ -25,6 +25,8 @@ class Format:
     """The keys of the two ends in a replacing `surfaceOp`."""
     dispatch_type: str = "tool/ptc-dispatch"
     """The type of a sub-call's result. That of its start ends in `-start`."""
+    code_preset: str = "ptc"
+    """The name of the preset in which the model calls tools from code."""
     has_chunks: bool = False
     """A reply's stream is rows of its own, which the reply cites, and not its `data.stream`."""
     has_seed_marker: bool = True
@@ -42,6 +44,7 @@ V2 = replace(
     is_closed=True,
     span_keys=("start", "end"),
     dispatch_type="tool/code-dispatch",
+    code_preset="code",
 )
 V1 = replace(V2, version=1, has_chunks=True, has_seed_marker=False)
 V0 = replace(V1, version=0, has_early_forms=True)

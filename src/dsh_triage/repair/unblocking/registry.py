@@ -59,7 +59,7 @@ def mended(registry: Registry, folder_of: FolderOf) -> Registry:
     """The same workspaces, order and marks, as far as they do not contradict each other."""
     records, state = registry.records, registry.state
     pending = as_object(state.pop("pendingMutation", None)).get("workspaceId")
-    order = _strings(state.get("workspaceIds"))
+    order = _distinct_ids(state.get("workspaceIds"))
     if isinstance(pending, str) and pending not in order and not as_object(records.get(pending)).get("sessionIds"):
         records.pop(pending, None)
     by_path: dict[str, str] = {}
@@ -68,7 +68,7 @@ def mended(registry: Registry, folder_of: FolderOf) -> Registry:
         if record is None:
             del records[key]
         elif (twin := by_path.setdefault(record["path"], key)) != key:
-            records[twin]["sessionIds"] = _strings(records[twin]["sessionIds"] + record["sessionIds"])
+            records[twin]["sessionIds"] = _distinct_ids(records[twin]["sessionIds"] + record["sessionIds"])
             del records[key]
         else:
             records[key] = record
@@ -80,13 +80,13 @@ def mended(registry: Registry, folder_of: FolderOf) -> Registry:
         elif name == "defaultWorkspaceId":
             del state[name]
         else:
-            state[name] = _strings(state[name])
+            state[name] = _distinct_ids(state[name])
     return registry.copy()
 
 
 def _whole(record: Object, folder_of: FolderOf) -> Object | None:
     """None for a workspace that has no path, and no session that could tell it."""
-    ids = _strings(record.get("sessionIds"))
+    ids = _distinct_ids(record.get("sessionIds"))
     path = record["path"] if is_text(record.get("path")) else next(filter(None, map(folder_of, ids)), None)
     if path is None:
         return None
@@ -109,6 +109,6 @@ def _list_each_once(records: list[Object], folder_of: FolderOf) -> None:
                     record["sessionIds"].remove(session_id)
 
 
-def _strings(value: object) -> list[str]:
+def _distinct_ids(value: object) -> list[str]:
     """A lone id stands for a list of one."""
     return list(dict.fromkeys(each for each in (as_list(value) or [value]) if isinstance(each, str)))

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.silent_loss import LostTurn
+from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.blockers.surroundings import CONFLICT_COPY, LOST_TURNS
 from dsh_triage.log.event import Event
-from dsh_triage.log.messages import is_prompt, message_of, text_of
+from dsh_triage.log.messages import is_prompt, message_of, source_kind, text_of
 from dsh_triage.log.view import read_events
 from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.encodings import recoded
@@ -30,6 +31,10 @@ _LOST_NOTE = (
     "They may be cut short, and tools may have changed files meanwhile."
 )
 _PARTED_NOTE = "this conversation also went on in a second copy of its log. This is what was said there."
+_REWIND_REMARK = (
+    "The log has a rewind that the copy lacks, so the model sees again whatever of it the copy has. "
+    "`dsh-triage rewind` takes that back."
+)
 _SPEAKERS = {PROMPT: "The user said", REPLY: "You replied"}
 _NOUNS = {"assistant/message": REPLY, "tool/result": RESULT}
 _RETOLD_CHARACTERS = 2000
@@ -40,19 +45,34 @@ def take_copy(log: Revision, home: Path, copy: Analysis) -> Revision:
     theirs = Revision(copy.file.path.read_bytes(), copy)
     content = _in_place_of(log.analysis, theirs)
     kept = {hash(encode_row(message)) for _, message in _messages(theirs)}
-    own = [
-        (_noun(event, message), text_of(message.get("content")), event.line)
-        for event, message in _messages(log)
-        if hash(encode_row(message)) not in kept
-    ]
+    own, has_own_rewind = [], False
+    for event, message in _messages(log):
+        if hash(encode_row(message)) not in kept:
+            own.append((_noun(event, message), text_of(message.get("content")), event.line))
+            has_own_rewind |= _is_rewind(event)
     remark = f"{copy.file.path.name} has {plural(copy.needs.turns, 'turn')}, and the log {log.analysis.needs.turns:,}."
+    remarks = (remark, _REWIND_REMARK) if has_own_rewind else (remark,)
     loss = Loss.dropping(*(Quote.of(*each) for each in own))
-    taken = log.revised(content, [Applied(TAKE_COPY, remarks=(remark,))], loss)
+    taken = log.revised(content, [Applied(TAKE_COPY, remarks=remarks)], loss)
+    if has_own_rewind:
+        in_view = _lines_in_view(log)
+        own = [(noun, text, line) for noun, text, line in own if line in in_view]
     lines = [f"{_SPEAKERS[noun]}: {text[:_RETOLD_CHARACTERS]}" for noun, text, _ in own if noun in _SPEAKERS and text]
     amendment = Amendment(taken, home)
     if lines:
         _append_note(amendment, RETELL, _PARTED_NOTE, lines)
     return amendment.result() or taken
+
+
+def _is_rewind(event: Event) -> bool:
+    is_replacement = event.type == "user/message" and type(event.value.get("surfaceOp")) is dict
+    return is_replacement and source_kind(event.data) != "compact-checkpoint"
+
+
+def _lines_in_view(log: Revision) -> set[int]:
+    reading = Pass(log.open())
+    reading.run()
+    return {node.line for node in reading.history.nodes()}
 
 
 def _in_place_of(log: Analysis, copy: Revision) -> bytes:
