@@ -52,3 +52,17 @@ print(len(multiprocessing.active_children()))
 def test_closing_stops_workers_that_were_spawned_on_demand():
     program = subprocess.run([sys.executable, "-c", SPAWNING_PROGRAM], capture_output=True, text=True, timeout=120)
     assert (program.stdout, program.stderr) == ("0\n", "")
+
+
+HASTY_PROGRAM = """
+from dsh_triage.analysis.workers import Pool
+
+for job in [2**22, bytes(2**22)] * 3:
+    with Pool(2) as pool:
+        next(pool.in_order(bytes, [job] * 20))
+"""
+
+
+@pytest.mark.slow
+def test_closing_does_not_wait_for_a_message_that_is_half_sent():
+    subprocess.run([sys.executable, "-c", HASTY_PROGRAM], check=True, timeout=120)

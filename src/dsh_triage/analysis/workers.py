@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from dsh_triage.errors import TriageError
 from dsh_triage.system.children import CONTEXT, become_worker, core_count
@@ -58,10 +58,15 @@ class Pool:
             return future.result()
 
     def close(self) -> None:
-        # Spawned workers start on demand, so only the executor knows them all. It has `terminate_workers` from 3.14.
-        for process in list((self._executor._processes or {}).values()):
-            process.terminate()
-        self._executor.shutdown()
+        executor: Any = self._executor
+        # Spawned workers start on demand, so only the executor knows them all. It has `kill_workers` from 3.14.
+        if processes := list((executor._processes or {}).values()):
+            # While we hold the workers' ends of the pipes, its threads wait for ever on a message that is half sent.
+            executor._result_queue._writer.close()
+            executor._call_queue._reader.close()
+        for process in processes:
+            process.kill()
+        executor.shutdown()
 
     def __enter__(self) -> Self:
         return self
