@@ -1,10 +1,15 @@
+import multiprocessing
+import os
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from tests.harness.systems import ON_WINDOWS
+from dsh_triage.analysis import scan, workers
+from dsh_triage.log.source import generation_at
+from tests.harness.systems import ON_WINDOWS, needs_linux
+from tests.rules.store_examples import short_log
 
 BUSY_PROGRAM = """
 import signal, time
@@ -66,3 +71,22 @@ for job in [2**22, bytes(2**22)] * 3:
 @pytest.mark.slow
 def test_closing_does_not_wait_for_a_message_that_is_half_sent():
     subprocess.run([sys.executable, "-c", HASTY_PROGRAM], check=True, timeout=120)
+
+
+@needs_linux("workers are forked")
+@pytest.mark.parametrize("allowed", [0, 1])
+def test_logs_are_read_in_one_process_where_no_more_can_be_started(root, monkeypatch, allowed):
+    files = [generation_at(short_log(name).write(root)) for name in "ab"]
+    alone, others = list(scan.scan(files)), set(multiprocessing.active_children())
+    forks = [os.fork] * allowed
+
+    def fork():
+        if not forks:
+            raise BlockingIOError("too many processes")
+        return forks.pop()()
+
+    monkeypatch.setattr(os, "fork", fork)
+    monkeypatch.setattr(workers, "core_count", lambda: 2)
+    monkeypatch.setattr(scan, "_WORTH_A_POOL_BYTES", 0)
+    assert list(scan.scan(files)) == alone
+    assert set(multiprocessing.active_children()) <= others

@@ -58,6 +58,18 @@ def _read_all(read: _Read, files: list[LogFile]) -> list[Analysis]:
     return [read(file, None) for file in files]
 
 
+def _pool_for(files: list[LogFile]) -> "Pool | None":
+    """None if it would not pay, or if the system allows none, as in some sandboxes."""
+    if len(files) < 2 or sum(sorted(map(stored_size, files))[:-1]) < _WORTH_A_POOL_BYTES:
+        return None
+    from dsh_triage.analysis.workers import Pool, core_count
+
+    try:
+        return Pool(min(core_count(), len(files)))
+    except (OSError, NotImplementedError):
+        return None
+
+
 def _fresh(
     files: list[LogFile], read: _Read, pool: "Pool | None", progress: Progress, watch: Watch | None
 ) -> Iterator[Analysis]:
@@ -67,10 +79,8 @@ def _fresh(
             done += sum(stored_size(analysis.file) for analysis in analyses)
             progress(done, total)
             yield from analyses
-    elif len(files) > 1 and total - max(map(stored_size, files)) >= _WORTH_A_POOL_BYTES:
-        from dsh_triage.analysis.workers import Pool, core_count
-
-        with Pool(min(core_count(), len(files))) as own_pool:
+    elif own_pool := _pool_for(files):
+        with own_pool:
             yield from _fresh(sorted(files, key=stored_size, reverse=True), read, own_pool, progress, None)
     else:
 

@@ -30,7 +30,11 @@ class Pool:
     def __init__(self, size: int | None = None) -> None:
         self._size = size or core_count()
         self._executor = ProcessPoolExecutor(self._size, CONTEXT, become_worker)
-        self._executor.submit(int)
+        try:
+            self._executor.submit(int)
+        except OSError:
+            self.close()  # Python would wait at exit for the workers that did start.
+            raise
 
     def each(self, work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
         """Outcomes as they come. Jobs start in the order given."""
@@ -67,6 +71,8 @@ class Pool:
         for process in processes:
             process.kill()
         executor.shutdown()
+        for process in processes:  # It does that itself only if all of them started.
+            process.join()
 
     def __enter__(self) -> Self:
         return self
