@@ -1,4 +1,5 @@
 import stat
+from types import SimpleNamespace
 
 import pytest
 
@@ -51,6 +52,13 @@ def test_a_changed_log_is_read_again(root, file, reads):
     assert cached(file).verdict == "refused"
     short_log("session-1").write(root)
     assert cached(file).verdict == "opens"
+
+
+@pytest.mark.parametrize(("changed_ms", "is_proof"), [(10_000, False), (10_001, True), (8_000, True)])
+def test_times_in_whole_seconds_prove_nothing_at_first(file, monkeypatch, changed_ms, is_proof):
+    monkeypatch.setattr(unchanged, "changed_ns", lambda *_: changed_ms * 10**6)
+    monkeypatch.setattr(unchanged, "time", SimpleNamespace(time_ns=lambda: 11_900 * 10**6))
+    assert (unchanged.state_of(file.path) is not None) == is_proof
 
 
 def test_other_settings_and_other_rules_miss(file, reads, monkeypatch):

@@ -11,6 +11,7 @@ Arguments = TypeVarTuple("Arguments")
 Answer = TypeVar("Answer")
 
 _CLOCK_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_100_000_000  # HFS+ and some network file systems keep whole seconds, and FAT every second one.
 _MOST_ANSWERS = 50_000
 
 _answers: dict[tuple[Path, object], tuple[object, object]] = {}
@@ -24,7 +25,7 @@ def state_of(path: Path) -> tuple[int, ...] | None:
     except OSError:
         return None
     # A second write within one tick of the file system's clock would leave the times as they are.
-    if abs(time.time_ns() - changed) < _CLOCK_TICK_NS:
+    if abs(time.time_ns() - changed) < (_CLOCK_TICK_NS if changed % 10**9 else _COARSE_TICK_NS):
         return None
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed
 
