@@ -61,6 +61,21 @@ def test_times_in_whole_seconds_prove_nothing_at_first(file, monkeypatch, change
     assert (unchanged.state_of(file.path) is not None) == is_proof
 
 
+@needs_posix("making a link takes a privilege")
+@pytest.mark.parametrize("bookmark_bytes", [0, 2**20])
+def test_a_link_that_puts_a_log_in_its_place_is_noticed(root, reads, monkeypatch, bookmark_bytes):
+    monkeypatch.setattr(scan, "_WORTH_A_BOOKMARK_BYTES", bookmark_bytes)
+    path = short_log("session-1").write(root)
+    bucket = path.parent.parent
+    moved = bucket.rename(root / "--elsewhere--")
+    file = generation_at(moved / path.relative_to(bucket))
+    assert not cached(file).passes
+    bucket.symlink_to(moved)
+    assert cached(file).passes
+    bucket.unlink()
+    assert not cached(file).passes
+
+
 def test_other_settings_and_other_rules_miss(file, reads, monkeypatch):
     cached(file)
     cached(file, Thresholds())

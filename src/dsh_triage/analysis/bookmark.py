@@ -22,6 +22,7 @@ from dsh_triage.log.prefix import Prefix, measure
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
+from dsh_triage.rules.placement import misplacement
 from dsh_triage.schema.formats import CURRENT_VERSION
 from dsh_triage.schema.values import as_object
 
@@ -37,6 +38,8 @@ class Bookmark(NamedTuple):
     landmarks: list[tuple[int, int]]
     lines: set[int]
     state: bytes
+    misplacement: str | None
+    """It depends on links, which can change while the bytes do not."""
 
 
 def analyse_from_bookmark(
@@ -88,7 +91,8 @@ def _put_aside(reading: Pass, prefix: Prefix) -> Bookmark:
     log, state = reading.log, io.BytesIO()
     pickler = _Pickler(state)
     pickler.dump(reading)
-    return Bookmark(prefix, log.compressed, log.lines.landmarks, pickler.lines, zstandard.compress(state.getvalue(), 1))
+    packed, misplaced = zstandard.compress(state.getvalue(), 1), misplacement(log.file, log.header)
+    return Bookmark(prefix, log.compressed, log.lines.landmarks, pickler.lines, packed, misplaced)
 
 
 def _gone_on(bookmark: Bookmark, file: LogFile, stream: IO[bytes], size: int, watch: Watch | None) -> Pass | None:
@@ -98,6 +102,8 @@ def _gone_on(bookmark: Bookmark, file: LogFile, stream: IO[bytes], size: int, wa
     except (ValueError, zstandard.ZstdError):  # The log has been changed since it was measured.
         return None
     reading: Pass = _Unpickler(zstandard.decompress(bookmark.state), rows).load()
+    if misplacement(file, reading.log.header) != bookmark.misplacement:
+        return None
     reading.log.go_on(file, stream, size)
     reading.read_on(watch)
     # Limits are looked at between batches, so the line at which one stops the reading depends on where that began.

@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.unchanged import state_of
 from dsh_triage.log.source import LogFile
+from dsh_triage.rules.placement import misplacement
 from dsh_triage.system.durable import close_to_others, open_privately
 
 if TYPE_CHECKING:
@@ -112,15 +113,20 @@ class Cache:
                 stream.write(_seal(name, proof, body) + body)
 
     def get(self, file: LogFile, identity: bytes) -> Analysis | None:
-        body = self.load(file, _ANALYSIS, identity)
-        return Analysis(file, *pickle.loads(body)) if body else None
+        if not (body := self.load(file, _ANALYSIS, identity)):
+            return None
+        misplaced, found = pickle.loads(body)
+        analysis = Analysis(file, *found)
+        # A link elsewhere can put the same bytes in their place, or out of it.
+        return analysis if misplaced == misplacement(file, analysis.header) else None
 
     def put(self, analysis: Analysis, identity: bytes) -> None:
         """`identity` is from before the log was read, so a log that grew meanwhile is read again."""
         if not analysis.error:
             # The file is left out: a copy of its path is slow to load, and slow to compare ever after.
             _, *found = (getattr(analysis, field.name) for field in fields(analysis))
-            self.store(analysis.file, _ANALYSIS, identity, pickle.dumps(found))
+            misplaced = misplacement(analysis.file, analysis.header)
+            self.store(analysis.file, _ANALYSIS, identity, pickle.dumps((misplaced, found)))
 
     def trim(self) -> None:
         if self._usable:
