@@ -7,6 +7,7 @@ import pytest
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import generation_at
+from dsh_triage.log.writer import pack_frame
 from dsh_triage.repair.mending import engine, excerpt
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.planner import plan_repairs
@@ -42,6 +43,46 @@ def test_an_excerpt_is_mended_as_the_whole_would_be(root, monkeypatch, cause, ve
     if cause in ALWAYS_IN_AN_EXCERPT:
         monkeypatch.delattr(engine, "_best_run")
     assert engine.mend(before, path, before.file) == whole
+
+
+def prompt_of_another_type(log):
+    prompt = next(event for event in log.events if event["type"] == "user/message" and "Prompt 6" in str(event))
+    prompt.update(type="plugin/note", data={})
+    del prompt["surfaceOp"]
+
+
+def claim_without_a_count(log):
+    claims = [event for event in log.events if "removedCount" in event["data"]]
+    claims[6]["data"]["removedCount"] = None
+
+
+def later_request_without_a_reason(log):
+    with log.turn("Once more"), log.step():
+        first = next(event for event in log.events if event["type"] == "request/header")
+        log.add("request/header", {**first["data"], "reason": None})
+        log.reply("Done.")
+
+
+def mended_both_ways(path, log, monkeypatch):
+    before = analyse(generation_at(path))
+    assert before.issues
+    whole = engine.mend(before, path, before.file)
+    monkeypatch.setattr(excerpt, "MOST_LINES", len(log.rows) // 2)
+    return engine.mend(before, path, before.file), whole
+
+
+@pytest.mark.parametrize("harm", [prompt_of_another_type, claim_without_a_count, later_request_without_a_reason])
+def test_what_takes_earlier_rows_is_mended_as_in_the_whole(root, monkeypatch, harm):
+    harm(log := long_log())
+    short_cut, whole = mended_both_ways(write_log(root, in_format(log, 0)), log, monkeypatch)
+    assert short_cut == whole
+
+
+def test_a_line_that_the_last_frame_cuts_is_accounted_for_alike(root, monkeypatch):
+    path = write_log(root, (log := long_log()).rows)
+    path.write_bytes(path.read_bytes() + pack_frame(b'{"type":'))
+    short_cut, whole = mended_both_ways(path, log, monkeypatch)
+    assert short_cut == whole
 
 
 def test_planning_does_not_load_the_old_file(root, monkeypatch):

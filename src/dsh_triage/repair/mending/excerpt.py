@@ -6,18 +6,19 @@ This takes a fraction of the time and memory. It knows less than the whole engin
 import io
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Damage, Row
-from dsh_triage.log.writer import encode_log
+from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.repair.mending.account import Applied, account_of
 from dsh_triage.repair.mending.calls import mend_calls
 from dsh_triage.repair.mending.conversation import Conversation
 from dsh_triage.repair.mending.dispatches import mend_dispatches
 from dsh_triage.repair.mending.draft import EARLIER_ROWS, GAP, Draft, Entry, Gap
-from dsh_triage.repair.mending.lines import read_rows
+from dsh_triage.repair.mending.inbox import SPLICE, mend_inbox
+from dsh_triage.repair.mending.lines import REFRAME, read_rows
 from dsh_triage.repair.mending.messages import mend_messages
 from dsh_triage.repair.mending.misplaced import drop_repeated_events, move_misplaced_events
 from dsh_triage.repair.mending.payloads import mend_payloads
@@ -27,7 +28,7 @@ from dsh_triage.repair.mending.sequence import mend_sequence
 from dsh_triage.repair.mending.streams import mend_chunk_references
 from dsh_triage.repair.mending.turns import mend_turns
 from dsh_triage.repair.mending.vocabulary import known_types, mend_unknown_types
-from dsh_triage.schema.values import as_count
+from dsh_triage.schema.values import as_count, as_list, as_object, as_string
 
 MOST_LINES = 20_000
 """A log of no more lines is mended whole, and so is one whose faults lie further apart."""
@@ -46,6 +47,8 @@ _REPAIRS: tuple[Callable[[Draft], None], ...] = (
     mend_chunk_references,
     mend_payloads,
 )
+# How one of these is mended depends on whether it is the first of its type.
+_COUNTED_TYPES = frozenset({"request/header", "session/end-seed"})
 
 
 class _NeedsTheWhole(Exception):
@@ -65,6 +68,8 @@ def mend_excerpt(before: Analysis, stored: IO[bytes], compressed: bool) -> tuple
         content.writelines(encode_log(excerpt.lines(), compressed))
     except _NeedsTheWhole:
         return None
+    if any(issue.code in REFRAME.fixes for issue in before.issues):
+        excerpt.draft.note(REFRAME)
     return content.getvalue(), account_of(excerpt.draft, excerpt.shifted_later)
 
 
@@ -76,6 +81,7 @@ class _Excerpt:
         self.shifted_later = 0
         self._log = log
         self._first_line, self._last_line = first_line, last_line
+        self._queues: dict[str, list[Any]] = {}
 
     def lines(self) -> Iterator[bytes]:
         yield self._log.header_row.raw
@@ -85,7 +91,7 @@ class _Excerpt:
         for row in rows:
             if row.type == "turn/start":
                 if row.line < self._first_line and latest_turn:
-                    yield from (each.raw for each in held[:latest_turn])
+                    yield from self._earlier(held[:latest_turn])
                     del held[:latest_turn]
                 latest_turn = len(held)
                 later_turns += row.line > self._last_line
@@ -98,6 +104,32 @@ class _Excerpt:
         awaited, numbering = self._mend(held)
         yield from (entry.output() for entry in self.draft.entries() if entry.raw)
         yield from self._later(rows, awaited, numbering)
+
+    def _earlier(self, rows: list[Row]) -> Iterator[bytes]:
+        """Notes what they leave in the inbox."""
+        for row in rows:
+            if row.type == SPLICE:
+                data = as_object(row.value.get("data"))
+                start, count = as_count(data.get("start")) or 0, as_count(data.get("removedCount")) or 0
+                queue = self._queues.setdefault(as_string(data.get("target")), [])
+                queue[start : start + count] = as_list(data.get("inserted"))
+            yield row.raw
+
+    def _require_sound_inbox(self) -> None:
+        """The check misses a prompt that is lost or stays queued, and mending that takes all the rows."""
+        draft, revision = self.draft, self.draft.revision
+        splices = (
+            {"type": SPLICE, "data": {"target": target, "start": 0, "inserted": queue}}
+            for target, queue in self._queues.items()
+        )
+        queued = [Entry(None, encode_row(splice), splice) for splice in splices]
+        for entry in queued:
+            draft.link(entry, draft.end.next)
+        mend_inbox(draft)
+        if draft.revision != revision:
+            raise _NeedsTheWhole
+        for entry in queued:
+            draft.unlink(entry)
 
     def _mend(self, rows: list[Row]) -> tuple[int, Numbering]:
         """Gives the stored seq with which the log should go on."""
@@ -113,6 +145,11 @@ class _Excerpt:
         awaited = draft.end.previous.seq + draft.end.previous.count
         for repair in _REPAIRS:
             repair(draft)
+            if repair is mend_turns:
+                self._require_sound_inbox()
+        changed = (entry for entries in draft.touched.values() for entry in entries if not entry.dropped)
+        if rows[0].line > 2 and any(entry.type in _COUNTED_TYPES for entry in changed):
+            raise _NeedsTheWhole
         has_gaps = any(isinstance(gap, Gap) and gap.unexplained for gap in draft.entries({GAP}))
         numbering, history = renumber(draft), said.history()
         for entry in draft.entries():
