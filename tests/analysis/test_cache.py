@@ -1,4 +1,5 @@
 import stat
+from types import SimpleNamespace
 
 import pytest
 
@@ -51,6 +52,28 @@ def test_a_changed_log_is_read_again(root, file, reads):
     assert cached(file).verdict == "refused"
     short_log("session-1").write(root)
     assert cached(file).verdict == "opens"
+
+
+@pytest.mark.parametrize(("changed_ms", "is_proof"), [(10_000, False), (10_001, True), (8_000, True)])
+def test_times_in_whole_seconds_prove_nothing_at_first(file, monkeypatch, changed_ms, is_proof):
+    monkeypatch.setattr(unchanged, "changed_ns", lambda *_: changed_ms * 10**6)
+    monkeypatch.setattr(unchanged, "time", SimpleNamespace(time_ns=lambda: 11_900 * 10**6))
+    assert (unchanged.state_of(file.path) is not None) == is_proof
+
+
+@needs_posix("making a link takes a privilege")
+@pytest.mark.parametrize("bookmark_bytes", [0, 2**20])
+def test_a_link_that_puts_a_log_in_its_place_is_noticed(root, reads, monkeypatch, bookmark_bytes):
+    monkeypatch.setattr(scan, "_WORTH_A_BOOKMARK_BYTES", bookmark_bytes)
+    path = short_log("session-1").write(root)
+    bucket = path.parent.parent
+    moved = bucket.rename(root / "--elsewhere--")
+    file = generation_at(moved / path.relative_to(bucket))
+    assert not cached(file).passes
+    bucket.symlink_to(moved)
+    assert cached(file).passes
+    bucket.unlink()
+    assert not cached(file).passes
 
 
 def test_other_settings_and_other_rules_miss(file, reads, monkeypatch):
