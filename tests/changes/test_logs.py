@@ -27,7 +27,7 @@ def check(root, tmp_path):
 
 
 def test_only_the_appended_rows_are_read_and_they_must_fit_the_earlier_ones(check, monkeypatch):
-    monkeypatch.setattr(logs, "judge", None)
+    monkeypatch.setattr(logs, "Pass", None)
     check(turn=4)
     with pytest.raises(TriageError, match="5 where 4 is due"):
         check(turn=5)

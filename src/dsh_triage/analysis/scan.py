@@ -59,15 +59,12 @@ def _read_all(read: _Read, files: list[LogFile]) -> list[Analysis]:
 
 
 def _pool_for(files: list[LogFile]) -> "Pool | None":
-    """None if it would not pay, or if the system allows none, as in some sandboxes."""
+    """None if it would not pay."""
     if len(files) < 2 or sum(sorted(map(stored_size, files))[:-1]) < _WORTH_A_POOL_BYTES:
         return None
-    from dsh_triage.analysis.workers import Pool, core_count
+    from dsh_triage.analysis.workers import pool_of
 
-    try:
-        return Pool(min(core_count(), len(files)))
-    except (OSError, NotImplementedError):
-        return None
+    return pool_of(len(files))
 
 
 def _fresh(

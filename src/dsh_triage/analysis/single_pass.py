@@ -25,9 +25,19 @@ if TYPE_CHECKING:
 
 
 class Pass:
-    """Analyses an open log. Detours are looked for only if `thresholds` are given."""
+    """Analyses an open log. Detours are looked for only if `thresholds` are given.
 
-    def __init__(self, log: Log, thresholds: "Thresholds | None" = None, observers: Iterable[Observer] = ()) -> None:
+    With `rules_only` it takes a quarter less time, and its analysis has no facts, ending, needs or request.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        thresholds: "Thresholds | None" = None,
+        observers: Iterable[Observer] = (),
+        *,
+        rules_only: bool = False,
+    ) -> None:
         self.log = log
         self._events_of = event_reader(log)
         self._checker = Checker(log)
@@ -41,9 +51,8 @@ class Pass:
 
             self._detours = DetourFinder(log.header, thresholds)
             observers = [self._detours, *observers]
-        self._dispatch = Dispatch(
-            [*self._checker.observers, self._facts, self._ending, self._needs, self.history, *observers]
-        )
+        besides: list[Observer] = [] if rules_only else [self._facts, self._ending, self._needs, self.history]
+        self._dispatch = Dispatch([*self._checker.observers, *besides, *observers])
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
         """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 from dsh_triage.errors import TriageError
 from dsh_triage.system.children import CONTEXT, become_worker, core_count
 
-__all__ = ["Pool", "core_count"]
+__all__ = ["Pool", "core_count", "pool_of"]
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -79,3 +79,11 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def pool_of(most: int) -> Pool | None:
+    """A worker for each core, up to `most`. None if the system allows none, as some sandboxes do."""
+    try:
+        return Pool(min(core_count(), most))
+    except (OSError, NotImplementedError):
+        return None

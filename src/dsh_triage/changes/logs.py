@@ -7,15 +7,14 @@ from itertools import chain
 from pathlib import Path
 
 from dsh_triage.analysis.bookmark import Bookmark, analyse_with_more
+from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
-from dsh_triage.log.findings import Verdict
 from dsh_triage.log.helper import Helper
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log, pack_frame
-from dsh_triage.rules.checker import judge
 from dsh_triage.system import durable
 
 Lines = Callable[[], Iterable[bytes]]
@@ -56,9 +55,9 @@ def must_pass(file: LogFile, staged: Path, bookmark: Bookmark | None = None) -> 
     source = replace(file, path=staged)
     with Helper(source) as helper, source.open() as (stream, size):
         gone_on = analyse_with_more(bookmark, file, stream, size) if bookmark else None
-        found = gone_on or judge(Log(file, stream, size, helper=helper))
-    if found.verdict is not Verdict.OPENS or found.issues:
-        reason = found.issues[0].detail if found.issues else "it cannot be judged"
+        analysis = gone_on or Pass(Log(file, stream, size, helper=helper), rules_only=True).run()
+    if not analysis.passes:
+        reason = analysis.issues[0].detail if analysis.issues else "it cannot be judged"
         raise TriageError(f"the new log does not pass the check ({reason}), so nothing was changed")
 
 

@@ -56,10 +56,10 @@ def _pool_for(plan: ExportPlan, redact: bool) -> "AbstractContextManager[Pool | 
     """Workers, if a log is large enough to gain by them."""
     is_large = any(stored_size(session.current) >= _WORTH_A_POOL_BYTES for session in plan.sessions)
     if is_large and (redact or plan.form is Form.MARKDOWN):
-        from dsh_triage.analysis.workers import Pool, core_count
+        from dsh_triage.analysis.workers import core_count, pool_of
 
         if core_count() > 1:
-            return Pool(min(core_count(), _MOST_WORKERS) if redact else 1)
+            return pool_of(_MOST_WORKERS if redact else 1) or nullcontext()
     return nullcontext()
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from uuid import uuid4
 
+from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.changes.actions import Action, Create, Seen, look_at
@@ -97,7 +98,9 @@ def plan_fork(store: Store, session: Session, turn: int | None = None, title: st
     cut, seen = _Cut(turn or -1, ends), look_at(file.path)
     registry, registry_seen = registry_to_edit(store)
     with open_with_helper(file) as log:
-        analysis = Pass(log, observers=[cut, ends]).run()
+        finder = FactFinder(log.faults, log.version)
+        judged = Pass(log, observers=[cut, ends, finder], rules_only=True).run()
+        analysis = replace(judged, facts=finder.facts())
         stored_header = log.header_row.value
     stop = cut.first_left_out
     stop_line = stop.line if stop else None

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.scan import Progress
-from dsh_triage.analysis.workers import Pool, core_count
+from dsh_triage.analysis.workers import Pool, pool_of
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Event, Handler, Observer
 from dsh_triage.log.reader import open_log
@@ -34,8 +34,8 @@ def ask_each(question: Callable[[Log], Answer], files: Iterable[Log], pool: Pool
     size = len(queue) // _JOBS + 1
     jobs = [queue[at : at + size] for at in range(0, len(queue), size)]
     work = partial(_ask_all, question)
-    if pool is None and len(jobs) > 1:
-        with Pool(min(core_count(), len(jobs))) as own_pool:
+    if pool is None and len(jobs) > 1 and (own_pool := pool_of(len(jobs))):
+        with own_pool:
             yield from chain.from_iterable(own_pool.each(work, jobs))
     else:
         yield from chain.from_iterable(pool.each(work, jobs) if pool else map(work, jobs))

@@ -1,10 +1,7 @@
 """All the rules about one log, ready to be fed its events."""
 
-from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Observer
-from dsh_triage.log.findings import Judgement
 from dsh_triage.log.reader import Log
-from dsh_triage.log.view import read_events
 from dsh_triage.rules.commands import Commands
 from dsh_triage.rules.compaction import Compactions
 from dsh_triage.rules.context import Context
@@ -65,11 +62,3 @@ class Checker:
             self._compactions.finish()
             self._ownership.finish()
             self._web_view.finish()
-
-
-def judge(log: Log) -> Judgement:
-    """The rules alone, which take a quarter less time than a whole analysis."""
-    checker = Checker(log)
-    Dispatch(checker.observers).send(read_events(log))
-    checker.finish()
-    return log.faults.judge(log.lines.count)
