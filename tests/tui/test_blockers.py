@@ -115,3 +115,15 @@ async def test_a_rescue_leaves_a_log_that_changed_after_its_plan_was_shown(home)
         await user.press("y")
         assert "seq-gap" in user.dialog
         assert outside_triage(snapshot(home.path)) == before
+
+
+async def test_a_session_that_was_opened_by_name_stays_open_after_a_move(home, tmp_path):
+    home.project.rename(tmp_path / "renamed")
+    async with explore(home.folder("one"), SMALL) as user:
+        before = user.state.entry.session
+        await user.answer("M", str(tmp_path / "renamed"))
+        await user.press("y", "escape")
+        await user.until(lambda: before not in user.state.store.entries)
+        await user.until(lambda: badges(user) == {"one": ["sound"]})
+        await user.rest()
+        assert user.state.entry.id == "one"

@@ -19,7 +19,7 @@ from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.lineage import ancestry, parents_of
-from dsh_triage.store.listing import Session, list_sessions, session_in
+from dsh_triage.store.listing import Namesakes, Session, list_sessions, session_in
 from dsh_triage.store.targets import Selection
 from dsh_triage.store.workspaces import registry_path
 from dsh_triage.system.places import is_place_to_work
@@ -142,18 +142,24 @@ class _Watcher:
 
     def _named(self) -> list[Session]:
         """The sessions that were asked for by name, with their parents and descendants."""
-        named = [
-            session_in(session.directory) if session.directory else session for session in self._selection.sessions
-        ]
-        buckets: set[Path] = {session.directory.parent for session in self._selection.sessions if session.directory}
+        wanted = [session for session in map(self._as_it_is_now, self._selection.sessions) if session]
+        buckets: set[Path] = {session.directory.parent for session in wanted if session.directory}
         beside = [session for bucket in buckets for session in list_sessions(bucket).sessions]
         self._headers = {session: self._headers.get(session) or header_of(session.current) for session in beside}
         parents = parents_of(self._headers)
-        wanted = [session for session in named if session]
         descendants = [session for session in parents if any(above in wanted for above in ancestry(session, parents))]
         return list(
             dict.fromkeys([*(above for session in wanted for above in ancestry(session, parents)), *descendants])
         )
+
+    def _as_it_is_now(self, named: Session) -> Session | None:
+        """A move or a repair may have put it in another bucket."""
+        store, directory = self._selection.store, named.directory
+        if directory is None:
+            return named
+        if (session := session_in(directory)) or store is None:
+            return session
+        return next(map(session_in, Namesakes(store.whole_root).of(directory)), None)
 
     def _tell(self, now: Selection, *, scanning: bool) -> None:
         """The home and the folders are looked at each time, since they change while no log does."""
