@@ -117,6 +117,17 @@ async def test_a_rescue_leaves_a_log_that_changed_after_its_plan_was_shown(home)
         assert outside_triage(snapshot(home.path)) == before
 
 
+async def test_the_session_tab_follows_the_archive_mark(home):
+    home.archive("one")
+    async with explore(home.path) as user:
+        await user.open("is:archived")
+        await user.press("4")
+        assert "web UI hides it" in user.details
+        await user.press("R", "y", "escape")
+        await until_all_is_well(user)
+        assert "web UI hides it" not in user.details
+
+
 async def test_a_session_that_was_opened_by_name_stays_open_after_a_move(home, tmp_path):
     home.project.rename(tmp_path / "renamed")
     async with explore(home.folder("one"), SMALL) as user:
