@@ -3,6 +3,7 @@ import pytest
 from tests.blockers.homes import REGISTRY_FAULTS, outside_triage, small_home
 from tests.harness.logs import newest_log, snapshot
 from tests.tui.driver import SMALL, explore
+from tests.tui.logs import LogBuilder
 
 
 @pytest.fixture
@@ -138,3 +139,16 @@ async def test_a_session_that_was_opened_by_name_stays_open_after_a_move(home, t
         await user.until(lambda: badges(user) == {"one": ["sound"]})
         await user.rest()
         assert user.state.entry.id == "one"
+
+
+async def test_a_rescue_takes_in_the_relatives_of_a_session_that_was_opened_by_name(root):
+    (parent := LogBuilder("parent")).title("Sound")
+    child = LogBuilder("child", parentSession="parent")
+    with child.turn("go"):
+        child.add("plugin/unknown", {})
+    child.write(root)
+    async with explore(parent.write(root), SMALL) as user:
+        await user.press("A")
+        assert "plugin-event" in user.dialog
+        await user.press("y")
+        await user.until(lambda: not any(entry.is_stuck for entry in user.state.store.entries.values()))

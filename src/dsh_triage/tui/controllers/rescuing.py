@@ -1,8 +1,10 @@
 """The repair of the whole store."""
 
+from dataclasses import replace
 from functools import partial
 
 from dsh_triage.reports.styles import Block
+from dsh_triage.store.targets import Selection
 from dsh_triage.text import plural
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.offering import Offering
@@ -21,8 +23,17 @@ class Rescuing(Offering):
     def plan(self, allow_loss: bool = False) -> None:
         setup = self._state.setup
         if self._writable_store():
-            work = partial(plan_rescue, setup.selection, allow_loss, setup.use_cache)
+            work = partial(plan_rescue, self._in_tree(), allow_loss, setup.use_cache)
             self._shell.wait_for(_TITLE, "Planning…", work, self._planned)
+
+    def _in_tree(self) -> Selection:
+        """With the relatives of a named session, but no archived ones: naming those would bring them back."""
+        selection, entries = self._state.setup.selection, self._state.store.entries
+        if selection.listings:
+            return selection
+        named = {session.name for session in selection.sessions}
+        shown = [session for session, entry in entries.items() if session.name in named or not entry.outlook.archived]
+        return replace(selection, sessions=shown)
 
     def _planned(self, plan: Rescue) -> None:
         choices, warning = [], []
