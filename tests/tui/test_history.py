@@ -7,6 +7,7 @@ from dsh_triage.demo.store import DEMO_PRICES
 from dsh_triage.settings import Settings
 from dsh_triage.system.locks import hold_locks
 from dsh_triage.tui.model.state import PaneId
+from tests.going_back.stories import story
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
 
@@ -96,3 +97,40 @@ async def test_every_page_opens_on_an_empty_store(root):
         for key, words in (("L", "no sessions"), ("$", "No tokens"), ("w", "No session is"), ("c", "No changes")):
             await user.press(key, "down", "right", "space", "enter")
             assert words in board(user)
+
+
+async def test_a_row_without_a_session_lends_no_key_to_another_session(own_demo):
+    async with explore(own_demo, SMALL) as user:
+        await user.press("c", "X", "y", "escape")
+        await user.until(lambda: "Fixed-amount coupons" not in user.listed)
+        await user.press("escape")
+        assert "Fixed-amount" in rows(user)[0]
+        for key in ("X", "enter"):
+            await user.press(key)
+            assert (user.dialog, user.state.pane) == ("", PaneId.BOARD)
+            assert "moved or deleted" in user.message
+        await user.press("$", "X")
+        assert (user.dialog, user.message) == ("", "Choose a session first.")
+        await user.press("U")
+        assert "undo the delete" in user.dialog
+
+
+async def test_fork_and_rewind_mean_the_row_whether_or_not_its_log_was_open(root):
+    story().write(root)
+    async with explore(root, SMALL) as user:
+        for is_open in (False, True):
+            for key, of_session, of_message in (
+                ("b", "Fork turns 1 to 3", "Fork turns 1 to 2"),
+                ("B", "Turn 3, and all", "Turn 2, and all"),
+            ):
+                await (user.open("cart") if is_open else user.press("o"))
+                await user.press("L", key)
+                assert of_session in user.dialog
+                await user.press("escape", "escape")
+                assert user.state.pane is PaneId.BOARD
+                await user.press("escape")
+                await (user.open("cart") if is_open else user.press("o"))
+                await user.answer("S", "prompt-2")
+                await user.press(key)
+                assert of_message in user.dialog
+                await user.press("escape", "escape", "escape")

@@ -13,7 +13,9 @@ from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Controller, Shell
-from dsh_triage.tui.model.asking import Prompt
+from dsh_triage.tui.controllers.tidying import Tidying
+from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.board import BOARD_NAMES, Board, Place
 from dsh_triage.tui.model.document import at_line
 from dsh_triage.tui.model.state import PaneId, State, Tab
@@ -21,14 +23,17 @@ from dsh_triage.tui.views import sheets
 from dsh_triage.tui.work.questions import latest_edits, latest_said
 
 _OF_NO_SESSION = {*BOARD_NAMES, Action.DISK_USE, Action.HELP, Action.PALETTE, Action.THEME, Action.QUIT}
+_OF_A_TURN = {Action.FORK, Action.REWIND}
+_OF_A_SESSION = {*_OF_A_TURN, Action.REPAIR, Action.MOVE, Action.RESUME, Action.DELETE, Action.EXPORT}
+_GONE = "That session has been moved or deleted since this page was made."
 _SAID_GUIDE = "Text or a regular expression, in the prompts and replies of every session."
 _NARROW_GUIDE = "Words that a row must have. Among sessions also a state, as in is:attention"
 
 
 class History(Controller):
-    def __init__(self, state: State, shell: Shell, opening: Opening, matching: Matching) -> None:
+    def __init__(self, state: State, shell: Shell, opening: Opening, matching: Matching, tidying: Tidying) -> None:
         super().__init__(state, shell)
-        self._opening, self._matching = opening, matching
+        self._opening, self._matching, self._tidying = opening, matching, tidying
         self._table: Board[Any] | None = None
         self._usage_by = "day"
         self._came_from: Board[Any] | None = None
@@ -57,12 +62,38 @@ class History(Controller):
             Action.OPEN: partial(self._open, board),
             Action.BACK: partial(self._back, board),
         }
-        if action not in handlers and action not in _OF_NO_SESSION:
-            if board.item is not None and (place := board.sheet.place_of(board.item)):
-                self._enter(board, place)
-            else:
-                self._state.pane = PaneId.TREE
-        return handlers.get(action)
+        if action in handlers or action in _OF_NO_SESSION:
+            return handlers.get(action)
+        place = None if board.item is None else board.sheet.place_of(board.item)
+        if place and self._state.store.entry_of(place.file):
+            self._enter(board, place)
+            if action in _OF_A_TURN:
+                return partial(self._go_back, place, self._tidying.handlers()[action])
+        elif action in _OF_A_SESSION:
+            return partial(self._shell.say, _GONE if place else "Choose a session first.")
+        else:
+            self._state.pane = PaneId.TREE
+        return None
+
+    def _go_back(self, place: Place, offer: Callable[[], None]) -> None:
+        """A fork or a rewind goes by the cursor, which reaches the row's place only when the log has been read."""
+        state, shell, document = self._state, self._shell, self._state.document
+        assert document is not None
+        if not place.line:
+            state.pane = PaneId.TREE
+        if document.is_loaded:
+            offer()
+            return
+
+        def call_off() -> None:
+            document.when_loaded = None
+
+        def go_on() -> None:
+            shell.close_page()
+            offer()
+
+        document.when_loaded = go_on
+        shell.open_page(Page(state.title, [Paragraph("Reading the log…", "dim")], closed=call_off))
 
     def _show(self, board: Board[Any], came_from: Board[Any] | None = None) -> None:
         self._state.board, self._state.pane, self._came_from = board, PaneId.BOARD, came_from
@@ -118,8 +149,11 @@ class History(Controller):
     def _open(self, board: Board[Any]) -> None:
         if (item := board.item) is None:
             return
-        if place := board.sheet.place_of(item):
+        place = board.sheet.place_of(item)
+        if place and self._state.store.entry_of(place.file):
             self._enter(board, place)
+        elif place:
+            self._shell.say(_GONE)
         elif isinstance(item, Group):
             self._show(self._table_of(item.sessions), came_from=board)
 

@@ -137,6 +137,9 @@ class Opening(Controller):
                 store.analyses.get(document.file), store.stamps.get(document.file), store.blockers_of(document.file)
             )
             self._have_judged(document)
+            if document.is_loaded and (waiting := document.when_loaded):
+                document.when_loaded = None
+                waiting()
 
     def _have_judged(self, document: Document) -> None:
         """A job of its own runs the rules on the open log, unless the scan has, or is just now at it."""

@@ -64,6 +64,7 @@ class Document:
         """By the row that ends the turn."""
         self.progress = 0.0
         self.is_loaded = False
+        self.when_loaded: Callable[[], None] | None = None
         self.error: str | None = None
         self.stamp: Stamp | None = None
         self.analysis: Analysis | None = None

@@ -71,8 +71,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         matching = Matching(state, self)
         self.opening = opening = Opening(state, self, matching)
         walking = Walking(state, self, opening, matching)
-        rescuing = Rescuing(state, self)
-        self._history = History(state, self, opening, matching)
+        rescuing, tidying = Rescuing(state, self), Tidying(state, self)
+        self._history = History(state, self, opening, matching, tidying)
         controllers = (
             self._history,
             rescuing,
@@ -84,7 +84,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             Recovering(state, self, rescuing),
             Resuming(state, self, opening),
             Sharing(state, self),
-            Tidying(state, self),
+            tidying,
             Viewing(state, self),
         )
         self.handlers = {
