@@ -76,7 +76,7 @@ def usage_sheet(store: StoreModel, by: str, prices: Prices) -> Sheet[Group]:
         summary=f"By {by} · {plural(total.usage.total, 'token')}{_so_far(store)} · {money(total, prices.currency)}",
         if_empty=f"No tokens are recorded{_so_far(store)}.",
         preview=lambda group: (Paragraph(note, "dim") for note in notes),
-        preview_lines=len(notes) + 1,
+        preview_lines=2 * len(notes),
     )
 
 
