@@ -193,3 +193,13 @@ async def test_an_empty_store_says_where_it_looked_and_shows_what_arrives(root):
         assert "enter → Look around a store of examples" in user.screen
         talk("first").write(root)
         await user.until(lambda: "1 session, " in user.details)
+
+
+async def test_ages_move_on_while_the_store_stands_still(root):
+    talk("quiet", created_at=1_790_000_000_000).write(root)
+    now = 1_790_000_030
+    async with explore(root, SMALL, clock=lambda: now) as user:
+        assert " now" in line_with(user, "about quiet")
+        now += 2 * 3600
+        await user.press("down")
+        assert " 2h" in line_with(user, "about quiet")

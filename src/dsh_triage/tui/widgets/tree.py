@@ -25,7 +25,7 @@ class Tree(RowList):
         self._store = host.state.store
         self._outline = host.state.outline
         self._lines: dict[int, Line] = {}
-        self._lines_for: tuple[list[Node], int] = ([], 0)
+        self._lines_for: tuple[list[Node], int, float] = ([], 0, 0)
 
     @property
     def count(self) -> int:
@@ -50,8 +50,9 @@ class Tree(RowList):
         return (f"{count} of {len(self._store.entries)} · ", "plain"), (limits, "warning")
 
     def body(self, width: int, height: int) -> list[Line]:
-        if self._lines_for[0] is not self._outline.nodes or self._lines_for[1] != width:
-            self._lines, self._lines_for = {}, (self._outline.nodes, width)
+        minute = self.state.setup.clock() // 60
+        if self._lines_for[0] is not self._outline.nodes or self._lines_for[1:] != (width, minute):
+            self._lines, self._lines_for = {}, (self._outline.nodes, width, minute)
         return self.rows(width, height, closing=self._why_empty())
 
     def _why_empty(self) -> Line:
