@@ -33,8 +33,7 @@ def test_from_launch_to_the_bad_event_and_its_cause_on_the_clipboard(demo):
         terminal.send("y")
         terminal.until("\a")
         assert b"seq-gap" in base64.b64decode(re.search(rb"\x1b]52;c;(.*?)\a", terminal.output)[1])
-        terminal.drain(1)
-        assert terminal.drain(1.5) == 0
+        wait_until(lambda: not terminal.read(1.5), "an idle explorer to stop painting")
         terminal.send("q")
         assert terminal.wait() == 0
         assert LEAVES_ITS_SCREEN in terminal.output
@@ -66,8 +65,7 @@ def test_no_file_and_no_worker_is_left(ending, demo, tmp_path):
         terminal.until(SCANNED)
         terminal.send("eF")
         terminal.until("following")
-        workers = terminal.descendants()
-        assert len(workers) >= 3
+        workers = wait_until(lambda: len(found := terminal.descendants()) >= 3 and found, "the workers to start")
         if ending == "hang-up":
             terminal.hang_up()
             terminal.process.wait(30)
