@@ -3,6 +3,7 @@ import pytest
 from tests.blockers.homes import REGISTRY_FAULTS, outside_triage, small_home
 from tests.harness.logs import newest_log, snapshot
 from tests.tui.driver import SMALL, explore
+from tests.tui.logs import LogBuilder
 
 
 @pytest.fixture
@@ -115,3 +116,39 @@ async def test_a_rescue_leaves_a_log_that_changed_after_its_plan_was_shown(home)
         await user.press("y")
         assert "seq-gap" in user.dialog
         assert outside_triage(snapshot(home.path)) == before
+
+
+async def test_the_session_tab_follows_the_archive_mark(home):
+    home.archive("one")
+    async with explore(home.path) as user:
+        await user.open("is:archived")
+        await user.press("4")
+        assert "web UI hides it" in user.details
+        await user.press("R", "y", "escape")
+        await until_all_is_well(user)
+        assert "web UI hides it" not in user.details
+
+
+async def test_a_session_that_was_opened_by_name_stays_open_after_a_move(home, tmp_path):
+    home.project.rename(tmp_path / "renamed")
+    async with explore(home.folder("one"), SMALL) as user:
+        before = user.state.entry.session
+        await user.answer("M", str(tmp_path / "renamed"))
+        await user.press("y", "escape")
+        await user.until(lambda: before not in user.state.store.entries)
+        await user.until(lambda: badges(user) == {"one": ["sound"]})
+        await user.rest()
+        assert user.state.entry.id == "one"
+
+
+async def test_a_rescue_takes_in_the_relatives_of_a_session_that_was_opened_by_name(root):
+    (parent := LogBuilder("parent")).title("Sound")
+    child = LogBuilder("child", parentSession="parent")
+    with child.turn("go"):
+        child.add("plugin/unknown", {})
+    child.write(root)
+    async with explore(parent.write(root), SMALL) as user:
+        await user.press("A")
+        assert "plugin-event" in user.dialog
+        await user.press("y")
+        await user.until(lambda: not any(entry.is_stuck for entry in user.state.store.entries.values()))
