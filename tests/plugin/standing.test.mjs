@@ -36,6 +36,10 @@ test('only a turn that fell short can be continued', () => {
   assert.equal(after(start, failure, { type: 'session/end-seed', data: {} }).ending, 'failed')
 })
 
+test('a turn that ends without a reason does not keep its session from loading', () => {
+  for (const reason of [null, undefined]) assert.equal(after(start, end(reason)).ending, null)
+})
+
 test('notices stay until the user next speaks', () => {
   const restore = queued(message('', { kind: 'runtime-context' }, submitId('restore')))
   const nudge = { type: 'user/message', data: message('…', { kind: GUARD_SOURCE, summary: 'a loop' }) }

@@ -40,8 +40,10 @@ export function standingAfter(standing, { type, seq, data }) {
     case 'model/selection':
       return { ...standing, revision: seq }
     case 'turn/end': {
-      const error = String(data.reason.error?.message ?? '').slice(0, MAX_ERROR_CHARACTERS)
-      return { ...standing, ending: endingOf(data.reason), error: error.toWellFormed() }
+      // DSH's reader accepts a turn without a reason, and a projection that throws keeps the session from loading.
+      const reason = data.reason ?? {}
+      const error = String(reason.error?.message ?? '').slice(0, MAX_ERROR_CHARACTERS)
+      return { ...standing, ending: endingOf(reason), error: error.toWellFormed() }
     }
     case 'agent/inbox/spliced':
       return data.inserted.reduce(afterSubmit, standing)
