@@ -57,3 +57,9 @@ test('a prompt is unread if its turn took it and never stored it', () => {
   assert.deepEqual(unreadPrompt([...taken('Hello.'), end({ kind: 'blocked' })]), [])
   assert.deepEqual(unreadPrompt(taken('')), [])
 })
+
+test('a prompt that the guard put back in the inbox is not sent a second time', () => {
+  const [back, other] = [message('Try grep.'), message('And hurry.', { kind: 'user' }, 'other')]
+  const taken = [splice({ inserted: [back, other] }), start, splice({ removedCount: 2 })]
+  assert.deepEqual(unreadPrompt([...taken, splice({ target: 'next-step', inserted: [back] })]), other.content)
+})

@@ -80,6 +80,8 @@ export function unreadPrompt(events) {
     if (type !== 'agent/inbox/spliced') continue
     const removed = inbox[data.target].splice(data.start, data.removedCount ?? 0, ...data.inserted)
     if (!data.outcome) taken.push(...removed)
+    // What is put back, as when the guard's card stops a turn, is read by the next turn anyway.
+    for (const back of data.inserted) taken = taken.filter(({ id }) => id !== back.id)
   }
   const prompts = taken.filter(({ source, content }) => source.kind === 'user' && !isEmpty(content))
   return prompts.flatMap(({ content }) => content)
