@@ -219,6 +219,12 @@ def test_path_gives_a_whole_package_that_knows_its_python(plugin):
     assert not (folder / "host/outdated.mjs").exists()
 
 
+def test_an_overlay_keeps_a_chinese_path_in_any_code_page(plugin, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "C:\\Users\\张三\\python.exe")
+    (entry,) = yaml.safe_load(plugin("patch").out.encode().decode("cp936", "replace"))
+    assert entry["insert"][0]["config"]["python"] == sys.executable
+
+
 def test_a_folder_of_the_same_name_is_left_alone(plugin, patch, tmp_path):
     patch.write_text("[]")
     (patch.parent / "dsh-triage").mkdir()

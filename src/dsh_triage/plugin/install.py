@@ -36,7 +36,8 @@ class Installation:
 def overlay(*, auto_resume: bool = False, guard: str | None = None, as_json: bool = False) -> str:
     """A patch for `dsh --patch` that loads the plugin from this package."""
     entry = _insert(str(PLUGIN_SCRIPT), _chosen(auto_resume, guard))
-    return json.dumps([entry]) + "\n" if as_json else patch_file.entry_text(entry)
+    # PowerShell decodes what it redirects by the console's code page, which would garble a Chinese path.
+    return json.dumps([entry]) + "\n" if as_json else patch_file.entry_text(entry, in_ascii=True)
 
 
 def bundle_folder(home: str | Path) -> Path:

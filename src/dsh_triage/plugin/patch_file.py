@@ -31,8 +31,8 @@ class _Loader(yaml.SafeLoader):
         return ScalarNode(_ALIAS, f"*{alias.anchor}", alias.start_mark, alias.end_mark)
 
 
-def entry_text(entry: Entry) -> str:
-    return yaml.safe_dump([entry], sort_keys=False, allow_unicode=True, width=2**16)
+def entry_text(entry: Entry, *, in_ascii: bool = False) -> str:
+    return yaml.safe_dump([entry], sort_keys=False, allow_unicode=not in_ascii, width=2**16)
 
 
 def has_row(text: str, row_id: str) -> bool:
