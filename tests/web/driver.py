@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -52,8 +53,7 @@ class Web:
         self.page = page = self.context.new_page()
         page.on("pageerror", lambda error: self.page_errors.append(str(error)))
         page.on("console", lambda line: "crashed" in line.text and self.page_errors.append(line.text))
-        notice = page.get_by_role("dialog", name=re.compile("Preview Notice|预览"))
-        page.add_locator_handler(notice, lambda: notice.get_by_role("button").last.click())
+        self._has_read_notice = False
         self.box = page.locator("[data-composer-input][contenteditable=true]").last
         self.dock = page.locator(".dsh-triage")
 
@@ -86,7 +86,16 @@ class Web:
         login, self.origin = wait_until(address, "DSH to start", PATIENCE_SECONDS).groups()
         if load:
             self.page.goto(login)
+            self._read_notice()
             self.page.get_by_role("treeitem").first.wait_for()
+
+    def _read_notice(self):
+        """A home shows it once, at a time of its own, and it would take the focus from whatever is being typed."""
+        if not self._has_read_notice:
+            notice = self.page.get_by_role("dialog", name=re.compile("Preview Notice|预览"))
+            notice.get_by_role("button").last.click()
+            notice.wait_for(state="detached")
+            self._has_read_notice = True
 
     def stop(self, signal=None):
         """With no signal, as by `kill -9`."""
@@ -97,7 +106,11 @@ class Web:
 
     def children(self):
         """The command lines of DSH's child processes."""
-        return " ".join(word for child in psutil.Process(self.process.pid).children() for word in child.cmdline())
+        words = []
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):  # The Python that examines a session may end at any moment.
+                words += child.cmdline()
+        return " ".join(words)
 
     def close(self):
         self.stop()

@@ -130,7 +130,7 @@ def test_only_a_plain_enter_in_an_empty_box_continues_a_stopped_or_failed_turn(w
 @needs_posix("DSH is stopped by a signal")
 def test_a_restored_family_says_so_and_outlives_a_change_of_config(web):
     patch = install(web.home, "web", auto_resume=True).patch
-    patch.write_bytes(patch.read_bytes().replace(b"2000", b"1"))
+    patch.write_bytes(patch.read_bytes().replace(b"restoreDelayMs: 2000", b"restoreDelayMs: 1"))
     web.start()
     prompt, task = "Delegate the index.", "Rebuild the index."
     web.model.queue(stalled("Half of the index"), stalled("The other half"), when=task)
