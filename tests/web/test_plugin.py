@@ -117,7 +117,15 @@ def test_only_a_plain_enter_in_an_empty_box_continues_a_stopped_or_failed_turn(w
     web.box.dispatch_event("keydown", {"key": "Enter"})
     remove.dispatch_event("click")
     remove.wait_for(state="detached")
+    web.press("Add files or run commands", web.page)
+    web.page.get_by_role("option").filter(has_text="Permission").hover()
+    web.page.get_by_role("option", selected=True).filter(has_text="Permission").wait_for()
+    web.box.press("Enter")
+    choices = web.page.get_by_role("textbox", name="Filter options")
+    choices.or_(web.dock.get_by_text("The last turn failed")).wait_for()
     assert continues == []
+    choices.press("Escape")
+    choices.wait_for(state="detached")
 
     web.box.press("Enter")
     web.see("The last turn failed", web.dock)

@@ -49,6 +49,8 @@ window.__ModuleLoader__.load({
       // Safari ends a composition before it sends the Enter that ended it, and marks that only by this code.
       const isComposing = event.isComposing || event.keyCode === 229
       if (event.key !== 'Enter' || event.repeat || hasModifier || isComposing) return false
+      // The + button opens a menu and leaves the focus in the empty box, where Enter then picks from that menu.
+      if (document.querySelector('[data-trigger-menu]')) return false
       const box = event.target instanceof Element ? event.target.closest('[data-composer-input]') : null
       // A sub-agent's conversation can be open beside its parent's.
       const owner = box?.closest('[data-conversation-session]')?.getAttribute('data-conversation-session') ?? sessionId
