@@ -36,6 +36,10 @@ test('only a turn that fell short can be continued', () => {
   assert.equal(after(start, failure, { type: 'session/end-seed', data: {} }).ending, 'failed')
 })
 
+test('a turn that ends without a reason does not keep its session from loading', () => {
+  for (const reason of [null, undefined]) assert.equal(after(start, end(reason)).ending, null)
+})
+
 test('notices stay until the user next speaks', () => {
   const restore = queued(message('', { kind: 'runtime-context' }, submitId('restore')))
   const nudge = { type: 'user/message', data: message('…', { kind: GUARD_SOURCE, summary: 'a loop' }) }
@@ -52,4 +56,10 @@ test('a prompt is unread if its turn took it and never stored it', () => {
   assert.deepEqual(unreadPrompt([...taken('Hello.'), { type: 'user/message', data: message('Hello.') }]), [])
   assert.deepEqual(unreadPrompt([...taken('Hello.'), end({ kind: 'blocked' })]), [])
   assert.deepEqual(unreadPrompt(taken('')), [])
+})
+
+test('a prompt that the guard put back in the inbox is not sent a second time', () => {
+  const [back, other] = [message('Try grep.'), message('And hurry.', { kind: 'user' }, 'other')]
+  const taken = [splice({ inserted: [back, other] }), start, splice({ removedCount: 2 })]
+  assert.deepEqual(unreadPrompt([...taken, splice({ target: 'next-step', inserted: [back] })]), other.content)
 })

@@ -40,8 +40,10 @@ export function standingAfter(standing, { type, seq, data }) {
     case 'model/selection':
       return { ...standing, revision: seq }
     case 'turn/end': {
-      const error = String(data.reason.error?.message ?? '').slice(0, MAX_ERROR_CHARACTERS)
-      return { ...standing, ending: endingOf(data.reason), error: error.toWellFormed() }
+      // DSH's reader accepts a turn without a reason, and a projection that throws keeps the session from loading.
+      const reason = data.reason ?? {}
+      const error = String(reason.error?.message ?? '').slice(0, MAX_ERROR_CHARACTERS)
+      return { ...standing, ending: endingOf(reason), error: error.toWellFormed() }
     }
     case 'agent/inbox/spliced':
       return data.inserted.reduce(afterSubmit, standing)
@@ -78,6 +80,8 @@ export function unreadPrompt(events) {
     if (type !== 'agent/inbox/spliced') continue
     const removed = inbox[data.target].splice(data.start, data.removedCount ?? 0, ...data.inserted)
     if (!data.outcome) taken.push(...removed)
+    // What is put back, as when the guard's card stops a turn, is read by the next turn anyway.
+    for (const back of data.inserted) taken = taken.filter(({ id }) => id !== back.id)
   }
   const prompts = taken.filter(({ source, content }) => source.kind === 'user' && !isEmpty(content))
   return prompts.flatMap(({ content }) => content)
