@@ -5,8 +5,9 @@ import select
 import subprocess
 import sys
 import time
-from pathlib import Path
+from contextlib import suppress
 
+import psutil
 import pytest
 
 EXPLORER = (sys.executable, "-m", "dsh_triage")
@@ -82,10 +83,6 @@ class Terminal:
             self._master = None
 
     def descendants(self):
-        found, pending = [], [self.process.pid]
-        while pending:
-            for listed in Path(f"/proc/{pending.pop()}/task").glob("*/children"):
-                children = list(map(int, listed.read_text().split()))
-                found += children
-                pending += children
-        return found
+        with suppress(psutil.NoSuchProcess):
+            return [child.pid for child in psutil.Process(self.process.pid).children(recursive=True)]
+        return []

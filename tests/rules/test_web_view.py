@@ -2,8 +2,10 @@ import pytest
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import generation_at
+from tests.blockers.homes import blockers_by_id
 from tests.harness.judge import judge
-from tests.harness.logs import LogBuilder
+from tests.harness.logs import LogBuilder, write_log
+from tests.repair.scenes import in_format
 from tests.rules.examples import add, lose, put
 
 
@@ -58,3 +60,15 @@ def test_the_warning_is_given_where_the_web_ui_cannot_open_or_run_the_session(tm
     stages = {name: judgement.stage for name, judgement in judge(tmp_path / "home", *warned).items()}
     assert stages == dict.fromkeys(HIDDEN, "open") | dict.fromkeys(STUCK, "turn") | dict.fromkeys(SHOWN)
     assert warned == {name: ["web-view"] if stage else [] for name, stage in stages.items()}
+
+
+@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("edit", [put("turn/end", "data.reason", None), lose("turn/end", "data.reason")])
+def test_a_turn_without_a_reason_is_a_blocker_that_is_mended_without_loss(cli, root, tmp_path, edit, version):
+    log = LogBuilder("blank", str(tmp_path.resolve()))
+    for step in (another_turn, edit, another_turn):
+        step(log)
+    write_log(root, in_format(log, version))
+    assert blockers_by_id(cli("check", "--json", "--home", root.parent)) == {"blank": ["not-shown"]}
+    assert cli("repair", "blank", "--apply", "--strict", "--home", root.parent).status == 0
+    assert cli("check", "--json", "--home", root.parent).json["sessions"][0]["warnings"] == []

@@ -98,7 +98,7 @@ CONFLICT_COPY = BlockerKind(
 NOT_SHOWN = BlockerKind(
     "not-shown",
     "The web UI cannot show the session or run its turns, though DSH's reader accepts its log.",
-    "A setting or a token count in it has a value that the UI refuses. The warning `web-view` names the row.",
+    "A setting, a token count or a turn's end has a value that the UI refuses. The warning `web-view` names the row.",
     "`dsh-triage repair` corrects or removes that value.",
 )
 

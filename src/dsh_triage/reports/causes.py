@@ -15,7 +15,12 @@ from dsh_triage.text import plural, safe_line
 _EXAMPLES = 3
 _TITLE_WIDTH = 30
 _NOT_OURS_TO_MEND = ("unsupported-version", "limit-exceeded", "unreadable")
-_SAID_BY_A_BLOCKER = {"foreign-cwd": "foreign-folder", "web-view": "not-shown", "lone-surrogate": "half-character"}
+_SAID_BY_A_BLOCKER = {
+    "foreign-cwd": "foreign-folder",
+    "lone-surrogate": "half-character",
+    "turn-end-reason": "not-shown",
+    "web-view": "not-shown",
+}
 
 
 class Weight(IntEnum):

@@ -73,7 +73,8 @@ def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[
     if kind == "turn/start":
         yield Block(f"── {joined('Turn ' + word(data.get('turn')), moment(row.value.get('time')))} ──", Style.HEADING)
     elif kind == "user/message" and (mark := mark_of(parts.message_in(row))) and not mark.is_retelling:
-        what = f"what followed turn {mark.number}" if mark.kind == "turn" else f"seq {mark.number}"
+        turns = f"what followed turn {mark.number}" if mark.number else "the turns above"
+        what = turns if mark.kind == "turn" else f"seq {mark.number}"
         yield Block(f"Rewound: the model no longer sees {what}", Style.WARNING)
     elif kind == "user/message":
         message = parts.message_in(row)

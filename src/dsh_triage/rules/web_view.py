@@ -45,6 +45,7 @@ class WebView:
         return {
             **dict.fromkeys((*SETTINGS, *PERMISSIONS), self._set),
             "turn/start": self._turn_started,
+            "turn/end": self._turn_ended,
             "assistant/message": self._replied,
         }
 
@@ -53,6 +54,10 @@ class WebView:
 
     def _turn_started(self, _: Event) -> None:
         self._latest.pop("todo/write", None)
+
+    def _turn_ended(self, event: Event) -> None:
+        if event.data.get("reason") is None:
+            self._warn(event, "the turn ends without a reason, and the chat is blank once that turn is loaded")
 
     def _replied(self, event: Event) -> None:
         usage = event.data.get("usage")

@@ -264,9 +264,9 @@ WARNING_RULES = (
     ),
     Rule(
         "turn-end-reason",
-        "A turn/end has no reason. DSH resumes the session, but its web view can fail to show it.",
+        "A turn/end has no readable reason. DSH resumes the session, but with none at all its web UI shows no chat.",
         _OUTSIDER,
-        "Nothing, unless DSH fails to show the session; then export it.",
+        "Nothing, unless `web-view` names the same row; then `dsh-triage repair` marks the turn as interrupted.",
         ("Cannot read properties of <value> (reading 'kind')",),
         Severity.WARNING,
     ),
@@ -274,7 +274,7 @@ WARNING_RULES = (
         "web-view",
         "A token count, or the latest title, model, preset, folder, context size, plan mode or to-do list, is "
         "malformed. DSH reads the log, but its web UI cannot open the session. If it is the sandbox mode or another "
-        "permission, every turn fails.",
+        "permission, every turn fails. If a turn ends without a reason, the chat is blank once that turn is loaded.",
         _OUTSIDER,
         REPAIR,
         (
