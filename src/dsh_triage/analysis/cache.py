@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.unchanged import state_of
 from dsh_triage.log.source import LogFile
-from dsh_triage.rules.placement import misplacement
+from dsh_triage.rules.placement import expected_elsewhere, misplacement
 from dsh_triage.system.durable import close_to_others, open_privately
 
 if TYPE_CHECKING:
@@ -115,18 +115,19 @@ class Cache:
     def get(self, file: LogFile, identity: bytes) -> Analysis | None:
         if not (body := self.load(file, _ANALYSIS, identity)):
             return None
-        misplaced, found = pickle.loads(body)
+        depends_on_links, misplaced, found = pickle.loads(body)
         analysis = Analysis(file, *found)
-        # A link elsewhere can put the same bytes in their place, or out of it.
-        return analysis if misplaced == misplacement(file, analysis.header) else None
+        return None if depends_on_links and misplaced != misplacement(file, analysis.header) else analysis
 
     def put(self, analysis: Analysis, identity: bytes) -> None:
         """`identity` is from before the log was read, so a log that grew meanwhile is read again."""
         if not analysis.error:
             # The file is left out: a copy of its path is slow to load, and slow to compare ever after.
             _, *found = (getattr(analysis, field.name) for field in fields(analysis))
-            misplaced = misplacement(analysis.file, analysis.header)
-            self.store(analysis.file, _ANALYSIS, identity, pickle.dumps((misplaced, found)))
+            file, header = analysis.file, analysis.header
+            # A link elsewhere can put the same bytes in their place, or out of it.
+            entry = (bool(expected_elsewhere(file, header)), misplacement(file, header), found)
+            self.store(file, _ANALYSIS, identity, pickle.dumps(entry))
 
     def trim(self) -> None:
         if self._usable:

@@ -16,10 +16,18 @@ def misplacement(file: LogFile, header: Header | None) -> str | None:
         return None
     if not header.id:
         return "the header's id is empty, so it names no directory"
+    expected = expected_elsewhere(file, header)
+    if expected is None or is_same_place(expected, Path(os.path.abspath(file.path)).parent):
+        return None
+    return f"the header's id {describe(header.id)} and cwd put it in {expected.parent.name}/{expected.name}"
+
+
+def expected_elsewhere(file: LogFile, header: Header | None) -> Path | None:
+    """The directory that the header names, if that is spelt otherwise. A link can still make it the same place."""
+    if not (file.in_store and header and header.valid and header.id):
+        return None
     actual = Path(os.path.abspath(file.path)).parent
     expected = session_dir(actual.parent.parent, header.cwd, header.id)
     # Windows ignores case, and the log is judged for the platform that wrote it.
     fold = str.lower if header.cwd and is_windows_path(header.cwd) else str
-    if fold(str(expected)) == fold(str(actual)) or is_same_place(expected, actual):
-        return None
-    return f"the header's id {describe(header.id)} and cwd put it in {expected.parent.name}/{expected.name}"
+    return None if fold(str(expected)) == fold(str(actual)) else expected
