@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from typing import NamedTuple
 import orjson
 import zstandard
 
+from dsh_triage.log.reader import open_log
+from dsh_triage.log.source import generation_at
+from dsh_triage.log.view import read_events
 from tests.harness.oracle import Oracle
 
 _SAMPLE_SECONDS = 0.05
@@ -74,4 +78,13 @@ def floor(root: Path) -> Cost:
             decoded = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
             for line in io.BufferedReader(decoded, 2**18):
                 orjson.loads(line)
+    return Cost(time.perf_counter() - started)
+
+
+def events(root: Path) -> Cost:
+    """Reading, and converting to V4, on one core, with none of the V4 rules."""
+    started = time.perf_counter()
+    for path in root.glob("*/*/*.zstd"):
+        with open_log(generation_at(path)) as log:
+            deque(read_events(log), maxlen=0)
     return Cost(time.perf_counter() - started)

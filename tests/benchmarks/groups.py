@@ -90,7 +90,9 @@ def check(bench):
 
 def forms(bench):
     for case in OTHER_FORMS:
-        yield _against_dsh(bench, case, 0.75)[1]
+        costs, row = _against_dsh(bench, case, 0.75, events=partial(commands.events, bench.root(case)))
+        yield row
+        yield _ratio(f"Its events alone, {case}: share of DSH's time", costs["events"], costs["dsh"])
 
 
 def grown(bench):
