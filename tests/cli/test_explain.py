@@ -10,6 +10,7 @@ from dsh_triage.demo.builder import Call
 from dsh_triage.demo.store import build_demo_store, demo_id
 from dsh_triage.query.topics import FAMILIES, TOPICS
 from tests.harness.logs import LogBuilder
+from tests.harness.systems import needs_posix
 from tests.rules.examples import EDITS, busy_log, find, put
 
 WAYS = {
@@ -178,6 +179,7 @@ def test_the_errors_of_older_releases_find_their_session(root, error, edit, code
     assert found(error, root) == [("sick", code)]
 
 
+@needs_posix("its sessions worked in folders of Linux")
 @pytest.mark.slow
 def test_each_error_of_the_corpus_finds_its_session(corpus):
     for case in map(json.loads, (corpus / "homes" / "cases.jsonl").read_bytes().splitlines()):

@@ -19,7 +19,7 @@ from pathlib import Path
 from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.store.paths import session_dir_name
 from tests.harness.logs import generation_of, newest_log
-from tests.harness.runtime import announced_port, offline_environment, wait_until
+from tests.harness.runtime import STAND_INS, announced_port, offline_environment, wait_until
 from tests.harness.strict import LIMITS, StrictModel, texts_in
 
 DEEPSEEK = {"provider": "deepseek-official", "model": "deepseek-flash"}
@@ -84,6 +84,7 @@ class WebDsh:
             *({"id": name, "disabled": True} for name in _NOT_NEEDED),
             {"id": "llm-deepseek", "config": {"retryPolicy": _NO_RETRIES}},
             *patch,
+            *STAND_INS,
             {"insert": [{"id": "judge", "name": plugin, "config": {"portFolder": str(scratch)}}]},
         ]
         (scratch / "patch.yml").write_text(json.dumps(entries))

@@ -12,7 +12,7 @@ function statement(words, cwd) {
     appendFileSync(resolve(cwd, rest.at(-1)), `${rest.slice(0, -2).join(' ')}\n`)
     return ''
   }
-  if (program === 'echo') return `${rest.join(' ')}\n`
+  if (program === 'echo') return `${rest.join(' ').replace(/\$\(echo (\w+)\)/, '$1')}\n`
   if (program === 'exit') return `[exit code: ${rest[0]}]`
   if (program === 'seq') {
     const [first, last] = [1, ...rest].slice(-2).map(Number)

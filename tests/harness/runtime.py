@@ -7,6 +7,10 @@ from pathlib import Path
 
 from tests.harness.systems import ON_WINDOWS
 
+_LITTLE_BASH = {"id": "little-bash", "name": str(Path(__file__).with_name("little-bash.mjs"))}
+STAND_INS = [{"insert": [_LITTLE_BASH]}] if ON_WINDOWS else []
+"""Profile entries for the tools that DSH lacks on this system."""
+
 
 def offline_environment(model_url):
     """What any process that may start DSH needs, besides a scratch home."""
@@ -20,9 +24,7 @@ def start_dsh(home: Path, workspace: Path, scratch: Path, model_url, patch=(), p
     for folder in (home, workspace, scratch):
         folder.mkdir(parents=True, exist_ok=True)
     patch_file = scratch / f"patch-{uuid.uuid4().hex}.yml"
-    if ON_WINDOWS:
-        patch = [*patch, {"insert": [{"id": "little-bash", "name": str(Path(__file__).with_name("little-bash.mjs"))}]}]
-    patch_file.write_text(json.dumps(list(patch)))
+    patch_file.write_text(json.dumps([*patch, *STAND_INS]))
     dsh = DeepSeekHarness(
         dsh_home=str(home),
         cwd=str(workspace),
