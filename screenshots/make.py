@@ -15,6 +15,7 @@ from rich.cells import cell_len
 
 from dsh_triage.demo.store import DEMO_PRICES, build_demo_store
 from dsh_triage.settings import Settings
+from dsh_triage.tui.widgets.table import Table
 from tests.tui.driver import SMALL, WIDE, explore
 
 CELL_WIDTH = 12.2
@@ -99,6 +100,10 @@ async def picture(root, name):
     async with explore(root, size, clock=lambda: NOW, settings=Settings(prices=DEMO_PRICES)) as user:
         if session:
             await user.open(session)
+            # How far the table has scrolled depends on which rows had arrived at its first paint.
+            user.ui.query_one(Table).top = 0
+            user.ui.update_soon()
+            await user.rest()
         for key in keys:
             await (user.press(key) if isinstance(key, str) else user.answer(*key))
         return standalone(user.app.export_screenshot())
