@@ -126,7 +126,8 @@ class Cache:
             _, *found = (getattr(analysis, field.name) for field in fields(analysis))
             file, header = analysis.file, analysis.header
             # A link elsewhere can put the same bytes in their place, or out of it.
-            entry = (bool(expected_elsewhere(file, header)), misplacement(file, header), found)
+            depends_on_links = expected_elsewhere(file, header) is not None
+            entry = (depends_on_links, misplacement(file, header) if depends_on_links else None, found)
             self.store(file, _ANALYSIS, identity, pickle.dumps(entry))
 
     def trim(self) -> None:

@@ -67,7 +67,7 @@ def _taken_along(store: Store, session: Session) -> Session | None:
     """A sub-agent as it lies now, if the repair of its parent has moved it."""
     if session.directory is None or os.path.isdir(session.directory):
         return None
-    return next(map(session_in, Namesakes(store.whole_root).of(session.directory)), None)
+    return Namesakes(store.whole_root).moved_from(session.directory)
 
 
 def _advance(progress: Progress, sessions_done: int, sessions: int, done: int, total: int) -> None:

@@ -108,6 +108,10 @@ class Namesakes:
         found = (bucket / directory.name for bucket in sorted(self._buckets.get(directory.name.lower(), ())))
         return [other for other in found if not is_same_place(other, directory) and session_in(other)]
 
+    def moved_from(self, directory: Path) -> Session | None:
+        """The session that has left this directory, as it lies now."""
+        return next(map(session_in, self.of(directory)), None)
+
     @cached_property
     def _buckets(self) -> dict[str, set[Path]]:
         """By lower-case name, since the file system may ignore case."""

@@ -33,7 +33,7 @@ from dsh_triage.repair.mending.inbox import mend_inbox
 from dsh_triage.repair.mending.lines import REFRAME, read_draft, restore_cut_rows
 from dsh_triage.repair.mending.messages import mend_messages
 from dsh_triage.repair.mending.misplaced import drop_repeated_events, move_misplaced_events
-from dsh_triage.repair.mending.payloads import NULL_REASON, mend_payloads
+from dsh_triage.repair.mending.payloads import mark_interrupted, mend_payloads
 from dsh_triage.repair.mending.references import mend_catalog, mend_deliveries, mend_titles
 from dsh_triage.repair.mending.renumber import renumber
 from dsh_triage.repair.mending.replies import restore_streamed_replies
@@ -281,7 +281,7 @@ class _Run:
         if entry.type == "assistant/message" and entry.data().get("stream"):
             drop_stream(self.draft, entry)
         elif entry.type == "turn/end":
-            self.draft.update(entry, NULL_REASON, reason={"kind": "interrupted"})
+            mark_interrupted(self.draft, entry)
         return self.draft.revision != revision
 
     def cut(self, first: Entry) -> None:

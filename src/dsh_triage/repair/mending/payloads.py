@@ -59,13 +59,17 @@ _REASONS = ("initial", "resume", "change", "series")
 _MOST_EDITS = 200
 
 
+def mark_interrupted(draft: Draft, turn_end: Entry) -> None:
+    draft.update(turn_end, NULL_REASON, reason={"kind": "interrupted"})
+
+
 def mend_payloads(draft: Draft) -> None:
     for position, entry in enumerate(draft.entries({"request/header"})):
         _mend_request_header(draft, entry, is_first=not position)
     needs_reasons = draft.format.is_closed or any(draft.entries({"subagent/descriptor"}))
     for entry in draft.entries({"turn/end"}) if needs_reasons else ():
         if not is_text(as_object(entry.data().get("reason")).get("kind")):
-            draft.update(entry, NULL_REASON, reason={"kind": "interrupted"})
+            mark_interrupted(draft, entry)
     if draft.format.is_converted:
         for entry in draft.entries(None if draft.format.is_closed else {"system/message"}):
             if entry.raw and entry.type != "assistant/chunk":

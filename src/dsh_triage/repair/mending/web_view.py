@@ -2,7 +2,7 @@
 
 from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.repair.mending.draft import Draft, Entry, Repair
-from dsh_triage.repair.mending.payloads import NULL_REASON
+from dsh_triage.repair.mending.payloads import mark_interrupted
 from dsh_triage.rules.web_view import PERMISSIONS, SETTINGS, USAGE, WEB_VIEW
 from dsh_triage.schema.values import MAX_SAFE
 
@@ -37,7 +37,7 @@ def mend_web_values(draft: Draft) -> None:
     mend_permissions(draft)
     for entry in draft.entries({"turn/end"}):
         if entry.data().get("reason") is None:
-            draft.update(entry, NULL_REASON, reason={"kind": "interrupted"})
+            mark_interrupted(draft, entry)
     settled: set[str] = set()
     for entry in reversed(list(draft.entries({*SETTINGS, "turn/start", "assistant/message"}))):
         if entry.type == "turn/start":

@@ -7,6 +7,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.silent_loss import LostTurn
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.blockers.surroundings import CONFLICT_COPY, LOST_TURNS
+from dsh_triage.conversation.parts import is_replacement
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import is_prompt, message_of, source_kind, text_of
 from dsh_triage.log.view import read_events
@@ -65,8 +66,9 @@ def take_copy(log: Revision, home: Path, copy: Analysis) -> Revision:
 
 
 def _is_rewind(event: Event) -> bool:
-    is_replacement = event.type == "user/message" and type(event.value.get("surfaceOp")) is dict
-    return is_replacement and source_kind(event.data) != "compact-checkpoint"
+    return (
+        event.type == "user/message" and is_replacement(event.row) and source_kind(event.data) != "compact-checkpoint"
+    )
 
 
 def _lines_in_view(log: Revision) -> set[int]:

@@ -159,7 +159,7 @@ class _Watcher:
             return named
         if (session := session_in(directory)) or store is None:
             return session
-        return next(map(session_in, Namesakes(store.whole_root).of(directory)), None)
+        return Namesakes(store.whole_root).moved_from(directory)
 
     def _tell(self, now: Selection, *, scanning: bool) -> None:
         """The home and the folders are looked at each time, since they change while no log does."""
