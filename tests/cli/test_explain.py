@@ -5,10 +5,12 @@ import textwrap
 import pytest
 
 from dsh_triage import api
+from dsh_triage.analysis import home_faults
 from dsh_triage.blockers.catalogue import BLOCKERS
 from dsh_triage.demo.builder import Call
 from dsh_triage.demo.store import build_demo_store, demo_id
 from dsh_triage.query.topics import FAMILIES, TOPICS
+from tests.blockers.homes import small_home
 from tests.harness.logs import LogBuilder
 from tests.harness.systems import needs_posix
 from tests.rules.examples import EDITS, busy_log, find, put
@@ -147,6 +149,33 @@ def test_a_service_that_is_unavailable_leads_to_the_file_that_stops_dsh(root, cl
     assert "workspace.json" in cli("explain", "--sessions-root", root, error).out
 
 
+def test_an_error_that_fits_nothing_is_no_all_clear(tmp_path, cli):
+    home = small_home(tmp_path)
+
+    def answer():
+        result = cli("explain", "--home", home.path, "--json", "the session is in no workspace")
+        return matches(result), result.json.get("note")
+
+    nothing = "No log in this root has that fault now."
+    assert answer() == ([], nothing)
+    home.unlist("one")
+    assert answer() == ([("one", "not-in-workspace")], None)
+    home.project.rmdir()
+    assert answer() == ([], f"{nothing} The root has other faults: run `dsh-triage check`.")
+
+
+def test_an_error_that_fits_nothing_points_to_the_logs_that_dsh_refuses(root, sick):
+    assert "other faults" in api.explain("Content Exists Risk", sessions_root=str(root)).note
+
+
+def test_a_session_that_dsh_filtered_from_its_workspace_gets_its_own_cause(tmp_path):
+    home = small_home(tmp_path)
+    home.project.rmdir()
+    home.project.touch()
+    error = f"workspace 'shop' filtered session 'one' from membership: cwd '{home.project}' is not a directory"
+    assert found(error, home.root) == [("one", "folder-gone")]
+
+
 def reuse_a_call_id(log):
     with log.turn("Again"):
         for _ in range(2):
@@ -181,7 +210,10 @@ def test_the_errors_of_older_releases_find_their_session(root, error, edit, code
 
 @needs_posix("its sessions worked in folders of Linux")
 @pytest.mark.slow
-def test_each_error_of_the_corpus_finds_its_session(corpus):
+def test_each_error_of_the_corpus_finds_its_session(corpus, monkeypatch):
+    # The folders that were there when these errors were recorded, whatever this machine has now.
+    folders = {f"/tmp/dsh-demo/{name}" for name in ("project", "other", "renamed", "moved/shop")}
+    monkeypatch.setattr(home_faults, "is_folder_here", folders.__contains__)
     for case in map(json.loads, (corpus / "homes" / "cases.jsonl").read_bytes().splitlines()):
         if case["error"]:
             sightings = found(WAYS["json in json"](case["error"]), corpus / "homes" / case["case"] / "sessions")

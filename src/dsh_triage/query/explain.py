@@ -123,6 +123,8 @@ def _explanation(error: PastedError, own: list[Session], report: CheckReport) ->
         note = f"The session {named} is not in this root. Name its store with --home or --sessions-root."
     elif not found:
         note = "No log in this root has that fault now."
+        if report.blocked or not report.clean:  # One fault can hide another, as a missing folder does.
+            note += " The root has other faults: run `dsh-triage check`."
     rules = tuple(TOPICS[code] for code in dict.fromkeys(found)) or error.rules
     return Explanation(rules, tuple(sightings), tuple(faults), report.root, note)
 
