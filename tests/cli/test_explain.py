@@ -161,7 +161,7 @@ def test_an_error_that_fits_nothing_is_no_all_clear(tmp_path, cli):
     home.unlist("one")
     assert answer() == ([("one", "not-in-workspace")], None)
     home.project.rmdir()
-    assert answer() == ([], f"{nothing} The root has other faults: run `dsh-triage check`.")
+    assert answer() == ([], f"{nothing} `dsh-triage check` finds other faults.")
 
 
 def test_an_error_that_fits_nothing_points_to_the_logs_that_dsh_refuses(root, sick):

@@ -124,7 +124,7 @@ def _explanation(error: PastedError, own: list[Session], report: CheckReport) ->
     elif not found:
         note = "No log in this root has that fault now."
         if report.blocked or not report.clean:  # One fault can hide another, as a missing folder does.
-            note += " The root has other faults: run `dsh-triage check`."
+            note += " `dsh-triage check` finds other faults."
     rules = tuple(TOPICS[code] for code in dict.fromkeys(found)) or error.rules
     return Explanation(rules, tuple(sightings), tuple(faults), report.root, note)
 
