@@ -14,6 +14,9 @@ from dsh_triage.detours.remedies import Remedy
 from dsh_triage.detours.signal import Signal
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.operations.resume.launcher import Launcher
+from dsh_triage.operations.resume.plan import plan_resume
+from dsh_triage.operations.resume.run import apply_resume
 from dsh_triage.query.explain import explain
 from dsh_triage.query.grep import grep
 from dsh_triage.query.search import Search
@@ -22,9 +25,6 @@ from dsh_triage.query.spending import UsageReport, usage_of
 from dsh_triage.repair.plan import apply_repair
 from dsh_triage.repair.planner import plan_repairs
 from dsh_triage.reports.export import Form, export_file, export_redacted_root
-from dsh_triage.resume.launcher import Launcher
-from dsh_triage.resume.plan import plan_resume
-from dsh_triage.resume.run import apply_resume
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.settings import Thresholds, load_settings
 from dsh_triage.store.home import find_store

@@ -8,7 +8,7 @@ from dsh_triage.changes import logs
 from dsh_triage.errors import TriageError
 from dsh_triage.log.source import generation_at
 from dsh_triage.log.writer import encode_log, encode_row
-from tests.going_back.stories import story
+from tests.operations.stories import story
 
 
 @pytest.fixture

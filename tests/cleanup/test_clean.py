@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from dsh_triage.changes import writes
-from dsh_triage.cleanup.clean import apply_clean, plan_clean
 from dsh_triage.errors import TriageError
+from dsh_triage.operations.cleanup.clean import apply_clean, plan_clean
 from dsh_triage.store.home import Store
 from tests.changes.homes import chat, contents, family, files_in
 from tests.cleanup.samples import attach, furnish, session

@@ -7,7 +7,7 @@ import pytest
 from dsh_triage.conversation.entries import Entries
 from dsh_triage.conversation.transcript import Transcript, passages_of
 from dsh_triage.log.index import IndexWriter, RowIndex
-from dsh_triage.reports.transcript import render_entry, why_no_result
+from dsh_triage.render.transcript import render_entry, why_no_result
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder
 from tests.query.samples import row_of, rows_in, shop, store

@@ -7,7 +7,7 @@ import pytest
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import generation_at
-from dsh_triage.repair.mending.engine import mend
+from dsh_triage.repair.log.engine import mend
 from dsh_triage.repair.plan import Outcome, apply_repair
 from tests.harness.logs import read_rows, write_log
 from tests.harness.recorder import Recorder

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from dsh_triage.repair.mending import engine
+from dsh_triage.repair.log import engine
 from tests.changes.homes import on_another_disk
 from tests.harness.logs import log_path, read_rows, snapshot, write_log
 from tests.repair.scenes import in_format, logs_in, short, with_plugin_event

@@ -8,7 +8,7 @@ import zstandard
 
 from dsh_triage.errors import TriageError
 from dsh_triage.log.writer import encode_row
-from dsh_triage.repair.mending import engine
+from dsh_triage.repair.log import engine
 from dsh_triage.repair.plan import Outcome, apply_repair
 from tests.differential.cases import load_samples, make_case
 from tests.harness.logs import LogBuilder, log_path, read_rows, renumber, stored_pieces, write_log

@@ -8,7 +8,7 @@ import pytest
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import generation_at
 from dsh_triage.log.writer import pack_frame
-from dsh_triage.repair.mending import engine, excerpt
+from dsh_triage.repair.log import engine, excerpt
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.planner import plan_repairs
 from dsh_triage.store.targets import select

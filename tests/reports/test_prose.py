@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from dsh_triage.reports.prose import inert_markdown
+from dsh_triage.render.prose import inert_markdown
 
 WITH_TABLES = MarkdownIt().enable(["table", "strikethrough"])
 PIECES = [

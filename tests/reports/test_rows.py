@@ -14,11 +14,11 @@ from dsh_triage.query.links import links_of
 from dsh_triage.query.overview import OverviewBuilder
 from dsh_triage.redaction.rows import RowRedactor
 from dsh_triage.redaction.stand_ins import StandIns
+from dsh_triage.render.reading import diff, render, render_chunks
+from dsh_triage.render.styles import Block, Style
+from dsh_triage.render.summary import summarise, summarise_chunks
+from dsh_triage.render.transcript import render_entry
 from dsh_triage.reports.overview import overview_blocks
-from dsh_triage.reports.reading import diff, render, render_chunks
-from dsh_triage.reports.styles import Block, Style
-from dsh_triage.reports.summary import summarise, summarise_chunks
-from dsh_triage.reports.transcript import render_entry
 from dsh_triage.schema.values import as_object
 from tests.query.samples import row_of, rows_in, shop, store
 from tests.redaction.payload_examples import every_payload

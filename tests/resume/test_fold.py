@@ -4,7 +4,7 @@ import pytest
 
 from dsh_triage.analysis.state import survey
 from dsh_triage.demo.downgrade import downgrade
-from dsh_triage.resume.fold import fold_partial_reply, needs_folding
+from dsh_triage.operations.resume.fold import fold_partial_reply, needs_folding
 from dsh_triage.store.targets import select
 from tests.harness.logs import LogBuilder, write_log
 

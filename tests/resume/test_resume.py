@@ -10,8 +10,8 @@ import threading
 import pytest
 
 from dsh_triage.errors import TriageError
-from dsh_triage.resume.plan import plan_resume
-from dsh_triage.resume.run import apply_resume
+from dsh_triage.operations.resume.plan import plan_resume
+from dsh_triage.operations.resume.run import apply_resume
 from dsh_triage.store.targets import select
 from dsh_triage.system.interrupts import press_ctrl_c
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log

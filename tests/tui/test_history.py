@@ -7,7 +7,7 @@ from dsh_triage.demo.store import DEMO_PRICES
 from dsh_triage.settings import Settings
 from dsh_triage.system.locks import hold_locks
 from dsh_triage.tui.model.state import PaneId
-from tests.going_back.stories import story
+from tests.operations.stories import story
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
 

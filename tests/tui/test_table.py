@@ -1,6 +1,6 @@
 import pytest
 
-from dsh_triage.reports.phrases import moment
+from dsh_triage.render.phrases import moment
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.work import streaming
 from dsh_triage.tui.work.indexing import index_log

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.changes.homes import contents
-from tests.going_back.stories import in_view, story, texts_of
+from tests.operations.stories import in_view, story, texts_of
 from tests.tui.driver import SMALL, explore
 
 pytestmark = pytest.mark.slow

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from dsh_triage.analysis.across_files import with_cross_file_findings
-from dsh_triage.analysis.home_faults import Home, Outlook, outlook_without_home
+from dsh_triage.analysis.home_faults import Home, Readiness, readiness_without_home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.store_faults import StoreIssue, store_issues, suspects_in
@@ -20,19 +20,19 @@ from dsh_triage.store.targets import Selection
 
 @dataclass(frozen=True, slots=True)
 class Checked:
-    """One generation of one session. Only the current one has an outlook."""
+    """One generation of one session. Only the current one has an readiness."""
 
     session: Session
     analysis: Analysis
-    outlook: Outlook = field(default_factory=Outlook)
+    readiness: Readiness = field(default_factory=Readiness)
 
     @property
     def blockers(self) -> tuple[Blocker, ...]:
-        return self.outlook.blockers
+        return self.readiness.blockers
 
     @property
     def archived(self) -> bool:
-        return self.outlook.archived
+        return self.readiness.archived
 
     @property
     def is_current(self) -> bool:
@@ -97,8 +97,8 @@ def report_on(selection: Selection, scanned: Mapping[LogFile, Analysis], all_gen
         if analysis.file != session.current:
             return Checked(session, analysis)
         if (store := stores.of(session)) is None:
-            return Checked(session, analysis, outlook_without_home(analysis))
-        return Checked(session, analysis, home_at(store.home).outlook(analysis, issues_in(store)))
+            return Checked(session, analysis, readiness_without_home(analysis))
+        return Checked(session, analysis, home_at(store.home).readiness(analysis, issues_in(store)))
 
     homes = dict.fromkeys(stores.at(root).home for root in selection.listings)
     issues = [

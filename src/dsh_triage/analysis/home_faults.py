@@ -31,7 +31,7 @@ _PLAIN_NOTE = "DSH lists plain logs only if its setting `compression` is `none`,
 
 
 @dataclass(frozen=True, slots=True)
-class Outlook:
+class Readiness:
     """`notes` tell of what could not be judged."""
 
     blockers: tuple[Blocker, ...] = ()
@@ -39,9 +39,9 @@ class Outlook:
     notes: tuple[str, ...] = ()
 
 
-def outlook_without_home(analysis: Analysis) -> Outlook:
+def readiness_without_home(analysis: Analysis) -> Readiness:
     """A lone file or a ZIP has no home or place to judge."""
-    return Outlook((*_of_the_view(analysis), *request_blockers(analysis.request, None)))
+    return Readiness((*_of_the_view(analysis), *request_blockers(analysis.request, None)))
 
 
 def _of_the_view(analysis: Analysis) -> Iterator[Blocker]:
@@ -89,7 +89,7 @@ class Home:
     def is_archived(self, session_id: str | None) -> bool:
         return self.registry is not None and session_id in self.registry.archived
 
-    def outlook(self, analysis: Analysis, store_issues: Sequence[StoreIssue] = ()) -> Outlook:
+    def readiness(self, analysis: Analysis, store_issues: Sequence[StoreIssue] = ()) -> Readiness:
         """For the current generation of a session of this home. `store_issues` are those of its root."""
         blockers = [*self._of_the_store(analysis, store_issues), *self.of_the_place(analysis)]
         blockers += self.of_the_next_turn(analysis)
@@ -100,7 +100,7 @@ class Home:
             blockers += self._of_silent_loss(analysis)
         except TriageError as error:
             notes += (f"{error}. So it cannot show whether turns were lost. DSH will write a new one.",)
-        return Outlook(tuple(blockers), self.is_archived(analysis.header.id if analysis.header else None), notes)
+        return Readiness(tuple(blockers), self.is_archived(analysis.header.id if analysis.header else None), notes)
 
     def _of_the_store(self, analysis: Analysis, issues: Sequence[StoreIssue]) -> Iterator[Blocker]:
         if self.registry_blocker:

@@ -2,11 +2,11 @@
 
 import argparse
 
-from dsh_triage.cleanup.clean import plan_clean
 from dsh_triage.cli import common
 from dsh_triage.cli.changes import Changes, add_apply_flags
+from dsh_triage.operations.cleanup.clean import plan_clean
+from dsh_triage.render.columns import byte_size
 from dsh_triage.reports.cleanup import clean_offer
-from dsh_triage.reports.columns import byte_size
 from dsh_triage.reports.offer import as_text
 from dsh_triage.store.home import find_store
 

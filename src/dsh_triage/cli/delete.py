@@ -3,10 +3,10 @@
 import argparse
 import os
 
-from dsh_triage.cleanup.delete import plan_delete
 from dsh_triage.cli import common
 from dsh_triage.cli.changes import Changes, add_apply_flags
 from dsh_triage.cli.one_session import add_target, session_from, undo_command
+from dsh_triage.operations.cleanup.delete import plan_delete
 from dsh_triage.reports.cleanup import delete_offer
 from dsh_triage.store.home import Store, find_store
 from dsh_triage.store.listing import Session

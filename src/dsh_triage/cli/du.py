@@ -2,9 +2,9 @@
 
 import argparse
 
-from dsh_triage.cleanup.disk_use import disk_use
 from dsh_triage.cli import common
 from dsh_triage.cli.history import table_width
+from dsh_triage.operations.cleanup.disk_use import disk_use
 from dsh_triage.reports.cleanup import disk_use_blocks, disk_use_json
 from dsh_triage.reports.offer import as_text
 from dsh_triage.store.home import find_store

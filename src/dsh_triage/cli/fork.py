@@ -4,7 +4,7 @@ import argparse
 
 from dsh_triage.cli.changes import Changes, add_apply_flags
 from dsh_triage.cli.one_session import add_target, session_from, undo_command
-from dsh_triage.going_back.fork import plan_fork
+from dsh_triage.operations.fork import plan_fork
 from dsh_triage.reports.going_back import fork_offer
 
 

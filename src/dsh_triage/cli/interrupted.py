@@ -15,9 +15,9 @@ from dsh_triage.cli.common import (
     print_text,
     selection_from,
 )
+from dsh_triage.operations.resume.kept import with_kept_replies
+from dsh_triage.operations.resume.obstacles import find_interrupted
 from dsh_triage.reports.interrupted import interrupted_json, interrupted_text
-from dsh_triage.resume.kept import with_kept_replies
-from dsh_triage.resume.obstacles import find_interrupted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

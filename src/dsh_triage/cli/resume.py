@@ -15,10 +15,10 @@ from dsh_triage.cli.common import (
     selection_from,
 )
 from dsh_triage.errors import TriageError
+from dsh_triage.operations.resume.launcher import has_sdk
+from dsh_triage.operations.resume.plan import Launcher, ResumePlan, plan_resume
+from dsh_triage.operations.resume.run import apply_resume
 from dsh_triage.reports.resume import outcomes_text, plan_text, resume_json
-from dsh_triage.resume.launcher import has_sdk
-from dsh_triage.resume.plan import Launcher, ResumePlan, plan_resume
-from dsh_triage.resume.run import apply_resume
 from dsh_triage.text import plural
 
 

@@ -4,7 +4,7 @@ import argparse
 
 from dsh_triage.cli.changes import Changes, add_apply_flags
 from dsh_triage.cli.one_session import add_target, session_from, undo_command
-from dsh_triage.going_back.rewind import plan_rewind
+from dsh_triage.operations.rewind import plan_rewind
 from dsh_triage.reports.going_back import rewind_offer
 from dsh_triage.reports.offer import as_text
 

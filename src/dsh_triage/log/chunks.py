@@ -15,7 +15,7 @@ from zlib import crc32
 
 import zstandard
 
-from dsh_triage.log.seams import Seam, raws_from
+from dsh_triage.log.seek_points import SeekPoint, raws_from
 from dsh_triage.log.source import LogFile
 
 _NEAR_BYTES = 2**22
@@ -30,7 +30,7 @@ class Chunk(NamedTuple):
     """
 
     rows: range
-    seam: Seam | None
+    seam: SeekPoint | None
     skipped: int
     checksum: int
     copy: bytes | None
@@ -47,10 +47,10 @@ class ChunkWriter:
     """Until it is given a seam, it copies everything."""
 
     def __init__(self) -> None:
-        self._seam: Seam | None = None
+        self._seam: SeekPoint | None = None
         self._rows_past_seam = self._bytes_past_seam = 0
 
-    def pass_seam(self, seam: Seam) -> None:
+    def pass_seam(self, seam: SeekPoint) -> None:
         if seam != self._seam:
             self._seam, self._rows_past_seam, self._bytes_past_seam = seam, 0, 0
 
@@ -67,7 +67,7 @@ class Copier:
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self._seam: Seam | None = None
+        self._seam: SeekPoint | None = None
         self._raws: Iterator[bytes] = iter(())
         self._taken = 0
 

@@ -10,7 +10,7 @@ from functools import partial
 
 from dsh_triage.log.chunks import Chunk, Chunks, ChunkWriter
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, DamagedRow, Row
-from dsh_triage.log.seams import Seam
+from dsh_triage.log.seek_points import SeekPoint
 from dsh_triage.log.source import LogFile
 from dsh_triage.schema.values import parse_json
 
@@ -56,7 +56,7 @@ class IndexWriter:
         self._raws: list[bytes] = []
         self._in_run = self._is_torn = False
 
-    def start_chunk(self, seam: Seam | None) -> None:
+    def start_chunk(self, seam: SeekPoint | None) -> None:
         """Call it before each of the log's batches, with the latest seam, or with None to have the rows copied."""
         self._seal()
         if seam:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dsh_triage.analysis.home_faults import Outlook
+from dsh_triage.analysis.home_faults import Readiness
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import State, Status
 from dsh_triage.blockers.blocker import Blocker
@@ -90,13 +90,15 @@ def verdict_badge(analysis: Analysis | None, blockers: Sequence[Blocker] = ()) -
     return BLOCKED._replace(meaning="DSH opens it, but you cannot go on") if blockers else SOUND
 
 
-def badges_of(analysis: Analysis | None, status: Status | None = None, outlook: Outlook | None = None) -> list[Badge]:
+def badges_of(
+    analysis: Analysis | None, status: Status | None = None, readiness: Readiness | None = None
+) -> list[Badge]:
     """At least one, the gravest first."""
     found = {verdict_badge(analysis), status and _STATE_BADGES.get(status.state)}
     if status and waits_for(status):
         found.add(WAITING)
     if analysis:
         found |= {LOOPING if analysis.detours.looping else None, WARNED if analysis.warnings else None}
-    if outlook:
-        found |= {BLOCKED if outlook.blockers else None, ARCHIVED if outlook.archived else None}
+    if readiness:
+        found |= {BLOCKED if readiness.blockers else None, ARCHIVED if readiness.archived else None}
     return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]

@@ -27,7 +27,7 @@ _STORE_WIDE = {kind.id for kind in OF_THE_WHOLE_STORE}
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class ErrorMatch:
     """A blocker is given as a finding too, with the `path` to blame if that is not the log."""
 
     entry: Checked
@@ -44,7 +44,7 @@ class Explanation:
     """`root` is where the error was looked for, and `note` says why nothing was found there."""
 
     rules: tuple[Rule, ...]
-    sightings: tuple[Sighting, ...] = ()
+    sightings: tuple[ErrorMatch, ...] = ()
     store_issues: tuple[StoreIssue, ...] = ()
     root: str | None = None
     note: str | None = None
@@ -129,13 +129,13 @@ def _explanation(error: PastedError, own: list[Session], report: CheckReport) ->
     return Explanation(rules, tuple(sightings), tuple(faults), report.root, note)
 
 
-def _obstacles(entry: Checked) -> list[Sighting]:
+def _obstacles(entry: Checked) -> list[ErrorMatch]:
     """All that stops the user from going on with a session."""
-    found = [Sighting(entry, finding) for finding in entry.analysis.issues]
+    found = [ErrorMatch(entry, finding) for finding in entry.analysis.issues]
     for blocker in entry.blockers:
-        found.append(Sighting(entry, Finding(blocker.code, blocker.message, blocker.seq, blocker.line), blocker.path))
+        found.append(ErrorMatch(entry, Finding(blocker.code, blocker.message, blocker.seq, blocker.line), blocker.path))
     if entry.archived:
-        found.append(Sighting(entry, Finding(ARCHIVED.id, "the session is archived")))
+        found.append(ErrorMatch(entry, Finding(ARCHIVED.id, "the session is archived")))
     return found
 
 
@@ -148,16 +148,16 @@ def _ended_so(error: PastedError, entries: list[Checked]) -> list[Checked]:
     return exactly or [entry for entry, end in ended if error.resembles(end.error)]
 
 
-def _sightings(error: PastedError, entries: list[Checked], certain: bool) -> Iterator[Sighting]:
+def _sightings(error: PastedError, entries: list[Checked], certain: bool) -> Iterator[ErrorMatch]:
     """If the session is `certain`, whatever is wrong with it is the answer, even where DSH blames something else."""
     codes = {rule.id for rule in error.rules}
     ended = {entry.analysis.file for entry in _ended_so(error, entries)}
     for entry in entries:
         analysis, obstacles = entry.analysis, _obstacles(entry)
-        warnings = [Sighting(entry, finding) for finding in analysis.warnings]
+        warnings = [ErrorMatch(entry, finding) for finding in analysis.warnings]
         fitting = [seen for seen in (*obstacles, *warnings) if seen.finding.code in codes]
         if analysis.judged and not fitting and (finding := row_behind(error, analysis.file)):
-            fitting = [Sighting(entry, finding)]
+            fitting = [ErrorMatch(entry, finding)]
         if fitting and not certain:
             yield from fitting
         elif certain or analysis.file in ended:
@@ -165,13 +165,13 @@ def _sightings(error: PastedError, entries: list[Checked], certain: bool) -> Ite
             yield from (seen for seen in fitting if seen not in obstacles)
             if analysis.file in ended and not (obstacles or fitting):
                 end = analysis.ending
-                yield Sighting(entry, Finding(TURN_ERROR.id, ": ".join(end.words), end.seq, end.line, "turn/end"))
+                yield ErrorMatch(entry, Finding(TURN_ERROR.id, ": ".join(end.words), end.seq, end.line, "turn/end"))
 
 
-def _narrowed(error: PastedError, found: list[Sighting]) -> list[Sighting]:
+def _narrowed(error: PastedError, found: list[ErrorMatch]) -> list[ErrorMatch]:
     """Each clue in the error drops the sightings that it does not fit, unless it fits none."""
     codes = {rule.id for rule in error.rules}
-    clues: list[tuple[object, Callable[[Sighting], bool]]] = [
+    clues: list[tuple[object, Callable[[ErrorMatch], bool]]] = [
         (error.version, lambda seen: seen.entry.analysis.version == error.version),
         (error.line, lambda seen: seen.finding.line == error.line),
         (error.offset, lambda seen: seen.finding.offset == error.offset),

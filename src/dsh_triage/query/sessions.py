@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dsh_triage.analysis.check import report_on
-from dsh_triage.analysis.home_faults import Outlook
+from dsh_triage.analysis.home_faults import Readiness
 from dsh_triage.analysis.scan import Progress, scan, stored_size
 from dsh_triage.analysis.state import State, Status, statuses
 from dsh_triage.query.badges import BADGES, CALM, LOOPING, WARNED, Badge, badges_of
@@ -70,7 +70,7 @@ SORT_KEYS: Mapping[str, Callable[[SessionRow], Any]] = {
 
 
 def session_rows(
-    found: Mapping[Session, Status], outlooks: Mapping[Session, Outlook], prices: Prices
+    found: Mapping[Session, Status], readiness_of: Mapping[Session, Readiness], prices: Prices
 ) -> list[SessionRow]:
     """The latest first."""
     own = {session: bill_for(status.analysis.facts.spending.spent, prices) for session, status in found.items()}
@@ -83,7 +83,7 @@ def session_rows(
     rows = []
     for session, status in found.items():
         analysis, facts = status.analysis, status.analysis.facts
-        badges = badges_of(analysis, status, outlooks.get(session))
+        badges = badges_of(analysis, status, readiness_of.get(session))
         row = SessionRow(
             status,
             status.id,
@@ -121,7 +121,7 @@ def list_rows(
     found = statuses({entry.session: entry.analysis for entry in entries})
     rows = [
         row
-        for row in session_rows(found, {entry.session: entry.outlook for entry in entries}, settings.prices)
+        for row in session_rows(found, {entry.session: entry.readiness for entry in entries}, settings.prices)
         if (since is None or row.last_active >= since)
         and is_in_project(row.project, project)
         and (not states or not row.states.isdisjoint(states))

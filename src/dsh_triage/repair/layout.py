@@ -7,8 +7,8 @@ from dsh_triage.changes.actions import Action, Move, SetAside, Write
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.repair.encodings import recoded, stored_as
-from dsh_triage.repair.mending.account import Applied
-from dsh_triage.repair.mending.draft import Repair
+from dsh_triage.repair.log.account import Applied
+from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.plan import CannotRepair
 from dsh_triage.store.listing import Session, session_in
 from dsh_triage.system.places import is_same_place

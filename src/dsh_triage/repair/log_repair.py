@@ -5,9 +5,9 @@ from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import LogFile
 from dsh_triage.repair.encodings import stored_as
-from dsh_triage.repair.mending.account import Applied
-from dsh_triage.repair.mending.draft import Repair
-from dsh_triage.repair.mending.engine import mend
+from dsh_triage.repair.log.account import Applied
+from dsh_triage.repair.log.draft import Repair
+from dsh_triage.repair.log.engine import mend
 from dsh_triage.repair.plan import CannotRepair
 from dsh_triage.repair.revision import OnDisk, Revision
 from dsh_triage.schema.event_types import NEWER_RELEASE_TYPES

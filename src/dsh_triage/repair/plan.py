@@ -12,7 +12,7 @@ from dsh_triage.changes.writes import carry_out
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Finding
 from dsh_triage.log.source import LogFile
-from dsh_triage.repair.mending.account import Applied, Loss
+from dsh_triage.repair.log.account import Applied, Loss
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 

@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from dsh_triage.analysis.check import Stores
-from dsh_triage.analysis.home_faults import Home, outlook_without_home
+from dsh_triage.analysis.home_faults import Home, readiness_without_home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
@@ -18,16 +18,16 @@ from dsh_triage.changes.writes import DshIsRunning, require_no_dsh
 from dsh_triage.errors import TriageError
 from dsh_triage.log.source import LogFile
 from dsh_triage.repair.encodings import fullest_copies, recoded, stored_as
+from dsh_triage.repair.home.moved_by_hand import folder_moved_to, follow_move
+from dsh_triage.repair.home.registry import amended_registry
+from dsh_triage.repair.home.silent_loss import recall, take_copy
 from dsh_triage.repair.layout import in_its_place, in_one_encoding
+from dsh_triage.repair.log.account import Loss
+from dsh_triage.repair.log.engine import wants_mending
 from dsh_triage.repair.log_repair import is_repair_of, mended, why_not
-from dsh_triage.repair.mending.account import Loss
-from dsh_triage.repair.mending.engine import wants_mending
 from dsh_triage.repair.plan import CannotRepair, Outcome, Plan
+from dsh_triage.repair.request.next_turn import unblock
 from dsh_triage.repair.revision import OnDisk, Revision
-from dsh_triage.repair.unblocking.moved_by_hand import folder_moved_to, follow_move
-from dsh_triage.repair.unblocking.next_turn import unblock
-from dsh_triage.repair.unblocking.registry import amended_registry
-from dsh_triage.repair.unblocking.silent_loss import recall, take_copy
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Namesakes, Session, list_sessions, session_in
 from dsh_triage.store.targets import Selection
@@ -38,7 +38,7 @@ def plan_repair(store: Store | None, session: Session, allow_loss: bool = False)
     """For the current generation of a session that the user has picked."""
     if store is None or session.directory is None:
         return _outside_a_store(session, analyse(session.current))
-    return _Workshop(store).plan(session, session.current, allow_loss, is_named=True)
+    return _StorePlanner(store).plan(session, session.current, allow_loss, is_named=True)
 
 
 def plan_repairs(
@@ -49,7 +49,7 @@ def plan_repairs(
     files = [file for _, file in wanted] if len(wanted) > 1 else []
     scanned = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
     in_listings = {session for listing in selection.listings.values() for session in listing.sessions}
-    stores, workshop_of = Stores(selection), cache(_Workshop)
+    stores, workshop_of = Stores(selection), cache(_StorePlanner)
     for done, (session, file) in enumerate(wanted):
         store, is_named = stores.of(session), session not in in_listings
         if store and (moved := _taken_along(store, session)):
@@ -75,14 +75,14 @@ def _advance(progress: Progress, sessions_done: int, sessions: int, done: int, t
 
 
 def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
-    plan = Plan(session, analysis.file, Outcome.SOUND, blockers=outlook_without_home(analysis).blockers)
+    plan = Plan(session, analysis.file, Outcome.SOUND, blockers=readiness_without_home(analysis).blockers)
     if not (wants_mending(analysis) or plan.blockers):
         return plan
     reason = "it is not in a session store. Bring it into one with `dsh-triage import`"
     return replace(plan, outcome=Outcome.LEFT, reason=reason)
 
 
-class _Workshop:
+class _StorePlanner:
     """What the plans for one store share."""
 
     def __init__(self, store: Store) -> None:
@@ -115,9 +115,9 @@ class _Workshop:
         self._keep_up()
         if wants_mending(analysis) or any(each.compressed != self.compressed for each in session.generations):
             return None
-        outlook = self.home.outlook(analysis)
-        plan = Plan(session, analysis.file, Outcome.SOUND, self.store, session.directory, blockers=outlook.blockers)
-        return plan if plan.is_complete and not (outlook.archived and is_named) else None
+        readiness = self.home.readiness(analysis)
+        plan = Plan(session, analysis.file, Outcome.SOUND, self.store, session.directory, blockers=readiness.blockers)
+        return plan if plan.is_complete and not (readiness.archived and is_named) else None
 
     def plan(
         self, session: Session, file: LogFile, allow_loss: bool, is_named: bool, progress: Progress | None = None
@@ -137,7 +137,7 @@ class _Workshop:
 class _Job:
     """The planning for one session."""
 
-    def __init__(self, workshop: _Workshop, blank: Plan, is_named: bool) -> None:
+    def __init__(self, workshop: _StorePlanner, blank: Plan, is_named: bool) -> None:
         self._shop, self._home = workshop, workshop.home
         self._directory = Path(os.path.abspath(blank.file.path.parent))
         self._seen = [look_at(self._directory)]

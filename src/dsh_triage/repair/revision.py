@@ -10,7 +10,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile
-from dsh_triage.repair.mending.account import Applied, Loss
+from dsh_triage.repair.log.account import Applied, Loss
 from dsh_triage.system.durable import chunks_of
 
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 from dsh_triage.analysis.check import Checked
 from dsh_triage.blockers.catalogue import BLOCKERS, FAMILIES
 from dsh_triage.blockers.surroundings import MENDED_BY_MOVE, OF_THE_WHOLE_STORE
-from dsh_triage.reports.styles import Block, Style
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.system.shell import command_line
 from dsh_triage.text import plural, safe_line
 

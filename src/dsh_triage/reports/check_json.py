@@ -51,7 +51,7 @@ def _entry_json(entry: Checked) -> Object:
         usable=entry.usable,
         archived=entry.archived or None,
         blockers=[blocker_json(blocker) for blocker in entry.blockers],
-        notes=list(entry.outlook.notes) or None,
+        notes=list(entry.readiness.notes) or None,
     )
 
 

@@ -172,7 +172,7 @@ def outlook_lines(report: CheckReport) -> Iterator[str]:
         yield f"You cannot go on with {which} as things stand."
     if archived:
         yield f"{plural(archived, 'session')} archived. Bring one back in DSH, or with `dsh-triage repair ID`."
-    notes = list(dict.fromkeys(note for entry in current for note in entry.outlook.notes))
+    notes = list(dict.fromkeys(note for entry in current for note in entry.readiness.notes))
     yield from (*(f"! {note}" for note in notes[:_MOST_LISTED]), *_more(notes))
 
 

@@ -6,12 +6,12 @@ from functools import partial
 
 from dsh_triage.changes.record import Record
 from dsh_triage.changes.writes import DshIsRunning
-from dsh_triage.cleanup.clean import Cleaning, Heap, Kind, apply_clean
-from dsh_triage.cleanup.delete import Deletion, Relative, apply_delete, refuse_delete_under_dsh
-from dsh_triage.cleanup.disk_use import DiskUse, Use
-from dsh_triage.reports.columns import Column, bar, byte_size, table_lines
+from dsh_triage.operations.cleanup.clean import Cleaning, Kind, Removable, apply_clean
+from dsh_triage.operations.cleanup.delete import Deletion, Relative, apply_delete, refuse_delete_under_dsh
+from dsh_triage.operations.cleanup.disk_use import DiskUse, Use
+from dsh_triage.render.columns import Column, bar, byte_size, table_lines
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.offer import Offer, line
-from dsh_triage.reports.styles import Block, Style
 from dsh_triage.schema.values import Object
 from dsh_triage.text import plural, safe_line, short_path
 
@@ -115,7 +115,7 @@ def _changes(heading: str, records: Sequence[Record], limit: int | None = _SHOWN
         yield from _more(records, limit)
 
 
-def _described(heap: Heap) -> str:
+def _described(heap: Removable) -> str:
     noun, which = _HEAPS[heap.kind]
     return f"{plural(heap.items, noun)} {which}"
 
@@ -177,7 +177,7 @@ def _records_json(records: Sequence[Record]) -> list[Object]:
 
 
 def _clean_json(plan: Cleaning) -> Object:
-    def listed(heaps: Sequence[Heap]) -> list[Object]:
+    def listed(heaps: Sequence[Removable]) -> list[Object]:
         return [
             {"kind": str(heap.kind), "count": heap.items, "bytes": heap.size, "paths": list(map(str, heap.paths))}
             for heap in heaps

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from dsh_triage.query.edits import Edit
 from dsh_triage.query.gathering import Found
-from dsh_triage.reports.columns import Column, table_lines, wrapped
+from dsh_triage.render.columns import Column, table_lines, wrapped
+from dsh_triage.render.phrases import joined, minute, short_id
+from dsh_triage.render.reading import diff, made_safe
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.gathered import found_json, turn_words
-from dsh_triage.reports.phrases import joined, minute, short_id
-from dsh_triage.reports.reading import diff, made_safe
-from dsh_triage.reports.styles import Block, Style
 from dsh_triage.schema.values import Object
 from dsh_triage.text import plural, safe_line, short_path
 

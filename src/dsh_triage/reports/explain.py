@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
-from dsh_triage.query.explain import Explanation, Sighting
+from dsh_triage.query.explain import ErrorMatch, Explanation
 from dsh_triage.query.topics import FAMILIES
 from dsh_triage.reports.check_json import finding_json, store_issue_json
 from dsh_triage.reports.check_text import finding_lines, standing
@@ -38,7 +38,7 @@ def _rule_lines(rule: Rule) -> Iterator[str]:
         )
 
 
-def _sighting_lines(sightings: list[Sighting]) -> Iterator[str]:
+def _sighting_lines(sightings: list[ErrorMatch]) -> Iterator[str]:
     for entry, own in groupby(sightings[:_MOST_LISTED], key=lambda seen: seen.entry):
         analysis = entry.analysis
         state = "opens, but you cannot go on" if analysis.passes and entry.blockers else standing(analysis)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dsh_triage.query.generations import Comparison, Extent, TurnComparison
-from dsh_triage.reports.phrases import joined
-from dsh_triage.reports.styles import Block, Style
+from dsh_triage.render.phrases import joined
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.text import plural, safe_line
 
 _TYPES_SHOWN = 8

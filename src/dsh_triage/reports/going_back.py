@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from dsh_triage.changes.writes import DshIsRunning
-from dsh_triage.going_back.fork import Fork, apply_fork, refuse_fork_under_dsh
-from dsh_triage.going_back.rewind import Rewind, apply_rewind
+from dsh_triage.operations.fork import Fork, apply_fork, refuse_fork_under_dsh
+from dsh_triage.operations.rewind import Rewind, apply_rewind
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.offer import Offer, line
-from dsh_triage.reports.styles import Block, Style
 from dsh_triage.schema.values import Object
 from dsh_triage.text import plural
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dsh_triage.query.gathering import Found
 from dsh_triage.query.grep import FileHits
 from dsh_triage.query.said import Said
+from dsh_triage.render.phrases import joined, minute, place_words
 from dsh_triage.reports.gathered import found_json, turn_words
-from dsh_triage.reports.phrases import joined, minute, place_words
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.listing import Session
 from dsh_triage.text import plural, safe_line

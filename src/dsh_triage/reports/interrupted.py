@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from dsh_triage.analysis.state import State, Status
-from dsh_triage.resume.obstacles import Blocked
+from dsh_triage.operations.resume.obstacles import Blocked
 from dsh_triage.schema.values import known
 from dsh_triage.store.listing import Session
 from dsh_triage.system.locks import Lock

@@ -9,13 +9,13 @@ from dsh_triage.conversation import parts
 from dsh_triage.conversation.transcript import Passage, passages_of
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.rows import Damage, DamagedRow, Row
-from dsh_triage.reports.phrases import joined, moment, place_words, word
-from dsh_triage.reports.prose import code_block, code_span, inert_markdown
-from dsh_triage.reports.reading import argument_blocks, content_blocks, made_safe, output_blocks
+from dsh_triage.render.phrases import joined, moment, place_words, word
+from dsh_triage.render.prose import code_block, code_span, inert_markdown
+from dsh_triage.render.reading import argument_blocks, content_blocks, made_safe, output_blocks
+from dsh_triage.render.styles import Block, Style
+from dsh_triage.render.summary import result_status
+from dsh_triage.render.transcript import aside, reply_parts, why_no_result
 from dsh_triage.reports.signal import signal_title
-from dsh_triage.reports.styles import Block, Style
-from dsh_triage.reports.summary import result_status
-from dsh_triage.reports.transcript import aside, reply_parts, why_no_result
 from dsh_triage.text import plural, safe_line
 
 _VERDICTS = {

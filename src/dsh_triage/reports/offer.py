@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from dsh_triage.reports.styles import Block, Style
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.schema.values import Object
 from dsh_triage.store.home import Store
 from dsh_triage.system.locks import lock_warning

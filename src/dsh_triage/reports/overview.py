@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from dsh_triage.query.overview import ContextPoint, Overview, Turn, merge_points
-from dsh_triage.reports.phrases import compact, duration, ending, joined, moment
-from dsh_triage.reports.styles import Block, Style
+from dsh_triage.render.phrases import compact, duration, ending, joined, moment
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.text import plural, safe_line
 
 _BARS = " ▁▂▃▄▅▆▇█"

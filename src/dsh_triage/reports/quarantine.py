@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from dsh_triage.changes.quarantine import Quarantine, apply_quarantine
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.offer import Offer, line
-from dsh_triage.reports.styles import Block, Style
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.paths import unescape
 from dsh_triage.system.shell import command_line

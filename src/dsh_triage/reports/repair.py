@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from dsh_triage.repair.mending.account import Applied, Change
+from dsh_triage.render.styles import Block, Style
+from dsh_triage.repair.log.account import Applied, Change
 from dsh_triage.repair.plan import Outcome, Plan, apply_repair
 from dsh_triage.reports.check_json import blocker_json
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.offer import Offer, line
 from dsh_triage.reports.quarantine import quarantine_command
-from dsh_triage.reports.styles import Block, Style
 from dsh_triage.schema.values import Object, known
 from dsh_triage.text import plural, safe_line, short_path
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dsh_triage.analysis.check import CheckReport
-from dsh_triage.repair.mending.draft import Repair
+from dsh_triage.render.styles import Block, Style
+from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.rescue import Attempt, spare_copies
 from dsh_triage.reports.causes import Cause, Weight, cause_blocks, causes_of, is_mended_by_move, remedies
@@ -13,7 +14,6 @@ from dsh_triage.reports.check_text import outlook_lines, store_lines
 from dsh_triage.reports.offer import line
 from dsh_triage.reports.quarantine import quarantine_command
 from dsh_triage.reports.repair import NOTHING_LOST, repair_offer
-from dsh_triage.reports.styles import Block, Style
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.targets import Selection
 from dsh_triage.system.locks import lock_warning

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from dsh_triage.analysis.state import Status
+from dsh_triage.operations.resume.fold import needs_folding
+from dsh_triage.operations.resume.kept import has_kept_reply
+from dsh_triage.operations.resume.launcher import SDK_MISSING, has_sdk
+from dsh_triage.operations.resume.obstacles import working_directory
+from dsh_triage.operations.resume.plan import Job, ResumePlan
+from dsh_triage.operations.resume.run import Resumed
 from dsh_triage.reports.interrupted import blocked_lines, status_json, status_lines
-from dsh_triage.resume.fold import needs_folding
-from dsh_triage.resume.kept import has_kept_reply
-from dsh_triage.resume.launcher import SDK_MISSING, has_sdk
-from dsh_triage.resume.obstacles import working_directory
-from dsh_triage.resume.plan import Job, ResumePlan
-from dsh_triage.resume.run import Resumed
 from dsh_triage.text import plural, safe_line
 
 

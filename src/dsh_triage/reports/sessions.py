@@ -8,8 +8,8 @@ from dsh_triage.query.badges import Badge
 from dsh_triage.query.live import Activity
 from dsh_triage.query.sessions import SORT_KEYS, SessionRow, folder_name
 from dsh_triage.query.spending import project_of
-from dsh_triage.reports.columns import Column, byte_size, table_lines, wrapped
-from dsh_triage.reports.phrases import compact, minute, short_id
+from dsh_triage.render.columns import Column, byte_size, table_lines, wrapped
+from dsh_triage.render.phrases import compact, minute, short_id
 from dsh_triage.reports.usage import bill_json, money, unpriced_words
 from dsh_triage.schema.values import Object, known
 from dsh_triage.text import plural, safe_line, short_path

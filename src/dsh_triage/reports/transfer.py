@@ -7,8 +7,8 @@ from functools import partial
 from dsh_triage.changes.relocation import Relocation
 from dsh_triage.changes.transfer import Transfer, apply_transfer, refuse_under_dsh
 from dsh_triage.changes.writes import DshIsRunning
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.offer import Offer, line
-from dsh_triage.reports.styles import Block, Style
 from dsh_triage.schema.values import Object, known
 from dsh_triage.system.places import is_folder_here
 from dsh_triage.system.shell import command_line

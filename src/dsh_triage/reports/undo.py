@@ -5,8 +5,8 @@ from functools import partial
 
 from dsh_triage.changes.record import ROOT, Step
 from dsh_triage.changes.undo import Undo, apply_undo
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.offer import Offer, line
-from dsh_triage.reports.styles import Block, Style
 from dsh_triage.schema.values import Object, known
 from dsh_triage.text import plural
 

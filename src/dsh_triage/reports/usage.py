@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from dsh_triage.query.spending import Bill, Group, UsageReport
-from dsh_triage.reports.columns import Column, bar, table_lines, wrapped
-from dsh_triage.reports.phrases import compact, short_id
+from dsh_triage.render.columns import Column, bar, table_lines, wrapped
+from dsh_triage.render.phrases import compact, short_id
 from dsh_triage.schema.values import Object, known
 from dsh_triage.settings import settings_path
 from dsh_triage.text import plural, safe_line, short_path

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 
-from dsh_triage.reports.columns import cut
+from dsh_triage.render.columns import cut
 
 Span = tuple[str, str]
 """Text and its tones, such as "error" or "dim cursor". `themes.py` has them all."""

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from dsh_triage.blockers.request import kinds
+from dsh_triage.repair.amendment import Amendment
+from dsh_triage.repair.request.conversation import Conversation
 from dsh_triage.repair.revision import Revision
-from dsh_triage.repair.unblocking.amendment import Amendment
-from dsh_triage.repair.unblocking.request.conversation import Conversation
 from tests.blockers.request import flaws
 from tests.blockers.request.scenes import RISK, add_image, analysis_of, codes_of, fail, started, stored
 from tests.harness.judge import GATEWAY, WebDsh, add_gateway, judge

@@ -5,8 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dsh_triage.query.search import Search
-from dsh_triage.reports.columns import cut
-from dsh_triage.reports.phrases import place_words
+from dsh_triage.render.columns import cut
+from dsh_triage.render.phrases import place_words
 from dsh_triage.text import plural, safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.finding import SEARCH_GUIDE

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from dsh_triage.reports.styles import Block
+from dsh_triage.render.styles import Block
 from dsh_triage.store.targets import Selection
 from dsh_triage.text import plural
 from dsh_triage.tui.actions import Action, Handlers
@@ -32,7 +32,7 @@ class Rescuing(Offering):
         if selection.listings:
             return selection
         named = {session.name for session in selection.sessions}
-        shown = [session for session, entry in entries.items() if session.name in named or not entry.outlook.archived]
+        shown = [session for session, entry in entries.items() if session.name in named or not entry.readiness.archived]
         return replace(selection, sessions=shown)
 
     def _planned(self, plan: Rescue) -> None:

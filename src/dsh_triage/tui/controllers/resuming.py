@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dsh_triage.reports.styles import Block
+from dsh_triage.render.styles import Block
 from dsh_triage.text import safe_text
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.offering import Offering
@@ -16,7 +16,7 @@ from dsh_triage.tui.views.parts import BLANK, hanging, marked
 from dsh_triage.tui.work import planning
 
 if TYPE_CHECKING:
-    from dsh_triage.resume.plan import ResumePlan
+    from dsh_triage.operations.resume.plan import ResumePlan
 
 _ONLY_A_DEMO = "This session is made up, so the demo shows the plan but does not start DSH."
 

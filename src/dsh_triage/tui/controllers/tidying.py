@@ -4,8 +4,8 @@ from bisect import bisect_right
 from functools import partial
 
 from dsh_triage.conversation.parts import kind_of
+from dsh_triage.render.styles import Block
 from dsh_triage.reports.offer import Offer
-from dsh_triage.reports.styles import Block
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.store.home import Store
 from dsh_triage.tui.actions import Action, Handlers

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple
 
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.search import Search
-from dsh_triage.reports.columns import Column, Item, widest
+from dsh_triage.render.columns import Column, Item, widest
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.highlighter import Highlighter

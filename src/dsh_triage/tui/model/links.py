@@ -7,7 +7,7 @@ from dsh_triage.conversation.parts import CALL_TYPES, arguments_of, data_of, kin
 from dsh_triage.conversation.timing import time_in
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.links import links_of
-from dsh_triage.reports.phrases import place_words
+from dsh_triage.render.phrases import place_words
 from dsh_triage.schema.values import as_object, as_string
 from dsh_triage.text import safe_line
 from dsh_triage.tui.model.document import Document

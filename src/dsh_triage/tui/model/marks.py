@@ -11,7 +11,7 @@ from dsh_triage.blockers.blocker import Blocker
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
 from dsh_triage.log.index import RowIndex
-from dsh_triage.reports.phrases import place_words
+from dsh_triage.render.phrases import place_words
 from dsh_triage.text import safe_line
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from dsh_triage.analysis.home_faults import Outlook
+from dsh_triage.analysis.home_faults import Readiness
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import Status
 from dsh_triage.analysis.store_faults import StoreIssue
@@ -13,7 +13,7 @@ from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.badges import CALM, badges_of
 from dsh_triage.query.live import JUST_NOW_MILLISECONDS, Activity, activities
-from dsh_triage.reports.phrases import short_id
+from dsh_triage.render.phrases import short_id
 from dsh_triage.store.lineage import parents_of
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
@@ -37,12 +37,12 @@ class SessionItem:
         self.parent: SessionItem | None = None
         self.children: list[SessionItem] = []
         self._modified = stamp_of(session.current).modified_ns // 1_000_000
-        self.describe(None, None, Outlook(), [])
+        self.describe(None, None, Readiness(), [])
 
     def describe(
-        self, analysis: Analysis | None, status: Status | None, outlook: Outlook, older: list[Analysis]
+        self, analysis: Analysis | None, status: Status | None, readiness: Readiness, older: list[Analysis]
     ) -> None:
-        self.analysis, self.status, self.outlook = analysis, status, outlook
+        self.analysis, self.status, self.readiness = analysis, status, readiness
         header = analysis.header if analysis else None
         self.id = self.session.id_given(header)
         self.short_id = short_id(self.session.id)
@@ -51,9 +51,9 @@ class SessionItem:
         self.created = (header and header.created_at) or 0
         self.cwd = short_path(header.cwd[:500]) if header and header.cwd else ""
         self.time = (analysis and analysis.facts.last_time) or self.created or self._modified
-        self.badges = badges_of(analysis, status, outlook)
-        self.is_stuck = bool(outlook.blockers or (analysis and analysis.issues))
-        self.needs_move = any(blocker.kind in MENDED_BY_MOVE for blocker in outlook.blockers)
+        self.badges = badges_of(analysis, status, readiness)
+        self.is_stuck = bool(readiness.blockers or (analysis and analysis.issues))
+        self.needs_move = any(blocker.kind in MENDED_BY_MOVE for blocker in readiness.blockers)
         self.needs_attention = not CALM.issuperset(self.badges)
         self.has_sick_generation = any(one.issues or one.warnings or one.error for one in older)
         self._words = " ".join(
@@ -68,7 +68,7 @@ class SessionItem:
         return word in self.tags or word in self._words
 
     def _codes(self) -> Iterator[str]:
-        yield from (blocker.code for blocker in self.outlook.blockers)
+        yield from (blocker.code for blocker in self.readiness.blockers)
         if self.analysis:
             yield from (finding.code for finding in (*self.analysis.issues, *self.analysis.warnings))
             yield from self.analysis.detours.counts
@@ -83,7 +83,7 @@ class StoreModel:
         self.scanning = True
         self.revision = 0
         self._statuses: dict[Session, Status] = {}
-        self._outlooks: dict[Session, Outlook] = {}
+        self._outlooks: dict[Session, Readiness] = {}
         self._by_file = self._files()
         self._relate()
 
@@ -93,8 +93,8 @@ class StoreModel:
         self.stamps.update(news.stamps)
         self.analyses.update(news.analyses)
         self._statuses.update(news.statuses)
-        self._outlooks.update(news.outlooks)
-        touched = {*news.statuses, *news.outlooks}
+        self._outlooks.update(news.readiness_of)
+        touched = {*news.statuses, *news.readiness_of}
         if news.sessions is not None:
             touched.update(session for session in news.sessions if session not in self.entries)
             self.entries = {session: self.entries.get(session) or SessionItem(session) for session in news.sessions}
@@ -102,8 +102,8 @@ class StoreModel:
         touched.update(entry.session for file in news.analyses if (entry := self.entry_of(file)))
         for session in touched & self.entries.keys():
             older = [self.analyses[file] for file in session.generations[1:] if file in self.analyses]
-            status, outlook = self._statuses.get(session), self._outlooks.get(session, Outlook())
-            self.entries[session].describe(self.analyses.get(session.current), status, outlook, older)
+            status, readiness = self._statuses.get(session), self._outlooks.get(session, Readiness())
+            self.entries[session].describe(self.analyses.get(session.current), status, readiness, older)
         self._relate()
         self.revision += 1
 
@@ -120,7 +120,7 @@ class StoreModel:
     def blockers_of(self, file: LogFile) -> tuple[Blocker, ...]:
         """An older generation has none."""
         entry = self.entry_of(file)
-        return entry.outlook.blockers if entry and file == entry.session.current else ()
+        return entry.readiness.blockers if entry and file == entry.session.current else ()
 
     def entry_with_id(self, session_id: str) -> SessionItem | None:
         return next((entry for entry in self.entries.values() if entry.id == session_id), None)

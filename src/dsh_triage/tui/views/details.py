@@ -36,7 +36,7 @@ def details_content(state: State, width: int) -> Content:
         return Content((document, tab), version, partial(findings_page, document, status))
     if tab is Tab.SESSION:
         page = partial(session_page, document, entry, status, width, keys)
-        return Content((document, tab), (version, entry.outlook, document.overview, width, len(entry.children)), page)
+        return Content((document, tab), (version, entry.readiness, document.overview, width, len(entry.children)), page)
     if row is None:
         first = marks.problems[:1]
         return Content(document, version, lambda: [part for one in first for part in problem_page(document, one, keys)])

@@ -9,8 +9,8 @@ from dsh_triage.analysis.state import Status
 from dsh_triage.errors import TriageError
 from dsh_triage.log.rows import Row
 from dsh_triage.query.search import Excerpt
-from dsh_triage.reports.phrases import moment
-from dsh_triage.reports.reading import render, render_chunks
+from dsh_triage.render.phrases import moment
+from dsh_triage.render.reading import render, render_chunks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.schema.values import as_object, dump_json
 from dsh_triage.text import plural, safe_line, safe_text

@@ -11,9 +11,9 @@ from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
 from dsh_triage.query.badges import badges_of, verdict_badge
+from dsh_triage.render.phrases import place_words
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.interrupted import cut_off_parts, state_words
-from dsh_triage.reports.phrases import place_words
 from dsh_triage.reports.signal import signal_sections, signal_title
 from dsh_triage.rules.catalogue import RULES
 from dsh_triage.schema.formats import DSH_RELEASE

@@ -35,7 +35,7 @@ def _mending(state: State) -> _Useful:
     needs_repair = (not one.is_warning and not (one.blocker and one.blocker.kind in MENDED_BY_MOVE) for one in problems)
     if state.outline.node.fault or any(needs_repair):
         yield Action.REPAIR
-    elif entry and entry.outlook.archived:
+    elif entry and entry.readiness.archived:
         yield Action.REPAIR, "unarchive"
     elif entry is None and any(each.is_stuck for each in state.store.entries.values()):
         yield Action.REPAIR_ALL

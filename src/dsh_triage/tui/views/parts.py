@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from dsh_triage.reports.styles import Block
+from dsh_triage.render.styles import Block
 from dsh_triage.tui.lines import Paragraph
 
 BLANK = Paragraph()

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.timing import TurnTime, time_in
 from dsh_triage.conversation.transcript import Passage
-from dsh_triage.reports.phrases import duration, word
-from dsh_triage.reports.styles import Block, Style
-from dsh_triage.reports.summary import call_subject, result_status
-from dsh_triage.reports.transcript import render_entry, why_no_result
+from dsh_triage.render.phrases import duration, word
+from dsh_triage.render.styles import Block, Style
+from dsh_triage.render.summary import call_subject, result_status
+from dsh_triage.render.transcript import render_entry, why_no_result
 from dsh_triage.schema.values import Object
 from dsh_triage.text import plural, safe_line
 from dsh_triage.tui.lines import Finder, Line, Paragraph, fit, lit, width_of, wrap

@@ -9,10 +9,10 @@ from dsh_triage.blockers.blocker import BlockerKind
 from dsh_triage.blockers.catalogue import BLOCKERS
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.badges import BADGES, RUNNING, verdict_badge
-from dsh_triage.reports.columns import cut
+from dsh_triage.render.columns import cut
+from dsh_triage.render.phrases import moment
 from dsh_triage.reports.interrupted import state_words
 from dsh_triage.reports.overview import LABEL_CELLS, overview_blocks
-from dsh_triage.reports.phrases import moment
 from dsh_triage.rules.catalogue import RULES
 from dsh_triage.rules.catalogue.rule import Rule
 from dsh_triage.schema.formats import DSH_RELEASE
@@ -44,9 +44,9 @@ def session_page(
         yield labelled("Verdict", f"{badge.glyph} {badge.meaning} (rules of DSH {DSH_RELEASE})", badge.tone)
     if status:
         yield labelled("State", state_words(status))
-    if entry.outlook.archived:
+    if entry.readiness.archived:
         yield labelled("Archived", f"DSH's web UI hides it. {keys[Action.REPAIR]} brings it back.")
-    yield from (labelled("Note", safe_line(note), "dim") for note in entry.outlook.notes)
+    yield from (labelled("Note", safe_line(note), "dim") for note in entry.readiness.notes)
     if header:
         started = f", started {when}" if (when := moment(header.created_at)) else ""
         yield labelled("Directory", (short_path(header.cwd[:500]) if header.cwd else "none recorded") + started)
@@ -140,7 +140,7 @@ def store_page(
             "⊗",
             "error",
             BLOCKERS,
-            [{blocker.code for blocker in entry.outlook.blockers} for entry in entries],
+            [{blocker.code for blocker in entry.readiness.blockers} for entry in entries],
         ),
         ("Warnings", "△", "warning", RULES, [{finding.code for finding in one.warnings} for one in scanned]),
         ("Detours", "↻", "detour", {}, [set(map(str, one.detours.counts)) for one in scanned]),

@@ -11,11 +11,11 @@ from dsh_triage.query.said import Said
 from dsh_triage.query.search import Search
 from dsh_triage.query.sessions import SessionRow, session_rows
 from dsh_triage.query.spending import Group, usage_in
-from dsh_triage.reports.columns import Column, byte_size
+from dsh_triage.render.columns import Column, byte_size
+from dsh_triage.render.phrases import compact, joined, minute
+from dsh_triage.render.reading import made_safe
 from dsh_triage.reports.edits import diff_blocks
 from dsh_triage.reports.gathered import turn_words
-from dsh_triage.reports.phrases import compact, joined, minute
-from dsh_triage.reports.reading import made_safe
 from dsh_triage.reports.sessions import ALL_QUIET, LIVE_COLUMNS, project_name, session_columns
 from dsh_triage.reports.usage import money, usage_columns, usage_notes
 from dsh_triage.settings import Prices
@@ -35,8 +35,10 @@ def _so_far(store: StoreModel) -> str:
 
 
 def sessions_sheet(store: StoreModel, prices: Prices, only: Collection[Session] | None = None) -> Sheet[SessionRow]:
-    outlooks = {session: entry.outlook for session, entry in store.entries.items()}
-    rows = [row for row in session_rows(store.statuses, outlooks, prices) if only is None or row.status.session in only]
+    readiness_of = {session: entry.readiness for session, entry in store.entries.items()}
+    rows = [
+        row for row in session_rows(store.statuses, readiness_of, prices) if only is None or row.status.session in only
+    ]
     columns = session_columns(prices.currency)
     columns["id"] = replace(columns["id"], spare=8)
 

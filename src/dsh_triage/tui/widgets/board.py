@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from dsh_triage.reports.columns import GAP, widths_within
+from dsh_triage.render.columns import GAP, widths_within
 from dsh_triage.tui.lines import Line, Span, lit, wrap
 from dsh_triage.tui.model.board import BOARD_NAMES, Board
 from dsh_triage.tui.widgets.canvas import Host

@@ -4,9 +4,9 @@ from functools import partial
 
 from rich.cells import set_cell_size
 
-from dsh_triage.reports.columns import cut
-from dsh_triage.reports.styles import Block, Style
-from dsh_triage.reports.summary import summarise, summarise_chunks
+from dsh_triage.render.columns import cut
+from dsh_triage.render.styles import Block, Style
+from dsh_triage.render.summary import summarise, summarise_chunks
 from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, lit, shifted, width_of

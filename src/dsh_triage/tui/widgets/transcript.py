@@ -10,8 +10,8 @@ from dsh_triage.reports.signal import signal_title
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, Paragraph, wrap
 from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.filtered_entries import FilteredEntries
 from dsh_triage.tui.model.links import sub_agent_of
-from dsh_triage.tui.model.sieve import Sieve
 from dsh_triage.tui.views.parts import marked
 from dsh_triage.tui.views.reading import is_call, passage_lines, shown_texts
 from dsh_triage.tui.widgets.canvas import Host
@@ -43,7 +43,7 @@ class Transcript(LogFrame, Pager):
     def start_afresh(self) -> None:
         self.top, self.cursor = (0, 0), None
         self._unfolded: set[int] = set()
-        self._sieve: Sieve | None = None
+        self._sieve: FilteredEntries | None = None
         self._wrapped_for: object = None
         self._shown_place: object = None
         self._wrapped_within: tuple[int, int] | None = None
@@ -76,7 +76,7 @@ class Transcript(LogFrame, Pager):
         if (document := self.document) is None:
             return
         if document.filter is not (self._sieve and self._sieve.matches):
-            self._sieve = Sieve(document, document.filter) if document.filter else None
+            self._sieve = FilteredEntries(document, document.filter) if document.filter else None
             self._shown_place = None
         if self._sieve and self._sieve.sift():
             self.host.update_soon()

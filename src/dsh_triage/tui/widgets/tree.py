@@ -1,8 +1,8 @@
 """The tree of workspaces, sessions and generations."""
 
 from dsh_triage.query.badges import badges_of
-from dsh_triage.reports.columns import cut
-from dsh_triage.reports.phrases import moment
+from dsh_triage.render.columns import cut
+from dsh_triage.render.phrases import moment
 from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Line, fit, spread, width_of
 from dsh_triage.tui.model.outline import STORE_KEY, Node

@@ -6,7 +6,7 @@ from dsh_triage.conversation.transcript import Transcript
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.index import IndexWriter
 from dsh_triage.log.reader import Log, open_log
-from dsh_triage.log.seams import Seam
+from dsh_triage.log.seek_points import SeekPoint
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
 from dsh_triage.query.overview import Overview, OverviewBuilder
@@ -97,12 +97,12 @@ class _Indexer:
         transcript, clock = Transcript(), TurnClock()
         place, uses_seams = transcript.place, _is_worth_seeking_in(self._file)
         # Opening the log has read its first rows already, and may have passed a seam among them.
-        seam, landmarks = Seam(0, log.compressed), log.lines.landmarks
+        seam, landmarks = SeekPoint(0, log.compressed), log.lines.landmarks
         passed_on_opening = len(landmarks)
         entries.add([])
         for batch in paced_batches(log, lambda: self._report(min(0.99, log.position / max(1, log.size)))):
             if len(landmarks) > passed_on_opening:
-                seam = Seam(landmarks[-1][1], log.compressed)
+                seam = SeekPoint(landmarks[-1][1], log.compressed)
             writer.start_chunk(seam if uses_seams else None)
             for row in batch:
                 if passages := transcript.advance(row):

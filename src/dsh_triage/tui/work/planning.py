@@ -10,7 +10,7 @@ from dsh_triage.store.targets import Selection
 from dsh_triage.tui.work.jobs import Send
 
 if TYPE_CHECKING:
-    from dsh_triage.resume.plan import ResumePlan
+    from dsh_triage.operations.resume.plan import ResumePlan
 
 _CHANGES_SHOWN = 50
 
@@ -58,8 +58,8 @@ def resume(
     store: Store, session: Session, dsh_bin: str | None, profile: str, use_cache: bool
 ) -> tuple["ResumePlan", str]:
     """The plan, and its text."""
+    from dsh_triage.operations.resume.plan import Launcher, plan_resume
     from dsh_triage.reports.resume import plan_text
-    from dsh_triage.resume.plan import Launcher, plan_resume
 
     plan = plan_resume(Selection(store, [session]), Launcher(dsh_bin, profile), use_cache=use_cache)
     return plan, plan_text(plan)
@@ -67,7 +67,7 @@ def resume(
 
 def run_resume(plan: "ResumePlan", send: Send) -> None:
     """Unlike an offer, it has news while it runs."""
+    from dsh_triage.operations.resume.run import apply_resume
     from dsh_triage.reports.resume import outcomes_text
-    from dsh_triage.resume.run import apply_resume
 
     send("\n" + outcomes_text(apply_resume(plan, send)))

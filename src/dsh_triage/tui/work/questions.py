@@ -15,7 +15,7 @@ from dsh_triage.query.filters import Filter
 from dsh_triage.query.gathering import Gathered, Thing
 from dsh_triage.query.said import Said, search_said
 from dsh_triage.query.search import Search
-from dsh_triage.reports.styles import Block
+from dsh_triage.render.styles import Block
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
 from dsh_triage.tui.work.answering import tell_progress

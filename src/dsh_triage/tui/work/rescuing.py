@@ -6,7 +6,7 @@ from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_triage.log.source import LogFile
-from dsh_triage.reports.styles import Block, Style
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.store.listing import list_sessions
 from dsh_triage.store.targets import Selection
 from dsh_triage.system.places import dsh_home

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from dsh_triage.analysis.check import report_on
 from dsh_triage.analysis.diagnosis import with_sibling_signals
-from dsh_triage.analysis.home_faults import Outlook
+from dsh_triage.analysis.home_faults import Readiness
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import scan
 from dsh_triage.analysis.state import State, Status, statuses
@@ -51,7 +51,7 @@ class StoreNews:
     stamps: dict[LogFile, Stamp] = field(default_factory=dict)
     analyses: dict[LogFile, Analysis] = field(default_factory=dict)
     statuses: dict[Session, Status] = field(default_factory=dict)
-    outlooks: dict[Session, Outlook] = field(default_factory=dict)
+    readiness_of: dict[Session, Readiness] = field(default_factory=dict)
 
 
 def watch_store(selection: Selection, thresholds: Thresholds, use_cache: bool, send: Send) -> None:
@@ -134,8 +134,8 @@ class _Watcher:
             yield session.current.path
             if session.directory:
                 yield from (session.directory, os.path.dirname(session.directory))
-            if outlook := self._told.outlooks.get(session):
-                yield from (blocker.path for blocker in outlook.blockers if blocker.path)
+            if readiness := self._told.readiness_of.get(session):
+                yield from (blocker.path for blocker in readiness.blockers if blocker.path)
             header = self._alone[session.current].header
             if header and header.cwd and is_place_to_work(header.cwd):
                 yield header.cwd
@@ -177,7 +177,7 @@ class _Watcher:
             _changed(told.stamps, self._stamps),
             _changed(told.analyses, {analysis.file: analysis for analysis in (*related, *older)}),
             _changed(told.statuses, statuses({entry.session: entry.analysis for entry in current})),
-            _changed(told.outlooks, {entry.session: entry.outlook for entry in current}),
+            _changed(told.readiness_of, {entry.session: entry.readiness for entry in current}),
         )
         if news != StoreNews(told.scanning):
             told.scanning, told.sessions, told.faults = scanning, sessions, faults

@@ -1,1 +1,0 @@
-"""Fork and rewind: going on from an earlier point of a session."""

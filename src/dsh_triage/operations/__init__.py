@@ -1,0 +1,1 @@
+"""What a user can have done to sessions, other than a repair."""

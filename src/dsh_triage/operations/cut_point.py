@@ -1,0 +1,48 @@
+"""What a fork and a rewind ask of the log that they start from, and the rows that they add."""
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.changes.relocation import why_immovable
+from dsh_triage.errors import TriageError
+from dsh_triage.log.writer import encode_row
+from dsh_triage.repair.loose_ends import NewEvent
+from dsh_triage.schema.values import Object
+from dsh_triage.store.listing import Session
+from dsh_triage.text import plural
+
+STOPPED_BY_USER: Object = {"kind": "aborted", "reason": {"kind": "user"}}
+"""Every format has this reason, and nothing offers to resume after it."""
+
+
+class Appendix:
+    """Rows to follow those of a log."""
+
+    def __init__(self, next_seq: int, time: int) -> None:
+        self.next_seq, self.time = next_seq, time
+        self.lines: list[bytes] = []
+
+    def add(self, *events: NewEvent) -> None:
+        for kind, data, envelope in events:
+            row = {"type": kind, "seq": self.next_seq, "time": self.time, "data": data, **envelope}
+            self.lines.append(encode_row(row))
+            self.next_seq += 1
+
+
+def require_in_store(session: Session) -> None:
+    if session.directory is None:
+        raise TriageError(f"{session.id} is not in a session store. `dsh-triage import` brings it there")
+
+
+def require_sound(session: Session, analysis: Analysis, before_line: int | None = None) -> None:
+    """Of the whole log, or of its rows before that line."""
+    if reason := why_immovable(analysis):
+        raise TriageError(f"{session.id} is left alone: {reason}")
+    issues = [each for each in analysis.issues if before_line is None or (each.line or 0) < before_line]
+    if issues or (before_line is None and not analysis.passes):
+        place = f" at line {issues[0].line}" if issues and issues[0].line else ""
+        reason = issues[0].detail if issues else "it cannot be judged"
+        raise TriageError(f"{session.id} is damaged{place}: {reason}. Mend it first with `dsh-triage repair`")
+
+
+def require_turn(session: Session, turn: int, turns: int, lowest: int) -> None:
+    if not lowest <= turn <= turns:
+        raise TriageError(f"there is no turn {turn}: {session.id} has {plural(turns, 'turn')}")

@@ -1,0 +1,107 @@
+"""What `resume` would do. Making a plan writes nothing and starts nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from dsh_triage.analysis.scan import Progress
+from dsh_triage.analysis.state import State, Status, survey
+from dsh_triage.operations.resume.kept import with_kept_replies
+from dsh_triage.operations.resume.launcher import Launcher
+from dsh_triage.operations.resume.obstacles import Blocked, Obstacles, line_of
+from dsh_triage.store.home import Store
+from dsh_triage.store.listing import Session
+from dsh_triage.store.targets import Selection
+
+__all__ = ["Blocked", "Job", "Launcher", "ResumePlan", "plan_resume"]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One run of DSH: a top-level session, with those of its family that get the empty submit, parents first.
+
+    If `root` is not among them, it is only loaded, and DSH wakes it when a sub-agent reports back.
+    """
+
+    root: Status
+    continued: tuple[Status, ...]
+    stamps: tuple[tuple[int, int] | None, ...]
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether a log has changed since the plan was made."""
+        return self.stamps != _stamps(self.continued)
+
+
+@dataclass(frozen=True, slots=True)
+class ResumePlan:
+    store: Store | None
+    launcher: Launcher
+    jobs: tuple[Job, ...]
+    blocked: tuple[Blocked, ...]
+
+    @property
+    def session_count(self) -> int:
+        return sum(len(job.continued) for job in self.jobs)
+
+
+def plan_resume(
+    selection: Selection, launcher: Launcher | None = None, *, use_cache: bool = False, progress: Progress | None = None
+) -> ResumePlan:
+    """Of a root or a bucket, take what was cut off. A session named outright may also have failed or been stopped.
+
+    A session brings along its sub-agents that were cut off.
+    """
+    launcher = launcher or Launcher()
+    launcher.executable()
+    statuses = with_kept_replies(selection.store, survey(selection, use_cache=use_cache, progress=progress))
+    listed = {session for listing in selection.listings.values() for session in listing.sessions}
+    obstacles = Obstacles(selection.store, statuses, launcher)
+    wanted: dict[Session, None] = {}
+    blocked: list[Blocked] = []
+    for session in selection.sessions:
+        status = statuses[session]
+        if session in listed:
+            if status.state.is_cut_off:
+                wanted[session] = None
+            continue
+        descendants = list(_cut_off_descendants(status, statuses))
+        if status.state is not State.FINISHED:
+            wanted[session] = None
+        elif not descendants:
+            nothing = Blocked(status, "finished", "it has no unfinished turn", "Send it a new prompt in DSH.")
+            is_damaged = status.analysis.issues or status.analysis.error
+            blocked.append((obstacles.before(status) if is_damaged else None) or nothing)
+        wanted.update(dict.fromkeys(descendants))
+
+    families: dict[Session, dict[Session, Status]] = defaultdict(dict)
+    for session in wanted:
+        if obstacle := obstacles.before(statuses[session]):
+            blocked.append(obstacle)
+            continue
+        root, *line = line_of(statuses[session], statuses)
+        # DSH loads a sub-agent only to give it a turn, so those between the root and this one get a turn too.
+        families[root.session].update({member.session: member for member in line or [root]})
+    jobs = []
+    for top, members in families.items():
+        continued = tuple(sorted(members.values(), key=lambda member: len(line_of(member, statuses))))
+        jobs.append(Job(statuses[top], continued, _stamps(continued)))
+    return ResumePlan(selection.store, launcher, tuple(jobs), tuple(blocked))
+
+
+def _cut_off_descendants(status: Status, statuses: Mapping[Session, Status]) -> Iterator[Session]:
+    for other in statuses.values():
+        if other.state.is_cut_off and any(above is status for above in line_of(other, statuses)[:-1]):
+            yield other.session
+
+
+def _stamps(members: tuple[Status, ...]) -> tuple[tuple[int, int] | None, ...]:
+    """A directory's time changes when DSH adds a newer generation; a log's size, when it appends."""
+    return tuple(_stamp(member.session) for member in members)
+
+
+def _stamp(session: Session) -> tuple[int, int] | None:
+    try:
+        return session.current.path.parent.stat().st_mtime_ns, session.current.path.stat().st_size
+    except OSError:
+        return None

@@ -1,0 +1,1 @@
+"""Turns values, rows and conversations into text for people. It knows no command."""

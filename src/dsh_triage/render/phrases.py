@@ -1,0 +1,121 @@
+"""Values from a log in a few plain words. The words are not yet safe to show."""
+
+import json
+import re
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from dsh_triage.log.messages import text_of
+from dsh_triage.render.styles import Style
+from dsh_triage.schema.values import Object, as_list, as_object, as_string
+from dsh_triage.text import plural, safe_line
+
+BRIEF = 400
+_FIELDS_SHOWN = 8
+_UUID = re.compile(r"(?:session-)?([0-9a-f]{8})-[0-9a-f-]{27}")
+_ENDINGS = {
+    "completed": ("completed", Style.OK),
+    "max-tokens": ("stopped at the output limit", Style.WARNING),
+    "blocked": ("blocked by a check before the step", Style.WARNING),
+    "interrupted": ("interrupted by a crash or a kill", Style.WARNING),
+    "forked": ("cut by a fork", Style.DIM),
+    "disposed": ("aborted by a shutdown", Style.WARNING),
+}
+_ABORTED_BY = {"user": "the user", "parent": "the parent agent", "disposed": "a shutdown", "hook": "a hook"}
+
+
+def word(value: Any) -> str:
+    """Any value, briefly, and never as JSON."""
+    if isinstance(value, str):
+        return value[:BRIEF]
+    if isinstance(value, list):
+        flat = value and not any(isinstance(item, dict | list) for item in value[:_FIELDS_SHOWN])
+        return ", ".join(map(word, value)) if flat and len(value) <= _FIELDS_SHOWN else plural(len(value), "item")
+    if isinstance(value, dict):
+        return plural(len(value), "field")
+    return "" if value is None else json.dumps(value)
+
+
+def joined(*parts: Any, by: str = " · ") -> str:
+    return by.join(filter(None, map(word, parts)))
+
+
+def fields(data: Any, skip: tuple[str, ...] = ()) -> str:
+    if not isinstance(data, dict):
+        return word(data)
+    shown = islice(((key, value) for key, value in data.items() if key not in skip), _FIELDS_SHOWN)
+    return joined(*(f"{word(key)}: {word(value) or 'none'}" for key, value in shown))
+
+
+def compact(count: float) -> str:
+    if count < 1000:
+        return f"{count:.0f}"
+    return f"{count / 1e3:.1f}k" if count < 999_950 else f"{count / 1e6:.1f}M"
+
+
+def duration(milliseconds: Any) -> str:
+    if type(milliseconds) not in (int, float) or not 0 <= milliseconds < 2**63:
+        return ""
+    if milliseconds < 59_950:
+        return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def moment(milliseconds: Any) -> str:
+    """Local date and time; empty for what is no time."""
+    try:
+        return datetime.fromtimestamp(milliseconds / 1000).strftime("%Y-%m-%d %H:%M:%S")
+    except (TypeError, ValueError, OverflowError, OSError):
+        return ""
+
+
+def minute(milliseconds: int | None) -> str:
+    return moment(milliseconds or None)[:16]
+
+
+def short_id(session_id: str) -> str:
+    """Safe to show, and enough of an id to give to a command."""
+    return safe_line(match[1] if (match := _UUID.fullmatch(session_id)) else session_id, 80)
+
+
+def route(value: Any) -> str:
+    config = as_object(value)
+    return joined(joined(config.get("provider"), config.get("model"), by="/"), config.get("reasoningEffort"))
+
+
+def failure(value: Any) -> str:
+    if not isinstance(value, dict):
+        return word(value)
+    return joined(joined(value.get("code"), value.get("status"), by=" "), value.get("message"), by=": ")
+
+
+def ending(value: Any) -> tuple[str, Style]:
+    """Why a turn ended, from the `reason` of its `turn/end`."""
+    reason = as_object(value)
+    kind = as_string(reason.get("kind"))
+    if kind == "error":
+        return joined("failed", failure(reason.get("error") or reason.get("failure") or reason), by=": "), Style.ERROR
+    if kind == "aborted":
+        cause = as_object(reason.get("reason"))
+        who = _ABORTED_BY.get(as_string(cause.get("kind")))
+        return joined(f"aborted by {who}" if who else "aborted", cause.get("reason"), by=": "), Style.WARNING
+    return _ENDINGS.get(kind, (word(kind) or "ended for no recorded reason", Style.WARNING))
+
+
+def attachment(block: Object) -> str:
+    """A block that is not text, such as `[image cat.png]`."""
+    name = as_object(block.get("attachment")).get("name") or block.get("toolName")
+    return f"[{joined(block.get('type') or 'block', name, by=' ')}]"
+
+
+def gist(content: Any) -> str:
+    """The start of a content array's text, and what is attached to it."""
+    blocks = map(as_object, as_list(content)[:_FIELDS_SHOWN])
+    others = [attachment(block) for block in blocks if block.get("type") not in ("text", "reasoning", "tool-call")]
+    return joined(text_of(content).lstrip(), *others, by=" ")
+
+
+def place_words(seq: int | None, line: int) -> str:
+    return f"line {line}" if seq is None else f"seq {seq}"

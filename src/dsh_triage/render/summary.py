@@ -1,0 +1,259 @@
+"""A stored row of any format in one line that a person can read."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dsh_triage.conversation import parts
+from dsh_triage.log.messages import result_of, text_of, usage_of
+from dsh_triage.log.outcome import outcome_of
+from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
+from dsh_triage.render.phrases import BRIEF, compact, duration, ending, failure, fields, gist, joined, route, word
+from dsh_triage.render.styles import Block, Style
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
+from dsh_triage.text import plural, safe_line
+
+Phrase = tuple[str, Style]
+
+_WIDTH = 240
+_MAIN_ARGUMENTS = ("command", "pattern", "file_path", "path", "url", "queries", "query", "objective", "description")
+_PARSED_ARGUMENT_BYTES = 2**16
+_LEADING_ARGUMENT = re.compile(r'"(?:command|file_path|path|description)":\s*"([^"\\]+)')
+_FILE_RESULT = re.compile(r"<path>(.*)</path>\n<type>\w+</type>\n<content>\n(.*)")
+
+
+def call_subject(call: Object) -> str:
+    """What a call is about: its command, its file, its pattern."""
+    written = call.get("arguments")
+    if isinstance(written, str) and len(written) > _PARSED_ARGUMENT_BYTES:
+        leading = _LEADING_ARGUMENT.search(written[:BRIEF] + written[-BRIEF:])
+        return joined(leading and leading[1], f"{compact(len(written))} characters")
+    arguments = parts.arguments_of(call)
+    if not isinstance(arguments, dict):
+        return word(arguments)
+    main = next((key for key in _MAIN_ARGUMENTS if arguments.get(key)), None)
+    if main is None:
+        return fields(arguments)
+    if main == "pattern":
+        return joined(arguments[main], arguments.get("path"), by=" in ")
+    if main == "file_path" and arguments.get("offset"):
+        return joined(arguments[main], arguments["offset"], by=" from line ")
+    return joined(arguments[main], arguments.get("path") if main == "command" else None, by=" ")
+
+
+def _call(data: Object) -> Phrase:
+    return joined(data.get("name") or "unnamed tool", call_subject(data), by=" "), Style.COMMAND
+
+
+def result_status(data: Object, tool: str) -> Phrase:
+    """Such as `bash ✓` or `bash ✗ exit 1`."""
+    failed = outcome_of(data).code.replace("exit-", "exit ").replace("sandbox-denied", "denied by the sandbox")
+    status = f"✗ {failed}" if failed else "✓"
+    return joined(tool or data.get("name"), status, by=" "), Style.ERROR if failed else Style.OK
+
+
+def _result(data: Object, tool: str) -> Phrase:
+    status, style = result_status(data, tool)
+    output = gist(result_of(data).content)
+    if file := _FILE_RESULT.match(output):
+        output = joined(file[1], file[2])
+    output = re.sub(r"\s*\[exit code: -?\d+\]\s*$", "", output)
+    return joined(
+        status, output, by=" · " if style is Style.ERROR else " "
+    ), Style.PLAIN if style is Style.OK else style
+
+
+def _user_message(message: Object) -> Phrase:
+    speaker, said = parts.speaker_of(message), gist(message.get("content"))
+    if speaker in ("user", ""):
+        return (said, Style.PROMPT) if said else ("(empty submit)", Style.DIM)
+    return joined(speaker, as_object(message.get("source")).get("summary") or said, by=": "), Style.DIM
+
+
+def _reply(data: Object) -> Phrase:
+    message = as_object(data.get("message")) or data
+    said = gist(message.get("content"))
+    names = [word(call.get("name")) for call in parts.calls_in(message)[:10]]
+    thought = text_of(message.get("content"), "reasoning").lstrip()[:BRIEF]
+    cut = "(cut short)" if data.get("interrupted") else ""
+    if said or names:
+        calls = names and f"→ {', '.join(names)}"
+        return joined(cut, said, calls or "", by=" "), Style.REPLY if said else Style.DIM
+    return joined(cut, f"thinking: {thought}" if thought else "(empty reply)", by=" "), Style.REASONING
+
+
+def _finish(reason: Object) -> Phrase:
+    if reason.get("kind") == "error":
+        return joined("request failed", failure(reason.get("failure")), by=": "), Style.ERROR
+    return joined("request ended", reason.get("kind") or "no reply", by=": "), Style.DIM
+
+
+def _chunk(data: Object) -> Phrase:
+    chunk = as_object(data.get("chunk"))
+    kind = chunk.get("type")
+    if kind == "finish":
+        return _finish(as_object(chunk.get("reason")))
+    if usage := usage_of(chunk):
+        return f"usage: {compact(usage.prompt)} tokens in, {compact(usage.output)} out", Style.DIM
+    detail = chunk.get("blockType") or as_object(chunk.get("block")).get("type")
+    return joined(kind, detail or chunk.get("text") or chunk.get("argumentsDelta"), by=" "), Style.DIM
+
+
+def _retry(data: Object) -> Phrase:
+    attempt = joined(data.get("retry"), data.get("maxRetries"), by=" of ")
+    when = joined(f"retry {attempt}", duration(data.get("delayMs")), by=" in ")
+    return joined(when, failure(data.get("failure"))), Style.WARNING
+
+
+def _request(data: Object) -> str:
+    header = as_object(data.get("header"))
+    return joined(route(header.get("config")), plural(len(as_list(header.get("tools"))), "tool"), data.get("reason"))
+
+
+def _inbox(data: Object) -> str:
+    if inserted := as_list(data.get("inserted")):
+        queued = joined("queued for", word(data.get("target")).replace("-", " "), by=" ")
+        return joined(queued, gist(as_object(inserted[0]).get("content")), by=": ")
+    verb = "cancelled" if data.get("outcome") == "canceled" else "took"
+    return f"{verb} {plural(as_count(data.get('removedCount')) or 0, 'queued message')}"
+
+
+def _tool_changes(data: Object) -> str:
+    content = as_list(as_object(data.get("message")).get("content"))
+    signs = {"tool-addition": "+", "tool-removal": "-"}
+    blocks = [block for block in map(as_object, content[:40]) if as_string(block.get("type")) in signs]
+    changes = " ".join(signs[block["type"]] + word(block.get("toolName")) for block in blocks)
+    return f"tools {changes}" if changes else gist(content)
+
+
+def _span(data: Object) -> str:
+    tokens = as_count(data.get("shadowedTokenCount")) or 0
+    return f"{plural(len(as_list(data.get('shadowedSeqs'))), 'event')} ({compact(tokens)} tokens)"
+
+
+def _todos(data: Object) -> str:
+    todos = [as_object(todo) for todo in as_list(data.get("todos"))]
+    current = next((todo.get("content") for todo in todos if todo.get("status") == "in_progress"), None)
+    return joined(f"{sum(todo.get('status') == 'completed' for todo in todos)} of {len(todos)} done", current)
+
+
+def _compacted(data: Object) -> Phrase:
+    if "error" in data:
+        return joined("compaction failed", failure(data["error"]), by=": "), Style.ERROR
+    return "compaction done", Style.DIM
+
+
+def _told(style: Style, tell: Callable[[Object], str]) -> Callable[[Object], Phrase]:
+    return lambda data: (tell(data), style)
+
+
+def _pick(*paths: str, style: Style = Style.PLAIN) -> Callable[[Object], Phrase]:
+    """A summary that is just these fields, each `key` or `key.key`."""
+
+    def at(data: Object, path: str) -> Any:
+        outer, _, inner = path.partition(".")
+        return as_object(data.get(outer)).get(inner) if inner else data.get(outer)
+
+    return lambda data: (joined(*(at(data, path) for path in paths)), style)
+
+
+_SUMMARIES: dict[str, Callable[[Object], Phrase]] = {
+    "turn/start": _told(Style.HEADING, lambda data: f"turn {word(data.get('turn'))}"),
+    "turn/end": lambda data: ending(data.get("reason")),
+    "step/start": _told(Style.DIM, lambda data: f"step {word(data.get('step'))}"),
+    "step/end": _told(Style.DIM, lambda data: ""),
+    "assistant/message": _reply,
+    "assistant/attempt": lambda data: _finish(parts.finish_of(data.get("stream"))),
+    "assistant/chunk": _chunk,
+    "system/message": _told(Style.DIM, lambda data: gist(as_object(data.get("message")).get("content")) or "(empty)"),
+    "developer/message": _told(Style.DIM, _tool_changes),
+    "tool/call": _call,
+    "tool/ptc-dispatch-start": _call,
+    "request/header": _told(Style.DIM, _request),
+    "request/context": _told(
+        Style.DIM,
+        lambda data: joined(route(data), (n := as_count(data.get("contextWindow"))) and f"{compact(n)} window"),
+    ),
+    "model/selection": _told(Style.PLAIN, route),
+    "llm/retry": _retry,
+    "llm/retry-started": _told(Style.DIM, lambda data: f"retry {word(data.get('retry'))} starts"),
+    "compaction/start": _told(Style.DIM, lambda data: "compaction starts"),
+    "compaction/summary": _told(Style.PLAIN, lambda data: f"{_span(data)} summed up: {gist(data.get('summary'))}"),
+    "compaction/prune": _told(Style.PLAIN, lambda data: f"{_span(data)} pruned"),
+    "compaction/end": _compacted,
+    "session/title": _pick("title"),
+    "session/title-llm-request": _told(Style.DIM, lambda data: f"title asked of {route(data.get('route'))}"),
+    "session/end-seed": _told(
+        Style.DIM, lambda data: "end of inherited history" if data.get("inherited") else "reopened"
+    ),
+    "session-log-deepseek/delivery-accepted": _told(
+        Style.DIM, lambda data: f"uploaded through seq {word(data.get('throughSeq'))}"
+    ),
+    "agent/inbox/spliced": _told(Style.DIM, _inbox),
+    "subagent/descriptor": _pick("label", "mode", "provider"),
+    "subagent/catalog": _pick("label", "mode", "childId"),
+    "command/run": _told(Style.PROMPT, lambda data: joined(f"/{word(data.get('name'))}", data.get("args"), by=" ")),
+    "command/done": _pick("kind", "text"),
+    "approval/asked": _pick("toolName", "reason", style=Style.WARNING),
+    "approval/decided": _pick("outcome"),
+    "approval/policy": _pick("policy", style=Style.DIM),
+    "sandbox/mode": _pick("mode", style=Style.DIM),
+    "permission/preset": _pick("preset", style=Style.DIM),
+    "plan/mode": _told(Style.PLAIN, lambda data: f"plan mode {'on' if data.get('active') else 'off'}"),
+    "todo/write": _told(Style.PLAIN, _todos),
+    "goal/change": _pick("operation", "goal.objective", "goal.blockedReason"),
+    "schedule/change": _pick("operation", "schedule.prompt", "id"),
+    "hook/invoked": _pick("point", "handlerId", style=Style.DIM),
+    "hook/result": _pick("point", "decision", "stderrSummary"),
+    "feedback/message-put": _pick("item.rating", "item.note"),
+    "team/member": _pick("member.name", "member.phase", "member.error"),
+    "team/task": _pick("task.subject", "task.status"),
+    "team/message/queued": _told(Style.PLAIN, lambda data: gist(as_object(data.get("message")).get("content"))),
+    "working-directory/change": _pick("cwd"),
+    "job/registered": _pick("kind", "label", style=Style.DIM),
+    "job/settled": _pick("status", "detail", "label", style=Style.DIM),
+}
+
+
+def _phrase(row: Row, tool: str) -> Phrase:
+    if row.damage is not None:
+        return row.detail, Style.WARNING if row.damage is Damage.TORN_TAIL else Style.ERROR
+    if not isinstance(row.value, dict):
+        return joined("not an event", word(row.value) or "null", by=": "), Style.ERROR
+    kind, data = parts.kind_of(row), row.value.get("data")
+    if kind == "session" and data is None:
+        header = row.value
+        parent = header.get("parentSession")
+        origin = parent and f"{'sub-agent' if header.get('origin') else 'fork'} of {word(parent)}"
+        return joined(f"format v{word(header.get('version'))}", header.get("cwd"), header.get("id"), origin), Style.DIM
+    if not isinstance(data, dict):
+        return joined("data is not an object", data, by=": ") if "data" in row.value else "no data", Style.WARNING
+    if kind in parts.RESULT_TYPES:
+        return _result(data, tool)
+    if kind == "user/message":
+        return _user_message(parts.message_in(row))
+    if kind in PACKED_TYPES:
+        return joined(data.get("name"), parts.chunk_text(row)[1], by=" "), Style.DIM
+    if kind in _SUMMARIES:
+        return _SUMMARIES[kind](data)
+    return fields(data, skip=("turn", "step")), Style.PLAIN
+
+
+def summarise(row: Row, tool: str = "") -> Block:
+    """One safe line. A result does not name its `tool`, so pass that where it is known."""
+    text, style = _phrase(row, tool)
+    if parts.is_replacement(row):
+        first, last = map(word, parts.replaced_span(row))
+        text = joined(f"replaces {first}" if first == last else f"replaces {first}..{last}", text)
+    return Block(safe_line(text, _WIDTH), style)
+
+
+def summarise_chunks(rows: Sequence[Row]) -> Block:
+    """One line for a run of v0 or v1 chunk rows; the first few hundred of a long run are enough."""
+    if rows and parts.is_failure(rows[-1]):
+        return summarise(rows[-1])
+    pieces = [parts.chunk_text(row) for row in rows[:BRIEF]]
+    for wanted in ("text", "reasoning", "tool-call"):
+        if said := "".join(text[:BRIEF] for kind, text in pieces if kind == wanted).strip():
+            return Block(safe_line(f"streamed {wanted.replace('-', ' ')}: {said}", _WIDTH), Style.DIM)
+    return Block("streamed no text", Style.DIM)

@@ -1,0 +1,1 @@
+"""Repairs of what lies around a log in its home."""

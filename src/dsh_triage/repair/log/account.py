@@ -1,0 +1,129 @@
+"""What a repair did and what it cost, in a form that can be shown and sent between processes."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from dsh_triage.repair.log.draft import Draft, Entry, Repair
+from dsh_triage.repair.log.renumber import RENUMBER
+from dsh_triage.text import plural, safe_line
+
+QUOTE_LENGTH = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A row as it is stored and as it will be. An added row has no `line` or `before`, and a removed one no `after`."""
+
+    line: int | None
+    type: str
+    before: bytes | None
+    after: bytes | None
+    moved: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    repair: Repair
+    changes: tuple[Change, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """The start of a text that is at stake, on one line and safe to show. `line` is where it is stored."""
+
+    noun: str
+    text: str
+    line: int | None = None
+
+    @classmethod
+    def of(cls, noun: str, text: str, line: int | None = None) -> "Quote":
+        return cls(noun, safe_line(text, QUOTE_LENGTH), line)
+
+    def __str__(self) -> str:
+        place = f" at line {self.line}" if self.line else ""
+        return f'{self.noun}{place}: "{self.text}"'
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    """Counts by noun: messages that a repair would drop, that stay in the log but are `hidden` from the model, and
+    what is `missing` from the log already. `quotes` has each text that is dropped or hidden.
+    """
+
+    dropped: dict[str, int] = field(default_factory=dict)
+    events_dropped: int = 0
+    missing: dict[str, int] = field(default_factory=dict)
+    hidden: dict[str, int] = field(default_factory=dict)
+    quotes: tuple[Quote, ...] = ()
+
+    @classmethod
+    def dropping(cls, *quotes: Quote) -> "Loss":
+        return cls(dropped=dict(Counter(quote.noun for quote in quotes)), quotes=quotes)
+
+    @classmethod
+    def hiding(cls, *quotes: Quote) -> "Loss":
+        return cls(hidden=dict(Counter(quote.noun for quote in quotes)), quotes=quotes)
+
+    @property
+    def messages(self) -> int:
+        return sum(self.dropped.values()) + sum(self.hidden.values())
+
+    def __add__(self, other: "Loss") -> "Loss":
+        return Loss(
+            _summed(self.dropped, other.dropped),
+            self.events_dropped + other.events_dropped,
+            _summed(self.missing, other.missing),
+            _summed(self.hidden, other.hidden),
+            self.quotes + other.quotes,
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.dropped or self.events_dropped or self.missing or self.hidden)
+
+    def __str__(self) -> str:
+        parts = []
+        if self.dropped:
+            among = f" ({plural(self.events_dropped, 'event')} in all)" if self.events_dropped else ""
+            parts.append(f"loses {_listed(self.dropped)}{among}")
+        elif self.events_dropped:
+            parts.append(f"drops {plural(self.events_dropped, 'event')}, but no message")
+        if self.hidden:
+            parts.append(f"hides {_listed(self.hidden)} from the model")
+        if self.missing:
+            parts.append(f"bridges {_listed(self.missing)} already lost")
+        return "; ".join(parts) or "loses nothing"
+
+
+def _summed(one: dict[str, int], other: dict[str, int]) -> dict[str, int]:
+    return dict(Counter(one) + Counter(other))
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(plural(count, noun) for noun, count in counts.items())
+
+
+def account_of(draft: Draft, shifted_later: int = 0) -> tuple[Applied, ...]:
+    """Each row is shown as it ends up, so one that was changed and changed back is left out.
+
+    `shifted_later` counts the rows after an excerpt that have a new seq.
+    """
+    applied = []
+    for repair, entries in draft.touched.items():
+        changes = tuple(change for entry in entries if (change := _change(draft, entry)))
+        remarks = tuple(draft.remarks.get(repair, ()))
+        if repair is not RENUMBER and (changes or remarks or not entries):
+            applied.append(Applied(repair, changes, remarks))
+    shifted = shifted_later + sum(entry.seq != entry.stored_seq for entry in draft.entries() if entry.line)
+    if shifted or RENUMBER in draft.touched:
+        header = _change(draft, draft.header) if RENUMBER in draft.touched else None
+        remark = f"{plural(shifted, 'row')} with a new seq."
+        applied.append(Applied(RENUMBER, (header,) if header else (), (remark,)))
+    return tuple(applied)
+
+
+def _change(draft: Draft, entry: Entry) -> Change | None:
+    before = entry.stored if entry.line else None
+    after = None if entry.dropped else entry.raw if entry is draft.header else entry.output()
+    moved = entry in draft.moved and not entry.dropped
+    return Change(entry.line, entry.type, before, after, moved) if before != after or moved else None

@@ -1,0 +1,317 @@
+"""Runs the repairs on one log until it passes the check, and measures what that costs."""
+
+import io
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+from typing import IO
+
+from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.scan import Progress
+from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.errors import TriageError
+from dsh_triage.log.findings import Finding
+from dsh_triage.log.messages import source_kind
+from dsh_triage.log.reader import Log
+from dsh_triage.log.rows import CHUNK_TYPES, Row
+from dsh_triage.log.source import LogFile
+from dsh_triage.log.writer import encode_log
+from dsh_triage.repair.log.account import Applied, Loss, account_of
+from dsh_triage.repair.log.bitrot import FLIPPED_BIT, restore_flipped_bits
+from dsh_triage.repair.log.calls import mend_calls
+from dsh_triage.repair.log.chunks import mend_chunk
+from dsh_triage.repair.log.clock import move_by_time
+from dsh_triage.repair.log.compaction import COMPACTION, mend_compactions
+from dsh_triage.repair.log.conversation import SPOKEN_TYPES, Conversation, History
+from dsh_triage.repair.log.dispatches import mend_dispatches
+from dsh_triage.repair.log.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
+from dsh_triage.repair.log.excerpt import mend_excerpt
+from dsh_triage.repair.log.header import has_seed_marker, mend_header
+from dsh_triage.repair.log.inbox import mend_inbox
+from dsh_triage.repair.log.lines import REFRAME, read_draft, restore_cut_rows
+from dsh_triage.repair.log.messages import mend_messages
+from dsh_triage.repair.log.misplaced import drop_repeated_events, move_misplaced_events
+from dsh_triage.repair.log.payloads import mark_interrupted, mend_payloads
+from dsh_triage.repair.log.references import mend_catalog, mend_deliveries, mend_titles
+from dsh_triage.repair.log.renumber import renumber
+from dsh_triage.repair.log.replies import restore_streamed_replies
+from dsh_triage.repair.log.retries import mend_retries
+from dsh_triage.repair.log.rewinds import mend_rewinds
+from dsh_triage.repair.log.sequence import is_closing_result, mend_sequence
+from dsh_triage.repair.log.streams import (
+    BAD_STREAM,
+    drop_stream,
+    mend_chunk_references,
+    mend_stream,
+)
+from dsh_triage.repair.log.surface import mend_false_replacements, mend_spans, mend_system_head
+from dsh_triage.repair.log.surrogates import LONE_SURROGATE, mend_surrogates
+from dsh_triage.repair.log.turns import BRACKET_ORDER, NEVER_STARTED, mend_turns
+from dsh_triage.repair.log.vocabulary import known_types, mend_unknown_types
+from dsh_triage.repair.log.web_view import WEB_VALUE, mend_permissions, mend_web_values
+from dsh_triage.schema.event_types import BOOKKEEPING
+from dsh_triage.schema.formats import format_of
+from dsh_triage.store.paths import session_dir
+from dsh_triage.text import plural
+
+BRIDGE = Repair("bridge-gap", "Events are missing. The rows on both sides of the gap are joined.", ("seq-gap",))
+SPARED = Repair(
+    "unfit-bookkeeping",
+    "Bookkeeping that no repair fits is taken out. It stays in the backup.",
+    ("old-delivery-version", "title-request", "catalog-entry"),
+)
+UNFIT = Repair(
+    "unfit-event",
+    "An event that no repair fits, and that the rest can do without, is taken out.",
+    ("developer-tool-change", "developer-header", "image-offload", "command-unpaired", "model-policy", "shadow-price"),
+)
+CUT = Repair("cut", "No repair fits, so the log is cut at this fault and its turn is closed.", ("old-id-collision",))
+
+
+# Each leaves a sound log as it is, and may rely on those before it.
+REPAIRS: tuple[Callable[[Draft], None], ...] = (
+    mend_unknown_types,
+    mend_surrogates,
+    mend_rewinds,
+    drop_repeated_events,
+    mend_messages,
+    mend_false_replacements,
+    move_misplaced_events,
+    mend_turns,
+    mend_inbox,
+    mend_system_head,
+    restore_streamed_replies,
+    mend_calls,
+    mend_dispatches,
+    mend_retries,
+    mend_compactions,
+    mend_titles,
+    mend_deliveries,
+    mend_catalog,
+    mend_spans,
+    mend_chunk_references,
+    mend_permissions,
+    mend_payloads,
+)
+# A log that DSH opens gets these alone, and only for a warning that they fix.
+_FOR_WARNINGS = {LONE_SURROGATE: mend_surrogates, WEB_VALUE: mend_web_values}
+_FRAME_RULES = frozenset({"zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun", "zstd-header-frame"})
+_STREAM_RULES = frozenset({"old-stream-mismatch", "old-stream-invalid", "old-cut-splits-attempt"})
+# What a row that is merely in the wrong place can set off.
+_DRASTIC = frozenset({NEVER_STARTED, BRACKET_ORDER, COMPACTION, BAD_STREAM, SPARED})
+_MOST_ROUNDS = 30
+_ROUNDS_BEFORE_GIVING_WAY = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Mended:
+    """The new log, and its check in the place where its header says that it belongs."""
+
+    content: bytes
+    analysis: Analysis
+    repairs: tuple[Applied, ...]
+    loss: Loss
+    has_conversation: bool
+
+    @property
+    def passes(self) -> bool:
+        return self.analysis.passes
+
+
+def wants_mending(analysis: Analysis) -> bool:
+    """Whether the log has an issue, or a warning that is worth a repair."""
+    return bool(analysis.issues or _for_warnings(analysis))
+
+
+def _for_warnings(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
+    codes = {warning.code for warning in analysis.warnings}
+    return tuple(run for repair, run in _FOR_WARNINGS.items() if codes.intersection(repair.fixes))
+
+
+def mend(before: Analysis, stored: bytes | Path, target: LogFile, progress: Progress | None = None) -> Mended:
+    """The best that can be made of a log, whether or not that loses something. `target` says how to store it."""
+    try:
+        with open(stored, "rb") if isinstance(stored, Path) else io.BytesIO(stored) as stream:
+            if mended := _in_excerpt(before, stream, target):
+                return mended
+        return _best_run(before, stored.read_bytes() if isinstance(stored, Path) else stored, target, progress)
+    except RecursionError:
+        raise TriageError("a row that needs mending nests too deeply: a repair rewrites some 300 levels") from None
+
+
+def _in_excerpt(before: Analysis, stored: IO[bytes], target: LogFile) -> Mended | None:
+    proposal = None if _for_warnings(before) else mend_excerpt(before, stored, bool(target.compressed))
+    if proposal is None:
+        return None
+    content, repairs = proposal
+    if any(each.repair in _DRASTIC for each in repairs):
+        return None
+    target = replace(target, path=Path(os.path.abspath(target.path)))
+    analysis = Pass(Log(target, io.BytesIO(content), len(content))).run()
+    return Mended(content, analysis, repairs, Loss(), True) if analysis.passes and not wants_mending(analysis) else None
+
+
+def _best_run(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None) -> Mended:
+    flipped: list[int] = []
+    if before.compressed and any(issue.code in _FRAME_RULES or issue.offset is not None for issue in before.issues):
+        stored, flipped = restore_flipped_bits(stored)
+    mended = _Run(before, stored, target, flipped).finish(progress)
+    if not mended.passes or mended.loss or any(each.repair in _DRASTIC for each in mended.repairs):
+        run = _Run(before, stored, target, flipped)
+        if move_by_time(run.draft):
+            mended = min(run.finish(), mended, key=_cost)
+    first_line = next((issue.line for issue in before.issues if issue.line and issue.line > 1), None)
+    if first_line and (not mended.passes or mended.loss.dropped):
+        run = _Run(before, stored, target, flipped)
+        run.cut(next((entry for entry in run.draft.entries() if (entry.line or 0) >= first_line), run.draft.end))
+        simple = run.finish()
+        if simple.passes and not (mended.passes and mended.loss.messages <= simple.loss.messages):
+            return simple
+    return mended
+
+
+def _cost(mended: Mended) -> tuple[int, ...]:
+    changes = sum(len(each.changes) for each in mended.repairs)
+    return not mended.passes, mended.loss.messages, bool(mended.loss), changes
+
+
+class _Run:
+    def __init__(self, before: Analysis, stored: bytes, target: LogFile, flipped: list[int]) -> None:
+        was_sound = all(issue.code == "path-mismatch" for issue in before.issues)
+        self._first_round = _for_warnings(before) if was_sound else REPAIRS
+        log = Log(before.file, io.BytesIO(stored), len(stored))
+        self._said = Conversation(known_types(format_of(log.version)))
+        self.draft = draft = read_draft(log, stored, self._said)
+        for offset in flipped:
+            draft.note(FLIPPED_BIT, remark=f"At byte {offset:,}.")
+        misframed = any(issue.code in ("zstd-header-frame", "zstd-torn-record") for issue in before.issues)
+        if misframed or before.compressed != before.file.compressed:
+            draft.note(REFRAME)
+        mend_sequence(draft)
+        restore_cut_rows(draft)
+        directory = Path(os.path.abspath(before.file.path.parent))
+        mend_header(draft, directory)
+        header = draft.header.value()
+        rightful = session_dir(directory.parent.parent, header.get("cwd"), header["id"])
+        self._target = replace(target, path=rightful / target.path.name)
+
+    def finish(self, progress: Progress | None = None) -> Mended:
+        draft = self.draft
+        for done in range(_MOST_ROUNDS):
+            revision = draft.revision
+            for position, repair in enumerate(REPAIRS if done else self._first_round):
+                if progress:  # Reading and checking each take about as long as all the repairs.
+                    progress(len(REPAIRS) + position, 3 * len(REPAIRS))
+                repair(draft)
+            self._count_gaps()
+            renumber(draft)
+            rows = [entry for entry in draft.entries() if entry.raw]
+            content, analysis, kept = self._check(rows)
+            if analysis.passes:
+                checked = draft.revision
+                for repair in _for_warnings(analysis):
+                    repair(draft)
+                if draft.revision == checked:
+                    break
+                continue
+            # One repair may have made room for another, so first see whether another round helps.
+            settled = done and (draft.revision == revision or done >= _ROUNDS_BEFORE_GIVING_WAY)
+            if not self._mend_streams(rows, analysis) and settled and not self._give_way(rows, analysis):
+                break
+        loss = Loss(events_dropped=self.draft.events_dropped, missing=dict(draft.missing))
+        loss += Loss.dropping(*self._said.lost_in(kept))
+        loss += Loss.hiding(*self._said.said_at({entry.line for entry in draft.hidden if not entry.dropped}))
+        has_conversation = kept.has_conversation or (bool(kept.nouns) and not loss)
+        if not analysis.passes:
+            analysis = replace(analysis, issues=tuple(_as_stored(issue, rows) for issue in analysis.issues))
+        return Mended(content, analysis, account_of(draft), loss, has_conversation)
+
+    def _check(self, rows: list[Entry]) -> tuple[bytes, Analysis, History]:
+        """Judge the very bytes that would be stored."""
+        lines = (
+            entry.output() if entry is not self.draft.header else entry.raw for entry in (self.draft.header, *rows)
+        )
+        content = b"".join(encode_log(lines, bool(self._target.compressed)))
+        log, kept = Log(self._target, io.BytesIO(content), len(content)), self._said.history()
+
+        def watched() -> Iterator[Row]:
+            for row in log.rows():
+                if type(row.value) is dict:
+                    kept.add(row.value)
+                yield row
+
+        return content, Pass(log).run(watched()), kept
+
+    def _count_gaps(self) -> None:
+        for gap in self.draft.entries({GAP}):
+            if isinstance(gap, Gap) and gap.unexplained and gap.of not in BOOKKEEPING:
+                self.draft.missing["event"] += gap.count
+                what = f"a {gap.of} event" if gap.of else plural(gap.count, "event")
+                self.draft.note(BRIDGE, remark=f"Missing at seq {gap.seq}: {what}.")
+
+    def _mend_streams(self, rows: list[Entry], analysis: Analysis) -> bool:
+        draft, revision = self.draft, self.draft.revision
+        for entry, code in {_entry_at(issue, rows): issue.code for issue in reversed(analysis.issues)}.items():
+            if entry is None or entry.dropped:
+                continue
+            if entry.type in CHUNK_TYPES:
+                if not mend_chunk(draft, entry):
+                    draft.drop(entry, BAD_STREAM)
+            elif code in _STREAM_RULES and entry.type.startswith("assistant/"):
+                mend_stream(draft, entry)
+        return draft.revision != revision
+
+    def _give_way(self, rows: list[Entry], analysis: Analysis) -> bool:
+        """Give up the rows at fault or, if the first of them cannot be spared, everything from there on."""
+        faulty = [entry for issue in analysis.issues if (entry := _entry_at(issue, rows))]
+        spared = list(takewhile(_can_be_spared, dict.fromkeys(faulty)))
+        for entry in spared:
+            is_free = entry.type in BOOKKEEPING or is_closing_result(entry)
+            self.draft.drop(entry, SPARED if is_free else UNFIT)
+            self.draft.events_dropped += not is_free
+        if faulty and not spared and not self._strip(faulty[0]):
+            self.cut(faulty[0])
+        return bool(faulty)
+
+    def _strip(self, entry: Entry) -> bool:
+        """Whether a row that cannot be spared had a part that can."""
+        revision = self.draft.revision
+        if entry.type == "assistant/message" and entry.data().get("stream"):
+            drop_stream(self.draft, entry)
+        elif entry.type == "turn/end":
+            mark_interrupted(self.draft, entry)
+        return self.draft.revision != revision
+
+    def cut(self, first: Entry) -> None:
+        draft = self.draft
+        for entry in [first, *draft.later(first)] if first is not draft.end else ():
+            if entry.raw:
+                draft.drop(entry, CUT)
+                self.draft.events_dropped += entry.count if entry.line else 0
+            elif entry.type == GAP:
+                draft.unlink(entry)
+        if draft.header.value().get("isSeeded") and not has_seed_marker(draft):
+            draft.add("session/end-seed", {"inherited": True}, draft.end, CUT)
+        last = next((entry for entry in draft.earlier(draft.end) if entry.type.startswith("turn/")), None)
+        if last and last.type == "turn/start":
+            draft.add("turn/end", {"turn": last.turn, "reason": {"kind": "interrupted"}}, draft.end, CUT)
+
+
+def _can_be_spared(entry: Entry) -> bool:
+    """What DSH or a plugin told the model can go alone. Without a prompt, reply or result the rest makes no sense."""
+    if entry.line is None or entry.type in BRACKETS:
+        return False
+    if entry.type == "user/message":
+        return source_kind(entry.data()) != "user"
+    return entry.type not in SPOKEN_TYPES - {"system/message", "developer/message"} or is_closing_result(entry)
+
+
+def _entry_at(issue: Finding, rows: list[Entry]) -> Entry | None:
+    return rows[issue.line - 2] if issue.line and 2 <= issue.line < len(rows) + 2 else None
+
+
+def _as_stored(issue: Finding, rows: list[Entry]) -> Finding:
+    entry = _entry_at(issue, rows)
+    return replace(issue, line=entry.line, seq=entry.stored_seq, links=()) if entry else issue

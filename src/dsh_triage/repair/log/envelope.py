@@ -1,0 +1,135 @@
+"""The keys around a payload: type, time, and where a message goes on the surface."""
+
+from dsh_triage.log.envelope import ENVELOPE_KEYS, source_ranges
+from dsh_triage.log.old.packed import PIECES_KEY
+from dsh_triage.log.old.payloads import PAYLOADS
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES
+from dsh_triage.repair.log.draft import (
+    BRACKETS,
+    DISPATCHES,
+    MESSAGE_TYPES,
+    STEP_CONTENT,
+    Draft,
+    Entry,
+    Gap,
+    Repair,
+)
+from dsh_triage.repair.log.retyping import true_type
+from dsh_triage.repair.log.rewinds import replaces_on_purpose
+from dsh_triage.repair.log.spelling import MISSPELT_KEY, respell
+from dsh_triage.rules.web_view import PERMISSIONS
+from dsh_triage.schema.event_types import BOOKKEEPING, KNOWN_TYPES, MESSAGE_LISTS
+from dsh_triage.schema.shapes import INTEGER
+from dsh_triage.schema.values import ABSENT, Object, as_count, as_list, as_object, same
+
+ENVELOPE = Repair(
+    "envelope",
+    "A row's time or surface keys are lost or mistyped, or it has a key that no row may have.",
+    ("old-envelope", "invalid-row", "surface-op", "surface-op-misplaced", "source-seqs"),
+)
+LOST_TYPE = Repair(
+    "lost-type",
+    "A row has lost its type, or has a wrong one, and its payload shows the right one.",
+    ("invalid-row", "unknown-event-type", "retired-event-type", "surface-op-misplaced"),
+)
+LOST_PAYLOAD = Repair(
+    "lost-payload", "A row has lost its payload. It is rebuilt if other rows say what it held.", ("event-data",)
+)
+
+_PACKED_KEYS = frozenset({"type", "seq0", "time0", "data"})
+_NEEDS_PAYLOAD = BRACKETS | STEP_CONTENT | MESSAGE_TYPES | DISPATCHES | BOOKKEEPING | {"agent/inbox/spliced"}
+_OLD_TYPES = CHUNK_TYPES | PAYLOADS[0].keys() | MESSAGE_TYPES
+_CONTENT_KEYS = {
+    **dict.fromkeys(MESSAGE_TYPES, ("message",)),
+    **{kind: (key,) for kind, key in (PIECES_KEY | MESSAGE_LISTS).items()},
+    "user/message": ("content",),
+    "assistant/chunk": ("chunk",),
+}
+
+
+def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
+    """For the row that was last added to the draft. Its seq is left to `sequence`."""
+    if "data" not in value and respell(value, "data"):
+        draft.edit(entry, value, MISSPELT_KEY)
+    if type(value.get("data")) is dict and respell(value["data"], *_CONTENT_KEYS.get(entry.type, ())):
+        draft.edit(entry, value, MISSPELT_KEY)
+    if kind := true_type(draft, entry, value):
+        draft.edit(entry, value := {"type": kind} | value | {"type": kind}, LOST_TYPE)
+        entry.seq = -1 if entry.stored_seq is None else entry.stored_seq
+    if not entry.type:
+        _lose(draft, entry, LOST_TYPE)
+        return
+    usual = 4 if entry.type not in MESSAGE_TYPES else 5 if value.get("surfaceOp") == "append" else -1
+    if (
+        len(value) == usual
+        and entry.type in KNOWN_TYPES
+        and type(value.get("data")) is dict
+        and type(value.get("time")) is int
+        and "seq" in value
+        and abs(value["time"]) < 2**53
+    ):
+        return
+    kind, data = entry.type, value.get("data")
+    known = kind in KNOWN_TYPES or kind in _OLD_TYPES
+    if type(data) is not dict and kind == "session/end-seed":
+        header = draft.header.value() if draft.header.raw else {}
+        is_cut = header.get("isSeeded") is True and all(each.type != kind for each in draft.earlier(entry))
+        draft.edit(entry, value := {**value, "data": {"inherited": True} if is_cut else {}}, LOST_PAYLOAD)
+    elif type(data) is not dict and kind in PERMISSIONS:
+        draft.edit(entry, value := {**value, "data": {}}, LOST_PAYLOAD)  # `mend_permissions` fills it.
+    elif type(data) is not dict and known and (data is None or kind in _NEEDS_PAYLOAD or draft.format.is_closed):
+        _lose(draft, entry, LOST_PAYLOAD)
+        return
+    mended = _mended(draft, entry, value, known)
+    if mended.keys() != value.keys() or any(not same(mended[key], value[key]) for key in mended):
+        draft.edit(entry, mended, ENVELOPE)
+
+
+def _lose(draft: Draft, entry: Entry, repair: Repair) -> None:
+    if entry.type not in PACKED_TYPES:
+        draft.link(Gap(entry.seq, 1, entry.type or None), entry)
+    draft.drop(entry, repair)
+
+
+def _mended(draft: Draft, entry: Entry, value: Object, known: bool) -> Object:
+    packed = entry.type in PACKED_TYPES
+    mended = {key: field for key, field in value.items() if key in (_PACKED_KEYS if packed else ENVELOPE_KEYS)}
+    if INTEGER.faults(mended.get(clock := "time0" if packed else "time")):
+        mended[clock] = entry.previous.time() or _created_at(draft)
+    mended.setdefault("data", {})
+    if mended.get("ignorable", True) is not True:
+        del mended["ignorable"]
+    is_reply = entry.type == "assistant/message" and not replaces_on_purpose(mended)
+    if is_reply:
+        mended["surfaceOp"] = "append"
+    elif entry.type in MESSAGE_TYPES:
+        mended["surfaceOp"] = _surface_operation(draft, entry, mended.get("surfaceOp"))
+    elif known:
+        mended.pop("surfaceOp", None)
+        mended.pop("sourceEventSeqs", None)
+    sources = mended.get("sourceEventSeqs", ABSENT)
+    if sources is not ABSENT:
+        sound = [source for source in as_list(sources) if any(source_ranges([source]))]
+        if (is_reply and not draft.format.has_chunks) or not (sound or (is_reply and sources == [])):
+            del mended["sourceEventSeqs"]
+        elif len(sound) < len(sources):
+            mended["sourceEventSeqs"] = sound
+    return mended
+
+
+def _created_at(draft: Draft) -> int:
+    return as_count(draft.header.value().get("createdAt")) or 0 if draft.header.raw else 0
+
+
+def _surface_operation(draft: Draft, entry: Entry, operation: object) -> object:
+    if operation == "append":
+        return operation
+    start, end = draft.format.span_keys
+    found = as_object(operation)
+    ends = [as_count(found.get(key, found.get(other))) for key, other in (("startSeq", "start"), ("endSeq", "end"))]
+    if None not in ends and found == {"op": "replace", start: ends[0], end: ends[1]}:
+        return operation
+    if None in ends and entry.previous.type in ("compaction/prune", "compaction/summary"):
+        span = as_object(entry.previous.data().get("shadowedRange"))
+        ends = [as_count(span.get("start")), as_count(span.get("end"))]
+    return "append" if None in ends else {"op": "replace", start: ends[0], end: ends[1]}

@@ -1,0 +1,28 @@
+"""Points a session at a preset or a model that its home has, as choosing one in the web UI would."""
+
+from collections.abc import Sequence
+
+from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.blockers.surroundings import PRESET_GONE, PROVIDER_GONE
+from dsh_triage.repair.amendment import Amendment, Mend
+from dsh_triage.repair.log.draft import Repair
+from dsh_triage.store.profiles import DEFAULT_PRESET, Configuration
+
+SELECT_PRESET = Repair("select-preset", "The session goes on with DSH's standard preset.", (PRESET_GONE.id,))
+SELECT_MODEL = Repair("select-model", "The session goes on with a model that this home has.", (PROVIDER_GONE.id,))
+
+
+def _select_preset(amendment: Amendment, blockers: Sequence[Blocker]) -> None:
+    amendment.append(SELECT_PRESET, "agent-preset/selected", {"agentPreset": DEFAULT_PRESET})
+    amendment.remark(SELECT_PRESET, f"Since {blockers[0].message}. The agent's tools and instructions may differ.")
+
+
+def _select_model(amendment: Amendment, blockers: Sequence[Blocker]) -> None:
+    route = amendment.analysis.needs.route
+    chosen = Configuration(amendment.home).model_instead_of(route.provider if route else "")
+    amendment.append(SELECT_MODEL, "model/selection", chosen)
+    sent_to = f"{chosen['provider']}/{chosen['model']}"
+    amendment.remark(SELECT_MODEL, f"Since {blockers[0].message}, your next prompt sends the history to {sent_to}.")
+
+
+MENDS: dict[str, Mend] = {PRESET_GONE.id: _select_preset, PROVIDER_GONE.id: _select_model}

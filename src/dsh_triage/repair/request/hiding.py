@@ -1,0 +1,120 @@
+"""Mends that take text out of what the model sees. Each quotes it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import dropwhile
+
+from dsh_triage.blockers.request.faults import SHARE_OF_CONTEXT
+from dsh_triage.blockers.request.history import PROMPT, REPLY, RESULT, SYSTEM, Node
+from dsh_triage.blockers.request.request import Fault
+from dsh_triage.log.messages import blocks_of, text_of
+from dsh_triage.repair.log import placeholders
+from dsh_triage.repair.log.account import Loss, Quote
+from dsh_triage.repair.log.draft import Repair
+from dsh_triage.repair.request.conversation import (
+    Blocks,
+    Conversation,
+    as_input,
+    quote_of,
+    text_block,
+)
+from dsh_triage.repair.request.images import offload
+from dsh_triage.schema.values import as_object
+
+HIDDEN = Repair("hide-refused", "What the provider most likely refused gives way to a note.")
+SHORTENED = Repair("shorten-message", "The largest messages keep only their beginning and their end.")
+FORGOTTEN = Repair("hide-oldest", "Shortening is not enough, so the oldest messages give way to a note.")
+
+_MOST_KEPT = 8000
+_LEAST_KEPT = 400
+
+
+def hide_refused(conversation: Conversation, fault: Fault) -> None:
+    """A prompt that the user sent again, after the refusal, goes too."""
+    amendment, newest = conversation.amendment, max(node.number for node in fault.nodes)
+    later = [node for node in conversation.nodes if node.role == PROMPT and node.number > newest]
+    contents = conversation.contents([*later, *(node for span in conversation.spans(fault.nodes) for node in span)])
+    texts = {text_of(contents[node]).strip() for node in fault.nodes if node.role == PROMPT} - {""}
+    repeats = [node for node in later if any(text in text_of(contents[node]) for text in texts)]
+    note = placeholders.text("this was left out, because the provider refused it.")
+    results = []
+    for span in conversation.spans([*fault.nodes, *repeats]):
+        if span[0].role == RESULT:
+            results += span
+        else:
+            conversation.say(HIDDEN, fault.kind, [note], span)
+            amendment.loss += Loss.hiding(*(quote_of(node, contents[node]) for node in span))
+    # DSH lets a result be replaced only within a turn. Its images stay in the row, where an offload may name them.
+    amendment.loss += Loss.dropping(*(quote_of(node, contents[node]) for node in results))
+    offload(conversation, [image for image in conversation.request.images() if image[0] in results])
+    conversation.rewrite(HIDDEN, {node.line: lambda blocks: [note, *blocks_of(blocks, "image")] for node in results})
+
+
+def fit_context(conversation: Conversation, fault: Fault) -> None:
+    excess = sum(node.size for node in conversation.nodes) - fault.limit
+    kept = max(_LEAST_KEPT, min(fault.limit // 32, _MOST_KEPT))
+    chosen = []
+    for node in sorted(conversation.nodes, key=lambda node: -node.size):
+        if excess > 0 and node.role != SYSTEM and node.size > 2 * kept:
+            chosen.append(node)
+            excess -= node.size - 2 * kept
+    if chosen:
+        _shorten(conversation, fault, chosen, kept)
+        conversation.amendment.apply()
+        conversation = Conversation(conversation.amendment)
+    size = sum(node.size for node in conversation.nodes)
+    if size * SHARE_OF_CONTEXT > fault.limit:  # Once it fits at all, DSH can summarise the rest.
+        _hide_oldest(conversation, fault, size - fault.limit)
+
+
+def _shorten(conversation: Conversation, fault: Fault, chosen: Sequence[Node], kept: int) -> None:
+    amendment, spans = conversation.amendment, conversation.spans(chosen)
+    contents = conversation.contents(node for span in spans for node in span)
+    results = [span[0] for span in spans if span[0].role == RESULT]
+    for node in chosen:
+        contents[node], cuts = _cut([as_input(block) for block in contents[node]], kept)
+        quotes = [Quote.of("long passage", cut, node.line) for cut in cuts]
+        amendment.loss += Loss.dropping(*quotes) if node in results else Loss.hiding(*quotes)
+        amendment.remark(SHORTENED, f"{sum(map(len, cuts)):,} characters are cut at line {node.line}.")
+    conversation.retell(SHORTENED, fault.kind, [span for span in spans if span[0].role != RESULT], contents)
+    changes: Mapping[int, Callable[[Blocks], Blocks]] = {
+        node.line: lambda blocks: _cut([as_input(block) for block in blocks], kept)[0] for node in results
+    }
+    if len(results) == len(spans):
+        conversation.note(fault.kind)
+    conversation.rewrite(SHORTENED, changes)
+
+
+def _cut(blocks: Blocks, kept: int) -> tuple[Blocks, list[str]]:
+    """The blocks with each long text shortened, and what was cut. Many short texts count as one."""
+    texts = blocks_of(blocks, "text")
+    if sum(min(len(block["text"]), kept) for block in texts) > 2 * kept or all(len(b["text"]) <= kept for b in texts):
+        blocks = [text_block(text_of(blocks)), *(block for block in blocks if block not in texts)]
+    shorter, cuts = [], []
+    for block in blocks:
+        text, end = as_object(block).get("text", ""), kept // 2
+        if len(text) > kept:
+            cuts.append(text[end:-end])
+            gap = f"\n[dsh-triage left out {len(cuts[-1]):,} characters here, to fit the model's context.]\n"
+            shorter.append(text_block(text[:end] + gap + text[-end:]))
+        else:
+            shorter.append(block)
+    return shorter, cuts
+
+
+def _hide_oldest(conversation: Conversation, fault: Fault, excess: int) -> None:
+    """No call is parted from its result. If the system prompt alone is too large, hiding would not help."""
+    span: list[Node] = []
+    unanswered = 0
+    for node in dropwhile(lambda node: node.role == SYSTEM, conversation.nodes):
+        span.append(node)
+        excess -= node.size
+        if node.role == REPLY:
+            unanswered = node.link
+        elif node.role == RESULT and unanswered:
+            unanswered -= 1
+        if excess <= 0 and not unanswered:
+            note = placeholders.text("the start of this conversation was left out, to fit the model's context.")
+            conversation.say(FORGOTTEN, fault.kind, [note], span)
+            contents = conversation.contents(span)
+            conversation.amendment.loss += Loss.hiding(*(quote_of(each, blocks) for each, blocks in contents.items()))
+            return

@@ -1,0 +1,36 @@
+"""Amends a sound log until nothing in it blocks the next turn."""
+
+from dsh_triage.analysis.home_faults import Home
+from dsh_triage.repair.amendment import Amendment
+from dsh_triage.repair.request import configuration, repairs
+from dsh_triage.repair.revision import Revision
+
+# The route comes first, since it decides what a request may hold.
+_MENDS = {**configuration.MENDS, **repairs.MENDS}
+_MOST_ROUNDS = 4 * len(_MENDS)
+
+
+def unblock(log: Revision, home: Home, allow_loss: bool) -> Revision:
+    """One mend can bring another blocker to light."""
+    given_up: set[str] = set()
+    mended: set[str] = set()
+    for _ in range(_MOST_ROUNDS):
+        blockers = list(home.of_the_next_turn(log.analysis))
+        codes = {blocker.code for blocker in blockers} - given_up
+        code = next((code for code in _MENDS if code in codes), None)
+        if code is None:
+            break
+        amendment = Amendment(log, home.path)
+        _MENDS[code](amendment, [blocker for blocker in blockers if blocker.code == code])
+        amended = amendment.result() if allow_loss or not amendment.loss else None
+        if amended and amended.analysis.passes and list(home.of_the_next_turn(amended.analysis)) != blockers:
+            log = amended
+            mended.add(code)
+        else:
+            given_up.add(code)
+    if log.repairs and log.analysis.request.has_failed and not given_up:
+        amendment = Amendment(log, home.path)
+        repairs.take_precautions(amendment, after_a_mend=not mended.isdisjoint(repairs.MENDS))
+        if (amended := amendment.result()) and amended.analysis.passes:
+            return amended
+    return log

@@ -1,0 +1,98 @@
+"""The mend for each blocker of the next request."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from dsh_triage.blockers.blocker import Blocker, BlockerKind
+from dsh_triage.blockers.request import kinds
+from dsh_triage.blockers.request.faults import faults
+from dsh_triage.blockers.request.flaws import FLAWS, flaw
+from dsh_triage.blockers.request.request import Fault, Request
+from dsh_triage.repair.amendment import Amendment, Mend
+from dsh_triage.repair.request import calls, hiding, images, structure
+from dsh_triage.repair.request.conversation import Conversation
+
+_MOST_ROUNDS = 4
+_GUESS = "This is a guess: the error does not say {what}. If the provider refuses again, repair again."
+_GUESSED = {
+    kinds.TOO_MANY_IMAGES: "how many images are allowed",
+    kinds.IMAGE_REFUSED: "which image was refused",
+    kinds.CONTEXT_OVERFLOW: "how large a request may be",
+}
+_BY_KIND: Mapping[BlockerKind, Callable[[Conversation, Fault], None]] = {
+    kinds.HALF_CHARACTER: calls.mend_half_characters,
+    kinds.CALL_NAME: calls.mend_call_names,
+    kinds.CALL_ID: calls.mend_call_ids,
+    kinds.CALL_ORDER: structure.mend_call_order,
+    kinds.FOREIGN_BLOCK: structure.mend_foreign_blocks,
+    kinds.EMPTY_MESSAGE: structure.mend_empty_messages,
+    kinds.REASONING_MISSING: structure.mend_missing_reasoning,
+    kinds.TOO_MANY_IMAGES: images.offload_oldest,
+    kinds.IMAGE_REFUSED: images.offload_refused,
+    kinds.CONTEXT_OVERFLOW: hiding.fit_context,
+    kinds.CONTENT_REFUSED: hiding.hide_refused,
+    kinds.REQUEST_REFUSED: hiding.hide_refused,
+}
+
+
+def _mend(kind: BlockerKind, amendment: Amendment, _: Sequence[Blocker]) -> None:
+    conversation = Conversation(amendment)
+    failure = conversation.request.failure
+    if kind == kinds.REQUEST_REFUSED and failure and failure.refusal.kind in (*FLAWS, kind):
+        if failure.refusal.is_about_settings:
+            return
+        # An error that cannot be placed is likelier about a flaw that is mended than about a message's words.
+        conversation = _mend_flaws(conversation)
+        if amendment.is_edited or amendment.follows_a_repair:
+            conversation.note(failure.refusal.kind)
+            amendment.settle(_GUESS.format(what="what was refused"))
+            return
+    conversation = _until_mended(conversation, partial(_reported, kind))
+    if not (amendment.is_edited and failure):
+        return
+    is_for_bytes = kind == kinds.TOO_MANY_IMAGES and failure.refusal.is_about_bytes
+    is_answer = is_for_bytes or failure.refusal.kind in (kind, kinds.REQUEST_REFUSED)
+    if is_answer and any(fault.is_guess or not fault.nodes for fault in faults(conversation.request)):
+        conversation.note(failure.refusal.kind)
+
+
+def take_precautions(amendment: Amendment, *, after_a_mend: bool) -> None:
+    """For a log whose last turn failed. Unless one of these mends was needed, it must have failed on a refusal."""
+    conversation = Conversation(amendment)
+    if after_a_mend or conversation.request.failure:
+        _mend_flaws(conversation)
+
+
+def _reported(kind: BlockerKind, request: Request) -> Fault | None:
+    return next((fault for fault in faults(request) if fault.kind == kind and fault.nodes), None)
+
+
+def _until_mended(conversation: Conversation, find: Callable[[Request], Fault | None], why: str = "") -> Conversation:
+    """Some mends do one sort of edit at a time. A guess is made only once."""
+    amendment = conversation.amendment
+    for _ in range(_MOST_ROUNDS):
+        if not (fault := find(conversation.request)):
+            break
+        _BY_KIND[fault.kind](conversation, fault)
+        guessed = _GUESS.format(what=_GUESSED.get(fault.kind, "which message was refused"))
+        amendment.settle(guessed if fault.is_guess else why)
+        conversation = Conversation(amendment)
+        if fault.is_guess:
+            break
+    return conversation
+
+
+def _mend_flaws(conversation: Conversation) -> Conversation:
+    """An error names only the first flaw. Those that the provider let pass earlier cost nothing to mend as well."""
+    for kind in _BY_KIND:
+        if kind in FLAWS:
+            why = "A precaution: strict providers refuse this too."
+            conversation = _until_mended(conversation, partial(flaw, kind), why)
+    return conversation
+
+
+MENDS: Mapping[str, Mend] = {
+    kinds.ATTACHMENT_MISLABELLED.id: images.relabel,
+    kinds.ATTACHMENT_MISSING.id: images.offload_missing,
+    **{kind.id: partial(_mend, kind) for kind in _BY_KIND},
+}

@@ -1,1 +1,0 @@
-"""Mends what blocks a session whose log already passes the check."""

@@ -1,1 +1,0 @@
-"""Mends what stops the next request of a session."""
