@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
-from dsh_triage.plugin import PLUGIN_SCRIPT, patch_file
+from dsh_triage.plugin import PLUGIN_SCRIPT
 from dsh_triage.plugin.package import has_made_patch, place_package, remove_package, write_if_changed
 from dsh_triage.plugin.partial import partial_folder
 from dsh_triage.schema.values import Object, as_object
+from dsh_triage.store import patch_file
 
 NAME = "dsh-triage"
 """Of the package, of its row and of its folder in a profile."""
