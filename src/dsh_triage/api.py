@@ -4,7 +4,7 @@ from dsh_triage.analysis.check import Checked, CheckReport, check_selection
 from dsh_triage.analysis.diagnosis import Diagnosis, diagnose, merge_suggestions
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import State, Status, survey
-from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.changes.importing import plan_import
 from dsh_triage.changes.move import plan_move, plan_project_move
 from dsh_triage.changes.quarantine import apply_quarantine, plan_quarantines

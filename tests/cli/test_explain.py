@@ -6,10 +6,10 @@ import pytest
 
 from dsh_triage import api
 from dsh_triage.analysis import home_faults
-from dsh_triage.blockers.catalogue import BLOCKERS
+from dsh_triage.catalogue.blockers import BLOCKERS
+from dsh_triage.catalogue.topics import FAMILIES, TOPICS
 from dsh_triage.demo.builder import Call
 from dsh_triage.demo.store import build_demo_store, demo_id
-from dsh_triage.query.topics import FAMILIES, TOPICS
 from tests.blockers.homes import small_home
 from tests.harness.logs import LogBuilder
 from tests.harness.systems import needs_posix

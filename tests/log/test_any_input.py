@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.catalogue import RULES
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_row, pack_frame
-from dsh_triage.rules.catalogue import RULES
 from dsh_triage.schema.event_types import KNOWN_TYPES
 from dsh_triage.schema.values import deep_equal, dump_json, parse_exactly
 from dsh_triage.settings import Thresholds

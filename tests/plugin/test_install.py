@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dsh_triage.blockers import surroundings
-from dsh_triage.blockers.request import kinds
+from dsh_triage.catalogue import RULES, surroundings
+from dsh_triage.catalogue import request as kinds
 from dsh_triage.plugin import PLUGIN_SCRIPT
 from dsh_triage.plugin.install import install, uninstall
 from dsh_triage.plugin.partial import partial_path, read_partial_reply
-from dsh_triage.rules.catalogue import RULES
 from tests.harness.logs import snapshot
 from tests.harness.recorder import Recorder
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.catalogue import RULES
 from dsh_triage.log.source import generation_at
 from dsh_triage.repair.log.engine import wants_mending
 from dsh_triage.repair.log.registry import all_repairs, repairs_markdown
 from dsh_triage.repair.plan import Outcome, apply_repair
-from dsh_triage.rules.catalogue import RULES
 from tests.repair.scenes import plan_for
 from tests.rules.examples import EXAMPLES
 

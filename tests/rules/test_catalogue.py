@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.catalogue import FAMILIES, RULES
+from dsh_triage.catalogue.rule import Severity
 from dsh_triage.log.source import generation_at
 from dsh_triage.reports.explain import rules_markdown
-from dsh_triage.rules.catalogue import FAMILIES, RULES
-from dsh_triage.rules.catalogue.rule import Severity
 from tests.harness.systems import ON_WINDOWS
 from tests.rules.examples import EXAMPLES, busy_log
 from tests.rules.store_examples import STORE_EXAMPLES

@@ -11,7 +11,7 @@ from dsh_triage.analysis.home_faults import Home, Readiness, readiness_without_h
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.store_faults import StoreIssue, store_issues, suspects_in
-from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.log.source import LogFile
 from dsh_triage.store.home import Store, store_at
 from dsh_triage.store.listing import Listing, Session, list_sessions

@@ -11,12 +11,12 @@ from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.store_faults import StoreIssue, is_mostly_packed
 from dsh_triage.analysis.unchanged import while_unchanged
-from dsh_triage.blockers import surroundings as kinds
-from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.blockers.request.found import request_blockers
+from dsh_triage.catalogue import surroundings as kinds
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.errors import TriageError
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
+from dsh_triage.rules.next_request.found import request_blockers
 from dsh_triage.rules.web_view import WEB_VIEW
 from dsh_triage.schema.values import describe
 from dsh_triage.store.checkpoints import checkpoint_path

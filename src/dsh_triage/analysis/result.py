@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from dsh_triage.analysis.ending import Ending
 from dsh_triage.analysis.facts import Facts
-from dsh_triage.blockers.needs import Needs
-from dsh_triage.blockers.request.found import NextRequest
 from dsh_triage.detours.tally import Detours
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
+from dsh_triage.rules.needs import Needs
+from dsh_triage.rules.next_request.found import NextRequest
 from dsh_triage.schema.formats import CURRENT_VERSION
 
 

@@ -6,9 +6,6 @@ from typing import TYPE_CHECKING
 from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.blockers.needs import NeedsFinder
-from dsh_triage.blockers.request.found import NextRequest, next_request
-from dsh_triage.blockers.request.history import History
 from dsh_triage.detours.tally import Detours
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Observer
@@ -18,6 +15,9 @@ from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import event_reader
 from dsh_triage.rules.checker import Checker
+from dsh_triage.rules.needs import NeedsFinder
+from dsh_triage.rules.next_request.found import NextRequest, next_request
+from dsh_triage.rules.next_request.history import History
 from dsh_triage.schema.formats import CURRENT_VERSION
 
 if TYPE_CHECKING:

@@ -39,7 +39,7 @@ def _value(action: argparse.Action) -> _Value:
     name = str(action.metavar)
     words = tuple(map(str, action.choices or ()))
     if name.startswith("RULE"):
-        from dsh_triage.query.topics import TOPICS
+        from dsh_triage.catalogue.topics import TOPICS
 
         words = tuple(TOPICS)
     return _Value(

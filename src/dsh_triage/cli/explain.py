@@ -3,9 +3,9 @@
 import argparse
 import sys
 
+from dsh_triage.catalogue.topics import TOPICS
 from dsh_triage.cli import common
 from dsh_triage.query.explain import Explanation, explain
-from dsh_triage.query.topics import TOPICS
 from dsh_triage.reports.explain import explanation_json, explanation_text, rule_list_text, rules_markdown
 
 

@@ -7,14 +7,13 @@ import argparse
 from collections.abc import Sequence
 
 from dsh_triage.analysis.check import Checked, check_selection
-from dsh_triage.blockers import surroundings
-from dsh_triage.blockers.blocker import BlockerKind
+from dsh_triage.catalogue import RULES, surroundings
+from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.catalogue.rule import Rule
 from dsh_triage.changes.actions import Move
 from dsh_triage.cli import common
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Verdict
-from dsh_triage.rules.catalogue import RULES
-from dsh_triage.rules.catalogue.rule import Rule
 from dsh_triage.schema.values import Object, dump_json
 from dsh_triage.store.home import Store, find_store
 from dsh_triage.store.listing import Session, list_sessions

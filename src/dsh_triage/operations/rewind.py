@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from dsh_triage.analysis.bookmark import read_and_mark
 from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.blockers.request.history import PLACEHOLDER, PROMPT, REPLY, RESULT, SNAPSHOT, SYSTEM, Node
 from dsh_triage.changes.actions import Action, Seen, look_at
 from dsh_triage.changes.logs import appended
 from dsh_triage.changes.writes import carry_out
@@ -24,6 +23,7 @@ from dsh_triage.operations.splice import spliced
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.loose_ends import LooseEnds, NewEvent
 from dsh_triage.repair.request.conversation import Blocks, contents_of, own_message, retold, span_of
+from dsh_triage.rules.next_request.history import PLACEHOLDER, PROMPT, REPLY, RESULT, SNAPSHOT, SYSTEM, Node
 from dsh_triage.schema.formats import format_of
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dsh_triage.analysis.home_faults import Readiness
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import State, Status
-from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.log.findings import Verdict
 
 

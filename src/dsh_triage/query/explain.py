@@ -10,13 +10,13 @@ from pathlib import Path, PureWindowsPath
 from dsh_triage.analysis.check import Checked, CheckReport, check_selection
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.blockers.surroundings import OF_THE_WHOLE_STORE, STORE_UNLISTABLE
+from dsh_triage.catalogue.rule import Rule, Severity
+from dsh_triage.catalogue.surroundings import OF_THE_WHOLE_STORE, STORE_UNLISTABLE
+from dsh_triage.catalogue.topics import ARCHIVED, TOPICS, TURN_ERROR
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Finding
 from dsh_triage.query.older_errors import row_behind
 from dsh_triage.query.pasted import PastedError, read_pasted
-from dsh_triage.query.topics import ARCHIVED, TOPICS, TURN_ERROR
-from dsh_triage.rules.catalogue.rule import Rule, Severity
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
 from dsh_triage.store.targets import Selection, select

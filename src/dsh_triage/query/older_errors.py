@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from dsh_triage.catalogue.rule import NO_STEP_START, START_MATCH
+from dsh_triage.catalogue.topics import STARTED_TWICE
 from dsh_triage.conversation import parts
 from dsh_triage.log.findings import Finding, Link
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.pasted import PastedError
-from dsh_triage.query.topics import STARTED_TWICE
-from dsh_triage.rules.catalogue.rule import NO_STEP_START, START_MATCH
 from dsh_triage.schema.values import describe
 
 _IDENTITIES = {

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from dsh_triage.query.topics import TOPICS
-from dsh_triage.rules.catalogue.rule import Rule
+from dsh_triage.catalogue.rule import Rule
+from dsh_triage.catalogue.topics import TOPICS
 
 _CHARACTERS_AT_EACH_END = 20_000
 _PLACEHOLDER = re.compile(r"<(\w+)>")

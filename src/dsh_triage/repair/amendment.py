@@ -9,7 +9,7 @@ from typing import Any
 
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.log.event import Event, Observer
 from dsh_triage.log.rows import Row
 from dsh_triage.log.view import read_events

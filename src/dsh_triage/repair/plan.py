@@ -5,8 +5,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
+from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE
 from dsh_triage.changes.actions import Action, Seen
 from dsh_triage.changes.writes import carry_out
 from dsh_triage.errors import TriageError

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from dsh_triage.analysis.check import Checked
-from dsh_triage.blockers.catalogue import BLOCKERS, FAMILIES
-from dsh_triage.blockers.surroundings import MENDED_BY_MOVE, OF_THE_WHOLE_STORE
+from dsh_triage.catalogue.blockers import BLOCKERS, FAMILIES
+from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE, OF_THE_WHOLE_STORE
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.system.shell import command_line
 from dsh_triage.text import plural, safe_line
@@ -37,7 +37,7 @@ class Cause:
 
     @property
     def meaning(self) -> str:
-        from dsh_triage.rules.catalogue import RULES  # most checks need none of it
+        from dsh_triage.catalogue import RULES  # most checks need none of it
 
         declared = BLOCKERS[self.code] if self.weight is Weight.BLOCKER else RULES[self.code]
         return declared.meaning

@@ -2,7 +2,7 @@
 
 from dsh_triage.analysis.check import Checked, CheckReport
 from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.log.findings import Finding
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known

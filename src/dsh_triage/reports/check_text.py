@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dsh_triage.analysis.check import Checked, CheckReport
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.blockers.surroundings import OF_THE_WHOLE_STORE, REGISTRY_UNREADABLE
+from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.catalogue.surroundings import OF_THE_WHOLE_STORE, REGISTRY_UNREADABLE
 from dsh_triage.log.findings import Finding, Verdict
 from dsh_triage.reports.causes import (
     Weight,

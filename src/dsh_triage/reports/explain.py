@@ -5,12 +5,12 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
+from dsh_triage import catalogue
+from dsh_triage.catalogue.rule import Rule, Severity
+from dsh_triage.catalogue.topics import FAMILIES
 from dsh_triage.query.explain import ErrorMatch, Explanation
-from dsh_triage.query.topics import FAMILIES
 from dsh_triage.reports.check_json import finding_json, store_issue_json
 from dsh_triage.reports.check_text import finding_lines, standing
-from dsh_triage.rules import catalogue
-from dsh_triage.rules.catalogue.rule import Rule, Severity
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known
 from dsh_triage.system.shell import command_line

@@ -3,7 +3,7 @@ import struct
 
 import pytest
 
-from dsh_triage.blockers.request.found import request_blockers
+from dsh_triage.rules.next_request.found import request_blockers
 from dsh_triage.store.attachments import Image, Label, image_path, true_label
 from tests.blockers.request.scenes import add_image, analysis_of, fail, select, started, stored
 from tests.harness.judge import png

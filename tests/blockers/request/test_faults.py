@@ -1,6 +1,6 @@
 import pytest
 
-from dsh_triage.blockers.request.found import request_blockers
+from dsh_triage.rules.next_request.found import request_blockers
 from tests.blockers.request import flaws
 from tests.blockers.request.scenes import RISK, analysis_of, codes_of, fail, select, started, stored, succeed
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dsh_triage.blockers.request import kinds
+from dsh_triage.catalogue import request as kinds
 from dsh_triage.repair.amendment import Amendment
 from dsh_triage.repair.request.conversation import Conversation
 from dsh_triage.repair.revision import Revision

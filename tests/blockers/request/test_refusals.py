@@ -1,6 +1,6 @@
 import pytest
 
-from dsh_triage.blockers.request.refusals import refusal_in
+from dsh_triage.rules.next_request.refusals import refusal_in
 
 LIMITS = {
     "context-overflow": [

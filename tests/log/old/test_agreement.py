@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from dsh_triage.catalogue.old_formats import OLD_FORMAT_RULES
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.log.old.payloads import PAYLOADS
-from dsh_triage.rules.catalogue.old_formats import OLD_FORMAT_RULES
 from tests.harness.logs import generation_of, newest_log, read_rows, write_log
 from tests.log.old.reading import judged, kept_events
 from tests.log.old.samples import busy, chunk, find, in_step, plain

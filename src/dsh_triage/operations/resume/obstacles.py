@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from dsh_triage.analysis.home_faults import Home
 from dsh_triage.analysis.state import State, Status
 from dsh_triage.analysis.store_faults import store_issues
-from dsh_triage.blockers.request.found import request_blockers
-from dsh_triage.blockers.request.kinds import REQUEST_REFUSED
+from dsh_triage.catalogue.request import REQUEST_REFUSED
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.header import is_windows_path
 from dsh_triage.operations.resume.launcher import Launcher
+from dsh_triage.rules.next_request.found import request_blockers
 from dsh_triage.schema.formats import CURRENT_VERSION
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session, list_sessions

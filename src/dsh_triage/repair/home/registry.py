@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from dsh_triage.analysis.home_faults import Home
-from dsh_triage.blockers.surroundings import NOT_IN_WORKSPACE, REGISTRY_BROKEN
+from dsh_triage.catalogue.surroundings import NOT_IN_WORKSPACE, REGISTRY_BROKEN
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.repair.log.account import Applied

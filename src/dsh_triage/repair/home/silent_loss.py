@@ -6,7 +6,7 @@ from pathlib import Path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.silent_loss import LostTurn
 from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.blockers.surroundings import CONFLICT_COPY, LOST_TURNS
+from dsh_triage.catalogue.surroundings import CONFLICT_COPY, LOST_TURNS
 from dsh_triage.conversation.parts import is_replacement
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import is_prompt, message_of, source_kind, text_of

@@ -4,14 +4,14 @@ import hashlib
 import re
 from collections.abc import Callable
 
-from dsh_triage.blockers.request.history import PLAIN_ID, PLAIN_NAME, escapes_half_a_character
-from dsh_triage.blockers.request.request import Fault
 from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.call_ids import rename_mentions, rename_result
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.surrogates import LONE_SURROGATE, mend_surrogates
 from dsh_triage.repair.request.conversation import Conversation, store, stored_content
+from dsh_triage.rules.next_request.history import PLAIN_ID, PLAIN_NAME, escapes_half_a_character
+from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.schema import values
 from dsh_triage.schema.values import Object, as_object, as_string, dump_json, parse_json
 

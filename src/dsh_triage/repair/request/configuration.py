@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.blockers.surroundings import PRESET_GONE, PROVIDER_GONE
+from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.catalogue.surroundings import PRESET_GONE, PROVIDER_GONE
 from dsh_triage.repair.amendment import Amendment, Mend
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.store.profiles import DEFAULT_PRESET, Configuration

@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.request.history import MARK, REPLY, RESULT, SYSTEM, History, Node, fault_of
-from dsh_triage.blockers.request.request import Request
+from dsh_triage.catalogue.blocker import BlockerKind
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import message_of, result_of, text_of
 from dsh_triage.repair.amendment import Amendment
@@ -15,6 +13,8 @@ from dsh_triage.repair.log.account import Quote
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.streams import drop_stream
 from dsh_triage.repair.loose_ends import NewEvent
+from dsh_triage.rules.next_request.history import MARK, REPLY, RESULT, SYSTEM, History, Node, fault_of
+from dsh_triage.rules.next_request.request import Request
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.formats import Format
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json

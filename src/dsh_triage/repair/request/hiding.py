@@ -3,9 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import dropwhile
 
-from dsh_triage.blockers.request.faults import SHARE_OF_CONTEXT
-from dsh_triage.blockers.request.history import PROMPT, REPLY, RESULT, SYSTEM, Node
-from dsh_triage.blockers.request.request import Fault
 from dsh_triage.log.messages import blocks_of, text_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.account import Loss, Quote
@@ -18,6 +15,9 @@ from dsh_triage.repair.request.conversation import (
     text_block,
 )
 from dsh_triage.repair.request.images import offload
+from dsh_triage.rules.next_request.faults import SHARE_OF_CONTEXT
+from dsh_triage.rules.next_request.history import PROMPT, REPLY, RESULT, SYSTEM, Node
+from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.schema.values import as_object
 
 HIDDEN = Repair("hide-refused", "What the provider most likely refused gives way to a note.")

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.blockers.request.found import unfit_images
-from dsh_triage.blockers.request.history import Node
-from dsh_triage.blockers.request.request import Fault
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.repair.amendment import Amendment
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.account import Loss, Quote
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.request.conversation import Blocks, Conversation, image_positions
+from dsh_triage.rules.next_request.found import unfit_images
+from dsh_triage.rules.next_request.history import Node
+from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.schema.event_types import types_in
 from dsh_triage.store.attachments import Label
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from dsh_triage.blockers.blocker import Blocker, BlockerKind
-from dsh_triage.blockers.request import kinds
-from dsh_triage.blockers.request.faults import faults
-from dsh_triage.blockers.request.flaws import FLAWS, flaw
-from dsh_triage.blockers.request.request import Fault, Request
+from dsh_triage.catalogue import request as kinds
+from dsh_triage.catalogue.blocker import Blocker, BlockerKind
 from dsh_triage.repair.amendment import Amendment, Mend
 from dsh_triage.repair.request import calls, hiding, images, structure
 from dsh_triage.repair.request.conversation import Conversation
+from dsh_triage.rules.next_request.faults import faults
+from dsh_triage.rules.next_request.flaws import FLAWS, flaw
+from dsh_triage.rules.next_request.request import Fault, Request
 
 _MOST_ROUNDS = 4
 _GUESS = "This is a guess: the error does not say {what}. If the provider refuses again, repair again."

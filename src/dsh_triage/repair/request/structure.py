@@ -1,9 +1,5 @@
 """Mends of a history's form, which keep every word."""
 
-from dsh_triage.blockers.request import history
-from dsh_triage.blockers.request.history import REPLY, RESULT, fault_of
-from dsh_triage.blockers.request.pairing import Step
-from dsh_triage.blockers.request.request import Fault
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import Draft, Repair
 from dsh_triage.repair.request.conversation import (
@@ -13,6 +9,10 @@ from dsh_triage.repair.request.conversation import (
     store,
     stored_content,
 )
+from dsh_triage.rules.next_request import history
+from dsh_triage.rules.next_request.history import REPLY, RESULT, fault_of
+from dsh_triage.rules.next_request.pairing import Step
+from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.schema.values import as_list, as_object
 
 RESULTS_FIRST = Repair("results-first", "A message between a tool call and its result is moved behind the results.")

@@ -4,7 +4,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from dsh_triage.blockers.surroundings import REGISTRY_BROKEN
+from dsh_triage.catalogue.surroundings import REGISTRY_BROKEN
 from dsh_triage.errors import TriageError
 from dsh_triage.reports.offer import Offer
 from dsh_triage.store.home import Store

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.blockers.surroundings import OF_THE_WHOLE_STORE
+from dsh_triage.catalogue.surroundings import OF_THE_WHOLE_STORE
 from dsh_triage.errors import TriageError
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching

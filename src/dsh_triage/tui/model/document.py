@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.conversation.entries import Entries
 from dsh_triage.conversation.parts import CALL_TYPES, data_of, kind_of
 from dsh_triage.conversation.timing import TurnTime

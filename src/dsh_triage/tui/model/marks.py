@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.blockers.blocker import Blocker
+from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
 from dsh_triage.log.index import RowIndex

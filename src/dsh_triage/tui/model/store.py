@@ -8,8 +8,8 @@ from dsh_triage.analysis.home_faults import Readiness
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import Status
 from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
+from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.badges import CALM, badges_of
 from dsh_triage.query.live import JUST_NOW_MILLISECONDS, Activity, activities

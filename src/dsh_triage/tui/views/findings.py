@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from dsh_triage.analysis.state import Status
 from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.catalogue import BLOCKERS
-from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
+from dsh_triage.catalogue import RULES
+from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.catalogue.blockers import BLOCKERS
+from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.findings import Finding
 from dsh_triage.query.badges import badges_of, verdict_badge
@@ -15,7 +16,6 @@ from dsh_triage.render.phrases import place_words
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.interrupted import cut_off_parts, state_words
 from dsh_triage.reports.signal import signal_sections, signal_title
-from dsh_triage.rules.catalogue import RULES
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Action, Keymap

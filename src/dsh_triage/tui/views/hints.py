@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dsh_triage.analysis.state import State as SessionState
-from dsh_triage.blockers.surroundings import MENDED_BY_MOVE
+from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.state import PaneId, State

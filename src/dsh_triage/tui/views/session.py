@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from dsh_triage.analysis.state import State, Status
-from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.catalogue import BLOCKERS
+from dsh_triage.catalogue import RULES
+from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.catalogue.blockers import BLOCKERS
+from dsh_triage.catalogue.rule import Rule
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.badges import BADGES, RUNNING, verdict_badge
 from dsh_triage.render.columns import cut
 from dsh_triage.render.phrases import moment
 from dsh_triage.reports.interrupted import state_words
 from dsh_triage.reports.overview import LABEL_CELLS, overview_blocks
-from dsh_triage.rules.catalogue import RULES
-from dsh_triage.rules.catalogue.rule import Rule
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Action, Keymap

@@ -1,6 +1,6 @@
 """Rules about the store, the frames, the header and the envelope."""
 
-from dsh_triage.rules.catalogue.rule import Rule, Severity
+from dsh_triage.catalogue.rule import Rule, Severity
 
 REPAIR = "Run `dsh-triage repair` to see a plan."
 _TORN_RECORD = "complete frame contains a torn JSONL record"

@@ -1,6 +1,6 @@
 """Rules about converting a v0 to v3 log. The release that wrote such a log may well open it."""
 
-from dsh_triage.rules.catalogue.rule import Rule, Severity
+from dsh_triage.catalogue.rule import Rule, Severity
 
 _PLAN = "Run `dsh-triage repair` to see whether it can be mended without loss."
 _OLD_RELEASE = "The DSH release that wrote the log may still open it, and `dsh-triage export` writes out its text."

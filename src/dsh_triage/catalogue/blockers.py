@@ -1,8 +1,7 @@
 """Every kind of blocker, declared once."""
 
-from dsh_triage.blockers import surroundings
-from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.request import kinds as request
+from dsh_triage.catalogue import request, surroundings
+from dsh_triage.catalogue.blocker import BlockerKind
 
 FAMILIES: dict[str, tuple[BlockerKind, ...]] = {
     "The next request": request.KINDS,

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
-from dsh_triage.blockers.request.history import REPLY, RESULT, SYSTEM, Node
+from dsh_triage.rules.next_request.history import REPLY, RESULT, SYSTEM, Node
 
 
 @dataclass(slots=True)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from dsh_triage.blockers import needs
-from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.request import kinds
-from dsh_triage.blockers.request.history import HAS_REPLAY_STATE, Failure, History, Node, Route
+from dsh_triage.catalogue import request as kinds
+from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.rules import needs
+from dsh_triage.rules.next_request.history import HAS_REPLAY_STATE, Failure, History, Node, Route
 
 if TYPE_CHECKING:
-    from dsh_triage.blockers.request.pairing import Step
+    from dsh_triage.rules.next_request.pairing import Step
 
 _OF_ONE_MODEL = (kinds.TOO_MANY_IMAGES, kinds.IMAGE_REFUSED, kinds.CONTEXT_OVERFLOW, kinds.REASONING_MISSING)
 
@@ -42,7 +42,7 @@ class Request:
         """DeepSeek's adapter puts results first. pi-ai makes up a result for any call that lacks one."""
         if not self.history.is_disturbed:
             return []
-        from dsh_triage.blockers.request.pairing import broken_steps
+        from dsh_triage.rules.next_request.pairing import broken_steps
 
         steps = broken_steps(self.nodes, set(self.history.waiting.values()))
         if self.route.is_deepseek:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dsh_triage.blockers.request.history import PLACEHOLDER, PROMPT, REPLACES, REPLY, RESULT, SYSTEM, Node
+from dsh_triage.rules.next_request.history import PLACEHOLDER, PROMPT, REPLACES, REPLY, RESULT, SYSTEM, Node
 
 
 def likeliest(nodes: list[Node], last_reply: int, first_refused: int) -> tuple[list[Node], bool]:

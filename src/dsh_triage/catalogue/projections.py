@@ -1,6 +1,6 @@
 """The rules of DSH's standard plugins, which replay the events whenever a session is built."""
 
-from dsh_triage.rules.catalogue.rule import Rule
+from dsh_triage.catalogue.rule import Rule
 
 _OUTSIDER = "A plugin, an importer or a hand edit wrote the event."
 _EXPORT = "See what `dsh-triage repair` offers. `dsh-triage export` can always save the conversation."

@@ -1,10 +1,10 @@
 """All that stops a request: its flaws, and whatever else accounts for the last error."""
 
-from dsh_triage.blockers.request import kinds
-from dsh_triage.blockers.request.flaws import FLAWS, flaws
-from dsh_triage.blockers.request.guesses import likeliest
-from dsh_triage.blockers.request.history import PROMPT, REPLY, RESULT, SYSTEM, Failure
-from dsh_triage.blockers.request.request import Fault, Request
+from dsh_triage.catalogue import request as kinds
+from dsh_triage.rules.next_request.flaws import FLAWS, flaws
+from dsh_triage.rules.next_request.guesses import likeliest
+from dsh_triage.rules.next_request.history import PROMPT, REPLY, RESULT, SYSTEM, Failure
+from dsh_triage.rules.next_request.request import Fault, Request
 from dsh_triage.text import plural
 
 SHARE_OF_CONTEXT = 0.7

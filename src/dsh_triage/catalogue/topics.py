@@ -1,8 +1,8 @@
 """All that `explain` knows by an id: rules, blockers, and a few things that are neither."""
 
-from dsh_triage.blockers import catalogue as blockers
-from dsh_triage.rules import catalogue as rules
-from dsh_triage.rules.catalogue.rule import START_MATCH, Rule, Severity
+from dsh_triage import catalogue as rules
+from dsh_triage.catalogue import blockers
+from dsh_triage.catalogue.rule import START_MATCH, Rule, Severity
 
 TURN_ERROR = Rule(
     "turn-error",

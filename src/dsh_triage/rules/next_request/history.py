@@ -5,10 +5,10 @@ import struct
 from collections.abc import Mapping
 from typing import Any, Final, NamedTuple
 
-from dsh_triage.blockers.request.refusals import Refusal, refusal_in
 from dsh_triage.conversation.surface import Nodes
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import message_of, text_of
+from dsh_triage.rules.next_request.refusals import Refusal, refusal_in
 from dsh_triage.rules.shapes import replaced_range
 from dsh_triage.rules.troubles import has_lone_surrogate
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, parse_json

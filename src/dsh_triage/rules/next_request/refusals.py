@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.request import kinds
+from dsh_triage.catalogue import request as kinds
+from dsh_triage.catalogue.blocker import BlockerKind
 
 _MOST_CHARACTERS = 4000
 _RECURRING_CODES = frozenset(

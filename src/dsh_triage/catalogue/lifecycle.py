@@ -1,7 +1,7 @@
 """Rules about turns, steps, tool calls and retries."""
 
-from dsh_triage.rules.catalogue.rule import NO_STEP_START, START_MATCH, Rule
-from dsh_triage.rules.catalogue.storage import REPAIR
+from dsh_triage.catalogue.rule import NO_STEP_START, START_MATCH, Rule
+from dsh_triage.catalogue.storage import REPAIR
 
 EDITED = "Rows were removed, repeated or moved by a hand edit or another tool."
 _TURN_START = "turn/start does not open the expected turn"

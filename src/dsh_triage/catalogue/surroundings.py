@@ -1,6 +1,6 @@
 """The blockers that lie outside the log: in the store, the home, the web UI or the project's folder."""
 
-from dsh_triage.blockers.blocker import BlockerKind
+from dsh_triage.catalogue.blocker import BlockerKind
 
 _NO_SERVICE = tuple(
     f'active Service "{name}" is unavailable'

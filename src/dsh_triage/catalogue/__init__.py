@@ -1,12 +1,12 @@
 """Every rule, declared once."""
 
-from dsh_triage.rules.catalogue.lifecycle import CALL_RULES, RETRY_RULES, TURN_RULES
-from dsh_triage.rules.catalogue.old_formats import OLD_FORMAT_RULES
-from dsh_triage.rules.catalogue.payloads import PAYLOAD_RULES, WARNING_RULES
-from dsh_triage.rules.catalogue.projections import PROJECTION_RULES
-from dsh_triage.rules.catalogue.references import SESSION_RULES, SURFACE_RULES
-from dsh_triage.rules.catalogue.rule import Rule
-from dsh_triage.rules.catalogue.storage import FRAMING_RULES, STORE_RULES
+from dsh_triage.catalogue.lifecycle import CALL_RULES, RETRY_RULES, TURN_RULES
+from dsh_triage.catalogue.old_formats import OLD_FORMAT_RULES
+from dsh_triage.catalogue.payloads import PAYLOAD_RULES, WARNING_RULES
+from dsh_triage.catalogue.projections import PROJECTION_RULES
+from dsh_triage.catalogue.references import SESSION_RULES, SURFACE_RULES
+from dsh_triage.catalogue.rule import Rule
+from dsh_triage.catalogue.storage import FRAMING_RULES, STORE_RULES
 
 FAMILIES: dict[str, tuple[Rule, ...]] = {
     "The store": STORE_RULES,

@@ -1,6 +1,6 @@
 """The blockers of the next request. `says` also decides what an error in a log is about, ignoring case."""
 
-from dsh_triage.blockers.blocker import BlockerKind
+from dsh_triage.catalogue.blocker import BlockerKind
 
 _REPAIR = "`dsh-triage repair ID`"
 _LOSSY = "`dsh-triage repair ID --allow-loss`"

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from dsh_triage.blockers.blocker import BlockerKind
-from dsh_triage.blockers.request import history, kinds
-from dsh_triage.blockers.request.history import HAS_REASONING, HAS_TEXT, PROMPT, REPLY, Node
-from dsh_triage.blockers.request.request import Fault, Request
+from dsh_triage.catalogue import request as kinds
+from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.rules.next_request import history
+from dsh_triage.rules.next_request.history import HAS_REASONING, HAS_TEXT, PROMPT, REPLY, Node
+from dsh_triage.rules.next_request.request import Fault, Request
 
 # The limits on an id that are known: Mistral's, OpenAI's and Anthropic's.
 _LEAST_ID_LIMIT, _USUAL_ID_LIMIT, _GREATEST_ID_LIMIT = 9, 40, 64

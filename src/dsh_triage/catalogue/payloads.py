@@ -1,7 +1,7 @@
 """Rules that one event can break on its own."""
 
-from dsh_triage.rules.catalogue.rule import Rule, Severity
-from dsh_triage.rules.catalogue.storage import REPAIR
+from dsh_triage.catalogue.rule import Rule, Severity
+from dsh_triage.catalogue.storage import REPAIR
 
 _OUTSIDER = "A plugin or an importer wrote the event."
 _OLD_WRITER = "A plugin or an importer still writes the form that V4 retired."

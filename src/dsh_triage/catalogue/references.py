@@ -1,8 +1,8 @@
 """Rules about events that refer to others: the surface, compaction, titles, commands, the inbox and lineage."""
 
-from dsh_triage.rules.catalogue.lifecycle import EDITED
-from dsh_triage.rules.catalogue.rule import Rule
-from dsh_triage.rules.catalogue.storage import REPAIR
+from dsh_triage.catalogue.lifecycle import EDITED
+from dsh_triage.catalogue.rule import Rule
+from dsh_triage.catalogue.storage import REPAIR
 
 _RENUMBERED = "Events were removed or added and the rest renumbered, without moving the references to them."
 _COMPACTOR = "A compaction plugin wrote the event."

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_triage.blockers import needs
-from dsh_triage.blockers.blocker import Blocker
-from dsh_triage.blockers.request import kinds
-from dsh_triage.blockers.request.faults import faults
-from dsh_triage.blockers.request.history import History
-from dsh_triage.blockers.request.request import Fault, Request
+from dsh_triage.catalogue import request as kinds
+from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.rules import needs
+from dsh_triage.rules.next_request.faults import faults
+from dsh_triage.rules.next_request.history import History
+from dsh_triage.rules.next_request.request import Fault, Request
 from dsh_triage.store.attachments import Image, Label, image_path, true_label
 from dsh_triage.text import plural
 
