@@ -14,7 +14,7 @@ from tests.rules.store_examples import short_log
 BUSY_PROGRAM = """
 import signal, time
 from dsh_triage.analysis.workers import Pool
-from dsh_triage.cli.common import run_guarded
+from dsh_triage.commands.shared.common import run_guarded
 from dsh_triage.system.interrupts import ENDINGS
 
 # A test run in the background hands these down as ignored.

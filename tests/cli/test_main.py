@@ -2,7 +2,7 @@
 
 import pytest
 
-from dsh_triage.cli.main import COMMANDS
+from dsh_triage.cli.parsers import COMMANDS
 from tests.harness.logs import LogBuilder
 
 
@@ -10,14 +10,20 @@ def test_the_help_lists_each_command_once_under_a_job_and_fits_the_screen(cli, m
     monkeypatch.setenv("COLUMNS", "80")
     groups = [group.splitlines() for group in cli("--help").out.split("\n\n")]
     jobs = [group for group in groups if group[1:] and group[1].split()[0] in COMMANDS]
-    assert [line.split()[0] for _, *lines in jobs for line in lines] == list(COMMANDS)
+    assert sorted(line.split()[0] for _, *lines in jobs for line in lines) == sorted(COMMANDS)
     assert len(jobs) > 2
     assert max(len(line) for group in jobs for line in group) <= 80
 
 
 @pytest.mark.parametrize(
     ("words", "meant"),
-    [(["list"], "ls"), (["stats"], "usage"), (["repiar", "8bc9", "--apply"], "repair"), (["help"], "--help")],
+    [
+        (["list"], "ls"),
+        (["stats"], "usage"),
+        (["repiar", "8bc9", "--apply"], "repair"),
+        (["help"], "--help"),
+        (["backup"], "export"),
+    ],
 )
 def test_a_word_that_is_no_session_gets_the_nearest_command(cli, root, words, meant):
     LogBuilder("shop").write(root)

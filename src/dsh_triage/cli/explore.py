@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_triage.cli.common import CLEAN, FAILED, add_cache_flag, selection_from
 from dsh_triage.cli.loading import loading
 from dsh_triage.cli.signals import ExplorerLifetime
+from dsh_triage.commands.shared.common import CLEAN, FAILED, add_cache_flag, selection_from
 from dsh_triage.errors import TriageError
 from dsh_triage.settings import Settings, load_settings
 from dsh_triage.store.home import NoStore, store_at

@@ -12,7 +12,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 
-from dsh_triage.cli.common import CLEAN, run_guarded
+from dsh_triage.commands.shared.common import CLEAN, run_guarded
 from dsh_triage.detours.live import LiveFinder
 from dsh_triage.log.event import Event
 from dsh_triage.log.rows import Row

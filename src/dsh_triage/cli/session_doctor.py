@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dsh_triage.cli.loading import loading
 
 with loading():
-    from dsh_triage.cli import common
-    from dsh_triage.cli.check import add_report_flags, checked, exit_status
+    from dsh_triage.commands.check import add_report_flags, checked, exit_status
+    from dsh_triage.commands.shared import common
     from dsh_triage.reports.check_json import check_json
     from dsh_triage.reports.check_text import doctor_text
     from dsh_triage.schema.formats import DSH_RELEASE

@@ -11,7 +11,7 @@ from dsh_triage.catalogue import RULES, surroundings
 from dsh_triage.catalogue.blocker import BlockerKind
 from dsh_triage.catalogue.rule import Rule
 from dsh_triage.changes.actions import Move
-from dsh_triage.cli import common
+from dsh_triage.commands.shared import common
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Verdict
 from dsh_triage.schema.values import Object, dump_json

@@ -2,8 +2,8 @@
 
 import argparse
 
-from dsh_triage.cli import common
-from dsh_triage.cli.check import store_flags
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.common import store_flags
 from dsh_triage.errors import TriageError
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session

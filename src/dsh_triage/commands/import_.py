@@ -4,9 +4,13 @@ import argparse
 from pathlib import Path
 
 from dsh_triage.changes.importing import plan_import
-from dsh_triage.cli import common
-from dsh_triage.cli.transfer import add_transfer_flags, offer_transfer
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.transfer import add_transfer_flags, offer_transfer
+from dsh_triage.language import tr
 from dsh_triage.store.home import NoStore, find_store, store_at
+
+ABOUT = About(tr("bring in sessions from another home or an export ZIP"), Purpose.GET_GOING, 4, writes=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,12 @@
 import argparse
 
 from dsh_triage.changes.quarantine import plan_quarantines
-from dsh_triage.cli.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.language import tr
 from dsh_triage.reports.quarantine import quarantine_offer
+
+ABOUT = About(tr("take a session or a file out of the store"), Purpose.GET_GOING, 5, writes=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,19 @@ from dataclasses import replace
 from functools import partial
 
 from dsh_triage.changes.undo import apply_undo, plan_undo, store_for_undo
-from dsh_triage.cli.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.changes import Changes, add_apply_flags
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.reports.undo import undo_offer
+
+ABOUT = About(
+    tr("take back any of these changes, a fork, a rewind or a delete"),
+    Purpose.GET_GOING,
+    6,
+    synonyms=("restore", "revert", "rollback"),
+    writes=True,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

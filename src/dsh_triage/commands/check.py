@@ -1,12 +1,20 @@
 """`dsh-triage check`."""
 
 import argparse
-import os
 
 from dsh_triage.analysis.check import CheckReport, check_selection
-from dsh_triage.cli import common
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.language import tr
 from dsh_triage.reports.check_json import check_json
 from dsh_triage.reports.check_text import check_text
+
+ABOUT = About(
+    tr("say whether each session can go on, and why not"),
+    Purpose.FIND_OUT,
+    1,
+    synonyms=("status", "validate", "verify", "doctor"),
+)
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
@@ -27,12 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_cache_flag(parser)
 
 
-def store_flags(args: argparse.Namespace, root: str) -> list[str]:
-    """What a suggested command needs in order to mean the same store."""
-    is_named = args.sessions_root or any(map(os.path.exists, args.targets))
-    return [*(["--home", str(args.home)] if args.home else []), *(["--sessions-root", root] if is_named else [])]
-
-
 def checked(args: argparse.Namespace, targets: list[str], use_cache: bool) -> CheckReport:
     selection = common.selection_from(args, targets)
     with common.Progress("checking") as progress:
@@ -51,6 +53,6 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json(check_json(report))
     else:
-        common.print_text(check_text(report, store_flags(args, report.root), args.verbose))
+        common.print_text(check_text(report, common.store_flags(args, report.root), args.verbose))
     status = exit_status(report)
     return common.FOUND if args.strict and report.blocked and status == common.CLEAN else status

@@ -2,10 +2,20 @@
 
 import argparse
 
-from dsh_triage.cli.changes import Changes, add_apply_flags
-from dsh_triage.cli.one_session import add_target, session_from, undo_command
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.one_session import add_target, session_from, undo_command
+from dsh_triage.language import tr
 from dsh_triage.operations.fork import plan_fork
 from dsh_triage.reports.going_back import fork_offer
+
+ABOUT = About(
+    tr("make a new session of the first turns of one"),
+    Purpose.GO_BACK,
+    1,
+    synonyms=("branch", "clone", "copy"),
+    writes=True,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,10 +3,16 @@
 import argparse
 
 from dsh_triage.changes.move import plan_move, plan_project_move
-from dsh_triage.cli import common
-from dsh_triage.cli.transfer import add_transfer_flags, offer_transfer
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.transfer import add_transfer_flags, offer_transfer
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.store.home import find_store
+
+ABOUT = About(
+    tr("give sessions another project folder"), Purpose.GET_GOING, 3, synonyms=("mv", "rename", "migrate"), writes=True
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dsh_triage.analysis.diagnosis import Diagnosis, diagnose
-from dsh_triage.cli.common import (
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.common import (
     CLEAN,
     FAILED,
     FOUND,
@@ -19,8 +20,9 @@ from dsh_triage.cli.common import (
     print_text,
     selection_from,
 )
-from dsh_triage.cli.times import time_given
+from dsh_triage.commands.shared.times import time_given
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.reports.diagnosis import (
     diagnosis_details,
     diagnosis_json,
@@ -29,6 +31,8 @@ from dsh_triage.reports.diagnosis import (
     ranking_text,
 )
 from dsh_triage.settings import THRESHOLDS, Scope, Thresholds, load_settings
+
+ABOUT = About(tr("find where the agent went in circles"), Purpose.FIND_OUT, 3, synonyms=("loops",))
 
 _TURNS = re.compile(r"(\d{1,9})?(\.\.|-)?(\d{1,9})?")
 

@@ -3,8 +3,8 @@
 import argparse
 
 from dsh_triage.changes.transfer import Transfer
-from dsh_triage.cli.changes import Changes, add_apply_flags
-from dsh_triage.cli.check import store_flags
+from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.common import store_flags
 from dsh_triage.reports.transfer import counted, transfer_offer
 from dsh_triage.store.workspaces import registry_path
 from dsh_triage.system.shell import command_line

@@ -6,8 +6,19 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from dsh_triage.cli.common import CLEAN, FAILED, FOUND, Progress, add_json_flag, complain, print_json, selection_from
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.common import (
+    CLEAN,
+    FAILED,
+    FOUND,
+    Progress,
+    add_json_flag,
+    complain,
+    print_json,
+    selection_from,
+)
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.grep import DEFAULT_LIMIT, FileHits, grep
@@ -17,6 +28,8 @@ from dsh_triage.reports.grep import hit_lines, hits_json, said_json, said_lines
 from dsh_triage.schema.values import Object
 from dsh_triage.store.listing import Session
 from dsh_triage.text import plural, safe_line
+
+ABOUT = About(tr("search every session, or only what was said"), Purpose.LOOK_BACK, 5, synonyms=("search", "find"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,13 +2,23 @@
 
 import argparse
 
-from dsh_triage.cli import common
-from dsh_triage.cli.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.language import tr
 from dsh_triage.operations.cleanup.clean import plan_clean
 from dsh_triage.render.columns import byte_size
 from dsh_triage.reports.cleanup import clean_offer
 from dsh_triage.reports.offer import as_text
 from dsh_triage.store.home import find_store
+
+ABOUT = About(
+    tr("free what nothing needs; this cannot be undone"),
+    Purpose.GO_BACK,
+    5,
+    synonyms=("gc", "prune", "tidy"),
+    writes=True,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,11 +3,17 @@
 import argparse
 import os
 
-from dsh_triage.cli import common, history
+from dsh_triage.commands.shared import common, history
+from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.reader import header_of
 from dsh_triage.query.edits import find_edits
 from dsh_triage.reports.edits import NOT_RECORDED, edits_json, edits_text
+
+ABOUT = About(
+    tr("show which sessions changed a file, with the diffs"), Purpose.LOOK_BACK, 4, synonyms=("diff", "blame", "edits")
+)
 
 _LEAST_OF_AN_ID = 6
 """A shorter word, such as `db`, is a part of some id by chance."""

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.scan import stored_size
-from dsh_triage.cli.common import CLEAN, Progress, complain, print_text, selection_from
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.common import CLEAN, Progress, complain, print_text, selection_from
+from dsh_triage.language import tr
 from dsh_triage.reports.export import Form, export_redacted_root, exported, write_new
 from dsh_triage.reports.export_plan import ExportPlan, judged_otherwise, plan_export
 from dsh_triage.settings import load_settings
@@ -17,6 +19,14 @@ from dsh_triage.text import plural, safe_json
 
 if TYPE_CHECKING:
     from dsh_triage.analysis.workers import Pool
+
+ABOUT = About(
+    tr("write a session out as Markdown or JSONL, redacted if you wish"),
+    Purpose.LOOK_BACK,
+    6,
+    synonyms=("backup", "save", "share"),
+    writes=True,
+)
 
 _WORTH_A_POOL_BYTES = 2**21
 _MOST_WORKERS = 8

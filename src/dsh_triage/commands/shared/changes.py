@@ -5,7 +5,7 @@ import argparse
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.transaction import recover
 from dsh_triage.changes.undo import store_for_undo
-from dsh_triage.cli import common
+from dsh_triage.commands.shared import common
 from dsh_triage.errors import TriageError
 from dsh_triage.reports.offer import Offer, as_text
 from dsh_triage.schema.values import Object, known

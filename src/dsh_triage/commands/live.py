@@ -3,12 +3,21 @@
 import argparse
 import time
 
-from dsh_triage.cli import common, history
-from dsh_triage.cli.times import time_given
+from dsh_triage.commands.shared import common, history
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.times import time_given
+from dsh_triage.language import tr
 from dsh_triage.query.badges import RUNNING
 from dsh_triage.query.live import JUST_NOW_MILLISECONDS, look_now
 from dsh_triage.reports.sessions import live_json, live_text
 from dsh_triage.settings import load_settings
+
+ABOUT = About(
+    tr("show which sessions run, wait for you, loop or have just failed"),
+    Purpose.LOOK_BACK,
+    2,
+    synonyms=("top", "ps", "watch", "running"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,13 @@ import argparse
 import sys
 
 from dsh_triage.catalogue.topics import TOPICS
-from dsh_triage.cli import common
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.language import tr
 from dsh_triage.query.explain import Explanation, explain
 from dsh_triage.reports.explain import explanation_json, explanation_text, rule_list_text, rules_markdown
+
+ABOUT = About(tr("explain a pasted error, and find the sessions that it fits"), Purpose.FIND_OUT, 2)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

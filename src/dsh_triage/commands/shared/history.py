@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 
-from dsh_triage.cli.common import CLEAN, FAILED, add_cache_flag, add_json_flag, complain
+from dsh_triage.commands.shared.common import CLEAN, FAILED, add_cache_flag, add_json_flag, complain
 from dsh_triage.store.targets import Selection
 
 

@@ -2,11 +2,20 @@
 
 import argparse
 
-from dsh_triage.cli import common, history
-from dsh_triage.cli.times import time_given
+from dsh_triage.commands.shared import common, history
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.times import time_given
+from dsh_triage.language import tr
 from dsh_triage.query.spending import GROUPINGS, usage_of
 from dsh_triage.reports.usage import usage_json, usage_text
 from dsh_triage.settings import load_settings
+
+ABOUT = About(
+    tr("add up tokens and cost by day, project, model or session"),
+    Purpose.LOOK_BACK,
+    3,
+    synonyms=("stats", "cost", "tokens"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

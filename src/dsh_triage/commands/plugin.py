@@ -3,12 +3,16 @@
 import argparse
 from pathlib import Path
 
-from dsh_triage.cli.common import CLEAN, FOUND, add_json_flag, print_json, print_text
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.common import CLEAN, FOUND, add_json_flag, print_json, print_text
+from dsh_triage.language import tr
 from dsh_triage.plugin.install import GUARDS, NAME, Installation, bundle_folder, install, overlay, uninstall
 from dsh_triage.plugin.partial import partial_folder
 from dsh_triage.store.home import store_at
 from dsh_triage.system.places import dsh_home
 from dsh_triage.system.shell import command_line
+
+ABOUT = About(tr("put these tools inside DSH"), Purpose.SET_UP, 1, synonyms=("install",), writes=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

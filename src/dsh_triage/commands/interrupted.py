@@ -3,7 +3,8 @@
 import argparse
 
 from dsh_triage.analysis.state import survey
-from dsh_triage.cli.common import (
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.common import (
     CLEAN,
     FAILED,
     FOUND,
@@ -15,9 +16,12 @@ from dsh_triage.cli.common import (
     print_text,
     selection_from,
 )
+from dsh_triage.language import tr
 from dsh_triage.operations.resume.kept import with_kept_replies
 from dsh_triage.operations.resume.obstacles import find_interrupted
 from dsh_triage.reports.interrupted import interrupted_json, interrupted_text
+
+ABOUT = About(tr("list the sessions that were cut off"), Purpose.FIND_OUT, 4)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

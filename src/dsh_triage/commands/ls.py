@@ -2,11 +2,20 @@
 
 import argparse
 
-from dsh_triage.cli import common, history
-from dsh_triage.cli.times import time_given
+from dsh_triage.commands.shared import common, history
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.times import time_given
+from dsh_triage.language import tr
 from dsh_triage.query.sessions import SORT_KEYS, STATES, list_rows
 from dsh_triage.reports.sessions import sessions_json, sessions_text
 from dsh_triage.settings import load_settings
+
+ABOUT = About(
+    tr("list the sessions, with their tokens, cost and state"),
+    Purpose.LOOK_BACK,
+    1,
+    synonyms=("list", "sessions", "history"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,8 @@
 import argparse
 import sys
 
-from dsh_triage.cli.common import (
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.common import (
     CLEAN,
     FOUND,
     Progress,
@@ -15,11 +16,16 @@ from dsh_triage.cli.common import (
     selection_from,
 )
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.operations.resume.launcher import has_sdk
 from dsh_triage.operations.resume.plan import Launcher, ResumePlan, plan_resume
 from dsh_triage.operations.resume.run import apply_resume
 from dsh_triage.reports.resume import outcomes_text, plan_text, resume_json
 from dsh_triage.text import plural
+
+ABOUT = About(
+    tr("continue interrupted sessions through DSH"), Purpose.GET_GOING, 2, synonyms=("continue",), writes=True
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

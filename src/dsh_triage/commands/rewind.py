@@ -2,11 +2,21 @@
 
 import argparse
 
-from dsh_triage.cli.changes import Changes, add_apply_flags
-from dsh_triage.cli.one_session import add_target, session_from, undo_command
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.one_session import add_target, session_from, undo_command
+from dsh_triage.language import tr
 from dsh_triage.operations.rewind import plan_rewind
 from dsh_triage.reports.going_back import rewind_offer
 from dsh_triage.reports.offer import as_text
+
+ABOUT = About(
+    tr("take turns, or one message, out of what the model sees"),
+    Purpose.GO_BACK,
+    2,
+    synonyms=("back", "hide"),
+    writes=True,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,16 +4,26 @@ import argparse
 from collections.abc import Sequence
 
 from dsh_triage.analysis.check import CheckReport
-from dsh_triage.cli import common
-from dsh_triage.cli.changes import add_apply_flags
-from dsh_triage.cli.check import store_flags
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.changes import add_apply_flags
+from dsh_triage.commands.shared.common import store_flags
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.rescue import Attempt, check_again, rescue, spare_copies
 from dsh_triage.reports import rescue as report
 from dsh_triage.reports.offer import as_text, line
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.targets import Selection
+
+ABOUT = About(
+    tr("repair sessions that DSH refuses or cannot continue"),
+    Purpose.GET_GOING,
+    1,
+    synonyms=("fix", "mend", "recover"),
+    writes=True,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,13 +3,23 @@
 import argparse
 import os
 
-from dsh_triage.cli import common
-from dsh_triage.cli.changes import Changes, add_apply_flags
-from dsh_triage.cli.one_session import add_target, session_from, undo_command
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.one_session import add_target, session_from, undo_command
+from dsh_triage.language import tr
 from dsh_triage.operations.cleanup.delete import plan_delete
 from dsh_triage.reports.cleanup import delete_offer
 from dsh_triage.store.home import Store, find_store
 from dsh_triage.store.listing import Session
+
+ABOUT = About(
+    tr("remove a session and its sub-agents; undoable until --for-good"),
+    Purpose.GO_BACK,
+    3,
+    synonyms=("remove", "rm", "purge"),
+    writes=True,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

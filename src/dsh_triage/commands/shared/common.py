@@ -39,6 +39,12 @@ def selection_from(args: argparse.Namespace, targets: Sequence[str] = (), *, wri
     return select(targets, args.home, args.sessions_root, writing=writing)
 
 
+def store_flags(args: argparse.Namespace, root: str) -> list[str]:
+    """What a suggested command needs in order to mean the same store."""
+    is_named = args.sessions_root or any(map(os.path.exists, args.targets))
+    return [*(["--home", str(args.home)] if args.home else []), *(["--sessions-root", root] if is_named else [])]
+
+
 def print_text(text: str) -> None:
     print(safe_text(text))
 

@@ -2,12 +2,16 @@
 
 import argparse
 
-from dsh_triage.cli import common
-from dsh_triage.cli.history import table_width
+from dsh_triage.commands.shared import common
+from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.history import table_width
+from dsh_triage.language import tr
 from dsh_triage.operations.cleanup.disk_use import disk_use
 from dsh_triage.reports.cleanup import disk_use_blocks, disk_use_json
 from dsh_triage.reports.offer import as_text
 from dsh_triage.store.home import find_store
+
+ABOUT = About(tr("show what takes up the disk space"), Purpose.GO_BACK, 4, synonyms=("df", "disk", "size"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

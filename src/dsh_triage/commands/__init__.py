@@ -1,0 +1,1 @@
+"""A module for each command, with `ABOUT`, `add_arguments` and `run`. Nothing else lists the commands."""
