@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from dsh_triage.analysis import scan, workers
+from dsh_triage.errors import TriageError
 from dsh_triage.log.source import generation_at
 from tests.harness.systems import ON_WINDOWS, needs_linux
 from tests.rules.store_examples import short_log
@@ -42,6 +43,18 @@ def test_no_worker_outlives_the_program(stop):
     assert ON_WINDOWS or complaints == b""  # There a worker that was still starting says that its parent is gone.
 
 
+def test_an_error_in_a_worker_reaches_the_caller_and_leaves_nothing_for_the_next():
+    with workers.Pool(2) as pool:
+        with pytest.raises(ValueError, match="not a number"):
+            list(pool.in_order(int, ["not a number", "1", "2"]))
+        assert list(pool.in_order(abs, range(-5, 0))) == [5, 4, 3, 2, 1]
+
+
+def test_a_worker_that_dies_is_explained():
+    with workers.Pool(1) as pool, pytest.raises(TriageError, match="was killed"):
+        list(pool.each(os._exit, [9]))
+
+
 SPAWNING_PROGRAM = """
 import multiprocessing, time
 from dsh_triage.analysis import workers
@@ -54,7 +67,7 @@ print(len(multiprocessing.active_children()))
 
 
 @pytest.mark.slow
-def test_closing_stops_workers_that_were_spawned_on_demand():
+def test_closing_stops_workers_that_were_spawned():
     program = subprocess.run([sys.executable, "-c", SPAWNING_PROGRAM], capture_output=True, text=True, timeout=120)
     assert (program.stdout, program.stderr) == ("0\n", "")
 

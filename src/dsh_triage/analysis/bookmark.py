@@ -16,7 +16,6 @@ from dsh_triage.analysis.cache import Cache
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass, Watch, unreadable
 from dsh_triage.log.event import Event
-from dsh_triage.log.helper import Helper
 from dsh_triage.log.lookup import rows_at
 from dsh_triage.log.prefix import Prefix, measure
 from dsh_triage.log.reader import Log
@@ -46,14 +45,13 @@ def analyse_from_bookmark(
     file: LogFile, thresholds: "Thresholds | None", cache: Cache, watch: Watch | None = None
 ) -> Analysis:
     """What `analyse` gives. It reads only the bytes after the log's bookmark, and leaves another."""
-    stored = cache.load(file, _PART, b"")
-    earlier: Bookmark | None = pickle.loads(stored) if stored else None
+    earlier: Bookmark | None = cache.load(file, _PART, b"")
     try:
         reading, bookmark = read_and_mark(file, partial(Pass, thresholds=thresholds), earlier, watch)
     except OSError as error:
         return unreadable(file, error)
     if bookmark:
-        cache.store(file, _PART, b"", pickle.dumps(bookmark))
+        cache.store(file, _PART, b"", bookmark)
     return reading.finish()
 
 
@@ -61,11 +59,11 @@ def read_and_mark(
     file: LogFile, start: Callable[[Log], Pass], earlier: Bookmark | None = None, watch: Watch | None = None
 ) -> tuple[Pass, Bookmark | None]:
     """A pass that is yet to be finished, and its bookmark if it can have one. Raises OSError."""
-    with Helper(file) as helper, file.open() as (stream, size):
+    with file.open() as (stream, size):
         prefix, is_kept = measure(stream, size, earlier.prefix if earlier else None)
         reading = _gone_on(earlier, file, stream, size, watch) if earlier and is_kept else None
         if reading is None:
-            reading = start(Log(file, stream, size, helper=helper))
+            reading = start(Log(file, stream, size))
             reading.read_on(watch)
     if _can_go_on(reading.log) and reading.log.position == prefix.size == size:
         with suppress(RecursionError):  # Observers keep a few odd values as they are, however deep.

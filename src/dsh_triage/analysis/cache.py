@@ -9,12 +9,13 @@ from dataclasses import fields
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.unchanged import state_of
+from dsh_triage.language import language
 from dsh_triage.log.source import LogFile
 from dsh_triage.rules.placement import expected_elsewhere, misplacement
 from dsh_triage.system.durable import close_to_others, open_privately
@@ -63,7 +64,7 @@ def forget(directory_name: str) -> None:
 
 
 class Cache:
-    """One file for each log, set of thresholds and `part`, which is a name for what the file holds."""
+    """One file for each log, language, set of thresholds and `part`, which is a name for what the file holds."""
 
     def __init__(self, thresholds: "Thresholds | None") -> None:
         self._directory = cache_directory()
@@ -82,7 +83,7 @@ class Cache:
 
     def _entry(self, file: LogFile, part: str) -> str:
         path = file.path if file.path.is_absolute() else Path(os.path.abspath(file.path))
-        key = (str(path), file.version, file.compressed, file.member, self._thresholds, part)
+        key = (str(path), file.version, file.compressed, file.member, self._thresholds, part, language())
         return f"{_name_for(path.parts[-2])}-{_name_for(key)}"
 
     def identity(self, file: LogFile) -> bytes | None:
@@ -90,8 +91,8 @@ class Cache:
         state = state_of(file.path)
         return ascii(state).encode() if state else None
 
-    def load(self, file: LogFile, part: str, proof: bytes) -> bytes | None:
-        """What this engine stored with the same `proof`."""
+    def load(self, file: LogFile, part: str, proof: bytes) -> Any:
+        """What this engine stored with the same `proof`, or None."""
         if not self._usable:
             return None
         try:
@@ -100,11 +101,11 @@ class Cache:
                 seal, body = stream.read(_DIGEST_BYTES), stream.read()
         except OSError:
             return None
-        return body if seal == _seal(name, proof, body) else None
+        return pickle.loads(body) if seal == _seal(name, proof, body) else None
 
-    def store(self, file: LogFile, part: str, proof: bytes, body: bytes) -> None:
+    def store(self, file: LogFile, part: str, proof: bytes, value: object) -> None:
         """Call `trim` after the last."""
-        if not self._usable or len(body) > _MAX_ENTRY_BYTES:
+        if not self._usable or len(body := pickle.dumps(value)) > _MAX_ENTRY_BYTES:
             return
         with suppress(OSError):
             name = self._entry(file, part)
@@ -113,9 +114,9 @@ class Cache:
                 stream.write(_seal(name, proof, body) + body)
 
     def get(self, file: LogFile, identity: bytes) -> Analysis | None:
-        if not (body := self.load(file, _ANALYSIS, identity)):
+        if not (entry := self.load(file, _ANALYSIS, identity)):
             return None
-        depends_on_links, misplaced, found = pickle.loads(body)
+        depends_on_links, misplaced, found = entry
         analysis = Analysis(file, *found)
         return None if depends_on_links and misplaced != misplacement(file, analysis.header) else analysis
 
@@ -128,7 +129,7 @@ class Cache:
             # A link elsewhere can put the same bytes in their place, or out of it.
             depends_on_links = expected_elsewhere(file, header) is not None
             entry = (depends_on_links, misplacement(file, header) if depends_on_links else None, found)
-            self.store(file, _ANALYSIS, identity, pickle.dumps(entry))
+            self.store(file, _ANALYSIS, identity, entry)
 
     def trim(self) -> None:
         if self._usable:

@@ -10,7 +10,7 @@ from dsh_triage.detours.tally import Detours
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Observer
 from dsh_triage.log.findings import Finding
-from dsh_triage.log.reader import Log, open_with_helper
+from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import event_reader
@@ -100,7 +100,7 @@ Watch = Callable[[Pass], None]
 def analyse(file: LogFile, thresholds: "Thresholds | None" = None, watch: Watch | None = None) -> Analysis:
     """One log, without the cache. A file that cannot be read gives an `error`."""
     try:
-        with open_with_helper(file) as log:
+        with open_log(file) as log:
             reading = Pass(log, thresholds)
             reading.read_on(watch)
             return reading.finish()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar, TypeVarTuple, cast
 
 from dsh_triage.system.reading import changed_ns
+from dsh_triage.system.stamps import Stamp
 
 Arguments = TypeVarTuple("Arguments")
 Answer = TypeVar("Answer")
@@ -27,7 +28,7 @@ def state_of(path: Path) -> tuple[int, ...] | None:
     # A second write within one tick of the file system's clock would leave the times as they are.
     if abs(time.time_ns() - changed) < (_CLOCK_TICK_NS if changed % 10**9 else _COARSE_TICK_NS):
         return None
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed
+    return *Stamp.of(status), changed
 
 
 def while_unchanged(path: Path, read: Callable[[*Arguments], Answer], *arguments: *Arguments) -> Answer:

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from dsh_triage.errors import TriageError
 from dsh_triage.store.listing import session_in
+from dsh_triage.system.stamps import Stamp, stamp_of
 
 Content = bytes | Path | Callable[[], Iterable[bytes]]
 """The bytes; or a file, link or directory to copy; or a function that gives chunks, called while the locks are held."""
-
-Stamp = tuple[int, int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +72,5 @@ def gone_stale(place: Path) -> TriageError:
 def look_at(place: Path) -> Seen:
     """Call this before reading what a change will be based on."""
     session = session_in(place) if place.is_dir() else None
-    logs = {}
-    for path in [file.path for file in session.generations] if session else [place]:
-        if path.is_file():
-            status = path.stat()
-            logs[path] = (status.st_ino, status.st_size, status.st_mtime_ns)
-    return Seen(place, logs)
+    paths = [file.path for file in session.generations] if session else [place]
+    return Seen(place, {path: stamp_of(path) for path in paths if path.is_file()})

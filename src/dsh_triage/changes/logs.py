@@ -10,7 +10,6 @@ from dsh_triage.analysis.bookmark import Bookmark, analyse_with_more
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
-from dsh_triage.log.helper import Helper
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
@@ -52,10 +51,9 @@ def stored_lines(file: LogFile, header: bytes | None = None) -> Iterator[bytes]:
 
 def must_pass(file: LogFile, staged: Path, bookmark: Bookmark | None = None) -> None:
     """Judges a staged log as if it were in its place. What a `bookmark` covers is not read again."""
-    source = replace(file, path=staged)
-    with Helper(source) as helper, source.open() as (stream, size):
+    with replace(file, path=staged).open() as (stream, size):
         gone_on = analyse_with_more(bookmark, file, stream, size) if bookmark else None
-        analysis = gone_on or Pass(Log(file, stream, size, helper=helper), rules_only=True).run()
+        analysis = gone_on or Pass(Log(file, stream, size), rules_only=True).run()
     if not analysis.passes:
         reason = analysis.issues[0].detail if analysis.issues else "it cannot be judged"
         raise TriageError(f"the new log does not pass the check ({reason}), so nothing was changed")

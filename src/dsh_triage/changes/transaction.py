@@ -266,7 +266,11 @@ def _file_version_1(journal: Journal) -> Path | None:
 def _stamps(path: Path) -> _Stamps:
     """Size and time, which stay the same when a file or a session directory is renamed. A link may then dangle."""
     logs = look_at(path).logs
-    return {"" if log == path else log.name: stamp[1:] for log, stamp in logs.items() if not log.is_symlink()}
+    return {
+        "" if log == path else log.name: (stamp.size, stamp.modified_ns)
+        for log, stamp in logs.items()
+        if not log.is_symlink()
+    }
 
 
 def _stage(write: Write, staged: Path, present: Path | None) -> None:

@@ -9,7 +9,6 @@ from typing import IO
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.frames import MAGIC, Frames, Piece, Span
 from dsh_triage.log.header import Header, read_header
-from dsh_triage.log.helper import Helper
 from dsh_triage.log.lines import Lines
 from dsh_triage.log.rows import Damage, DamagedRow, Row
 from dsh_triage.log.source import LogFile
@@ -36,9 +35,7 @@ class Log:
     `version` is the format that the body is read as, and `header` is None if there is none to read.
     """
 
-    def __init__(
-        self, file: LogFile, stream: IO[bytes], size: int, wait: Wait | None = None, helper: Helper | None = None
-    ) -> None:
+    def __init__(self, file: LogFile, stream: IO[bytes], size: int, wait: Wait | None = None) -> None:
         self.file = file
         self.size = size
         self.faults = Faults()
@@ -49,7 +46,7 @@ class Log:
         self._frames = Frames(stream) if wait else Frames(stream, size)
         self.lines = Lines(self.faults)
         self.compressed = self._holds_zstd()
-        pieces = self._zstd_pieces(helper) if self.compressed else self._plain_pieces()
+        pieces = self._zstd_pieces() if self.compressed else self._plain_pieces()
         self._batches = self.lines.batches(pieces, self.compressed)
         self._ahead = [list(next(self._batches, []))]
         self.header_row = self._take_header_row()
@@ -124,7 +121,7 @@ class Log:
             elif not self._more():
                 return
 
-    def _zstd_pieces(self, helper: Helper | None) -> Iterator[Piece | Span]:
+    def _zstd_pieces(self) -> Iterator[Piece | Span]:
         if not self.size:
             return
         newlines, last, sound = 0, b"", True
@@ -140,10 +137,7 @@ class Log:
             yield piece
         if sound and newlines <= 1 and (newlines, last) != (1, b"\n"):
             self._report_header_frame(crowded=False)
-        if helper:
-            yield from helper.rest(self._frames, self.size)
-        else:
-            yield from self._frames.rest(self._more if self._wait else None)
+        yield from self._frames.rest(self._more if self._wait else None)
 
     def _report_header_frame(self, crowded: bool) -> None:
         row = DamagedRow(1, b"", Damage.BAD_FRAME, "the first zstd frame must hold the header line and no more", 0)
@@ -201,13 +195,6 @@ def open_log(file: LogFile, wait: Wait | None = None) -> Iterator[Log]:
     """Open a log for reading. Only the file system can make this fail, with OSError."""
     with file.open() as (stream, size):
         yield Log(file, stream, size, wait)
-
-
-@contextmanager
-def open_with_helper(file: LogFile) -> Iterator[Log]:
-    """For a reading that goes to the end. A large log is decoded on a second core."""
-    with Helper(file) as helper, file.open() as (stream, size):
-        yield Log(file, stream, size, helper=helper)
 
 
 def header_of(file: LogFile) -> Header | None:

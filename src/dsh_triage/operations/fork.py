@@ -18,7 +18,7 @@ from dsh_triage.changes.writes import carry_out, require_no_dsh
 from dsh_triage.conversation.rewinds import is_turn_rewind, mark_of
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import EVERY, Event, Handler
-from dsh_triage.log.reader import open_with_helper
+from dsh_triage.log.reader import open_log
 from dsh_triage.log.writer import encode_row
 from dsh_triage.operations.cut_point import STOPPED_BY_USER, Appendix, require_in_store, require_sound, require_turn
 from dsh_triage.operations.splice import spliced
@@ -97,7 +97,7 @@ def plan_fork(store: Store, session: Session, turn: int | None = None, title: st
     file, ends = session.current, LooseEnds()
     cut, seen = _Cut(turn or -1, ends), look_at(file.path)
     registry, registry_seen = registry_to_edit(store)
-    with open_with_helper(file) as log:
+    with open_log(file) as log:
         finder = FactFinder(log.faults, log.version)
         judged = Pass(log, observers=[cut, ends, finder], rules_only=True).run()
         analysis = replace(judged, facts=finder.facts())

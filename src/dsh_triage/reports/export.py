@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import StrEnum
-from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,8 +27,6 @@ from dsh_triage.store.paths import is_bucket_name
 
 if TYPE_CHECKING:
     from dsh_triage.analysis.workers import Pool
-
-_CHARACTERS_AHEAD = 2**25
 
 
 class Form(StrEnum):
@@ -59,21 +56,9 @@ def _entries(file: LogFile, stop: int | None, progress: Progress | None) -> Iter
         yield from entries_of(takewhile(lambda row: stop is None or row.line < stop, log.rows(progress)))
 
 
-def _markdown(file: LogFile, thresholds: Thresholds, progress: Progress | None, pool: "Pool | None") -> Iterator[bytes]:
-    """The verdict comes first, so what is laid out while a worker reaches it has to be held."""
-    entries, ahead = _entries(file, None, progress), list[Entry]()
-    room = _CHARACTERS_AHEAD
-
-    def lay_out_one() -> bool:
-        nonlocal room
-        if entry := next(entries, None):
-            ahead.append(entry)
-            room -= sum(map(len, entry[1]))
-        return entry is not None and room > 0
-
-    judge = partial(_judged, file, thresholds)
-    analysis, stop = pool.meanwhile(judge, lay_out_one) if pool else judge()
-    paragraphs = markdown(analysis, chain(ahead, entries) if stop is None else _entries(file, stop, progress))
+def _markdown(file: LogFile, thresholds: Thresholds, progress: Progress | None) -> Iterator[bytes]:
+    analysis, stop = _judged(file, thresholds)
+    paragraphs = markdown(analysis, _entries(file, stop, progress))
     yield f"{next(paragraphs)}\n".encode()
     yield from (f"\n{paragraph}\n".encode() for paragraph in paragraphs)
 
@@ -97,7 +82,7 @@ def exported(
         with open_log(file) as log:
             yield from _jsonl(chain([log.header_row], log.rows(progress)), on_lost)
     else:
-        yield from _markdown(file, thresholds or Thresholds(), progress, pool)
+        yield from _markdown(file, thresholds or Thresholds(), progress)
 
 
 def check_destination(out: Path, sources: Iterable[LogFile], roots: Iterable[Path] = ()) -> None:

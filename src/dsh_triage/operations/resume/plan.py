@@ -12,6 +12,7 @@ from dsh_triage.operations.resume.obstacles import Blocked, Obstacles, line_of
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
+from dsh_triage.system.stamps import Stamp, stamp_of
 
 __all__ = ["Blocked", "Job", "Launcher", "ResumePlan", "plan_resume"]
 
@@ -25,7 +26,7 @@ class Job:
 
     root: Status
     continued: tuple[Status, ...]
-    stamps: tuple[tuple[int, int] | None, ...]
+    stamps: tuple[Stamp, ...]
 
     @property
     def is_stale(self) -> bool:
@@ -95,13 +96,7 @@ def _cut_off_descendants(status: Status, statuses: Mapping[Session, Status]) -> 
             yield other.session
 
 
-def _stamps(members: tuple[Status, ...]) -> tuple[tuple[int, int] | None, ...]:
-    """A directory's time changes when DSH adds a newer generation; a log's size, when it appends."""
-    return tuple(_stamp(member.session) for member in members)
-
-
-def _stamp(session: Session) -> tuple[int, int] | None:
-    try:
-        return session.current.path.parent.stat().st_mtime_ns, session.current.path.stat().st_size
-    except OSError:
-        return None
+def _stamps(members: tuple[Status, ...]) -> tuple[Stamp, ...]:
+    """A directory changes when DSH adds a newer generation; a log, when it appends."""
+    logs = [member.session.current.path for member in members]
+    return tuple(stamp_of(path) for log in logs for path in (log.parent, log))

@@ -103,18 +103,15 @@ def _listed(counts: dict[str, int]) -> str:
     return ", ".join(plural(count, noun) for noun, count in counts.items())
 
 
-def account_of(draft: Draft, shifted_later: int = 0) -> tuple[Applied, ...]:
-    """Each row is shown as it ends up, so one that was changed and changed back is left out.
-
-    `shifted_later` counts the rows after an excerpt that have a new seq.
-    """
+def account_of(draft: Draft) -> tuple[Applied, ...]:
+    """Each row is shown as it ends up, so one that was changed and changed back is left out."""
     applied = []
     for repair, entries in draft.touched.items():
         changes = tuple(change for entry in entries if (change := _change(draft, entry)))
         remarks = tuple(draft.remarks.get(repair, ()))
         if repair is not RENUMBER and (changes or remarks or not entries):
             applied.append(Applied(repair, changes, remarks))
-    shifted = shifted_later + sum(entry.seq != entry.stored_seq for entry in draft.entries() if entry.line)
+    shifted = sum(entry.seq != entry.stored_seq for entry in draft.entries() if entry.line)
     if shifted or RENUMBER in draft.touched:
         header = _change(draft, draft.header) if RENUMBER in draft.touched else None
         remark = f"{plural(shifted, 'row')} with a new seq."

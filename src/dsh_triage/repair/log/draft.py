@@ -15,8 +15,6 @@ from dsh_triage.schema.values import Object, as_count, as_integer, as_object, as
 
 GAP = "\0gap"
 SEED_CUT = "\0cut"
-EARLIER_ROWS = "\0earlier"
-"""In the draft of an excerpt, one entry stands for all the rows before it."""
 BRACKETS = frozenset({"turn/start", "turn/end", "step/start", "step/end"})
 DISPATCHES = frozenset(f"tool/{family}-dispatch{end}" for family in ("ptc", "code") for end in ("", "-start"))
 MESSAGE_TYPES = SURFACE_TYPES | {"steering/message"}
@@ -131,8 +129,6 @@ class Draft:
         """For the gap that a broken line leaves, the row that can be made of what is left of it."""
         self.hidden: set[Entry] = set()
         """Messages that a replacement now covers, although it did not name them."""
-        self.earlier_turns = 0
-        """How many come before an excerpt."""
         self.events_dropped = 0
         """Those that no repair fits, and that are more than bookkeeping."""
         self.revision = 0

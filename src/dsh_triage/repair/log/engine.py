@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
-from typing import IO
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress
@@ -27,7 +26,6 @@ from dsh_triage.repair.log.compaction import COMPACTION, mend_compactions
 from dsh_triage.repair.log.conversation import SPOKEN_TYPES, Conversation, History
 from dsh_triage.repair.log.dispatches import mend_dispatches
 from dsh_triage.repair.log.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
-from dsh_triage.repair.log.excerpt import mend_excerpt
 from dsh_triage.repair.log.header import has_seed_marker, mend_header
 from dsh_triage.repair.log.inbox import mend_inbox
 from dsh_triage.repair.log.lines import REFRAME, read_draft, restore_cut_rows
@@ -133,24 +131,9 @@ def _for_warnings(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
 def mend(before: Analysis, stored: bytes | Path, target: LogFile, progress: Progress | None = None) -> Mended:
     """The best that can be made of a log, whether or not that loses something. `target` says how to store it."""
     try:
-        with open(stored, "rb") if isinstance(stored, Path) else io.BytesIO(stored) as stream:
-            if mended := _in_excerpt(before, stream, target):
-                return mended
         return _best_run(before, stored.read_bytes() if isinstance(stored, Path) else stored, target, progress)
     except RecursionError:
         raise TriageError("a row that needs mending nests too deeply: a repair rewrites some 300 levels") from None
-
-
-def _in_excerpt(before: Analysis, stored: IO[bytes], target: LogFile) -> Mended | None:
-    proposal = None if _for_warnings(before) else mend_excerpt(before, stored, bool(target.compressed))
-    if proposal is None:
-        return None
-    content, repairs = proposal
-    if any(each.repair in _DRASTIC for each in repairs):
-        return None
-    target = replace(target, path=Path(os.path.abspath(target.path)))
-    analysis = Pass(Log(target, io.BytesIO(content), len(content))).run()
-    return Mended(content, analysis, repairs, Loss(), True) if analysis.passes and not wants_mending(analysis) else None
 
 
 def _best_run(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None) -> Mended:

@@ -9,7 +9,7 @@ from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.writer import encode_row
-from dsh_triage.repair.log.draft import EARLIER_ROWS, GAP, MESSAGE_TYPES, SEED_CUT, Draft, Entry, Repair
+from dsh_triage.repair.log.draft import GAP, MESSAGE_TYPES, SEED_CUT, Draft, Entry, Repair
 from dsh_triage.schema.event_types import REFERENCE_PATHS
 from dsh_triage.schema.references import map_references
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
@@ -39,9 +39,9 @@ def _count(sources: list[Any]) -> int:
     return sum(map(len, source_ranges(sources)))
 
 
-def renumber(draft: Draft) -> "Numbering":
+def renumber(draft: Draft) -> None:
     """Gaps close. Where two rows had one seq, a reference means the later of those before it."""
-    numbering = Numbering(draft)
+    numbering = _Numbering(draft)
     for entry in draft.entries():
         if entry.type == GAP:
             draft.unlink(entry)
@@ -52,23 +52,21 @@ def renumber(draft: Draft) -> "Numbering":
         else:
             numbering.place(entry)
     draft.aliases.clear()
-    return numbering
 
 
-class Numbering:
+class _Numbering:
     def __init__(self, draft: Draft) -> None:
         self.next = 0
         self._draft = draft
         self._seqs: dict[int, int] = {}
         self._chunks: set[int] = set()
         self._cites_chunks = False
-        self._earlier = range(0)
         self._ids: dict[str, str] = {}
         self._dangled = False
-        self.has_shifted = False
+        self._has_shifted = False
 
     def place(self, entry: Entry) -> None:
-        self.has_shifted |= entry.seq != self.next
+        self._has_shifted |= entry.seq != self.next
         self._cites_chunks = entry.type in ("assistant/message", MARKER)
         numbered = entry.type == "tool/result" and b"-tool-result-" in entry.raw
         if entry.cites or numbered or entry.type in _REFERRING:
@@ -77,13 +75,10 @@ class Numbering:
             moved = self._moved(entry, value)
             if moved != value:
                 entry.hold(encode_row(moved), moved)
-            if self._dangled or (moved != value and not self.has_shifted):
+            if self._dangled or (moved != value and not self._has_shifted):
                 self._draft.note(DANGLING, entry)
-        if entry.type == EARLIER_ROWS:
-            self._earlier = range(entry.count)
-        else:
-            for offset in range(entry.count):
-                self._seqs[entry.seq + offset] = self.next + offset
+        for offset in range(entry.count):
+            self._seqs[entry.seq + offset] = self.next + offset
         if entry.type in CHUNK_TYPES:
             self._chunks.update(range(self.next, self.next + entry.count))
         entry.seq = self.next
@@ -92,8 +87,6 @@ class Numbering:
     def _find(self, reference: Any) -> int | None:
         seq = as_count(reference)
         found = None if seq is None else self._seqs.get(self._draft.aliases.get(seq, seq))
-        if found is None and seq is not None and seq in self._earlier:
-            return seq
         if found in self._chunks and not self._cites_chunks:  # They are no events once DSH has converted the log.
             found = None
         self._dangled |= found is None

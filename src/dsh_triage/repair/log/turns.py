@@ -61,7 +61,7 @@ def mend_turns(draft: Draft) -> None:
 class _Turns:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._turn = _Scope((draft.earlier_turns, None), draft.earlier_turns, is_open=False)
+        self._turn = _Scope((0, None), 0, is_open=False)
         self._step = _Scope((0, 0), 0, is_open=False)
         self._last = self._next = draft.end
         """The latest row of the open turn, and the next row that says where it belongs."""
@@ -75,8 +75,7 @@ class _Turns:
         self._unused: list[Entry] = []
         self._taken: set[Entry] = set()
         self._system = ""
-        has_head = not draft.format.has_system_message or any(draft.entries({"system/message"}))
-        self._head_is_due = has_head and not draft.earlier_turns
+        self._head_is_due = not draft.format.has_system_message or any(draft.entries({"system/message"}))
 
     def run(self) -> None:
         rows = list(self._draft.entries())

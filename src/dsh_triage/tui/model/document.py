@@ -18,11 +18,11 @@ from dsh_triage.query.filters import Filter
 from dsh_triage.query.overview import Overview
 from dsh_triage.query.search import Search
 from dsh_triage.schema.values import as_string
+from dsh_triage.system.stamps import Stamp
 from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.model.marks import Marks
 from dsh_triage.tui.work.indexed import Indexed
 from dsh_triage.tui.work.judging import Judged
-from dsh_triage.tui.work.stamps import Stamp
 
 Question = TypeVar("Question")
 Landing = Callable[["Document"], int | None]

@@ -17,8 +17,8 @@ from dsh_triage.render.phrases import short_id
 from dsh_triage.store.lineage import parents_of
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
+from dsh_triage.system.stamps import Stamp, stamp_of
 from dsh_triage.text import safe_line, short_path
-from dsh_triage.tui.work.stamps import Stamp, stamp_of
 from dsh_triage.tui.work.watching import StoreNews
 
 
@@ -36,7 +36,7 @@ class SessionItem:
         self.workspace_key = f"workspace {session.workspace}"
         self.parent: SessionItem | None = None
         self.children: list[SessionItem] = []
-        self._modified = stamp_of(session.current).modified_ns // 1_000_000
+        self._modified = stamp_of(session.current.path).modified_ns // 1_000_000
         self.describe(None, None, Readiness(), [])
 
     def describe(

@@ -18,9 +18,9 @@ from dsh_triage.log.index import RowIndex
 from dsh_triage.log.prefix import Prefix, measure
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.overview import Overview
+from dsh_triage.system.stamps import stamp_of
 from dsh_triage.tui.work.indexed import Indexed
 from dsh_triage.tui.work.jobs import Send
-from dsh_triage.tui.work.stamps import stamp_of
 from dsh_triage.tui.work.streaming import NEWS_SECONDS, Pace
 
 _ROWS, _OVERVIEW = "rows", "overview"
@@ -39,7 +39,7 @@ class IndexCache:
         self._file = file
         self._cache = Cache(None)
         self._identity = self._cache.identity(file)
-        self._stamp = stamp_of(file)
+        self._stamp = stamp_of(file.path)
         # A log of another size is a miss at once. One of the same size has to have the same hash.
         self._size = str(self._stamp.size).encode()
         self._news: list[bytes] = []
@@ -61,8 +61,7 @@ class IndexCache:
 
     def overview(self) -> Overview | None:
         """Ask after the rows have been replayed or saved."""
-        body = self._cache.load(self._file, _OVERVIEW, self._whole_log.digest) if self._whole_log else None
-        return pickle.loads(body) if body else None
+        return self._cache.load(self._file, _OVERVIEW, self._whole_log.digest) if self._whole_log else None
 
     def save_overview(self, overview: Overview) -> None:
         if self._whole_log:
@@ -71,14 +70,14 @@ class IndexCache:
     def _store(self, part: str, proof: bytes, value: object) -> None:
         """Only if the hash and the reading were of the same bytes."""
         if self._identity and self._identity == self._cache.identity(self._file):
-            self._cache.store(self._file, part, proof, pickle.dumps(value))
+            self._cache.store(self._file, part, proof, value)
             self._cache.trim()
 
     def replay(self, send: Send) -> bool:
         """Send what reading the log would, if that is known."""
-        if (body := self._cache.load(self._file, _ROWS, self._size)) is None:
+        kept: _Kept | None = self._cache.load(self._file, _ROWS, self._size)
+        if kept is None:
             return False
-        kept: _Kept = pickle.loads(body)
         with self._file.open() as (stream, size):
             if measure(stream, size)[0] != kept.whole_log:
                 return False

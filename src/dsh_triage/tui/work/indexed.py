@@ -5,7 +5,7 @@ from typing import NamedTuple
 from dsh_triage.conversation.entries import Entries
 from dsh_triage.conversation.timing import TurnTime
 from dsh_triage.log.index import Batch
-from dsh_triage.tui.work.stamps import Stamp
+from dsh_triage.system.stamps import Stamp
 
 
 class Indexed(NamedTuple):

@@ -10,10 +10,10 @@ from dsh_triage.log.seek_points import SeekPoint
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
 from dsh_triage.query.overview import Overview, OverviewBuilder
+from dsh_triage.system.stamps import stamp_of
 from dsh_triage.tui.work.index_cache import IndexCache
 from dsh_triage.tui.work.indexed import Indexed
 from dsh_triage.tui.work.jobs import Send
-from dsh_triage.tui.work.stamps import stamp_of
 from dsh_triage.tui.work.streaming import RESULTS_SECONDS, Pace, Replaced, Tail, paced_batches
 
 _NAMES_KEPT = 500
@@ -52,7 +52,7 @@ def index_growing_log(file: LogFile, send: Send) -> None:
 
 def _is_worth_seeking_in(file: LogFile) -> bool:
     """An entry of a ZIP can only be read from its start."""
-    return file.member is None and stamp_of(file).size >= _SMALL_LOG_BYTES
+    return file.member is None and stamp_of(file.path).size >= _SMALL_LOG_BYTES
 
 
 def _overview_of(file: LogFile, send: Send) -> Overview:
@@ -70,7 +70,7 @@ def _overview_of(file: LogFile, send: Send) -> Overview:
 class _Indexer:
     def __init__(self, file: LogFile, send: Send) -> None:
         self._file, self._send = file, send
-        self._stamp = stamp_of(file)
+        self._stamp = stamp_of(file.path)
         self._writer = IndexWriter()
         self._entries = Entries()
         self._turn_times: dict[int, TurnTime] = {}

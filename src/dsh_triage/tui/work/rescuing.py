@@ -10,8 +10,8 @@ from dsh_triage.render.styles import Block, Style
 from dsh_triage.store.listing import list_sessions
 from dsh_triage.store.targets import Selection
 from dsh_triage.system.places import dsh_home
+from dsh_triage.system.stamps import Stamp, stamp_of
 from dsh_triage.tui.work.answering import tell_progress
-from dsh_triage.tui.work.stamps import Stamp, stamp_of
 
 if TYPE_CHECKING:
     from dsh_triage.repair.rescue import Attempt
@@ -36,7 +36,7 @@ def plan_rescue(selection: Selection, allow_loss: bool, use_cache: bool) -> Resc
 
     if listings := {root: list_sessions(root) for root in selection.listings}:
         selection = Selection(selection.store, [each for one in listings.values() for each in one.sessions], listings)
-    stamps = {session.current: stamp_of(session.current) for session in selection.sessions}
+    stamps = {session.current: stamp_of(session.current.path) for session in selection.sessions}
     attempts = _counted(rescue(selection, apply=False, allow_loss=allow_loss, use_cache=use_cache), selection)
     ready = [each.plan for each in attempts if each.is_pending]
     summary = [Block(tally(attempts), Style.HEADING)] if ready else _receipt(selection, attempts, use_cache)
@@ -50,7 +50,7 @@ def apply_rescue(plan: Rescue, use_cache: bool) -> list[Block]:
     from dsh_triage.reports.rescue import obstacle_blocks, rescue_blocks
 
     # Each session is planned again. One that has changed meanwhile could lose what the user was not shown.
-    as_shown = [each for each in plan.selection.sessions if stamp_of(each.current) == plan.stamps[each.current]]
+    as_shown = [each for each in plan.selection.sessions if stamp_of(each.current.path) == plan.stamps[each.current]]
     selection = replace(plan.selection, sessions=as_shown)
     attempts = _counted(rescue(selection, apply=True, allow_loss=plan.allow_loss, use_cache=use_cache), selection)
     failures = rescue_blocks([each for each in attempts if each.error])

@@ -7,7 +7,7 @@ from itertools import chain
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
-from dsh_triage.tui.work.stamps import stamp_of
+from dsh_triage.system.stamps import stamp_of
 
 RESULTS_SECONDS = 1.0
 NEWS_SECONDS = 0.1
@@ -51,14 +51,14 @@ class Tail:
     """A `wait` for `open_log`: at the end of the file it calls `caught_up`, then sleeps until there is more."""
 
     def __init__(self, file: LogFile, caught_up: Callable[[], None]) -> None:
-        self.stamp = stamp_of(file)
+        self.stamp = stamp_of(file.path)
         self._file = file
         self._caught_up = caught_up
         self._seam = self._last_bytes(self.stamp.size)
 
     def __call__(self) -> bool:
         self._caught_up()
-        while (stamp := stamp_of(self._file)) == self.stamp:
+        while (stamp := stamp_of(self._file.path)) == self.stamp:
             time.sleep(_POLL_SECONDS)
         # DSH cuts off a torn tail and appends at once, so a file that has grown may still have been cut.
         if not stamp.continues(self.stamp) or self._last_bytes(self.stamp.size) != self._seam:

@@ -23,9 +23,9 @@ from dsh_triage.store.listing import Namesakes, Session, list_sessions, session_
 from dsh_triage.store.targets import Selection
 from dsh_triage.store.workspaces import registry_path
 from dsh_triage.system.places import is_place_to_work
+from dsh_triage.system.stamps import Stamp, stamp_of
 from dsh_triage.tui.work.jobs import Send
 from dsh_triage.tui.work.judging import telling_so_far
-from dsh_triage.tui.work.stamps import Stamp, stamp_of
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -76,14 +76,6 @@ def _bounded(rest: float) -> float:
     return min(_LONGEST_REST_SECONDS, max(_POLL_SECONDS, rest))
 
 
-def _sign_of(path: str) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode
-
-
 def _changed(known: dict[Key, Value], now: Mapping[Key, Value]) -> dict[Key, Value]:
     changed = {key: value for key, value in now.items() if known.get(key) != value}
     known.update(changed)
@@ -103,13 +95,13 @@ class _Watcher:
         """Whether a session is running. A crash changes no file."""
 
     def signs(self) -> dict[str, object]:
-        return {path: _sign_of(path) for path in self._telltales}
+        return {path: stamp_of(path) for path in self._telltales}
 
     def look(self) -> None:
         listings = {root: list_sessions(root) for root in self._selection.listings}
         sessions = [each for listing in listings.values() for each in listing.sessions] if listings else self._named()
         now = Selection(self._selection.store, sessions, listings)
-        stamps = {file: stamp_of(file) for session in sessions for file in session.generations}
+        stamps = {file: stamp_of(file.path) for session in sessions for file in session.generations}
         stale = [file for file, stamp in stamps.items() if self._stamps.get(file) != stamp]
         due, untold = 0.0, 0
         stale.sort(key=lambda file: -stamps[file].modified_ns)
