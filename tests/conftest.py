@@ -34,6 +34,7 @@ def pytest_collection_modifyitems(items):
 def _isolate(patch, home):
     for name in [name for name in os.environ if name.startswith(("DSH_", "DEEPSEEK_"))]:
         patch.delenv(name)
+    patch.setenv("DSH_TRIAGE_DSH", "off")  # The SDK puts a `dsh` on the path. A test that wants one names it.
     patch.delenv("COLUMNS", raising=False)  # A worker of pytest-xdist has it set, and tables would be cut to it.
     patch.setenv("HOME", str(home))
     patch.setenv("USERPROFILE", str(home))

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "theme", "keys", "thresholds", "currency", "prices")
+_KEYS = ("version", "theme", "keys", "thresholds", "currency", "prices", "dsh_bin")
 _MAX_FILE_BYTES = 2**20
 _UNBOUNDED = 10**9
 
@@ -107,6 +108,7 @@ class Settings:
     keys: Mapping[str, str] = field(default_factory=dict)
     """From an action of the explorer to its keys, with commas between them. The explorer checks the names."""
     prices: Prices = field(default_factory=Prices)
+    dsh_bin: str | None = None
 
 
 def settings_path() -> Path:
@@ -150,7 +152,10 @@ def _settings_from(document: Mapping[str, object]) -> Settings:
     if not isinstance(currency, str) or len(currency) > 4 or not currency.isprintable():
         raise TriageError(f"currency must be a sign of up to 4 characters in quotes, not {currency!r}")
     prices = Prices({model: _price(model, value) for model, value in _table(document, "prices").items()}, currency)
-    return Settings(Thresholds().changed(_table(document, "thresholds")), theme, keys, prices)
+    dsh_bin = document.get("dsh_bin")
+    if dsh_bin is not None and not isinstance(dsh_bin, str):
+        raise TriageError(tr("dsh_bin must be a path in quotes, not {value!r}", value=dsh_bin))
+    return Settings(Thresholds().changed(_table(document, "thresholds")), theme, keys, prices, dsh_bin)
 
 
 def _price(model: str, given: object) -> Price:

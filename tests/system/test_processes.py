@@ -23,14 +23,14 @@ def test_an_idle_dsh_is_seen_on_its_own_home_only(tmp_path, user_home):
 
 
 @contextmanager
-def npm_dsh(folder, **environment):
+def npm_dsh(folder, script="dsh/lib/bin.js", arguments=("web",), **environment):
     """Something that waits, started as npm's DSH is."""
-    script = folder / "node_modules/@deepseek-ai/dsh/lib/bin.js"
+    script = folder / "node_modules/@deepseek-ai" / script
     script.parent.mkdir(parents=True)
     script.write_text("print(flush=True); input()")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(
-        [sys.executable, script, "web"], cwd=folder, env=os.environ | environment, **pipes
+        [sys.executable, script, *arguments], cwd=folder, env=os.environ | environment, **pipes
     ) as process:
         process.stdout.readline()
         yield process.pid
@@ -57,9 +57,36 @@ def test_a_dsh_whose_home_cannot_be_seen_may_be_on_this_one(tmp_path, monkeypatc
         assert f"process {pid} (dsh web, whose home cannot be seen)" in map(str, running_on(tmp_path))
 
 
+def test_an_empty_environment_is_one_that_cannot_be_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil.Process, "environ", lambda process: {})
+    with npm_dsh(tmp_path) as pid:
+        assert (pid, False) in [(found.pid, found.is_certain) for found in running_on(tmp_path)]
+
+
+def test_the_desktop_app_is_on_the_home_of_its_profile(tmp_path, user_home):
+    (user_home / ".dsh").mkdir()
+    with npm_dsh(tmp_path, "dsh-desktop-host/lib/index.js", ["dsh", tmp_path / "profiles" / "desktop"]) as pid:
+        assert [found.pid for found in running_on(tmp_path)] == [pid]
+        assert pid not in [found.pid for found in running_on(user_home / ".dsh")]
+        _, flag, script = processes.command_running_on(tmp_path)
+    assert (flag, script) == (
+        "--expose-internals",
+        str(tmp_path / "node_modules/@deepseek-ai/dsh-desktop-host/lib/cli.js"),
+    )
+
+
+def test_the_program_of_another_user_is_never_taken_to_be_run(tmp_path, monkeypatch):
+    with npm_dsh(tmp_path, DSH_HOME=str(tmp_path)):
+        assert processes.command_running_on(tmp_path)[1] == str(tmp_path / "node_modules/@deepseek-ai/dsh/lib/bin.js")
+        monkeypatch.setattr(psutil.Process, "username", lambda process: f"user-{process.pid}")
+        assert processes.command_running_on(tmp_path) is None
+
+
 @pytest.mark.parametrize(
     ("command", "is_dsh"),
     [
+        (r"Harness.exe --expose-internals C:\app.asar\@deepseek-ai\dsh-desktop-host\lib\index.js web", True),
+        ("/py/runtime/dsh-jsonrpc-agent-pkg-linux-x64 web", True),
         ("node /usr/local/bin/dsh web", True),
         ("/opt/node/bin/node --no-warnings /home/dev/.npm/_npx/1f/node_modules/.bin/dsh web", True),
         (r"C:\nodejs\node.exe C:\npm\\node_modules\@deepseek-ai\dsh\lib\bin.js web", True),

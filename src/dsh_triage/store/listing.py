@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile, generation_at
+from dsh_triage.store import database
 from dsh_triage.store.paths import is_bucket_name, unescape
 from dsh_triage.system.places import is_same_place
 
@@ -34,6 +35,11 @@ class Session:
         """The id that the directory's name stands for."""
         return unescape(self.name)
 
+    @property
+    def is_in_database(self) -> bool:
+        """Whether DSH's SQLite store has taken the session over. Its logs are then stale, and not ours to change."""
+        return self.directory is not None and is_in_database(self.directory)
+
     def id_given(self, header: Header | None) -> str:
         """The id in the header, or failing that the directory's."""
         return (header and header.id) or self.id
@@ -45,6 +51,11 @@ class Listing:
     strays: list[Path] = field(default_factory=list)
     """Logs that lie directly in a bucket."""
     unreadable: list[tuple[Path, str]] = field(default_factory=list)
+
+
+def is_in_database(session_dir: Path) -> bool:
+    directory = Path(os.path.abspath(session_dir))
+    return database.is_in_database(directory.parent.parent, unescape(directory.name))
 
 
 def _entries(directory: Path, listing: Listing) -> list[os.DirEntry[str]]:
@@ -92,7 +103,7 @@ def list_sessions(root: Path) -> Listing:
         _add_bucket(root, listing)
         return listing
     for entry in _entries(root, listing):
-        if entry.is_dir(follow_symlinks=False):
+        if entry.is_dir(follow_symlinks=False) and entry.name != database.FOLDER:
             _add_bucket(root / entry.name, listing)
     return listing
 

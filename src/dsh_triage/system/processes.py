@@ -10,11 +10,16 @@ from pathlib import Path
 
 import psutil
 
+from dsh_triage.language import tr
 from dsh_triage.system.places import dsh_home, is_same_place
 from dsh_triage.text import safe_line
 
-_RUNTIME = re.compile(r"(?:^|/)deepseek-harness-sdk-runtime-[a-z]+-(?:x64|arm64)(?:\.exe)?$", re.IGNORECASE)
+_RUNTIME = re.compile(
+    r"(?:^|/)(?:deepseek-harness-sdk-runtime|dsh-jsonrpc-agent-pkg)-[a-z]+-(?:x64|arm64)(?:\.exe)?$", re.IGNORECASE
+)
 _ENTRY_SCRIPT = re.compile(r"/@deepseek-ai/dsh/lib/bin\.js$|/runtime/node/runtime-bootstrap\.mjs$", re.IGNORECASE)
+_DESKTOP_SCRIPT = re.compile(r"/@deepseek-ai/dsh-desktop-host/lib/(?:index|cli)\.js$", re.IGNORECASE)
+_DESKTOP_PROFILE = re.compile(r"(.+)[\\/]profiles[\\/]desktop[\\/]?", re.IGNORECASE)
 _NODE = re.compile(r"(?:^|/)(?:node(?:js|-?[0-9]*)|bun)(?:\.exe)?$", re.IGNORECASE)
 _COMMAND_CHARACTERS = 60
 
@@ -28,7 +33,9 @@ class RunningDsh:
 
     def __str__(self) -> str:
         command = safe_line(" ".join(["dsh", *self.arguments]), _COMMAND_CHARACTERS)
-        return f"process {self.pid} ({command}{'' if self.is_certain else ', whose home cannot be seen'})"
+        if self.is_certain:
+            return tr("process {pid} ({command})", pid=self.pid, command=command)
+        return tr("process {pid} ({command}, whose home cannot be seen)", pid=self.pid, command=command)
 
 
 def running_on(home: Path) -> list[RunningDsh]:
@@ -37,12 +44,33 @@ def running_on(home: Path) -> list[RunningDsh]:
     for process, arguments in _every_dsh():
         with suppress(psutil.NoSuchProcess):
             try:
-                if is_same_place(_home_of(process), home):
+                if is_same_place(_home_of(process, arguments), home):
                     found.append(RunningDsh(process.pid, arguments, is_certain=True))
             except psutil.AccessDenied:
                 if _could_own(process, home):
                     found.append(RunningDsh(process.pid, arguments, is_certain=False))
     return found
+
+
+def command_running_on(home: Path) -> tuple[str, ...] | None:
+    """How to start another of the DSH that runs on this home. Another user's program is not ours to run."""
+    for running in running_on(home):
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(running.pid)
+            if not running.is_certain or process.username() != psutil.Process().username():
+                continue
+            program, words = process.exe(), process.cmdline()
+            _, *before_arguments = words[: len(words) - len(running.arguments)]
+            if not os.path.isfile(program):
+                continue
+            if not before_arguments:
+                return (program,)
+            script = Path(process.cwd(), before_arguments[-1])
+            if _DESKTOP_SCRIPT.search(script.as_posix()):  # It lies in an archive that only the app can see into.
+                return program, "--expose-internals", str(script.with_name("cli.js"))
+            if script.is_file():
+                return program, str(script)
+    return None
 
 
 def files_open_in_dsh() -> list[tuple[int, Path]]:
@@ -65,20 +93,28 @@ def _every_dsh() -> Iterator[tuple[psutil.Process, tuple[str, ...]]]:
 
 
 def _dsh_arguments(command: list[str]) -> tuple[str, ...] | None:
-    """What follows the program's name, if the program is DSH: PyPI's runtime, or npm's script under any Node."""
+    """What follows the program's name, if the program is DSH: PyPI's runtime, npm's script or the desktop app's."""
     words = [word.replace("\\", "/") for word in command]
     if words and _RUNTIME.search(words[0]):
         return tuple(command[1:])
     for at, script in enumerate(words[1:], 1):
-        if _ENTRY_SCRIPT.search(script) or (_NODE.search(words[0]) and script.rpartition("/")[2] == "dsh"):
+        is_npm_command = _NODE.search(words[0]) and script.rpartition("/")[2] == "dsh"
+        if is_npm_command or _ENTRY_SCRIPT.search(script) or _DESKTOP_SCRIPT.search(script):
             return tuple(command[at + 1 :])
         if not script.startswith("-"):
             break
     return None
 
 
-def _home_of(process: psutil.Process) -> Path:
-    home = dsh_home(process.environ())
+def _home_of(process: psutil.Process, arguments: tuple[str, ...]) -> Path:
+    if profile := next(filter(None, map(_DESKTOP_PROFILE.fullmatch, arguments)), None):
+        home = Path(profile[1])
+    elif not (environment := process.environ()):
+        raise psutil.AccessDenied(process.pid)  # macOS gives an empty one for a protected process.
+    elif "dsh-jsonrpc-agent" in process.exe() and "DSH_SESSION_ROOT" in environment:  # It knows no home.
+        home = Path(environment["DSH_SESSION_ROOT"]).parent
+    else:
+        home = dsh_home(environment)
     if not home.is_absolute():
         home = Path(process.cwd(), home)
     # In a container the same path may be another folder, and another path the same one.

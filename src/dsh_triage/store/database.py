@@ -1,0 +1,29 @@
+"""DSH's SQLite store, which we cannot read. It takes a log over when it first opens it, and leaves the file stale."""
+
+import hashlib
+import os
+from pathlib import Path
+
+FOLDER = ".segments"
+
+
+def has_database(root: Path) -> bool:
+    """`root` holds the buckets."""
+    return os.path.lexists(root / FOLDER)
+
+
+def is_in_database(root: Path, session_id: str) -> bool:
+    """Whether DSH keeps this session in the database, or may: what cannot be seen counts as there."""
+    record = root / FOLDER / f"{hashlib.sha256(session_id.encode(errors='replace')).hexdigest()}.json"
+    try:
+        record.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError:
+        return has_database(root)
+    return True
+
+
+def count_in_database(root: Path) -> int:
+    """The sessions that have a record. Some of them have no log at all."""
+    return sum(1 for _ in (root / FOLDER).glob("*.json"))
