@@ -1,8 +1,10 @@
-"""The one way that log text is made safe to show."""
+"""The one way that log text is made safe to show: it cannot disturb a terminal, and its keys are masked."""
 
 import json
 import os
 import re
+
+from dsh_triage.api_keys import mask_keys
 
 # Controls, lone surrogates, line separators and the marks that reorder text or hide it.
 _HIDDEN = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff"
@@ -19,15 +21,15 @@ def _visible(match: re.Match[str]) -> str:
 
 def safe_text(text: str) -> str:
     """Text for a terminal or a page. Newlines stay, tabs become spaces, and other controls become visible."""
-    return _UNSAFE.sub(_visible, text.replace("\r\n", "\n")).expandtabs(4)
+    return _UNSAFE.sub(_visible, mask_keys(text).replace("\r\n", "\n")).expandtabs(4)
 
 
 def safe_line(text: str, limit: int | None = None) -> str:
     """Text on one line, cut to `limit` characters. With a limit, the cost does not grow with the text."""
     if limit is None:
-        return _UNSAFE.sub(_visible, text).replace("\n", "␊").replace("\t", " ")
+        return _UNSAFE.sub(_visible, mask_keys(text)).replace("\n", "␊").replace("\t", " ")
     head = text[: limit * 8]
-    line = _UNSAFE.sub(_visible, _SPACES.sub(" ", head).strip())
+    line = _UNSAFE.sub(_visible, _SPACES.sub(" ", mask_keys(head)).strip())
     return line if len(line) <= limit and len(head) == len(text) else line[: limit - 1] + "…"
 
 

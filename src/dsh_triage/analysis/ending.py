@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from dsh_triage.api_keys import mask_keys
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.conversation.rewinds import is_turn_rewind
 from dsh_triage.errors import TriageError
@@ -48,7 +49,7 @@ class Route:
 
 @dataclass(frozen=True)
 class Ending:
-    """Its texts are cut to a few pages, and are not yet safe to show. After a completed turn they are empty."""
+    """Its texts are cut to a few pages and hold no keys, but are not yet safe to show. A completed turn has none."""
 
     reason: str | None = None
     """OPEN, REWOUND, the last `turn/end`'s kind, or `aborted:<cause>`; None if it has had no turn of its own."""
@@ -296,8 +297,10 @@ def _unknown_call(call: Event) -> UnknownCall:
 
 
 def _start_of(text: str) -> str:
+    text = mask_keys(text[: 2 * _TEXT_CHARACTERS])
     return text if len(text) <= _TEXT_CHARACTERS else text[:_TEXT_CHARACTERS] + "…"
 
 
 def _end_of(text: str) -> str:
+    text = mask_keys(text[-2 * _TEXT_CHARACTERS :])
     return text if len(text) <= _TEXT_CHARACTERS else "…" + text[-_TEXT_CHARACTERS:]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dsh_triage.api_keys import mask_keys
 from dsh_triage.conversation.usage import Ledger, Spending
 from dsh_triage.log.event import EVERY, Event, Handler, merged
 from dsh_triage.log.findings import Faults
@@ -59,10 +60,10 @@ class FactFinder:
         return merged(own, self._ledger.handlers())
 
     def _titled(self, event: Event) -> None:
-        self._title = as_string(event.data.get("title"))[:_TITLE_CHARACTERS] or self._title
+        self._title = _as_title(as_string(event.data.get("title"))) or self._title
 
     def _described(self, event: Event) -> None:
-        self._label = as_string(event.data.get("label"))[:_TITLE_CHARACTERS]
+        self._label = _as_title(as_string(event.data.get("label")))
         if len(self._descriptors) < 2 and self._faults.is_kept(event.line):
             self._descriptors.append(_scalars(event.data))
 
@@ -72,7 +73,7 @@ class FactFinder:
 
     def _spoke(self, event: Event) -> None:
         if not self._prompt and is_prompt(event.data):
-            self._prompt = text_of(event.data.get("content")).strip()[:_TITLE_CHARACTERS]
+            self._prompt = _as_title(text_of(event.data.get("content")).strip())
 
     def _reopened(self, event: Event) -> None:
         if event.data.get("inherited") is True:
@@ -91,6 +92,11 @@ class FactFinder:
             task=self._label or None,
             spending=self._ledger.spending(),
         )
+
+
+def _as_title(text: str) -> str:
+    """It is cached, so it holds no key."""
+    return mask_keys(text[: 2 * _TITLE_CHARACTERS])[:_TITLE_CHARACTERS]
 
 
 def _scalars(data: Object) -> Object:
