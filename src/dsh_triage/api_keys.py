@@ -28,13 +28,15 @@ _KNOWN_SHAPE = re.compile(
     re.ASCII,
 )
 _NAMED_AS_KEY = re.compile(
-    r"(?:(?:(?i:(?:api|access|secret|private|auth|account|app)[ _-]?key|token|secret|passw(?:or)?d)|_KEY|密钥|令牌|密码)"
+    r"(?:(?:(?i:(?:api|access|secret|private|auth|account|app)[ _-]?key|token|secret|passw(?:or)?d)"
+    r"|_KEY|密钥|令牌|密码)"
     r"[\\\"'`*\] ]{0,4}(?:[:=：是为]|:=|=>| is)|--(?:api-key|token) |Bearer |Basic |[?&]key=)[\\\"'`* ]{0,4}\Z"
 )
 _NAME_CHARACTERS = 30
+_ENOUGH_OF_A_KEY = 200
 _LONG_WORD = re.compile(r"[\w+/-](?<![\w+/-].)[\w.+/-]{15,}(?<!\.)=*", re.ASCII)
 _RANDOM = re.compile(r"[A-Za-z0-9]{12,}")
-_WORDS = re.compile(r"[A-Z]?[a-z]{2,20}(?:[0-9]{0,4}[A-Z][a-z]{2,20})*[0-9]{0,4}|[A-Z]{2,15}")
+_WORDS = re.compile(r"[A-Z]?[a-z]{2,20}(?:[0-9]{0,4}[A-Z][a-z]{2,20}){0,4}[0-9]{0,4}|[A-Z]{2,15}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY)(?: BLOCK)?-----(?:[^-]|-(?!-)){40,10000}")
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{16,}=*")
@@ -48,6 +50,11 @@ def mask_keys(text: str) -> str:
     if "://" in text:
         text = _URL_PASSWORD.sub(rf"\1{_MASK}", text)
     return _LONG_WORD.sub(_masked_word, text)
+
+
+def masked_start(text: str, length: int) -> str:
+    """The first characters, with no piece of a key left at the cut."""
+    return mask_keys(text[: length + _ENOUGH_OF_A_KEY])[:length]
 
 
 def masks_in(masked: str) -> set[str]:

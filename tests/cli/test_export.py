@@ -2,6 +2,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from dsh_triage import api
+from dsh_triage.analysis.cache import cache_directory
 from dsh_triage.log import limits
 from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
 from tests.query.samples import shop, store
@@ -124,3 +125,40 @@ def test_the_api_takes_paths_as_strings(root, tmp_path):
     (copy,) = api.export_redacted_root([session], str(tmp_path / "report")).values()
     assert "Ship it" in (tmp_path / "out.md").read_text(encoding="utf-8")
     assert copy.is_relative_to(tmp_path / "report")
+
+
+KEY = "sk-" + "3f2b8c1e9d4a4f6b" * 2
+
+
+def with_keys():
+    log = LogBuilder("keyed")
+    with log.turn(f"My key is {KEY}"):
+        log.use("bash", {"command": f"echo {KEY}"}, f"TOKEN=ghp_{'a1B2c3D4e' * 4}", text=f"I use **{KEY}**.")
+    log.start_turn(f"Again, {KEY}")
+    return log
+
+
+def test_markdown_masks_keys_and_says_how_many(root, cli):
+    result = cli("export", with_keys().write(root))
+    assert KEY[:12] not in result.out and "ghp_" not in result.out and "MASKED-KEY-4f6b" in result.out
+    assert "2 keys or passwords are masked" in result.err
+
+
+def test_jsonl_keeps_keys_and_says_so(root, tmp_path, cli):
+    result = cli("export", with_keys().write(root), "-o", tmp_path / "out.jsonl")
+    assert KEY in (tmp_path / "out.jsonl").read_text() and "holds 2 keys" in result.err
+    assert cli("export", shop().write(root), "--format", "jsonl").err == ""
+
+
+def test_no_key_is_listed_or_cached(root, cli, monkeypatch):
+    monkeypatch.setattr("dsh_triage.analysis.cache.Cache.identity", lambda *_: b"settled")
+    with_keys().write(root)
+    shown = [cli(command, "--sessions-root", root, "--json").out for command in ("ls", "interrupted")]
+    cached = [entry.read_bytes().decode("latin-1") for entry in cache_directory().iterdir()]
+    assert all("MASKED-KEY" in text and KEY[:12] not in text for text in [*shown, "".join(cached)])
+
+
+@pytest.mark.parametrize("words", [["out.html"], ["out.csv"], ["out.pdf", "--redact"], ["out.md", "--format", "jsonl"]])
+def test_a_name_that_promises_another_format_is_refused(root, tmp_path, cli, words):
+    result = cli("export", shop().write(root), "-o", tmp_path / words[0], *words[1:])
+    assert result.status == 2 and not (tmp_path / words[0]).exists()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dsh_triage.api_keys import mask_keys
+from dsh_triage.api_keys import mask_keys, masked_start
 from dsh_triage.conversation.usage import Ledger, Spending
 from dsh_triage.log.event import EVERY, Event, Handler, merged
 from dsh_triage.log.findings import Faults
@@ -60,10 +60,10 @@ class FactFinder:
         return merged(own, self._ledger.handlers())
 
     def _titled(self, event: Event) -> None:
-        self._title = _as_title(as_string(event.data.get("title"))) or self._title
+        self._title = masked_start(as_string(event.data.get("title")), _TITLE_CHARACTERS) or self._title
 
     def _described(self, event: Event) -> None:
-        self._label = _as_title(as_string(event.data.get("label")))
+        self._label = masked_start(as_string(event.data.get("label")), _TITLE_CHARACTERS)
         if len(self._descriptors) < 2 and self._faults.is_kept(event.line):
             self._descriptors.append(_scalars(event.data))
 
@@ -73,7 +73,7 @@ class FactFinder:
 
     def _spoke(self, event: Event) -> None:
         if not self._prompt and is_prompt(event.data):
-            self._prompt = _as_title(text_of(event.data.get("content")).strip())
+            self._prompt = masked_start(text_of(event.data.get("content")).strip(), _TITLE_CHARACTERS)
 
     def _reopened(self, event: Event) -> None:
         if event.data.get("inherited") is True:
@@ -94,11 +94,7 @@ class FactFinder:
         )
 
 
-def _as_title(text: str) -> str:
-    """It is cached, so it holds no key."""
-    return mask_keys(text[: 2 * _TITLE_CHARACTERS])[:_TITLE_CHARACTERS]
-
-
 def _scalars(data: Object) -> Object:
-    """Nested values are never compared, and could be too deep to pickle."""
-    return {key: None if isinstance(value, dict | list) else value for key, value in data.items()}
+    """Nested values are never compared, and could be too deep to pickle. They are cached, so keys are masked."""
+    flat = {key: None if isinstance(value, dict | list) else value for key, value in data.items()}
+    return {key: mask_keys(value) if isinstance(value, str) else value for key, value in flat.items()}

@@ -9,6 +9,7 @@ from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.unchanged import while_unchanged
+from dsh_triage.api_keys import mask_keys
 from dsh_triage.errors import TriageError
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
@@ -62,7 +63,7 @@ def _lost_by_checkpoint(path: Path, header: Header, analysis: Analysis) -> list[
 
 
 def _is_missing(preview: str, analysis: Analysis) -> bool:
-    start = " ".join(preview.rstrip("…").split())
+    start = " ".join(mask_keys(preview).rstrip("…").split())
     return start not in " ".join(analysis.ending.partial_text.split())
 
 

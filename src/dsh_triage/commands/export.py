@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from dsh_triage.analysis.scan import stored_size
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.common import CLEAN, Progress, complain, print_text, selection_from
-from dsh_triage.language import tr
-from dsh_triage.reports.export import Form, export_redacted_root, exported, write_new
+from dsh_triage.language import tr, trn
+from dsh_triage.reports.export import Form, KeyCount, export_redacted_root, exported, write_new
 from dsh_triage.reports.export_plan import ExportPlan, judged_otherwise, plan_export
 from dsh_triage.settings import load_settings
-from dsh_triage.text import plural, safe_json
+from dsh_triage.text import safe_json
 
 if TYPE_CHECKING:
     from dsh_triage.analysis.workers import Pool
@@ -33,25 +33,25 @@ _MOST_WORKERS = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("targets", nargs="+", metavar="TARGET", help="a session id or part of one, or a path")
+    parser.add_argument("targets", nargs="+", metavar="TARGET", help=tr("a session id or part of one, or a path"))
     parser.add_argument(
         "--format",
         choices=[form.value for form in Form],
-        help="markdown: a transcript (the default); jsonl: the decoded lines (the default for an --out that ends so)",
+        help=tr("markdown: a transcript, with keys masked (the default); jsonl: the log's lines, byte for byte"),
     )
     parser.add_argument(
         "--redact",
         action="store_true",
-        help="keep the structure and remove all content, for a public bug report; prints JSONL",
+        help=tr("keep the structure and remove all content, for a public bug report; prints JSONL"),
     )
     parser.add_argument(
         "-o",
         "--out",
         type=Path,
         metavar="PATH",
-        help="a file or a directory to write instead of printing; with --redact, a directory becomes a session root",
+        help=tr("write a .md or .jsonl file, or a directory, instead of printing"),
     )
-    parser.add_argument("--force", action="store_true", help="replace a file that exists")
+    parser.add_argument("--force", action="store_true", help=tr("replace a file that exists"))
 
 
 def _print(pieces: Iterable[bytes]) -> None:
@@ -74,40 +74,58 @@ def _pool_for(plan: ExportPlan, redact: bool) -> "AbstractContextManager[Pool | 
 
 
 def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
-    with _pool_for(plan, redact=True) as pool, Progress("Redacting") as progress:
+    with _pool_for(plan, redact=True) as pool, Progress(tr("Redacting")) as progress:
         places = export_redacted_root(plan.sessions, root, force=force, progress=progress, pool=pool)
     changed = judged_otherwise(places)
-    print_text("\n".join(f"wrote {path}" for path in places.values()))
+    print_text("\n".join(tr("wrote {path}", path=path) for path in places.values()))
     for file in changed:
-        complain(f"the redacted copy of {file} gets another verdict or other rule ids than the original")
+        complain(tr("the redacted copy of {file} gets another verdict or other rule ids than the original", file=file))
     if not changed:
-        print_text(f"{root} is a session root with {plural(len(places), 'redacted log')}: same verdict, same rule ids")
+        print_text(
+            trn(
+                "{path} holds {count} redacted log: same verdict, same rule ids",
+                "{path} holds {count} redacted logs: same verdict, same rule ids",
+                len(places),
+                path=root,
+            )
+        )
 
 
 def _write_files(plan: ExportPlan, redact: bool, force: bool) -> None:
-    with _pool_for(plan, redact) as pool, Progress("Exporting") as progress:
+    keys = KeyCount(plan.form)
+    with _pool_for(plan, redact) as pool, Progress(tr("Exporting")) as progress:
         export = partial(
             exported,
             form=plan.form,
             redact=redact,
             thresholds=load_settings().thresholds if plan.form is Form.MARKDOWN else None,
-            on_lost=lambda damage: complain(f"left out what cannot be decoded: {damage}"),
+            on_lost=lambda damage: complain(tr("left out what cannot be decoded: {damage}", damage=damage)),
             progress=progress if plan.paths or not sys.stdout.isatty() else None,
             pool=pool,
         )
         contents = [export(session.current) for session in plan.sessions]
-        if not plan.paths:
+        contents = contents if redact else [keys.over(pieces) for pieces in contents]
+        if plan.paths:
+            write_new(dict(zip(plan.paths, contents, strict=True)), force)
+        else:
             _print(contents[0])
-            return
-        write_new(dict(zip(plan.paths, contents, strict=True)), force)
-    print_text("\n".join(f"wrote {path}" for path in plan.paths))
+    for path in plan.paths:
+        print_text(tr("wrote {path}", path=path))
+    if remark := keys.remark():
+        complain(remark)
 
 
 def run(args: argparse.Namespace) -> int:
     out, form = args.out and args.out.expanduser(), args.format and Form(args.format)
     plan = plan_export(selection_from(args, args.targets), out, form, args.redact, len(args.targets) == 1)
     if left_out := plan.sub_agents_left_out:
-        complain(f"leaving out {plural(left_out, 'sub-agent log')}; give --out a directory to get them all")
+        complain(
+            trn(
+                "leaving out {count} sub-agent log; give --out a directory to get them all",
+                "leaving out {count} sub-agent logs; give --out a directory to get them all",
+                left_out,
+            )
+        )
     if plan.root:
         _write_root(plan, plan.root, args.force)
     else:

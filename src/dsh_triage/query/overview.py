@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dsh_triage.api_keys import masked_start
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.conversation.usage import Ledger
 from dsh_triage.log.event import Event, Handler, merged
@@ -147,7 +148,7 @@ class OverviewBuilder:
 
     def _hear(self, event: Event) -> None:
         if not self._prompt and is_prompt(event.data):
-            self._prompt = text_of(event.data.get("content")).lstrip()[:_CHARACTERS]
+            self._prompt = masked_start(text_of(event.data.get("content")).lstrip(), _CHARACTERS)
 
     def _count_request(self, event: Event) -> None:
         self._latest = event

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.api_keys import mask_keys, masks_in
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr, trn
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.source import LogFile
@@ -34,10 +36,53 @@ class Form(StrEnum):
     JSONL = "jsonl"
 
 
+_FORM_OF_SUFFIX = {".md": Form.MARKDOWN, ".markdown": Form.MARKDOWN, ".txt": Form.MARKDOWN, ".jsonl": Form.JSONL}
+_NEVER_TEXT = (".zip", ".zst", ".zstd", ".gz", ".html", ".htm", ".pdf", ".docx", ".json")
+
+
+def form_for(out: Path, asked: Form | None) -> Form | None:
+    """The form that a file of this name is to have. Raises TriageError if the name promises something else."""
+    suffix = out.suffix.lower()
+    named = _FORM_OF_SUFFIX.get(suffix)
+    if suffix in _NEVER_TEXT or (suffix and not (asked or named)):
+        raise TriageError(tr("cannot write a {suffix} file; end the name in .md or .jsonl", suffix=suffix))
+    if asked and named and suffix != ".txt" and (asked is Form.JSONL) != (named is Form.JSONL):
+        raise TriageError(
+            tr("a {suffix} file cannot hold the format {form}; choose another name", suffix=suffix, form=asked)
+        )
+    return asked or named
+
+
+class KeyCount:
+    """Counts the different keys in an export, as it is written."""
+
+    def __init__(self, form: Form) -> None:
+        self._is_masked = form is not Form.JSONL
+        self._masks: set[str] = set()
+
+    def over(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        for piece in pieces:
+            text = piece.decode(errors="replace")
+            self._masks |= masks_in(text) if self._is_masked else masks_in(mask_keys(text)) - masks_in(text)
+            yield piece
+
+    def remark(self) -> str:
+        """Empty if there are none."""
+        if not (count := len(self._masks)):
+            return ""
+        if self._is_masked:
+            return trn("{count} key or password is masked.", "{count} keys or passwords are masked.", count)
+        return trn(
+            "This holds {count} key or password, unmasked. To share it, export it as Markdown, or redacted.",
+            "This holds {count} keys or passwords, unmasked. To share it, export it as Markdown, or redacted.",
+            count,
+        )
+
+
 def _jsonl(rows: Iterable[Row], on_lost: Callable[[str], None]) -> Iterator[bytes]:
     for row in rows:
         if row.damage is Damage.OVER_LIMIT and not row.raw:
-            raise TriageError(f"the export is incomplete: {row.detail}")
+            raise TriageError(tr("the export is incomplete: {why}", why=row.detail))
         if row.offset is not None:
             on_lost(row.detail)
         if row.raw or row.damage is Damage.BAD_LINE:
@@ -76,7 +121,7 @@ def exported(
     """The bytes of an export. `on_lost` hears of each frame that JSONL has to leave out."""
     if redact:
         if form is not Form.JSONL:
-            raise TriageError("a redacted log has no text left to read, so it is exported as JSONL, not as Markdown")
+            raise TriageError(tr("a redacted log has no text left to read, so it can only be exported as JSONL"))
         yield from redacted_jsonl(file, StandIns(), on_lost, progress, pool)
     elif form is Form.JSONL:
         with open_log(file) as log:
@@ -94,21 +139,26 @@ def check_destination(out: Path, sources: Iterable[LogFile], roots: Iterable[Pat
             stores.append(find_store(home).root)
     for file in sources:
         if real == file.path.resolve():
-            raise TriageError(f"{out} is the log being exported; choose another name")
+            raise TriageError(tr("{path} is the log being exported; choose another name", path=out))
         if file.in_store:
             stores += Path(os.path.abspath(file.path)).parents[2:3]
     if any(real.is_relative_to(root.resolve()) for root in stores) or any(map(is_bucket_name, real.parts)):
-        raise TriageError(f"{out} is inside a session store, where a stray file can break DSH; choose another place")
+        raise TriageError(
+            tr("{path} is inside a session store, where a stray file can break DSH; choose another place", path=out)
+        )
 
 
 def write_new(contents: Mapping[Path, Iterable[bytes]], force: bool = False) -> None:
     """Write private files, of which none gets its name until all are whole. Only `force` replaces a file."""
     for path in contents:
         if path.is_dir():
-            raise TriageError(f"{path} is a directory")
-        if os.path.lexists(path) and not (force and path.is_file()):
-            advice = "; choose another name, or pass --force to replace it" if path.is_file() else ""
-            raise TriageError(f"{path} already exists{advice}")
+            raise TriageError(tr("{path} is a directory", path=path))
+        if path.is_file() and not force:
+            raise TriageError(
+                tr("{path} already exists; choose another name, or pass --force to replace it", path=path)
+            )
+        if os.path.lexists(path) and not path.is_file():
+            raise TriageError(tr("{path} already exists", path=path))
     drafts = {path: path.with_name(f".export-{secrets.token_hex(6)}.tmp") for path in contents}
     try:
         for path, pieces in contents.items():
@@ -125,10 +175,14 @@ def write_new(contents: Mapping[Path, Iterable[bytes]], force: bool = False) -> 
                 draft_path.unlink()
 
 
-def export_file(file: LogFile, out: str | Path, form: Form = Form.MARKDOWN, redact: bool = False) -> None:
-    """Write one new file. Raises TriageError or OSError."""
-    check_destination(Path(out), [file])
-    write_new({Path(out): exported(file, Form(form), redact)})
+def export_file(file: LogFile, out: str | Path, form: Form | None = None, redact: bool = False) -> str:
+    """Write one new file, and give a remark on the keys in it, if any. Raises TriageError or OSError."""
+    out = Path(out)
+    check_destination(out, [file])
+    form = form_for(out, form and Form(form)) or Form.MARKDOWN
+    keys, pieces = KeyCount(form), exported(file, form, redact)
+    write_new({out: pieces if redact else keys.over(pieces)})
+    return keys.remark()
 
 
 def export_redacted_root(
@@ -146,8 +200,8 @@ def export_redacted_root(
         places |= {file: out / path for file, path in redacted_places(session, stand_ins).items()}
     check_destination(out, places)
     if os.path.lexists(out) and not out.is_dir():
-        raise TriageError(f"{out} already exists and is not a directory")
+        raise TriageError(tr("{path} already exists and is not a directory", path=out))
     if len(set(places.values())) < len(places):
-        raise TriageError("two of these logs are the same session in the same format; export them one at a time")
+        raise TriageError(tr("two of these logs are the same session in the same format; export them one at a time"))
     write_new({path: redacted_log(file, stand_ins, progress, pool) for file, path in places.items()}, force)
     return places

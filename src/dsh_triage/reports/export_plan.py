@@ -6,8 +6,9 @@ from pathlib import Path
 
 from dsh_triage.analysis.scan import scan
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
-from dsh_triage.reports.export import Form, check_destination
+from dsh_triage.reports.export import Form, check_destination, form_for
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
 
@@ -33,14 +34,14 @@ def plan_export(
     """Raises TriageError if the sessions do not fit `out`, or if nothing may be written there."""
     sessions = [_asked_for(selection, session) for session in selection.sessions]
     if not sessions:
-        raise TriageError(f"there is no session in {selection.label}")
-    names_jsonl = out is not None and out.suffix == ".jsonl"
-    form = form or (Form.JSONL if redact or names_jsonl else Form.MARKDOWN)
+        raise TriageError(tr("there is no session in {place}", place=selection.label))
+    usual = Form.JSONL if redact else Form.MARKDOWN
     if out is None:
-        return _first_alone(form, sessions, (), one_target and not selection.listings)
+        return _first_alone(form or usual, sessions, (), one_target and not selection.listings)
     roots = [selection.store.whole_root] if selection.store else []
     check_destination(out, (file for session in sessions for file in session.generations), roots)
-    if redact and form is Form.JSONL and not names_jsonl:
+    form = (form if out.is_dir() else form_for(out, form)) or usual
+    if redact and form is Form.JSONL and out.suffix.lower() != ".jsonl":
         return ExportPlan(form, sessions, root=out)
     if out.is_dir() or (len(sessions) > 1 and not out.suffix):
         return ExportPlan(form, sessions, paths=_files_in(out, sessions, form))
@@ -55,14 +56,16 @@ def _asked_for(selection: Selection, session: Session) -> Session:
 
 def _first_alone(form: Form, sessions: list[Session], paths: Sequence[Path], is_one_family: bool) -> ExportPlan:
     if len(sessions) > 1 and not is_one_family:
-        raise TriageError(f"that is {len(sessions):,} sessions: name one, or give --out a directory")
+        raise TriageError(
+            tr("that is {count} sessions: name one, or give --out a directory", count=f"{len(sessions):,}")
+        )
     return ExportPlan(form, sessions[:1], paths=paths, sub_agents_left_out=len(sessions) - 1)
 
 
 def _files_in(directory: Path, sessions: list[Session], form: Form) -> list[Path]:
     paths = [directory / (session.name + _SUFFIXES[form]) for session in sessions]
     if len(set(paths)) < len(paths):
-        raise TriageError("two of these sessions have the same name; export them one at a time")
+        raise TriageError(tr("two of these sessions have the same name; export them one at a time"))
     lone_files = [session.current for session in sessions if not session.current.in_store]
     for path in paths:
         check_destination(path, lone_files)

@@ -65,7 +65,7 @@ class Sharing(Controller):
         plain = partial(self._ask, name, ".jsonl", partial(export_one, file, form="jsonl"))
         options = (
             (Hint("r", "redacted", redacted), "Redacted log", _REDACTED),
-            (Hint("m", "Markdown", markdown), "Markdown", "The conversation, to read. It holds all that was said."),
+            (Hint("m", "Markdown", markdown), "Markdown", "The conversation, to read. Keys in it are masked."),
             (Hint("p", "plain JSONL", plain), "Plain JSONL", "The log as it is, unpacked. It holds all that was said."),
         )
         menu = [
@@ -115,7 +115,7 @@ class Sharing(Controller):
             )
         )
 
-    def _ask(self, stem: str, suffix: str, write: Callable[[Path], None]) -> None:
+    def _ask(self, stem: str, suffix: str, write: Callable[[Path], str | None]) -> None:
 
         def export(name: str) -> None:
             path = self._outside_store(name)
@@ -128,7 +128,7 @@ class Sharing(Controller):
                 "Export",
                 "Writing…",
                 partial(write, path),
-                lambda _: self._shell.open_page(Page("Export", done)),
+                lambda keys: self._shell.open_page(Page("Export", [*done, BLANK, Paragraph(keys)] if keys else done)),
                 writes=True,
             )
 

@@ -87,10 +87,10 @@ def compare_logs(older: LogFile, newer: LogFile) -> list[Block]:
     return comparison_blocks(compare(older, newer))
 
 
-def export_one(file: LogFile, out: Path, form: str) -> None:
+def export_one(file: LogFile, out: Path, form: str) -> str:
     from dsh_triage.reports.export import Form, export_file
 
-    export_file(file, out, form=Form(form))
+    return export_file(file, out, form=Form(form))
 
 
 def export_redacted(session: Session, out: Path) -> None:
