@@ -49,7 +49,7 @@ def test_the_original_is_saved_privately_and_the_log_keeps_its_mode(root, log):
     folder = apply_repair(plan_for(log))
     assert folder.is_relative_to(root.parent / "triage")
     assert (folder / "original" / "1" / log.name).read_bytes() == original
-    assert json.loads((folder / "manifest.json").read_bytes())["version"] == 2
+    assert json.loads((folder / "manifest.json").read_bytes())["version"] == 3
     assert not any(path.stat().st_mode & 0o077 for path in (root.parent / "triage").rglob("*"))
     assert (stat.S_IMODE(log.stat().st_mode), log.stat().st_uid) == (0o640, owner)
     assert sorted(path.name for path in log.parent.iterdir()) == ["session.lock", log.name]

@@ -16,8 +16,9 @@ Content = bytes | Path | Callable[[], Iterable[bytes]]
 class Write:
     """Give a file this content. Through a link, the file behind it is written and the link stays.
 
-    It gets the mode and owner of `like`, or else keeps its own. `check` is shown the new file before anything is put in
-    place, and raises TriageError to stop the change. `appends` promises that the old rows stay as they are.
+    It gets the mode and owner of `like`, or else keeps its own, unless `mode` is given. `check` is shown the new file
+    before anything is put in place, and raises TriageError to stop the change. `appends` promises that the old rows
+    stay as they are.
     """
 
     path: Path
@@ -25,6 +26,7 @@ class Write:
     like: Path | None = None
     check: Callable[[Path], None] | None = None
     appends: bool = False
+    mode: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

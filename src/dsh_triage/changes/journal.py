@@ -9,6 +9,7 @@ from pathlib import Path
 from dsh_triage.changes.record import MANIFEST, ROOT, Record, read_manifest
 from dsh_triage.errors import TriageError
 from dsh_triage.store.home import Store
+from dsh_triage.store.home_files import SETTINGS_FILES
 from dsh_triage.store.paths import session_dir_name
 from dsh_triage.system import durable
 
@@ -35,8 +36,9 @@ class Journal:
         spelt = Path(os.path.abspath(path))
         if (parts := _parts_under(self.root, spelt)) is not None:
             parts = (ROOT, *parts) if len(parts) > 1 else ()
-        elif (parts := _parts_under(self.home, spelt)) and (len(parts) < 2 or parts[0] in (ROOT, self.directory.name)):
-            parts = ()
+        elif parts := _parts_under(self.home, spelt):
+            is_ours = parts[0] in SETTINGS_FILES if len(parts) == 1 else parts[0] not in (ROOT, self.directory.name)
+            parts = parts if is_ours else ()
         if not parts:
             raise TriageError(f"{path} is neither in a workspace bucket of {self.root} nor in a folder of {self.home}")
         return "/".join(parts)

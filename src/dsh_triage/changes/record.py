@@ -12,12 +12,13 @@ from dsh_triage.changes.actions import look_at
 from dsh_triage.errors import TriageError
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.checkpoints import session_of_checkpoint
+from dsh_triage.store.home_files import SETTINGS_FILES
 from dsh_triage.store.paths import unescape
 from dsh_triage.store.workspaces import registry_path
 from dsh_triage.system import durable
 
 MANIFEST = "manifest.json"
-MANIFEST_VERSION = 2
+MANIFEST_VERSION = 3
 ROOT = "sessions"
 """A recorded path is relative to the home, and this first part stands for the session root, wherever that lies."""
 REGISTRY = registry_path(Path()).as_posix()
@@ -38,6 +39,8 @@ class Step:
     after: str | None = None
     size: int | None = None
     """Only in version 1."""
+    old_mode: int | None = None
+    """Only if the step changes the file's mode."""
 
     @property
     def session(self) -> str | None:
@@ -51,7 +54,7 @@ class Step:
     @property
     def changes_nothing(self) -> bool:
         """Such a write is there for its backup."""
-        return self.before is not None and self.before == self.after
+        return self.before is not None and self.before == self.after and self.old_mode is None
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +148,7 @@ def read_manifest(path: Path, home: Path) -> Record:
     try:
         manifest = json.loads(path.read_bytes())
         version = manifest["version"]
-        if version not in (1, MANIFEST_VERSION):
+        if version not in (1, 2, MANIFEST_VERSION):
             raise TriageError(f"{path} has format version {version}; upgrade dsh-triage to use it")
         manifest = _from_version_1(manifest) if version == 1 else manifest
         lists: Object = {key: tuple(map(str, manifest[key])) for key in _LISTS}
@@ -188,7 +191,7 @@ def _check_paths(record: Record) -> None:
         if type(step.number) is not int or not is_whole.get(step.kind):
             raise ValueError(f"the step for {step.path} is incomplete")
         for path in filter(None, (step.path, step.to)):
-            if path.count("/") < (2 if in_root(path) else 1):
+            if path.count("/") < (2 if in_root(path) else 0 if path in SETTINGS_FILES else 1):
                 raise ValueError(f"{path} is in no bucket or folder")
     paths = [path for step in record.steps for path in (step.path, step.to, step.backup)]
     for path in filter(None, (*paths, *record.made, *record.namesakes, record.undoes)):

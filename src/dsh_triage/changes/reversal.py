@@ -88,7 +88,7 @@ class Reversal:
         record, found = self._record, fingerprint(path)
         if in_root(step.path) and not look_at(self._now(place_of(step.path))).logs:
             self._object(f"the session has been removed since the {record.action}")
-        if found == step.before:
+        if found == step.before and step.old_mode is None:
             return
         if found != step.after and step.path == REGISTRY:
             self._reverse_in_registry(step, path)
@@ -102,7 +102,7 @@ class Reversal:
         if found not in (None, step.after):
             self._object(f"{path.name} has been written to since the {record.action}")
         if step.backup:
-            self._writes.append(Write(path, record.saved(step)))
+            self._writes.append(Write(path, record.saved(step), mode=step.old_mode))
         elif step.path.startswith("attachments/"):
             self._attachments.append(path)
         else:

@@ -8,6 +8,7 @@ How far a change got is read from the holders, so it can be finished or taken ba
 import errno
 import json
 import os
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -163,7 +164,8 @@ class Transaction:
                 os.link(slot.target, slot.old)
             except OSError:
                 durable.copy(slot.target, slot.old)
-            step = replace(step, before=fingerprint(saved))
+            old_mode, new_mode = (stat.S_IMODE(path.stat().st_mode) for path in (slot.target, slot.new))
+            step = replace(step, before=fingerprint(saved), old_mode=None if old_mode == new_mode else old_mode)
             if step.path == REGISTRY:
                 durable.write_file(self.record.written_registry, durable.chunks_of(slot.new))
         durable.sync(slot.new.parent)
@@ -283,6 +285,8 @@ def _stage(write: Write, staged: Path, present: Path | None) -> None:
         _copy_times(content, staged)
     else:
         durable.write_file(staged, [content] if isinstance(content, bytes) else content(), access)
+    if write.mode is not None:
+        staged.chmod(write.mode)
     if write.check:
         write.check(staged)
 

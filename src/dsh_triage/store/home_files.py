@@ -9,9 +9,12 @@ from pathlib import Path
 PATCH_FILE = "cordis.patch.yml"
 MANIFEST_FILE = "package.json"
 CREDENTIALS_FILE = ".credentials.yaml"
+CREDENTIALS_LOCK = f"{CREDENTIALS_FILE}.lock"
 ENV_FILE = ".env"
 SETTINGS_FILE = "settings.yaml"
 """Of releases before 0.2, which takes it into the profile at its first start."""
+SETTINGS_FILES = (PATCH_FILE, CREDENTIALS_FILE, CREDENTIALS_LOCK, ENV_FILE, SETTINGS_FILE)
+"""Those that lie in the home itself."""
 
 
 @dataclass(frozen=True, slots=True)
