@@ -6,11 +6,11 @@ import tracemalloc
 
 import pytest
 
-from dsh_triage.changes.folders import below
 from dsh_triage.changes.move import plan_move
 from dsh_triage.changes.transfer import apply_transfer
 from dsh_triage.errors import TriageError
 from dsh_triage.store.checkpoints import checkpoint_path, single_file_path
+from dsh_triage.store.folders import below
 from dsh_triage.store.listing import list_sessions
 from dsh_triage.store.paths import bucket_name, session_dir
 from dsh_triage.store.targets import select

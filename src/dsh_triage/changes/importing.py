@@ -12,7 +12,6 @@ from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.silent_loss import longer_copy
 from dsh_triage.changes.actions import Action, Create, Write, look_at
 from dsh_triage.changes.checkpoints import checkpoint_for_list, moved_checkpoint
-from dsh_triage.changes.folders import existing_folder
 from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
@@ -28,6 +27,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.store.archive import attachments_beside
 from dsh_triage.store.checkpoints import single_file_counts
+from dsh_triage.store.folders import existing_folder
 from dsh_triage.store.home import Store
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Session, list_sessions

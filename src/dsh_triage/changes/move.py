@@ -9,7 +9,6 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Action, Create, SetAside, Write, look_at
 from dsh_triage.changes.checkpoints import moved_checkpoint, moved_in_single_file
-from dsh_triage.changes.folders import below, existing_folder, former_folder, joined
 from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
@@ -22,6 +21,7 @@ from dsh_triage.changes.transfer import Left, Transfer, make_way, registry_to_ed
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
+from dsh_triage.store.folders import below, existing_folder, former_folder, joined
 from dsh_triage.store.home import Store
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Namesakes, Session, session_in

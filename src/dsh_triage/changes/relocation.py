@@ -10,7 +10,6 @@ from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Write
-from dsh_triage.changes.folders import below, joined
 from dsh_triage.changes.logs import must_pass, stored_lines
 from dsh_triage.log.frames import Frames
 from dsh_triage.log.header import Header
@@ -18,6 +17,7 @@ from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row, pack_frame
 from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.store.folders import below, joined
 
 _CHUNK_BYTES = 2**20
 _MENDED_ON_THE_WAY = ("path-mismatch", "zstd-header-frame")
