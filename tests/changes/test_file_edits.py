@@ -19,10 +19,11 @@ def mode_of(path):
     return stat.S_IMODE(path.stat().st_mode)
 
 
-@needs_posix
+@needs_posix("modes")
 @pytest.mark.parametrize("after", [b"SECRET", b"SECRET, edited"])
 def test_undo_restores_bytes_and_modes_and_the_backups_are_private(cli, tmp_path, after):
     home = tmp_path / "home"
+    (home / "sessions").mkdir(parents=True)
     keys, env = write(home / ".credentials.yaml", "SECRET", 0o644), write(home / ".env", "A=SECRET", 0o640)
     lock, patch = write(home / ".credentials.yaml.lock", ""), home / "profiles/web/cordis.patch.yml"
     edits = [
@@ -46,9 +47,11 @@ def test_a_file_that_changed_after_it_was_read_is_left_alone(tmp_path):
         actions_for([FileEdit(write(tmp_path / ".env", "newer"), b"older", b"edited")])
 
 
+@needs_posix("modes")
 def test_what_version_3_stored_is_undone(cli, tmp_path):
     home = shutil.copytree(STORED / "changed", tmp_path / "home")
-    (home / ".credentials.yaml").chmod(0o600)  # Git does not keep it.
+    (home / "sessions").mkdir()
+    (home / ".credentials.yaml").chmod(0o600)  # Git keeps neither.
     assert cli("undo", "--all", "--apply", "--home", home).status == 0
     assert all((home / path.name).read_bytes() == path.read_bytes() for path in (STORED / "original").iterdir())
     assert mode_of(home / ".credentials.yaml") & 0o044 == 0o044
