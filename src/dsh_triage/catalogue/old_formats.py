@@ -1,29 +1,48 @@
 """Rules about converting a v0 to v3 log. The release that wrote such a log may well open it."""
 
-from dsh_triage.catalogue.rule import Rule, Severity
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
+from dsh_triage.language import tr
 
-_PLAN = "Run `dsh-triage repair` to see whether it can be mended without loss."
-_OLD_RELEASE = "The DSH release that wrote the log may still open it, and `dsh-triage export` writes out its text."
-_PLAN_OR_OLD_RELEASE = f"{_PLAN} {_OLD_RELEASE}"
-
-OLD_FORMAT_RULES: tuple[Rule, ...] = (
-    Rule(
+_NOT_CONVERTED = tr("An older DSH made this session, and the newer DSH cannot take over one of its records.")
+_FROM_A_PLUGIN = tr("A plugin wrote something into this session that the newer DSH cannot take over.")
+_VIEW_ONLY = tr("This session from an older DSH can be read, but a damaged reply keeps it from going on.")
+_REPAIR_OR_OLD_RELEASE = tr(
+    "Run `dsh-triage repair` to see a plan. The DSH release that wrote the log may still open it, and `dsh-triage "
+    "export` writes out its text."
+)
+OLD_FORMAT_KINDS = (
+    ProblemKind(
         "old-descriptor-version",
-        "In a v0 to v2 log, the `subagent/descriptor` has a version other than 3.",
-        "DSH 0.1.1 and earlier write version 2, so DSH 0.2.1 refuses every sub-agent log of theirs. The log is intact.",
-        "Run `dsh-triage repair`, which sets the version to 3.",
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=tr("An older DSH made this sub-agent, and the newer DSH does not open it."),
+        meaning=tr("In a v0 to v2 log, the `subagent/descriptor` has a version other than 3."),
+        cause=tr(
+            "DSH 0.1.1 and earlier write version 2, so DSH 0.2.1 refuses every sub-agent log of theirs. The log is "
+            "intact."
+        ),
+        remedy=tr("Run `dsh-triage repair`, which sets the version to 3."),
+        says=(
             "subagent/descriptor <seq> uses unsupported descriptor version <n>",
             "subagent/descriptor <n> version must be one of 3",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-payload",
-        "In a v0 to v2 log, an event's `data` lacks a key, has a key too many, or has a value of the wrong type.",
-        "A plugin or another build of DSH wrote something of its own. Conversion accepts only the exact shapes that "
-        "the official releases wrote.",
-        _PLAN_OR_OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "In a v0 to v2 log, an event's `data` lacks a key, has a key too many, or has a value of the wrong type."
+        ),
+        cause=tr(
+            "A plugin or another build of DSH wrote something of its own. Conversion accepts only the exact shapes "
+            "that the official releases wrote."
+        ),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "<type> <seq> data has unexpected member <key>",
             "<type> <seq> data lacks required member <key>",
             "<type> <seq> data must be a JSON object",
@@ -44,64 +63,102 @@ OLD_FORMAT_RULES: tuple[Rule, ...] = (
             "must be one of <values>",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-source-kind",
-        "In a v0 to v2 log, a message's source is of a kind that DSH does not know.",
-        "A plugin invented its own source kind instead of using the kind `plugin`.",
-        _PLAN_OR_OLD_RELEASE,
-        ("cannot safely transform unclassified message source",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_FROM_A_PLUGIN,
+        meaning=tr("In a v0 to v2 log, a message's source is of a kind that DSH does not know."),
+        cause=tr("A plugin invented its own source kind instead of using the kind `plugin`."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("cannot safely transform unclassified message source",),
     ),
-    Rule(
+    ProblemKind(
         "old-content-kind",
-        "In a v0 to v2 log, a content block is of a kind that DSH does not know, or a streamed block is malformed.",
-        "A plugin or a provider used a block of its own. Only text, reasoning, image, file, tool-call and tool-result "
-        "blocks are converted.",
-        _PLAN_OR_OLD_RELEASE,
-        ("cannot safely transform unclassified message content kind", "invalid message content kind"),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=_FROM_A_PLUGIN,
+        meaning=tr(
+            "In a v0 to v2 log, a content block is of a kind that DSH does not know, or a streamed block is malformed."
+        ),
+        cause=tr(
+            "A plugin or a provider used a block of its own. Only text, reasoning, image, file, tool-call and "
+            "tool-result blocks are converted."
+        ),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("cannot safely transform unclassified message content kind", "invalid message content kind"),
     ),
-    Rule(
+    ProblemKind(
         "old-surface-before-step",
-        "In a v0 to v2 log, a message comes before the first `step/start`. Conversion puts the system prompt in the "
-        "first step, and it must be the first message.",
-        "An importer or a plugin wrote history without opening a step.",
-        _PLAN_OR_OLD_RELEASE,
-        ("format v2 surface before first step cannot acquire a system head",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "In a v0 to v2 log, a message comes before the first `step/start`. Conversion puts the system prompt in "
+            "the first step, and it must be the first message."
+        ),
+        cause=tr("An importer or a plugin wrote history without opening a step."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("format v2 surface before first step cannot acquire a system head",),
     ),
-    Rule(
+    ProblemKind(
         "old-prompt-outside-step",
-        "In a v0 to v2 log, a `request/header` changes the system prompt while no step is open.",
-        "The `step/start` was lost, or a plugin logged a request of its own.",
-        _OLD_RELEASE,
-        ("format v2 changed request prompt outside an open step",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr("In a v0 to v2 log, a `request/header` changes the system prompt while no step is open."),
+        cause=tr("The `step/start` was lost, or a plugin logged a request of its own."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("format v2 changed request prompt outside an open step",),
     ),
-    Rule(
+    ProblemKind(
         "old-retired-event",
-        "A v0 log has a `request/header-delta`, a `mode/set`, or a request whose reason is `fallback`.",
-        "A very early release wrote it, and DSH has no conversion for it.",
-        _OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr("A v0 log has a `request/header-delta`, a `mode/set`, or a request whose reason is `fallback`."),
+        cause=tr("A very early release wrote it, and DSH has no conversion for it."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "contains unsupported legacy <type> event at seq <seq>",
             'contains unsupported request/header reason "fallback" at seq <seq>',
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-legacy-shape",
-        "A v0 event is in one of the earliest forms, such as a `turn/start` with a trigger, but not exactly.",
-        "A pre-release build or a plugin wrote it, or the log was edited.",
-        _OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "A v0 event is in one of the earliest forms, such as a `turn/start` with a trigger, but not exactly."
+        ),
+        cause=tr("A pre-release build or a plugin wrote it, or the log was edited."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "contains malformed pre-react-loop <type> at seq <seq>",
             "contains malformed request/header messagePrefix at seq <seq>",
             "tool/result <seq> replacement cites a message without identity",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-envelope",
-        "In a v0 to v2 log, the keys around an event's `data` are wrong: its time, `ignorable`, `surfaceOp` or "
-        "`sourceEventSeqs`, or a key that no event has.",
-        "A plugin or an importer wrote the row, or the log was edited.",
-        _PLAN_OR_OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "In a v0 to v2 log, the keys around an event's `data` are wrong: its time, `ignorable`, `surfaceOp` or "
+            "`sourceEventSeqs`, or a key that no event has."
+        ),
+        cause=tr("A plugin or an importer wrote the row, or the log was edited."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "<type> requires surfaceOp",
             "retains obsolete chunk references",
             "format v2 Session: <type> has unexpected field <key>",
@@ -115,26 +172,44 @@ OLD_FORMAT_RULES: tuple[Rule, ...] = (
             "surfaceOp must replace",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-repair-id",
-        "In a v0 to v2 log, the result of a call that never started does not have the id that DSH gives such results.",
-        "Something other than DSH closed the call after a crash.",
-        _PLAN_OR_OLD_RELEASE,
-        ("TOOL_NOT_STARTED repair requires its canonical historical message id",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "In a v0 to v2 log, the result of a call that never started does not have the id that DSH gives such "
+            "results."
+        ),
+        cause=tr("Something other than DSH closed the call after a crash."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("TOOL_NOT_STARTED repair requires its canonical historical message id",),
     ),
-    Rule(
+    ProblemKind(
         "old-seed-length",
-        "The header of a v0 or v1 log says that more events were inherited than DSH can read.",
-        "A fork was cut short while its history was being copied, or events were removed without changing the header.",
-        "Fork the parent session again.",
-        ("Session inheritedEventCount exceeds its event count",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=_NOT_CONVERTED,
+        meaning=tr("The header of a v0 or v1 log says that more events were inherited than DSH can read."),
+        cause=tr(
+            "A fork was cut short while its history was being copied, or events were removed without changing the "
+            "header."
+        ),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("Session inheritedEventCount exceeds its event count",),
     ),
-    Rule(
+    ProblemKind(
         "old-chunk",
-        "In a v0 or v1 log, a chunk of a model's reply is of an unknown type or is malformed.",
-        "A provider plugin streamed something of its own, or the log was edited.",
-        _OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr("In a v0 or v1 log, a chunk of a model's reply is of an unknown type or is malformed."),
+        cause=tr("A provider plugin streamed something of its own, or the log was edited."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "-delta text must be a string",
             "-delta index must be a non-negative safe integer",
             "tool-call-delta <key> must be a string",
@@ -143,57 +218,90 @@ OLD_FORMAT_RULES: tuple[Rule, ...] = (
             "Assistant stream time must be a safe integer",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-chunk-references",
-        "In a v0 or v1 log, an `assistant/message` does not cite exactly the chunks that it was built from.",
-        "Rows were added or removed, and the log renumbered without its references.",
-        _PLAN_OR_OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "In a v0 or v1 log, an `assistant/message` does not cite exactly the chunks that it was built from."
+        ),
+        cause=tr("Rows were added or removed, and the log renumbered without its references."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "assistant/message <seq> does not cite its complete v1 chunk attempt",
             "assistant/message <seq> chunk references are not one complete ordered attempt",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-cut-splits-attempt",
-        "In a v0 or v1 log, the inherited history ends in the middle of a model's reply.",
-        "The session was forked while the model was answering, or events were removed without changing `seedLength`.",
-        _OLD_RELEASE,
-        ("inherited Session cut <n> splits one Assistant attempt",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr("In a v0 or v1 log, the inherited history ends in the middle of a model's reply."),
+        cause=tr(
+            "The session was forked while the model was answering, or events were removed without changing "
+            "`seedLength`."
+        ),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("inherited Session cut <n> splits one Assistant attempt",),
     ),
-    Rule(
+    ProblemKind(
         "old-reference",
-        "An event in an old log refers to a chunk, or to a seq that is not an earlier event, so conversion cannot "
-        "renumber the reference.",
-        "Rows were added or removed, and the log renumbered without its references.",
-        _OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "An event in an old log refers to a chunk, or to a seq that is not an earlier event, so conversion cannot "
+            "renumber the reference."
+        ),
+        cause=tr("Rows were added or removed, and the log renumbered without its references."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "<type> <seq> <field> targets consumed assistant/chunk <n>",
             "reference must name an earlier source event",
             "must identify an earlier event",
             "has an invalid surface replacement",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-id-collision",
-        "In a v0 to v2 log, a message has the id that conversion gives to a system prompt.",
-        "Messages from a converted copy of this session were pasted back into the old log.",
-        "Give the message another id.",
-        ("collides with a generated system message id", "generated system message id collides with an existing"),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=_NOT_CONVERTED,
+        meaning=tr("In a v0 to v2 log, a message has the id that conversion gives to a system prompt."),
+        cause=tr("Messages from a converted copy of this session were pasted back into the old log."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("collides with a generated system message id", "generated system message id collides with an existing"),
     ),
-    Rule(
+    ProblemKind(
         "old-delivery-version",
-        "An upload marker says that the log was uploaded as v3 or V4, and the log is older than that.",
-        "Rows of a newer log were copied into an old one, or the log was converted back by hand.",
-        "Remove the marker, which only records how much was uploaded.",
-        ("delivery marker claims target format v<n>",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr("An upload marker says that the log was uploaded as v3 or V4, and the log is older than that."),
+        cause=tr("Rows of a newer log were copied into an old one, or the log was converted back by hand."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("delivery marker claims target format v<n>",),
     ),
-    Rule(
+    ProblemKind(
         "old-system-message",
-        "In a v3 log, a `system/message` is not exactly a turn, a step and a system message from a plugin. DSH refuses "
-        "this even in a tail that it would drop.",
-        "A plugin wrote the message, or rows of a V4 log were copied into a v3 one.",
-        _PLAN_OR_OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "In a v3 log, a `system/message` is not exactly a turn, a step and a system message from a plugin. DSH "
+            "refuses this even in a tail that it would drop."
+        ),
+        cause=tr("A plugin wrote the message, or rows of a V4 log were copied into a v3 one."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "system message requires an id and system role",
             "system message requires plugin source",
             "system/message data <problem>",
@@ -201,59 +309,89 @@ OLD_FORMAT_RULES: tuple[Rule, ...] = (
             "system message lacks required field <key>",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-tool-result",
-        "In a v3 log, a tool result lacks an id, or is not exactly one `tool-result` block for the call that its "
-        "source names.",
-        "The provider sent a call without an id, or a plugin tool returned a bare string as its content.",
-        _PLAN_OR_OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr(
+            "In a v3 log, a tool result lacks an id, or is not exactly one `tool-result` block for the call that its "
+            "source names."
+        ),
+        cause=tr("The provider sent a call without an id, or a plugin tool returned a bare string as its content."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "tool/result at seq <seq> requires exactly one tool-result wrapper matching its tool source",
             "tool/result at seq <seq> tool-result isError must be boolean",
             "tool/result at seq <seq> tool-result content must be an array",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-nested-result",
-        "In an old log, a tool result has another tool result inside it. V4 has no form for that.",
-        "A plugin tool passed on another tool's result whole.",
-        _PLAN_OR_OLD_RELEASE,
-        ("tool/result at seq <seq> contains a nested tool-result unsupported by this converter",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr("In an old log, a tool result has another tool result inside it. V4 has no form for that."),
+        cause=tr("A plugin tool passed on another tool's result whole."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("tool/result at seq <seq> contains a nested tool-result unsupported by this converter",),
     ),
-    Rule(
+    ProblemKind(
         "old-content-shape",
-        "In a v3 log, some content is not an array of blocks that each have a string `type`.",
-        "A plugin wrote a bare string, or a block without a type.",
-        _PLAN_OR_OLD_RELEASE,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr("In a v3 log, some content is not an array of blocks that each have a string `type`."),
+        cause=tr("A plugin wrote a bare string, or a block without a type."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=(
             "format v3 <type> at seq <seq> content must be an array",
             "requires content blocks with string type tags",
             "blockType must be a string",
         ),
     ),
-    Rule(
+    ProblemKind(
         "old-defer-loading",
-        "In a v3 log, a tool in a request has `deferLoading`, which exists only from V4 on.",
-        "A plugin written for a newer DSH ran in an older one.",
-        _PLAN_OR_OLD_RELEASE,
-        ("contains deferLoading, which is only defined in V4",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_NOT_CONVERTED,
+        meaning=tr("In a v3 log, a tool in a request has `deferLoading`, which exists only from V4 on."),
+        cause=tr("A plugin written for a newer DSH ran in an older one."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("contains deferLoading, which is only defined in V4",),
     ),
-    Rule(
+    ProblemKind(
         "old-stream-invalid",
-        "In an old log, the stored stream of a model's reply is malformed. DSH replays every stream before it saves a "
-        "conversion, so it shows the session but cannot continue it.",
-        "A provider plugin streamed something of its own, or the log was edited.",
-        "View or export the session, and go on in a new one.",
-        ("at index <n> has an invalid embedded stream",),
         Severity.VIEW_ONLY,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=_VIEW_ONLY,
+        meaning=tr(
+            "In an old log, the stored stream of a model's reply is malformed. DSH replays every stream before it "
+            "saves a conversion, so it shows the session but cannot continue it."
+        ),
+        cause=tr("A provider plugin streamed something of its own, or the log was edited."),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("at index <n> has an invalid embedded stream",),
     ),
-    Rule(
+    ProblemKind(
         "old-stream-mismatch",
-        "In an old log, an assistant message's content, usage or replay state is not what its stream gives. DSH shows "
-        "the session but cannot continue it.",
-        "A plugin or an edit changed the message after the model had sent it, for example to remove a secret.",
-        "View or export the session, and go on in a new one.",
-        ("disagrees with its embedded stream", "cannot assemble incomplete block of type"),
         Severity.VIEW_ONLY,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=_VIEW_ONLY,
+        meaning=tr(
+            "In an old log, an assistant message's content, usage or replay state is not what its stream gives. DSH "
+            "shows the session but cannot continue it."
+        ),
+        cause=tr(
+            "A plugin or an edit changed the message after the model had sent it, for example to remove a secret."
+        ),
+        remedy=_REPAIR_OR_OLD_RELEASE,
+        says=("disagrees with its embedded stream", "cannot assemble incomplete block of type"),
     ),
 )

@@ -1,16 +1,18 @@
-"""The blockers of the next request. `says` also decides what an error in a log is about, ignoring case."""
+"""The problems of the next request. `says` also decides what an error in a log is about, ignoring case."""
 
-from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
+from dsh_triage.language import tr
 
-_REPAIR = "`dsh-triage repair ID`"
-_LOSSY = "`dsh-triage repair ID --allow-loss`"
-
-CALL_ORDER = BlockerKind(
+CALL_ORDER = ProblemKind(
     "call-order",
-    "A tool call and its result are not next to each other in what the model is sent.",
-    "A summary or a rewind took one and left the other, or a plugin put a message between them.",
-    f"{_REPAIR} moves the message behind the results, or retells the half that is left as text.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("A tool's result has been parted from its use, so every new message is refused."),
+    meaning=tr("A tool call and its result are not next to each other in what the model is sent."),
+    cause=tr("A summary or a rewind took one and left the other, or a plugin put a message between them."),
+    remedy=tr("`dsh-triage repair ID` moves the message behind the results, or retells the half that is left as text."),
+    says=(
         "DeepSeek Messages tool result has no matching call",
         "DeepSeek Messages tool calls need immediate results",
         "DeepSeek Messages history ends with unresolved tools",
@@ -32,24 +34,32 @@ CALL_ORDER = BlockerKind(
         "Unexpected role 'tool' after role",
     ),
 )
-FOREIGN_BLOCK = BlockerKind(
+FOREIGN_BLOCK = ProblemKind(
     "foreign-block",
-    "A message holds something that DSH cannot put in a request.",
-    "A plugin stored plain strings, or a block of its own type that only it can turn into text.",
-    f"{_REPAIR} turns each into text with the same words.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("A plugin put something in the conversation that cannot be sent to the model."),
+    meaning=tr("A message holds something that DSH cannot put in a request."),
+    cause=tr("A plugin stored plain strings, or a block of its own type that only it can turn into text."),
+    remedy=tr("`dsh-triage repair ID` turns each into text with the same words."),
+    says=(
         "DeepSeek Messages cannot represent user/tool-result content",
         "DeepSeek Messages cannot represent assistant content",
         "DeepSeek Messages supports images only in user messages",
         "pi-ai cannot represent an image in an in-history",
     ),
 )
-EMPTY_MESSAGE = BlockerKind(
+EMPTY_MESSAGE = ProblemKind(
     "empty-message",
-    "A message would be sent with no text and no tool call.",
-    "A reply was cut off, or held only reasoning. Some providers also refuse an empty prompt.",
-    f"{_REPAIR} puts a note in its place, with any reasoning that it has.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("The conversation holds an empty message, which the model's provider refuses."),
+    meaning=tr("A message would be sent with no text and no tool call."),
+    cause=tr("A reply was cut off, or held only reasoning. Some providers also refuse an empty prompt."),
+    remedy=tr("`dsh-triage repair ID` puts a note in its place, with any reasoning that it has."),
+    says=(
         "content or tool_calls must be set",
         "with role '<role>' must not be empty",
         "must have non-empty content",
@@ -60,12 +70,16 @@ EMPTY_MESSAGE = BlockerKind(
         "消息内容不能为空",
     ),
 )
-CALL_NAME = BlockerKind(
+CALL_NAME = ProblemKind(
     "call-name",
-    "A tool call has no name, or one that the provider refuses.",
-    "A relay dropped or garbled the name, and the call was stored so.",
-    f"{_REPAIR} gives the call a placeholder name.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("The agent used a tool without a proper name, and the model's provider refuses that."),
+    meaning=tr("A tool call has no name, or one that the provider refuses."),
+    cause=tr("A relay dropped or garbled the name, and the call was stored so."),
+    remedy=tr("`dsh-triage repair ID` gives the call a placeholder name."),
+    says=(
         "name of a tool call must not be empty",
         "function.name': empty string",
         "].name': empty string",
@@ -77,12 +91,16 @@ CALL_NAME = BlockerKind(
         "tool_calls<which>is missing a function name",
     ),
 )
-CALL_ID = BlockerKind(
+CALL_ID = ProblemKind(
     "call-id",
-    "The id of a tool call is too long for the provider, has characters that it refuses, or is used twice.",
-    "The id was made by another provider, earlier in the session.",
-    f"{_REPAIR} gives the call and its result a short, plain id.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("An earlier use of a tool has a label that this provider refuses."),
+    meaning=tr("The id of a tool call is too long for the provider, has characters that it refuses, or is used twice."),
+    cause=tr("The id was made by another provider, earlier in the session."),
+    remedy=tr("`dsh-triage repair ID` gives the call and its result a short, plain id."),
+    says=(
         "tool call id too long",
         "].id': string too long",
         "call_id': string too long",
@@ -94,36 +112,48 @@ CALL_ID = BlockerKind(
         "Tool call id was <id> but must be",
     ),
 )
-REASONING_MISSING = BlockerKind(
+REASONING_MISSING = ProblemKind(
     "reasoning-missing",
-    "A reply with tool calls has no reasoning, which the provider wants back in thinking mode.",
-    "The reply was made with thinking off, or by another model.",
-    f"Turn thinking off for the session, or {_REPAIR} adds placeholder reasoning.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("An earlier reply lacks its thinking, which the model's provider wants back."),
+    meaning=tr("A reply with tool calls has no reasoning, which the provider wants back in thinking mode."),
+    cause=tr("The reply was made with thinking off, or by another model."),
+    remedy=tr("Turn thinking off for the session, or `dsh-triage repair ID` adds placeholder reasoning."),
+    says=(
         "in the thinking mode must be passed back",
         "reasoning_content is missing in assistant tool call message",
         "Missing `reasoning_content` field",
         "Expected `thinking` or `redacted_thinking`, but found",
     ),
 )
-HALF_CHARACTER = BlockerKind(
+HALF_CHARACTER = ProblemKind(
     "half-character",
-    "A message holds half of a UTF-16 surrogate pair, so the provider cannot parse the request.",
-    "Text was cut through an emoji.",
-    f"{_REPAIR} puts U+FFFD in its place.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("A message holds half of an emoji or another character, which the model's provider refuses."),
+    meaning=tr("A message holds half of a UTF-16 surrogate pair, so the provider cannot parse the request."),
+    cause=tr("Text was cut through an emoji."),
+    remedy=tr("`dsh-triage repair ID` puts U+FFFD in its place."),
+    says=(
         "unexpected end of hex escape",
         "lone leading surrogate",
         "surrogate in string",
         "surrogates not allowed",
     ),
 )
-TOO_MANY_IMAGES = BlockerKind(
+TOO_MANY_IMAGES = ProblemKind(
     "too-many-images",
-    "The history holds more images than the provider takes in one request.",
-    "Every image is sent again with each request, and DSH does not know this provider's limit.",
-    f"{_LOSSY} offloads the oldest, down to the limit that the error names.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR_WITH_LOSS,
+    summary=tr("The conversation holds more images than the model's provider takes."),
+    meaning=tr("The history holds more images than the provider takes in one request."),
+    cause=tr("Every image is sent again with each request, and DSH does not know this provider's limit."),
+    remedy=tr("`dsh-triage repair ID --allow-loss` offloads the oldest, down to the limit that the error names."),
+    says=(
         "Too many images",
         "Too much media",
         "images, exceeding the maximum",
@@ -141,12 +171,16 @@ TOO_MANY_IMAGES = BlockerKind(
         "最多<count>张图",
     ),
 )
-IMAGE_REFUSED = BlockerKind(
+IMAGE_REFUSED = ProblemKind(
     "image-refused",
-    "The provider refuses an image in the history, or takes no images at all.",
-    "It cannot decode the image, finds it too large, or the model reads only text.",
-    f"Choose a model that reads images, or {_LOSSY} offloads the likeliest.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR_WITH_LOSS,
+    summary=tr("The model's provider refuses an image in the conversation."),
+    meaning=tr("The provider refuses an image in the history, or takes no images at all."),
+    cause=tr("It cannot decode the image, finds it too large, or the model reads only text."),
+    remedy=tr("Choose a model that reads images, or `dsh-triage repair ID --allow-loss` offloads the likeliest."),
+    says=(
         "DeepSeek rejected <which> image",
         "image input requires a vision model",
         "unknown variant `image_url`",
@@ -165,12 +199,21 @@ IMAGE_REFUSED = BlockerKind(
         "不支持图片",
     ),
 )
-CONTEXT_OVERFLOW = BlockerKind(
+CONTEXT_OVERFLOW = ProblemKind(
     "context-overflow",
-    "The history is larger than the model's context, and DSH cannot summarise it.",
-    "One pasted text, tool result or runaway reply is so large that the request for a summary is refused too.",
-    f"Choose a model with a larger context, or {_LOSSY} cuts the middle out of the largest messages.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR_WITH_LOSS,
+    summary=tr("The conversation has grown too long for the model."),
+    meaning=tr("The history is larger than the model's context, and DSH cannot summarise it."),
+    cause=tr(
+        "One pasted text, tool result or runaway reply is so large that the request for a summary is refused too."
+    ),
+    remedy=tr(
+        "Choose a model with a larger context, or `dsh-triage repair ID --allow-loss` cuts the middle out of the "
+        "largest messages."
+    ),
+    says=(
         "CONTEXT_WINDOW_EXCEEDED",
         "context_length_exceeded",
         "maximum context length",
@@ -200,12 +243,21 @@ CONTEXT_OVERFLOW = BlockerKind(
         "Failed to buffer the request body",
     ),
 )
-CONTENT_REFUSED = BlockerKind(
+CONTENT_REFUSED = ProblemKind(
     "content-refused",
-    "The provider's content filter refuses something in the history, which is sent again with every prompt.",
-    "A pasted text or a tool's output set off the filter. The error does not say which.",
-    f"Choose another provider, or {_LOSSY} hides the likeliest message. If it is refused again, repair again.",
-    (
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR_WITH_LOSS,
+    summary=tr("The provider's content filter refuses something in the conversation."),
+    meaning=tr(
+        "The provider's content filter refuses something in the history, which is sent again with every prompt."
+    ),
+    cause=tr("A pasted text or a tool's output set off the filter. The error does not say which."),
+    remedy=tr(
+        "Choose another provider, or `dsh-triage repair ID --allow-loss` hides the likeliest message. If it is "
+        "refused again, repair again."
+    ),
+    says=(
         "Content Exists Risk",
         "may contain inappropriate content",
         "data_inspection_failed",
@@ -227,25 +279,46 @@ CONTENT_REFUSED = BlockerKind(
         "内容审核",
     ),
 )
-REQUEST_REFUSED = BlockerKind(
+REQUEST_REFUSED = ProblemKind(
     "request-refused",
-    "The last request was refused as invalid, and nothing that it was made from has changed since.",
-    "The error names nothing that can be found in the history. A setting of the provider may be at fault.",
-    f"Read the error, and try another model. Where a message may be at fault, {_LOSSY} hides the likeliest.",
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR_WITH_LOSS,
+    summary=tr("The model's provider refused the conversation, and did not say what is wrong with it."),
+    meaning=tr("The last request was refused as invalid, and nothing that it was made from has changed since."),
+    cause=tr("The error names nothing that can be found in the history. A setting of the provider may be to blame."),
+    remedy=tr(
+        "Read the error, and try another model. Where a message may be to blame, `dsh-triage repair ID --allow-loss` "
+        "hides the likeliest."
+    ),
 )
-ATTACHMENT_MISSING = BlockerKind(
+ATTACHMENT_MISSING = ProblemKind(
     "attachment-missing",
-    "The file of an image in the history is not in the home's attachment store, or is damaged.",
-    "The sessions were copied without `attachments/`, or a cleaner removed the file. DSH reports a transport error.",
-    f"Copy `attachments/` back, or {_LOSSY} offloads the image.",
-    ("DeepSeek Messages transport failed", "Attachment object is missing", "attachment failed integrity verification"),
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR_WITH_LOSS,
+    summary=tr("The file of an image in the conversation is missing or damaged."),
+    meaning=tr("The file of an image in the history is not in the home's attachment store, or is damaged."),
+    cause=tr(
+        "The sessions were copied without `attachments/`, or a cleaner removed the file. DSH reports a transport error."
+    ),
+    remedy=tr("Copy `attachments/` back, or `dsh-triage repair ID --allow-loss` offloads the image."),
+    says=(
+        "DeepSeek Messages transport failed",
+        "Attachment object is missing",
+        "attachment failed integrity verification",
+    ),
 )
-ATTACHMENT_MISLABELLED = BlockerKind(
+ATTACHMENT_MISLABELLED = ProblemKind(
     "attachment-mislabelled",
-    "The log gives an image another type or size than its file has.",
-    "A plugin or an importer recorded it wrongly. DSH reports a transport error.",
-    f"{_REPAIR} records what the file is.",
-    ("DeepSeek Messages transport failed", "attachment metadata does not match its reference"),
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("An image in the conversation was saved with the wrong type or size."),
+    meaning=tr("The log gives an image another type or size than its file has."),
+    cause=tr("A plugin or an importer recorded it wrongly. DSH reports a transport error."),
+    remedy=tr("`dsh-triage repair ID` records what the file is."),
+    says=("DeepSeek Messages transport failed", "attachment metadata does not match its reference"),
 )
 
 NAMED_BY_ERRORS = (

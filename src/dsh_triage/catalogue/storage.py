@@ -1,121 +1,179 @@
 """Rules about the store, the frames, the header and the envelope."""
 
-from dsh_triage.catalogue.rule import Rule, Severity
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
+from dsh_triage.catalogue.wording import (
+    REPAIR,
+)
+from dsh_triage.language import tr
 
-REPAIR = "Run `dsh-triage repair` to see a plan."
 _TORN_RECORD = "complete frame contains a torn JSONL record"
 
-STORE_RULES = (
-    Rule(
+STORE_KINDS = (
+    ProblemKind(
         "flat-layout",
-        "A .jsonl or .jsonl.zstd file lies directly in a workspace bucket. DSH then lists and opens no session at all.",
-        "A log was copied or unpacked next to the session directories.",
-        "Move it out of the store with `dsh-triage quarantine FILE`.",
-        ("uses the unsupported flat-file layout",),
-        Severity.STORE,
+        Severity.STOPS_ALL,
+        Scope.STORE,
+        Fix.QUARANTINE,
+        summary=tr("A session file lies in the wrong folder, so DSH shows no sessions at all."),
+        meaning=tr(
+            "A .jsonl or .jsonl.zstd file lies directly in a workspace's folder. DSH then lists and opens no session "
+            "at all."
+        ),
+        cause=tr("A log was copied or unpacked next to the session directories."),
+        remedy=tr("Move it out of the store with `dsh-triage quarantine FILE`."),
+        says=("uses the unsupported flat-file layout",),
     ),
-    Rule(
+    ProblemKind(
         "encoding-mismatch",
-        "The root holds both plain and zstd generations. DSH takes one kind, and fails on every session if it meets "
-        "the other.",
-        "A log was unpacked in place, or the sdk-minimal profile, which writes plain logs, shared the root.",
-        REPAIR,
-        ("but this backend is configured for compression",),
-        Severity.STORE,
+        Severity.STOPS_ALL,
+        Scope.STORE,
+        Fix.REPAIR,
+        summary=tr("Some session files are not compressed the way DSH expects, so it shows no sessions at all."),
+        meaning=tr(
+            "The root holds both plain and zstd generations. DSH takes one kind, and fails on every session if it "
+            "meets the other."
+        ),
+        cause=tr("A log was unpacked in place, or the sdk-minimal profile, which writes plain logs, shared the root."),
+        remedy=REPAIR,
+        says=("but this backend is configured for compression",),
     ),
-    Rule(
+    ProblemKind(
         "duplicate-session-id",
-        "Two buckets hold a session with the same id, so listing fails.",
-        "A session was copied to another workspace.",
-        "Set one copy aside with `dsh-triage quarantine DIRECTORY`.",
-        ('duplicate JSONL session id "<session>" appears in multiple project directories',),
-        Severity.STORE,
+        Severity.STOPS_ALL,
+        Scope.STORE,
+        Fix.QUARANTINE,
+        summary=tr("The same session lies in two places, so DSH shows no sessions at all."),
+        meaning=tr("Two workspaces hold a session with the same id, so listing fails."),
+        cause=tr("A session was copied to another workspace."),
+        remedy=tr("Set one copy aside with `dsh-triage quarantine DIRECTORY`."),
+        says=('duplicate JSONL session id "<session>" appears in multiple project directories',),
     ),
-    Rule(
+    ProblemKind(
         "path-mismatch",
-        "The header's id and cwd lead to another directory than the one that holds the log, so listing fails.",
-        "The session directory or its bucket was copied or renamed.",
-        "`dsh-triage repair` moves it to where its header says. If it is a spare copy, quarantine it.",
-        (
+        Severity.STOPS_ALL,
+        Scope.STORE,
+        Fix.REPAIR,
+        summary=tr("A session's folder was moved or renamed, so DSH shows no sessions at all."),
+        meaning=tr(
+            "The header's id and cwd lead to another directory than the one that holds the log, so listing fails."
+        ),
+        cause=tr("The session directory or the folder above it was copied or renamed."),
+        remedy=tr("`dsh-triage repair` moves it to where its header says. If it is a spare copy, quarantine it."),
+        says=(
             'requested id "<session>" does not match header id',
             'header id "<id>" and cwd identify',
             "header id cannot name a storage path",
         ),
-        Severity.STORE,
     ),
-    Rule(
+    ProblemKind(
         "version-mismatch",
-        "The header's version is not the one in the file name, so listing fails.",
-        "The file was renamed or its header edited, in the hope of converting it.",
-        REPAIR,
-        ("filename identifies v<a>, but its header identifies v<b>", "uses log format v<n>, "),
-        Severity.STORE,
+        Severity.STOPS_ALL,
+        Scope.STORE,
+        Fix.REPAIR,
+        summary=tr("A session file's name does not fit what is in it, so DSH shows no sessions at all."),
+        meaning=tr("The header's version is not the one in the file name, so listing fails."),
+        cause=tr("The file was renamed or its header edited, in the hope of converting it."),
+        remedy=REPAIR,
+        says=("filename identifies v<a>, but its header identifies v<b>", "uses log format v<n>, "),
     ),
-    Rule(
+    ProblemKind(
         "retired-header-field",
-        "The header has sandboxMode or approvalPolicy, so listing fails.",
-        "The log was written by a pre-release of DSH.",
-        REPAIR,
-        ("session header uses retired policy baseline fields",),
-        Severity.STORE,
+        Severity.STOPS_ALL,
+        Scope.STORE,
+        Fix.REPAIR,
+        summary=tr("A session was made by an early test version of DSH, and now DSH shows no sessions at all."),
+        meaning=tr("The header has sandboxMode or approvalPolicy, so listing fails."),
+        cause=tr("The log was written by a pre-release of DSH."),
+        remedy=REPAIR,
+        says=("session header uses retired policy baseline fields",),
     ),
-    Rule(
+    ProblemKind(
         "unreadable",
-        "A directory or a log cannot be read. If DSH runs as the same user, its listing fails too.",
-        "DSH was once run as another user, often root; or the disk has a fault.",
-        "Check the owner and the permissions of the path.",
-        ("EACCES: permission denied", "EISDIR: illegal operation on a directory"),
-        Severity.STORE,
+        Severity.STOPS_ALL,
+        Scope.STORE,
+        Fix.BY_USER,
+        summary=tr("A file or folder cannot be read."),
+        meaning=tr("A directory or a log cannot be read. If DSH runs as the same user, its listing fails too."),
+        cause=tr("DSH was once run as another user, often root; or the disk is failing."),
+        remedy=tr("Check the owner and the permissions of the path."),
+        says=("EACCES: permission denied", "EISDIR: illegal operation on a directory"),
     ),
 )
 
-FRAMING_RULES = (
-    Rule(
+FRAMING_KINDS = (
+    ProblemKind(
         "zstd-structure",
-        "Where a zstd frame must start or go on, the file holds something else.",
-        "Power failed and left zeros, text was appended to the file, or it was unpacked and kept its name.",
-        REPAIR,
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=tr("Part of the session's file is damaged."),
+        meaning=tr("Where a zstd frame must start or go on, the file holds something else."),
+        cause=tr("Power failed and left zeros, text was appended to the file, or it was unpacked and kept its name."),
+        remedy=REPAIR,
+        says=(
             "invalid frame magic at byte <byte>",
             "reserved frame-header bit at byte <byte>",
             "reserved block type at byte <byte>",
         ),
     ),
-    Rule(
+    ProblemKind(
         "zstd-frame-invalid",
-        "A complete frame does not decode or fails its checksum. The events in it are lost.",
-        "The disk or a transfer changed some bytes.",
-        "Restore the file from a backup if there is one. Otherwise see `dsh-triage repair --allow-loss`.",
-        ("frame at byte <byte> failed validation",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=tr("Part of the session's file is damaged."),
+        meaning=tr("A complete frame does not decode or fails its checksum. The events in it are lost."),
+        cause=tr("The disk or a transfer changed some bytes."),
+        remedy=tr("Restore the file from a backup if there is one. Otherwise see `dsh-triage repair --allow-loss`."),
+        says=("frame at byte <byte> failed validation",),
     ),
-    Rule(
+    ProblemKind(
         "zstd-frame-overrun",
-        "A frame's length reaches past the end of the file, although whole frames follow it. DSH takes all of them for "
-        "an unfinished write, and cuts them off when it next appends.",
-        "A changed byte in a block header, or a writer that went on after a half-written frame.",
-        "Do not resume the session before you have copied or repaired it.",
-        severity=Severity.SOFT,
+        Severity.DROPS_ROWS,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=tr("The session's file is damaged in the middle, and DSH would throw away all that follows."),
+        meaning=tr(
+            "A frame's length reaches past the end of the file, although whole frames follow it. DSH takes all of "
+            "them for an unfinished write, and cuts them off when it next appends."
+        ),
+        cause=tr("A changed byte in a block header, or a writer that went on after a half-written frame."),
+        remedy=tr("Do not resume the session before you have copied or repaired it."),
     ),
-    Rule(
+    ProblemKind(
         "zstd-header-frame",
-        "The first frame is not exactly the header line.",
-        "The log was unpacked and packed again with the zstd command, which makes one frame of it all.",
-        "`dsh-triage repair` frames it again, with no loss.",
-        ("first frame is not exactly one header line",),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=tr("The session's file was compressed again in a way that DSH cannot read."),
+        meaning=tr("The first frame is not exactly the header line."),
+        cause=tr("The log was unpacked and packed again with the zstd command, which makes one frame of it all."),
+        remedy=tr("`dsh-triage repair` frames it again, with no loss."),
+        says=("first frame is not exactly one header line",),
     ),
-    Rule(
+    ProblemKind(
         "zstd-torn-record",
-        "The complete frames end in the middle of a line. DSH says the same of a bad row in a complete frame.",
-        "The log was packed by hand without its last newline.",
-        REPAIR,
-        (_TORN_RECORD,),
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=tr("The session's file was compressed again in a way that DSH cannot read."),
+        meaning=tr(
+            "The complete frames end in the middle of a line. DSH says the same of a bad row in a complete frame."
+        ),
+        cause=tr("The log was packed by hand without its last newline."),
+        remedy=REPAIR,
+        says=(_TORN_RECORD,),
     ),
-    Rule(
+    ProblemKind(
         "missing-header",
-        "Line 1 is not a session header, or the file is empty.",
-        "The first line was removed, an editor added a byte order mark, or the file is not a DSH log.",
-        "`dsh-triage repair` rebuilds a header where the path and the events allow it.",
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=tr("The start of the session's file is missing or cannot be read."),
+        meaning=tr("Line 1 is not a session header, or the file is empty."),
+        cause=tr("The first line was removed, an editor added a byte order mark, or the file is not a DSH log."),
+        remedy=tr("`dsh-triage repair` rebuilds a header where the path and the events allow it."),
+        says=(
             "empty or header-less session log",
             "empty or header-less Zstandard session log",
             "header line is not valid JSON",
@@ -123,12 +181,18 @@ FRAMING_RULES = (
             "first line is not a session header",
         ),
     ),
-    Rule(
+    ProblemKind(
         "invalid-header",
-        "The header has a key that its format does not know, lacks one that it needs, or has one of the wrong type.",
-        "A fork of DSH, an importer or a hand edit.",
-        "`dsh-triage repair` mends it from the path and the events.",
-        (
+        Severity.REFUSES,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=tr("The session's details, at the start of its file, are not what DSH expects."),
+        meaning=tr(
+            "The header has a key that its format does not know, lacks one that it needs, or has one of the wrong type."
+        ),
+        cause=tr("A fork of DSH, an importer or a hand edit."),
+        remedy=tr("`dsh-triage repair` restores it from the path and the events."),
+        says=(
             "first line is not a session header",
             "header version is not a non-negative safe integer",
             "released v<n> header <field> must",
@@ -136,21 +200,30 @@ FRAMING_RULES = (
             "expected released v<n> physical Session header",
         ),
     ),
-    Rule(
+    ProblemKind(
         "unsupported-version",
-        "The log is in a newer format than V4. It can be browsed, but is not judged by our rules.",
-        "A newer DSH wrote or converted it.",
-        "Open it with that DSH. The release that these rules follow refuses it.",
-        ("uses log format v<n>, but this harness reads only v4",),
         Severity.UNJUDGED,
+        Scope.ROW,
+        Fix.BY_USER,
+        summary=tr("A newer DSH wrote this session, so it cannot be checked here."),
+        meaning=tr("The log is in a newer format than V4. It can be browsed, but is not judged by our rules."),
+        cause=tr("A newer DSH wrote or converted it."),
+        remedy=tr("Open it with that DSH. The release that these rules follow refuses it."),
+        says=("uses log format v<n>, but this harness reads only v4",),
     ),
-    Rule(
+    ProblemKind(
         "invalid-row",
-        "A line is not JSON, or not an event: type, seq, time and data, and no keys but ignorable, surfaceOp and "
-        "sourceEventSeqs beside them.",
-        "A hand edit, an interrupted write with more rows behind it, or a plugin that adds keys to events.",
-        REPAIR,
-        (
+        Severity.DROPS_ROWS,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=tr("A line of the session's file cannot be read."),
+        meaning=tr(
+            "A line is not JSON, or not an event: type, seq, time and data, and no keys but ignorable, surfaceOp and "
+            "sourceEventSeqs beside them."
+        ),
+        cause=tr("A hand edit, an interrupted write with more rows behind it, or a plugin that adds keys to events."),
+        remedy=REPAIR,
+        says=(
             "unparsable committed event at line <line>",
             "row <line> is not valid JSON",
             "row <row> must be an object",
@@ -166,14 +239,17 @@ FRAMING_RULES = (
             "invalid committed event at line <line>",
             _TORN_RECORD,
         ),
-        Severity.SOFT,
     ),
-    Rule(
+    ProblemKind(
         "source-seqs-encoding",
-        "sourceEventSeqs is not a list of distinct earlier seqs, or of ascending ranges of them.",
-        "Events were removed and renumbered without moving the references to them.",
-        REPAIR,
-        (
+        Severity.DROPS_ROWS,
+        Scope.ROW,
+        Fix.REPAIR,
+        summary=tr("A message points to earlier records in a way that DSH does not accept."),
+        meaning=tr("sourceEventSeqs is not a list of distinct earlier seqs, or of ascending ranges of them."),
+        cause=tr("Events were removed and renumbered without moving the references to them."),
+        remedy=REPAIR,
+        says=(
             "sourceEventSeqs must be an array",
             "sourceEventSeqs range must be a [start, end] pair",
             "sourceEventSeqs range exceeds its event seq",
@@ -184,49 +260,52 @@ FRAMING_RULES = (
             "invalid committed event at line <line>",
             _TORN_RECORD,
         ),
-        Severity.SOFT,
     ),
-    Rule(
+    ProblemKind(
         "seq-gap",
-        "An event's seq is not one more than the seq before it.",
-        "If seqs go back, two DSH processes wrote to the session. If they jump ahead, rows were lost.",
-        "`dsh-triage repair` keeps the real history where writers collided. Lost rows need --allow-loss.",
-        (
+        Severity.DROPS_ROWS,
+        Scope.ROW,
+        Fix.REPAIR_WITH_LOSS,
+        summary=tr("The session's records are out of order, or some are missing."),
+        meaning=tr("An event's seq is not one more than the seq before it."),
+        cause=tr("If seqs go back, two DSH processes wrote to the session. If they jump ahead, rows were lost."),
+        remedy=tr("`dsh-triage repair` keeps the real history where writers collided. Lost rows need --allow-loss."),
+        says=(
             "row <row> has seq gap (expected <a>, got <b>)",
             "invalid committed event at line <line>",
             _TORN_RECORD,
             "seq gap in committed region",
             "committed region at line <line> (expected <a>, got <seq>)",
         ),
-        Severity.SOFT,
     ),
-    Rule(
+    ProblemKind(
         "torn-tail",
-        "The file ends in an unfinished frame or line, which DSH leaves out.",
-        "DSH is writing just now, or died in the middle of a write.",
-        "Nothing: DSH cuts it off when it next appends.",
-        severity=Severity.WARNING,
-    ),
-    Rule(
-        "foreign-cwd",
-        "The header's cwd is a Windows path. The verdict is for Windows; DSH on Linux and macOS refuses such a log.",
-        "The store was copied from Windows.",
-        "Open it on Windows, or read it here with `dsh-triage export`.",
-        ("first line is not a session header", "header cwd must be absolute"),
         Severity.WARNING,
+        Scope.ROW,
+        Fix.NONE,
+        summary=tr("The last thing that DSH was writing is unfinished."),
+        meaning=tr("The file ends in an unfinished frame or line, which DSH leaves out."),
+        cause=tr("DSH is writing just now, or died in the middle of a write."),
+        remedy=tr("Nothing: DSH cuts it off when it next appends."),
     ),
-    Rule(
+    ProblemKind(
         "stale-generation",
-        "An older generation has events that the newer one lacks. DSH reads only the newer.",
-        "An older DSH release went on with the session after a newer one had converted it.",
-        "Compare the generations in the explorer, and export the older to keep what it adds.",
-        severity=Severity.WARNING,
+        Severity.WARNING,
+        Scope.STORE,
+        Fix.BY_USER,
+        summary=tr("You went on with this session in an older DSH, and the newer DSH does not show that part."),
+        meaning=tr("An older generation has events that the newer one lacks. DSH reads only the newer."),
+        cause=tr("An older DSH release went on with the session after a newer one had converted it."),
+        remedy=tr("Compare the generations in the explorer, and export the older to keep what it adds."),
     ),
-    Rule(
+    ProblemKind(
         "limit-exceeded",
-        "The log is past one of the limits of dsh-triage, so it was not fully judged.",
-        "The file is not a DSH log, is mostly damage, or has one fault very many times.",
-        "Mend what is reported, and check again.",
-        severity=Severity.UNJUDGED,
+        Severity.UNJUDGED,
+        Scope.ROW,
+        Fix.BY_USER,
+        summary=tr("The session is too large or too damaged to be checked to the end."),
+        meaning=tr("The log is past one of the limits of dsh-triage, so it was not fully judged."),
+        cause=tr("The file is not a DSH log, is mostly damage, or has one problem very many times."),
+        remedy=tr("Repair what is reported, and check again."),
     ),
 )

@@ -1,116 +1,163 @@
-"""The blockers that lie outside the log: in the store, the home, the web UI or the project's folder."""
+"""The problems that lie outside the log: in the home, beside the log, or in the project's folder."""
 
-from dsh_triage.catalogue.blocker import BlockerKind
-
-_NO_SERVICE = tuple(
-    f'active Service "{name}" is unavailable'
-    for name in ("workspaceController", "sessionController", "workspaceRegistry")
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
+from dsh_triage.catalogue.wording import (
+    NO_SERVICE,
 )
-_MOVE = (
+from dsh_triage.language import tr
+
+_MOVE = tr(
     "Name the project's folder: `dsh-triage move ID --to FOLDER`, or `move --from OLD --to NEW` for all its sessions."
 )
 
-STORE_UNLISTABLE = BlockerKind(
-    "store-unlistable",
-    "Another file in the store stops DSH from listing any session.",
-    "A log lies in the wrong place, twice, or in the other encoding. `check` names it as a store issue.",
-    "`dsh-triage repair --all` mends it, or says what to set aside.",
-    _NO_SERVICE,
-)
-REGISTRY_BROKEN = BlockerKind(
+REGISTRY_BROKEN = ProblemKind(
     "registry-broken",
-    "`storages/workspace.json` contradicts itself or its schema, so the web UI shows no session.",
-    "It was edited by hand or by a tool, or merged by a sync tool.",
-    "Close DSH, then `dsh-triage repair --all`. Every workspace, pin and archive mark is kept.",
-    (
+    Severity.STOPS_ALL,
+    Scope.HOME,
+    Fix.REPAIR,
+    summary=tr("DSH's list of workspaces contradicts itself, so it shows no sessions at all."),
+    meaning=tr("`storages/workspace.json` contradicts itself or its schema, so the web UI shows no session."),
+    cause=tr("It was edited by hand or by a tool, or merged by a sync tool."),
+    remedy=tr("Close DSH, then `dsh-triage repair --all`. Every workspace, pin and archive mark is kept."),
+    says=(
         "workspace domain is inconsistent",
         "domain 'workspace': stored record <id> in table 'workspaces' does not match its schema",
         "domain 'workspace': stored global does not match its schema",
-        *_NO_SERVICE,
+        *NO_SERVICE,
     ),
 )
-REGISTRY_UNREADABLE = BlockerKind(
+REGISTRY_UNREADABLE = ProblemKind(
     "registry-unreadable",
-    "`storages/workspace.json` cannot be read, so the web UI shows no session.",
-    "It was cut short or overwritten, or another release of DSH wrote it.",
-    "Restore the file, or close DSH and set it aside with `dsh-triage quarantine`. DSH then groups the sessions by "
-    "folder again, without your workspace titles, pins and archive marks.",
-    (
+    Severity.STOPS_ALL,
+    Scope.HOME,
+    Fix.QUARANTINE,
+    summary=tr("DSH's list of workspaces cannot be read, so it shows no sessions at all."),
+    meaning=tr("`storages/workspace.json` cannot be read, so the web UI shows no session."),
+    cause=tr("It was cut short or overwritten, or another release of DSH wrote it."),
+    remedy=tr(
+        "Restore the file, or close DSH and set it aside with `dsh-triage quarantine`. DSH then groups the sessions "
+        "by folder again, without your workspace titles, pins and archive marks."
+    ),
+    says=(
         "unit 'workspace': file is not valid JSON",
         "unit 'workspace': file is not a JSON object",
         "unit 'workspace': missing or foreign unit header",
         "unit 'workspace': stored version <n> != expected",
-        *_NO_SERVICE,
+        *NO_SERVICE,
     ),
 )
-NOT_IN_WORKSPACE = BlockerKind(
+NOT_IN_WORKSPACE = ProblemKind(
     "not-in-workspace",
-    "The workspace of the session's folder does not list it.",
-    "It was copied in, or made outside the web UI, which adopts sessions only at its very first start.",
-    "Close DSH, then `dsh-triage repair` lists it in the workspace of its folder.",
-    ("the session is in no workspace", "filtered session <id> from membership"),
+    Severity.BLOCKS,
+    Scope.HOME,
+    Fix.REPAIR,
+    summary=tr("The session is there, but DSH does not list it under its project."),
+    meaning=tr("The workspace of the session's folder does not list it."),
+    cause=tr("It was copied in, or made outside the web UI, which adopts sessions only at its very first start."),
+    remedy=tr("Close DSH, then `dsh-triage repair` lists it in the workspace of its folder."),
+    says=("the session is in no workspace", "filtered session <id> from membership"),
 )
-PRESET_GONE = BlockerKind(
+PRESET_GONE = ProblemKind(
     "preset-gone",
-    "The session's agent preset is neither shipped with DSH nor declared in this home.",
-    "The plugin that brought it was removed, or it lies in `.agent-presets`, which DSH no longer reads.",
-    "Install the preset again, or `dsh-triage repair` selects the preset `standard`.",
-    ("Unknown agent preset: <name>", "agent-preset/not-found"),
+    Severity.BLOCKS,
+    Scope.HOME,
+    Fix.REPAIR,
+    summary=tr("The session uses an agent preset that is no longer installed."),
+    meaning=tr("The session's agent preset is neither shipped with DSH nor declared in this home."),
+    cause=tr("The plugin that brought it was removed, or it lies in `.agent-presets`, which DSH no longer reads."),
+    remedy=tr("Install the preset again, or `dsh-triage repair` selects the preset `standard`."),
+    says=("Unknown agent preset: <name>", "agent-preset/not-found"),
 )
-PROVIDER_GONE = BlockerKind(
+PROVIDER_GONE = ProblemKind(
     "provider-gone",
-    "The provider or the model of the session's next request is not configured in this home.",
-    "It was removed or renamed, or the session comes from another home.",
-    "Configure it again, or `dsh-triage repair` selects the home's default model.",
-    (
+    Severity.BLOCKS,
+    Scope.HOME,
+    Fix.REPAIR,
+    summary=tr("The session uses a provider or a model that is not set up here."),
+    meaning=tr("The provider or the model of the session's next request is not configured in this home."),
+    cause=tr("It was removed or renamed, or the session comes from another home."),
+    remedy=tr("Configure it again, or `dsh-triage repair` selects the home's default model."),
+    says=(
         "no adapter registered for provider <name>",
         "adapter does not own provider <name>",
         "provider <name> has no configured model <model>",
     ),
 )
-FOLDER_GONE = BlockerKind(
+FOLDER_GONE = ProblemKind(
     "folder-gone",
-    "The folder that the session works in is not there.",
-    "The project was renamed, moved or deleted, or its disk is not mounted.",
-    _MOVE,
-    ("working-directory: directory does not exist: <path>",),
+    Severity.BLOCKS,
+    Scope.HOME,
+    Fix.MOVE,
+    summary=tr("The project's folder is no longer where the session expects it."),
+    meaning=tr("The folder that the session works in is not there."),
+    cause=tr("The project was renamed, moved or deleted, or its disk is not mounted."),
+    remedy=_MOVE,
+    says=("working-directory: directory does not exist: <path>",),
 )
-FOREIGN_FOLDER = BlockerKind(
+FOREIGN_FOLDER = ProblemKind(
     "foreign-folder",
-    "The session's folder is a path of another operating system.",
-    "The home or the session was copied between Windows and Linux, WSL or macOS.",
-    _MOVE,
-    ("the session is not in the session list", 'session "<id>" not found'),
+    Severity.BLOCKS,
+    Scope.HOME,
+    Fix.MOVE,
+    summary=tr("The session comes from another operating system, and its folder does not exist here."),
+    meaning=tr("The session's folder is a path of another operating system."),
+    cause=tr("The home or the session was copied between Windows and Linux, WSL or macOS."),
+    remedy=_MOVE,
+    says=(
+        "the session is not in the session list",
+        'session "<id>" not found',
+        "first line is not a session header",
+        "header cwd must be absolute",
+    ),
 )
-LOST_TURNS = BlockerKind(
+LOST_TURNS = ProblemKind(
     "lost-turns",
-    "DSH's checkpoint knows turns that the log lacks. DSH would go on without them, and say nothing.",
-    "The end of the log was lost in a power failure, or an older copy was put in its place.",
-    "Restore a longer copy of the log. Without one, `dsh-triage repair --allow-loss` tells the model what the "
-    "checkpoint remembers of those turns. Do so before you open the session, since DSH then rewrites the checkpoint.",
+    Severity.BLOCKS,
+    Scope.HOME,
+    Fix.REPAIR_WITH_LOSS,
+    summary=tr("The end of the conversation is missing from the session's file."),
+    meaning=tr("DSH's checkpoint knows turns that the log lacks. DSH would go on without them, and say nothing."),
+    cause=tr("The end of the log was lost in a power failure, or an older copy was put in its place."),
+    remedy=tr(
+        "Restore a longer copy of the log. Without one, `dsh-triage repair --allow-loss` tells the model what the "
+        "checkpoint remembers of those turns. Do so before you open the session, since DSH then rewrites the "
+        "checkpoint."
+    ),
 )
-CONFLICT_COPY = BlockerKind(
+CONFLICT_COPY = ProblemKind(
     "conflict-copy",
-    "A copy beside the log is longer than the log. DSH reads only the log.",
-    "A sync tool met two versions, and kept the newer one under another name.",
-    "`dsh-triage repair` puts the copy in the log's place. To keep the log instead, `dsh-triage quarantine` the copy.",
+    Severity.BLOCKS,
+    Scope.STORE,
+    Fix.REPAIR,
+    summary=tr("A longer copy of the conversation lies beside the one that DSH reads."),
+    meaning=tr("A copy beside the log is longer than the log. DSH reads only the log."),
+    cause=tr("A sync tool met two versions, and kept the newer one under another name."),
+    remedy=tr(
+        "`dsh-triage repair` puts the copy in the log's place. To keep the log instead, `dsh-triage quarantine` the "
+        "copy."
+    ),
 )
-NOT_SHOWN = BlockerKind(
-    "not-shown",
-    "The web UI cannot show the session or run its turns, though DSH's reader accepts its log.",
-    "A setting, a token count or a turn's end has a value that the UI refuses. The warning `web-view` names the row.",
-    "`dsh-triage repair` corrects or removes that value.",
+ARCHIVED = ProblemKind(
+    "archived",
+    Severity.ARCHIVED,
+    Scope.HOME,
+    Fix.REPAIR,
+    summary=tr("The session is archived."),
+    meaning=tr("The session is archived, so the web UI hides it and blocks its turns."),
+    cause=tr("Someone archived it."),
+    remedy=tr("Close DSH, then `dsh-triage repair ID --apply` brings it back."),
+    says=("session is archived", "the turn ended: blocked"),
 )
 
-MENDED_BY_MOVE = (FOLDER_GONE, FOREIGN_FOLDER)
-OF_THE_WHOLE_STORE = (STORE_UNLISTABLE, REGISTRY_BROKEN, REGISTRY_UNREADABLE)
 KINDS = (
-    *OF_THE_WHOLE_STORE,
+    REGISTRY_BROKEN,
+    REGISTRY_UNREADABLE,
     NOT_IN_WORKSPACE,
     PRESET_GONE,
     PROVIDER_GONE,
-    *MENDED_BY_MOVE,
+    FOLDER_GONE,
+    FOREIGN_FOLDER,
     LOST_TURNS,
     CONFLICT_COPY,
-    NOT_SHOWN,
+    ARCHIVED,
 )
