@@ -123,7 +123,7 @@ def test_blockers_and_a_move(store, tmp_path):
     [blocker] = entry.blockers
     assert (report.clean, report.blocked, entry.usable, entry.archived) == (True, True, False, False)
     assert (blocker.code, blocker.line, blocker.seq, blocker.path) == ("folder-gone", 1, None, None)
-    assert blocker.message and blocker.remedy
+    assert blocker.detail and blocker.remedy
     plan = api.plan_move(api.find_store(writing=True), [entry.session], str(tmp_path.resolve()))
     assert ([(each.id, each.cwd) for each in plan.sessions], plan.left) == ([(homeless, str(tmp_path.resolve()))], ())
     assert api.apply_transfer(plan).is_dir()

@@ -1,10 +1,10 @@
 """The names that programs may rely on. `docs/python.md` lists the attributes that are promised with them."""
 
-from dsh_triage.analysis.check import Checked, CheckReport, check_selection
+from dsh_triage.analysis.check import CheckReport, check_selection
+from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.diagnosis import Diagnosis, diagnose, merge_suggestions
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import State, Status, survey
-from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.changes.importing import plan_import
 from dsh_triage.changes.move import plan_move, plan_project_move
 from dsh_triage.changes.quarantine import apply_quarantine, plan_quarantines
@@ -13,10 +13,11 @@ from dsh_triage.changes.undo import apply_undo, plan_undo
 from dsh_triage.detours.remedies import Remedy
 from dsh_triage.detours.signal import Signal
 from dsh_triage.errors import TriageError
-from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.findings import Verdict
 from dsh_triage.operations.resume.launcher import Launcher
 from dsh_triage.operations.resume.plan import plan_resume
 from dsh_triage.operations.resume.run import apply_resume
+from dsh_triage.problem import Problem
 from dsh_triage.query.explain import explain
 from dsh_triage.query.grep import grep
 from dsh_triage.query.search import Search
@@ -32,6 +33,8 @@ from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection, select
 from dsh_triage.text import safe_text
 
+Finding = Blocker = Problem
+
 __all__ = [
     "DSH_RELEASE",
     "Analysis",
@@ -42,6 +45,7 @@ __all__ = [
     "Finding",
     "Form",
     "Launcher",
+    "Problem",
     "Remedy",
     "Search",
     "Selection",

@@ -6,8 +6,7 @@ import pytest
 
 from dsh_triage import api
 from dsh_triage.analysis import home_faults
-from dsh_triage.catalogue.blockers import BLOCKERS
-from dsh_triage.catalogue.topics import FAMILIES, TOPICS
+from dsh_triage.catalogue import FAMILIES, KINDS
 from dsh_triage.demo.builder import Call
 from dsh_triage.demo.store import build_demo_store, demo_id
 from tests.blockers.homes import small_home
@@ -92,10 +91,10 @@ def found(text, root):
 
 
 def test_a_blocker_id_works_like_a_rule_id(cli):
-    assert len(TOPICS) == sum(map(len, FAMILIES.values()))
-    assert TOPICS.keys() > BLOCKERS.keys()
+    assert len(KINDS) == sum(map(len, FAMILIES.values()))
+    assert KINDS.keys() > KINDS.keys()
     (rule,) = cli("explain", "--json", "folder-gone").json["rules"]
-    assert (rule["severity"], rule["remedy"]) == ("blocker", BLOCKERS["folder-gone"].remedy)
+    assert (rule["severity"], rule["remedy"]) == ("blocker", KINDS["folder-gone"].remedy)
     assert "folder-gone" in cli("explain").out
 
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.catalogue import RULES
+from dsh_triage.catalogue import KINDS
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile
@@ -33,7 +33,7 @@ MANY = settings(max_examples=max(400, settings.default.max_examples))
 
 def assert_judged(data):
     analysis = Pass(Log(LogFile(Path("log")), io.BytesIO(data), len(data)), Thresholds()).run()
-    assert {finding.code for finding in analysis.issues + analysis.warnings} <= RULES.keys()
+    assert {finding.code for finding in analysis.issues + analysis.warnings} <= KINDS.keys()
     assert analysis.verdict == "opens" or analysis.issues
     assert pickle.loads(pickle.dumps(analysis)).issues == analysis.issues
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dsh_triage.catalogue import RULES, surroundings
+from dsh_triage.catalogue import KINDS, surroundings
 from dsh_triage.catalogue import request as kinds
 from dsh_triage.plugin import PLUGIN_SCRIPT
 from dsh_triage.plugin.install import install, uninstall
@@ -237,4 +237,4 @@ def test_a_folder_of_the_same_name_is_left_alone(plugin, patch, tmp_path):
 def test_each_cause_in_chinese_is_a_rule_or_a_blocker():
     words = json.loads((PLUGIN_SCRIPT.parent / "locale/zh.json").read_bytes())["words"]
     translated = {key.removeprefix("cause.") for key in words if key.startswith("cause.")}
-    assert translated and translated <= {*RULES, *(kind.id for kind in (*kinds.KINDS, *surroundings.KINDS))}
+    assert translated and translated <= {*KINDS, *(kind.id for kind in (*kinds.KINDS, *surroundings.KINDS))}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.analysis.single_pass import analyse
-from dsh_triage.catalogue import RULES
+from dsh_triage.catalogue import KINDS
 from dsh_triage.log.source import generation_at
 from dsh_triage.repair.log.engine import wants_mending
 from dsh_triage.repair.log.registry import all_repairs, repairs_markdown
@@ -46,7 +46,7 @@ def test_an_example_is_mended_by_a_repair_that_names_its_rule(rule, root, oracle
 def test_repairs_have_names_of_their_own_and_fix_rules_that_exist():
     repairs = all_repairs()
     assert len({repair.name for repair in repairs}) == len(repairs) > 60
-    assert {rule for repair in repairs for rule in repair.fixes} <= RULES.keys()
+    assert {rule for repair in repairs for rule in repair.fixes} <= KINDS.keys()
 
 
 def test_the_table_in_the_manual_is_current():

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.analysis.single_pass import analyse
-from dsh_triage.catalogue import FAMILIES, RULES
-from dsh_triage.catalogue.rule import Severity
+from dsh_triage.catalogue import FAMILIES, KINDS
+from dsh_triage.catalogue.kind import Severity
 from dsh_triage.log.source import generation_at
 from dsh_triage.reports.explain import rules_markdown
 from tests.harness.systems import ON_WINDOWS
@@ -13,8 +13,8 @@ from tests.rules.store_examples import STORE_EXAMPLES
 
 
 def test_every_rule_is_declared_once_and_has_a_failing_example():
-    assert sum(map(len, FAMILIES.values())) == len(RULES)
-    assert RULES.keys() == EXAMPLES.keys() | STORE_EXAMPLES.keys()
+    assert sum(map(len, FAMILIES.values())) == len(KINDS)
+    assert KINDS.keys() == EXAMPLES.keys() | STORE_EXAMPLES.keys()
 
 
 def test_the_rule_reference_is_current():
@@ -33,7 +33,7 @@ def test_the_log_that_the_examples_start_from_is_healthy(root, oracle):
 def test_an_example_gives_its_one_finding_and_dshs_verdict(rule, root, oracle, cli):
     path = EXAMPLES[rule](root)
     analysis = analyse(generation_at(path))
-    is_warning = RULES[rule].severity is Severity.WARNING
+    is_warning = KINDS[rule].severity is Severity.WARNING
     assert [finding.code for finding in analysis.issues] == ([] if is_warning else [rule])
     assert [finding.code for finding in analysis.warnings] == ([rule] if is_warning else [])
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.unchanged import while_unchanged
-from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.findings import Verdict
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
+from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_string, describe
 from dsh_triage.store.listing import Session
 
@@ -29,17 +30,18 @@ def with_cross_file_findings(
         older = [analyses[file] for file in session.generations[1:] if file in analyses]
         issues, warnings = tuple(_catalog_conflicts(current, children)), tuple(_stale(current, older))
         if len({file.compressed for file in session.generations}) > 1:
-            issues += (Finding("encoding-mismatch", "the session's directory holds both plain and zstd generations"),)
+            issues += (Problem("encoding-mismatch", "the session's directory holds both plain and zstd generations"),)
             current = replace(current, verdict=Verdict.REFUSED)
         if issues or warnings:
-            current = replace(current, issues=current.issues + issues, warnings=current.warnings + warnings)
-            amended[session.current] = current
+            # Some callers bring analyses that have been through here.
+            all_issues, tolerated = dict.fromkeys(current.issues + issues), dict.fromkeys(current.tolerated + warnings)
+            amended[session.current] = replace(current, issues=tuple(all_issues), tolerated=tuple(tolerated))
     return amended
 
 
 def _catalog_conflicts(
     parent: Analysis, children: Mapping[tuple[str | None, str | None], Analysis]
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     """The verdict stays, since it is about the log alone in a root."""
     for entry in parent.facts.catalog:
         from dsh_triage.log.old.catalog import catalog_conflict
@@ -51,10 +53,10 @@ def _catalog_conflicts(
                 detail = (
                     f"DSH refuses this log while the sub-agent {describe(child.header.id)} is in the root: {problem}"
                 )
-                yield Finding("catalog-conflict", detail, entry.seq, entry.line, "subagent/catalog")
+                yield Problem("catalog-conflict", detail, entry.seq, entry.line, "subagent/catalog")
 
 
-def _stale(current: Analysis, older: list[Analysis]) -> Iterator[Finding]:
+def _stale(current: Analysis, older: list[Analysis]) -> Iterator[Problem]:
     """Goes by the events' own times, since copying a store changes the times of its files."""
     if not current.judged or current.is_newer_format:
         return
@@ -66,7 +68,7 @@ def _stale(current: Analysis, older: list[Analysis]) -> Iterator[Finding]:
             continue
         if not while_unchanged(current.file.path, _has_time, current.file, last):
             detail = f"{analysis.file.path.name} was written to after this generation was made from it"
-            yield Finding("stale-generation", f"{detail}; DSH does not show what was added there")
+            yield Problem("stale-generation", f"{detail}; DSH does not show what was added there")
 
 
 def _has_time(file: LogFile, time: int) -> bool:

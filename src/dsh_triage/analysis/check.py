@@ -1,47 +1,26 @@
-"""Verdicts, findings and blockers for a selection of sessions."""
+"""The problems of a selection of sessions, and of their stores and homes."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from dsh_triage.analysis.across_files import with_cross_file_findings
-from dsh_triage.analysis.home_faults import Home, Readiness, readiness_without_home
+from dsh_triage.analysis.checked import Checked
+from dsh_triage.analysis.home_faults import Home, checked_alone
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
-from dsh_triage.analysis.store_faults import StoreIssue, store_issues, suspects_in
-from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.analysis.store_faults import stops_listing, store_problems, suspects_in
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Problem
 from dsh_triage.store.home import Store, store_at
 from dsh_triage.store.listing import Listing, Session, list_sessions
 from dsh_triage.store.targets import Selection
 
-
-@dataclass(frozen=True, slots=True)
-class Checked:
-    """One generation of one session. Only the current one has an readiness."""
-
-    session: Session
-    analysis: Analysis
-    readiness: Readiness = field(default_factory=Readiness)
-
-    @property
-    def blockers(self) -> tuple[Blocker, ...]:
-        return self.readiness.blockers
-
-    @property
-    def archived(self) -> bool:
-        return self.readiness.archived
-
-    @property
-    def is_current(self) -> bool:
-        return self.analysis.file == self.session.current
-
-    @property
-    def usable(self) -> bool:
-        """Whether the user can go on from this log, as things stand."""
-        return self.is_current and self.analysis.passes and not self.blockers and not self.archived
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,15 +28,23 @@ class CheckReport:
     """`entries` are sorted by workspace and directory, highest generation first."""
 
     root: str
-    store_issues: tuple[StoreIssue, ...]
+    problems: tuple[Problem, ...]
+    """Those of a whole home or store. Each has a `path`."""
     entries: tuple[Checked, ...]
     is_whole: bool = False
     """Whether it is of all that lies in `root`."""
+    not_looked_at: tuple[str, ...] = ()
+    """Sentences on what an all-clear does not cover, besides the `notes` of the entries."""
+
+    @property
+    def store_issues(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.problems if not problem.is_warning)
 
     @property
     def clean(self) -> bool:
-        """Blockers do not count."""
-        return not self.store_issues and not any(entry.analysis.issues for entry in self.entries)
+        """Whether the exit status is 0. An archived session counts against that only if it was asked about."""
+        stuck = (entry.pressing if self.is_whole else entry.obstacles for entry in self.entries)
+        return not self.store_issues and not any(stuck)
 
     @property
     def blocked(self) -> bool:
@@ -80,33 +67,40 @@ def report_on(selection: Selection, scanned: Mapping[LogFile, Analysis], all_gen
     stores = Stores(selection)
     home_at = cache(Home)
 
-    def issues_of(store: Store, listing: Listing, known: Mapping[LogFile, Analysis]) -> list[StoreIssue]:
-        return store_issues(listing, known, home_at(store.home).packs_logs(listing.sessions))
+    def problems_of(store: Store, listing: Listing, known: Mapping[LogFile, Analysis]) -> list[Problem]:
+        return store_problems(listing, known, home_at(store.home).packs_logs(listing.sessions))
 
-    of_roots = {root: issues_of(stores.at(root), listing, analyses) for root, listing in selection.listings.items()}
+    of_roots = {root: problems_of(stores.at(root), listing, analyses) for root, listing in selection.listings.items()}
 
     @cache
-    def issues_in(store: Store) -> list[StoreIssue]:
+    def stopping(store: Store) -> list[Problem]:
         found = of_roots.get(store.whole_root)
         if found is None:
             listing = list_sessions(store.whole_root)
-            found = issues_of(store, listing, suspects_in(listing))
-        return [issue for issue in found if issue.stops_listing]
+            found = problems_of(store, listing, suspects_in(listing))
+        return list(filter(stops_listing, found))
 
     def checked(session: Session, analysis: Analysis) -> Checked:
-        if analysis.file != session.current:
-            return Checked(session, analysis)
-        if (store := stores.of(session)) is None:
-            return Checked(session, analysis, readiness_without_home(analysis))
-        return Checked(session, analysis, home_at(store.home).readiness(analysis, issues_in(store)))
+        if analysis.file != session.current or (store := stores.of(session)) is None:
+            return checked_alone(session, analysis)
+        return home_at(store.home).checked(session, analysis, stopping(store))
 
-    homes = dict.fromkeys(stores.at(root).home for root in selection.listings)
-    issues = [
-        issue for found in (*of_roots.values(), *(home_at(home).store_issues for home in homes)) for issue in found
-    ]
     wanted = ((session, file) for session in sessions for file in selection.files(session, all_generations))
-    entries = (checked(session, analyses[file]) for session, file in wanted if file in analyses)
-    return CheckReport(selection.label, tuple(issues), tuple(entries), len(selection.listings) == 1)
+    entries = tuple(checked(session, analyses[file]) for session, file in wanted if file in analyses)
+    concerned = dict.fromkeys([*map(stores.at, selection.listings), *map(stores.of, sessions)])
+    homes = [home_at(path) for path in dict.fromkeys(store.home for store in concerned if store)]
+    problems = [problem for home in homes for problem in home.problems]
+    problems += (problem for found in of_roots.values() for problem in found)
+    problems += (problem for entry in entries for problem in entry.problems if problem.is_shared)
+    not_looked_at = [sentence for home in homes for sentence in home.not_looked_at]
+    if None in concerned:
+        not_looked_at.append(tr("The home and the project's folder of a log that lies outside DSH's sessions."))
+    is_whole = len(selection.listings) == 1
+    return CheckReport(selection.label, _distinct(problems), entries, is_whole, _distinct(not_looked_at))
+
+
+def _distinct(items: list[_Item]) -> tuple[_Item, ...]:
+    return tuple(dict.fromkeys(items))
 
 
 class Stores:

@@ -36,6 +36,11 @@ class Facts:
     """A sub-agent's label. DSH gives all sub-agents much the same title. Not yet safe to show."""
     spending: Spending = field(default_factory=Spending)
 
+    @property
+    def name(self) -> str:
+        """What every list calls the session. Not yet safe to show."""
+        return self.task or self.title or ""
+
 
 class FactFinder:
     def __init__(self, faults: Faults, version: int) -> None:

@@ -1,52 +1,39 @@
-"""Whether the user can go on with a session, here and now. None of this is cached, so it is never stale."""
+"""The problems that a session has in its home, here and now. None of this is cached, so it is never stale."""
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
+from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
 from dsh_triage.analysis.single_pass import analyse
-from dsh_triage.analysis.store_faults import StoreIssue, is_mostly_packed
+from dsh_triage.analysis.store_faults import is_mostly_packed
 from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.catalogue import surroundings as kinds
-from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr, trn
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
-from dsh_triage.rules.next_request.found import request_blockers
-from dsh_triage.rules.web_view import WEB_VIEW
+from dsh_triage.problem import Problem
+from dsh_triage.rules.next_request.found import attachment_problems
 from dsh_triage.schema.values import describe
 from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.listing import Session
 from dsh_triage.store.profiles import Configuration
 from dsh_triage.store.workspaces import Registry, read_registry, registry_path
 from dsh_triage.system.places import is_folder_here, is_place_to_work
-from dsh_triage.text import plural
 
 _FAULTS_SHOWN = 3
-_PLAIN_NOTE = "DSH lists plain logs only if its setting `compression` is `none`, and this home does not set that."
+_PLAIN_NOTE = tr("Whether DSH is set to read plain logs. It lists them only if its setting `compression` is `none`.")
 
 
-@dataclass(frozen=True, slots=True)
-class Readiness:
-    """`notes` tell of what could not be judged."""
-
-    blockers: tuple[Blocker, ...] = ()
-    archived: bool = False
-    notes: tuple[str, ...] = ()
-
-
-def readiness_without_home(analysis: Analysis) -> Readiness:
-    """A lone file or a ZIP has no home or place to judge."""
-    return Readiness((*_of_the_view(analysis), *request_blockers(analysis.request, None)))
-
-
-def _of_the_view(analysis: Analysis) -> Iterator[Blocker]:
-    warnings = (each for each in analysis.warnings if each.code == WEB_VIEW)
-    return (Blocker(kinds.NOT_SHOWN, each.detail, each.line, each.seq) for each in warnings)
+def checked_alone(session: Session, analysis: Analysis) -> Checked:
+    """For a log with no home to judge: a lone file, a ZIP, or a generation that DSH no longer reads."""
+    blockers = analysis.blockers if analysis.file == session.current else ()
+    return Checked(session, analysis, (*analysis.issues, *blockers, *analysis.warnings))
 
 
 def _as_it_is_now(file: LogFile) -> Analysis:
@@ -60,70 +47,87 @@ class Home:
         self.path = path
         self.configuration = Configuration(path)
         self.registry: Registry | None = None
-        self.registry_blocker: Blocker | None = None
+        self.registry_problem: Problem | None = None
         self.is_folder = cache(is_folder_here)
         self._real_path = cache(os.path.realpath)
         try:
             self.registry = read_registry(path)
         except TriageError as error:
-            self.registry_blocker = Blocker(kinds.REGISTRY_UNREADABLE, str(error), path=registry_path(path))
+            self.registry_problem = Problem(kinds.REGISTRY_UNREADABLE.id, str(error), path=registry_path(path))
         if self.registry and (faults := list(self.registry.faults())):
-            more = f"; and {len(faults) - _FAULTS_SHOWN:,} more" if len(faults) > _FAULTS_SHOWN else ""
-            message = f"DSH cannot load its registry of workspaces: {'; '.join(faults[:_FAULTS_SHOWN])}{more}"
-            self.registry_blocker = Blocker(kinds.REGISTRY_BROKEN, message, path=self.registry.path)
+            shown = "; ".join(faults[:_FAULTS_SHOWN]) + ("; …" if len(faults) > _FAULTS_SHOWN else "")
+            detail = tr("DSH cannot load its registry of workspaces: {reasons}", reasons=shown)
+            self.registry_problem = Problem(kinds.REGISTRY_BROKEN.id, detail, path=self.registry.path)
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        """Those of the whole home, with or without sessions. Each that `is_shared` stops every session."""
+        return (self.registry_problem,) if self.registry_problem else ()
+
+    @cached_property
+    def not_looked_at(self) -> tuple[str, ...]:
+        """What an all-clear for this home does not cover."""
+        return (tr("Whether your plugins load, and whether your provider answers (key, balance, network)."),)
 
     @property
-    def store_issues(self) -> list[StoreIssue]:
-        blocker = self.registry_blocker
-        return [StoreIssue(blocker.code, registry_path(self.path), blocker.message)] if blocker else []
+    def is_whole(self) -> bool:
+        """Whether the web UI has run here. Else this may be a bare copy of the sessions, whose lacks prove nothing."""
+        return self.registry is not None or self.registry_problem is not None
 
     def packs_logs(self, sessions: Sequence[Session]) -> bool:
-        """Whether the root of these sessions should be zstd. One that is all of a kind is as its owner wants it."""
-        encodings = {file.compressed for session in sessions for file in session.generations}
-        if len(encodings) > 1 and self.configuration.packs_logs is not None:
-            return self.configuration.packs_logs
-        if len(encodings) > 1 and self.registry is not None:
-            return True  # The web UI has run here with DSH's default.
-        return is_mostly_packed(sessions)
+        """Whether DSH expects these sessions' logs to be zstd. Where nothing shows that, most of them are right."""
+        setting = self.configuration.packs_logs
+        is_mixed = len({file.compressed for session in sessions for file in session.generations}) > 1
+        if is_mixed and setting is not None:
+            return setting
+        return (self.is_whole and setting is not False) or is_mostly_packed(sessions)
 
     def is_archived(self, session_id: str | None) -> bool:
         return self.registry is not None and session_id in self.registry.archived
 
-    def readiness(self, analysis: Analysis, store_issues: Sequence[StoreIssue] = ()) -> Readiness:
-        """For the current generation of a session of this home. `store_issues` are those of its root."""
-        blockers = [*self._of_the_store(analysis, store_issues), *self.of_the_place(analysis)]
-        blockers += self.of_the_next_turn(analysis)
-        notes: tuple[str, ...] = ()
-        if not analysis.file.compressed and self.configuration.packs_logs is not False:
-            notes += (_PLAIN_NOTE,)
+    def checked(self, session: Session, analysis: Analysis, of_the_store: Sequence[Problem] = ()) -> Checked:
+        """For the current generation of a session of this home. `of_the_store` keep DSH from listing its store."""
+        own = (analysis.file.path, analysis.file.path.parent) if analysis.issues else ()
+        # One names the trouble; the report on the store has them all.
+        of_others = islice((each for each in of_the_store if each.path not in own), 1)
+        problems = [*analysis.issues, *(each for each in self.problems if each.is_shared), *of_others]
+        problems += [*self.of_the_place(analysis), *self.of_the_next_turn(analysis)]
+        notes = list(self._notes_on(analysis))
         try:
-            blockers += self._of_silent_loss(analysis)
+            problems += self._of_silent_loss(analysis)
         except TriageError as error:
-            notes += (f"{error}. So it cannot show whether turns were lost. DSH will write a new one.",)
-        return Readiness(tuple(blockers), self.is_archived(analysis.header.id if analysis.header else None), notes)
+            notes.append(tr("Whether turns were lost: {error}. DSH will write a new one.", error=error))
+        if self.is_archived(analysis.header.id if analysis.header else None):
+            problems.append(Problem(kinds.ARCHIVED.id, tr("DSH's web UI hides it, and runs no turn of it")))
+        return Checked(session, analysis, (*problems, *analysis.warnings), tuple(notes))
 
-    def _of_the_store(self, analysis: Analysis, issues: Sequence[StoreIssue]) -> Iterator[Blocker]:
-        if self.registry_blocker:
-            yield self.registry_blocker
-        own = analysis.file.path, analysis.file.path.parent
-        if issue := next((each for each in issues if not (analysis.issues and each.path in own)), None):
-            yield Blocker(kinds.STORE_UNLISTABLE, f"DSH can list no session: {issue.detail}", path=issue.path)
+    def _notes_on(self, analysis: Analysis) -> Iterator[str]:
+        if self.is_whole:
+            return
+        has, preset, route = self.configuration, analysis.needs.preset, analysis.needs.route
+        if not analysis.file.compressed and has.packs_logs is not False:
+            yield _PLAIN_NOTE
+        if route and has.lacks_provider(route.provider):
+            yield tr("Whether your DSH has the provider {name}, which is needed.", name=describe(route.provider))
+        if preset and has.lacks_preset(preset.name):
+            yield tr("Whether your DSH has the preset {name}, which is needed.", name=describe(preset.name))
 
-    def of_the_place(self, analysis: Analysis) -> Iterator[Blocker]:
+    def of_the_place(self, analysis: Analysis) -> Iterator[Problem]:
         header = analysis.header
         if header is None:
             return
         if not header.cwd:
             if self.registry and header.valid and not header.is_subagent:
-                yield Blocker(kinds.FOLDER_GONE, "its header names no folder, so the web UI does not list it", line=1)
+                detail = tr("its header names no folder, so the web UI does not list it")
+                yield Problem(kinds.FOLDER_GONE.id, detail, line=1)
         elif not is_place_to_work(header.cwd):
-            yield Blocker(kinds.FOREIGN_FOLDER, f"{header.cwd} is a path of another system", line=1)
+            yield Problem(kinds.FOREIGN_FOLDER.id, tr("{path} is a path of another system", path=header.cwd), line=1)
         elif self.is_folder(header.cwd):
-            if self.registry and not self.registry_blocker and not self.is_listed(header):
-                message = f"no workspace for {header.cwd} lists the session, so the web UI does not show it there"
-                yield Blocker(kinds.NOT_IN_WORKSPACE, message, path=self.registry.path)
+            if self.registry and not self.registry_problem and not self.is_listed(header):
+                detail = tr("no workspace for {folder} lists the session", folder=header.cwd)
+                yield Problem(kinds.NOT_IN_WORKSPACE.id, detail, path=self.registry.path)
         elif not ((changed := analysis.ending.changed_directory) and self.is_folder(changed)):
-            yield Blocker(kinds.FOLDER_GONE, f"there is no folder {header.cwd}", line=1)
+            yield Problem(kinds.FOLDER_GONE.id, tr("there is no folder {folder}", folder=header.cwd), line=1)
 
     def is_listed(self, header: Header, registry: Registry | None = None) -> bool:
         """Whether the web UI shows it where it should. A sub-agent is shown under its parent."""
@@ -135,41 +139,50 @@ class Home:
         folders = registry.folders_of(header.id)
         return self._real_path(header.cwd) in folders if folders else registry.adopts_sessions
 
-    def of_the_next_turn(self, analysis: Analysis) -> Iterator[Blocker]:
-        """The blockers that an edit to the log can mend."""
+    def of_the_next_turn(self, analysis: Analysis) -> Iterator[Problem]:
+        """The problems that DSH's reader lets through, and an edit to the log can repair."""
         if analysis.header and not analysis.header.is_subagent:
             yield from self._of_the_configuration(analysis)
-        yield from _of_the_view(analysis)
-        yield from request_blockers(analysis.request, self.path)
+        yield from analysis.blockers
+        yield from attachment_problems(analysis.request, self.path)
 
-    def _of_the_configuration(self, analysis: Analysis) -> Iterator[Blocker]:
-        """Without a registry this may be a bare copy of a session root, whose lack of a config proves nothing."""
+    def _of_the_configuration(self, analysis: Analysis) -> Iterator[Problem]:
         has, preset, route = self.configuration, analysis.needs.preset, analysis.needs.route
-        is_whole = self.registry is not None or self.registry_blocker is not None
-        if preset and is_whole and has.lacks_preset(preset.name):
-            yield Blocker(
-                kinds.PRESET_GONE, f"this home has no preset {describe(preset.name)}", preset.line, preset.seq
-            )
-        if route is None or not (is_whole or f'provider "{route.provider}"' in analysis.ending.error):
+        if preset and self.is_whole and has.lacks_preset(preset.name):
+            detail = tr("this home has no preset {name}", name=describe(preset.name))
+            yield Problem(kinds.PRESET_GONE.id, detail, preset.seq, preset.line)
+        if route is None or not (self.is_whole or f'provider "{route.provider}"' in analysis.ending.error):
             return
+        provider, model = describe(route.provider), describe(route.model)
         if has.lacks_provider(route.provider):
-            message = f"this home has no provider {describe(route.provider)}"
-            yield Blocker(kinds.PROVIDER_GONE, message, route.line, route.seq)
+            detail = tr("this home has no provider {name}", name=provider)
+            yield Problem(kinds.PROVIDER_GONE.id, detail, route.seq, route.line)
         elif has.lacks_model(route.provider, route.model):
-            message = f"the provider {describe(route.provider)} has no model {describe(route.model)} in this home"
-            yield Blocker(kinds.PROVIDER_GONE, message, route.line, route.seq)
+            detail = tr("the provider {provider} has no model {model} in this home", provider=provider, model=model)
+            yield Problem(kinds.PROVIDER_GONE.id, detail, route.seq, route.line)
 
-    def _of_silent_loss(self, analysis: Analysis) -> Iterator[Blocker]:
+    def _of_silent_loss(self, analysis: Analysis) -> Iterator[Problem]:
         if not (analysis.passes and analysis.header and analysis.header.id):
             return
         if copy := longer_copy(analysis):
-            ours, theirs = (
-                f"{plural(each.needs.turns, 'turn')}, {each.event_count:,} events" for each in (analysis, copy)
+            detail = tr(
+                "{copy} (turns: {turns}, events: {events:,}) is longer than the log "
+                "(turns: {own_turns}, events: {own_events:,})",
+                copy=copy.file.path.name,
+                turns=copy.needs.turns,
+                events=copy.event_count,
+                own_turns=analysis.needs.turns,
+                own_events=analysis.event_count,
             )
-            message = f"{copy.file.path.name} ({theirs}) is longer than the log ({ours})"
-            yield Blocker(kinds.CONFLICT_COPY, message, path=copy.file.path)
+            yield Problem(kinds.CONFLICT_COPY.id, detail, path=copy.file.path)
         # A running session may have gone on since it was read, so the log is read again before it is blamed.
         elif lost_turns(self.path, analysis) and (lost := lost_turns(self.path, _as_it_is_now(analysis.file))):
-            turns = f"turn {lost[0].turn}" if len(lost) == 1 else f"turns {lost[0].turn} to {lost[-1].turn}"
-            message = f"the log lacks {turns}, which DSH's checkpoint has: {describe(lost[0].prompt or lost[0].reply)}"
-            yield Blocker(kinds.LOST_TURNS, message, path=checkpoint_path(self.path, analysis.header.id))
+            detail = trn(
+                "the log lacks turn {first}, which DSH's checkpoint has: {quote}",
+                "the log lacks turns {first} to {last}, which DSH's checkpoint has: {quote}",
+                len(lost),
+                first=lost[0].turn,
+                last=lost[-1].turn,
+                quote=describe(lost[0].prompt or lost[0].reply),
+            )
+            yield Problem(kinds.LOST_TURNS.id, detail, path=checkpoint_path(self.path, analysis.header.id))

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from dsh_triage.analysis.ending import Ending
 from dsh_triage.analysis.facts import Facts
 from dsh_triage.detours.tally import Detours
-from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.findings import Verdict
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Problem
 from dsh_triage.rules.needs import Needs
 from dsh_triage.rules.next_request.found import NextRequest
 from dsh_triage.schema.formats import CURRENT_VERSION
@@ -26,8 +27,10 @@ class Analysis:
     file: LogFile
     verdict: Verdict | None = None
     judged: bool = False
-    issues: tuple[Finding, ...] = ()
-    warnings: tuple[Finding, ...] = ()
+    issues: tuple[Problem, ...] = ()
+    """The problems for which DSH's reader refuses the log or drops rows, or that kept it from being judged."""
+    tolerated: tuple[Problem, ...] = ()
+    """The problems that DSH's reader lets through."""
     header: Header | None = None
     version: int | None = None
     compressed: bool | None = None
@@ -40,6 +43,15 @@ class Analysis:
     needs: Needs = field(default_factory=Needs)
     request: NextRequest = field(default_factory=NextRequest)
     decoded_size: int = 0
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.tolerated if problem.is_warning)
+
+    @property
+    def blockers(self) -> tuple[Problem, ...]:
+        """What DSH's reader accepts and the log alone shows to stop the user."""
+        return (*(problem for problem in self.tolerated if not problem.is_warning), *self.request.problems)
 
     @property
     def passes(self) -> bool:

@@ -9,11 +9,11 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.detours.tally import Detours
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Observer
-from dsh_triage.log.findings import Finding
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import event_reader
+from dsh_triage.problem import Problem
 from dsh_triage.rules.checker import Checker
 from dsh_triage.rules.needs import NeedsFinder
 from dsh_triage.rules.next_request.found import NextRequest, next_request
@@ -79,7 +79,7 @@ class Pass:
             verdict=judgement.verdict,
             judged=judgement.complete and log.version <= CURRENT_VERSION,
             issues=judgement.issues,
-            warnings=judgement.warnings,
+            tolerated=judgement.tolerated,
             header=log.header,
             version=log.version if log.header or log.file.version is None else log.file.version,
             compressed=log.compressed,
@@ -110,5 +110,5 @@ def analyse(file: LogFile, thresholds: "Thresholds | None" = None, watch: Watch 
 
 def unreadable(file: LogFile, error: OSError) -> Analysis:
     reason = error.strerror or str(error)
-    issue = Finding("unreadable", f"the file cannot be read: {reason}")
+    issue = Problem("unreadable", f"the file cannot be read: {reason}")
     return Analysis(file, issues=(issue,), version=file.version, compressed=file.compressed, error=reason)

@@ -61,6 +61,13 @@ class Status:
         return self.session.id_given(self.analysis.header)
 
     @property
+    def is_waiting(self) -> bool:
+        """Whether it is running, and has asked the user for an approval or an answer."""
+        ending = self.analysis.ending
+        asks = any(call.name == "ask_user_question" for call in ending.unknown_calls)
+        return self.state is State.RUNNING and (asks or ending.awaited_approval is not None)
+
+    @property
     def is_subagent(self) -> bool:
         return bool(self.analysis.header and self.analysis.header.is_subagent)
 

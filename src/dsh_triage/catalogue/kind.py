@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from dsh_triage.language import tr
 
@@ -75,6 +76,9 @@ class ProblemKind:
     remedy: str
     says: tuple[str, ...] = ()
 
+
+refused_row = partial(ProblemKind, severity=Severity.REFUSES, scope=Scope.ROW)
+"""Declares the commonest kind: a row for which DSH refuses the log."""
 
 _SEVERITY_WORDS = {
     Severity.STOPS_ALL: tr("stops every session"),

@@ -1,13 +1,7 @@
 """Rules about turns, steps, tool calls and retries."""
 
-from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
-from dsh_triage.catalogue.wording import (
-    EDITED,
-    NO_STEP_START,
-    ODD_TOOLS,
-    REPAIR,
-    START_MATCH,
-)
+from dsh_triage.catalogue.kind import Fix, refused_row
+from dsh_triage.catalogue.wording import EDITED, NO_STEP_START, ODD_TOOLS, REPAIR, START_MATCH
 from dsh_triage.language import tr
 
 _NEVER_ENDED = tr("The agent's work was cut off, and its end was never recorded.")
@@ -21,99 +15,81 @@ _TURN_END = "turn/end does not match the open turn with no open step"
 _STEP_START = "step/start does not match the open turn and next step"
 
 TURN_KINDS = (
-    ProblemKind(
+    refused_row(
         "turn-start-nested",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NEVER_ENDED,
         meaning=tr("A turn starts while the one before is still open."),
         cause=tr("The writer died, and the next went on without closing its turn."),
         remedy=REPAIR,
         says=(_TURN_START, "turn/start <n> does not close the prior turn"),
     ),
-    ProblemKind(
+    refused_row(
         "turn-sequence",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_MISNUMBERED,
         meaning=tr("A turn or step event has the wrong turn number. Turns count from 1 through the whole log."),
         cause=tr("A turn was removed, or two logs were joined."),
         remedy=REPAIR,
         says=(_TURN_START, _TURN_END, _STEP_START, START_MATCH),
     ),
-    ProblemKind(
+    refused_row(
         "turn-end-without-turn",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_OUT_OF_ORDER,
         meaning=tr("A turn ends, but none is open."),
         cause=tr("Two writers closed the same turn."),
         remedy=REPAIR,
         says=(_TURN_END,),
     ),
-    ProblemKind(
+    refused_row(
         "turn-end-with-open-step",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NEVER_ENDED,
         meaning=tr("A turn ends while one of its steps is open."),
         cause=tr("The step/end is lost."),
         remedy=REPAIR,
         says=(_TURN_END,),
     ),
-    ProblemKind(
+    refused_row(
         "step-outside-turn",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_OUT_OF_ORDER,
         meaning=tr("A step starts, but no turn is open."),
         cause=tr("The turn/start is lost, or another writer closed the turn."),
         remedy=REPAIR,
         says=(_STEP_START,),
     ),
-    ProblemKind(
+    refused_row(
         "step-start-nested",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NEVER_ENDED,
         meaning=tr("A step starts while the one before is open."),
         cause=tr("The step/end is lost."),
         remedy=REPAIR,
         says=(_STEP_START,),
     ),
-    ProblemKind(
+    refused_row(
         "step-numbering",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_MISNUMBERED,
         meaning=tr("A step's number is not the next. Steps count from 1 in each turn."),
         cause=tr("The agent loop restarted inside a turn and counted from 1 again."),
         remedy=REPAIR,
         says=(_STEP_START, START_MATCH),
     ),
-    ProblemKind(
+    refused_row(
         "step-end-mismatch",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_OUT_OF_ORDER,
         meaning=tr("A step/end does not name the open step, or none is open."),
         cause=EDITED,
         remedy=REPAIR,
         says=("step/end does not match an open turn and step", *NO_STEP_START),
     ),
-    ProblemKind(
+    refused_row(
         "turn-scope",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("Some of the agent's work was recorded after its turn had ended."),
         meaning=tr("An event that belongs inside a step or a turn is outside it, or names another."),
         cause=tr("Work went on after its turn had ended: calls from model-written code, or pruning while idle."),
@@ -123,66 +99,54 @@ TURN_KINDS = (
 )
 
 CALL_KINDS = (
-    ProblemKind(
+    refused_row(
         "tool-call-duplicate",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_SAME_ID,
         meaning=tr("A reply asks for a call with an id that still waits for its result."),
         cause=tr("The provider gave two calls in one reply the same id."),
         remedy=REPAIR,
         says=("assistant/message repeats advertised tool call <id>", START_MATCH),
     ),
-    ProblemKind(
+    refused_row(
         "tool-not-advertised",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=_UNMATCHED,
         meaning=tr("A call or a result has an id that no reply is waiting for."),
         cause=tr("The reply is lost, or the call was answered twice."),
         remedy=REPAIR,
         says=("<type> <id> has no advertised tool lifecycle",),
     ),
-    ProblemKind(
+    refused_row(
         "tool-call-mismatch",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNMATCHED,
         meaning=tr("A call starts twice, or with another name or arguments than the reply asked for."),
         cause=tr("A plugin or a redaction changed one of the two."),
         remedy=REPAIR,
         says=("tool/call <id> does not match one advertised tool call",),
     ),
-    ProblemKind(
+    refused_row(
         "tool-result-without-call",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNMATCHED,
         meaning=tr("A call has a result but never started, and the result is not DSH's own note that it did not."),
         cause=tr("The tool/call is lost."),
         remedy=REPAIR,
         says=("tool/result <id> is not the exact TOOL_NOT_STARTED repair", "not-started error requires an object"),
     ),
-    ProblemKind(
+    refused_row(
         "tool-unresolved",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("The agent used a tool, and its result was never saved."),
         meaning=tr("A step ends while a tool call has no result."),
         cause=tr("The tool scheduler failed, and the step was closed all the same."),
         remedy=tr("`dsh-triage repair` adds a placeholder result."),
         says=("<type> leaves unresolved tool call <id>",),
     ),
-    ProblemKind(
+    refused_row(
         "dispatch-parent",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNMATCHED,
         meaning=tr(
             "A call from model-written code lacks an id, changes its root, or has a parent that is not under that root."
@@ -195,33 +159,27 @@ CALL_KINDS = (
             "PTC <field> requires a nonempty string",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "dispatch-duplicate",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_SAME_ID,
         meaning=tr("A call from model-written code reuses a subCallId."),
         cause=tr("The provider reused the root's call id, from which sub-call ids are made."),
         remedy=REPAIR,
         says=("PTC dispatch repeats subCallId",),
     ),
-    ProblemKind(
+    refused_row(
         "dispatch-unpaired",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNMATCHED,
         meaning=tr("A call from model-written code has a result with no start, or a second result."),
         cause=EDITED,
         remedy=REPAIR,
         says=("PTC dispatch has no unique start",),
     ),
-    ProblemKind(
+    refused_row(
         "dispatch-mismatch",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNMATCHED,
         meaning=tr(
             "The result of a call from model-written code has another parent, name or arguments than its start."
@@ -230,11 +188,9 @@ CALL_KINDS = (
         remedy=REPAIR,
         says=("PTC dispatch does not match its start",),
     ),
-    ProblemKind(
+    refused_row(
         "developer-header",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=ODD_TOOLS,
         meaning=tr("A developer message adds a tool that the request header it names does not define exactly once."),
         cause=tr("Events were renumbered without moving headerSeq."),
@@ -249,66 +205,54 @@ CALL_KINDS = (
 )
 
 RETRY_KINDS = (
-    ProblemKind(
+    refused_row(
         "retry-fields",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_RETRY,
         meaning=tr("A retry event lacks its retryId or its number."),
         cause=tr("A retry plugin wrote the event."),
         remedy=REPAIR,
         says=("retryId requires a nonempty string", "retry must be a non-negative safe integer"),
     ),
-    ProblemKind(
+    refused_row(
         "retry-scope",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_RETRY,
         meaning=tr("A retry does not name the current turn and step."),
         cause=EDITED,
         remedy=REPAIR,
         says=("llm/retry does not match the current turn and step",),
     ),
-    ProblemKind(
+    refused_row(
         "retry-provider",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_RETRY,
         meaning=tr("A retry names another provider than the latest request header."),
         cause=tr("A plugin switched provider without logging a header, or the header is lost."),
         remedy=REPAIR,
         says=("llm/retry provider does not match the open request/header",),
     ),
-    ProblemKind(
+    refused_row(
         "retry-numbering",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_RETRY,
         meaning=tr("Retries of one request under one policy do not count 1, 2, 3."),
         cause=tr("A second chain of retries started at 1 for the same request."),
         remedy=REPAIR,
         says=("llm/retry skips its policy attempt sequence",),
     ),
-    ProblemKind(
+    refused_row(
         "retry-id",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_RETRY,
         meaning=tr("A chain of retries changes its retryId, or takes that of another."),
         cause=tr("A retry plugin wrote the event."),
         remedy=REPAIR,
         says=("llm/retry must keep one retryId per policy chain",),
     ),
-    ProblemKind(
+    refused_row(
         "retry-started",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_RETRY,
         meaning=tr("A retry starts that was not scheduled, not for this step, or had started already."),
         cause=EDITED,

@@ -1,6 +1,6 @@
 """Rules about converting a v0 to v3 log. The release that wrote such a log may well open it."""
 
-from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity, refused_row
 from dsh_triage.language import tr
 
 _NOT_CONVERTED = tr("An older DSH made this session, and the newer DSH cannot take over one of its records.")
@@ -11,11 +11,9 @@ _REPAIR_OR_OLD_RELEASE = tr(
     "export` writes out its text."
 )
 OLD_FORMAT_KINDS = (
-    ProblemKind(
+    refused_row(
         "old-descriptor-version",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("An older DSH made this sub-agent, and the newer DSH does not open it."),
         meaning=tr("In a v0 to v2 log, the `subagent/descriptor` has a version other than 3."),
         cause=tr(
@@ -28,11 +26,9 @@ OLD_FORMAT_KINDS = (
             "subagent/descriptor <n> version must be one of 3",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-payload",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "In a v0 to v2 log, an event's `data` lacks a key, has a key too many, or has a value of the wrong type."
@@ -63,22 +59,18 @@ OLD_FORMAT_KINDS = (
             "must be one of <values>",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-source-kind",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_FROM_A_PLUGIN,
         meaning=tr("In a v0 to v2 log, a message's source is of a kind that DSH does not know."),
         cause=tr("A plugin invented its own source kind instead of using the kind `plugin`."),
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("cannot safely transform unclassified message source",),
     ),
-    ProblemKind(
+    refused_row(
         "old-content-kind",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=_FROM_A_PLUGIN,
         meaning=tr(
             "In a v0 to v2 log, a content block is of a kind that DSH does not know, or a streamed block is malformed."
@@ -90,11 +82,9 @@ OLD_FORMAT_KINDS = (
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("cannot safely transform unclassified message content kind", "invalid message content kind"),
     ),
-    ProblemKind(
+    refused_row(
         "old-surface-before-step",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "In a v0 to v2 log, a message comes before the first `step/start`. Conversion puts the system prompt in "
@@ -104,22 +94,18 @@ OLD_FORMAT_KINDS = (
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("format v2 surface before first step cannot acquire a system head",),
     ),
-    ProblemKind(
+    refused_row(
         "old-prompt-outside-step",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr("In a v0 to v2 log, a `request/header` changes the system prompt while no step is open."),
         cause=tr("The `step/start` was lost, or a plugin logged a request of its own."),
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("format v2 changed request prompt outside an open step",),
     ),
-    ProblemKind(
+    refused_row(
         "old-retired-event",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr("A v0 log has a `request/header-delta`, a `mode/set`, or a request whose reason is `fallback`."),
         cause=tr("A very early release wrote it, and DSH has no conversion for it."),
@@ -129,11 +115,9 @@ OLD_FORMAT_KINDS = (
             'contains unsupported request/header reason "fallback" at seq <seq>',
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-legacy-shape",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "A v0 event is in one of the earliest forms, such as a `turn/start` with a trigger, but not exactly."
@@ -146,11 +130,9 @@ OLD_FORMAT_KINDS = (
             "tool/result <seq> replacement cites a message without identity",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-envelope",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "In a v0 to v2 log, the keys around an event's `data` are wrong: its time, `ignorable`, `surfaceOp` or "
@@ -172,11 +154,9 @@ OLD_FORMAT_KINDS = (
             "surfaceOp must replace",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-repair-id",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "In a v0 to v2 log, the result of a call that never started does not have the id that DSH gives such "
@@ -186,11 +166,9 @@ OLD_FORMAT_KINDS = (
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("TOOL_NOT_STARTED repair requires its canonical historical message id",),
     ),
-    ProblemKind(
+    refused_row(
         "old-seed-length",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=_NOT_CONVERTED,
         meaning=tr("The header of a v0 or v1 log says that more events were inherited than DSH can read."),
         cause=tr(
@@ -200,11 +178,9 @@ OLD_FORMAT_KINDS = (
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("Session inheritedEventCount exceeds its event count",),
     ),
-    ProblemKind(
+    refused_row(
         "old-chunk",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr("In a v0 or v1 log, a chunk of a model's reply is of an unknown type or is malformed."),
         cause=tr("A provider plugin streamed something of its own, or the log was edited."),
@@ -218,11 +194,9 @@ OLD_FORMAT_KINDS = (
             "Assistant stream time must be a safe integer",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-chunk-references",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "In a v0 or v1 log, an `assistant/message` does not cite exactly the chunks that it was built from."
@@ -234,11 +208,9 @@ OLD_FORMAT_KINDS = (
             "assistant/message <seq> chunk references are not one complete ordered attempt",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-cut-splits-attempt",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr("In a v0 or v1 log, the inherited history ends in the middle of a model's reply."),
         cause=tr(
@@ -248,11 +220,9 @@ OLD_FORMAT_KINDS = (
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("inherited Session cut <n> splits one Assistant attempt",),
     ),
-    ProblemKind(
+    refused_row(
         "old-reference",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "An event in an old log refers to a chunk, or to a seq that is not an earlier event, so conversion cannot "
@@ -267,33 +237,27 @@ OLD_FORMAT_KINDS = (
             "has an invalid surface replacement",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-id-collision",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=_NOT_CONVERTED,
         meaning=tr("In a v0 to v2 log, a message has the id that conversion gives to a system prompt."),
         cause=tr("Messages from a converted copy of this session were pasted back into the old log."),
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("collides with a generated system message id", "generated system message id collides with an existing"),
     ),
-    ProblemKind(
+    refused_row(
         "old-delivery-version",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr("An upload marker says that the log was uploaded as v3 or V4, and the log is older than that."),
         cause=tr("Rows of a newer log were copied into an old one, or the log was converted back by hand."),
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("delivery marker claims target format v<n>",),
     ),
-    ProblemKind(
+    refused_row(
         "old-system-message",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "In a v3 log, a `system/message` is not exactly a turn, a step and a system message from a plugin. DSH "
@@ -309,11 +273,9 @@ OLD_FORMAT_KINDS = (
             "system message lacks required field <key>",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-tool-result",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr(
             "In a v3 log, a tool result lacks an id, or is not exactly one `tool-result` block for the call that its "
@@ -327,22 +289,18 @@ OLD_FORMAT_KINDS = (
             "tool/result at seq <seq> tool-result content must be an array",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-nested-result",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr("In an old log, a tool result has another tool result inside it. V4 has no form for that."),
         cause=tr("A plugin tool passed on another tool's result whole."),
         remedy=_REPAIR_OR_OLD_RELEASE,
         says=("tool/result at seq <seq> contains a nested tool-result unsupported by this converter",),
     ),
-    ProblemKind(
+    refused_row(
         "old-content-shape",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr("In a v3 log, some content is not an array of blocks that each have a string `type`."),
         cause=tr("A plugin wrote a bare string, or a block without a type."),
@@ -353,11 +311,9 @@ OLD_FORMAT_KINDS = (
             "blockType must be a string",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "old-defer-loading",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_NOT_CONVERTED,
         meaning=tr("In a v3 log, a tool in a request has `deferLoading`, which exists only from V4 on."),
         cause=tr("A plugin written for a newer DSH ran in an older one."),

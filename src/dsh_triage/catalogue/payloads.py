@@ -1,13 +1,7 @@
 """Rules that one event can break on its own."""
 
-from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
-from dsh_triage.catalogue.wording import (
-    ODD_MESSAGE,
-    ODD_RECORD,
-    ODD_RESULT,
-    ODD_TOOLS,
-    REPAIR,
-)
+from dsh_triage.catalogue.kind import Fix, refused_row
+from dsh_triage.catalogue.wording import ODD_MESSAGE, ODD_RECORD, ODD_RESULT, ODD_TOOLS, REPAIR
 from dsh_triage.language import tr
 
 _ODD_REQUEST = tr("The record of a request to the model is in a form that DSH does not accept.")
@@ -15,11 +9,9 @@ _OUTSIDER = tr("A plugin or an importer wrote the event.")
 _OLD_WRITER = tr("A plugin or an importer still writes the form that V4 retired.")
 
 PAYLOAD_KINDS = (
-    ProblemKind(
+    refused_row(
         "unknown-event-type",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("The session holds a record from a plugin or a newer DSH, which this DSH does not know."),
         meaning=tr(
             "The event's type is unknown to this DSH release and not marked ignorable. Up to v2, the mark does not "
@@ -41,44 +33,36 @@ PAYLOAD_KINDS = (
             "cannot safely transform unclassified event <type>",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "retired-event-type",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("A plugin made for an older DSH wrote something that this DSH no longer accepts."),
         meaning=tr("A V4 log has tool/code-dispatch or tool/code-dispatch-start, not marked ignorable."),
         cause=_OLD_WRITER,
         remedy=REPAIR,
         says=("rejects retired event type <type>",),
     ),
-    ProblemKind(
+    refused_row(
         "event-data",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=ODD_RECORD,
         meaning=tr("The data of an event that DSH interprets is not an object."),
         cause=_OUTSIDER,
         remedy=REPAIR,
         says=("<type> requires an object",),
     ),
-    ProblemKind(
+    refused_row(
         "message-missing",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=tr("A record that should hold a message has none."),
         meaning=tr("An event that carries messages has none, or has something other than objects in their place."),
         cause=_OUTSIDER,
         remedy=REPAIR,
         says=("<type> requires a message", "<type> requires message array", "<type> requires message objects"),
     ),
-    ProblemKind(
+    refused_row(
         "message-shape",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=ODD_MESSAGE,
         meaning=tr("A message lacks an id, the role that goes with its event type, or an array as its content."),
         cause=tr("A plugin appended a message that it had built by hand."),
@@ -89,11 +73,9 @@ PAYLOAD_KINDS = (
             "at seq <seq> message has invalid content",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "message-source",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_MESSAGE,
         meaning=tr(
             "A message has no source with a kind; or a system message's is not system-prompt; or a reply's does not "
@@ -109,22 +91,18 @@ PAYLOAD_KINDS = (
             "plugin requires a string",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "retired-plugin-source",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("A plugin made for an older DSH wrote something that this DSH no longer accepts."),
         meaning=tr('A V4 message has the source kind "plugin". From V4 on, each producer has a kind of its own.'),
         cause=tr("A plugin that was written for an older DSH."),
         remedy=tr("Update or remove the plugin, then run `dsh-triage repair`."),
         says=("format v4 message requires a producer-owned source kind",),
     ),
-    ProblemKind(
+    refused_row(
         "retired-tool-result-block",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("A plugin made for an older DSH wrote something that this DSH no longer accepts."),
         meaning=tr("V4 content holds a tool-result block. From V4 on, a result is a message with the role tool."),
         cause=_OLD_WRITER,
@@ -134,22 +112,18 @@ PAYLOAD_KINDS = (
             "system content rejects retired tool-result wrappers",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "system-message-shape",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=tr("The agent's instructions were saved in a form that DSH does not accept."),
         meaning=tr("A system/message lacks its turn, step, id or role, or has a malformed content block."),
         cause=_OUTSIDER,
         remedy=REPAIR,
         says=("format v4 system <part> requires", "format v4 system", "system/message <field> must be"),
     ),
-    ProblemKind(
+    refused_row(
         "developer-message",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_MESSAGE,
         meaning=tr("A developer/message lacks its turn, step, id, role, content or source."),
         cause=_OUTSIDER,
@@ -161,11 +135,9 @@ PAYLOAD_KINDS = (
             "requires id, role, content, and a producer-owned source",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "developer-tool-change",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=ODD_TOOLS,
         meaning=tr(
             "A tool addition or removal has no toolName or has an inline definition; or headerSeq does not go with "
@@ -180,33 +152,27 @@ PAYLOAD_KINDS = (
             "developer/message headerSeq must be a non-negative safe integer",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "developer-role-misplaced",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_MESSAGE,
         meaning=tr("A message outside a developer/message has the role developer."),
         cause=_OUTSIDER,
         remedy=REPAIR,
         says=("developer/message and developer role must occur together",),
     ),
-    ProblemKind(
+    refused_row(
         "tool-change-misplaced",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_TOOLS,
         meaning=tr("A tool-addition or tool-removal block is outside a developer/message."),
         cause=_OUTSIDER,
         remedy=REPAIR,
         says=("requires developer role", "tool-change blocks require developer role"),
     ),
-    ProblemKind(
+    refused_row(
         "assistant-content",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_MESSAGE,
         meaning=tr("A reply's content is not an array of objects, or a tool call has no id."),
         cause=tr("The provider sent a tool call without an id."),
@@ -217,22 +183,18 @@ PAYLOAD_KINDS = (
             "tool call id requires a nonempty string",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "assistant-stream-missing",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_MESSAGE,
         meaning=tr("A reply or a failed attempt has no stream array. An empty one will do."),
         cause=tr("An importer wrote the reply."),
         remedy=REPAIR,
         says=("seed <type> at index <seq> has invalid settlement fields",),
     ),
-    ProblemKind(
+    refused_row(
         "tool-result-shape",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_RESULT,
         meaning=tr(
             "A tool/result is not a message with an id, the role tool, array content, and one call id in both "
@@ -247,11 +209,9 @@ PAYLOAD_KINDS = (
             "format v4 tool/result at seq <seq> isError must be boolean when present",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "tool-result-error-flag",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_RESULT,
         meaning=tr("A tool/result has an error, but its message is not marked isError."),
         cause=tr("A plugin rewrote the result."),
@@ -261,44 +221,36 @@ PAYLOAD_KINDS = (
             "carries error metadata for a non-error",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "fork-result",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_RESULT,
         meaning=tr("The result that a fork wrote for a call that never started is not in DSH's exact form."),
         cause=tr("Events were renumbered, but not the seq inside this result's id."),
         remedy=REPAIR,
         says=("invalid V4 not-started fork result",),
     ),
-    ProblemKind(
+    refused_row(
         "request-header-shape",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_REQUEST,
         meaning=tr("A request/header has no header object, or has the system prompt in it, as before v3."),
         cause=_OLD_WRITER,
         remedy=REPAIR,
         says=("request/header requires data and header objects", "request/header rejects retired header.system"),
     ),
-    ProblemKind(
+    refused_row(
         "request-header-empty",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_REQUEST,
         meaning=tr("A request header has an empty tools or adapterDefaults, which must be left out instead."),
         cause=_OUTSIDER,
         remedy=REPAIR,
         says=("at seq <seq> must omit empty tools", "at seq <seq> must omit empty adapterDefaults"),
     ),
-    ProblemKind(
+    refused_row(
         "request-config",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_REQUEST,
         meaning=tr(
             "A request config lacks its provider or model, or its reasoningEffort or adapterDefaults is malformed."
@@ -312,11 +264,9 @@ PAYLOAD_KINDS = (
             "seed request/header at index <seq> has invalid adapterDefaults",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "request-reason",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_REQUEST,
         meaning=tr(
             "A request header's reason is not initial, resume, change or series, or its startsSeries is not true."
@@ -329,22 +279,18 @@ PAYLOAD_KINDS = (
             "seed request/header at index <seq> has an invalid startsSeries marker",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "defer-loading",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_TOOLS,
         meaning=tr("A tool in a request header has a deferLoading other than true."),
         cause=tr("A plugin defined the tool."),
         remedy=REPAIR,
         says=("tool deferLoading must be true when present",),
     ),
-    ProblemKind(
+    refused_row(
         "surface-op",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_MESSAGE,
         meaning=tr('A message\'s surfaceOp is neither "append" nor an exact replacement of earlier events.'),
         cause=_OUTSIDER,
@@ -356,22 +302,18 @@ PAYLOAD_KINDS = (
             "carries an invalid replace surfaceOp",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "surface-op-misplaced",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_RECORD,
         meaning=tr("An event that is not a message has surfaceOp or sourceEventSeqs."),
         cause=_OUTSIDER,
         remedy=REPAIR,
         says=('"<type>" is not surface-eligible and cannot carry',),
     ),
-    ProblemKind(
+    refused_row(
         "source-seqs",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("A message points to earlier records in a way that DSH does not accept."),
         meaning=tr("sourceEventSeqs is empty, or is on a reply, which holds its own stream."),
         cause=tr("An importer kept the chunk references of an old format."),

@@ -1,22 +1,16 @@
 """What DSH's standard plugins and its web UI need of the events, which they replay whenever a session is built."""
 
-from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
-from dsh_triage.catalogue.wording import (
-    ODD_RECORD,
-    ODD_SUB_AGENTS,
-    ODD_SUMMARY,
-)
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity, refused_row
+from dsh_triage.catalogue.wording import ODD_RECORD, ODD_SUB_AGENTS, ODD_SUMMARY
 from dsh_triage.language import tr
 
 _OUTSIDER = tr("A plugin, an importer or a hand edit wrote the event.")
 _EXPORT = tr("See what `dsh-triage repair` offers. `dsh-triage export` can always save the conversation.")
 
 PROJECTION_KINDS = (
-    ProblemKind(
+    refused_row(
         "plugin-cannot-read",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=ODD_RECORD,
         meaning=tr(
             "A value that a standard plugin reads is null or missing: a content block or its text, a tool call's name "
@@ -30,11 +24,9 @@ PROJECTION_KINDS = (
             "content.find is not a function",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "shadow-price",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=ODD_SUMMARY,
         meaning=tr("A replacement does not match the summary or prune just before it."),
         cause=tr("A compaction plugin wrote the two events."),
@@ -44,22 +36,18 @@ PROJECTION_KINDS = (
             "replace at seq <seq> puts a system message in place of a metered range",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "catalog-extra-key",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_SUB_AGENTS,
         meaning=tr("A subagent/catalog entry has a key beyond its five."),
         cause=tr("A fork of DSH, or a newer release."),
         remedy=tr("Open it with the DSH that wrote it."),
         says=("unrecognized_keys",),
     ),
-    ProblemKind(
+    refused_row(
         "model-policy",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=tr("The list of models that sub-agents may use is not one that DSH accepts."),
         meaning=tr("The list of models allowed for sub-agents is empty, malformed or repeats one."),
         cause=_OUTSIDER,

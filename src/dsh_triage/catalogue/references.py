@@ -1,12 +1,7 @@
 """Rules about events that refer to others: the surface, compaction, titles, commands, the inbox and lineage."""
 
-from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
-from dsh_triage.catalogue.wording import (
-    EDITED,
-    ODD_SUB_AGENTS,
-    ODD_SUMMARY,
-    REPAIR,
-)
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity, refused_row
+from dsh_triage.catalogue.wording import EDITED, ODD_SUB_AGENTS, ODD_SUMMARY, REPAIR
 from dsh_triage.language import tr
 
 _HEAD_REPLACED = tr("Shortening the conversation also took away the agent's instructions.")
@@ -19,44 +14,36 @@ _RENUMBERED = tr("Events were removed or added and the rest renumbered, without 
 _COMPACTOR = tr("A compaction plugin wrote the event.")
 
 SURFACE_KINDS = (
-    ProblemKind(
+    refused_row(
         "system-head-missing",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("The agent's instructions are not at the start of the conversation, where DSH needs them."),
         meaning=tr("The log has a system message, but its first message is not one."),
         cause=tr("An importer put a user message ahead of the system message."),
         remedy=REPAIR,
         says=("system/message requires a protected first surface head",),
     ),
-    ProblemKind(
+    refused_row(
         "system-head-shadowed",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_HEAD_REPLACED,
         meaning=tr("A replacement covers the first system message, and is not a system message that covers only that."),
         cause=_COMPACTOR,
         remedy=REPAIR,
         says=("surface replacement cannot shadow the protected system head",),
     ),
-    ProblemKind(
+    refused_row(
         "surface-range",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_SUMMARY,
         meaning=tr("A replacement names messages that the model no longer sees, or names them in reverse."),
         cause=_RENUMBERED,
         remedy=REPAIR,
         says=("<type> replacement range is not on the current surface",),
     ),
-    ProblemKind(
+    refused_row(
         "surface-sources",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=ODD_SUMMARY,
         meaning=tr("A replacement's sourceEventSeqs leaves out a message that it replaces."),
         cause=_RENUMBERED,
@@ -66,11 +53,9 @@ SURFACE_KINDS = (
             "replacement sourceEventSeqs omit a shadowed surface node",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "tool-result-rewrite",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_SUMMARY,
         meaning=tr(
             "A tool result replaces something other than one tool result, or changes more of it than its content."
@@ -79,22 +64,18 @@ SURFACE_KINDS = (
         remedy=REPAIR,
         says=("at index <seq>: tool/result surface replacement", "tool/result surface replacement"),
     ),
-    ProblemKind(
+    refused_row(
         "image-offload",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=tr("The record of which images were left out does not fit the conversation."),
         meaning=tr("An image/offload is malformed, or names an image that is not there or is already offloaded."),
         cause=_RENUMBERED,
         remedy=REPAIR,
         says=("at index <seq>: image/offload:", "image/offload:"),
     ),
-    ProblemKind(
+    refused_row(
         "compaction-span",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_SUMMARY,
         meaning=tr("A summary or a prune does not list exactly the messages in its range."),
         cause=_RENUMBERED,
@@ -106,44 +87,36 @@ SURFACE_KINDS = (
             "compaction range <end> must",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "compaction-system-head",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_HEAD_REPLACED,
         meaning=tr("A summary or a prune covers the first system message."),
         cause=_COMPACTOR,
         remedy=REPAIR,
         says=("compaction cannot shadow the protected system head",),
     ),
-    ProblemKind(
+    refused_row(
         "compaction-nested",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNFINISHED,
         meaning=tr("A compaction starts while another is open."),
         cause=tr("The compaction/end is lost."),
         remedy=REPAIR,
         says=("compaction/start overlaps an open compaction",),
     ),
-    ProblemKind(
+    refused_row(
         "compaction-unpaired",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNFINISHED,
         meaning=tr("A summary, a checkpoint or an end has no open compaction with its id, or a start has no id."),
         cause=EDITED,
         remedy=REPAIR,
         says=("has no matching compaction/start", "compactionId requires a nonempty string"),
     ),
-    ProblemKind(
+    refused_row(
         "compaction-turn",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNFINISHED,
         meaning=tr("A compaction does not name the open turn (null between turns) from its start to its end."),
         cause=_COMPACTOR,
@@ -154,22 +127,18 @@ SURFACE_KINDS = (
             "compaction turn must be a non-negative safe integer",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "compaction-summary",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNFINISHED,
         meaning=tr("A compaction has two summaries, or ends with neither a summary nor an error."),
         cause=EDITED,
         remedy=REPAIR,
         says=("compaction/summary repeats", "successful compaction/end requires one summary"),
     ),
-    ProblemKind(
+    refused_row(
         "compaction-crosses-turn",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_UNFINISHED,
         meaning=tr("A turn starts or ends inside a compaction that no reopening of the session abandons."),
         cause=tr("A compaction was still running when the user went on, or its end is lost."),
@@ -179,22 +148,18 @@ SURFACE_KINDS = (
 )
 
 SESSION_KINDS = (
-    ProblemKind(
+    refused_row(
         "inbox-splice",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("The record of your queued messages does not add up."),
         meaning=tr("A change to the queue of waiting input does not fit the queue, or queues one message id twice."),
         cause=tr("An earlier repair dropped the insert that a later splice removes."),
         remedy=REPAIR,
         says=("invalid persisted inbox splice at session seq <seq>",),
     ),
-    ProblemKind(
+    refused_row(
         "title-source",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_TITLE,
         meaning=tr(
             "A title has no source, or cites prompts although the user set it, or cites none although the user did not."
@@ -203,11 +168,9 @@ SESSION_KINDS = (
         remedy=REPAIR,
         says=("session/title messageSeqs must be empty exactly for a user title", "title source requires an object"),
     ),
-    ProblemKind(
+    refused_row(
         "title-references",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_TITLE,
         meaning=tr("A title cites something other than distinct earlier prompts."),
         cause=_RENUMBERED,
@@ -218,11 +181,9 @@ SESSION_KINDS = (
             "title messageSeqs requires an array",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "title-request",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_TITLE,
         meaning=tr(
             "The logged request for a title cites no prompt, or is not one text message from DSH's title plugin."
@@ -231,33 +192,27 @@ SESSION_KINDS = (
         remedy=REPAIR,
         says=("session/title-llm-request messages do not represent messageSeqs", "title message requires an object"),
     ),
-    ProblemKind(
+    refused_row(
         "command-duplicate",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_COMMAND,
         meaning=tr("A slash command has no id, or one that was used before."),
         cause=EDITED,
         remedy=REPAIR,
         says=("command/run repeats commandId <id>", "commandId requires a nonempty string"),
     ),
-    ProblemKind(
+    refused_row(
         "command-unpaired",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=_ODD_COMMAND,
         meaning=tr("A slash command ends that never ran."),
         cause=EDITED,
         remedy=REPAIR,
         says=("command/done has no prior command/run", "commandId requires a nonempty string"),
     ),
-    ProblemKind(
+    refused_row(
         "command-source",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_COMMAND,
         meaning=tr(
             "A command's sourceEventSeq is not an earlier event other than a command, or the command did not succeed."
@@ -266,33 +221,27 @@ SESSION_KINDS = (
         remedy=REPAIR,
         says=("command/done has invalid sourceEventSeq", "command sourceEventSeq must"),
     ),
-    ProblemKind(
+    refused_row(
         "seed-marker-missing",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_FORK,
         meaning=tr("The header says that the log starts with copied history, but no event marks where that ends."),
         cause=tr("A fork was cut short, or the header was edited."),
         remedy=REPAIR,
         says=("seeded Session lacks an inherited end-seed marker",),
     ),
-    ProblemKind(
+    refused_row(
         "seed-marker-unexpected",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_FORK,
         meaning=tr("An event marks the end of copied history, but the header says that there is none."),
         cause=tr("The header was edited or rebuilt."),
         remedy=REPAIR,
         says=("unseeded Session contains an inherited end-seed marker",),
     ),
-    ProblemKind(
+    refused_row(
         "delivery-marker",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_UPLOAD,
         meaning=tr("An upload marker is malformed, or covers events that come after it."),
         cause=_RENUMBERED,
@@ -304,33 +253,27 @@ SESSION_KINDS = (
             "delivery requires a nonempty Session id",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "delivery-wrong-session",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=_ODD_UPLOAD,
         meaning=tr("An upload marker names another session, and is not inherited from a parent."),
         cause=tr("The session was copied and given a new id by hand."),
         remedy=REPAIR,
         says=("delivery marker names the wrong Session",),
     ),
-    ProblemKind(
+    refused_row(
         "catalog-entry",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_SUB_AGENTS,
         meaning=tr("An entry in the list of sub-agents lacks a field, or has a mode that its version does not know."),
         cause=tr("A fork of DSH, or a newer release."),
         remedy=REPAIR,
         says=("requires a supported versioned catalog fact", "catalog child creation time must"),
     ),
-    ProblemKind(
+    refused_row(
         "catalog-duplicate",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=ODD_SUB_AGENTS,
         meaning=tr("A sub-agent is listed twice."),
         cause=EDITED,

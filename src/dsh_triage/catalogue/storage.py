@@ -1,9 +1,7 @@
 """Rules about the store, the frames, the header and the envelope."""
 
-from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
-from dsh_triage.catalogue.wording import (
-    REPAIR,
-)
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity, refused_row
+from dsh_triage.catalogue.wording import REPAIR
 from dsh_triage.language import tr
 
 _TORN_RECORD = "complete frame contains a torn JSONL record"
@@ -101,11 +99,9 @@ STORE_KINDS = (
 )
 
 FRAMING_KINDS = (
-    ProblemKind(
+    refused_row(
         "zstd-structure",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=tr("Part of the session's file is damaged."),
         meaning=tr("Where a zstd frame must start or go on, the file holds something else."),
         cause=tr("Power failed and left zeros, text was appended to the file, or it was unpacked and kept its name."),
@@ -116,11 +112,9 @@ FRAMING_KINDS = (
             "reserved block type at byte <byte>",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "zstd-frame-invalid",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=tr("Part of the session's file is damaged."),
         meaning=tr("A complete frame does not decode or fails its checksum. The events in it are lost."),
         cause=tr("The disk or a transfer changed some bytes."),
@@ -140,22 +134,18 @@ FRAMING_KINDS = (
         cause=tr("A changed byte in a block header, or a writer that went on after a half-written frame."),
         remedy=tr("Do not resume the session before you have copied or repaired it."),
     ),
-    ProblemKind(
+    refused_row(
         "zstd-header-frame",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("The session's file was compressed again in a way that DSH cannot read."),
         meaning=tr("The first frame is not exactly the header line."),
         cause=tr("The log was unpacked and packed again with the zstd command, which makes one frame of it all."),
         remedy=tr("`dsh-triage repair` frames it again, with no loss."),
         says=("first frame is not exactly one header line",),
     ),
-    ProblemKind(
+    refused_row(
         "zstd-torn-record",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("The session's file was compressed again in a way that DSH cannot read."),
         meaning=tr(
             "The complete frames end in the middle of a line. DSH says the same of a bad row in a complete frame."
@@ -164,11 +154,9 @@ FRAMING_KINDS = (
         remedy=REPAIR,
         says=(_TORN_RECORD,),
     ),
-    ProblemKind(
+    refused_row(
         "missing-header",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR_WITH_LOSS,
+        fix=Fix.REPAIR_WITH_LOSS,
         summary=tr("The start of the session's file is missing or cannot be read."),
         meaning=tr("Line 1 is not a session header, or the file is empty."),
         cause=tr("The first line was removed, an editor added a byte order mark, or the file is not a DSH log."),
@@ -181,11 +169,9 @@ FRAMING_KINDS = (
             "first line is not a session header",
         ),
     ),
-    ProblemKind(
+    refused_row(
         "invalid-header",
-        Severity.REFUSES,
-        Scope.ROW,
-        Fix.REPAIR,
+        fix=Fix.REPAIR,
         summary=tr("The session's details, at the start of its file, are not what DSH expects."),
         meaning=tr(
             "The header has a key that its format does not know, lacks one that it needs, or has one of the wrong type."

@@ -1,9 +1,7 @@
 """The problems that lie outside the log: in the home, beside the log, or in the project's folder."""
 
 from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
-from dsh_triage.catalogue.wording import (
-    NO_SERVICE,
-)
+from dsh_triage.catalogue.wording import NO_SERVICE
 from dsh_triage.language import tr
 
 _MOVE = tr(

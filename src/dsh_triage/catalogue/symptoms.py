@@ -1,10 +1,7 @@
 """What an error can mean besides a problem that `check` reports."""
 
 from dsh_triage.catalogue.kind import Fix, ProblemKind, Scope, Severity
-from dsh_triage.catalogue.wording import (
-    NO_SERVICE,
-    START_MATCH,
-)
+from dsh_triage.catalogue.wording import NO_SERVICE, START_MATCH
 from dsh_triage.language import tr
 
 TURN_ERROR = ProblemKind(

@@ -31,9 +31,9 @@ def complete() -> None:
 
     def values(prefix: str, action: argparse.Action, parsed_args: argparse.Namespace, **_: object) -> list[str]:
         if str(action.metavar).startswith("RULE"):
-            from dsh_triage.catalogue.topics import TOPICS
+            from dsh_triage.catalogue import KINDS
 
-            return list(TOPICS)
+            return list(KINDS)
         paths: list[str] = FilesCompleter()(prefix) if action.type is Path or action.metavar in _PATHS else []
         if action.metavar != "TARGET":
             return paths

@@ -9,7 +9,7 @@ with loading():
     from dsh_triage.commands.check import add_report_flags, checked, exit_status
     from dsh_triage.commands.shared import common
     from dsh_triage.reports.check_json import check_json
-    from dsh_triage.reports.check_text import doctor_text
+    from dsh_triage.reports.session_doctor import doctor_text, is_accepted
     from dsh_triage.schema.formats import DSH_RELEASE
 
 
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             common.print_json(check_json(report))
         else:
             common.print_text(doctor_text(report))
-        return exit_status(report)
+        return exit_status(report, is_accepted(report))
 
     return common.run_guarded(run)
 

@@ -6,14 +6,15 @@ It prints a `Triage.Examination` (plugin/host/triage.d.ts). With `--plan`, it fa
 import argparse
 from collections.abc import Sequence
 
-from dsh_triage.analysis.check import Checked, check_selection
-from dsh_triage.catalogue import RULES, surroundings
-from dsh_triage.catalogue.blocker import BlockerKind
-from dsh_triage.catalogue.rule import Rule
+from dsh_triage.analysis.check import check_selection
+from dsh_triage.analysis.checked import Checked
+from dsh_triage.catalogue import surroundings
+from dsh_triage.catalogue.kind import Fix, Scope
 from dsh_triage.changes.actions import Move
 from dsh_triage.commands.shared import common
 from dsh_triage.errors import TriageError
 from dsh_triage.log.findings import Verdict
+from dsh_triage.problem import Problem
 from dsh_triage.schema.values import Object, dump_json
 from dsh_triage.store.home import Store, find_store
 from dsh_triage.store.listing import Session, list_sessions
@@ -67,7 +68,7 @@ def _run(args: argparse.Namespace) -> int:
             raise TriageError("this repair loses something, and that was not agreed to")
     if args.apply:
         apply_repair(plan)
-    needs_move = not is_ready and any(blocker.kind in surroundings.MENDED_BY_MOVE for blocker in entry.blockers)
+    needs_move = not is_ready and any(blocker.kind.fix is Fix.MOVE for blocker in entry.blockers)
     words = ["move", session.id, "--to", "FOLDER"] if needs_move else ["repair", session.id]
     if shown["loss"]:
         words.append("--allow-loss")
@@ -96,23 +97,20 @@ def _session_with_id(store: Store, session_id: str) -> Session:
 
 def _causes(entry: Checked) -> list[Object]:
     """One of each kind. A session that no workspace lists works all the same, once it is on the screen."""
-    trouble = "damage" if entry.analysis.verdict is Verdict.OPENS else "load"
-    found: list[tuple[str, Rule | BlockerKind, str]] = [
-        (trouble, RULES[issue.code], issue.detail) for issue in entry.analysis.issues
-    ]
-    for blocker in entry.blockers:
-        if blocker.kind != surroundings.NOT_IN_WORKSPACE:
-            found.append((_trouble_of(blocker.kind), blocker.kind, blocker.message))
     causes: dict[str, Object] = {}
-    for trouble, kind, detail in found:
-        remedy = safe_line(kind.remedy.replace(" ID", f" {command_line(entry.session.id)}"))
-        words = {"meaning": kind.meaning, "detail": safe_line(detail, _DETAIL_CHARACTERS), "remedy": remedy}
-        causes.setdefault(kind.id, {"code": kind.id, "trouble": trouble, **words})
+    for problem in (*entry.analysis.issues, *entry.blockers):
+        kind = problem.kind
+        if kind != surroundings.NOT_IN_WORKSPACE:
+            remedy = safe_line(kind.remedy.replace(" ID", f" {command_line(entry.session.id)}"))
+            words = {"meaning": kind.summary, "detail": safe_line(problem.detail, _DETAIL_CHARACTERS), "remedy": remedy}
+            causes.setdefault(kind.id, {"code": kind.id, "trouble": _trouble_of(entry, problem), **words})
     return list(causes.values())[:_CAUSES_SHOWN]
 
 
-def _trouble_of(kind: BlockerKind) -> str:
-    return "damage" if kind in _DAMAGE else "load" if kind == surroundings.NOT_SHOWN else "send"
+def _trouble_of(entry: Checked, problem: Problem) -> str:
+    if problem in entry.analysis.issues:
+        return "damage" if entry.analysis.verdict is Verdict.OPENS else "load"
+    return "damage" if problem.kind in _DAMAGE else "load" if problem.kind.scope is Scope.ROW else "send"
 
 
 def _store_flags(store: Store) -> list[str]:

@@ -18,7 +18,9 @@ ABOUT = About(
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--all-generations", action="store_true", help="also check superseded generations")
+    parser.add_argument(
+        "--all-generations", action="store_true", help=tr("also check the older logs that a session keeps")
+    )
     common.add_json_flag(parser)
 
 
@@ -27,25 +29,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "targets",
         nargs="*",
         metavar="TARGET",
-        help="a session id or part of one, or the path of a home, root, bucket, session, log or export ZIP",
+        help=tr("a session id or part of one, or the path of a home, a folder of sessions, a log or an export ZIP"),
     )
-    parser.add_argument("--strict", action="store_true", help="also exit 1 for a blocker")
-    parser.add_argument("--verbose", action="store_true", help="show each session, however many, not only the causes")
+    parser.add_argument("--verbose", action="store_true", help=tr("show each session, however many there are"))
     add_report_flags(parser)
     common.add_cache_flag(parser)
 
 
 def checked(args: argparse.Namespace, targets: list[str], use_cache: bool) -> CheckReport:
     selection = common.selection_from(args, targets)
-    with common.Progress("checking") as progress:
+    with common.Progress(tr("checking")) as progress:
         return check_selection(selection, all_generations=args.all_generations, use_cache=use_cache, progress=progress)
 
 
-def exit_status(report: CheckReport) -> int:
-    """A file that cannot be read is one more finding, unless there was nothing else to read."""
+def exit_status(report: CheckReport, is_clean: bool) -> int:
+    """A file that cannot be read is one more problem, unless there was nothing else to read."""
     if report.entries and all(entry.analysis.error for entry in report.entries):
         return common.FAILED
-    return common.CLEAN if report.clean else common.FOUND
+    return common.CLEAN if is_clean else common.FOUND
 
 
 def run(args: argparse.Namespace) -> int:
@@ -54,5 +55,4 @@ def run(args: argparse.Namespace) -> int:
         common.print_json(check_json(report))
     else:
         common.print_text(check_text(report, common.store_flags(args, report.root), args.verbose))
-    status = exit_status(report)
-    return common.FOUND if args.strict and report.blocked and status == common.CLEAN else status
+    return exit_status(report, report.clean)

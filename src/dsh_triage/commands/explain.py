@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from dsh_triage.catalogue.topics import TOPICS
+from dsh_triage.catalogue import KINDS
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.language import tr
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     if args.markdown or not (args.words or args.json):
         common.print_text(rules_markdown() if args.markdown else rule_list_text())
         return common.CLEAN
-    explanation = Explanation(tuple(TOPICS.values()))
+    explanation = Explanation(tuple(KINDS.values()))
     if args.words:
         text = sys.stdin.buffer.read().decode(errors="replace") if args.words == ["-"] else " ".join(args.words)
         with common.Progress("looking") as progress:

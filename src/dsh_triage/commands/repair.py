@@ -35,7 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also make repairs after which the model sees less; the plan quotes it",
     )
     parser.add_argument("--verbose", action="store_true", help="show every session's plan, with every change")
-    parser.add_argument("--strict", action="store_true", help="also exit 1 for a blocker that needs a move")
     add_apply_flags(parser)
     common.add_cache_flag(parser)
 
@@ -55,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         common.print_text(_text(args, selection, attempts, now))
     if any(isinstance(attempt.error, OSError) for attempt in attempts):
         return common.FAILED
-    is_blocked = now is not None and (now.store_issues or (args.strict and now.blocked))
+    is_blocked = now is not None and not now.clean
     is_undone = any(map(_is_undone, attempts)) or report.obstacle_blocks(selection, attempts)
     return common.FOUND if is_undone or is_blocked else common.CLEAN
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
-from typing import NamedTuple
 
 from dsh_triage.log import limits
 from dsh_triage.log.event import Event
 from dsh_triage.log.rows import Row
+from dsh_triage.problem import Link, Problem
 from dsh_triage.text import plural
 
 
@@ -16,28 +16,6 @@ class Verdict(StrEnum):
     OPENS = "opens"
     VIEW_ONLY = "view-only"
     REFUSED = "refused"
-
-
-class Link(NamedTuple):
-    """Another row that a finding involves."""
-
-    line: int
-    seq: int | None
-    label: str
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """A fault at a stored row. `code` is a rule id, and `cause` a known cause that was recognised."""
-
-    code: str
-    detail: str
-    seq: int | None = None
-    line: int | None = None
-    type: str | None = None
-    offset: int | None = None
-    cause: str | None = None
-    links: tuple[Link, ...] = ()
 
 
 class Effect(Enum):
@@ -48,14 +26,14 @@ class Effect(Enum):
     DROPS_TAIL = "a soft fault: this row and all after it are dropped, or the log refused if that is escalated"
     BLOCKS_RESUME = "can be viewed but not resumed"
     UNJUDGED = "we stopped short of a verdict"
-    WARNS = "opens all the same"
+    TOLERATED = "the reader lets it through"
 
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
     verdict: Verdict | None
-    issues: tuple[Finding, ...]
-    warnings: tuple[Finding, ...]
+    issues: tuple[Problem, ...]
+    tolerated: tuple[Problem, ...]
     complete: bool
 
 
@@ -71,8 +49,8 @@ class Faults:
         self.first_dropped_line: int | None = None
         self.escalated = False
         self._first_unseen_line: int | None = None
-        self._found: list[tuple[Effect, Finding]] = []
-        self._seen: set[Finding] = set()
+        self._found: list[tuple[Effect, Problem]] = []
+        self._seen: set[Problem] = set()
         self._counts: Counter[str] = Counter()
         self._faulty_lines: set[int | None] = set()
 
@@ -88,14 +66,14 @@ class Faults:
     ) -> None:
         row = at.row if isinstance(at, Event) else at
         if row is None:
-            self.record(Finding(code, detail, cause=cause, links=tuple(links)), effect)
+            self.record(Problem(code, detail, cause=cause, links=tuple(links)), effect)
         else:
-            self.record(Finding(code, detail, row.seq, row.line, row.type, row.offset, cause, tuple(links)), effect)
+            self.record(Problem(code, detail, row.seq, row.line, row.type, row.offset, cause, tuple(links)), effect)
 
-    def warn(self, code: str, at: Row | Event | None, detail: str, *, cause: str | None = None) -> None:
-        self.add(code, at, detail, effect=Effect.WARNS, cause=cause)
+    def tolerate(self, code: str, at: Row | Event | None, detail: str, *, cause: str | None = None) -> None:
+        self.add(code, at, detail, effect=Effect.TOLERATED, cause=cause)
 
-    def record(self, finding: Finding, effect: Effect = Effect.REFUSES) -> None:
+    def record(self, finding: Problem, effect: Effect = Effect.REFUSES) -> None:
         if finding in self._seen or not self._before(finding.line, self._first_unseen_line):
             return
         if effect is Effect.DROPS_TAIL and self.first_dropped_line is None:
@@ -145,8 +123,8 @@ class Faults:
         if not refused:
             found = self._without_dropped_tail(found, last_line)
         effects = {effect for effect, _ in found}
-        issues = [finding for effect, finding in found if effect is not Effect.WARNS]
-        warnings = [finding for effect, finding in found if effect is Effect.WARNS]
+        issues = [finding for effect, finding in found if effect is not Effect.TOLERATED]
+        tolerated = [finding for effect, finding in found if effect is Effect.TOLERATED]
         complete = Effect.UNJUDGED not in effects
         if refused:
             verdict: Verdict | None = Verdict.REFUSED
@@ -154,17 +132,16 @@ class Faults:
             verdict = Verdict.VIEW_ONLY if Effect.BLOCKS_RESUME in effects else Verdict.OPENS
         else:
             verdict = None
-        for listed in (issues, warnings):
-            for code, kept in Counter(finding.code for finding in listed).items():
-                if kept == limits.MAX_FINDINGS_PER_RULE and (more := self._counts[code] - kept):
-                    detail = f"not fully judged: only the first {kept:,} {code} findings are kept, {more:,} are not"
-                    listed.append(Finding("limit-exceeded", detail))
-                    complete = complete and listed is warnings
-        return Judgement(verdict, tuple(issues), tuple(warnings), complete)
+        for code, kept in Counter(finding.code for finding in issues).items():
+            if kept == limits.MAX_FINDINGS_PER_RULE and (more := self._counts[code] - kept):
+                detail = f"not fully judged: only the first {kept:,} {code} problems are kept, {more:,} are not"
+                issues.append(Problem("limit-exceeded", detail))
+                complete = False
+        return Judgement(verdict, tuple(issues), tuple(tolerated), complete)
 
     def _without_dropped_tail(
-        self, found: list[tuple[Effect, Finding]], last_line: int
-    ) -> list[tuple[Effect, Finding]]:
+        self, found: list[tuple[Effect, Problem]], last_line: int
+    ) -> list[tuple[Effect, Problem]]:
         """In a log that opens, the fault that starts the dropped tail speaks for all of it."""
         kept = [entry for entry in found if entry[0] is Effect.UNJUDGED or self.is_kept(entry[1].line)]
         first = next((finding for effect, finding in found if effect is Effect.DROPS_TAIL), None)

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dsh_triage.log.findings import Effect, Faults
+from dsh_triage.log.findings import Faults
 from dsh_triage.log.rows import Row
 from dsh_triage.schema.formats import CURRENT_VERSION, DSH_RELEASE
 from dsh_triage.schema.values import ABSENT, Object, as_count, describe
-from dsh_triage.system.places import dsh_opens_cwd
 
 RETIRED_KEYS = ("sandboxMode", "approvalPolicy")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\")
@@ -93,9 +92,6 @@ def read_header(row: Row, version: int, named_version: int | None, faults: Fault
         code = "invalid-header" if value.get("type") == "session" else "missing-header"
         faults.add(code, row, "in the header, " + "; ".join(problems[:5]))
     cwd = string("cwd")
-    if cwd and is_windows_path(cwd) and not dsh_opens_cwd(cwd):
-        detail = f"the working directory {describe(cwd)} is a Windows path, so DSH opens this log only on Windows"
-        faults.add("foreign-cwd", row, detail, effect=Effect.WARNS)
     return Header(
         version=claimed,
         id=string("id"),

@@ -168,7 +168,7 @@ class Lines:
         if compressed:
             self._report_torn_record(row)
         elif self.count > 1:
-            self._faults.warn("torn-tail", row, row.detail)
+            self._faults.tolerate("torn-tail", row, row.detail)
         return row
 
     def _flawed(self, span: Span) -> Row:
@@ -187,7 +187,7 @@ class Lines:
             span.start,
         )
         if span.flaw is Flaw.TORN:
-            self._faults.warn("torn-tail", row, f"{row.detail}; DSH keeps the whole lines before the cut")
+            self._faults.tolerate("torn-tail", row, f"{row.detail}; DSH keeps the whole lines before the cut")
         elif span.flaw is Flaw.OVERRUN:
             effect = Effect.DROPS_TAIL if span.start else Effect.REFUSES_ANYWHERE  # DSH needs a whole header frame.
             self._faults.add("zstd-frame-overrun", row, row.detail, effect=effect)

@@ -1,8 +1,9 @@
 """Follows the stored seqs of a log in any format, and gets back in step after a fault."""
 
-from dsh_triage.log.findings import Effect, Link, link_to
+from dsh_triage.log.findings import Effect, link_to
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Damage, Row
+from dsh_triage.problem import Link
 from dsh_triage.schema.values import ABSENT, as_integer, as_object, describe
 from dsh_triage.text import plural
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dsh_triage.analysis.home_faults import Readiness
+from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import State, Status
-from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.language import tr
 from dsh_triage.log.findings import Verdict
+from dsh_triage.problem import Problem
 
 
 class Badge(NamedTuple):
@@ -66,15 +67,13 @@ _STATE_BADGES = {
 
 def waits_for(status: Status) -> str:
     """What a running session has asked of the user, if anything. Not yet safe to show."""
-    ending = status.analysis.ending
-    if status.state is not State.RUNNING:
+    if not status.is_waiting:
         return ""
-    if ending.awaited_approval is not None:
-        return f"approval of {ending.awaited_approval}"
-    return "an answer" if any(call.name == "ask_user_question" for call in ending.unknown_calls) else ""
+    tool = status.analysis.ending.awaited_approval
+    return tr("an answer") if tool is None else tr("approval of {tool}", tool=tool)
 
 
-def verdict_badge(analysis: Analysis | None, blockers: Sequence[Blocker] = ()) -> Badge:
+def verdict_badge(analysis: Analysis | None, blockers: Sequence[Problem] = ()) -> Badge:
     if analysis is None:
         return PENDING
     if analysis.error:
@@ -90,15 +89,13 @@ def verdict_badge(analysis: Analysis | None, blockers: Sequence[Blocker] = ()) -
     return BLOCKED._replace(meaning="DSH opens it, but you cannot go on") if blockers else SOUND
 
 
-def badges_of(
-    analysis: Analysis | None, status: Status | None = None, readiness: Readiness | None = None
-) -> list[Badge]:
+def badges_of(analysis: Analysis | None, status: Status | None = None, checked: Checked | None = None) -> list[Badge]:
     """At least one, the gravest first."""
     found = {verdict_badge(analysis), status and _STATE_BADGES.get(status.state)}
     if status and waits_for(status):
         found.add(WAITING)
     if analysis:
         found |= {LOOPING if analysis.detours.looping else None, WARNED if analysis.warnings else None}
-    if readiness:
-        found |= {BLOCKED if readiness.blockers else None, ARCHIVED if readiness.archived else None}
+    if checked:
+        found |= {BLOCKED if checked.blockers else None, ARCHIVED if checked.archived else None}
     return [badge for badge in BADGES[:-1] if badge in found] or [SOUND if analysis else PENDING]

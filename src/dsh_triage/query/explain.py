@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 
-from dsh_triage.analysis.check import Checked, CheckReport, check_selection
+from dsh_triage.analysis.check import CheckReport, check_selection
+from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.scan import Progress
-from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.catalogue.rule import Rule, Severity
-from dsh_triage.catalogue.surroundings import OF_THE_WHOLE_STORE, STORE_UNLISTABLE
-from dsh_triage.catalogue.topics import ARCHIVED, TOPICS, TURN_ERROR
+from dsh_triage.analysis.store_faults import stops_listing
+from dsh_triage.catalogue import KINDS
+from dsh_triage.catalogue.kind import ProblemKind, Severity
+from dsh_triage.catalogue.symptoms import STORE_UNLISTABLE, TURN_ERROR
 from dsh_triage.errors import TriageError
-from dsh_triage.log.findings import Finding
+from dsh_triage.problem import Problem
 from dsh_triage.query.older_errors import row_behind
 from dsh_triage.query.pasted import PastedError, read_pasted
 from dsh_triage.store.listing import Session
@@ -23,29 +24,26 @@ from dsh_triage.store.targets import Selection, select
 
 _Place = str | Path | None
 
-_STORE_WIDE = {kind.id for kind in OF_THE_WHOLE_STORE}
-
 
 @dataclass(frozen=True, slots=True)
 class ErrorMatch:
-    """A blocker is given as a finding too, with the `path` to blame if that is not the log."""
+    """A problem of a session that fits the error."""
 
     entry: Checked
-    finding: Finding
-    path: Path | None = None
+    finding: Problem
 
     @property
-    def is_store_wide(self) -> bool:
-        return self.finding.code in _STORE_WIDE
+    def path(self) -> Path | None:
+        return self.finding.path
 
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
     """`root` is where the error was looked for, and `note` says why nothing was found there."""
 
-    rules: tuple[Rule, ...]
+    rules: tuple[ProblemKind, ...]
     sightings: tuple[ErrorMatch, ...] = ()
-    store_issues: tuple[StoreIssue, ...] = ()
+    store_issues: tuple[Problem, ...] = ()
     root: str | None = None
     note: str | None = None
 
@@ -59,7 +57,7 @@ def explain(
     progress: Progress | None = None,
 ) -> Explanation:
     """Raises TriageError if the text is no id, no known error, and none that a session here ended with."""
-    if rule := TOPICS.get(text.strip().lower()):
+    if rule := KINDS.get(text.strip().lower()):
         return Explanation((rule,))
     error = read_pasted(text)
     is_known = bool(error.rules or error.session_id or error.raw_log)
@@ -72,7 +70,7 @@ def explain(
             raise TriageError(_not_understood(text.strip())) from None
         return Explanation(error.rules, note=f"No log was searched: {missing}")
     own = _named_sessions(error, selection)
-    if own and not any(rule.severity is Severity.STORE or rule.id in _STORE_WIDE for rule in error.rules):
+    if own and not any(rule.severity is Severity.STOPS_ALL for rule in error.rules):
         selection = replace(selection, sessions=own, listings={})
     explanation = _explanation(error, own, check_selection(selection, use_cache=use_cache, progress=progress))
     if not (is_known or explanation.sightings):
@@ -86,7 +84,7 @@ def _not_understood(text: str) -> str:
             "that text matches no error that DSH or a provider is known to give, and no session here ended with it. "
             "Paste it whole, or run `dsh-triage check`"
         )
-    near = [code for code in TOPICS if text.lower() in code] or get_close_matches(text[:80], TOPICS, n=5)
+    near = [code for code in KINDS if text.lower() in code] or get_close_matches(text[:80], KINDS, n=5)
     hint = f"Near matches: {', '.join(near[:8])}" if near else "`dsh-triage explain` alone lists them"
     return f"there is no rule {text[:80]}. {hint}"
 
@@ -114,7 +112,7 @@ def _explanation(error: PastedError, own: list[Session], report: CheckReport) ->
     codes, named = {rule.id for rule in error.rules}, _named_id(error)
     lists_nothing = STORE_UNLISTABLE.id in codes
     faults = [issue for issue in report.store_issues if issue.code in codes]
-    faults = faults or [issue for issue in report.store_issues if lists_nothing and issue.stops_listing]
+    faults = faults or [issue for issue in report.store_issues if lists_nothing and stops_listing(issue)]
     entries = [entry for entry in report.entries if entry.session in own or not (own or named)]
     sightings = _narrowed(error, list(_sightings(error, entries, certain=bool(own) and not faults)))
     found = [*(sighting.finding.code for sighting in sightings), *(issue.code for issue in faults)]
@@ -123,20 +121,10 @@ def _explanation(error: PastedError, own: list[Session], report: CheckReport) ->
         note = f"The session {named} is not in this root. Name its store with --home or --sessions-root."
     elif not found:
         note = "No log in this root has that fault now."
-        if report.blocked or not report.clean:  # One fault can hide another, as a missing folder does.
+        if not report.clean:  # One fault can hide another, as a missing folder does.
             note += " `dsh-triage check` finds other faults."
-    rules = tuple(TOPICS[code] for code in dict.fromkeys(found)) or error.rules
+    rules = tuple(KINDS[code] for code in dict.fromkeys(found)) or error.rules
     return Explanation(rules, tuple(sightings), tuple(faults), report.root, note)
-
-
-def _obstacles(entry: Checked) -> list[ErrorMatch]:
-    """All that stops the user from going on with a session."""
-    found = [ErrorMatch(entry, finding) for finding in entry.analysis.issues]
-    for blocker in entry.blockers:
-        found.append(ErrorMatch(entry, Finding(blocker.code, blocker.message, blocker.seq, blocker.line), blocker.path))
-    if entry.archived:
-        found.append(ErrorMatch(entry, Finding(ARCHIVED.id, "the session is archived")))
-    return found
 
 
 def _ended_so(error: PastedError, entries: list[Checked]) -> list[Checked]:
@@ -153,7 +141,7 @@ def _sightings(error: PastedError, entries: list[Checked], certain: bool) -> Ite
     codes = {rule.id for rule in error.rules}
     ended = {entry.analysis.file for entry in _ended_so(error, entries)}
     for entry in entries:
-        analysis, obstacles = entry.analysis, _obstacles(entry)
+        analysis, obstacles = entry.analysis, [ErrorMatch(entry, problem) for problem in entry.obstacles]
         warnings = [ErrorMatch(entry, finding) for finding in analysis.warnings]
         fitting = [seen for seen in (*obstacles, *warnings) if seen.finding.code in codes]
         if analysis.judged and not fitting and (finding := row_behind(error, analysis.file)):
@@ -165,7 +153,7 @@ def _sightings(error: PastedError, entries: list[Checked], certain: bool) -> Ite
             yield from (seen for seen in fitting if seen not in obstacles)
             if analysis.file in ended and not (obstacles or fitting):
                 end = analysis.ending
-                yield ErrorMatch(entry, Finding(TURN_ERROR.id, ": ".join(end.words), end.seq, end.line, "turn/end"))
+                yield ErrorMatch(entry, Problem(TURN_ERROR.id, ": ".join(end.words), end.seq, end.line, "turn/end"))
 
 
 def _narrowed(error: PastedError, found: list[ErrorMatch]) -> list[ErrorMatch]:

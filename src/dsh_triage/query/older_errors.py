@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from dsh_triage.catalogue.rule import NO_STEP_START, START_MATCH
-from dsh_triage.catalogue.topics import STARTED_TWICE
+from dsh_triage.catalogue.symptoms import STARTED_TWICE
+from dsh_triage.catalogue.wording import NO_STEP_START, START_MATCH
 from dsh_triage.conversation import parts
-from dsh_triage.log.findings import Finding, Link
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Link, Problem
 from dsh_triage.query.pasted import PastedError
 from dsh_triage.schema.values import describe
 
@@ -23,7 +23,7 @@ _IDENTITIES = {
 _CODES = {"assistant/message": "turn-scope", "step/end": "step-end-mismatch"}
 
 
-def _started_twice(rows: Iterable[Row]) -> Iterator[Finding]:
+def _started_twice(rows: Iterable[Row]) -> Iterator[Problem]:
     first_uses: dict[tuple[object, ...], Link] = {}
     for row in rows:
         if row.type not in _IDENTITIES or parts.is_replacement(row):
@@ -35,20 +35,20 @@ def _started_twice(rows: Iterable[Row]) -> Iterator[Finding]:
         if (first := first_uses.setdefault((row.type, *values.values()), here)) is not here:
             shared = " and ".join(f"{key} {describe(value)}" for key, value in values.items())
             detail = f"a second {row.type} has {shared}"
-            yield Finding(STARTED_TWICE.id, detail, row.seq, row.line, row.type, links=(first,))
+            yield Problem(STARTED_TWICE.id, detail, row.seq, row.line, row.type, links=(first,))
 
 
-def _outside_their_step(rows: Iterable[Row]) -> Iterator[Finding]:
+def _outside_their_step(rows: Iterable[Row]) -> Iterator[Problem]:
     open_step = None
     for row in rows:
         step = parts.data_of(row).get("turn"), parts.data_of(row).get("step")
         if row.type in _CODES and step != open_step:
-            yield Finding(_CODES[row.type], f"{row.type} names a step that is not open", row.seq, row.line, row.type)
+            yield Problem(_CODES[row.type], f"{row.type} names a step that is not open", row.seq, row.line, row.type)
         if row.type in ("step/start", "step/end"):
             open_step = step if row.type == "step/start" else None
 
 
-def row_behind(error: PastedError, file: LogFile) -> Finding | None:
+def row_behind(error: PastedError, file: LogFile) -> Problem | None:
     """It reads the log only if the error is one of the two."""
     for said, find in ((START_MATCH, _started_twice), (NO_STEP_START[-1], _outside_their_step)):
         if error.quotes(said):

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from dsh_triage.catalogue.rule import Rule
-from dsh_triage.catalogue.topics import TOPICS
+from dsh_triage.catalogue import KINDS
+from dsh_triage.catalogue.kind import ProblemKind
 
 _CHARACTERS_AT_EACH_END = 20_000
 _PLACEHOLDER = re.compile(r"<(\w+)>")
@@ -31,7 +31,7 @@ class PastedError:
     """`rules` are the ones that say this, likeliest first. `line` is a line of the file, counted from 1."""
 
     text: str
-    rules: tuple[Rule, ...]
+    rules: tuple[ProblemKind, ...]
     session_id: str | None = None
     raw_log: str | None = None
     version: int | None = None
@@ -102,7 +102,7 @@ def _pattern(said: str) -> str:
     return "".join(parts)
 
 
-def _matches(text: str) -> list[tuple[Rule, re.Match[str]]]:
+def _matches(text: str) -> list[tuple[ProblemKind, re.Match[str]]]:
     """The text that fewest rules share, and then the longest, is the most telling, and comes first."""
     squeezed = _squeezed(text)
     folded = squeezed.lower()
@@ -114,8 +114,8 @@ def _matches(text: str) -> list[tuple[Rule, re.Match[str]]]:
 
     matches = [
         (len(_PLACEHOLDER.sub("", said)), rule, match)
-        for rule in TOPICS.values()
-        for said in rule.dsh_says
+        for rule in KINDS.values()
+        for said in rule.says
         if (match := search(said))
     ]
     sharers = [match.re.pattern for _, _, match in matches]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dsh_triage.analysis.check import report_on
-from dsh_triage.analysis.home_faults import Readiness
+from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.scan import Progress, scan, stored_size
 from dsh_triage.analysis.state import State, Status, statuses
 from dsh_triage.query.badges import BADGES, CALM, LOOPING, WARNED, Badge, badges_of
@@ -70,7 +70,7 @@ SORT_KEYS: Mapping[str, Callable[[SessionRow], Any]] = {
 
 
 def session_rows(
-    found: Mapping[Session, Status], readiness_of: Mapping[Session, Readiness], prices: Prices
+    found: Mapping[Session, Status], checked: Mapping[Session, Checked], prices: Prices
 ) -> list[SessionRow]:
     """The latest first."""
     own = {session: bill_for(status.analysis.facts.spending.spent, prices) for session, status in found.items()}
@@ -83,11 +83,11 @@ def session_rows(
     rows = []
     for session, status in found.items():
         analysis, facts = status.analysis, status.analysis.facts
-        badges = badges_of(analysis, status, readiness_of.get(session))
+        badges = badges_of(analysis, status, checked.get(session))
         row = SessionRow(
             status,
             status.id,
-            facts.task or facts.title or "",
+            facts.name,
             project_of(analysis),
             facts.last_time or (analysis.header and analysis.header.created_at) or 0,
             facts.spending.turns,
@@ -121,7 +121,7 @@ def list_rows(
     found = statuses({entry.session: entry.analysis for entry in entries})
     rows = [
         row
-        for row in session_rows(found, {entry.session: entry.readiness for entry in entries}, settings.prices)
+        for row in session_rows(found, {entry.session: entry for entry in entries}, settings.prices)
         if (since is None or row.last_active >= since)
         and is_in_project(row.project, project)
         and (not states or not row.states.isdisjoint(states))

@@ -9,11 +9,11 @@ from typing import Any
 
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.log.event import Event, Observer
 from dsh_triage.log.rows import Row
 from dsh_triage.log.view import read_events
 from dsh_triage.log.writer import encode_log, encode_row, pack_frame
+from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Change, Loss, account_of
 from dsh_triage.repair.log.conversation import Conversation
 from dsh_triage.repair.log.draft import Draft, Repair
@@ -145,5 +145,5 @@ class Amendment:
         return self._revision.content + (pack_frame(added) if log.compressed else added)
 
 
-Mend = Callable[[Amendment, Sequence[Blocker]], None]
+Mend = Callable[[Amendment, Sequence[Problem]], None]
 """Is given all the blockers of one kind. If it edits nothing, they remain."""

@@ -5,13 +5,12 @@ from enum import StrEnum
 from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.catalogue.blocker import Blocker
-from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.changes.actions import Action, Seen
 from dsh_triage.changes.writes import carry_out
 from dsh_triage.errors import TriageError
-from dsh_triage.log.findings import Finding
 from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Loss
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
@@ -40,9 +39,9 @@ class Plan:
     repairs: tuple[Applied, ...] = ()
     loss: Loss = field(default_factory=Loss)
     reason: str = ""
-    left: tuple[Finding, ...] = ()
+    left: tuple[Problem, ...] = ()
     offers_quarantine: bool = False
-    blockers: tuple[Blocker, ...] = ()
+    blockers: tuple[Problem, ...] = ()
     more_with_loss: bool = False
     close_first: str = ""
     seen: tuple[Seen, ...] = ()
@@ -53,13 +52,13 @@ class Plan:
     @property
     def is_complete(self) -> bool:
         """Whether it leaves no blocker but those that need a move."""
-        return all(blocker.kind in MENDED_BY_MOVE for blocker in self.blockers)
+        return all(blocker.kind.fix is Fix.MOVE for blocker in self.blockers)
 
 
 class CannotRepair(TriageError):
     """Ends the planning for one session."""
 
-    def __init__(self, reason: str, left: tuple[Finding, ...] = (), *, offers_quarantine: bool = False) -> None:
+    def __init__(self, reason: str, left: tuple[Problem, ...] = (), *, offers_quarantine: bool = False) -> None:
         super().__init__(reason)
         self.left, self.offers_quarantine = left, offers_quarantine
 

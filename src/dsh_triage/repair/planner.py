@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from dsh_triage.analysis.check import Stores
-from dsh_triage.analysis.home_faults import Home, readiness_without_home
+from dsh_triage.analysis.home_faults import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
@@ -75,7 +75,7 @@ def _advance(progress: Progress, sessions_done: int, sessions: int, done: int, t
 
 
 def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
-    plan = Plan(session, analysis.file, Outcome.SOUND, blockers=readiness_without_home(analysis).blockers)
+    plan = Plan(session, analysis.file, Outcome.SOUND, blockers=analysis.blockers)
     if not (wants_mending(analysis) or plan.blockers):
         return plan
     reason = "it is not in a session store. Bring it into one with `dsh-triage import`"
@@ -115,9 +115,9 @@ class _StorePlanner:
         self._keep_up()
         if wants_mending(analysis) or any(each.compressed != self.compressed for each in session.generations):
             return None
-        readiness = self.home.readiness(analysis)
-        plan = Plan(session, analysis.file, Outcome.SOUND, self.store, session.directory, blockers=readiness.blockers)
-        return plan if plan.is_complete and not (readiness.archived and is_named) else None
+        checked = self.home.checked(session, analysis)
+        plan = Plan(session, analysis.file, Outcome.SOUND, self.store, session.directory, blockers=checked.blockers)
+        return plan if plan.is_complete and not (checked.archived and is_named) else None
 
     def plan(
         self, session: Session, file: LogFile, allow_loss: bool, is_named: bool, progress: Progress | None = None
@@ -217,8 +217,8 @@ class _Job:
     def _with_the_home(self, plan: Plan, analysis: Analysis) -> Plan:
         home, shop = self._home, self._shop
         blockers = [*home.of_the_place(analysis), *home.of_the_next_turn(analysis)] if self._unblocks else []
-        if home.registry_blocker:
-            blockers.insert(0, home.registry_blocker)
+        if home.registry_problem:
+            blockers.insert(0, home.registry_problem)
         amended = amended_registry(shop.store, home, analysis.header if self._unblocks else None, self._is_named)
         if amended is None or shop.close_first:
             return replace(plan, blockers=tuple(blockers), close_first=shop.close_first if amended else "")

@@ -1,119 +1,87 @@
-"""The troubles of many sessions, grouped by cause, each with the command that mends it."""
+"""The problems of many sessions, grouped by kind, each with the command that puts it right."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 
-from dsh_triage.analysis.check import Checked
-from dsh_triage.catalogue.blockers import BLOCKERS, FAMILIES
-from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE, OF_THE_WHOLE_STORE
+from dsh_triage.analysis.checked import Checked
+from dsh_triage.catalogue.kind import Fix, ProblemKind, Severity
+from dsh_triage.language import tr, trn
+from dsh_triage.problem import Problem
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.system.shell import command_line
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _EXAMPLES = 3
 _TITLE_WIDTH = 30
-_NOT_OURS_TO_MEND = ("unsupported-version", "limit-exceeded", "unreadable")
-_SAID_BY_A_BLOCKER = {
-    "foreign-cwd": "foreign-folder",
-    "lone-surrogate": "half-character",
-    "turn-end-reason": "not-shown",
-    "web-view": "not-shown",
-}
-
-
-class Weight(IntEnum):
-    ISSUE = 0
-    BLOCKER = 1
-    WARNING = 2
 
 
 @dataclass(slots=True)
 class Cause:
-    code: str
-    weight: Weight
+    kind: ProblemKind
     entries: list[Checked] = field(default_factory=list)
 
     @property
-    def meaning(self) -> str:
-        from dsh_triage.catalogue import RULES  # most checks need none of it
-
-        declared = BLOCKERS[self.code] if self.weight is Weight.BLOCKER else RULES[self.code]
-        return declared.meaning
+    def is_warning(self) -> bool:
+        return self.kind.severity is Severity.WARNING
 
 
-def own_blockers(entry: Checked) -> list[str]:
-    """The codes of those that are not the whole store's."""
-    return [blocker.code for blocker in entry.blockers if blocker.kind not in OF_THE_WHOLE_STORE]
+def own_problems(entry: Checked) -> list[Problem]:
+    """A report tells once for all of what a whole home shares, and of being archived."""
+    return [one for one in entry.problems if not one.is_shared and one.kind.severity is not Severity.ARCHIVED]
 
 
 def causes_of(entries: Sequence[Checked]) -> list[Cause]:
     """The gravest first, and then the most frequent. A session counts under each of its causes."""
-    causes: dict[tuple[str, Weight], Cause] = {}
+    causes: dict[str, Cause] = {}
     for entry in entries:
-        blockers = own_blockers(entry)
-        warnings = (each.code for each in entry.analysis.warnings if not is_said_by_a_blocker(each.code, entry))
-        for weight, codes in zip(
-            Weight, ((each.code for each in entry.analysis.issues), blockers, warnings), strict=True
-        ):
-            for code in dict.fromkeys(codes):
-                causes.setdefault((code, weight), Cause(code, weight)).entries.append(entry)
-    return sorted(causes.values(), key=lambda cause: (cause.weight, -len(cause.entries), cause.code))
-
-
-def is_said_by_a_blocker(warning: str, entry: Checked) -> bool:
-    return _SAID_BY_A_BLOCKER.get(warning, warning) in own_blockers(entry)
+        for code, kind in {problem.code: problem.kind for problem in own_problems(entry)}.items():
+            causes.setdefault(code, Cause(kind)).entries.append(entry)
+    return sorted(causes.values(), key=lambda cause: (cause.kind.severity.rank, -len(cause.entries), cause.kind.id))
 
 
 def named(entry: Checked, width: int = _TITLE_WIDTH) -> str:
-    title = entry.analysis.facts.title
-    return entry.session.id + (f' "{safe_line(title, width)}"' if title else "")
+    name = entry.analysis.facts.name
+    return entry.session.id + (f' "{safe_line(name, width)}"' if name else "")
 
 
 def cause_blocks(cause: Cause, next_steps: Iterable[str]) -> Iterator[Block]:
-    is_warning = cause.weight is Weight.WARNING
-    heading = f"{'!' if is_warning else '✗'} {plural(len(cause.entries), 'session')}: {cause.code}"
-    yield Block(heading, Style.WARNING if is_warning else Style.ERROR)
-    yield Block(f"  {cause.meaning}")
+    kind, count = cause.kind, len(cause.entries)
+    heading = trn("{count} session: {summary}", "{count} sessions: {summary}", count, summary=kind.summary)
+    yield Block(f"{'!' if cause.is_warning else '✗'} {heading}", Style.WARNING if cause.is_warning else Style.ERROR)
+    yield Block(f"  {kind.fix.words} ({kind.id})")
     yield from (Block(safe_line(f"    {named(entry)}"), Style.DIM) for entry in cause.entries[:_EXAMPLES])
-    if more := len(cause.entries[_EXAMPLES:]):
-        yield Block(f"    … {more:,} more", Style.DIM)
+    if count > _EXAMPLES:
+        yield Block("    " + tr("… {count:,} more", count=count - _EXAMPLES), Style.DIM)
     yield from (Block(safe_line(f"  {line}"), Style.COMMAND) for line in next_steps)
 
 
-def is_mended_by_move(cause: Cause) -> bool:
-    return any(cause.code == kind.id for kind in MENDED_BY_MOVE)
+def explain_step(kind: ProblemKind) -> str:
+    return tr("explain: {command}", command=command_line("dsh-triage", "explain", kind.id))
+
+
+def repair_step(*words: str) -> str:
+    return tr("repair:  {command}", command=command_line("dsh-triage", "repair", *words))
+
+
+def _move_step(*words: str) -> str:
+    return tr("move:    {command}", command=command_line("dsh-triage", "move", *words, "--to", "NEW_FOLDER"))
 
 
 def remedies(cause: Cause, store_flags: Sequence[str], is_whole: bool) -> Iterator[str]:
     """`is_whole` says whether the entries come from a whole root, so that `--all` means no more than them."""
     stored = [entry for entry in cause.entries if entry.session.directory is not None]
-    if cause.weight is Weight.WARNING or cause.code in _NOT_OURS_TO_MEND or not stored:
-        yield f"explain: dsh-triage explain {cause.code}"
-    elif is_mended_by_move(cause):
+    if stored and cause.kind.fix is Fix.MOVE:
         folders = Counter(header.cwd for entry in stored if (header := entry.analysis.header) and header.cwd)
         if homeless := [each.session.id for each in stored if each.analysis.header and not each.analysis.header.cwd]:
-            yield f"mend:    {command_line('dsh-triage', 'move', *store_flags, *homeless, '--to', 'NEW_FOLDER')}"
+            yield _move_step(*store_flags, *homeless)
         for folder, _ in folders.most_common(_EXAMPLES):
-            yield f"mend:    {move_command(folder, store_flags)}"
-        if len(folders) > _EXAMPLES:
-            yield f"         … and likewise {plural(len(folders) - _EXAMPLES, 'more folder')}"
-    else:
+            yield _move_step(*store_flags, "--from", folder)
+        if (more := len(folders) - _EXAMPLES) > 0:
+            yield " " * 9 + trn("… and likewise {count} more folder", "… and likewise {count} more folders", more)
+    elif stored and cause.kind.fix.is_repair:
         # `--all` leaves what blocks an archived session alone.
         is_all = is_whole and len(stored) > 1 and not all(entry.archived for entry in stored)
-        targets = ["--all"] if is_all else list(dict.fromkeys(entry.session.id for entry in stored))
-        yield f"mend:    {command_line('dsh-triage', 'repair', *store_flags, *targets)}"
-
-
-def move_command(folder: str, store_flags: Sequence[str]) -> str:
-    return command_line("dsh-triage", "move", *store_flags, "--from", folder, "--to", "NEW_FOLDER")
-
-
-def blockers_markdown() -> str:
-    """The reference at the end of `docs/blockers.md`."""
-    lines = []
-    for family, kinds in FAMILIES.items():
-        lines += [f"### {family}", "", "| Blocker | What it means | Remedy |", "|---|---|---|"]
-        lines += [*(f"| `{kind.id}` | {kind.meaning} {kind.cause} | {kind.remedy} |" for kind in kinds), ""]
-    return "\n".join(lines)
+        yield repair_step(*store_flags, *(["--all"] if is_all else dict.fromkeys(each.session.id for each in stored)))
+    else:
+        yield explain_step(cause.kind)

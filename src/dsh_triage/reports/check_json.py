@@ -1,33 +1,34 @@
 """The JSON of `check` and `session-doctor`."""
 
-from dsh_triage.analysis.check import Checked, CheckReport
-from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.catalogue.blocker import Blocker
-from dsh_triage.log.findings import Finding
+from dsh_triage.analysis.check import CheckReport
+from dsh_triage.analysis.checked import Checked
+from dsh_triage.problem import Problem
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known
 
 
-def finding_json(finding: Finding) -> Object:
+def problem_json(problem: Problem) -> Object:
     return known(
-        code=finding.code,
-        seq=finding.seq,
-        line=finding.line,
-        type=finding.type,
-        offset=finding.offset,
-        detail=finding.detail,
-        cause=finding.cause,
-        links=[known(seq=link.seq, line=link.line, label=link.label) for link in finding.links] or None,
+        code=problem.code,
+        seq=problem.seq,
+        line=problem.line,
+        type=problem.type,
+        offset=problem.offset,
+        path=problem.path and str(problem.path),
+        detail=problem.detail,
+        cause=problem.cause,
+        links=[known(seq=link.seq, line=link.line, label=link.label) for link in problem.links] or None,
     )
 
 
-def blocker_json(blocker: Blocker) -> Object:
+def blocker_json(blocker: Problem) -> Object:
     place = known(seq=blocker.seq, line=blocker.line, path=blocker.path and str(blocker.path))
-    return {"code": blocker.code, "message": blocker.message, "place": place, "remedy": blocker.remedy}
+    return {"code": blocker.code, "message": blocker.detail, "place": place, "remedy": blocker.remedy}
 
 
-def store_issue_json(issue: StoreIssue) -> Object:
-    return {"code": issue.code, "path": str(issue.path), "detail": issue.detail}
+def _graded_json(problem: Problem) -> Object:
+    kind = problem.kind
+    return {**problem_json(problem), "severity": kind.severity, "scope": kind.scope, "fix": kind.fix}
 
 
 def _entry_json(entry: Checked) -> Object:
@@ -46,12 +47,13 @@ def _entry_json(entry: Checked) -> Object:
         readable=header is not None,
         verdict=analysis.verdict,
         judged=analysis.judged,
-        issues=[finding_json(finding) for finding in analysis.issues],
-        warnings=[finding_json(finding) for finding in analysis.warnings],
+        issues=[problem_json(finding) for finding in analysis.issues],
+        warnings=[problem_json(finding) for finding in analysis.warnings],
+        problems=[_graded_json(problem) for problem in entry.problems],
         usable=entry.usable,
         archived=entry.archived or None,
         blockers=[blocker_json(blocker) for blocker in entry.blockers],
-        notes=list(entry.readiness.notes) or None,
+        notes=list(entry.notes) or None,
     )
 
 
@@ -59,6 +61,8 @@ def check_json(report: CheckReport) -> Object:
     return {
         "sessionsRoot": report.root,
         "rulesOf": DSH_RELEASE,
-        "storeIssues": [store_issue_json(issue) for issue in report.store_issues],
+        "storeIssues": [problem_json(issue) for issue in report.store_issues],
+        "problems": [_graded_json(problem) for problem in report.problems],
+        "notLookedAt": list(report.not_looked_at),
         "sessions": [_entry_json(entry) for entry in report.entries],
     }

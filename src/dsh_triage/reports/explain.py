@@ -5,12 +5,11 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
-from dsh_triage import catalogue
-from dsh_triage.catalogue.rule import Rule, Severity
-from dsh_triage.catalogue.topics import FAMILIES
+from dsh_triage.catalogue import FAMILIES
+from dsh_triage.catalogue.kind import ProblemKind, Severity
 from dsh_triage.query.explain import ErrorMatch, Explanation
-from dsh_triage.reports.check_json import finding_json, store_issue_json
-from dsh_triage.reports.check_text import finding_lines, standing
+from dsh_triage.reports.check_json import problem_json
+from dsh_triage.reports.check_text import problem_lines, verdict_words
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known
 from dsh_triage.system.shell import command_line
@@ -22,16 +21,17 @@ _MOST_QUOTED = 6
 _LONGEST_LINE = 600
 
 
-def _who_says(rule: Rule) -> str:
-    return "errors say" if rule.severity is Severity.BLOCKER else "DSH says"
+def _who_says(rule: ProblemKind) -> str:
+    return "errors say" if rule.severity is Severity.BLOCKS else "DSH says"
 
 
-def _rule_lines(rule: Rule) -> Iterator[str]:
-    yield f"{rule.id}: {rule.severity}"
+def _rule_lines(rule: ProblemKind) -> Iterator[str]:
+    yield f"{rule.id}: {rule.severity.words}"
+    yield f"  {rule.summary} {rule.fix.words}"
     parts = [("meaning", rule.meaning), ("usual cause", rule.cause), ("what to do", rule.remedy)]
-    parts += [("" if at else _who_says(rule), said.strip()) for at, said in enumerate(rule.dsh_says[:_MOST_QUOTED])]
-    if len(rule.dsh_says) > _MOST_QUOTED:
-        parts.append(("", f"… {len(rule.dsh_says) - _MOST_QUOTED} more (--json has them all)"))
+    parts += [("" if at else _who_says(rule), said.strip()) for at, said in enumerate(rule.says[:_MOST_QUOTED])]
+    if len(rule.says) > _MOST_QUOTED:
+        parts.append(("", f"… {len(rule.says) - _MOST_QUOTED} more (--json has them all)"))
     for label, words in parts:
         yield from textwrap.wrap(
             words, _WIDTH, initial_indent=f"  {label:<13}", subsequent_indent=" " * 15, break_on_hyphens=False
@@ -41,15 +41,13 @@ def _rule_lines(rule: Rule) -> Iterator[str]:
 def _sighting_lines(sightings: list[ErrorMatch]) -> Iterator[str]:
     for entry, own in groupby(sightings[:_MOST_LISTED], key=lambda seen: seen.entry):
         analysis = entry.analysis
-        state = "opens, but you cannot go on" if analysis.passes and entry.blockers else standing(analysis)
+        state = verdict_words(entry)
         yield f"✗ {entry.session.id}: {state}"
-        if analysis.facts.title:
-            yield f"  title: {safe_line(analysis.facts.title, _WIDTH - 10)}"
+        if analysis.facts.name:
+            yield f"  title: {safe_line(analysis.facts.name, _WIDTH - 10)}"
         yield f"  look: {command_line('dsh-triage', str(analysis.file))}"
         for seen in own:
-            yield from (f"  {line[:_LONGEST_LINE]}" for line in finding_lines(seen.finding))
-            if seen.path:
-                yield f"      see {seen.path}"
+            yield from (f"  {line[:_LONGEST_LINE]}" for line in problem_lines(seen.finding))
         yield ""
     if len(sightings) > _MOST_LISTED:
         yield from (f"… {len(sightings) - _MOST_LISTED:,} more (--json has them all)", "")
@@ -60,9 +58,9 @@ def explanation_text(explanation: Explanation) -> str:
     for issue in explanation.store_issues:
         lines += [f"✗ {issue.path}", f"  - {issue.code}: {issue.detail}", ""]
     sightings = list(explanation.sightings)
-    if explanation.store_issues and (stopped := sum(seen.is_store_wide for seen in sightings)):
+    if explanation.store_issues and (stopped := sum(seen.finding.is_shared for seen in sightings)):
         lines += [f"That stops {plural(stopped, 'session')}.", ""]
-        sightings = [seen for seen in sightings if not seen.is_store_wide]
+        sightings = [seen for seen in sightings if not seen.finding.is_shared]
     lines += _sighting_lines(sightings)
     if explanation.note:
         lines += [explanation.note, ""]
@@ -78,11 +76,14 @@ def explanation_json(explanation: Explanation) -> Object:
         rules=[
             {
                 "code": rule.id,
-                "severity": rule.severity.name.lower().replace("_", "-"),
+                "severity": rule.severity,
+                "scope": rule.scope,
+                "fix": rule.fix,
+                "summary": rule.summary,
                 "meaning": rule.meaning,
                 "cause": rule.cause,
                 "remedy": rule.remedy,
-                "dshSays": rule.dsh_says,
+                "dshSays": rule.says,
             }
             for rule in explanation.rules
         ],
@@ -90,12 +91,11 @@ def explanation_json(explanation: Explanation) -> Object:
             {
                 "sessionId": seen.entry.session.id,
                 "file": str(seen.entry.analysis.file),
-                **finding_json(seen.finding),
-                **known(path=seen.path and str(seen.path)),
+                **problem_json(seen.finding),
             }
             for seen in explanation.sightings
         ],
-        storeIssues=[store_issue_json(issue) for issue in explanation.store_issues],
+        storeIssues=[problem_json(issue) for issue in explanation.store_issues],
         note=explanation.note,
     )
 
@@ -103,7 +103,7 @@ def explanation_json(explanation: Explanation) -> Object:
 def rule_list_text() -> str:
     lines = []
     for family, rules in FAMILIES.items():
-        lines += [family, *(f"  {rule.id:<27}{rule.severity}" for rule in rules), ""]
+        lines += [family, *(f"  {rule.id:<27}{rule.severity.words}" for rule in rules), ""]
     return "\n".join([*lines, f"These are the rules of DSH {DSH_RELEASE}. For more: dsh-triage explain RULE"])
 
 
@@ -115,14 +115,21 @@ def rules_markdown() -> str:
     lines = [
         "# Rules",
         "",
-        f"Why DSH {DSH_RELEASE} refuses a log, by the ids that findings carry. This page is made from the catalogue",
+        f"Every kind of problem, by its id, as of DSH {DSH_RELEASE}. This page is made from the catalogue",
         "with `dsh-triage explain --markdown > docs/rules.md`.",
     ]
-    for family, rules in catalogue.FAMILIES.items():
+    for family, rules in FAMILIES.items():
         lines += ["", f"## {family}"]
         for rule in rules:
-            lines += ["", f"### {rule.id}", "", _escaped(rule.meaning), "", f"- Effect: {rule.severity}."]
+            lines += [
+                "",
+                f"### {rule.id}",
+                "",
+                f"{rule.summary} {_escaped(rule.meaning)}",
+                "",
+                f"- Effect: {rule.severity.words}.",
+            ]
             lines += [f"- Usual cause: {_escaped(rule.cause)}", f"- What to do: {_escaped(rule.remedy)}"]
-            if rule.dsh_says:
-                lines.append("- DSH says: " + "; ".join(f"`{said.strip()}`" for said in rule.dsh_says))
+            if rule.says:
+                lines.append("- DSH says: " + "; ".join(f"`{said.strip()}`" for said in rule.says))
     return "\n".join(lines)

@@ -49,7 +49,7 @@ def cut_off_parts(status: Status) -> list[tuple[str, str]]:
 def status_lines(status: Status, mark: str) -> list[str]:
     """A heading, and a line for each thing that was half done."""
     analysis, header = status.analysis, status.analysis.header
-    title = f"  {safe_line(analysis.facts.title, 60)}" if analysis.facts.title else ""
+    title = f"  {safe_line(analysis.facts.name, 60)}" if analysis.facts.name else ""
     about = [state_words(status), f"turn {analysis.ending.turn}" if analysis.ending.turn else "", _when(status)]
     if header:
         about += [header.cwd or "", f"sub-agent of {header.parent_session}" if header.is_subagent else ""]

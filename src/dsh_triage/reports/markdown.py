@@ -7,8 +7,9 @@ from itertools import groupby
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.transcript import Passage, passages_of
-from dsh_triage.log.findings import Finding, Verdict
+from dsh_triage.log.findings import Verdict
 from dsh_triage.log.rows import Damage, DamagedRow, Row
+from dsh_triage.problem import Problem
 from dsh_triage.render.phrases import joined, moment, place_words, word
 from dsh_triage.render.prose import code_block, code_span, inert_markdown
 from dsh_triage.render.reading import argument_blocks, content_blocks, made_safe, output_blocks
@@ -92,7 +93,7 @@ def _paragraphs(entry: Passage) -> Iterator[str]:
         yield f"{_span(aside(row).text)} · {_at(row)}"
 
 
-def _finding(glyph: str, finding: Finding) -> str:
+def _finding(glyph: str, finding: Problem) -> str:
     place = joined(*(f"{name} {at}" for name, at in (("seq", finding.seq), ("line", finding.line)) if at is not None))
     return f"{glyph} **{finding.code}**{place and ' · '}{place}: {_span(finding.detail)}"
 

@@ -72,7 +72,7 @@ def plan_blocks(plan: Plan, limit: int | None = 5) -> list[Block]:
 
 def _remaining_blocks(plan: Plan) -> Iterator[Block]:
     for blocker in plan.blockers[:_FINDINGS_SHOWN]:
-        yield line(f"  Still blocked by {blocker.code}: {blocker.message}.", Style.WARNING)
+        yield line(f"  Still blocked by {blocker.code}: {blocker.detail}.", Style.WARNING)
     if more := plan.blockers[_FINDINGS_SHOWN:]:
         yield line(f"  … {len(more):,} more", Style.DIM)
     if plan.more_with_loss:

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dsh_triage.analysis.check import CheckReport
+from dsh_triage.catalogue.kind import Fix, Severity
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.rescue import Attempt, spare_copies
-from dsh_triage.reports.causes import Cause, Weight, cause_blocks, causes_of, is_mended_by_move, remedies
+from dsh_triage.reports.causes import Cause, cause_blocks, causes_of, explain_step, remedies
 from dsh_triage.reports.check_json import blocker_json
-from dsh_triage.reports.check_text import outlook_lines, store_lines
+from dsh_triage.reports.check_text import answer_lines, store_lines
 from dsh_triage.reports.offer import line
 from dsh_triage.reports.quarantine import quarantine_command
 from dsh_triage.reports.repair import NOTHING_LOST, repair_offer
@@ -130,11 +131,11 @@ def tally(attempts: Sequence[Attempt]) -> str:
 
 def receipt_blocks(attempts: Sequence[Attempt], now: CheckReport, store_flags: Sequence[str] = ()) -> list[Block]:
     """What is usable now, what is still blocked and why, and how to undo. `now` is a check made afterwards."""
-    blocks = [BLANK, line(tally(attempts), Style.HEADING), *map(line, outlook_lines(now))]
+    blocks = [BLANK, line(tally(attempts), Style.HEADING), *map(line, answer_lines(now))]
     blocks += map(line, store_lines(now, store_flags))
     waiting = {each.plan.session.id for each in attempts if _waits_for_loss(each)}
     for cause in causes_of(now.entries):
-        if cause.weight is not Weight.WARNING:
+        if not cause.is_warning:
             blocks += [BLANK, *cause_blocks(cause, _next_steps(cause, waiting, store_flags, now.is_whole))]
     if done := list(dict.fromkeys(each.plan.session.id for each in attempts if each.backup)):
         targets = done if len(done) <= _EXAMPLES or not now.is_whole else ["--all"]
@@ -150,14 +151,14 @@ def _waits_for_loss(attempt: Attempt) -> bool:
 
 
 def _next_steps(cause: Cause, waiting: set[str], store_flags: Sequence[str], is_whole: bool) -> Iterator[str]:
-    if is_mended_by_move(cause):
+    if cause.kind.fix is Fix.MOVE:
         yield from remedies(cause, store_flags, is_whole)
     elif any(entry.session.id in waiting for entry in cause.entries):
         yield from remedies(cause, [*store_flags, "--allow-loss"], is_whole)
-    elif cause.weight is Weight.BLOCKER and all(entry.archived for entry in cause.entries):
+    elif cause.kind.severity is Severity.BLOCKS and all(entry.archived for entry in cause.entries):
         yield from remedies(cause, store_flags, is_whole)
     else:
-        yield f"explain: dsh-triage explain {cause.code}"
+        yield explain_step(cause.kind)
 
 
 def receipt_json(now: CheckReport) -> Object:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from dsh_triage.log.event import BREAK, Event, Handler
-from dsh_triage.log.findings import Faults, Link
+from dsh_triage.log.findings import Faults
 from dsh_triage.log.header import Header
 from dsh_triage.log.rows import Row
+from dsh_triage.problem import Link
 
 
 class Context:

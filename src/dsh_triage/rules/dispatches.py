@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.findings import Link, link_to
+from dsh_triage.log.findings import link_to
+from dsh_triage.problem import Link
 from dsh_triage.rules.context import Context
 from dsh_triage.schema.values import ABSENT, deep_equal, describe, is_text
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.findings import Finding, Link, link_to
+from dsh_triage.log.findings import link_to
 from dsh_triage.log.rows import Row
+from dsh_triage.problem import Link, Problem
 from dsh_triage.rules.context import Context
 from dsh_triage.rules.payloads import CATALOG_ENTRY, CATALOG_MODES, DELIVERY, DESCRIPTOR, first_problem
 from dsh_triage.schema.formats import CURRENT_VERSION
@@ -21,7 +22,7 @@ class Ownership:
         self._children: dict[str, Link] = {}
         self._foreign_ids: set[str] = set()
         self._overshoot: int | None = None
-        self._unless_inherited: list[Finding] = []
+        self._unless_inherited: list[Problem] = []
         """Findings that a later cut would turn into an ancestor's business."""
 
     def handlers(self) -> Mapping[str, Handler]:
@@ -47,15 +48,15 @@ class Ownership:
         faults, descriptor = self._context.faults, self._descriptor
         if descriptor is None:
             if self._context.damaged_through < 0:
-                faults.warn("subagent-descriptor", self._header_row, "the sub-agent has no descriptor of its own")
+                faults.tolerate("subagent-descriptor", self._header_row, "the sub-agent has no descriptor of its own")
         elif not faults.is_faulty(descriptor.line) and (problem := first_problem(descriptor.data, DESCRIPTOR)):
-            faults.warn("subagent-descriptor", descriptor, f"the sub-agent's descriptor is unusable: {problem}")
+            faults.tolerate("subagent-descriptor", descriptor, f"the sub-agent's descriptor is unusable: {problem}")
 
     def if_own(self, code: str, event: Event, detail: str, *links: Link) -> None:
         """Report a fault that does not count in inherited history."""
         if self._context.faults.is_faulty(event.line):
             return
-        finding = Finding(code, detail, event.row.seq, event.line, event.row.type, links=links)
+        finding = Problem(code, detail, event.row.seq, event.line, event.row.type, links=links)
         if not self._header.is_seeded:
             self._context.faults.record(finding)
         else:

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.findings import Link, link_to
+from dsh_triage.log.findings import link_to
 from dsh_triage.log.messages import blocks_of, message_of
 from dsh_triage.log.rows import Row
+from dsh_triage.problem import Link
 from dsh_triage.rules.context import Context, link
 from dsh_triage.rules.payloads import TOOL_DEFINITION, first_problem
 from dsh_triage.rules.turns import Turns

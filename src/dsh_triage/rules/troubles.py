@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Faults
-from dsh_triage.log.messages import message_of
 from dsh_triage.rules.payloads import first_problem, having
-from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.shapes import TEXT
 from dsh_triage.schema.values import LONE_SURROGATE
 
@@ -31,13 +29,10 @@ class Troubles:
         self._faults = faults
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {**dict.fromkeys(SURFACE_TYPES, self._message), "turn/end": self._turn_ended}
-
-    def _message(self, event: Event) -> None:
-        if event.row.unusual and has_lone_surrogate(message_of(event.type, event.data).get("content")):
-            detail = "the message holds half of a surrogate pair, so providers reject every later request"
-            self._faults.warn("lone-surrogate", event, detail, cause="Text was cut through an emoji.")
+        return {"turn/end": self._turn_ended}
 
     def _turn_ended(self, event: Event) -> None:
-        if (problem := first_problem(event.data, _ENDING)) and not self._faults.is_faulty(event.line):
-            self._faults.warn("turn-end-reason", event, f"the turn ends without a reason: {problem}")
+        """With no reason at all the web UI shows no chat, which is `not-shown`."""
+        problem = event.data.get("reason") is not None and first_problem(event.data, _ENDING)
+        if problem and not self._faults.is_faulty(event.line):
+            self._faults.tolerate("turn-end-reason", event, f"the turn ends without a reason: {problem}")

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from pathlib import PurePosixPath, PureWindowsPath
 
+from dsh_triage.catalogue.projections import NOT_SHOWN
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Faults
 from dsh_triage.rules.payloads import first_problem, having
 from dsh_triage.schema.shapes import ANY, BOOLEAN, POSITIVE, STRING, TEXT, ListOf, Nullable, OneOf, Scalar, Shape
-
-WEB_VIEW = "web-view"
 
 _ABSOLUTE = Scalar(
     "an absolute path",
@@ -57,18 +56,18 @@ class WebView:
 
     def _turn_ended(self, event: Event) -> None:
         if event.data.get("reason") is None:
-            self._warn(event, "the turn ends without a reason, and the chat is blank once that turn is loaded")
+            self._report(event, "the turn ends without a reason, and the chat is blank once that turn is loaded")
 
     def _replied(self, event: Event) -> None:
         usage = event.data.get("usage")
         if type(usage) is dict and not type(usage.get("inputTokens")) is type(usage.get("outputTokens")) is int:
-            self._warn(event, first_problem(usage, USAGE, "data.usage"))
+            self._report(event, first_problem(usage, USAGE, "data.usage"))
 
     def finish(self) -> None:
         for kind, event in self._latest.items():
-            self._warn(event, first_problem(event.data, SETTINGS.get(kind) or PERMISSIONS[kind]))
+            self._report(event, first_problem(event.data, SETTINGS.get(kind) or PERMISSIONS[kind]))
 
-    def _warn(self, event: Event, problem: str | None) -> None:
+    def _report(self, event: Event, problem: str | None) -> None:
         if problem and self._faults.is_kept(event.line) and not self._faults.is_faulty(event.line):
             verb = "run a turn of" if event.type in PERMISSIONS else "open"
-            self._faults.warn(WEB_VIEW, event, f"DSH's web UI cannot {verb} the session: {problem}")
+            self._faults.tolerate(NOT_SHOWN.id, event, f"DSH's web UI cannot {verb} the session: {problem}")

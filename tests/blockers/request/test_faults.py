@@ -108,4 +108,4 @@ def test_a_guess_points_at_the_stored_row_of_the_first_refused_prompt(root, vers
 
     row = flaws.read_rows(path)[blocker.line - 1]
     assert (row["seq"], flaws.content(row)[0]["text"]) == (blocker.seq, "THE-CAUSE")
-    assert RISK in blocker.message
+    assert RISK in blocker.detail

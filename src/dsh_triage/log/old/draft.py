@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from dsh_triage.log.findings import Effect, Link
+from dsh_triage.log.findings import Effect
 from dsh_triage.log.header import Header
 from dsh_triage.log.old import causes
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
+from dsh_triage.problem import Link
 from dsh_triage.schema.shapes import Faults
 from dsh_triage.schema.values import Object, as_count, as_object
 

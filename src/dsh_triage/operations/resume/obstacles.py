@@ -1,30 +1,27 @@
-"""Why a session must be left alone. All of it is known before DSH is started."""
+"""Why `resume` leaves a session alone: what `check` finds, and the few reasons that are its own."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.check import report_on
 from dsh_triage.analysis.state import State, Status
-from dsh_triage.analysis.store_faults import store_issues
-from dsh_triage.catalogue.request import REQUEST_REFUSED
-from dsh_triage.log.findings import Verdict
-from dsh_triage.log.header import is_windows_path
+from dsh_triage.catalogue.kind import Fix
+from dsh_triage.language import tr
 from dsh_triage.operations.resume.launcher import Launcher
-from dsh_triage.rules.next_request.found import request_blockers
+from dsh_triage.problem import Problem
 from dsh_triage.schema.formats import CURRENT_VERSION
-from dsh_triage.store.home import Store
-from dsh_triage.store.listing import Session, list_sessions
+from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
 from dsh_triage.system.locks import Lock
 from dsh_triage.system.places import is_place_to_work
 from dsh_triage.system.shell import command_line
 
-_STOP_EVERY_OPEN = ("flat-layout", "encoding-mismatch")
-
 
 @dataclass(frozen=True, slots=True)
 class Blocked:
+    """A session that is left alone. `code` is the id of its problem, or of one of `resume`'s own reasons."""
+
     status: Status
     code: str
     reason: str
@@ -37,7 +34,7 @@ def find_interrupted(
     """The selected sessions that were cut off, newest first, and what blocks those that `resume` cannot take."""
     cut_off = [statuses[session] for session in selection.sessions if statuses[session].state.is_cut_off]
     cut_off.sort(key=lambda status: -(status.analysis.facts.last_time or 0))
-    blocked = map(Obstacles(selection.store, statuses, Launcher()).before, cut_off)
+    blocked = map(Obstacles(selection, statuses, Launcher()).before, cut_off)
     return cut_off, {obstacle.status.session: obstacle for obstacle in blocked if obstacle}
 
 
@@ -57,104 +54,74 @@ def working_directory(status: Status) -> str | None:
 
 
 class Obstacles:
-    def __init__(self, store: Store | None, statuses: Mapping[Session, Status], launcher: Launcher) -> None:
-        self._store = store
+    def __init__(self, selection: Selection, statuses: Mapping[Session, Status], launcher: Launcher) -> None:
+        self._store = selection.store
         self._statuses = statuses
         self._launcher = launcher
         analyses = {status.analysis.file: status.analysis for status in statuses.values()}
-        self._store_issues = []
-        if store:
-            listing = list_sessions(store.whole_root)
-            self._store_issues = store_issues(listing, analyses, Home(store.home).packs_logs(listing.sessions))
+        report = report_on(Selection(selection.store, list(statuses), selection.listings), analyses)
+        self.checked = {entry.session: entry for entry in report.entries}
 
     def before(self, status: Status) -> Blocked | None:
         """What keeps this session from being continued. A sub-agent needs its parents to load too."""
         if own := self._own(status):
-            return Blocked(status, *own)
+            return own
         for ancestor in line_of(status, self._statuses)[:-1]:
             if inherited := self._own(ancestor):
-                reason = f"a sub-agent is continued through its parent {ancestor.id}, and {inherited[1]}"
-                return Blocked(status, "parent", reason, inherited[2])
+                reason = tr(
+                    "A sub-agent is continued through its parent, {id}. {reason}",
+                    id=ancestor.id,
+                    reason=inherited.reason,
+                )
+                return Blocked(status, "parent", reason, inherited.next_step)
         return None
 
-    def _own(self, status: Status) -> tuple[str, str, str] | None:
-        return (
-            _in_use(status)
-            or _unsound(status)
-            or self._store_fault(status)
-            or self._unfit(status)
-            or self._unsent(status)
-        )
+    def _own(self, status: Status) -> Blocked | None:
+        if in_use := _in_use(status):
+            return in_use
+        if obstacles := self.checked[status.session].obstacles:
+            problem = obstacles[0]
+            reason = f"{problem.kind.summary} ({problem.code}: {problem.detail})"
+            return Blocked(status, problem.code, reason, _next_step(status.session, problem))
+        return self._unfit(status)
 
-    def _store_fault(self, status: Status) -> tuple[str, str, str] | None:
-        directory = status.session.directory
-        if (
-            self._store is None
-            or directory is None
-            or directory.resolve().parents[1] != self._store.whole_root.resolve()
-        ):
-            return "outside-store", "it is not in the DSH store", "Name the session in the store that DSH uses."
-        for issue in self._store_issues:
-            is_its_twin = issue.code == "duplicate-session-id" and issue.path.name == directory.name
-            # To convert an old log DSH lists the whole root, so then any fault stops it.
-            stops_all = issue.code in _STOP_EVERY_OPEN or status.analysis.version != CURRENT_VERSION
-            if is_its_twin or stops_all:
-                reason = f"DSH cannot open it because of {issue.path}: {issue.detail}"
-                return "store-fault", reason, "See `dsh-triage check`, then `dsh-triage repair --all`."
-        return None
-
-    def _unfit(self, status: Status) -> tuple[str, str, str] | None:
-        analysis, header = status.analysis, status.analysis.header
-        assert header is not None
-        if header.cwd is None:
-            return "no-directory", "its log names no directory to work in", "Continue it from the program that made it."
-        if not is_place_to_work(header.cwd) or working_directory(status) is None:
-            elsewhere = "on Windows" if is_windows_path(header.cwd) else "on Linux or macOS"
-            where = "gone" if is_place_to_work(header.cwd) else elsewhere
-            move = _command("move", status, "--to", "FOLDER")
-            return "no-directory", f"its directory {header.cwd} is {where}", f"Put the directory back, or run `{move}`."
+    def _unfit(self, status: Status) -> Blocked | None:
+        """The user could go on with such a session in DSH, but the SDK cannot."""
+        analysis, directory = status.analysis, status.session.directory
+        if not (self._store and directory and directory.resolve().parents[1] == self._store.whole_root.resolve()):
+            step = tr("Name the session in the store that DSH uses.")
+            return Blocked(status, "outside-store", tr("It is not among DSH's sessions."), step)
+        if not (analysis.header and analysis.header.cwd):
+            step = tr("Continue it from the program that made it.")
+            return Blocked(status, "no-directory", tr("Its log names no folder to work in."), step)
         if status.is_subagent and status.parent is None:
-            reason = f"its parent {header.parent_session} is not in the store, and without it its scope would be lost"
-            return "no-parent", reason, "Put the parent back, or give the task to a new session."
+            reason = tr("Its parent {id} is gone, and its limits with it.", id=analysis.header.parent_session)
+            return Blocked(status, "no-parent", reason, tr("Put the parent back, or give the task to a new session."))
         if status.is_subagent and not analysis.ending.continuable:
-            return "one-shot", "DSH cannot continue a one-shot sub-agent", "Its parent can delegate the task again."
+            step = tr("Its parent can delegate the task again.")
+            return Blocked(status, "one-shot", tr("DSH cannot continue a one-shot sub-agent."), step)
         if analysis.version != CURRENT_VERSION and self._launcher.dsh_bin is None:
-            reason = f"its log is format v{analysis.version}, and the DSH from PyPI cannot save a converted log"
-            return "old-format", reason, "Point --dsh-bin at your own `dsh`."
-        return None
-
-    def _unsent(self, status: Status) -> tuple[str, str, str] | None:
-        for blocker in request_blockers(status.analysis.request, self._store.home if self._store else None):
-            # The cause of that one lies outside the log, so only another request shows whether it is still there.
-            if blocker.kind != REQUEST_REFUSED:
-                remedy = blocker.remedy.replace("dsh-triage repair ID", _command("repair", status))
-                return "next-request", f"its next request would fail ({blocker.code}): {blocker.message}", remedy
+            reason = tr(
+                "Its log is format v{n}, and the DSH from PyPI cannot save a converted log.", n=analysis.version
+            )
+            return Blocked(status, "old-format", reason, tr("Point --dsh-bin at your own `dsh`."))
         return None
 
 
-def _in_use(status: Status) -> tuple[str, str, str] | None:
+def _in_use(status: Status) -> Blocked | None:
     if status.state is State.RUNNING:
-        return "locked", "it is running now", "Let it finish, or stop it in DSH."
+        return Blocked(status, "locked", tr("It is running now."), tr("Let it finish, or stop it in DSH."))
     if status.lock is Lock.HELD:
-        return "locked", "a running DSH holds its lock", "Continue it there, or close that DSH and try again."
+        step = tr("Continue it there, or close that DSH and try again.")
+        return Blocked(status, "locked", tr("A running DSH holds its lock."), step)
     return None
 
 
-def _unsound(status: Status) -> tuple[str, str, str] | None:
-    analysis = status.analysis
-    if analysis.error:
-        return "unreadable", f"its log cannot be read: {analysis.error}", "Check the file and its permissions."
-    if analysis.passes and analysis.header:
-        return None
-    if not analysis.judged:
-        return "unjudged", "its log could not be fully judged", f"See `{_command('check', status)}`."
-    if analysis.verdict is Verdict.OPENS:
-        code, reason = "would-lose-lines", "DSH would cut off the end of its log for good"
-    else:
-        code, reason = "refused", "DSH refuses to resume its log"
-    rule = f" ({analysis.issues[0].code})" if analysis.issues else ""
-    return code, reason + rule, f"Mend it first: `{_command('repair', status)}`."
-
-
-def _command(name: str, status: Status, *flags: str) -> str:
-    return command_line("dsh-triage", name, status.session.id, *flags)
+def _next_step(session: Session, problem: Problem) -> str:
+    if problem.kind.fix is Fix.MOVE:
+        move = command_line("dsh-triage", "move", session.id, "--to", "FOLDER")
+        return tr("Put the folder back, or run `{command}`.", command=move)
+    if problem.kind.fix.is_repair:
+        repair = command_line("dsh-triage", "repair", "--all" if problem.is_shared else session.id)
+        return tr("Repair it first: `{command}`.", command=repair)
+    return problem.remedy

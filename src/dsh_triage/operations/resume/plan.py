@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.state import State, Status, survey
+from dsh_triage.language import tr
 from dsh_triage.operations.resume.kept import with_kept_replies
 from dsh_triage.operations.resume.launcher import Launcher
 from dsh_triage.operations.resume.obstacles import Blocked, Obstacles, line_of
@@ -57,7 +58,7 @@ def plan_resume(
     launcher.executable()
     statuses = with_kept_replies(selection.store, survey(selection, use_cache=use_cache, progress=progress))
     listed = {session for listing in selection.listings.values() for session in listing.sessions}
-    obstacles = Obstacles(selection.store, statuses, launcher)
+    obstacles = Obstacles(selection, statuses, launcher)
     wanted: dict[Session, None] = {}
     blocked: list[Blocked] = []
     for session in selection.sessions:
@@ -70,9 +71,8 @@ def plan_resume(
         if status.state is not State.FINISHED:
             wanted[session] = None
         elif not descendants:
-            nothing = Blocked(status, "finished", "it has no unfinished turn", "Send it a new prompt in DSH.")
-            is_damaged = status.analysis.issues or status.analysis.error
-            blocked.append((obstacles.before(status) if is_damaged else None) or nothing)
+            nothing = Blocked(status, "finished", tr("It has no unfinished turn."), tr("Send it a new prompt in DSH."))
+            blocked.append((None if obstacles.checked[session].usable else obstacles.before(status)) or nothing)
         wanted.update(dict.fromkeys(descendants))
 
     families: dict[Session, dict[Session, Status]] = defaultdict(dict)

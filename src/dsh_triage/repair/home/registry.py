@@ -29,10 +29,10 @@ def amended_registry(
     """None if it is right as it is, or if it cannot be read."""
     session_id = header.id if header else None
     unarchive = unarchive and home.is_archived(session_id)
-    if home.registry is None or not (home.registry_blocker or unarchive or (header and not home.is_listed(header))):
+    if home.registry is None or not (home.registry_problem or unarchive or (header and not home.is_listed(header))):
         return None
     registry, repairs = home.registry.copy(), []
-    if home.registry_blocker:
+    if home.registry_problem:
         repairs.append(Applied(MEND_REGISTRY, remarks=tuple(f"Mended: {each}." for each in home.registry.faults())))
         registry = mended(registry, _folders_in(store))
     if header and session_id and header.cwd and not home.is_listed(header, registry):

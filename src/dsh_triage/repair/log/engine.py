@@ -11,12 +11,12 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.errors import TriageError
-from dsh_triage.log.findings import Finding
 from dsh_triage.log.messages import source_kind
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log
+from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Loss, account_of
 from dsh_triage.repair.log.bitrot import FLIPPED_BIT, restore_flipped_bits
 from dsh_triage.repair.log.calls import mend_calls
@@ -45,7 +45,7 @@ from dsh_triage.repair.log.streams import (
     mend_stream,
 )
 from dsh_triage.repair.log.surface import mend_false_replacements, mend_spans, mend_system_head
-from dsh_triage.repair.log.surrogates import LONE_SURROGATE, mend_surrogates
+from dsh_triage.repair.log.surrogates import mend_surrogates
 from dsh_triage.repair.log.turns import BRACKET_ORDER, NEVER_STARTED, mend_turns
 from dsh_triage.repair.log.vocabulary import known_types, mend_unknown_types
 from dsh_triage.repair.log.web_view import WEB_VALUE, mend_permissions, mend_web_values
@@ -93,8 +93,6 @@ REPAIRS: tuple[Callable[[Draft], None], ...] = (
     mend_permissions,
     mend_payloads,
 )
-# A log that DSH opens gets these alone, and only for a warning that they fix.
-_FOR_WARNINGS = {LONE_SURROGATE: mend_surrogates, WEB_VALUE: mend_web_values}
 _FRAME_RULES = frozenset({"zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun", "zstd-header-frame"})
 _STREAM_RULES = frozenset({"old-stream-mismatch", "old-stream-invalid", "old-cut-splits-attempt"})
 # What a row that is merely in the wrong place can set off.
@@ -119,13 +117,13 @@ class Mended:
 
 
 def wants_mending(analysis: Analysis) -> bool:
-    """Whether the log has an issue, or a warning that is worth a repair."""
-    return bool(analysis.issues or _for_warnings(analysis))
+    """Whether DSH's reader or its web UI minds a row of the log."""
+    return bool(analysis.issues or _for_the_web_ui(analysis))
 
 
-def _for_warnings(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
-    codes = {warning.code for warning in analysis.warnings}
-    return tuple(run for repair, run in _FOR_WARNINGS.items() if codes.intersection(repair.fixes))
+def _for_the_web_ui(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
+    """The only repair that a log gets if DSH's reader accepts it."""
+    return (mend_web_values,) if any(problem.code in WEB_VALUE.fixes for problem in analysis.tolerated) else ()
 
 
 def mend(before: Analysis, stored: bytes | Path, target: LogFile, progress: Progress | None = None) -> Mended:
@@ -163,7 +161,7 @@ def _cost(mended: Mended) -> tuple[int, ...]:
 class _Run:
     def __init__(self, before: Analysis, stored: bytes, target: LogFile, flipped: list[int]) -> None:
         was_sound = all(issue.code == "path-mismatch" for issue in before.issues)
-        self._first_round = _for_warnings(before) if was_sound else REPAIRS
+        self._first_round = _for_the_web_ui(before) if was_sound else REPAIRS
         log = Log(before.file, io.BytesIO(stored), len(stored))
         self._said = Conversation(known_types(format_of(log.version)))
         self.draft = draft = read_draft(log, stored, self._said)
@@ -194,7 +192,7 @@ class _Run:
             content, analysis, kept = self._check(rows)
             if analysis.passes:
                 checked = draft.revision
-                for repair in _for_warnings(analysis):
+                for repair in _for_the_web_ui(analysis):
                     repair(draft)
                 if draft.revision == checked:
                     break
@@ -291,10 +289,10 @@ def _can_be_spared(entry: Entry) -> bool:
     return entry.type not in SPOKEN_TYPES - {"system/message", "developer/message"} or is_closing_result(entry)
 
 
-def _entry_at(issue: Finding, rows: list[Entry]) -> Entry | None:
+def _entry_at(issue: Problem, rows: list[Entry]) -> Entry | None:
     return rows[issue.line - 2] if issue.line and 2 <= issue.line < len(rows) + 2 else None
 
 
-def _as_stored(issue: Finding, rows: list[Entry]) -> Finding:
+def _as_stored(issue: Problem, rows: list[Entry]) -> Problem:
     entry = _entry_at(issue, rows)
     return replace(issue, line=entry.line, seq=entry.stored_seq, links=()) if entry else issue

@@ -51,7 +51,7 @@ REQUEST_HEADER = Repair(
 NULL_REASON = Repair(
     "null-reason",
     "A turn that ended for no readable reason is marked as interrupted.",
-    ("old-payload", "plugin-cannot-read", "web-view"),
+    ("old-payload", "plugin-cannot-read", "not-shown"),
 )
 
 _CONVERSATION_KEYS = frozenset({"content", "message", "inserted", "text", "arguments", "summary", "stream"})

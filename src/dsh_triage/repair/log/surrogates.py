@@ -9,7 +9,7 @@ from dsh_triage.repair.log.streams import chunks_before
 from dsh_triage.schema.values import parse_json
 
 LONE_SURROGATE = Repair(
-    "lone-surrogate", "Half of a character, which makes providers reject requests, becomes U+FFFD.", ("lone-surrogate",)
+    "half-character", "Half of a character, which makes providers reject requests, becomes U+FFFD.", ("half-character",)
 )
 
 _ANY_HALF = re.compile(rb"\\u[dD][89a-fA-F]")

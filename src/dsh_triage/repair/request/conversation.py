@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.catalogue.kind import ProblemKind
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import message_of, result_of, text_of
 from dsh_triage.repair.amendment import Amendment
@@ -51,19 +51,19 @@ class Conversation:
                 found.append(span_of(node, (self.nodes[at] for at in later)))
         return found
 
-    def say(self, repair: Repair, kind: BlockerKind, blocks: Blocks, replacing: Sequence[Node] = ()) -> None:
+    def say(self, repair: Repair, kind: ProblemKind, blocks: Blocks, replacing: Sequence[Node] = ()) -> None:
         """Appends a message of our own. Its id tells a later check which refusal it answers."""
         amendment = self.amendment
         own_id = f"{MARK}{kind.id}-{amendment.next_seq}"
         event = own_message(amendment.format, own_id, blocks, [node.seq for node in replacing])
         amendment.append(repair, event.type, event.data, **event.envelope)
 
-    def note(self, kind: BlockerKind) -> None:
+    def note(self, kind: ProblemKind) -> None:
         """A rewritten row bears no date, so without this the last error would seem to be about it."""
         self.say(NOTED, kind, [placeholders.text("the history was repaired after a refused request.")])
 
     def retell(
-        self, repair: Repair, kind: BlockerKind, spans: Sequence[Sequence[Node]], contents: Mapping[Node, Blocks]
+        self, repair: Repair, kind: ProblemKind, spans: Sequence[Sequence[Node]], contents: Mapping[Node, Blocks]
     ) -> None:
         """Puts one message with the same words in the place of each span. DSH lets no reply be appended instead."""
         for span in spans:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.problem import Problem
 from dsh_triage.repair.amendment import Amendment
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.account import Loss, Quote
@@ -27,7 +27,7 @@ def offload_refused(conversation: Conversation, fault: Fault) -> None:
     offload(conversation, [image for image in conversation.request.images() if image[0] in fault.nodes])
 
 
-def offload_missing(amendment: Amendment, _: Sequence[Blocker]) -> None:
+def offload_missing(amendment: Amendment, _: Sequence[Problem]) -> None:
     unfit = unfit_images(amendment.analysis.request, amendment.home)
     missing = {(sent.line, sent.place) for sent, label in unfit if label is None}
     conversation = Conversation(amendment)
@@ -59,7 +59,7 @@ def _without_images(indexes: Sequence[int]) -> Callable[[Blocks], Blocks]:
     return change
 
 
-def relabel(amendment: Amendment, _: Sequence[Blocker]) -> None:
+def relabel(amendment: Amendment, _: Sequence[Problem]) -> None:
     labels: dict[int, dict[int, Label]] = {}
     for sent, label in unfit_images(amendment.analysis.request, amendment.home):
         if label:

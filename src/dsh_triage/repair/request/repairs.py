@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from dsh_triage.catalogue import request as kinds
-from dsh_triage.catalogue.blocker import Blocker, BlockerKind
+from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.problem import Problem
 from dsh_triage.repair.amendment import Amendment, Mend
 from dsh_triage.repair.request import calls, hiding, images, structure
 from dsh_triage.repair.request.conversation import Conversation
@@ -19,7 +20,7 @@ _GUESSED = {
     kinds.IMAGE_REFUSED: "which image was refused",
     kinds.CONTEXT_OVERFLOW: "how large a request may be",
 }
-_BY_KIND: Mapping[BlockerKind, Callable[[Conversation, Fault], None]] = {
+_BY_KIND: Mapping[ProblemKind, Callable[[Conversation, Fault], None]] = {
     kinds.HALF_CHARACTER: calls.mend_half_characters,
     kinds.CALL_NAME: calls.mend_call_names,
     kinds.CALL_ID: calls.mend_call_ids,
@@ -35,7 +36,7 @@ _BY_KIND: Mapping[BlockerKind, Callable[[Conversation, Fault], None]] = {
 }
 
 
-def _mend(kind: BlockerKind, amendment: Amendment, _: Sequence[Blocker]) -> None:
+def _mend(kind: ProblemKind, amendment: Amendment, _: Sequence[Problem]) -> None:
     conversation = Conversation(amendment)
     failure = conversation.request.failure
     if kind == kinds.REQUEST_REFUSED and failure and failure.refusal.kind in (*FLAWS, kind):
@@ -63,7 +64,7 @@ def take_precautions(amendment: Amendment, *, after_a_mend: bool) -> None:
         _mend_flaws(conversation)
 
 
-def _reported(kind: BlockerKind, request: Request) -> Fault | None:
+def _reported(kind: ProblemKind, request: Request) -> Fault | None:
     return next((fault for fault in faults(request) if fault.kind == kind and fault.nodes), None)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from dsh_triage.catalogue import request as kinds
-from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.catalogue.kind import ProblemKind
 from dsh_triage.rules.next_request import history
 from dsh_triage.rules.next_request.history import HAS_REASONING, HAS_TEXT, PROMPT, REPLY, Node
 from dsh_triage.rules.next_request.request import Fault, Request
@@ -21,7 +21,7 @@ def flaws(request: Request) -> list[Fault]:
     return [fault for fault in found if request.is_refused_for(fault.kind) or not _was_accepted(request, fault)]
 
 
-def flaw(kind: BlockerKind, request: Request) -> Fault | None:
+def flaw(kind: ProblemKind, request: Request) -> Fault | None:
     """Even if the provider has taken it before."""
     fault = FLAWS[kind](request, request.is_refused_for(kind))
     return fault if fault.nodes else None
@@ -108,7 +108,7 @@ def _half_characters(request: Request, is_named: bool) -> Fault:
     return Fault(kinds.HALF_CHARACTER, nodes, "a message holds half of a character")
 
 
-FLAWS: Mapping[BlockerKind, Callable[[Request, bool], Fault]] = {
+FLAWS: Mapping[ProblemKind, Callable[[Request, bool], Fault]] = {
     kinds.CALL_ORDER: _call_order,
     kinds.FOREIGN_BLOCK: _foreign_blocks,
     kinds.CALL_NAME: _call_names,

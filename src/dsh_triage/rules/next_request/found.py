@@ -1,11 +1,11 @@
-"""What is cached about a log's next request, and the blockers that it makes together with the home."""
+"""What is cached about a log's next request, and the problems that it makes together with the home."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from dsh_triage.catalogue import request as kinds
-from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.problem import Problem
 from dsh_triage.rules import needs
 from dsh_triage.rules.next_request.faults import faults
 from dsh_triage.rules.next_request.history import History
@@ -27,9 +27,9 @@ class SentImage(NamedTuple):
 
 
 class NextRequest(NamedTuple):
-    """`blockers` are those that the log alone proves, one for each kind."""
+    """`problems` are those that the log alone proves, one for each kind."""
 
-    blockers: tuple[Blocker, ...] = ()
+    problems: tuple[Problem, ...] = ()
     images: tuple[SentImage, ...] = ()
     has_failed: bool = False
 
@@ -41,29 +41,25 @@ def next_request(history: History, route: needs.Route | None) -> NextRequest:
         SentImage(history.images[node.number][index], node.line, node.seq, index)
         for node, index in ([] if is_blind else request.images())
     )
-    blockers = (_blocker(fault, request) for fault in faults(request))
-    return NextRequest(tuple(blockers), tuple(images), history.has_failed)
+    problems = (_problem(fault, request) for fault in faults(request))
+    return NextRequest(tuple(problems), tuple(images), history.has_failed)
 
 
-def request_blockers(request: NextRequest, home: Path | None) -> Iterator[Blocker]:
-    """A lone file or a ZIP has no `home`."""
-    yield from request.blockers
-    if home is None:
-        return
+def attachment_problems(request: NextRequest, home: Path) -> Iterator[Problem]:
     unfit = unfit_images(request, home)
     if missing := [sent for sent, label in unfit if label is None]:
         first = missing[0]
         path = image_path(home, first.image.digest)
         state = "damaged or unreadable" if path.exists() else "missing"
         message = f'the file of the image "{first.image.name}" is {state}{_and_more(len(missing))}'
-        yield Blocker(kinds.ATTACHMENT_MISSING, message, first.line, first.seq, path)
+        yield Problem(kinds.ATTACHMENT_MISSING.id, message, first.seq, first.line, path=path)
     if mislabelled := [(sent, label) for sent, label in unfit if label]:
         first, label = mislabelled[0]
         message = (
             f'the image "{first.image.name}" is recorded as {_described(first.image.label)}, '
             f"but its file is {_described(label)}{_and_more(len(mislabelled))}"
         )
-        yield Blocker(kinds.ATTACHMENT_MISLABELLED, message, first.line, first.seq)
+        yield Problem(kinds.ATTACHMENT_MISLABELLED.id, message, first.seq, first.line)
 
 
 def unfit_images(request: NextRequest, home: Path) -> list[tuple[SentImage, Label | None]]:
@@ -72,13 +68,13 @@ def unfit_images(request: NextRequest, home: Path) -> list[tuple[SentImage, Labe
     return [(sent, labels[sent.image]) for sent in request.images if labels[sent.image] != sent.image.label]
 
 
-def _blocker(fault: Fault, request: Request) -> Blocker:
+def _problem(fault: Fault, request: Request) -> Problem:
     message, failure = fault.problem + _and_more(len(fault.nodes)), request.failure
     if failure and (fault.is_guess or not fault.nodes):
         message += f". The error: {failure.refusal.text[:_QUOTED_CHARACTERS]}"
     place = fault.nodes[0] if fault.nodes else failure
     assert place is not None
-    return Blocker(fault.kind, message, place.line, place.seq)
+    return Problem(fault.kind.id, message, place.seq, place.line)
 
 
 def _and_more(count: int) -> str:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from dsh_triage.catalogue import request as kinds
-from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.catalogue.kind import ProblemKind
 
 _MOST_CHARACTERS = 4000
 _RECURRING_CODES = frozenset(
@@ -43,7 +43,7 @@ _PROMPT_SIZES = (
 class Refusal(NamedTuple):
     """`kind` is REQUEST_REFUSED if the wording is not known."""
 
-    kind: BlockerKind
+    kind: ProblemKind
     text: str
 
     @property
@@ -76,7 +76,7 @@ class Refusal(NamedTuple):
         return self.text.startswith(("DeepSeek Messages", "pi-ai"))
 
 
-def kind_of_error(text: str) -> BlockerKind | None:
+def kind_of_error(text: str) -> ProblemKind | None:
     for kind in kinds.NAMED_BY_ERRORS:
         if _says("|".join(re.sub(r"<\w+>", ".{0,120}?", re.escape(said)) for said in kind.says), text):
             return kind

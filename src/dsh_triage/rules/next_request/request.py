@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_triage.catalogue import request as kinds
-from dsh_triage.catalogue.blocker import BlockerKind
+from dsh_triage.catalogue.kind import ProblemKind
 from dsh_triage.rules import needs
 from dsh_triage.rules.next_request.history import HAS_REPLAY_STATE, Failure, History, Node, Route
 
@@ -18,7 +18,7 @@ _OF_ONE_MODEL = (kinds.TOO_MANY_IMAGES, kinds.IMAGE_REFUSED, kinds.CONTEXT_OVERF
 class Fault(NamedTuple):
     """`limit` counts images, or the characters of the history or of an id. With no `nodes` it lies at the failure."""
 
-    kind: BlockerKind
+    kind: ProblemKind
     nodes: Sequence[Node]
     problem: str
     limit: int = 0
@@ -49,7 +49,7 @@ class Request:
             return [step for step in steps if not step.reply or step.is_unanswered]
         return [step for step in steps if not step.reply or step.between]
 
-    def is_refused_for(self, kind: BlockerKind) -> bool:
+    def is_refused_for(self, kind: ProblemKind) -> bool:
         return self.failure is not None and self.failure.refusal.kind == kind
 
     def having(self, traits: int) -> list[Node]:

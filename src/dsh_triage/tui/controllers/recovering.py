@@ -30,7 +30,7 @@ class Recovering(Offering):
 
     def _repair(self) -> None:
         node = self._state.outline.node
-        entry = self._state.store.entry_holding(node.fault.path) if node.fault else node.entry
+        entry = self._state.store.entry_holding(node.fault.path) if node.fault and node.fault.path else node.entry
         if entry is None and (node.fault is None or node.fault.code == REGISTRY_BROKEN.id):
             self._rescuing.plan()
         elif store := self._writable_store(entry.session if entry else None):

@@ -32,7 +32,7 @@ class Rescuing(Offering):
         if selection.listings:
             return selection
         named = {session.name for session in selection.sessions}
-        shown = [session for session, entry in entries.items() if session.name in named or not entry.readiness.archived]
+        shown = [session for session, entry in entries.items() if session.name in named or not entry.archived]
         return replace(selection, sessions=shown)
 
     def _planned(self, plan: Rescue) -> None:

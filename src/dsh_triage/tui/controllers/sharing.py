@@ -8,7 +8,8 @@ from itertools import count
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
-from dsh_triage.reports.check_text import finding_lines
+from dsh_triage.problem import Problem
+from dsh_triage.reports.check_text import problem_lines
 from dsh_triage.reports.signal import signal_text
 from dsh_triage.text import plural, safe_json, safe_line, safe_text, short_path
 from dsh_triage.tui.actions import Action, Handlers
@@ -16,7 +17,7 @@ from dsh_triage.tui.controllers.shell import Controller
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page, Prompt
 from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.marks import Problem
+from dsh_triage.tui.model.marks import glyph_of
 from dsh_triage.tui.model.state import PaneId, Tab
 from dsh_triage.tui.views.event import json_text
 from dsh_triage.tui.views.parts import BLANK, marked
@@ -146,9 +147,7 @@ class Sharing(Controller):
 
 
 def _problem_lines(problem: Problem) -> Iterable[str]:
-    if problem.blocker:
-        return f"{problem.glyph} {problem.summary}", f"  {problem.blocker.remedy}"
-    return finding_lines(problem.finding, problem.glyph)
+    return *problem_lines(problem, glyph_of(problem)), f"    {problem.remedy}"
 
 
 def _unused(stem: str, suffix: str) -> str:

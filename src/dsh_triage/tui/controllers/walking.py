@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.catalogue.surroundings import OF_THE_WHOLE_STORE
 from dsh_triage.errors import TriageError
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
@@ -153,9 +152,7 @@ class Walking(Controller):
         blockers_of = self._state.store.blockers_of
         # What every session may have, a fault of the store or a warning, leads to one only when nothing worse does.
         reasons: tuple[Callable[[Analysis], object], ...] = (
-            lambda analysis: (
-                analysis.issues or any(one.kind not in OF_THE_WHOLE_STORE for one in blockers_of(analysis.file))
-            ),
+            lambda analysis: analysis.issues or any(not one.is_shared for one in blockers_of(analysis.file)),
             lambda analysis: blockers_of(analysis.file) or analysis.warnings,
         )
         if any(self._to_session(direction, reason, landing) for reason in reasons):

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.catalogue.blocker import Blocker
 from dsh_triage.conversation.entries import Entries
 from dsh_triage.conversation.parts import CALL_TYPES, data_of, kind_of
 from dsh_triage.conversation.timing import TurnTime
 from dsh_triage.log.index import RowIndex, numbers
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Problem
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.overview import Overview
 from dsh_triage.query.search import Search
@@ -109,7 +109,7 @@ class Document:
         if news.is_whole or not self.is_judged:
             self._judged = news
 
-    def consult(self, scanned: Analysis | None, stamp: Stamp | None, blockers: tuple[Blocker, ...]) -> None:
+    def consult(self, scanned: Analysis | None, stamp: Stamp | None, blockers: tuple[Problem, ...]) -> None:
         """The scan's analysis knows of other files, but may be of another state of the log than the rows are."""
         judged = self._judged
         if scanned and stamp == (self.stamp or stamp) and not self.following:

@@ -63,7 +63,7 @@ def row_links(document: Document, row: int) -> Iterator[Jump]:
 def first_link(document: Document, row: int) -> Jump | None:
     """A finding's link comes before the row's own."""
     for problem in document.marks.problems_in(range(row, row + 1)):
-        for line, seq, label in problem.finding.links:
+        for line, seq, label in problem.links:
             return Jump(safe_line(label, 80), place_words(seq, line), ToLine(line))
     return next(row_links(document, row), None)
 

@@ -1,16 +1,15 @@
-"""Where a log's findings, blockers and detours lie among the rows."""
+"""Where a log's problems and detours lie among the rows."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.catalogue.blocker import Blocker
+from dsh_triage.catalogue.kind import Severity
 from dsh_triage.detours.signal import Signal
-from dsh_triage.log.findings import Finding
 from dsh_triage.log.index import RowIndex
+from dsh_triage.problem import Problem
 from dsh_triage.render.phrases import place_words
 from dsh_triage.text import safe_line
 
@@ -20,49 +19,36 @@ def neighbour(ascending: Sequence[int], here: int, direction: int) -> int | None
     return ascending[at] if 0 <= at < len(ascending) else None
 
 
-class Problem(NamedTuple):
-    """An issue, a warning or a `blocker`, which is put as a finding too, to be marked and walked like one."""
+def glyph_of(problem: Problem) -> str:
+    return "△" if problem.is_warning else "⊗" if problem.path or problem.kind.severity is Severity.BLOCKS else "✗"
 
-    finding: Finding
-    is_warning: bool = False
-    blocker: Blocker | None = None
 
-    @property
-    def glyph(self) -> str:
-        return "⊗" if self.blocker else "△" if self.is_warning else "✗"
+def tone_of(problem: Problem) -> str:
+    return "warning" if problem.is_warning else "error"
 
-    @property
-    def tone(self) -> str:
-        return "warning" if self.is_warning else "error"
 
-    @property
-    def line(self) -> int:
-        """A finding about the whole log is marked at its header."""
-        return self.finding.line or 1
+def line_of(problem: Problem) -> int:
+    """A problem that lies at no row of the log is marked at its header."""
+    return 1 if problem.is_shared else problem.line or 1
 
-    @property
-    def summary(self) -> str:
-        """One safe line."""
-        finding = self.finding
-        place = "" if self.blocker and finding.line is None else f" · {place_words(finding.seq, self.line)}"
-        return f"{finding.code}{place} · {safe_line(finding.detail)}"
+
+def one_line(problem: Problem) -> str:
+    """Safe to show."""
+    place = "" if problem.is_shared or problem.line is None else f" · {place_words(problem.seq, problem.line)}"
+    return f"{problem.code}{place} · {safe_line(problem.detail)}"
 
 
 class Marks:
     """They are kept by line, since an analysis may be known long before its rows have been read."""
 
-    def __init__(self, index: RowIndex, analysis: Analysis | None, blockers: Sequence[Blocker] = ()) -> None:
+    def __init__(self, index: RowIndex, analysis: Analysis | None, blockers: Sequence[Problem] = ()) -> None:
         self._index = index
         issues, warnings = (analysis.issues, analysis.warnings) if analysis else ((), ())
         self.blockers = blockers
-        self.problems = [
-            *map(Problem, issues),
-            *(Problem(Finding(one.code, one.message, line=one.line, seq=one.seq), blocker=one) for one in blockers),
-            *(Problem(one, is_warning=True) for one in warnings),
-        ]
+        self.problems = [*issues, *blockers, *warnings]
         self._by_line: dict[int, list[Problem]] = defaultdict(list)
         for problem in self.problems:
-            self._by_line[problem.line].append(problem)
+            self._by_line[line_of(problem)].append(problem)
         self.problem_lines = sorted(self._by_line)
         self.signals = analysis.detours.signals if analysis else ()
         self.detour_starts = [signal.evidence.lines[0] for signal in self.signals]
@@ -70,13 +56,13 @@ class Marks:
 
     def row_of(self, problem: Problem, *, is_loaded: bool = True) -> int | None:
         """None while its row is still to come."""
-        index, finding = self._index, problem.finding
-        rows = index.on_line(problem.line)
+        index = self._index
+        rows = index.on_line(line_of(problem))
         if not rows:
             return len(index) - 1 if is_loaded and len(index) else None
-        if finding.type is None:
-            damaged = (row for row in rows if row in index.damage and index.damage[row][2] == finding.offset)
-            return next(damaged, rows[0] if finding.line is None else rows[-1])
+        if problem.type is None:
+            damaged = (row for row in rows if row in index.damage and index.damage[row][2] == problem.offset)
+            return next(damaged, rows[0] if problem.line is None else rows[-1])
         return rows[-1]
 
     def problems_in(self, rows: range) -> list[Problem]:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Problem
 from dsh_triage.store.paths import unescape
 from dsh_triage.text import safe_line
 from dsh_triage.tui.model.store import SessionItem, StoreModel
@@ -23,7 +23,7 @@ class Node(NamedTuple):
     label: str = ""
     entry: SessionItem | None = None
     file: LogFile | None = None
-    fault: StoreIssue | None = None
+    fault: Problem | None = None
     is_generation: bool = False
     can_fold: bool = False
 

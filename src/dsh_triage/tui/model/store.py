@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from dsh_triage.analysis.home_faults import Readiness
+from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.state import Status
-from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.catalogue.blocker import Blocker
-from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Problem
 from dsh_triage.query.badges import CALM, badges_of
 from dsh_triage.query.live import JUST_NOW_MILLISECONDS, Activity, activities
 from dsh_triage.render.phrases import short_id
@@ -24,7 +23,7 @@ from dsh_triage.tui.work.watching import StoreNews
 
 def title_in(analysis: Analysis | None) -> str:
     """Safe to show. A sub-agent goes by its task."""
-    return safe_line((analysis and (analysis.facts.task or analysis.facts.title)) or "", 200)
+    return safe_line(analysis.facts.name if analysis else "", 200)
 
 
 class SessionItem:
@@ -37,12 +36,14 @@ class SessionItem:
         self.parent: SessionItem | None = None
         self.children: list[SessionItem] = []
         self._modified = stamp_of(session.current.path).modified_ns // 1_000_000
-        self.describe(None, None, Readiness(), [])
+        self.describe(None, None, None, [])
 
     def describe(
-        self, analysis: Analysis | None, status: Status | None, readiness: Readiness, older: list[Analysis]
+        self, analysis: Analysis | None, status: Status | None, checked: Checked | None, older: list[Analysis]
     ) -> None:
-        self.analysis, self.status, self.readiness = analysis, status, readiness
+        self.analysis, self.status, self.checked = analysis, status, checked
+        self.blockers = checked.blockers if checked else ()
+        self.archived = bool(checked and checked.archived)
         header = analysis.header if analysis else None
         self.id = self.session.id_given(header)
         self.short_id = short_id(self.session.id)
@@ -51,9 +52,9 @@ class SessionItem:
         self.created = (header and header.created_at) or 0
         self.cwd = short_path(header.cwd[:500]) if header and header.cwd else ""
         self.time = (analysis and analysis.facts.last_time) or self.created or self._modified
-        self.badges = badges_of(analysis, status, readiness)
-        self.is_stuck = bool(readiness.blockers or (analysis and analysis.issues))
-        self.needs_move = any(blocker.kind in MENDED_BY_MOVE for blocker in readiness.blockers)
+        self.badges = badges_of(analysis, status, checked)
+        self.is_stuck = bool(checked and checked.pressing)
+        self.needs_move = any(blocker.kind.fix is Fix.MOVE for blocker in self.blockers)
         self.needs_attention = not CALM.issuperset(self.badges)
         self.has_sick_generation = any(one.issues or one.warnings or one.error for one in older)
         self._words = " ".join(
@@ -68,7 +69,7 @@ class SessionItem:
         return word in self.tags or word in self._words
 
     def _codes(self) -> Iterator[str]:
-        yield from (blocker.code for blocker in self.readiness.blockers)
+        yield from (blocker.code for blocker in self.blockers)
         if self.analysis:
             yield from (finding.code for finding in (*self.analysis.issues, *self.analysis.warnings))
             yield from self.analysis.detours.counts
@@ -79,11 +80,11 @@ class StoreModel:
         self.entries = {session: SessionItem(session) for session in sessions}
         self.analyses: dict[LogFile, Analysis] = {}
         self.stamps: dict[LogFile, Stamp] = {}
-        self.faults: list[StoreIssue] = []
+        self.faults: list[Problem] = []
         self.scanning = True
         self.revision = 0
         self._statuses: dict[Session, Status] = {}
-        self._outlooks: dict[Session, Readiness] = {}
+        self._checked: dict[Session, Checked] = {}
         self._by_file = self._files()
         self._relate()
 
@@ -93,8 +94,8 @@ class StoreModel:
         self.stamps.update(news.stamps)
         self.analyses.update(news.analyses)
         self._statuses.update(news.statuses)
-        self._outlooks.update(news.readiness_of)
-        touched = {*news.statuses, *news.readiness_of}
+        self._checked.update(news.checked)
+        touched = {*news.statuses, *news.checked}
         if news.sessions is not None:
             touched.update(session for session in news.sessions if session not in self.entries)
             self.entries = {session: self.entries.get(session) or SessionItem(session) for session in news.sessions}
@@ -102,8 +103,8 @@ class StoreModel:
         touched.update(entry.session for file in news.analyses if (entry := self.entry_of(file)))
         for session in touched & self.entries.keys():
             older = [self.analyses[file] for file in session.generations[1:] if file in self.analyses]
-            status, readiness = self._statuses.get(session), self._outlooks.get(session, Readiness())
-            self.entries[session].describe(self.analyses.get(session.current), status, readiness, older)
+            status, checked = self._statuses.get(session), self._checked.get(session)
+            self.entries[session].describe(self.analyses.get(session.current), status, checked, older)
         self._relate()
         self.revision += 1
 
@@ -117,10 +118,10 @@ class StoreModel:
     def entry_of(self, file: LogFile) -> SessionItem | None:
         return self._by_file.get(file)
 
-    def blockers_of(self, file: LogFile) -> tuple[Blocker, ...]:
+    def blockers_of(self, file: LogFile) -> tuple[Problem, ...]:
         """An older generation has none."""
         entry = self.entry_of(file)
-        return entry.readiness.blockers if entry and file == entry.session.current else ()
+        return entry.blockers if entry and file == entry.session.current else ()
 
     def entry_with_id(self, session_id: str) -> SessionItem | None:
         return next((entry for entry in self.entries.values() if entry.id == session_id), None)

@@ -10,7 +10,7 @@ from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.model.state import State, Tab
 from dsh_triage.tui.views.event import details_page, json_page
-from dsh_triage.tui.views.findings import fault_page, findings_page, problem_page
+from dsh_triage.tui.views.findings import findings_page, problem_page
 from dsh_triage.tui.views.session import empty_page, session_page, store_page
 
 
@@ -36,10 +36,14 @@ def details_content(state: State, width: int) -> Content:
         return Content((document, tab), version, partial(findings_page, document, status))
     if tab is Tab.SESSION:
         page = partial(session_page, document, entry, status, width, keys)
-        return Content((document, tab), (version, entry.readiness, document.overview, width, len(entry.children)), page)
+        return Content((document, tab), (version, entry.checked, document.overview, width, len(entry.children)), page)
     if row is None:
         first = marks.problems[:1]
-        return Content(document, version, lambda: [part for one in first for part in problem_page(document, one, keys)])
+        return Content(
+            document,
+            version,
+            lambda: [part for one in first for part in problem_page(one, keys, in_store=document.file.in_store)],
+        )
     if tab is Tab.JSON:
         find = document.highlighter_for(range(row, row + 1))
         return Content((document, tab, row), None, partial(json_page, document, row), find, to_hit=True)
@@ -53,7 +57,7 @@ def details_content(state: State, width: int) -> Content:
 def _store_content(state: State) -> Content:
     node, store = state.outline.node, state.store
     if node.fault:
-        return Content(node.fault, None, partial(fault_page, node.fault, state.keys), title="Store fault")
+        return Content(node.fault, None, partial(problem_page, node.fault, state.keys), title="Store fault")
     if not store.entries:
         return Content(None, "empty", partial(empty_page, state.setup, state.keys), title="Overview")
 

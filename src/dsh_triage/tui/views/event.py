@@ -49,7 +49,7 @@ def _details(document: Document, number: int, status: Status | None, keys: Keyma
     index, rows = document.index, document.rows_at(number)
     row = index.row(number)
     for problem in document.marks.problems_in(rows)[:_PROBLEMS_SHOWN]:
-        yield from (*problem_page(document, problem, keys), BLANK)
+        yield from (*problem_page(problem, keys, in_store=document.file.in_store), BLANK)
     signals = document.marks.signals_around(row.line)
     for signal in signals:
         if signal.evidence.lines[0] == row.line:

@@ -1,16 +1,12 @@
-"""Findings, blockers, detours, store faults and cut-off work, in full and as a list."""
+"""Problems, detours and cut-off work, in full and as a list."""
 
-import re
 from collections.abc import Iterator
 
 from dsh_triage.analysis.state import Status
-from dsh_triage.analysis.store_faults import StoreIssue
-from dsh_triage.catalogue import RULES
-from dsh_triage.catalogue.blocker import BlockerKind
-from dsh_triage.catalogue.blockers import BLOCKERS
-from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.detours.signal import Signal
-from dsh_triage.log.findings import Finding
+from dsh_triage.language import tr
+from dsh_triage.problem import Problem
 from dsh_triage.query.badges import badges_of, verdict_badge
 from dsh_triage.render.phrases import place_words
 from dsh_triage.reports.check_text import place_of
@@ -22,69 +18,46 @@ from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToLine, ToRow, ToSession
-from dsh_triage.tui.model.marks import Problem
+from dsh_triage.tui.model.marks import glyph_of, line_of, one_line, tone_of
 from dsh_triage.tui.views.parts import BLANK, heading, labelled, link, marked
 
 _WIDE_LABEL = 19
 _WORDINGS_SHOWN = 2
-_COMMANDS = re.compile("dsh-triage (repair|quarantine)")
 
 
-def _sentence(text: str) -> str:
-    first = text.partition(" ")[0]
-    # A field's name keeps its spelling.
-    is_word = first.isalpha() and first.islower() and first != "seq"
-    return safe_line(text[:1].upper() + text[1:] if is_word else text) + ("" if text.endswith(".") else ".")
-
-
-def _rule(finding: Finding, keys: Keymap, *, in_store: bool = True) -> Iterator[Paragraph]:
-    rule, cause = RULES[finding.code], finding.cause
-    yield labelled("Cause", safe_line(cause), "warning") if cause else labelled("Usual cause", rule.cause)
-    here = f"Here, press {keys[Action.REPAIR]}." if in_store else "The log must be in a session store for that."
-    yield labelled("What to do", f"{rule.remedy} {here}" if _COMMANDS.search(rule.remedy) else rule.remedy)
-    yield labelled("The rule", rule.meaning, "output")
-    if rule.dsh_says:
-        # A rule may have several wordings. Those nearest to ours come first.
-        ours = set(finding.detail.split())
-        nearest = sorted(rule.dsh_says, key=lambda said: -len(ours.intersection(said.split())))[:_WORDINGS_SHOWN]
-        said = "\n".join(map(str.strip, nearest)).replace("<type>", safe_line(finding.type or "<type>", 80))
-        yield labelled("DSH says" if len(rule.dsh_says) == 1 else "DSH may say", said, "output")
-    yield labelled("Effect", f"{rule.severity} (rules of DSH {DSH_RELEASE})", "output")
-
-
-def _blocker(kind: BlockerKind, keys: Keymap, *, in_store: bool = True) -> Iterator[Paragraph]:
-    here = f" Here, press {keys[Action.MOVE if kind in MENDED_BY_MOVE else Action.REPAIR]}." if in_store else ""
-    yield labelled("Usual cause", kind.cause)
-    yield labelled("What to do", kind.remedy + here)
-    yield labelled("The blocker", kind.meaning, "output")
-    if kind.says:
-        yield labelled("You may see", "\n".join(kind.says[:_WORDINGS_SHOWN]), "output")
-
-
-def problem_page(document: Document, problem: Problem, keys: Keymap) -> Iterator[Paragraph]:
-    finding = problem.finding
-    place = "" if problem.blocker and finding.line is None else place_of(finding)
-    title = " · ".join(filter(None, (finding.code, place)))
-    yield marked(problem.glyph, f"{problem.tone} heading", title)
-    yield Paragraph(_sentence(finding.detail))
-    for line, seq, label in finding.links:
+def problem_page(problem: Problem, keys: Keymap, *, in_store: bool = True) -> Iterator[Paragraph]:
+    kind = problem.kind
+    yield marked(glyph_of(problem), f"{tone_of(problem)} heading", kind.summary)
+    yield Paragraph(kind.fix.words)
+    if kind.fix in (Fix.BY_USER, Fix.NONE):
+        step = ""
+    elif in_store:
+        step = tr("Here, press {key}.", key=keys[Action.MOVE if kind.fix is Fix.MOVE else Action.REPAIR])
+    else:
+        step = tr("The log must be in a session store for that.")
+    yield labelled(tr("What to do"), f"{kind.remedy} {step}".strip())
+    if problem.cause:
+        yield labelled(tr("Cause"), safe_line(problem.cause), "warning")
+    else:
+        yield labelled(tr("Usual cause"), kind.cause)
+    yield labelled(tr("Problem"), " · ".join(filter(None, (problem.code, place_of(problem)))))
+    yield labelled(tr("Detail"), safe_line(problem.detail))
+    if problem.path:
+        yield labelled(tr("Where"), short_path(problem.path))
+    for line, seq, label in problem.links:
         yield link(safe_line(label), place_words(seq, line), ToLine(line))
-    if blocker := problem.blocker:
-        if blocker.path:
-            yield labelled("Where", short_path(blocker.path))
-        yield from _blocker(blocker.kind, keys, in_store=document.file.in_store)
-    else:
-        yield from _rule(finding, keys, in_store=document.file.in_store)
+    yield labelled(tr("The rule"), kind.meaning, "output")
+    if kind.says:
+        # A kind may have several wordings. Those nearest to ours come first.
+        ours = set(problem.detail.split())
+        nearest = sorted(kind.says, key=lambda said: -len(ours.intersection(said.split())))[:_WORDINGS_SHOWN]
+        said = "\n".join(map(str.strip, nearest)).replace("<type>", safe_line(problem.type or "<type>", 80))
+        yield labelled(tr("You may see"), said, "output")
+    yield labelled(tr("Effect"), _by_our_rules(kind.severity.words), "output")
 
 
-def fault_page(fault: StoreIssue, keys: Keymap) -> Iterator[Paragraph]:
-    yield marked("✗", "error heading", f"{fault.code} · a fault in the store itself")
-    yield Paragraph(_sentence(fault.detail))
-    yield labelled("To blame", short_path(fault.path))
-    if fault.code in RULES:
-        yield from _rule(Finding(fault.code, fault.detail), keys)
-    else:
-        yield from _blocker(BLOCKERS[fault.code], keys)
+def _by_our_rules(words: str) -> str:
+    return tr("{words} (rules of DSH {release})", words=words, release=DSH_RELEASE)
 
 
 def signal_page(signal: Signal) -> Iterator[Paragraph]:
@@ -115,12 +88,17 @@ def findings_page(document: Document, status: Status | None) -> Iterator[Paragra
         return
     badge = verdict_badge(analysis, marks.blockers)
     if document.is_judged:
-        yield marked(badge.glyph, f"{badge.tone} heading", f"{badge.meaning} (rules of DSH {DSH_RELEASE})")
+        yield marked(badge.glyph, f"{badge.tone} heading", _by_our_rules(badge.meaning))
     else:
         yield Paragraph("Found so far:", "dim")
     for problem in marks.problems:
         row = marks.row_of(problem, is_loaded=document.is_loaded)
-        yield marked(problem.glyph, problem.tone, problem.summary, ToLine(problem.line) if row is None else ToRow(row))
+        yield marked(
+            glyph_of(problem),
+            tone_of(problem),
+            one_line(problem),
+            ToLine(line_of(problem)) if row is None else ToRow(row),
+        )
     if marks.signals:
         yield from (BLANK, heading(plural(analysis.detours.total, "detour")))
         for signal in marks.signals:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dsh_triage.analysis.state import State as SessionState
-from dsh_triage.catalogue.surroundings import MENDED_BY_MOVE
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.state import PaneId, State
@@ -32,10 +32,10 @@ def _mending(state: State) -> _Useful:
     if document and not document.file.in_store:
         return
     entry, problems = state.entry, document.marks.problems if document else []
-    needs_repair = (not one.is_warning and not (one.blocker and one.blocker.kind in MENDED_BY_MOVE) for one in problems)
+    needs_repair = (not one.is_warning and one.kind.fix is not Fix.MOVE for one in problems)
     if state.outline.node.fault or any(needs_repair):
         yield Action.REPAIR
-    elif entry and entry.readiness.archived:
+    elif entry and entry.archived:
         yield Action.REPAIR, "unarchive"
     elif entry is None and any(each.is_stuck for each in state.store.entries.values()):
         yield Action.REPAIR_ALL

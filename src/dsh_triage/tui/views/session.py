@@ -5,10 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from dsh_triage.analysis.state import State, Status
-from dsh_triage.catalogue import RULES
-from dsh_triage.catalogue.blocker import BlockerKind
-from dsh_triage.catalogue.blockers import BLOCKERS
-from dsh_triage.catalogue.rule import Rule
+from dsh_triage.catalogue import KINDS
+from dsh_triage.catalogue.kind import ProblemKind
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.badges import BADGES, RUNNING, verdict_badge
 from dsh_triage.render.columns import cut
@@ -44,9 +42,11 @@ def session_page(
         yield labelled("Verdict", f"{badge.glyph} {badge.meaning} (rules of DSH {DSH_RELEASE})", badge.tone)
     if status:
         yield labelled("State", state_words(status))
-    if entry.readiness.archived:
+    if entry.archived:
         yield labelled("Archived", f"DSH's web UI hides it. {keys[Action.REPAIR]} brings it back.")
-    yield from (labelled("Note", safe_line(note), "dim") for note in entry.readiness.notes)
+    yield from (
+        labelled("Not checked", safe_line(note), "dim") for note in (entry.checked.notes if entry.checked else ())
+    )
     if header:
         started = f", started {when}" if (when := moment(header.created_at)) else ""
         yield labelled("Directory", (short_path(header.cwd[:500]) if header.cwd else "none recorded") + started)
@@ -133,16 +133,16 @@ def store_page(
     badges = Counter(badge for entry in entries for badge in entry.badges)
     for badge in filter(badges.get, BADGES):
         yield counted(badges[badge], badge.glyph, badge.tone, badge.word, badge.meaning, 13)
-    sections: tuple[tuple[str, str, str, Mapping[str, Rule | BlockerKind], list[set[str]]], ...] = (
-        ("Rules broken", "✗", "error", RULES, [{finding.code for finding in one.issues} for one in scanned]),
+    sections: tuple[tuple[str, str, str, Mapping[str, ProblemKind], list[set[str]]], ...] = (
+        ("Rules broken", "✗", "error", KINDS, [{finding.code for finding in one.issues} for one in scanned]),
         (
             "Blockers",
             "⊗",
             "error",
-            BLOCKERS,
-            [{blocker.code for blocker in entry.readiness.blockers} for entry in entries],
+            KINDS,
+            [{blocker.code for blocker in entry.blockers} for entry in entries],
         ),
-        ("Warnings", "△", "warning", RULES, [{finding.code for finding in one.warnings} for one in scanned]),
+        ("Warnings", "△", "warning", KINDS, [{finding.code for finding in one.warnings} for one in scanned]),
         ("Detours", "↻", "detour", {}, [set(map(str, one.detours.counts)) for one in scanned]),
     )
     for title, glyph, tone, catalogue, found in sections:
@@ -151,6 +151,6 @@ def store_page(
             cells = max(map(len, counts)) + 2
             for code, count in counts.most_common():
                 declared = catalogue.get(code)
-                yield counted(count, glyph, tone, code, declared.meaning if declared else "", cells)
+                yield counted(count, glyph, tone, code, declared.summary if declared else "", cells)
     advice = f"{keys[Action.NEXT_PROBLEM]} goes to the next problem, and {keys[Action.NEXT_DETOUR]} to the next detour."
     yield from (BLANK, Paragraph(f"{advice} {keys[Action.OPEN]} on a line here lists its sessions.", "dim"))

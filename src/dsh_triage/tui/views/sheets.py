@@ -35,10 +35,8 @@ def _so_far(store: StoreModel) -> str:
 
 
 def sessions_sheet(store: StoreModel, prices: Prices, only: Collection[Session] | None = None) -> Sheet[SessionRow]:
-    readiness_of = {session: entry.readiness for session, entry in store.entries.items()}
-    rows = [
-        row for row in session_rows(store.statuses, readiness_of, prices) if only is None or row.status.session in only
-    ]
+    checked = {session: entry.checked for session, entry in store.entries.items() if entry.checked}
+    rows = [row for row in session_rows(store.statuses, checked, prices) if only is None or row.status.session in only]
     columns = session_columns(prices.currency)
     columns["id"] = replace(columns["id"], spare=8)
 

@@ -5,6 +5,7 @@ from dsh_triage.text import plural, safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, fit, width_of
 from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.marks import glyph_of, tone_of
 from dsh_triage.tui.widgets.pane import Pane
 
 STRIP_CELLS = 2
@@ -87,7 +88,7 @@ def with_strip(document: Document, body: list[Line], width: int, height: int) ->
         if rows:
             first, last = lines[rows[0]], lines[rows[-1]]
             if problem := marks.worst_between(first, last):
-                mark = (problem.glyph, problem.tone)
+                mark = (glyph_of(problem), tone_of(problem))
             elif marks.has_detour_between(first, last):
                 mark = ("↻", "detour")
             if document.search and document.search.any_in(rows):

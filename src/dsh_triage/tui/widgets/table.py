@@ -11,6 +11,7 @@ from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, lit, shifted, width_of
 from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.marks import glyph_of, tone_of
 from dsh_triage.tui.views.event import time_of, type_of
 from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.log_frame import NO_MATCH, STRIP_CELLS, LogFrame, with_strip
@@ -97,12 +98,12 @@ class Table(LogFrame, RowList):
         rows = document.rows_at(number)
         time, kind, summary = self._summary(document, rows)
         problems = document.marks.problems_in(rows)
-        mark = (problems[0].glyph, f"{problems[0].tone} heading") if problems else (" ", "dim")
+        mark = (glyph_of(problems[0]), f"{tone_of(problems[0])} heading") if problems else (" ", "dim")
         kind_tone = "dim" if summary.style is Style.DIM or not summary.text else "output"
         said = lit(((summary.text, summary.style.value),), find := document.highlighter_for(rows))
         if problems:
-            kind_tone = problems[0].tone
-            detail = safe_line(problems[0].finding.detail, 300).removeprefix(f"{kind} ")
+            kind_tone = tone_of(problems[0])
+            detail = safe_line(problems[0].detail, 300).removeprefix(f"{kind} ")
             said = ((detail, kind_tone), ("  ", "plain"), *(() if summary.text in detail else said))
         elif find:
             mark = ("◆", "warning")

@@ -12,6 +12,7 @@ from dsh_triage.tui.lines import Line, Paragraph, wrap
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.filtered_entries import FilteredEntries
 from dsh_triage.tui.model.links import sub_agent_of
+from dsh_triage.tui.model.marks import glyph_of, one_line, tone_of
 from dsh_triage.tui.views.parts import marked
 from dsh_triage.tui.views.reading import is_call, passage_lines, shown_texts
 from dsh_triage.tui.widgets.canvas import Host
@@ -182,4 +183,4 @@ class Transcript(LogFrame, Pager):
         near = (problem for rows in shown for problem in marks.problems_in(rows))
         own = (problem for problem in near if document.entry_of(marks.row_of(problem) or 0) == entry)
         for problem in islice(own, _PROBLEMS_SHOWN):
-            yield marked(problem.glyph, problem.tone, problem.summary)
+            yield marked(glyph_of(problem), tone_of(problem), one_line(problem))

@@ -75,7 +75,7 @@ class Tree(RowList):
 
     def _line(self, node: Node, width: int) -> Line:
         is_folded = node.key in self._outline.folded
-        if node.fault:
+        if node.fault and node.fault.path:
             return (f"✗ {node.fault.code} ", "error heading"), (safe_line(node.fault.path.name), "error")
         if node.entry is None:
             arrow = "▸ " if is_folded else "▾ "

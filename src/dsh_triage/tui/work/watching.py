@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from dsh_triage.analysis.check import report_on
+from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.diagnosis import with_sibling_signals
-from dsh_triage.analysis.home_faults import Readiness
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import scan
 from dsh_triage.analysis.state import State, Status, statuses
-from dsh_triage.analysis.store_faults import StoreIssue
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Problem
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.lineage import ancestry, parents_of
 from dsh_triage.store.listing import Namesakes, Session, list_sessions, session_in
@@ -47,11 +47,11 @@ class StoreNews:
 
     scanning: bool
     sessions: list[Session] | None = None
-    faults: list[StoreIssue] | None = None
+    faults: list[Problem] | None = None
     stamps: dict[LogFile, Stamp] = field(default_factory=dict)
     analyses: dict[LogFile, Analysis] = field(default_factory=dict)
     statuses: dict[Session, Status] = field(default_factory=dict)
-    readiness_of: dict[Session, Readiness] = field(default_factory=dict)
+    checked: dict[Session, Checked] = field(default_factory=dict)
 
 
 def watch_store(selection: Selection, thresholds: Thresholds, use_cache: bool, send: Send) -> None:
@@ -126,8 +126,8 @@ class _Watcher:
             yield session.current.path
             if session.directory:
                 yield from (session.directory, os.path.dirname(session.directory))
-            if readiness := self._told.readiness_of.get(session):
-                yield from (blocker.path for blocker in readiness.blockers if blocker.path)
+            if checked := self._told.checked.get(session):
+                yield from (blocker.path for blocker in checked.blockers if blocker.path)
             header = self._alone[session.current].header
             if header and header.cwd and is_place_to_work(header.cwd):
                 yield header.cwd
@@ -159,7 +159,7 @@ class _Watcher:
         scanned = {file: self._alone[file] for each in sessions for file in each.generations if file in self._alone}
         report = report_on(now, scanned, all_generations=True)
         current = [entry for entry in report.entries if entry.is_current]
-        faults = list(report.store_issues)
+        faults = list(report.problems)
         related = with_sibling_signals([entry.analysis for entry in current], self._thresholds)
         older = [entry.analysis for entry in report.entries if not entry.is_current]
         news = StoreNews(
@@ -169,7 +169,7 @@ class _Watcher:
             _changed(told.stamps, self._stamps),
             _changed(told.analyses, {analysis.file: analysis for analysis in (*related, *older)}),
             _changed(told.statuses, statuses({entry.session: entry.analysis for entry in current})),
-            _changed(told.readiness_of, {entry.session: entry.readiness for entry in current}),
+            _changed(told.checked, {entry.session: entry for entry in current}),
         )
         if news != StoreNews(told.scanning):
             told.scanning, told.sessions, told.faults = scanning, sessions, faults
