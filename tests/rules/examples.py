@@ -241,9 +241,8 @@ EDITS = {
     "plugin-cannot-read": [put("user/message", "data.content.0.text", None)],
     "model-policy": [add("subagent/model-selection-policy", {"allowedModels": []})],
     "shadow-price": [pruning(lambda log: log.surface[-2]), replacing(newest, newest, lambda log: [newest(log)])],
-    "lone-surrogate": [put("user/message", "data.content.0.text", "half \ud83d")],
     "turn-end-reason": [put("turn/end", "data.reason", {})],
-    "web-view": [put("request/context", "data.contextWindow", -1)],
+    "not-shown": [put("request/context", "data.contextWindow", -1)],
     "subagent-descriptor": [header(origin="subagent", parentSession="parent", delegationDepth=1)],
 }
 

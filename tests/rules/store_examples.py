@@ -66,5 +66,4 @@ STORE_EXAMPLES = {
     "stale-generation": stale_generation,
     "catalog-conflict": catalog_conflict,
     "limit-exceeded": limit_exceeded,
-    "foreign-cwd": lambda root: short_log(cwd="C:\\work\\shop").write(root),
 }

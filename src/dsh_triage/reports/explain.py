@@ -127,7 +127,7 @@ def rules_markdown() -> str:
                 "",
                 f"{rule.summary} {_escaped(rule.meaning)}",
                 "",
-                f"- Effect: {rule.severity.words}.",
+                f"- Effect: {rule.severity.words}. {rule.fix.words}",
             ]
             lines += [f"- Usual cause: {_escaped(rule.cause)}", f"- What to do: {_escaped(rule.remedy)}"]
             if rule.says:

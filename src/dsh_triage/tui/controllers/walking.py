@@ -171,7 +171,9 @@ class Walking(Controller):
             return lambda _: row
         edge = here[-1] if direction > 0 else row
         problem = marks.problem_beyond(edge, direction, is_loaded=document.is_loaded)
-        return problem and (lambda document: document.marks.row_of(problem, is_loaded=document.is_loaded))
+        if problem is None:
+            return None
+        return lambda document: document.marks.row_of(problem, is_loaded=document.is_loaded)
 
     def _to_detour(self, direction: int) -> None:
         document = self._state.document

@@ -44,9 +44,8 @@ def session_page(
         yield labelled("State", state_words(status))
     if entry.archived:
         yield labelled("Archived", f"DSH's web UI hides it. {keys[Action.REPAIR]} brings it back.")
-    yield from (
-        labelled("Not checked", safe_line(note), "dim") for note in (entry.checked.notes if entry.checked else ())
-    )
+    if entry.checked:
+        yield from (labelled("Not checked", safe_line(note), "dim") for note in entry.checked.notes)
     if header:
         started = f", started {when}" if (when := moment(header.created_at)) else ""
         yield labelled("Directory", (short_path(header.cwd[:500]) if header.cwd else "none recorded") + started)
