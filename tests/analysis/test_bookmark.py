@@ -87,7 +87,7 @@ def test_the_blockers_and_detours_of_the_demo(tmp_path):
         for state in states_of(random.Random(number), data):
             analysis = cached(file, state, Thresholds())
             assert analysis == analyse(file, Thresholds()), (path, len(state))
-        found |= {*analysis.detours.counts, *(blocker.code for blocker in analysis.request.blockers)}
+        found |= {*analysis.detours.counts, *(blocker.code for blocker in analysis.request.problems)}
     assert len(found) > 5
 
 
@@ -167,5 +167,5 @@ def test_another_process_goes_on_from_it(tmp_path, parsed):
     subprocess.run([sys.executable, "-c", code, file.path], check=True, env={**os.environ, "PYTHONHASHSEED": "random"})
     analysis = cached(file, b"".join(lines))
     assert parsed == lines[before:]
-    assert (analysis.issues, [each.code for each in analysis.request.blockers]) == ((), ["call-id"])
+    assert (analysis.issues, [each.code for each in analysis.request.problems]) == ((), ["call-id"])
     assert analysis == analyse(file)

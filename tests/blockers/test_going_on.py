@@ -94,7 +94,7 @@ def test_a_session_moved_by_hand_follows_to_its_new_folder(built, cli):
 
     one = cli("repair", "moved", "--apply")
     assert "follow-move" in one.out and "You cannot go on" in one.out and "repair --all" in one.out
-    assert cli("repair", "--all", "--apply", "--strict").status == 0
+    assert cli("repair", "--all", "--apply").status == 0
 
     assert home.rows("moved")[0]["cwd"] == str(new)
     assert_all_go_on(home, ["moved", "sibling"])

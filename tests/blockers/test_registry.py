@@ -18,7 +18,7 @@ def test_a_broken_registry_is_a_store_issue_that_repair_mends_and_undo_restores(
 
     assert cli("repair", "one", "--apply").status == 0
 
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0
     registry = home.registry()
     listed = {record["title"]: record["sessionIds"] for record in registry["tables"]["workspaces"].values()}
     assert "one" in listed["shop"] and listed["blog"] == ["two"]
@@ -30,7 +30,7 @@ def test_a_broken_registry_is_a_store_issue_that_repair_mends_and_undo_restores(
 @pytest.mark.parametrize("oddity", REGISTRY_ODDITIES)
 def test_what_dsh_takes_is_no_fault(home, cli, oddity):
     home.edit_registry(REGISTRY_ODDITIES[oddity])
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0
 
 
 @pytest.mark.dsh
@@ -85,7 +85,7 @@ def test_a_session_that_the_wrong_workspace_lists_or_none_is_put_in_its_own(home
 
 def test_archived_is_a_state_that_only_naming_the_session_ends(home, cli):
     home.archive("one")
-    found = cli("check", "one", "--strict", "--json")
+    found = cli("check", "one", "--json")
     [entry] = found.json["sessions"]
     assert (found.status, entry["archived"], entry["usable"], entry["blockers"]) == (0, True, False, [])
     before = snapshot(home.path)
@@ -120,7 +120,7 @@ def test_a_workspace_that_dsh_was_deleting_lists_nothing(home, cli):
 
     home.edit_registry(half_delete)
     assert blockers_by_id(cli("check", "--json"))["one"] == ["not-in-workspace"]
-    assert cli("repair", "one", "--apply", "--strict").status == 0
+    assert cli("repair", "one", "--apply").status == 0
     registry = home.registry()
     assert registry["tables"]["workspaces"][registry["global"]["workspaceIds"][0]]["sessionIds"] == ["one"]
 

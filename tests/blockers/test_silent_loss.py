@@ -46,7 +46,7 @@ def test_a_copy_that_is_shorter_or_of_another_session_is_no_blocker(home, cli):
     home.keep_turns("one", 1)
     (home.folder("one") / "session.v4.jsonl 2.zstd").write_bytes((home.folder("one") / LOG).read_bytes())
     (home.folder("one") / "session.v4.jsonl 3.zstd").write_bytes((home.folder("two") / LOG).read_bytes())
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0
 
 
 def test_where_both_went_on_the_plan_quotes_what_only_the_log_has(home, cli):
@@ -60,7 +60,7 @@ def test_where_both_went_on_the_plan_quotes_what_only_the_log_has(home, cli):
     plan = cli("repair", "one", "--apply")
     assert plan.status == 1 and "only with --allow-loss" in plan.out and "Typed on the laptop." in plan.out
     assert snapshot(home.path) == before
-    assert cli("repair", "one", "--apply", "--allow-loss", "--strict").status == 0
+    assert cli("repair", "one", "--apply", "--allow-loss").status == 0
     *_, last_turn, note = home.rows("one")
     assert last_turn["data"]["turn"] == 3 and "The user said: Typed on the laptop." in str(note)
 
@@ -75,21 +75,21 @@ def test_a_rewind_that_the_copy_lacks_is_named_and_what_it_took_back_is_not_reto
     assert cli("rewind", "one", "--turn", 2, "--apply").status == 0
     (home.folder("one") / "session.v4.jsonl 2.zstd").write_bytes(longer)
     assert "has a rewind that the copy lacks" in " ".join(cli("repair", "one", "--allow-loss").out.split())
-    assert cli("repair", "one", "--apply", "--allow-loss", "--strict").status == 0
+    assert cli("repair", "one", "--apply", "--allow-loss").status == 0
     note = str(home.rows("one")[-1])
     assert "Keep this." in note and "Forget this." not in note
 
 
 def test_turns_that_only_the_checkpoint_knows_are_recalled_once(home, cli):
     write_checkpoint(home, "one")
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0
     home.keep_turns("one", 1)
     assert "the log lacks turn 2" in cli("check").out
     assert cli("repair", "one", "--apply").status == 1
     assert cli("repair", "one", "--apply", "--allow-loss").status == 0
     note = home.rows("one")[-1]["data"]["content"][0]["text"]
     assert "Question 2?" in note and "Answer 2." in note and "Question 1?" not in note
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0
 
 
 def test_a_lost_reply_is_recalled_without_its_prompt(home, cli):
@@ -105,14 +105,14 @@ def test_a_lost_reply_is_recalled_without_its_prompt(home, cli):
 def test_the_checkpoint_of_another_log_shows_nothing(home, cli, identity):
     write_checkpoint(home, "one", **identity)
     home.keep_turns("one", 1)
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0
 
 
 def test_a_checkpoint_that_cannot_be_read_is_named_and_left_alone(home, cli):
     path = checkpoint_path(home.path, "one")
     home.write(path, '{"version": 7, "rec')
     before = snapshot(home.path)
-    for command in (["check", "--strict"], ["repair", "one", "--apply", "--allow-loss"]):
+    for command in (["check"], ["repair", "one", "--apply", "--allow-loss"]):
         result = cli(*command)
         assert result.status == 0 and f"{path} cannot be read" in result.out
     assert snapshot(home.path) == before

@@ -25,11 +25,11 @@ def add_sub_agent(home, session_id):
 
 def assert_mended_at_once(home, cli, target, folder):
     before, earlier = snapshot(home.path), set(home.path.glob("triage/backups/*"))
-    result = cli("repair", target, "--apply", "--strict")
+    result = cli("repair", target, "--apply")
     assert result.status == 0, result.out
     assert home.rows("one")[0]["cwd"] == str(folder)
     assert "Answer 2." in str(home.rows("one"))
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0
     for record in sorted(set(home.path.glob("triage/backups/*")) - earlier, reverse=True):
         assert cli("undo", record, "--apply").status == 0
     assert outside_triage(snapshot(home.path)) == outside_triage(before)

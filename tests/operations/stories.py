@@ -65,7 +65,7 @@ def in_view(home, session_id):
     """Of a log that must be sound and sendable."""
     file = select([session_id], home).sessions[0].current
     analysis = analyse(file)
-    assert (analysis.issues, analysis.request.blockers) == ((), ())
+    assert (analysis.issues, analysis.request.problems) == ((), ())
     surface = []
     with open_log(file) as log:
         for event in read_events(log):

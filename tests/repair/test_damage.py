@@ -414,7 +414,7 @@ def test_only_halves_of_characters_are_replaced(root):
     with log.turn("🙂 and \\ud83d as text"):
         log.use("bash", {}, "cut \ud83d")
     plan, after = repaired(root, log.rows)
-    assert names(plan) == {"lone-surrogate"}
+    assert names(plan) == {"half-character"}
     assert spoken(after[1:]) == spoken(log.events)
     assert [row["type"] for row, old in zip(after, log.rows, strict=True) if row != old] == ["tool/result"]
 

@@ -141,7 +141,7 @@ def test_a_value_that_the_web_ui_refuses_is_mended(root, name):
     for edit in (another_turn, *HIDDEN[name]):
         edit(log)
     plan, _ = repaired(root, log.rows, allow_loss=True)
-    assert (names(plan), bool(plan.loss)) == ({"web-view"}, name in ("plan", "preset"))
+    assert (names(plan), bool(plan.loss)) == ({"not-shown"}, name in ("plan", "preset"))
     assert not plan_for(plan.directory).repairs
 
 

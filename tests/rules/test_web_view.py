@@ -70,5 +70,5 @@ def test_a_turn_without_a_reason_is_a_blocker_that_is_mended_without_loss(cli, r
         step(log)
     write_log(root, in_format(log, version))
     assert blockers_by_id(cli("check", "--json", "--home", root.parent)) == {"blank": ["not-shown"]}
-    assert cli("repair", "blank", "--apply", "--strict", "--home", root.parent).status == 0
+    assert cli("repair", "blank", "--apply", "--home", root.parent).status == 0
     assert cli("check", "--json", "--home", root.parent).json["sessions"][0]["warnings"] == []

@@ -26,7 +26,7 @@ def test_a_bucket_in_another_case_is_no_fault(cli, root, log):
     bucket = log.parent.parent
     bucket.rename(bucket.with_name(bucket.name.upper()))
     before = files_in(root.parent)
-    assert cli("check", "--strict", "--home", root.parent).status == 0
+    assert cli("check", "--home", root.parent).status == 0
     assert cli("repair", "--all", "--apply", "--home", root.parent).status == 0
     assert files_in(root.parent) == before
 

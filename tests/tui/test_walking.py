@@ -1,6 +1,5 @@
 import pytest
 
-from dsh_triage.analysis.home_faults import Readiness
 from tests.tui.driver import SMALL, WIDE, explore
 from tests.tui.logs import LogBuilder
 
@@ -164,7 +163,7 @@ async def test_repair_is_not_offered_for_a_log_outside_a_store(tmp_path):
 async def test_the_session_tab_does_not_wait_for_the_scan(demo):
     async with explore(demo) as user:
         await user.open("fix the discount")
-        user.state.entry.describe(None, None, Readiness(), [])
+        user.state.entry.describe(None, None, None, [])
         await user.press("4")
         assert user.details.startswith("Fix the discount")
         assert "shop, started" in user.details

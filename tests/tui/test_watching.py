@@ -47,7 +47,7 @@ def watch(home, monkeypatch, *between_polls):
     with monkeypatch.context() as patch, pytest.raises(Enough):
         patch.setattr(time, "sleep", rest)
         watching.watch_store(
-            select([home.path]), Thresholds(), False, lambda news: blockers.update(getattr(news, "readiness_of", {}))
+            select([home.path]), Thresholds(), False, lambda news: blockers.update(getattr(news, "checked", {}))
         )
     return history
 

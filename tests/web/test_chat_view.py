@@ -17,7 +17,7 @@ def test_a_turn_without_a_reason_blanks_the_chat_until_it_is_repaired(web, cli):
         log.write(web.root)
     blocked = blockers_by_id(cli("check", "--json", "--home", web.home))
     assert blocked == {"mended": ["not-shown"], "odd": [], "left": ["not-shown"]}
-    assert cli("repair", "mended", "--apply", "--strict", "--home", web.home).status == 0
+    assert cli("repair", "mended", "--apply", "--home", web.home).status == 0
 
     web.start()
     for name in ("odd", "mended"):

@@ -56,7 +56,7 @@ def analysis_of(path):
 
 
 def codes_of(path):
-    return [blocker.code for blocker in analysis_of(path).request.blockers]
+    return [blocker.code for blocker in analysis_of(path).request.problems]
 
 
 def add_image(log, home, shade):

@@ -3,26 +3,27 @@ import struct
 
 import pytest
 
-from dsh_triage.rules.next_request.found import request_blockers
+from dsh_triage.rules.next_request.found import attachment_problems
 from dsh_triage.store.attachments import Image, Label, image_path, true_label
 from tests.blockers.request.scenes import add_image, analysis_of, fail, select, started, stored
 from tests.harness.judge import png
 
 
 def codes(path, home):
-    return [blocker.code for blocker in request_blockers(analysis_of(path).request, home)]
+    return [blocker.code for blocker in attachment_problems(analysis_of(path).request, home)]
 
 
 def test_one_analysis_follows_the_home_and_a_lone_file_has_none(root):
     log = started()
     file = add_image(log, root.parent, 1)
     request = analysis_of(stored(root, log)).request
-    assert not list(request_blockers(request, root.parent))
+    assert not list(attachment_problems(request, root.parent))
 
     file.unlink()
 
-    assert [(each.code, each.path) for each in request_blockers(request, root.parent)] == [("attachment-missing", file)]
-    assert not list(request_blockers(request, None))
+    assert [(each.code, each.path) for each in attachment_problems(request, root.parent)] == [
+        ("attachment-missing", file)
+    ]
 
 
 def test_an_image_that_is_not_sent_needs_no_file(root):

@@ -1,6 +1,5 @@
 import pytest
 
-from dsh_triage.rules.next_request.found import request_blockers
 from tests.blockers.request import flaws
 from tests.blockers.request.scenes import RISK, analysis_of, codes_of, fail, select, started, stored, succeed
 
@@ -104,7 +103,7 @@ def test_it_is_judged_by_the_route_and_by_what_happened_since(root, name):
 def test_a_guess_points_at_the_stored_row_of_the_first_refused_prompt(root, version):
     path = stored(root, fail(fail(started(), RISK, "THE-CAUSE"), RISK), version)
 
-    (blocker,) = request_blockers(analysis_of(path).request, None)
+    (blocker,) = analysis_of(path).blockers
 
     row = flaws.read_rows(path)[blocker.line - 1]
     assert (row["seq"], flaws.content(row)[0]["text"]) == (blocker.seq, "THE-CAUSE")
