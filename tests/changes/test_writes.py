@@ -10,12 +10,13 @@ import sys
 import pytest
 
 from dsh_triage.changes.actions import Create, Move, Write, look_at
+from dsh_triage.changes.change import make, with_warnings
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.quarantine import plan_quarantine
 from dsh_triage.changes.writes import carry_out, replace_log
 from dsh_triage.errors import TriageError
 from dsh_triage.repair.plan import apply_repair
-from dsh_triage.reports.quarantine import quarantine_offer
+from dsh_triage.reports.quarantine import quarantine_change
 from dsh_triage.store.checkpoints import single_file_path
 from dsh_triage.store.home import find_store
 from dsh_triage.system import durable
@@ -169,10 +170,12 @@ def test_the_single_file_of_earlier_releases_brings_no_stale_state_back(cli, roo
 
 
 def test_an_offer_travels_between_processes_and_warns_where_the_lock_is_blind(root, log, monkeypatch):
-    monkeypatch.setattr("dsh_triage.reports.offer.lock_warning", lambda _: "The lock is blind.")
-    offer = pickle.loads(pickle.dumps(quarantine_offer(plan_quarantine(find_store(root.parent), log.parent))))
+    monkeypatch.setattr("dsh_triage.changes.change.lock_warning", lambda _: "The lock is blind.")
+    offer = pickle.loads(
+        pickle.dumps(with_warnings(quarantine_change(plan_quarantine(find_store(root.parent), log.parent))))
+    )
     assert offer.as_json()["lockWarning"] in offer.blocks[-1].text
-    assert (offer.apply().is_dir(), log.exists()) == (True, False)
+    assert (make(offer).folder.is_dir(), log.exists()) == (True, False)
 
 
 @pytest.mark.dsh

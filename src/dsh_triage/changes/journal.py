@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,23 @@ from dsh_triage.system import durable
 QUARANTINE = "quarantine"
 _BACKUPS, _UNDONE = "backups", "undone"
 SUPERSEDED = "superseded"
+
+GROUP: ContextVar[str | None] = ContextVar("group", default=None)
+"""The name that the records now being made share."""
+
+
+@contextmanager
+def one_change(action: str | None) -> Iterator[str]:
+    """The records made inside are undone together, by the name that this gives. It does nothing without an `action`.
+
+    Each is still a transaction of its own, so one session that is in use stops no other, and memory stays bounded.
+    """
+    name = GROUP.get() or (action and f"{action}-{os.urandom(3).hex()}")
+    token = GROUP.set(name)
+    try:
+        yield name or ""
+    finally:
+        GROUP.reset(token)
 
 
 class Journal:

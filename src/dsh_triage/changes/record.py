@@ -10,7 +10,7 @@ from typing import Literal
 
 from dsh_triage.changes.actions import look_at
 from dsh_triage.errors import TriageError
-from dsh_triage.schema.values import Object, known
+from dsh_triage.schema.values import Object, as_string, known
 from dsh_triage.store.checkpoints import session_of_checkpoint
 from dsh_triage.store.home_files import SETTINGS_FILES
 from dsh_triage.store.paths import unescape
@@ -75,6 +75,8 @@ class Record:
     mixed: bool = False
     undoes: str | None = None
     version: int = MANIFEST_VERSION
+    group: str | None = None
+    """Shared by the records of what the user agreed to at once."""
 
     @property
     def session(self) -> str:
@@ -137,6 +139,7 @@ def write_manifest(record: Record, name: str = MANIFEST, **more: object) -> None
         **{key: getattr(record, key) for key in _LISTS},
         mixed=record.mixed,
         undoes=record.undoes,
+        group=record.group,
         steps=[known(**asdict(step)) for step in record.steps],
     )
     staged = record.folder / durable.STAGING_FILE
@@ -163,6 +166,7 @@ def read_manifest(path: Path, home: Path) -> Record:
             mixed=bool(manifest["mixed"]),
             undoes=manifest.get("undoes"),
             version=version,
+            group=as_string(manifest.get("group")) or None,
         )
         _check_paths(record)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

@@ -1,5 +1,6 @@
 """Takes an edit back out of a registry of workspaces that DSH has rewritten since."""
 
+from collections.abc import Collection
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,8 +10,11 @@ from dsh_triage.store.workspaces import Registry
 _MARKS = ("archivedSessionIds", "pinnedSessionIds")
 
 
-def without_edit(before: Path, after: Path, present: Path) -> bytes | None:
-    """`present`, less what turned `before` into `after`. None if DSH could not load that: the registry then stays."""
+def without_edit(before: Path, after: Path, present: Path, only: Collection[str] = ()) -> bytes | None:
+    """`present`, less what turned `before` into `after`. None if DSH could not load that: the registry then stays.
+
+    With `only`, just what concerns those sessions is taken back.
+    """
     try:
         old, new, now = (Registry(path, path.read_bytes()) for path in (before, after, present))
     except (TriageError, FileNotFoundError):
@@ -18,13 +22,15 @@ def without_edit(before: Path, after: Path, present: Path) -> bytes | None:
     if any(any(each.faults()) for each in (old, new, now)):
         return None
     _restore_workspaces(old, new, now)
-    _restore_members(old, new, now)
+    _restore_members(old, new, now, only)
     for key in new.records.keys() - old.records.keys():
         if key in now.records and not now.records[key]["sessionIds"]:
             del now.records[key]
             now.state["workspaceIds"] = [each for each in now.state["workspaceIds"] if each != key]
     for name in _MARKS:
         were, became = old.state.get(name, []), new.state.get(name, [])
+        if only:
+            were = [each for each in became if each not in only] + [each for each in were if each in only]
         if were != became:
             kept = [each for each in now.state.get(name, []) if each in were or each not in became]
             now.state[name] = kept + [each for each in were if each not in became and each not in kept]
@@ -46,10 +52,10 @@ def _restore_workspaces(old: Registry, new: Registry, now: Registry) -> None:
             now.state["workspaceIds"].append(free_key)
 
 
-def _restore_members(old: Registry, new: Registry, now: Registry) -> None:
+def _restore_members(old: Registry, new: Registry, now: Registry, only: Collection[str]) -> None:
     """A session goes back by path, since its workspace may by now be another record."""
     listed = {each for registry in (old, new) for record in registry.records.values() for each in record["sessionIds"]}
-    moved = {each for each in listed if old.folders_of(each) != new.folders_of(each)}
+    moved = {each for each in only or listed if old.folders_of(each) != new.folders_of(each)}
     members = {record["path"]: record["sessionIds"] for record in old.records.values()}
     for record in now.records.values():
         record["sessionIds"] = [each for each in record["sessionIds"] if each not in moved]

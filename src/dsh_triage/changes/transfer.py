@@ -37,15 +37,15 @@ def apply_transfer(plan: Transfer) -> Path:
     """Gives the folder of the record. Raises TriageError if DSH is running or the plan has gone stale, or OSError."""
     if not plan.actions:
         raise TriageError(f"there is nothing to {plan.action}")
-    refuse_under_dsh(plan)
+    if needs_dsh_closed(plan):
+        require_no_dsh(plan.store.home, "its list of workspaces and sessions")
     folders = list(dict.fromkeys(each.cwd for each in plan.sessions if each.cwd))
     notes = [f"to {folders[0]}"] if len(folders) == 1 else []
     return carry_out(plan.store, plan.seen, plan.actions, plan.action, notes)
 
 
-def refuse_under_dsh(plan: Transfer) -> None:
-    if any(action.path.is_relative_to(plan.store.home / "storages") for action in plan.actions):
-        require_no_dsh(plan.store.home, "its list of workspaces and sessions")
+def needs_dsh_closed(plan: Transfer) -> bool:
+    return any(action.path.is_relative_to(plan.store.home / "storages") for action in plan.actions)
 
 
 def registry_to_edit(store: Store) -> tuple[Registry | None, Seen]:

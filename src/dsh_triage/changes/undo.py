@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dsh_triage.changes.groups import entries_named, is_registry_part, latest_change, undo_entries
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.record import MANIFEST, Record, in_root
 from dsh_triage.changes.reversal import Reversal
@@ -32,6 +33,8 @@ class Undo:
     earlier: int = 0
     refusal: str = ""
     remarks: tuple[str, ...] = ()
+    only: frozenset[str] = frozenset()
+    """If the record enters many sessions in the registry, and it is undone for just these."""
 
 
 def store_for_undo(targets: Sequence[str], home: Path | None = None, sessions_root: Path | None = None) -> Store:
@@ -49,7 +52,10 @@ def plan_undo(store: Store, targets: Sequence[str | Path] = ()) -> list[Undo]:
     journal = Journal(store)
     records = journal.records()[::-1]
     targets = [targets] if isinstance(targets, str | Path) else targets
-    wanted = {each.folder for target in targets or [store.root] for each in _named(target, records, journal)}
+    wanted: dict[Path, list[str]] = {}
+    for target in targets or [store.root]:
+        for each in _named(target, records, journal):
+            wanted.setdefault(each.folder, []).append(str(target))
     earlier = Counter(each for record in records if record.folder not in wanted for each in record.session_ids)
     later: dict[str, Record] = {}
     plans = []
@@ -57,12 +63,15 @@ def plan_undo(store: Store, targets: Sequence[str | Path] = ()) -> list[Undo]:
         newer = [later[each] for each in record.session_ids if each in later]
         if record.folder not in wanted:
             earlier.subtract(record.session_ids)
+        elif only := entries_named(record, wanted[record.folder]):
+            plans.append(Undo(store, record, only=only))
         else:
             plan = Undo(store, record, earlier=max((earlier[each] for each in record.session_ids), default=0))
             # What an older change left can be compared only once the newer one is undone.
             is_exposed = journal.is_settled and not any(each.folder in wanted for each in newer)
             plans.append(_examined(plan, newer) if is_exposed else plan)
-        later.update(dict.fromkeys(record.session_ids, record))
+        if not is_registry_part(record):
+            later.update(dict.fromkeys(record.session_ids, record))
     return plans
 
 
@@ -78,6 +87,8 @@ def apply_undo(undo: Undo, *, force: bool = False) -> Path:
         return settled
     if not (record.folder / MANIFEST).exists():
         raise TriageError(f"the {record.action} of {record.session} has been undone already")
+    if undo.only:
+        return undo_entries(undo.store, record, undo.only)
     reversal = Reversal(record)
     if reversal.refusal:
         raise TriageError(reversal.refusal)
@@ -110,7 +121,7 @@ def _as_path(target: str | Path) -> Path | None:
 
 
 def _named(target: str | Path, records: list[Record], journal: Journal) -> list[Record]:
-    found = [record for record in records if target in (*record.session_ids, record.session)]
+    found = [record for record in records if target in (*record.session_ids, record.session, record.group)]
     if not found and (path := _as_path(target)):
         if path.resolve() in (journal.home.resolve(), journal.root.resolve()):
             return records
@@ -131,7 +142,7 @@ def _named(target: str | Path, records: list[Record], journal: Journal) -> list[
         found = [each for each in records if word and any(word in name.lower() for name in each.session_ids)]
     if not found:
         raise TriageError(f"nothing to undo for {target}: `dsh-triage undo` lists the changes made to {journal.root}")
-    return found[:1]
+    return latest_change(found)
 
 
 def _at(path: Path, records: list[Record], journal: Journal) -> list[Record]:

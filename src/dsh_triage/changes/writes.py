@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dsh_triage.changes.actions import Action, Move, Seen, SetAside, Write, look_at
 from dsh_triage.changes.checkpoints import reset_checkpoint, reset_in_single_file
-from dsh_triage.changes.journal import Journal
+from dsh_triage.changes.journal import GROUP, Journal
 from dsh_triage.changes.logs import rewritten
 from dsh_triage.changes.record import Record, Step, in_root, place_of
 from dsh_triage.changes.transaction import Transaction, exclusive, places_of, recover
@@ -164,7 +164,9 @@ def _describe(
             replaces = isinstance(action, Write) and path not in vacated and action.path.is_file()
             steps.append(Step(number, "write", path, backup=backup if replaces else None))
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    record = Record(journal.unfinished, journal.home, journal.root, name, now, tuple(steps), notes=notes)
+    record = Record(
+        journal.unfinished, journal.home, journal.root, name, now, tuple(steps), notes=notes, group=GROUP.get()
+    )
     named = [unescape(each.place.name) for each in seen if each.place.is_dir()]
     ids = [*named, *(step.session for step in steps if in_root(step.path)), *(step.session for step in steps)]
     leaving = [record.at(step.path) for step in steps if step.kind != "write" and record.at(step.path).is_dir()]

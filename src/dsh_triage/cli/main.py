@@ -11,7 +11,7 @@ from dsh_triage.cli.loading import loading
 with loading():
     from dsh_triage.cli.parsers import COMMANDS, command_parser, explorer_parser, load
     from dsh_triage.cli.signals import ending_like_ctrl_c
-    from dsh_triage.commands.shared.common import run_guarded, selection_from
+    from dsh_triage.commands.shared.common import run_guarded, selection_from, show
     from dsh_triage.errors import TriageError
     from dsh_triage.language import tr
 
@@ -29,7 +29,8 @@ def _run_command(name: str, words: list[str]) -> int:
             from dsh_triage.commands.shared.changes import settle
 
             settle(args, is_undo=name == "undo")
-        return command.run(args)
+        report = command.run(args)
+        return report if isinstance(report, int) else show(report, getattr(args, "json", False))
 
 
 def _explore(words: list[str]) -> int:

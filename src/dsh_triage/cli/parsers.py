@@ -10,6 +10,7 @@ from dsh_triage.cli.loading import loading
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.common import add_store_flags
 from dsh_triage.language import tr
+from dsh_triage.render.report import Report
 
 _MODULES = sorted(name[:-3] for name in os.listdir(commands.__path__[0]) if name.endswith(".py") and name[0] != "_")
 COMMANDS = {module.rstrip("_"): module for module in _MODULES}
@@ -20,7 +21,7 @@ class Command(Protocol):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None: ...
 
-    def run(self, args: argparse.Namespace) -> int: ...
+    def run(self, args: argparse.Namespace) -> Report | int: ...
 
 
 def load(name: str) -> Command:

@@ -54,5 +54,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json(check_json(report))
     else:
-        common.print_text(check_text(report, common.store_flags(args, report.root), args.verbose))
+        common.print_text(check_text(report, common.selection_from(args, args.targets).flags, args.verbose))
     return exit_status(report, report.clean)

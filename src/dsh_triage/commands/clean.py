@@ -1,16 +1,17 @@
 """`dsh-triage clean`."""
 
 import argparse
+from dataclasses import replace
+from functools import partial
 
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.changes import add_apply_flags, offered
 from dsh_triage.language import tr
-from dsh_triage.operations.cleanup.clean import plan_clean
-from dsh_triage.render.columns import byte_size
-from dsh_triage.reports.cleanup import clean_offer
-from dsh_triage.reports.offer import as_text
-from dsh_triage.store.home import find_store
+from dsh_triage.operations.cleanup.clean import Kind, plan_clean
+from dsh_triage.render.report import Choice, Report
+from dsh_triage.reports.cleanup import clean_change
+from dsh_triage.store.home import Store, find_store
 
 ABOUT = About(
     tr("free what nothing needs; this cannot be undone"),
@@ -33,14 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_apply_flags(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     store = find_store(args.home, args.sessions_root, writing=True)
     with common.Progress("planning") as progress:
         plan = plan_clean(store, generations=args.generations, backups_days=args.backups, progress=progress)
-    changes, offer = Changes(args, str(store.root)), clean_offer(plan, args.verbose)
-    if plan.heaps:
-        changes.take(offer)
-    else:
-        changes.say(f"\n{as_text(offer.blocks)}")
-    summary = f"{byte_size(plan.size)} would be freed. {offer.loss}" if changes.planned else "Nothing was freed."
-    return changes.finish_one(offer, offer.done if changes.done else summary)
+    return offered(args, clean_change(plan, args.verbose))
+
+
+def for_store(store: Store, generations: bool = False, backups: bool = False) -> Report:
+    plan = plan_clean(store, generations=generations, backups_days=0 if backups else None)
+    choices = {
+        Kind.GENERATIONS: Choice("O", tr("old generations too"), partial(for_store, store, True, backups)),
+        Kind.BACKUPS: Choice("B", tr("backups too"), partial(for_store, store, generations, True)),
+    }
+    return replace(clean_change(plan), choices=[choices[each.kind] for each in plan.on_request])

@@ -2,14 +2,17 @@
 
 import argparse
 import os
+from dataclasses import replace
+from functools import partial
 
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.changes import Changes, add_apply_flags
-from dsh_triage.commands.shared.one_session import add_target, session_from, undo_command
+from dsh_triage.commands.shared.changes import add_apply_flags, offered
+from dsh_triage.commands.shared.one_session import add_target, session_from
 from dsh_triage.language import tr
 from dsh_triage.operations.cleanup.delete import plan_delete
-from dsh_triage.reports.cleanup import delete_offer
+from dsh_triage.render.report import Choice, Report
+from dsh_triage.reports.cleanup import delete_change
 from dsh_triage.store.home import Store, find_store
 from dsh_triage.store.listing import Session
 
@@ -32,16 +35,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_apply_flags(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     store, target = _named(args)
     with common.Progress("planning") as progress:
         plan = plan_delete(store, target, for_good=args.for_good, progress=progress)
-    changes, offer = Changes(args, str(store.root), "It is kept in"), delete_offer(plan)
-    changes.take(offer)
-    summary = f"1 session would be deleted. {offer.loss}".rstrip() if changes.planned else "It was not deleted."
-    if changes.done:
-        summary = offer.done if plan.purge else f"Deleted. To bring it back: {undo_command(args, store, plan.ids[0])}"
-    return changes.finish_one(offer, summary)
+    return offered(args, delete_change(plan))
+
+
+def for_session(store: Store, session: Session, for_good: bool = False) -> Report:
+    change = delete_change(plan_delete(store, session, for_good=for_good))
+    purging = Choice("F", tr("for good"), partial(for_session, store, session, for_good=True))
+    return change if for_good else replace(change, choices=[purging])
 
 
 def _named(args: argparse.Namespace) -> tuple[Store, str | Session]:

@@ -50,5 +50,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json(edits_json(selection.label, edits))
     else:
-        common.print_text(edits_text(selection.label, edits, with_diffs, history.table_width()))
+        common.print_text(edits_text(selection.label, edits, with_diffs, common.table_width()))
     return history.exit_status(selection, errors)

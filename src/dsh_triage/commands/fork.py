@@ -3,11 +3,14 @@
 import argparse
 
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.changes import Changes, add_apply_flags
-from dsh_triage.commands.shared.one_session import add_target, session_from, undo_command
+from dsh_triage.commands.shared.changes import add_apply_flags, offered
+from dsh_triage.commands.shared.one_session import add_target, session_from
 from dsh_triage.language import tr
 from dsh_triage.operations.fork import plan_fork
-from dsh_triage.reports.going_back import fork_offer
+from dsh_triage.render.report import Report
+from dsh_triage.reports.going_back import fork_change
+from dsh_triage.store.home import Store
+from dsh_triage.store.listing import Session
 
 ABOUT = About(
     tr("make a new session of the first turns of one"),
@@ -25,12 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_apply_flags(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     store, session = session_from(args)
-    plan = plan_fork(store, session, args.turn, args.title)
-    changes, offer = Changes(args, str(store.root), "The record is in"), fork_offer(plan)
-    changes.take(offer)
-    summary = "1 session would be made, with an id of its own." if changes.planned else "Nothing was forked."
-    if changes.done:
-        summary = f"The fork is {plan.id}. To take it back: {undo_command(args, store, plan.id)}"
-    return changes.finish_one(offer, summary)
+    return offered(args, fork_change(plan_fork(store, session, args.turn, args.title)))
+
+
+def for_session(store: Store, session: Session, turn: int | None = None) -> Report:
+    return fork_change(plan_fork(store, session, turn))

@@ -6,8 +6,10 @@ from pathlib import Path
 from dsh_triage.changes.importing import plan_import
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.transfer import add_transfer_flags, offer_transfer
+from dsh_triage.commands.shared.changes import add_apply_flags, offered
 from dsh_triage.language import tr
+from dsh_triage.render.report import Report
+from dsh_triage.reports.transfer import transfer_change
 from dsh_triage.store.home import NoStore, find_store, store_at
 
 ABOUT = About(tr("bring in sessions from another home or an export ZIP"), Purpose.GET_GOING, 4, writes=True)
@@ -23,10 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ids", nargs="*", metavar="ID", help="only these sessions of the source, and their sub-agents")
     parser.add_argument("--to", metavar="FOLDER", help="the folder to work in (default: the one that each session had)")
     parser.set_defaults(targets=[])
-    add_transfer_flags(parser)
+    parser.add_argument("--verbose", action="store_true", help=tr("list every session and sub-agent"))
+    add_apply_flags(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     try:
         store = find_store(args.home, args.sessions_root, writing=True)
     except NoStore as missing:
@@ -34,4 +37,4 @@ def run(args: argparse.Namespace) -> int:
         store = store_at(missing.roots[0], args.home)
     with common.Progress("planning") as progress:
         plan = plan_import(store, args.source, args.to, args.ids, progress=progress)
-    return offer_transfer(args, plan, "imported", "The record is in")
+    return offered(args, transfer_change(plan, args.verbose))

@@ -35,6 +35,6 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json(live_json(selection.label, active, since))
     else:
-        common.print_text(live_text(selection.label, active, history.table_width()))
+        common.print_text(live_text(selection.label, active, common.table_width()))
     needs_user = any(each.badge is not RUNNING for each in active)
     return history.exit_status(selection, []) or (common.FOUND if needs_user else common.CLEAN)

@@ -51,5 +51,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json(sessions_json(selection.label, rows, currency))
     else:
-        common.print_text(sessions_text(selection.label, rows, currency, args.sort, history.table_width()))
+        common.print_text(sessions_text(selection.label, rows, currency, args.sort, common.table_width()))
     return history.exit_status(selection, [])

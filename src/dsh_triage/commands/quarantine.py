@@ -1,12 +1,15 @@
 """`dsh-triage quarantine`."""
 
 import argparse
+from pathlib import Path
 
-from dsh_triage.changes.quarantine import plan_quarantines
+from dsh_triage.changes.quarantine import plan_quarantine, plan_quarantines
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.changes import add_apply_flags, offered_each
 from dsh_triage.language import tr
-from dsh_triage.reports.quarantine import quarantine_offer
+from dsh_triage.render.report import Report
+from dsh_triage.reports.quarantine import quarantine_change
+from dsh_triage.store.home import Store
 
 ABOUT = About(tr("take a session or a file out of the store"), Purpose.GET_GOING, 5, writes=True)
 
@@ -21,9 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_apply_flags(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     plans = plan_quarantines(args.targets, args.home, args.sessions_root)
-    changes = Changes(args, str(plans[0].store.root), "It is now in")
-    for plan in plans:
-        changes.take(quarantine_offer(plan))
-    return changes.finish("targets", changes.tally("target", "set aside"))
+    return offered_each(args, plans[0].store, list(map(quarantine_change, plans)), lambda each: {"targets": each})
+
+
+def for_store(store: Store, path: Path) -> Report:
+    return quarantine_change(plan_quarantine(store, path))

@@ -2,20 +2,30 @@
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from dsh_triage.analysis.check import CheckReport
+from dsh_triage.analysis.scan import Progress
+from dsh_triage.changes.change import Change, Made
+from dsh_triage.changes.journal import one_change
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.changes import add_apply_flags
-from dsh_triage.commands.shared.common import store_flags
+from dsh_triage.commands.shared.changes import NOT_APPLIED, add_apply_flags, root_line, undo_line
 from dsh_triage.errors import TriageError
-from dsh_triage.language import tr
+from dsh_triage.language import tr, trn
+from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Choice, Report, line, typed
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.repair.plan import Outcome
+from dsh_triage.repair.planner import plan_repair
 from dsh_triage.repair.rescue import Attempt, check_again, rescue, spare_copies
 from dsh_triage.reports import rescue as report
-from dsh_triage.reports.offer import as_text, line
+from dsh_triage.reports.repair import repair_change
 from dsh_triage.schema.values import Object, known
+from dsh_triage.store.home import Store
+from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.targets import Selection
+from dsh_triage.system.stamps import Stamp, stamp_of
 
 ABOUT = About(
     tr("repair sessions that DSH refuses or cannot continue"),
@@ -27,60 +37,60 @@ ABOUT = About(
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("targets", nargs="*", metavar="TARGET", help="a session id or part of one, or a path")
-    parser.add_argument("--all", action="store_true", help="every session in the store; archived ones stay archived")
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=tr("a session id or part of one, or a path"))
+    parser.add_argument("--all", action="store_true", help=tr("every session; archived ones stay archived"))
     parser.add_argument(
         "--allow-loss",
         action="store_true",
-        help="also make repairs after which the model sees less; the plan quotes it",
+        help=tr("also make repairs after which the model sees less; the plan quotes it"),
     )
-    parser.add_argument("--verbose", action="store_true", help="show every session's plan, with every change")
+    parser.add_argument("--verbose", action="store_true", help=tr("show every session's plan, with the changed rows"))
     add_apply_flags(parser)
     common.add_cache_flag(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     if args.apply and not (args.targets or args.all):
-        raise TriageError("name the sessions to repair, or give --all")
+        raise TriageError(tr("name the sessions to repair, or give --all"))
     selection = common.selection_from(args, args.targets, writing=True)
-    with common.Progress("repairing" if args.apply else "planning") as progress:
+    with common.Progress(tr("Repairing") if args.apply else tr("Planning")) as progress, one_change("repair") as name:
         how = {"use_cache": args.use_cache, "progress": progress}
-        attempts = list(rescue(selection, apply=args.apply, allow_loss=args.allow_loss, **how))
-        is_final = not any(attempt.is_pending for attempt in attempts)
-        now = check_again(selection, attempts, **how) if is_final else None
-    if args.json:
-        common.print_json(_document(selection, attempts, now))
+        attempts = rescue(selection, apply=args.apply, allow_loss=args.allow_loss, **how)
+        now = None if any(each.is_pending for each in attempts) else check_again(selection, attempts, **how)
+    blocks = [root_line(selection.label), *report.rescue_blocks(attempts, args.verbose)]
+    blocks += [*report.obstacle_blocks(selection, attempts), BLANK]
+    if now is None:
+        blocks += [line(report.tally(attempts)), NOT_APPLIED]
     else:
-        common.print_text(_text(args, selection, attempts, now))
-    if any(isinstance(attempt.error, OSError) for attempt in attempts):
-        return common.FAILED
+        blocks += report.receipt_blocks(attempts, now, selection.flags)
+    targets = _undo_targets(attempts, name)
+    blocks += [undo_line(store.flags(), target) for store, target in targets.items()]
+    if not (args.verbose or args.apply) and any(each.plan.repairs for each in attempts):
+        blocks.append(typed(tr("Add --verbose to see each row that changes."), Style.DIM))
     is_blocked = now is not None and not now.clean
     is_undone = any(map(_is_undone, attempts)) or report.obstacle_blocks(selection, attempts)
-    return common.FOUND if is_undone or is_blocked else common.CLEAN
+    has_failed = any(isinstance(attempt.error, OSError) for attempt in attempts)
+    return Report(
+        blocks=blocks,
+        as_json=partial(_document, selection, attempts, now, next(iter(targets.values()), None)),
+        status=FAILED if has_failed else FOUND if is_undone or is_blocked else CLEAN,
+    )
 
 
 def _is_undone(attempt: Attempt) -> bool:
-    return attempt.plan.outcome is not Outcome.SOUND and not (attempt.backup and attempt.plan.is_complete)
+    return attempt.plan.outcome is not Outcome.SOUND and not (attempt.is_done and attempt.plan.is_complete)
 
 
-def _text(args: argparse.Namespace, selection: Selection, attempts: Sequence[Attempt], now: CheckReport | None) -> str:
-    blocks = [line(f"session root: {selection.label}")]
-    if args.verbose:
-        troubled = (each for each in attempts if each.plan.outcome is not Outcome.SOUND)
-        blocks += (block for each in troubled for block in report.attempt_blocks(each, None))
-    else:
-        blocks += report.rescue_blocks(attempts)
-    blocks += report.obstacle_blocks(selection, attempts)
-    if now is None:
-        blocks += [report.BLANK, line(report.tally(attempts)), line("Nothing was written. Add --apply to go ahead.")]
-    else:
-        blocks += report.receipt_blocks(attempts, now, store_flags(args, selection.label))
-    if not args.verbose and not args.apply and report.is_grouped(attempts):
-        blocks.append(line("details: add --verbose, or name a session"))
-    return as_text(blocks)
+def _undo_targets(attempts: Sequence[Attempt], name: str) -> dict[Store, str]:
+    """For each store that was changed, its one session or else the change's name."""
+    targets: dict[Store, str] = {}
+    for plan in (each.plan for each in attempts if each.backup):
+        assert plan.store is not None
+        targets[plan.store] = name if plan.store in targets else plan.session.id
+    return targets
 
 
-def _document(selection: Selection, attempts: Sequence[Attempt], now: CheckReport | None) -> Object:
+def _document(selection: Selection, attempts: Sequence[Attempt], now: CheckReport | None, undo: str | None) -> Object:
     return known(
         sessionsRoot=selection.label,
         sessions=[report.attempt_json(each) for each in attempts if each.plan.outcome is not Outcome.SOUND],
@@ -88,4 +98,57 @@ def _document(selection: Selection, attempts: Sequence[Attempt], now: CheckRepor
         strayFiles=[str(path) for listing in selection.listings.values() for path in listing.strays],
         duplicates=[list(map(str, copies)) for copies in spare_copies(attempts)],
         receipt=now and report.receipt_json(now),
+        undo=undo,
     )
+
+
+def for_session(store: Store, session: Session, allow_loss: bool = False) -> Change:
+    plan = plan_repair(store, session, allow_loss)
+    allow = Choice("L", tr("allow loss"), partial(for_session, store, session, allow_loss=True))
+    return replace(repair_change(plan), choices=[allow] if Attempt(plan).waits_for_loss else [])
+
+
+def for_selection(selection: Selection, use_cache: bool, progress: Progress, allow_loss: bool = False) -> Change:
+    """The repair of many sessions, as one change. A whole store is listed afresh."""
+    if listings := {root: list_sessions(root) for root in selection.listings}:
+        selection = Selection(selection.store, [each for one in listings.values() for each in one.sessions], listings)
+    stamps = {session: stamp_of(session.current.path) for session in selection.sessions}
+    attempts = rescue(selection, apply=False, allow_loss=allow_loss, use_cache=use_cache, progress=progress)
+    ready = [each.plan for each in attempts if each.is_pending]
+    lossy = sum(bool(plan.loss) for plan in ready)
+    loss = trn("{count} session will lose what is said below.", "{count} sessions will lose what is said below.", lossy)
+    summary = [line(report.tally(attempts), Style.HEADING)] if ready else _receipt(selection, attempts, use_cache)
+    allow = Choice("L", tr("allow loss"), partial(for_selection, selection, use_cache, progress, allow_loss=True))
+    return Change(
+        store=selection.store,
+        action="repair",
+        blocks=[*summary, *report.rescue_blocks(attempts), *report.obstacle_blocks(selection, attempts)],
+        choices=[allow] if any(each.waits_for_loss for each in attempts) else [],
+        verb=tr("repair {count:,}, with this loss", count=len(ready))
+        if lossy
+        else tr("repair {count:,}", count=len(ready)),
+        done=tr("Repaired."),
+        sessions=tuple(plan.session.id for plan in ready),
+        loss=loss if lossy else "",
+        perform=partial(_repair_as_shown, selection, stamps, allow_loss, use_cache, progress) if ready else None,
+    )
+
+
+def _repair_as_shown(
+    selection: Selection, stamps: dict[Session, Stamp], allow_loss: bool, use_cache: bool, progress: Progress
+) -> Made:
+    """Each session is planned again. One that has changed meanwhile could lose what the user was not shown."""
+    selection = replace(selection, sessions=[each for each in stamps if stamp_of(each.current.path) == stamps[each]])
+    with one_change("repair") as name:
+        attempts = rescue(selection, apply=True, allow_loss=allow_loss, use_cache=use_cache, progress=progress)
+    failed = [each for each in attempts if each.error]
+    blocks = [*_receipt(selection, attempts, use_cache), *report.rescue_blocks(failed)]
+    return Made(
+        error=failed[0].error if failed else None,
+        undo=name if any(each.backup for each in attempts) else "",
+        blocks=blocks + report.obstacle_blocks(selection, attempts),
+    )
+
+
+def _receipt(selection: Selection, attempts: Sequence[Attempt], use_cache: bool) -> list[Block]:
+    return report.receipt_blocks(attempts, check_again(selection, attempts, use_cache=use_cache), selection.flags)

@@ -3,12 +3,14 @@
 import argparse
 
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.changes import Changes, add_apply_flags
-from dsh_triage.commands.shared.one_session import add_target, session_from, undo_command
+from dsh_triage.commands.shared.changes import add_apply_flags, offered
+from dsh_triage.commands.shared.one_session import add_target, session_from
 from dsh_triage.language import tr
 from dsh_triage.operations.rewind import plan_rewind
-from dsh_triage.reports.going_back import rewind_offer
-from dsh_triage.reports.offer import as_text
+from dsh_triage.render.report import Report
+from dsh_triage.reports.going_back import rewind_change
+from dsh_triage.store.home import Store
+from dsh_triage.store.listing import Session
 
 ABOUT = About(
     tr("take turns, or one message, out of what the model sees"),
@@ -28,15 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_apply_flags(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     store, session = session_from(args)
     plan = plan_rewind(store, session, turn=args.turn, seq=args.seq)
-    changes, offer = Changes(args, str(store.root), "The original is in"), rewind_offer(plan, args.verbose)
-    if not plan.actions:
-        changes.say(f"\n{as_text(offer.blocks)}")
-        return changes.finish_one(offer, "There is nothing to rewind.")
-    changes.take(offer)
-    summary = "1 session would be rewound." if changes.planned else "Nothing was rewound."
-    if changes.done:
-        summary = f"Rewound. To take that back: {undo_command(args, store, plan.id)}"
-    return changes.finish_one(offer, summary)
+    return offered(args, rewind_change(plan, args.verbose))
+
+
+def for_session(store: Store, session: Session, turn: int | None = None, seq: int | None = None) -> Report:
+    return rewind_change(plan_rewind(store, session, turn=turn, seq=seq), verbose=True)

@@ -2,14 +2,16 @@
 
 import argparse
 from dataclasses import replace
-from functools import partial
 
-from dsh_triage.changes.undo import apply_undo, plan_undo, store_for_undo
+from dsh_triage.changes.change import Change, with_warnings
+from dsh_triage.changes.undo import plan_undo, store_for_undo
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.changes import Changes, add_apply_flags
+from dsh_triage.commands.shared.changes import add_apply_flags, offered_each
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
-from dsh_triage.reports.undo import undo_offer
+from dsh_triage.render.report import BLANK, Report, line
+from dsh_triage.reports.undo import grouped, made_at, undo_change
+from dsh_triage.store.home import Store
 
 ABOUT = About(
     tr("take back any of these changes, a fork, a rewind or a delete"),
@@ -34,15 +36,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_apply_flags(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     if args.apply and not (args.targets or args.all):
         raise TriageError("name the sessions whose changes to take back, or give --all")
     store = store_for_undo(args.targets, args.home, args.sessions_root)
-    plans = plan_undo(store, args.targets)
-    changes = Changes(args, str(store.root), "The record is in")
-    for undo in plans:
-        offer = undo_offer(undo, force=args.force)
-        # The attempt ends in an error that says why not.
-        changes.take(replace(offer, apply=partial(apply_undo, undo, force=args.force)) if args.apply else offer)
-    summary = changes.tally("change", "undone") if plans else "There is nothing to undo."
-    return changes.finish("changes", summary)
+    changes = [undo_change(undos, force=args.force) for undos in grouped(plan_undo(store, args.targets))]
+    report = offered_each(args, store, changes, lambda entries: {"changes": entries})
+    return report if changes else replace(report, blocks=[*report.blocks, BLANK, line(tr("There is nothing to undo."))])
+
+
+def latest_changes(store: Store) -> list[tuple[str, str, Change]]:
+    """The undo of each change that is the latest to one of its sessions, newest first, with its action and time."""
+    latest, covered = [], set[str]()
+    for undos in grouped(plan_undo(store)):
+        subjects = {undo.record.session for undo in undos}
+        if not subjects <= covered:
+            # What is newer is kept, and the plan says so. Of many, the sessions that have gone on are left.
+            first, change = undos[-1].record, undo_change(undos, force=len(undos) == 1)
+            latest.append((first.action, made_at(first), with_warnings(change)))
+        covered |= subjects
+    return latest

@@ -37,5 +37,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json(usage_json(selection.label, report))
     else:
-        common.print_text(usage_text(selection.label, report, history.table_width()))
+        common.print_text(usage_text(selection.label, report, common.table_width()))
     return history.exit_status(selection, [f"{each.file}: {each.error}" for each in report.incomplete if each.error])

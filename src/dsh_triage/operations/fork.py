@@ -14,7 +14,6 @@ from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.changes.actions import Action, Create, Seen, look_at
 from dsh_triage.changes.checkpoints import checkpoint_for_list
 from dsh_triage.changes.transfer import registry_to_edit, registry_write
-from dsh_triage.changes.writes import carry_out, require_no_dsh
 from dsh_triage.conversation.rewinds import is_turn_rewind, mark_of
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import EVERY, Event, Handler
@@ -29,7 +28,6 @@ from dsh_triage.store.checkpoints import single_file_counts
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import session_dir
-from dsh_triage.store.workspaces import registry_path
 from dsh_triage.system.places import is_folder_here
 from dsh_triage.text import plural, safe_line
 
@@ -137,18 +135,6 @@ def plan_fork(store: Store, session: Session, turn: int | None = None, title: st
     remarks = _remarks(analysis, cut, turn)
     source_id, watched = session.id_given(header), (seen, registry_seen)
     return Fork(store, source_id, new_id, title, header.cwd, directory, turn, ends.turn, remarks, (*actions,), watched)
-
-
-def apply_fork(plan: Fork) -> Path:
-    """Gives the folder of the record. Raises TriageError if DSH is running or the plan has gone stale, or OSError."""
-    refuse_fork_under_dsh(plan)
-    return carry_out(plan.store, plan.seen, plan.actions, "fork", [f"of {plan.source_id} at turn {plan.turn}"])
-
-
-def refuse_fork_under_dsh(plan: Fork) -> None:
-    """DSH never adopts a session later, so one that is not entered now would stay outside its workspace."""
-    if any(action.path == registry_path(plan.store.home) for action in plan.actions):
-        require_no_dsh(plan.store.home, "its list of workspaces and sessions")
 
 
 def _next_title(title: str) -> str:

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from dsh_triage.analysis.bookmark import read_and_mark
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.changes.actions import Action, Seen, look_at
 from dsh_triage.changes.logs import appended
-from dsh_triage.changes.writes import carry_out
 from dsh_triage.conversation.rewinds import Mark
 from dsh_triage.errors import TriageError
 from dsh_triage.log.messages import result_of
@@ -98,14 +96,6 @@ def plan_rewind(store: Store, session: Session, *, turn: int | None = None, seq:
         (write,) if lines else (),
         seen,
     )
-
-
-def apply_rewind(plan: Rewind) -> Path:
-    """Gives the folder of the record. Raises TriageError if the session is in use or has changed, or OSError."""
-    if not plan.actions:
-        raise TriageError("that is out of the model's view already")
-    note = f"seq {plan.seq}" if plan.turn is None else f"to turn {plan.turn}"
-    return carry_out(plan.store, plan.seen, plan.actions, "rewind", [note])
 
 
 class _Draft:

@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from dsh_triage.language import tr, trn
 from dsh_triage.log.messages import text_of
 from dsh_triage.render.styles import Style
 from dsh_triage.schema.values import Object, as_list, as_object, as_string
@@ -13,6 +15,7 @@ from dsh_triage.text import plural, safe_line
 
 BRIEF = 400
 _FIELDS_SHOWN = 8
+_TITLE_WIDTH = 50
 _UUID = re.compile(r"(?:session-)?([0-9a-f]{8})-[0-9a-f-]{27}")
 _ENDINGS = {
     "completed": ("completed", Style.OK),
@@ -78,6 +81,21 @@ def minute(milliseconds: int | None) -> str:
 def short_id(session_id: str) -> str:
     """Safe to show, and enough of an id to give to a command."""
     return safe_line(match[1] if (match := _UUID.fullmatch(session_id)) else session_id, 80)
+
+
+def named(title: str | None, session_id: str) -> str:
+    """A session, by its title first. Safe to show."""
+    return f"“{safe_line(title, _TITLE_WIDTH)}” ({short_id(session_id)})" if title else safe_line(session_id)
+
+
+def sessions_counted(are_sub_agents: Sequence[bool]) -> str:
+    """Such as `2 sessions and 1 sub-agent`."""
+    count = sum(are_sub_agents)
+    sessions = trn("{count} session", "{count} sessions", len(are_sub_agents) - count)
+    sub_agents = trn("{count} sub-agent", "{count} sub-agents", count)
+    if 0 < count < len(are_sub_agents):
+        return tr("{sessions} and {sub_agents}", sessions=sessions, sub_agents=sub_agents)
+    return sub_agents if count else sessions
 
 
 def route(value: Any) -> str:

@@ -25,3 +25,13 @@ class Block(NamedTuple):
 
     text: str
     style: Style = Style.PLAIN
+    indent: int = 0
+    """In steps of two cells."""
+    mark: str = ""
+    """A sign before the text, such as `!`. Wrapped lines hang under the text."""
+    in_shell: str = ""
+    """What the command line shows in place of `text`. Only this may name a flag."""
+
+    @property
+    def lead(self) -> str:
+        return "  " * self.indent + (f"{self.mark} " if self.mark else "")

@@ -53,7 +53,7 @@ def aside(row: Row) -> Block:
         return Block(safe_line(f"Turn {word(data.get('turn'))} {said}", 400), Style.DIM if style is Style.OK else style)
     if row.type == "assistant/message":
         return Block("The reply was cut short" if data.get("interrupted") else "", Style.WARNING)
-    said, style = summarise(row)
+    said, style = summarise(row)[:2]
     label = row.damage or (row.type if (row.type or "").startswith(("approval/", "command/done")) else "")
     return Block(joined(label, said, by=": "), Style.DIM if style is Style.PLAIN else style)
 

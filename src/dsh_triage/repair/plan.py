@@ -12,6 +12,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Loss
+from dsh_triage.repair.registry import Entry, registry_with
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 
@@ -46,6 +47,10 @@ class Plan:
     close_first: str = ""
     seen: tuple[Seen, ...] = ()
     actions: tuple[Action, ...] = field(default=(), repr=False)
+    entry: Entry | None = None
+    """What is due in the registry, which is no part of `actions`."""
+    title: str | None = None
+    is_subagent: bool = False
     checked: Analysis | None = field(default=None, repr=False)
     """The check of the very bytes that the log will have, at its new place."""
 
@@ -53,6 +58,10 @@ class Plan:
     def is_complete(self) -> bool:
         """Whether it leaves no blocker but those that need a move."""
         return all(blocker.kind.fix is Fix.MOVE for blocker in self.blockers)
+
+    @property
+    def needs_move(self) -> bool:
+        return any(blocker.kind.fix is Fix.MOVE for blocker in self.blockers)
 
 
 class CannotRepair(TriageError):
@@ -68,4 +77,5 @@ def apply_repair(plan: Plan) -> Path:
     if plan.outcome is not Outcome.READY or plan.store is None:
         raise TriageError(f"the plan for {plan.session.id} cannot be applied: {plan.reason or plan.outcome}")
     notes = [applied.repair.name for applied in plan.repairs] + ([str(plan.loss)] if plan.loss else [])
-    return carry_out(plan.store, plan.seen, plan.actions, "repair", notes)
+    registry = [registry_with(plan.store, [plan.entry])] if plan.entry else []
+    return carry_out(plan.store, plan.seen, [*plan.actions, *registry], "repair", notes)

@@ -19,13 +19,13 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.source import LogFile
 from dsh_triage.repair.encodings import fullest_copies, recoded, stored_as
 from dsh_triage.repair.home.moved_by_hand import folder_moved_to, follow_move
-from dsh_triage.repair.home.registry import amended_registry
 from dsh_triage.repair.home.silent_loss import recall, take_copy
 from dsh_triage.repair.layout import in_its_place, in_one_encoding
 from dsh_triage.repair.log.account import Loss
 from dsh_triage.repair.log.engine import wants_mending
 from dsh_triage.repair.log_repair import is_repair_of, mended, why_not
 from dsh_triage.repair.plan import CannotRepair, Outcome, Plan
+from dsh_triage.repair.registry import entry_for, sound_registry
 from dsh_triage.repair.request.next_turn import unblock
 from dsh_triage.repair.revision import OnDisk, Revision
 from dsh_triage.store.home import Store
@@ -74,6 +74,11 @@ def _advance(progress: Progress, sessions_done: int, sessions: int, done: int, t
     progress(sessions_done * total + done, sessions * total)
 
 
+def _titled(plan: Plan, analysis: Analysis) -> Plan:
+    is_subagent = analysis.header is not None and analysis.header.is_subagent
+    return replace(plan, title=analysis.facts.name, is_subagent=is_subagent)
+
+
 def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
     plan = Plan(session, analysis.file, Outcome.SOUND, blockers=analysis.blockers)
     if not (wants_mending(analysis) or plan.blockers):
@@ -92,6 +97,7 @@ class _StorePlanner:
     def _look_at_home(self) -> None:
         self.registry_seen = look_at(registry_path(self.store.home))
         self.home = Home(self.store.home)
+        self.registry = self.home.registry and sound_registry(self.store, self.home.registry)
 
     def _keep_up(self) -> None:
         """The plan before this one may have been applied."""
@@ -117,7 +123,7 @@ class _StorePlanner:
             return None
         checked = self.home.checked(session, analysis)
         plan = Plan(session, analysis.file, Outcome.SOUND, self.store, session.directory, blockers=checked.blockers)
-        return plan if plan.is_complete and not (checked.archived and is_named) else None
+        return _titled(plan, analysis) if plan.is_complete and not (checked.archived and is_named) else None
 
     def plan(
         self, session: Session, file: LogFile, allow_loss: bool, is_named: bool, progress: Progress | None = None
@@ -125,7 +131,9 @@ class _StorePlanner:
         self._keep_up()
         left = Plan(session, file, Outcome.LEFT, self.store, session.directory)
         try:
-            return _Job(self, left, is_named).plan(allow_loss, progress)
+            job = _Job(self, left, is_named)
+            left = job.blank
+            return job.plan(allow_loss, progress)
         except CannotRepair as error:
             return replace(left, reason=str(error), left=error.left, offers_quarantine=error.offers_quarantine)
         except (TriageError, OSError) as error:
@@ -147,7 +155,8 @@ class _Job:
         self._session = session
         self._copies = fullest_copies(session, is_repair_of)
         file = next((each for each in self._copies if each.version == blank.file.version), self._copies[0])
-        self._blank = replace(blank, file=file)
+        self._before = analyse(file)
+        self.blank = _titled(replace(blank, file=file), self._before)
         self._is_current = file == self._copies[0]
         self._is_named = is_named
         self._unblocks = self._is_current and (is_named or not self._home.is_archived(session.id))
@@ -166,13 +175,13 @@ class _Job:
         full = unblock(log, self._home, allow_loss=True)
         if full.loss and not log.loss and not allow_loss:
             harmless = self._assemble(unblock(log, self._home, allow_loss=False), allow_loss)
-            if harmless.actions:
+            if harmless.actions or harmless.entry:
                 return replace(harmless, more_with_loss=True)
         return self._assemble(full, allow_loss)
 
     def _sound_log(self, progress: Progress | None) -> Revision:
-        file, compressed = self._blank.file, self._shop.compressed
-        before = analyse(file)
+        file, compressed = self.blank.file, self._shop.compressed
+        before = self._before
         if wants_mending(before) and (reason := why_not(before)):
             raise CannotRepair(reason)
         log = Revision(self._stored, before)
@@ -190,7 +199,7 @@ class _Job:
         return log
 
     def _assemble(self, log: Revision, allow_loss: bool) -> Plan:
-        file, rightful = self._blank.file, log.analysis.file.path
+        file, rightful = self.blank.file, log.analysis.file.path
         written = {
             each.path: each for each in self._others if isinstance(each, Write) and each.path.parent == self._directory
         }
@@ -202,7 +211,7 @@ class _Job:
         actions, recodings = in_one_encoding(self._session, self._copies, written, self._shop.compressed)
         moves, placings = in_its_place(self._directory, rightful.parent)
         plan = replace(
-            self._blank,
+            self.blank,
             directory=rightful.parent,
             repairs=(*log.repairs, *recodings, *placings),
             loss=log.loss,
@@ -219,21 +228,22 @@ class _Job:
         blockers = [*home.of_the_place(analysis), *home.of_the_next_turn(analysis)] if self._unblocks else []
         if home.registry_problem:
             blockers.insert(0, home.registry_problem)
-        amended = amended_registry(shop.store, home, analysis.header if self._unblocks else None, self._is_named)
-        if amended is None or shop.close_first:
-            return replace(plan, blockers=tuple(blockers), close_first=shop.close_first if amended else "")
-        registry, repairs = amended
+        if shop.registry is None:
+            return replace(plan, blockers=tuple(blockers))
+        entry, repairs = entry_for(home, shop.registry, analysis.header if self._unblocks else None, self._is_named)
+        if not repairs or shop.close_first:
+            return replace(plan, blockers=tuple(blockers), close_first=shop.close_first if repairs else "")
         return replace(
             plan,
             repairs=(*plan.repairs, *repairs),
-            blockers=tuple(blocker for blocker in blockers if blocker.path != registry.path),
+            blockers=tuple(blocker for blocker in blockers if blocker.path != shop.registry.path),
             seen=(*plan.seen, shop.registry_seen),
-            actions=(*plan.actions, Write(registry.path, registry.encoded())),
+            entry=entry,
         )
 
 
 def _concluded(plan: Plan, allow_loss: bool) -> Plan:
-    if plan.actions:
+    if plan.actions or plan.entry:
         return replace(plan, outcome=Outcome.NEEDS_LOSS if plan.loss and not allow_loss else Outcome.READY)
     if plan.close_first:
         return replace(plan, reason=plan.close_first)

@@ -1,22 +1,28 @@
 """Repairs many sessions one after another, and then looks at what has come of it."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from dsh_triage.analysis.check import CheckReport, report_on
 from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.changes.actions import look_at
+from dsh_triage.changes.writes import carry_out
 from dsh_triage.errors import TriageError
 from dsh_triage.repair.plan import Outcome, Plan, apply_repair
 from dsh_triage.repair.planner import plan_repairs
+from dsh_triage.repair.registry import registry_with
+from dsh_triage.store.home import Store
 from dsh_triage.store.listing import list_sessions, session_in
 from dsh_triage.store.targets import Selection
+from dsh_triage.store.workspaces import registry_path
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """The plan is kept without its new logs, so that a whole store's fit in memory."""
+class Attempt(NamedTuple):
+    """A plan and what came of it. The plan has lost its actions, so that a whole store's fit in memory."""
 
     plan: Plan
     backup: Path | None = None
@@ -27,19 +33,49 @@ class Attempt:
         """Whether it is ready, and was not tried."""
         return self.plan.outcome is Outcome.READY and not (self.backup or self.error)
 
+    @property
+    def is_done(self) -> bool:
+        return self.backup is not None and self.error is None
+
+    @property
+    def waits_for_loss(self) -> bool:
+        return self.plan.outcome is Outcome.NEEDS_LOSS or self.plan.more_with_loss
+
 
 def rescue(
     selection: Selection, *, apply: bool, allow_loss: bool, use_cache: bool = False, progress: Progress | None = None
-) -> Iterator[Attempt]:
-    """One failure does not stop the rest."""
+) -> list[Attempt]:
+    """One failure does not stop the rest. The registry is written once, at the end, unless there is one session."""
+    attempts, is_alone = [], len(selection.sessions) == 1
     for plan in plan_repairs(selection, allow_loss, progress, use_cache=use_cache):
         attempt = Attempt(replace(plan, actions=()))
-        if apply and attempt.is_pending:
-            try:
-                attempt = replace(attempt, backup=apply_repair(plan))
-            except (TriageError, OSError) as error:
-                attempt = replace(attempt, error=error)
-        yield attempt
+        if apply and attempt.is_pending and (is_alone or plan.actions):
+            attempt = _tried([attempt], partial(apply_repair, plan if is_alone else replace(plan, entry=None)))[0]
+        attempts.append(attempt)
+    waiting: dict[Store, list[int]] = {}
+    for at, (plan, _, error) in enumerate(attempts if apply and not is_alone else ()):
+        if plan.outcome is Outcome.READY and plan.entry and plan.store and not error:
+            waiting.setdefault(plan.store, []).append(at)
+    for store, places in waiting.items():
+        theirs = [attempts[at] for at in places]
+        for at, attempt in zip(places, _tried(theirs, partial(_write_registry, store, theirs)), strict=True):
+            attempts[at] = attempt
+    return attempts
+
+
+def _tried(attempts: list[Attempt], write: Callable[[], Path]) -> list[Attempt]:
+    try:
+        folder = write()
+    except (TriageError, OSError) as error:
+        return [each._replace(error=error) for each in attempts]
+    return [each._replace(backup=each.backup or folder) for each in attempts]
+
+
+def _write_registry(store: Store, attempts: list[Attempt]) -> Path:
+    """The sessions are named as seen, so that the record is theirs."""
+    plans = [each.plan for each in attempts]
+    seen = [look_at(plan.directory) for plan in plans if plan.directory] + [look_at(registry_path(store.home))]
+    return carry_out(store, seen, [registry_with(store, [plan.entry for plan in plans if plan.entry])], "repair")
 
 
 def check_again(

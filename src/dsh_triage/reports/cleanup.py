@@ -1,17 +1,17 @@
 """Disk use, and the plans for a clean and a delete."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
+from dsh_triage.changes.actions import Write
+from dsh_triage.changes.change import Change
 from dsh_triage.changes.record import Record
-from dsh_triage.changes.writes import DshIsRunning
 from dsh_triage.operations.cleanup.clean import Cleaning, Kind, Removable, apply_clean
-from dsh_triage.operations.cleanup.delete import Deletion, Relative, apply_delete, refuse_delete_under_dsh
+from dsh_triage.operations.cleanup.delete import Deletion, Relative, apply_delete
 from dsh_triage.operations.cleanup.disk_use import DiskUse, Use
-from dsh_triage.render.columns import Column, bar, byte_size, table_lines
+from dsh_triage.render.columns import Column, bar, byte_size
+from dsh_triage.render.report import Table, line, more, typed
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.reports.offer import Offer, line
 from dsh_triage.schema.values import Object
 from dsh_triage.text import plural, safe_line, short_path
 
@@ -34,7 +34,7 @@ _RELATIONS = {
 }
 
 
-def disk_use_blocks(use: DiskUse, width: int | None = None) -> list[Block]:
+def disk_use_blocks(use: DiskUse) -> list[Block | Table]:
     parts = {
         "logs": use.logs,
         "old generations": use.old_generations,
@@ -45,10 +45,13 @@ def disk_use_blocks(use: DiskUse, width: int | None = None) -> list[Block]:
     if use.other:
         parts["other files in the root"] = Use(0, use.other)
     projects = [(short_path(name), each) for name, each in use.projects.items()]
-    blocks = [line(f"{byte_size(use.total)} in {short_path(use.store.home)}", Style.HEADING), line("")]
-    blocks += _table("what", "count", list(parts.items()), width)
+    blocks: list[Block | Table] = [
+        line(f"{byte_size(use.total)} in {short_path(use.store.home)}", Style.HEADING),
+        line(""),
+    ]
+    blocks.append(_table("what", "count", list(parts.items())))
     if projects:
-        blocks += [line(""), *_table("project", "sessions", projects[:_SHOWN], width), *_more(projects)]
+        blocks += [line(""), _table("project", "sessions", projects[:_SHOWN]), *_more(projects)]
     blocks += [line(""), line(f"Outside the home, dsh-triage's cache takes {byte_size(use.cache)}.", Style.DIM)]
     return blocks + [line(f"✗ {path} is not counted: {reason}", Style.ERROR) for path, reason in use.unreadable]
 
@@ -73,23 +76,36 @@ def disk_use_json(use: DiskUse) -> Object:
     }
 
 
-def clean_offer(plan: Cleaning, verbose: bool = False, names_flags: bool = True) -> Offer:
-    blocks = list(_clean_blocks(plan, None if verbose else _SHOWN, names_flags))
-    done = f"Freed {byte_size(plan.size)}."
-    offer = Offer(blocks, partial(_clean_json, plan), None, "clean, for good", done)
-    if plan.heaps:
-        offer = replace(offer, apply=partial(apply_clean, plan), loss=_FINAL)
-    return offer.in_store(plan.store if plan.generations else None)
+def clean_change(plan: Cleaning, verbose: bool = False) -> Change:
+    return Change(
+        store=plan.store,
+        action="clean",
+        blocks=list(_clean_blocks(plan, None if verbose else _SHOWN)),
+        as_json=partial(_clean_json, plan),
+        verb="clean, for good",
+        done=f"Freed {byte_size(plan.size)}.",
+        sessions=tuple(path.parent.name for heap in plan.heaps if heap.kind is Kind.GENERATIONS for path in heap.paths),
+        loss=_FINAL if plan.heaps else "",
+        perform=partial(apply_clean, plan) if plan.heaps else None,
+    )
 
 
-def delete_offer(plan: Deletion) -> Offer:
-    verb, done = ("delete for good", "Deleted for good.") if plan.purge else ("delete", "Deleted.")
-    as_json, apply = partial(_delete_json, plan), partial(apply_delete, plan)
-    loss = _FINAL if plan.purge else ""
-    return Offer(list(_delete_blocks(plan)), as_json, apply, verb, done, plan.ids, loss).in_store(plan.store)
+def delete_change(plan: Deletion) -> Change:
+    return Change(
+        store=plan.store,
+        action="delete",
+        blocks=list(_delete_blocks(plan)),
+        as_json=partial(_delete_json, plan),
+        verb="delete for good" if plan.purge else "delete",
+        done="Deleted for good." if plan.purge else "Deleted.",
+        sessions=plan.ids,
+        loss=_FINAL if plan.purge else "",
+        needs_dsh_closed=any(isinstance(action, Write) for action in plan.actions),
+        perform=partial(apply_delete, plan),
+    )
 
 
-def _table(what: str, count: str, rows: list[tuple[str, Use]], width: int | None) -> list[Block]:
+def _table(what: str, count: str, rows: list[tuple[str, Use]]) -> Table:
     most = max(use.size for _, use in rows)
     columns: list[Column[tuple[str, Use]]] = [
         Column(what, lambda row: row[0], least=20, is_path=what == "project"),
@@ -97,13 +113,11 @@ def _table(what: str, count: str, rows: list[tuple[str, Use]], width: int | None
         Column("size", lambda row: byte_size(row[1].size), is_number=True),
         Column("", lambda row: bar(row[1].size, most, _BAR_CELLS), spare=1),
     ]
-    heading, *lines = table_lines(columns, rows, width)[0]
-    return [line(heading, Style.DIM), *map(line, lines)]
+    return Table(columns, rows)
 
 
-def _more(items: Sequence[object], limit: int | None = _SHOWN) -> Iterator[Block]:
-    if limit is not None and len(items) > limit:
-        yield line(f"    … {len(items) - limit:,} more", Style.DIM)
+def _more(items: Sequence[object], limit: int | None = _SHOWN) -> list[Block]:
+    return more(len(items) - len(items[:limit]))
 
 
 def _changes(heading: str, records: Sequence[Record], limit: int | None = _SHOWN) -> Iterator[Block]:
@@ -120,7 +134,7 @@ def _described(heap: Removable) -> str:
     return f"{plural(heap.items, noun)} {which}"
 
 
-def _clean_blocks(plan: Cleaning, limit: int | None, names_flags: bool) -> Iterator[Block]:
+def _clean_blocks(plan: Cleaning, limit: int | None) -> Iterator[Block]:
     yield line(f"→ Free {byte_size(plan.size)} for good" if plan.heaps else "There is nothing to free.", Style.HEADING)
     for heap in plan.heaps:
         yield line(f"  {byte_size(heap.size):>7}  {_described(heap)}")
@@ -133,8 +147,8 @@ def _clean_blocks(plan: Cleaning, limit: int | None, names_flags: bool) -> Itera
     yield from (line(f"  ! {reason}", Style.WARNING) for reason in plan.held_back[:limit])
     yield from _more(plan.held_back, limit)
     for heap in plan.on_request:
-        how = f"{_FLAGS[heap.kind]} would also free" if names_flags else "On request, also"
-        yield line(f"  {how} {byte_size(heap.size)}: {_described(heap)}.", Style.DIM)
+        what = f"{byte_size(heap.size)}: {_described(heap)}."
+        yield typed(f"{_FLAGS[heap.kind]} would also free {what}", Style.DIM, 1, otherwise=f"On request, also {what}")
 
 
 def _remaining(plan: Deletion) -> list[str]:
@@ -164,10 +178,6 @@ def _delete_blocks(plan: Deletion) -> Iterator[Block]:
         yield from (line(f"    {each}") for each in _remaining(plan))
     elif forks := sum(each.relation == "fork" and each.is_in_store for each in plan.relatives):
         yield line(f"  Its {plural(forks, 'fork')} will stay.")
-    try:
-        refuse_delete_under_dsh(plan)
-    except DshIsRunning as error:
-        yield line(f"  ! {error}.", Style.WARNING)
     if not purge:
         yield line("  It is kept in a backup, which undo brings back, until it is deleted for good.", Style.DIM)
 

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from functools import partial
 
-from dsh_triage.changes.writes import DshIsRunning
-from dsh_triage.operations.fork import Fork, apply_fork, refuse_fork_under_dsh
-from dsh_triage.operations.rewind import Rewind, apply_rewind
+from dsh_triage.changes.change import Change
+from dsh_triage.operations.fork import Fork
+from dsh_triage.operations.rewind import Rewind
+from dsh_triage.render.report import line, more
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.reports.offer import Offer, line
 from dsh_triage.schema.values import Object
+from dsh_triage.store.workspaces import registry_path
 from dsh_triage.text import plural
 
 _QUOTES_SHOWN = 12
 _FILES_STAY = "Files in the workspace are not rolled back."
 
 
-def fork_offer(plan: Fork) -> Offer:
+def fork_change(plan: Fork) -> Change:
     blocks = [
         line(f"→ Fork {_turns(1, plan.turn)} of {plan.source_id}", Style.HEADING),
         line(f"  as {plan.id}  {plan.title}"),
@@ -25,18 +26,35 @@ def fork_offer(plan: Fork) -> Offer:
         blocks.append(line(f"  It leaves out {_turns(plan.turn + 1, plan.turns)}."))
     blocks += [line(f"  ! {remark}", Style.WARNING) for remark in plan.remarks]
     blocks.append(line(f"  The source stays as it is, with its sub-agents. {_FILES_STAY}", Style.DIM))
-    try:
-        refuse_fork_under_dsh(plan)
-    except DshIsRunning as error:
-        blocks.append(line(f"  ! {error}, or fork it in DSH.", Style.WARNING))
-    as_json, apply = partial(_fork_json, plan), partial(apply_fork, plan)
-    return Offer(blocks, as_json, apply, "fork", f"Forked as {plan.title}.", (plan.id,))
+    return Change(
+        store=plan.store,
+        action="fork",
+        blocks=blocks,
+        as_json=partial(_fork_json, plan),
+        verb="fork",
+        done=f"Forked as {plan.title} ({plan.id}).",
+        sessions=(plan.id,),
+        # DSH never adopts a session later, so one that is not entered now would stay outside its workspace.
+        needs_dsh_closed=any(action.path == registry_path(plan.store.home) for action in plan.actions),
+        actions=plan.actions,
+        seen=plan.seen,
+        notes=[f"of {plan.source_id} at turn {plan.turn}"],
+    )
 
 
-def rewind_offer(plan: Rewind, verbose: bool = False) -> Offer:
-    blocks = list(_rewind_blocks(plan, len(plan.hidden) if verbose else _QUOTES_SHOWN))
-    apply = partial(apply_rewind, plan) if plan.actions else None
-    return Offer(blocks, partial(_rewind_json, plan), apply, "rewind", "Rewound.", (plan.id,)).in_store(plan.store)
+def rewind_change(plan: Rewind, verbose: bool = False) -> Change:
+    return Change(
+        store=plan.store,
+        action="rewind",
+        blocks=list(_rewind_blocks(plan, len(plan.hidden) if verbose else _QUOTES_SHOWN)),
+        as_json=partial(_rewind_json, plan),
+        verb="rewind",
+        done="Rewound.",
+        sessions=(plan.id,),
+        actions=plan.actions,
+        seen=[plan.seen],
+        notes=[f"seq {plan.seq}" if plan.turn is None else f"to turn {plan.turn}"],
+    )
 
 
 def _turns(first: int, last: int) -> str:
@@ -56,9 +74,7 @@ def _rewind_blocks(plan: Rewind, limit: int) -> Iterator[Block]:
         yield line(f"  The model will no longer see {counted}:")
     shown = plan.hidden[:limit]
     yield from (line(f'    seq {each.seq}, {each.noun}: "{each.text}"', Style.REMOVED) for each in shown)
-    if more := sum(plan.counts.values()) - len(shown):
-        hint = " (--verbose shows them)" if len(shown) < len(plan.hidden) else ""
-        yield line(f"    … {more:,} more{hint}", Style.DIM)
+    yield from more(sum(plan.counts.values()) - len(shown), flag="--verbose" if len(shown) < len(plan.hidden) else "")
     yield line("  Every row stays in the log, and a short note tells the model.", Style.DIM)
 
 

@@ -1,41 +1,49 @@
 """The plan for a quarantine."""
 
 import os
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from dsh_triage.changes.change import Change
+from dsh_triage.changes.journal import QUARANTINE
 from dsh_triage.changes.quarantine import Quarantine, apply_quarantine
+from dsh_triage.language import tr, trn
+from dsh_triage.render.report import heading, line, warning
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.reports.offer import Offer, line
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.paths import unescape
 from dsh_triage.system.shell import command_line
-from dsh_triage.text import plural
-
-_SUB_AGENTS_SHOWN = 5
 
 
 def quarantine_command(path: Path) -> str:
     return command_line("dsh-triage", "quarantine", os.path.abspath(path))
 
 
-def quarantine_offer(plan: Quarantine) -> Offer:
-    sessions = tuple(unescape(each.place.name) for each in (plan.seen, *plan.sub_agents) if each.place.is_dir())
-    apply = partial(apply_quarantine, plan)
-    offer = Offer(_blocks(plan), partial(_as_json, plan), apply, "set it aside", "Set aside.", sessions)
-    return offer.in_store(plan.store)
+def quarantine_change(plan: Quarantine) -> Change:
+    return Change(
+        store=plan.store,
+        action=QUARANTINE,
+        blocks=list(_blocks(plan)),
+        as_json=partial(_as_json, plan),
+        verb=tr("set it aside"),
+        done=tr("Set aside."),
+        sessions=tuple(unescape(each.place.name) for each in (plan.seen, *plan.sub_agents) if each.place.is_dir()),
+        perform=partial(apply_quarantine, plan),
+    )
 
 
-def _blocks(plan: Quarantine) -> list[Block]:
-    blocks = [line(f"→ Set aside the {plan.kind} {plan.path}", Style.HEADING)]
+def _blocks(plan: Quarantine) -> Iterator[Block]:
+    if plan.kind == "session":
+        yield heading(tr("Set aside the session {path}", path=plan.path))
+    else:
+        yield heading(tr("Set aside the file {path}", path=plan.path))
     if plan.falls_back_to:
-        blocks.append(line(f"  DSH will then read {plan.falls_back_to.name}, which may be older.", Style.WARNING))
-    if plan.sub_agents:
-        names = [unescape(each.place.name) for each in plan.sub_agents]
-        shown = ", ".join(names[:_SUB_AGENTS_SHOWN]) + (", …" if names[_SUB_AGENTS_SHOWN:] else "")
-        blocks.append(line(f"  With it: {plural(len(names), 'sub-agent')} ({shown}).", Style.WARNING))
-    blocks.append(line(f"  It goes to {plan.store.home / 'triage' / 'quarantine'}; undo brings it back.", Style.DIM))
-    return blocks
+        yield warning(tr("DSH will then read {file}, which may be older.", file=plan.falls_back_to.name))
+    if count := len(plan.sub_agents):
+        yield warning(trn("Its {count} sub-agent goes with it.", "Its {count} sub-agents go with it.", count))
+    folder = plan.store.home / "triage" / QUARANTINE
+    yield line(tr("It goes to {folder}; undo brings it back.", folder=folder), Style.DIM, 1)
 
 
 def _as_json(plan: Quarantine) -> Object:

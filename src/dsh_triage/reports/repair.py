@@ -4,106 +4,119 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
+from dsh_triage.changes.change import Change
+from dsh_triage.language import tr
+from dsh_triage.render.phrases import named
+from dsh_triage.render.report import failure, heading, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.repair.log.account import Applied, Change
+from dsh_triage.repair.log.account import Applied
+from dsh_triage.repair.log.account import Change as RowChange
 from dsh_triage.repair.plan import Outcome, Plan, apply_repair
 from dsh_triage.reports.check_json import blocker_json
 from dsh_triage.reports.check_text import place_of
-from dsh_triage.reports.offer import Offer, line
 from dsh_triage.reports.quarantine import quarantine_command
 from dsh_triage.schema.values import Object, known
-from dsh_triage.text import plural, safe_line, short_path
+from dsh_triage.text import safe_line, short_path
 
-NOTHING_LOST = "Every prompt, reply, tool call and result is kept."
+NOTHING_LOST = tr("Every prompt, reply, tool call and result is kept.")
 _ROW_WIDTH = 150
 _CONTEXT = 28
-_FINDINGS_SHOWN = 8
-_HEADINGS = {
-    Outcome.SOUND: ("✓", "needs no repair", Style.OK),
-    Outcome.READY: ("→", "can be repaired", Style.HEADING),
-    Outcome.NEEDS_LOSS: ("!", "can be repaired only with --allow-loss", Style.WARNING),
-    Outcome.LEFT: ("✗", "cannot be repaired", Style.ERROR),
-}
-_NEEDS_A_MOVE = ("✗", "needs a move, not a repair", Style.ERROR)
+_PROBLEMS_SHOWN = 8
+_REMARKS_SHOWN = 20
 
 
-def repair_offer(plan: Plan, limit: int | None = 5) -> Offer:
+def repair_change(plan: Plan) -> Change:
     is_lossy = plan.loss and plan.outcome in (Outcome.READY, Outcome.NEEDS_LOSS)
-    return Offer(
-        plan_blocks(plan, limit),
-        partial(plan_json, plan),
-        partial(apply_repair, plan) if plan.outcome is Outcome.READY else None,
-        verb="repair, with this loss" if plan.loss else "repair",
-        done="Repaired.",
+    return Change(
+        store=plan.store,
+        action="repair",
+        blocks=list(plan_blocks(plan)),
+        as_json=partial(plan_json, plan),
+        verb=tr("repair, with this loss") if plan.loss else tr("repair"),
+        done=tr("Repaired."),
         sessions=(plan.session.id,),
-        loss=safe_line(f"This repair {plan.loss}.") if is_lossy else "",
-        waits_for="allow-loss" if plan.outcome is Outcome.NEEDS_LOSS else None,
-    ).in_store(plan.store)
+        loss=safe_line(tr("This repair {loses}.", loses=plan.loss)) if is_lossy else "",
+        perform=partial(apply_repair, plan) if plan.outcome is Outcome.READY else None,
+    )
 
 
-def plan_blocks(plan: Plan, limit: int | None = 5) -> list[Block]:
-    """`limit` is how many changes are shown for each repair."""
-    needs_a_move = plan.outcome is Outcome.SOUND and plan.blockers
-    mark, words, style = _NEEDS_A_MOVE if needs_a_move else _HEADINGS[plan.outcome]
-    blocks = [line(f"{mark} {plan.session.id} {words}", style), line(f"  {short_path(plan.file)}", Style.DIM)]
+def plan_blocks(plan: Plan, verbose: bool = False) -> Iterator[Block]:
+    """Only a `verbose` plan shows the rows."""
+    limit = None if verbose else _REMARKS_SHOWN
+    yield from (_heading(plan), line(short_path(plan.file), Style.DIM, 1))
     if plan.outcome is Outcome.LEFT:
-        blocks.append(line(f"  Nothing is changed: {plan.reason}."))
-        for finding in plan.left[:_FINDINGS_SHOWN]:
-            place = f" at {place_of(finding)}" if finding.line else ""
-            blocks.append(line(f"  · {finding.code}{place}: {finding.detail}"))
-        if more := plan.left[_FINDINGS_SHOWN:]:
-            blocks.append(line(f"  … {len(more):,} more", Style.DIM))
-        if plan.offers_quarantine and plan.directory:
-            place_to_go = plan.file.path if len(plan.session.generations) > 1 else plan.directory
-            blocks.append(line(f"  To set it aside: {quarantine_command(place_to_go)}"))
+        yield from _left_blocks(plan)
     elif plan.outcome is not Outcome.SOUND:
         for applied in plan.repairs:
-            blocks += _repair_blocks(applied, limit)
+            yield line(f"{applied.repair.summary} ({applied.repair.name})", indent=1)
+            yield from (line(remark, Style.DIM, 2) for remark in applied.remarks[:limit])
+            yield from more(len(applied.remarks) - len(applied.remarks[:limit]), flag="--verbose")
+            for change in applied.changes if verbose else ():
+                yield from _row_blocks(change)
         if plan.loss:
-            blocks.append(line(f"  This {plan.loss}. The backup keeps the log as it is now.", Style.WARNING))
-            shown = plan.loss.quotes[: limit and 4 * limit]
-            blocks += [line(f"    {quote}", Style.WARNING) for quote in shown]
-            if unshown := len(plan.loss.quotes) - len(shown):
-                blocks.append(line(f"    … {unshown:,} more (--verbose shows all)", Style.DIM))
+            yield line(tr("This {loses}. The backup keeps the log as it is now.", loses=plan.loss), Style.WARNING, 1)
+            yield from quote_blocks(plan, limit)
         else:
-            blocks.append(line(f"  {NOTHING_LOST}", Style.OK))
-    return blocks + list(_remaining_blocks(plan))
+            yield line(NOTHING_LOST, Style.OK, 1)
+    yield from _remaining_blocks(plan)
+
+
+def quote_blocks(plan: Plan, limit: int | None) -> list[Block]:
+    shown = [line(str(quote), Style.WARNING, 2) for quote in plan.loss.quotes[:limit]]
+    return shown + more(len(plan.loss.quotes) - len(shown), flag="--verbose")
+
+
+def _heading(plan: Plan) -> Block:
+    name = named(plan.title, plan.session.id)
+    if plan.outcome is Outcome.READY:
+        return heading(tr("{session} can be repaired", session=name))
+    if plan.outcome is Outcome.NEEDS_LOSS:
+        plain = tr("{session} can be repaired only with a loss", session=name)
+        hint = tr("{session} can be repaired only with --allow-loss", session=name)
+        return typed(hint, Style.WARNING, mark="!", otherwise=plain)
+    if plan.outcome is Outcome.LEFT:
+        return failure(tr("{session} cannot be repaired", session=name))
+    if plan.blockers:
+        return failure(tr("{session} needs a move, not a repair", session=name))
+    return line(tr("{session} needs no repair", session=name), Style.OK, mark="✓")
+
+
+def _left_blocks(plan: Plan) -> Iterator[Block]:
+    yield line(tr("Nothing is changed: {reason}.", reason=plan.reason), indent=1)
+    for finding in plan.left[:_PROBLEMS_SHOWN]:
+        place = f" ({place_of(finding)})" if finding.line else ""
+        yield line(f"{finding.code}{place}: {finding.detail}", indent=1, mark="·")
+    yield from more(len(plan.left[_PROBLEMS_SHOWN:]), 1)
+    if plan.offers_quarantine and plan.directory:
+        place_to_go = plan.file.path if len(plan.session.generations) > 1 else plan.directory
+        yield typed(tr("To set it aside: {command}", command=quarantine_command(place_to_go)), indent=1)
 
 
 def _remaining_blocks(plan: Plan) -> Iterator[Block]:
-    for blocker in plan.blockers[:_FINDINGS_SHOWN]:
-        yield line(f"  Still blocked by {blocker.code}: {blocker.detail}.", Style.WARNING)
-    if more := plan.blockers[_FINDINGS_SHOWN:]:
-        yield line(f"  … {len(more):,} more", Style.DIM)
+    for blocker in plan.blockers[:_PROBLEMS_SHOWN]:
+        yield warning(tr("This problem remains: {detail} ({id}).", detail=blocker.detail, id=blocker.code))
+    yield from more(len(plan.blockers[_PROBLEMS_SHOWN:]), 1)
     if plan.more_with_loss:
-        yield line("  With --allow-loss, more of that can be mended.")
+        hint = tr("With --allow-loss, more of that can be repaired.")
+        yield typed(hint, indent=1, otherwise=tr("With a loss, more of that can be repaired."))
     elif plan.close_first and plan.outcome is not Outcome.LEFT:
-        yield line(f"  {plan.close_first}.")
+        yield line(f"{plan.close_first}.", indent=1)
     elif not plan.close_first:
-        yield from (line(f"  {remedy}") for remedy in dict.fromkeys(blocker.remedy for blocker in plan.blockers))
+        yield from (typed(remedy, indent=1) for remedy in dict.fromkeys(blocker.remedy for blocker in plan.blockers))
 
 
-def _repair_blocks(applied: Applied, limit: int | None) -> Iterator[Block]:
-    rows = f" ({plural(len(applied.changes), 'row')})" if len(applied.changes) > 1 else ""
-    yield line(f"  {applied.repair.name}{rows}: {applied.repair.summary}")
-    for remark in applied.remarks[: limit and 4 * limit]:
-        yield line(f"    {remark}", Style.DIM)
-    for change in applied.changes[:limit]:
-        yield from _change_blocks(change)
-    if limit and (more := len(applied.changes[limit:]) + len(applied.remarks[4 * limit :])):
-        yield line(f"    … {more:,} more (--verbose shows all)", Style.DIM)
-
-
-def _change_blocks(change: Change) -> Iterator[Block]:
+def _row_blocks(change: RowChange) -> Iterator[Block]:
     before, after = (None if raw is None else raw.decode(errors="replace") for raw in (change.before, change.after))
-    what = "removed" if after is None else "added" if before is None else "moved" if change.moved else "changed"
-    label = " ".join(filter(None, (f"line {change.line}" if change.line else "", safe_line(change.type, 60))))
-    yield line(f"    {label or 'header'}, {what}", Style.DIM)
-    if before is not None and after is not None:
+    place = tr("line {line}", line=change.line) if change.line else ""
+    row = f"{place} {safe_line(change.type, 60)}".strip() or tr("header")
+    if before is None or after is None:
+        yield line(tr("{row}, removed", row=row) if after is None else tr("{row}, added", row=row), Style.DIM, 2)
+    else:
+        yield line(tr("{row}, moved", row=row) if change.moved else tr("{row}, changed", row=row), Style.DIM, 2)
         before, after = _excerpts(before, after)
-    for sign, row, style in (("-", before, Style.REMOVED), ("+", after, Style.ADDED)):
-        if row is not None:
-            yield line(f"    {sign} {row if len(row) <= 2 * _ROW_WIDTH else row[: 2 * _ROW_WIDTH] + '…'}", style)
+    for sign, text, style in (("-", before, Style.REMOVED), ("+", after, Style.ADDED)):
+        if text is not None:
+            yield line(text if len(text) <= 2 * _ROW_WIDTH else text[: 2 * _ROW_WIDTH] + "…", style, 2, sign)
 
 
 def _shared(*texts: str) -> int:

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from dsh_triage.analysis.check import CheckReport
 from dsh_triage.catalogue.kind import Fix, Severity
+from dsh_triage.language import tr, trn
+from dsh_triage.render.phrases import named, sessions_counted
+from dsh_triage.render.report import BLANK, failure, heading, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.plan import Outcome
@@ -12,80 +15,75 @@ from dsh_triage.repair.rescue import Attempt, spare_copies
 from dsh_triage.reports.causes import Cause, cause_blocks, causes_of, explain_step, remedies
 from dsh_triage.reports.check_json import blocker_json
 from dsh_triage.reports.check_text import answer_lines, store_lines
-from dsh_triage.reports.offer import line
 from dsh_triage.reports.quarantine import quarantine_command
-from dsh_triage.reports.repair import NOTHING_LOST, repair_offer
+from dsh_triage.reports.repair import NOTHING_LOST, plan_blocks, plan_json, quote_blocks
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.targets import Selection
 from dsh_triage.system.locks import lock_warning
-from dsh_triage.system.shell import command_line
-from dsh_triage.text import plural
+from dsh_triage.text import short_path
 
-BLANK = Block("")
-CHANGES_SHOWN = 5
 _MOST_IN_DETAIL = 5
 _EXAMPLES = 3
 
 
-def attempt_blocks(attempt: Attempt, limit: int | None = CHANGES_SHOWN) -> list[Block]:
-    blocks = [BLANK, *repair_offer(attempt.plan, limit).blocks]
-    if attempt.backup:
-        blocks.append(line(f"  ✓ Done. The original is in {attempt.backup}", Style.OK))
-    elif attempt.error:
-        blocks.append(line(f"  ✗ Not done: {attempt.error}", Style.ERROR))
-    return blocks
-
-
 def attempt_json(attempt: Attempt) -> Object:
     outcome = known(backup=attempt.backup and str(attempt.backup), error=attempt.error and str(attempt.error))
-    return {**repair_offer(attempt.plan, 0).as_json(), "applied": attempt.backup is not None, **outcome}
+    return {**plan_json(attempt.plan), "applied": attempt.is_done, **outcome, **known(lockWarning=_blind(attempt))}
 
 
-def rescue_blocks(attempts: Sequence[Attempt]) -> list[Block]:
+def rescue_blocks(attempts: Sequence[Attempt], verbose: bool = False) -> list[Block]:
     """A few plans in full, and many by what they do. A loss is always quoted."""
     troubled = [each for each in attempts if each.plan.outcome is not Outcome.SOUND]
-    if len(troubled) <= _MOST_IN_DETAIL:
-        return [block for each in troubled for block in attempt_blocks(each)]
+    if verbose or len(troubled) <= _MOST_IN_DETAIL:
+        blocks = [block for each in troubled for block in _attempt_blocks(each, verbose)]
+    else:
+        blocks = list(_grouped_blocks(troubled))
+    blind = troubled and _blind(troubled[0])
+    return [*blocks, BLANK, warning(blind, 0)] if blind else blocks
+
+
+def _blind(attempt: Attempt) -> str | None:
+    return lock_warning(attempt.plan.store.whole_root) if attempt.plan.store else None
+
+
+def _attempt_blocks(attempt: Attempt, verbose: bool) -> Iterator[Block]:
+    yield from (BLANK, *plan_blocks(attempt.plan, verbose))
+    if attempt.error:
+        yield failure(tr("Not done: {error}", error=attempt.error), 1)
+    elif attempt.backup:
+        yield line(tr("Done. The original is in {folder}", folder=short_path(attempt.backup)), Style.OK, 1, "✓")
+
+
+def _counted(attempts: Sequence[Attempt]) -> str:
+    return sessions_counted([each.plan.is_subagent for each in attempts])
+
+
+def _grouped_blocks(attempts: Sequence[Attempt]) -> Iterator[Block]:
     harmless: list[Attempt] = []
     lossy: list[Attempt] = []
     failed: dict[str, list[Attempt]] = {}
-    for each in troubled:
+    for each in attempts:
         if each.error or each.plan.outcome is Outcome.LEFT:
             failed.setdefault(str(each.error or each.plan.reason), []).append(each)
         else:
             (lossy if each.plan.loss else harmless).append(each)
-    blocks = [*_harmless_blocks(harmless), *_lossy_blocks(lossy)]
+    if harmless:
+        count = _counted(harmless)
+        done, due = tr("{sessions} repaired", sessions=count), tr("{sessions} can be repaired", sessions=count)
+        yield from (BLANK, heading(done if harmless[0].backup else due), *_repairs_in(harmless))
+        yield line(NOTHING_LOST, Style.OK, 1)
+    if lossy:
+        done = tr("{sessions} repaired with a loss", sessions=_counted(lossy))
+        due = tr("{sessions} can be repaired only with a loss", sessions=_counted(lossy))
+        yield from (BLANK, warning(done if lossy[0].backup else due, 0), *_repairs_in(lossy))
+    for plan in (each.plan for each in lossy):
+        name = named(plan.title, plan.session.id)
+        yield line(tr("{session}: this {loses}", session=name, loses=plan.loss), Style.WARNING, 1)
+        yield from quote_blocks(plan, _EXAMPLES)
     for reason, alike in failed.items():
-        blocks += [BLANK, line(f"✗ {plural(len(alike), 'session')} not repaired: {reason}", Style.ERROR)]
-        blocks += [line(f"    {each.plan.session.id}", Style.DIM) for each in alike[:_EXAMPLES]]
-        if len(alike) > _EXAMPLES:
-            blocks.append(line(f"    … {len(alike) - _EXAMPLES:,} more", Style.DIM))
-    store = troubled[0].plan.store
-    if warning := store and lock_warning(store.whole_root):
-        blocks += [BLANK, line(f"! {warning}", Style.WARNING)]
-    return blocks
-
-
-def _harmless_blocks(attempts: Sequence[Attempt]) -> Iterator[Block]:
-    if not attempts:
-        return
-    state = "can be repaired" if attempts[0].is_pending else "repaired"
-    yield from (BLANK, line(f"→ {plural(len(attempts), 'session')} {state}", Style.HEADING))
-    yield from _repairs_in(attempts)
-    yield line(f"  {NOTHING_LOST}", Style.OK)
-
-
-def _lossy_blocks(attempts: Sequence[Attempt]) -> Iterator[Block]:
-    if not attempts:
-        return
-    state = "repaired" if attempts[0].backup else "can be repaired only"
-    yield from (BLANK, line(f"! {plural(len(attempts), 'session')} {state} with a loss", Style.WARNING))
-    yield from _repairs_in(attempts)
-    for plan in (each.plan for each in attempts):
-        yield line(f"  {plan.session.id}: this {plan.loss}", Style.WARNING)
-        yield from (line(f"    {quote}") for quote in plan.loss.quotes[:_EXAMPLES])
-        if more := len(plan.loss.quotes[_EXAMPLES:]):
-            yield line(f"    … {more:,} more", Style.DIM)
+        yield from (BLANK, failure(tr("{sessions} not repaired: {reason}", sessions=_counted(alike), reason=reason)))
+        yield from (line(named(each.plan.title, each.plan.session.id), Style.DIM, 2) for each in alike[:_EXAMPLES])
+        yield from more(len(alike) - _EXAMPLES, flag="--verbose")
 
 
 def _repairs_in(attempts: Sequence[Attempt]) -> Iterator[Block]:
@@ -93,61 +91,60 @@ def _repairs_in(attempts: Sequence[Attempt]) -> Iterator[Block]:
     for each in attempts:
         counts.update(list(dict.fromkeys(applied.repair for applied in each.plan.repairs)))
     for repair, count in counts.most_common():
-        yield line(f"  {repair.name} ({count:,}): {repair.summary}")
-
-
-def is_grouped(attempts: Sequence[Attempt]) -> bool:
-    return sum(each.plan.outcome is not Outcome.SOUND for each in attempts) > _MOST_IN_DETAIL
+        yield line(f"{count:,} × {repair.summary} ({repair.name})", indent=1)
 
 
 def obstacle_blocks(selection: Selection, attempts: Sequence[Attempt]) -> list[Block]:
     """What blocks the whole store, and needs a choice that only the user can make."""
-    lines = []
+    blocks = []
     for listing in selection.listings.values():
         for path in listing.strays:
-            lines += ["", f"✗ A stray log blocks the whole store. To set it aside: {quarantine_command(path)}"]
-        lines += (f"✗ {path} cannot be read: {reason}" for path, reason in listing.unreadable)
+            blocks += [BLANK, failure(tr("A stray log keeps DSH from listing any session. Set it aside:"))]
+            blocks.append(typed(quarantine_command(path), Style.COMMAND, 1, otherwise=short_path(path)))
+        for path, reason in listing.unreadable:
+            blocks.append(failure(tr("{path} cannot be read: {reason}", path=path, reason=reason)))
     for copies in spare_copies(attempts):
-        lines += ["", f"✗ {len(copies)} sessions have one id, which blocks the whole store. Set aside all but one:"]
-        lines += (f"  {quarantine_command(path)}" for path in copies)
-    return [line(text) for text in lines]
-
-
-def tally(attempts: Sequence[Attempt]) -> str:
-    outcomes = Counter(each.plan.outcome for each in attempts)
-    in_need_of_a_move = sum(each.plan.outcome is Outcome.SOUND and bool(each.plan.blockers) for each in attempts)
-    counts = {
-        "repaired": sum(each.backup is not None for each in attempts),
-        "can be repaired": sum(each.is_pending for each in attempts),
-        "not done": sum(each.error is not None for each in attempts),
-        "only with --allow-loss": outcomes[Outcome.NEEDS_LOSS],
-        "cannot be repaired": outcomes[Outcome.LEFT],
-        "in need of a move": in_need_of_a_move,
-        "in no need of repair": outcomes[Outcome.SOUND] - in_need_of_a_move,
-    }
-    told = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
-    return f"{plural(len(attempts), 'session')}: {told or 'nothing to do'}."
-
-
-def receipt_blocks(attempts: Sequence[Attempt], now: CheckReport, store_flags: Sequence[str] = ()) -> list[Block]:
-    """What is usable now, what is still blocked and why, and how to undo. `now` is a check made afterwards."""
-    blocks = [BLANK, line(tally(attempts), Style.HEADING), *map(line, answer_lines(now))]
-    blocks += map(line, store_lines(now, store_flags))
-    waiting = {each.plan.session.id for each in attempts if _waits_for_loss(each)}
-    for cause in causes_of(now.entries):
-        if not cause.is_warning:
-            blocks += [BLANK, *cause_blocks(cause, _next_steps(cause, waiting, store_flags, now.is_whole))]
-    if done := list(dict.fromkeys(each.plan.session.id for each in attempts if each.backup)):
-        targets = done if len(done) <= _EXAMPLES or not now.is_whole else ["--all"]
-        blocks += [BLANK, line("Restart DSH if it is running: it remembers sessions.")]
-        blocks.append(line(f"undo:    {command_line('dsh-triage', 'undo', *store_flags, *targets)}", Style.COMMAND))
-        if targets == ["--all"]:
-            blocks.append(line("         That lists earlier changes too. Name sessions to take back only theirs."))
+        words = tr("{count} sessions have one id, so DSH lists none. Set aside all but one:", count=len(copies))
+        blocks += [BLANK, failure(words)]
+        blocks += (typed(quarantine_command(path), Style.COMMAND, 1, otherwise=short_path(path)) for path in copies)
     return blocks
 
 
-def _waits_for_loss(attempt: Attempt) -> bool:
-    return attempt.plan.outcome is Outcome.NEEDS_LOSS or attempt.plan.more_with_loss
+def tally(attempts: Sequence[Attempt]) -> str:
+    """Each session counts once. Those that need a move may have been repaired too, so they have their own sentence."""
+    outcomes = Counter(each.plan.outcome for each in attempts)
+    counts = [
+        (done := sum(each.is_done for each in attempts), tr("{count:,} repaired", count=done)),
+        (due := sum(each.is_pending for each in attempts), tr("{count:,} can be repaired", count=due)),
+        (failed := sum(each.error is not None for each in attempts), tr("{count:,} not done", count=failed)),
+        (lossy := outcomes[Outcome.NEEDS_LOSS], tr("{count:,} only with a loss", count=lossy)),
+        (left := outcomes[Outcome.LEFT], tr("{count:,} cannot be repaired", count=left)),
+        (sound := outcomes[Outcome.SOUND], tr("{count:,} with nothing to repair", count=sound)),
+    ]
+    told = ", ".join(words for count, words in counts if count) or tr("nothing to do")
+    summary = tr("{sessions}: {counts}.", sessions=_counted(attempts), counts=told)
+    if moves := sum(each.plan.needs_move for each in attempts):
+        return trn(
+            "{summary} {count} of them needs a move to another folder.",
+            "{summary} {count} of them need a move to another folder.",
+            moves,
+            summary=summary,
+        )
+    return summary
+
+
+def receipt_blocks(attempts: Sequence[Attempt], now: CheckReport, store_flags: Sequence[str] = ()) -> list[Block]:
+    """What is usable now, and what is still blocked and why. `now` is a check made afterwards."""
+    blocks = [line(tally(attempts), Style.HEADING), *map(line, answer_lines(now))]
+    blocks += map(line, store_lines(now, store_flags))
+    waiting = {each.plan.session.id for each in attempts if each.waits_for_loss}
+    for cause in causes_of(now.entries):
+        if not cause.is_warning:
+            blocks += [BLANK, *cause_blocks(cause, ())]
+            blocks += (typed(step, Style.COMMAND, 1) for step in _next_steps(cause, waiting, store_flags, now.is_whole))
+    if any(each.backup for each in attempts):
+        blocks += [BLANK, line(tr("Restart DSH if it is running: it remembers sessions."))]
+    return blocks
 
 
 def _next_steps(cause: Cause, waiting: set[str], store_flags: Sequence[str], is_whole: bool) -> Iterator[str]:

@@ -1,63 +1,138 @@
 """The plan for an undo."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
-from dsh_triage.changes.record import ROOT, Step
+from dsh_triage.changes.change import Change, Made
+from dsh_triage.changes.groups import is_registry_part
+from dsh_triage.changes.record import ROOT, Record, Step
 from dsh_triage.changes.undo import Undo, apply_undo
+from dsh_triage.errors import TriageError
+from dsh_triage.language import tr, trn
+from dsh_triage.render.phrases import minute
+from dsh_triage.render.report import failure, heading, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.reports.offer import Offer, line
 from dsh_triage.schema.values import Object, known
-from dsh_triage.text import plural
 
 _STEPS_SHOWN = 12
 
 
-def undo_offer(undo: Undo, *, force: bool = False) -> Offer:
-    verb = "undo, keeping the newer version too" if undo.obstacle else "undo"
-    apply = partial(apply_undo, undo, force=force)
-    offer = Offer(_blocks(undo), partial(_as_json, undo), apply, verb, "Undone.", undo.record.sessions)
-    if undo.refusal:
-        offer = replace(offer, apply=None)
-    elif undo.obstacle and not force:
-        offer = replace(offer, apply=None, waits_for="force")
-    return offer.in_store(undo.store)
+def grouped(undos: Iterable[Undo]) -> list[list[Undo]]:
+    """By the change that the user agreed to, in the same order."""
+    groups: dict[object, list[Undo]] = {}
+    for undo in undos:
+        groups.setdefault(undo.record.group or undo.record.folder, []).append(undo)
+    return list(groups.values())
 
 
-def _blocks(undo: Undo) -> list[Block]:
-    record = undo.record
-    others = f" and {plural(len(record.sessions) - 1, 'other session')}" if record.sessions[1:] else ""
-    notes = f" ({', '.join(record.notes)})" if record.notes else ""
-    blocks = [line(f"→ {record.session}{others}: undo the {record.action} of {record.time}{notes}", Style.HEADING)]
-    steps = [step for step in reversed(record.steps) if not step.changes_nothing]
-    blocks += [line(f"  {_reversal(step)}") for step in steps[:_STEPS_SHOWN]]
-    if more := steps[_STEPS_SHOWN:]:
-        blocks.append(line(f"  … {len(more):,} more", Style.DIM))
-    blocks += [line(f"  {remark}", Style.WARNING) for remark in undo.remarks]
+def undo_change(undos: Sequence[Undo], *, force: bool = False) -> Change:
+    """Of a change with several records, those that cannot be undone stay."""
+    refusals = [reason for undo in undos if (reason := _refusal(undo, force))]
+    keeps_newer = force and any(undo.obstacle for undo in undos)
+    return Change(
+        store=undos[0].store,
+        action="undo",
+        blocks=list(_blocks(undos, force)),
+        as_json=partial(_as_json, undos),
+        verb=tr("undo, keeping the newer version too") if keeps_newer else tr("undo"),
+        done=tr("Undone."),
+        sessions=_sessions(undos),
+        refusal=refusals[0] if len(refusals) == len(undos) else "",
+        perform=partial(_undo_all, undos, force),
+    )
+
+
+def made_at(record: Record) -> str:
+    return minute(round(datetime.fromisoformat(record.time).timestamp() * 1000))
+
+
+def _refusal(undo: Undo, force: bool) -> str:
+    if undo.obstacle and not (force or undo.refusal):
+        return tr("{obstacle}. Use --force to go ahead; that version is then kept too", obstacle=undo.obstacle)
+    return undo.refusal
+
+
+def _sessions(undos: Sequence[Undo]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for undo in reversed(undos) for each in sorted(undo.only) or undo.record.sessions))
+
+
+def _undo_all(undos: Sequence[Undo], force: bool) -> Made:
+    folders, errors = [], []
+    # A session whose repair stays must stay in its workspace too.
+    staying = {each for undo in undos if _refusal(undo, force) for each in undo.record.sessions}
+    for undo in undos:
+        if is_registry_part(undo.record) and not staying.isdisjoint(undo.record.sessions):
+            undo = replace(undo, only=frozenset(undo.only or undo.record.sessions) - staying)
+            if not undo.only:
+                continue
+        try:
+            folders.append(apply_undo(undo, force=force))
+        except (TriageError, OSError) as error:
+            errors.append(error)
+    blocks = [failure(tr("Not done: {error}", error=error)) for error in errors[:_STEPS_SHOWN]]
+    blocks += more(len(errors[_STEPS_SHOWN:]), 1)
+    if folders:
+        done = tr("The rest is undone.") if errors else tr("Undone. The record is in {folder}", folder=folders[-1])
+        blocks.append(line(done, Style.OK, mark="✓"))
+    return Made(folders[-1] if folders else None, errors[0] if errors else None, blocks=blocks)
+
+
+def _blocks(undos: Sequence[Undo], force: bool) -> Iterator[Block]:
+    first, sessions = undos[-1].record, _sessions(undos)
+    subject = sessions[0] if sessions else first.session
+    if sessions[1:]:
+        subject = trn("{count} session", "{count} sessions", len(sessions))
+    yield heading(
+        tr("{subject}: undo the {action} of {time}", subject=subject, action=first.action, time=made_at(first))
+    )
+    if sessions[1:] and first.group:
+        yield typed(tr("To undo only this change, name it: {name}", name=first.group), Style.DIM, 1)
+    elif first.notes:
+        yield line(", ".join(first.notes), Style.DIM, 1)
+    steps = [(undo, step) for undo in undos for step in reversed(undo.record.steps) if not step.changes_nothing]
+    for undo, step in steps[:_STEPS_SHOWN]:
+        yield line(tr("take back its entry in the list of workspaces") if undo.only else _reversal(step), indent=1)
+    yield from more(len(steps[_STEPS_SHOWN:]), 1)
+    yield from map(warning, dict.fromkeys(remark for undo in undos for remark in undo.remarks))
+    for undo in undos:
+        yield from _obstacle_blocks(undo, force, undo.record.session if sessions[1:] else "")
+    if earlier := max(undo.earlier for undo in undos):
+        words = trn("{count} earlier change will still stand.", "{count} earlier changes will still stand.", earlier)
+        yield line(words, Style.DIM, 1)
+
+
+def _obstacle_blocks(undo: Undo, force: bool, session: str) -> Iterator[Block]:
+    prefix = f"{session}: " if session else ""
     if undo.refusal:
-        blocks.append(line(f"  ✗ It cannot be undone: {undo.refusal}", Style.ERROR))
+        yield failure(prefix + tr("It cannot be undone: {reason}", reason=undo.refusal), 1)
     elif undo.obstacle:
-        blocks.append(line(f"  ! {undo.obstacle}. With --force, the newer version is kept too.", Style.WARNING))
-    if undo.earlier:
-        blocks.append(line(f"  {plural(undo.earlier, 'earlier change')} will still stand.", Style.DIM))
-    return blocks
+        yield warning(f"{prefix}{undo.obstacle}.")
+        if force:
+            yield line(tr("The newer version is kept too."), Style.WARNING, 2)
+        else:
+            hint = tr("It is left as it is. With --force it is undone, and the newer version is kept too.")
+            yield typed(hint, Style.WARNING, 2, otherwise=tr("It is left as it is."))
 
 
 def _reversal(step: Step) -> str:
     path, to = (each.removeprefix(f"{ROOT}/") for each in (step.path, step.to or ""))
     if step.kind == "write":
-        return f"restore the bytes of {path}" if step.backup else f"remove {path}"
-    return f"move {to} back to {path}" if to else f"bring back {path}"
+        return tr("restore the bytes of {path}", path=path) if step.backup else tr("remove {path}", path=path)
+    return tr("move {to} back to {path}", to=to, path=path) if to else tr("bring back {path}", path=path)
 
 
-def _as_json(undo: Undo) -> Object:
-    record = undo.record
+def _as_json(undos: Sequence[Undo]) -> Object:
+    first, sessions = undos[-1].record, _sessions(undos)
+    records = [undo.record for undo in undos]
     return known(
-        sessionId=record.session,
-        sessionIds=list(record.sessions),
-        action=record.action,
-        time=record.time,
-        paths=[str(record.at(step.path)) for step in record.steps if not step.changes_nothing],
-        obstacle=undo.refusal or undo.obstacle or None,
-        remarks=list(undo.remarks) or None,
+        sessionId=sessions[0] if sessions else first.session,
+        sessionIds=list(sessions),
+        change=first.group,
+        action=first.action,
+        time=first.time,
+        paths=[str(record.at(step.path)) for record in records for step in record.steps if not step.changes_nothing],
+        obstacle=next(filter(None, (undo.refusal or undo.obstacle for undo in undos)), None),
+        remarks=[remark for undo in undos for remark in undo.remarks] or None,
     )

@@ -30,6 +30,13 @@ class Store:
         """The directory that holds the buckets."""
         return parent_of(self.root) if is_bucket(self.root) else self.root
 
+    def flags(self, *, for_another_shell: bool = False) -> list[str]:
+        """What a suggested command needs in order to mean this store. Another shell may have another `$DSH_HOME`."""
+        home = ["--home", str(self.home)]
+        if self.root != self.home / "sessions":
+            return [*([] if store_at(self.root) == self else home), "--sessions-root", str(self.root)]
+        return home if for_another_shell or self.home != dsh_home() else []
+
 
 def parent_of(path: Path) -> Path:
     """The parent, still relative where that can be said."""

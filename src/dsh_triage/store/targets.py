@@ -31,6 +31,10 @@ class Selection:
         """The root in use, for showing."""
         return str(self.store.root if self.store else self.sessions[0].current.path)
 
+    @property
+    def flags(self) -> list[str]:
+        return self.store.flags() if self.store else []
+
     def files(self, session: Session, all_generations: bool = False) -> tuple[LogFile, ...]:
         """The generations of this session that the request is about."""
         if all_generations:

@@ -49,8 +49,8 @@ class Action(Enum):
 
     FORK = _TIDY, "b", "fork", "Fork: a new session, up to the turn under the cursor"
     REWIND = _TIDY, "B", "rewind", "Rewind: take turns, or this message, out of the model's view"
-    DELETE = _TIDY, "X", "delete", "Delete the session, undoably or for good"
-    DISK_USE = _TIDY, "u", "disk use", "Disk use, and cleaning up"
+    DELETE = _TIDY, "X", "delete", "Delete the session, undoably or for good", "delete"
+    DISK_USE = _TIDY, "u", "disk use", "Disk use, and cleaning up", "du"
 
     TRANSCRIPT = _VIEW, "t", "read", "Read the conversation, or go back to the table"
     FOLD = _VIEW, "space", "fold", "Fold or unfold a branch, a run of chunks, a tool call or reasoning; reverse a sort"
@@ -88,8 +88,9 @@ class Action(Enum):
     PALETTE = _PROGRAM, "ctrl+p", "commands", "Command palette"
     QUIT = _PROGRAM, "q,ctrl+c", "quit", "Quit"
 
-    def __init__(self, group: str, keys: str, hint: str, help: str) -> None:
-        self.id = self.name.lower()
+    def __init__(self, group: str, keys: str, hint: str, help: str, command: str = "") -> None:
+        """A key with a `command` needs no controller: it shows that module's `for_session` or `for_store`."""
+        self.id, self.command = self.name.lower(), command
         self.group, self.keys, self.hint, self.help = group, keys.split(","), hint, help
 
 

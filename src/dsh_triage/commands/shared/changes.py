@@ -1,19 +1,26 @@
-"""What the commands that change a store share: show each plan, carry it out if asked, and sum up."""
+"""What the commands that change a store share: show each plan, make it if asked, and say what came of it."""
 
 import argparse
+from collections.abc import Callable, Sequence
 
-from dsh_triage.changes.journal import Journal
+from dsh_triage.changes.change import Change, Made, make, with_warnings
+from dsh_triage.changes.journal import Journal, one_change
 from dsh_triage.changes.transaction import recover
 from dsh_triage.changes.undo import store_for_undo
 from dsh_triage.commands.shared import common
 from dsh_triage.errors import TriageError
-from dsh_triage.reports.offer import Offer, as_text
-from dsh_triage.schema.values import Object, known
-from dsh_triage.text import plural
+from dsh_triage.language import tr
+from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Report, line, typed, warning
+from dsh_triage.render.styles import Block, Style
+from dsh_triage.schema.values import Object
+from dsh_triage.store.home import Store
+from dsh_triage.system.shell import command_line
+
+NOT_APPLIED = typed(tr("Nothing was written. Add --apply to go ahead."))
 
 
 def add_apply_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--apply", action="store_true", help="make the changes; without it nothing is written")
+    parser.add_argument("--apply", action="store_true", help=tr("make the changes; without it nothing is written"))
     common.add_json_flag(parser)
 
 
@@ -26,64 +33,67 @@ def settle(args: argparse.Namespace, is_undo: bool) -> None:
     record = journal.interrupted()
     if record and is_undo:
         return
-    outcome = "any command with --apply first finishes it or takes it back"
-    if args.apply:
-        outcome = "it has now been finished" if recover(journal) else "it has now been taken back"
-    if record:
-        common.complain(f"the {record.action} of {record.session} was interrupted; {outcome}")
+    stands = args.apply and recover(journal)
+    if record is None:
+        return
+    which = {"action": record.action, "session": record.session}
+    if stands:
+        common.complain(tr("the {action} of {session} was interrupted; it has now been finished", **which))
+    elif args.apply:
+        common.complain(tr("the {action} of {session} was interrupted; it has now been taken back", **which))
+    else:
+        common.complain(
+            tr(
+                "the {action} of {session} was interrupted; any command with --apply first finishes it or takes it "
+                "back",
+                **which,
+            )
+        )
 
 
-class Changes:
-    """One failure does not stop the rest."""
+def offered(args: argparse.Namespace, change: Change) -> Report:
+    """Its plan and, with --apply, what came of making it."""
+    assert change.store is not None
+    return offered_each(args, change.store, [change], lambda entries: entries[0])
 
-    def __init__(self, args: argparse.Namespace, root: str, kept_words: str = "") -> None:
-        self.done = self.planned = self.refused = 0
-        self._args, self._root, self._kept_words = args, root, kept_words
-        self._io_failed = False
-        self._entries: list[Object] = []
-        self.say(f"session root: {root}")
 
-    def say(self, text: str) -> None:
-        if not self._args.json:
-            common.print_text(text)
+def offered_each(
+    args: argparse.Namespace, store: Store, changes: Sequence[Change], document: Callable[[list[Object]], Object]
+) -> Report:
+    """They are undone as one. `document` makes the JSON of an entry for each."""
+    changes = [with_warnings(change) for change in changes]
+    blocks = [root_line(store.root)]
+    results: dict[int, Made] = {}
+    with one_change(changes[0].action if changes[1:] else None) as name:
+        for at, change in enumerate(changes):
+            blocks += [BLANK, *change.blocks]
+            if args.apply and (change.can_be_made or change.refusal):
+                results[at] = make(change)
+                blocks += [BLANK, *results[at].blocks]
+    is_pending = not args.apply and any(change.can_be_made for change in changes)
+    if is_pending:
+        losses = dict.fromkeys(change.loss for change in changes if change.can_be_made and change.loss)
+        blocks += [BLANK, *(warning(loss, 0) for loss in losses), NOT_APPLIED]
+    if targets := [made.undo for made in results.values() if made.undo]:
+        blocks.append(undo_line(store.flags(), name if targets[1:] else targets[0]))
 
-    def take(self, offer: Offer) -> None:
-        self.say("\n" + as_text(offer.blocks))
-        result: Object = {"applied": False}
-        if offer.apply is None:
-            self.refused += 1
-        elif not self._args.apply:
-            self.planned += 1
-        else:
-            try:
-                folder = offer.apply()
-                result = known(applied=True, backup=folder and str(folder))
-                self.done += 1
-                self.say(f"  ✓ Done. {self._kept_words} {folder}" if folder else "  ✓ Done.")
-            except (TriageError, OSError) as error:
-                self.refused += 1
-                self._io_failed |= isinstance(error, OSError)
-                result["error"] = str(error)
-                self.say(f"  ✗ Not done: {error}")
-        if self._args.json:
-            self._entries.append({**offer.as_json(), **result})
+    def as_json() -> Object:
+        entries = [
+            {**(change.as_json or dict)(), **(results[at].as_json() if at in results else {"applied": False})}
+            for at, change in enumerate(changes)
+        ]
+        return {"sessionsRoot": str(store.root), **document(entries)}
 
-    def tally(self, noun: str, verb: str) -> str:
-        if not self._args.apply:
-            return f"{plural(self.planned, noun)} would be {verb}."
-        return f"{self.done:,} of {plural(self.done + self.refused, noun)} {verb}."
+    errors = [made.error for made in results.values() if made.error]
+    is_left = is_pending or errors or any(change.refusal or change.status for change in changes)
+    status = FAILED if any(isinstance(error, OSError) for error in errors) else FOUND if is_left else CLEAN
+    return Report(blocks=blocks, as_json=as_json, status=status)
 
-    def finish(self, key: str, summary: str) -> int:
-        return self._finish(summary, {key: self._entries})
 
-    def finish_one(self, offer: Offer, summary: str) -> int:
-        """For a command that makes one change, whose JSON is the whole document."""
-        return self._finish(summary, self._entries[0] if self._entries else {**offer.as_json(), "applied": False})
+def root_line(root: object) -> Block:
+    return line(tr("sessions in: {folder}", folder=root))
 
-    def _finish(self, summary: str, document: Object) -> int:
-        self.say(f"\n{summary}")
-        if self.planned:
-            self.say("Nothing was written. Add --apply to go ahead.")
-        if self._args.json:
-            common.print_json({"sessionsRoot": self._root, **document})
-        return common.FAILED if self._io_failed else common.FOUND if self.planned or self.refused else common.CLEAN
+
+def undo_line(store_flags: Sequence[str], target: str) -> Block:
+    command = command_line("dsh-triage", "undo", *store_flags, target, "--apply")
+    return typed(tr("To take that back: {command}", command=command), Style.COMMAND)

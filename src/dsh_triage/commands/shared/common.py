@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import signal
 import sys
 import time
@@ -10,12 +11,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from dsh_triage.errors import TriageError
+from dsh_triage.render.report import CLEAN as CLEAN
+from dsh_triage.render.report import FAILED as FAILED
+from dsh_triage.render.report import FOUND as FOUND
+from dsh_triage.render.report import Report, as_text
 from dsh_triage.schema.values import dump_json
 from dsh_triage.store.targets import Selection, select
 from dsh_triage.system.streams import is_closed_pipe, json_must_be_ascii, prepare_streams
 from dsh_triage.text import ascii_json, safe_json, safe_text
 
-CLEAN, FOUND, FAILED = 0, 1, 2
 _PROGRESS_DELAY_SECONDS = 0.5
 _PROGRESS_INTERVAL_SECONDS = 0.1
 
@@ -39,12 +43,6 @@ def selection_from(args: argparse.Namespace, targets: Sequence[str] = (), *, wri
     return select(targets, args.home, args.sessions_root, writing=writing)
 
 
-def store_flags(args: argparse.Namespace, root: str) -> list[str]:
-    """What a suggested command needs in order to mean the same store."""
-    is_named = args.sessions_root or any(map(os.path.exists, args.targets))
-    return [*(["--home", str(args.home)] if args.home else []), *(["--sessions-root", root] if is_named else [])]
-
-
 def print_text(text: str) -> None:
     print(safe_text(text))
 
@@ -52,6 +50,22 @@ def print_text(text: str) -> None:
 def print_json(document: Any) -> None:
     text = "\n".join(map(safe_json, dump_json(document, indent=2).split("\n")))
     print(ascii_json(text) if json_must_be_ascii() else text)
+
+
+def table_width() -> int | None:
+    """A pipe gets every column, whole."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else None
+
+
+def show(report: Report, as_json: bool) -> int:
+    """Gives the exit status."""
+    if as_json and report.as_json:
+        print_json(report.as_json())
+    elif text := as_text(report.blocks, table_width()):
+        print_text(text)
+    for error in report.errors:
+        complain(error)
+    return report.status
 
 
 def complain(message: str) -> None:

@@ -2,8 +2,6 @@
 
 import argparse
 import os
-import shutil
-import sys
 
 from dsh_triage.commands.shared.common import CLEAN, FAILED, add_cache_flag, add_json_flag, complain
 from dsh_triage.store.targets import Selection
@@ -31,11 +29,6 @@ def spelt_out(path: str) -> str:
     """`~`, `.` and `..` mean nothing in a log."""
     is_relative = path.replace("\\", "/").partition("/")[0] in (".", "..")
     return os.path.abspath(path) if is_relative else os.path.expanduser(path)
-
-
-def table_width() -> int | None:
-    """A pipe gets every column, whole."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else None
 
 
 def exit_status(selection: Selection, errors: list[str]) -> int:

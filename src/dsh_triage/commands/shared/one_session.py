@@ -3,11 +3,9 @@
 import argparse
 
 from dsh_triage.commands.shared import common
-from dsh_triage.commands.shared.common import store_flags
 from dsh_triage.errors import TriageError
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
-from dsh_triage.system.shell import command_line
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +25,3 @@ def session_from(args: argparse.Namespace) -> tuple[Store, Session]:
     if selection.files(session) != (session.current,):
         raise TriageError(f"{target} is an old generation, and DSH reads only {session.current.path.name}")
     return selection.store, session
-
-
-def undo_command(args: argparse.Namespace, store: Store, session_id: str) -> str:
-    return command_line("dsh-triage", "undo", *store_flags(args, str(store.root)), session_id, "--apply")

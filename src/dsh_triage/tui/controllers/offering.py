@@ -1,60 +1,110 @@
-"""The way of every change: it is planned, shown as an offer, and made only after a yes."""
+"""Shows what a command reports. A change is planned, shown, and made only after a yes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from dsh_triage.reports.offer import Offer
+from dsh_triage.language import tr
+from dsh_triage.render.report import Report, laid_out
+from dsh_triage.render.styles import Block
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
-from dsh_triage.text import short_path
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.controllers.shell import Controller
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page
+from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.views.parts import BLANK, hanging, marked
+
+if TYPE_CHECKING:
+    from dsh_triage.changes.change import Change, Made
+
+_WIDEST_TABLE = 100
+_FRAME_CELLS = 12
 
 
 class Offering(Controller):
-    """The base of the controllers that change the store."""
+    """The base of the controllers that run commands. They import one when its key is pressed, for a quicker start."""
 
     def _writable_store(self, session: Session | None = None) -> Store | None:
         setup = self._state.setup
         if setup.selection.store is None or (session and session.directory is None):
-            self._shell.say("This log is not in a session store, and only a store's logs can be changed.", "warning")
+            self._shell.say(tr("This log is not among a DSH's sessions, so it cannot be changed."), "warning")
         elif setup.read_only:
             self._shell.say(setup.read_only, "warning")
         else:
             return setup.selection.store
         return None
 
-    def _propose(self, title: str, plan: Callable[..., Offer], others: Sequence[Hint] = ()) -> None:
-        """`plan` runs in a job. If its offer waits for it, it runs again with `allow_loss=True`."""
+    def _open_session(self) -> tuple[Store, SessionItem, Document] | None:
+        document, entry = self._need_document(), self._state.entry
+        if document is None or entry is None:
+            return None
+        if document.file != entry.session.current:
+            self._shell.say(tr("This is an old generation. Choose the session itself."), "warning")
+            return None
+        store = self._writable_store(entry.session)
+        return (store, entry, document) if store else None
 
-        def planned(offer: Offer) -> None:
-            allow = Hint("L", "allow loss", partial(self._propose, title, partial(plan, allow_loss=True), others))
-            self._offer(title, offer, [allow, *others] if offer.waits_for == "allow-loss" else others)
+    def _run_command(self, action: Action) -> None:
+        """For a key that only runs its command's `for_session` or `for_store`."""
+        command, title = import_module(f"dsh_triage.commands.{action.command}"), action.hint.capitalize()
+        if hasattr(command, "for_session"):
+            if opened := self._open_session():
+                store, entry, _ = opened
+                self._show(f"{title} · {entry.title}", partial(command.for_session, store, entry.session))
+        elif whole := self._state.setup.selection.store:
+            self._show(title, partial(command.for_store, whole))
+        else:
+            self._shell.say(tr("This log is not among a DSH's sessions."), "warning")
 
-        self._shell.wait_for(title, "Planning…", plan, planned)
+    def _show(self, title: str, report: Callable[[], Report], others: Sequence[Hint] = ()) -> None:
+        """`report` runs in a job."""
+        width = min(self._state.size[0] - _FRAME_CELLS, _WIDEST_TABLE)
+        then = partial(self._open_report, title, others=others)
+        self._shell.wait_for(title, tr("Working…"), partial(_ready_to_show, report, width), then)
 
-    def _offer(self, title: str, offer: Offer, others: Sequence[Hint] = (), *, can_be_undone: bool = True) -> None:
-        def done(folder: Path | None) -> None:
-            lines = [marked("✓", "ok", offer.done)]
-            if can_be_undone and folder:
-                advice = f"To take this back: {self._state.keys[Action.UNDO]} here, or dsh-triage undo."
-                lines += [Paragraph(f"What was there before is kept in {short_path(folder)}"), BLANK]
-                lines += [Paragraph(advice, "dim")]
-            self._shell.open_page(Page(title, lines))
+    def _open_report(self, title: str, report: Report, others: Sequence[Hint] = ()) -> None:
+        from dsh_triage.changes.change import Change
 
-        choices = list(others)
-        if offer.apply:
-            apply = partial(self._shell.wait_for, title, "Writing…", offer.apply, done, writes=True)
-            choices.insert(0, Hint("y", offer.verb, apply))
+        follow = partial(self._show, title, others=others)
+        choices = [*(Hint(key, label, partial(follow, leads_to)) for key, label, leads_to in report.choices), *others]
+        lines = list(hanging(block for block in report.blocks if isinstance(block, Block)))
+        if not isinstance(report, Change):
+            self._shell.open_page(Page(title, lines, choices))
+            return
+        if report.can_be_made:
+            choices.insert(0, Hint("y", report.verb, partial(self._make, title, report)))
         # A plan ends with its loss, which a small screen would not show before the yes.
-        loss = [marked("!", "warning heading", offer.loss), BLANK] if offer.loss else []
-        self._ask(title, [*loss, *hanging(offer.blocks)], choices)
+        self._ask(
+            title, [marked("!", "warning heading", report.loss), BLANK, *lines] if report.loss else lines, choices
+        )
+
+    def _make(self, title: str, change: "Change") -> None:
+        from dsh_triage.changes.change import make
+
+        def done(made: "Made") -> None:
+            advice = Paragraph(tr("To take this back, press {key}.", key=self._state.keys[Action.UNDO]), "dim")
+            self._shell.open_page(Page(title, [*hanging(made.blocks), *((BLANK, advice) if made.undo else ())]))
+
+        if self._writable_store():
+            self._shell.wait_for(title, tr("Writing…"), partial(make, change), done, writes=True)
+        else:
+            self._shell.close_page()
 
     def _ask(self, title: str, plan: list[Paragraph], choices: Sequence[Hint]) -> None:
         if choices:
-            choices = [*choices, Hint("n", "cancel", self._shell.close_page)]
-        self._shell.open_page(Page(title, plan, choices, note="Nothing has been changed." if choices else ""))
+            choices = [*choices, Hint("n", tr("cancel"), self._shell.close_page)]
+        self._shell.open_page(Page(title, plan, choices, note=tr("Nothing has been changed.") if choices else ""))
+
+
+def _ready_to_show(make_report: Callable[[], Report], width: int) -> Report:
+    """In a form that pickles."""
+    from dsh_triage.changes.change import Change, with_warnings
+
+    report = make_report()
+    report = with_warnings(report) if isinstance(report, Change) else report
+    return replace(report, blocks=list(laid_out(report.blocks, width)), as_json=None)

@@ -4,6 +4,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dsh_triage.render.styles import Block
+from dsh_triage.store.home import Store
+from dsh_triage.store.listing import Session
+from dsh_triage.store.targets import Selection
 from dsh_triage.text import safe_text
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.offering import Offering
@@ -13,7 +16,7 @@ from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page
 from dsh_triage.tui.model.state import State
 from dsh_triage.tui.views.parts import BLANK, hanging, marked
-from dsh_triage.tui.work import planning
+from dsh_triage.tui.work.jobs import Send
 
 if TYPE_CHECKING:
     from dsh_triage.operations.resume.plan import ResumePlan
@@ -43,7 +46,7 @@ class Resuming(Offering):
             else:
                 self._ask(title, lines, [Hint("y", "continue", partial(self._run, title, plan))] if plan.jobs else [])
 
-        work = partial(planning.resume, store, entry.session, setup.dsh_bin, setup.profile, setup.use_cache)
+        work = partial(_planned, store, entry.session, setup.dsh_bin, setup.profile, setup.use_cache)
         self._shell.wait_for(title, "Planning…", work, ask)
 
     def _run(self, title: str, plan: "ResumePlan") -> None:
@@ -65,4 +68,23 @@ class Resuming(Offering):
 
         page = Page(title, [], escape=stop, note="DSH is running.", is_tall=True, keeps_to_end=True)
         self._shell.open_page(page)
-        tasks.start("change", partial(planning.run_resume, plan), told, ended, niceness=0, interruptible=True)
+        tasks.start("change", partial(_continue, plan), told, ended, niceness=0, interruptible=True)
+
+
+def _planned(
+    store: Store, session: Session, dsh_bin: str | None, profile: str, use_cache: bool
+) -> tuple["ResumePlan", str]:
+    """The plan, and its text."""
+    from dsh_triage.operations.resume.plan import Launcher, plan_resume
+    from dsh_triage.reports.resume import plan_text
+
+    plan = plan_resume(Selection(store, [session]), Launcher(dsh_bin, profile), use_cache=use_cache)
+    return plan, plan_text(plan)
+
+
+def _continue(plan: "ResumePlan", send: Send) -> None:
+    """Unlike a change, it has news while it runs."""
+    from dsh_triage.operations.resume.run import apply_resume
+    from dsh_triage.reports.resume import outcomes_text
+
+    send("\n" + outcomes_text(apply_resume(plan, send)))

@@ -18,7 +18,6 @@ from dsh_triage.tui.controllers.history import History
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.recovering import Recovering
-from dsh_triage.tui.controllers.rescuing import Rescuing
 from dsh_triage.tui.controllers.resuming import Resuming
 from dsh_triage.tui.controllers.sharing import Sharing
 from dsh_triage.tui.controllers.tidying import Tidying
@@ -71,17 +70,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
         matching = Matching(state, self)
         self.opening = opening = Opening(state, self, matching)
         walking = Walking(state, self, opening, matching)
-        rescuing, tidying = Rescuing(state, self), Tidying(state, self)
+        tidying = Tidying(state, self)
         self._history = History(state, self, opening, matching, tidying)
         controllers = (
             self._history,
-            rescuing,
             opening,
             walking,
             Browsing(state, self, opening),
             Finding(state, self, opening, matching),
             Grep(state, self, walking, matching),
-            Recovering(state, self, rescuing),
+            Recovering(state, self),
             Resuming(state, self, opening),
             Sharing(state, self),
             tidying,

@@ -33,7 +33,8 @@ def from_blocks(blocks: Iterable[Block]) -> Iterator[Paragraph]:
 
 def hanging(blocks: Iterable[Block], cells: int | None = None) -> Iterator[Paragraph]:
     """A report whose lines wrap under their own text: past their indent and sign, or past so many `cells`."""
-    for text, style in blocks:
-        for line in text.split("\n"):
-            rest = _LEAD.sub("", line, count=1) if cells is None else line[cells:]
-            yield Paragraph(rest, style.value, ((line.removesuffix(rest), style.value),))
+    for block in blocks:
+        if block.text or not block.in_shell:
+            for line in block.text.split("\n"):
+                rest = _LEAD.sub("", line, count=1) if cells is None else line[cells:]
+                yield Paragraph(rest, block.style.value, ((block.lead + line.removesuffix(rest), block.style.value),))

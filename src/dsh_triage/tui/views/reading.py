@@ -33,7 +33,7 @@ def shown_texts(passage: Passage, unfolded: bool) -> list[str]:
 def passage_lines(document: Document, passage: Passage, unfolded: bool, width: int, find: Finder | None) -> list[Line]:
     lines = [_call_line(passage, unfolded, width, find)] if is_call(passage) else []
     room = _ENTRY_CHARACTERS
-    for text, style in _blocks(passage, unfolded):
+    for text, style, *_ in _blocks(passage, unfolded):
         if style is Style.REPLY:
             # Markdown and its lexers take longer to load than all else here.
             from dsh_triage.tui.views.markdown import markdown_lines
@@ -62,7 +62,7 @@ def _diff_in(blocks: list[Block]) -> Iterator[Block]:
     changed = [at for at, block in enumerate(blocks) if block.style in _CHANGED]
     if not changed:
         return
-    lines = [(line, style) for text, style in blocks[changed[0] : changed[-1] + 1] for line in text.split("\n")]
+    lines = [(line, style) for text, style, *_ in blocks[changed[0] : changed[-1] + 1] for line in text.split("\n")]
     yield from (Block(line[:1000], style) for line, style in lines[:_FOLDED_DIFF_LINES])
     if len(lines) > _FOLDED_DIFF_LINES:
         yield Block(f"… {plural(len(lines) - _FOLDED_DIFF_LINES, 'more line')}", Style.DIM)

@@ -21,3 +21,7 @@ def answer(question: Callable[[], object], send: Send) -> None:
 def tell_progress(words: str) -> None:
     """From inside a function that is being answered."""
     _send.get()(Progress(words))
+
+
+def tell_share(done: int, total: int) -> None:
+    tell_progress(f"{100 * done // max(total, done, 1)}%")

@@ -1,10 +1,12 @@
 """Makes the registry of workspaces load, and show a session where it belongs."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from dsh_triage.analysis.home_faults import Home
 from dsh_triage.catalogue.surroundings import NOT_IN_WORKSPACE, REGISTRY_BROKEN
+from dsh_triage.changes.actions import Write, gone_stale
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.repair.log.account import Applied
@@ -12,7 +14,7 @@ from dsh_triage.repair.log.draft import Repair
 from dsh_triage.schema.values import Object, as_list, as_object, is_text
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import list_sessions
-from dsh_triage.store.workspaces import Registry, new_record
+from dsh_triage.store.workspaces import Registry, new_record, read_registry, registry_path
 from dsh_triage.system.places import is_folder_here
 
 MEND_REGISTRY = Repair("mend-registry", "The registry of workspaces is made to load again.", (REGISTRY_BROKEN.id,))
@@ -23,25 +25,44 @@ FolderOf = Callable[[str], str | None]
 """A session's folder, by its id: its real path, if it is here."""
 
 
-def amended_registry(
-    store: Store, home: Home, header: Header | None, unarchive: bool
-) -> tuple[Registry, list[Applied]] | None:
-    """None if it is right as it is, or if it cannot be read."""
+class Entry(NamedTuple):
+    """What is due in the registry for one session, besides that it must load."""
+
+    session_id: str | None = None
+    list_in: str | None = None
+    unarchive: bool = False
+
+
+def sound_registry(store: Store, stored: Registry) -> Registry:
+    return mended(stored.copy(), _folders_in(store)) if any(stored.faults()) else stored
+
+
+def entry_for(home: Home, sound: Registry, header: Header | None, unarchive: bool) -> tuple[Entry, list[Applied]]:
+    """There are no repairs if the registry is right as it is. `sound` is the home's, made to load."""
     session_id = header.id if header else None
-    unarchive = unarchive and home.is_archived(session_id)
-    if home.registry is None or not (home.registry_problem or unarchive or (header and not home.is_listed(header))):
-        return None
-    registry, repairs = home.registry.copy(), []
-    if home.registry_problem:
+    cwd = header.cwd if header and session_id and not home.is_listed(header, sound) else None
+    entry, repairs = Entry(session_id, cwd, unarchive and home.is_archived(session_id)), []
+    if home.registry and home.registry is not sound:
         repairs.append(Applied(MEND_REGISTRY, remarks=tuple(f"Mended: {each}." for each in home.registry.faults())))
-        registry = mended(registry, _folders_in(store))
-    if header and session_id and header.cwd and not home.is_listed(header, registry):
-        registry.list_in(header.cwd, session_id)
-        repairs.append(Applied(LIST, remarks=(f"In {os.path.realpath(header.cwd)}.",)))
-    if unarchive and session_id:
-        registry.unarchive(session_id)
+    if cwd:
+        repairs.append(Applied(LIST, remarks=(f"In {os.path.realpath(cwd)}.",)))
+    if entry.unarchive:
         repairs.append(Applied(UNARCHIVE))
-    return registry, repairs
+    return entry, repairs
+
+
+def registry_with(store: Store, entries: Iterable[Entry]) -> Write:
+    """The registry as it is now, made to load, and with these entries."""
+    stored = read_registry(store.home)
+    if stored is None:
+        raise gone_stale(registry_path(store.home))
+    registry = sound_registry(store, stored)
+    for session_id, cwd, unarchive in entries:
+        if session_id and cwd:
+            registry.list_in(cwd, session_id)
+        if session_id and unarchive:
+            registry.unarchive(session_id)
+    return Write(registry.path, registry.encoded())
 
 
 def _folders_in(store: Store) -> FolderOf:
