@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -88,3 +89,39 @@ def test_the_edits_that_dsh_records(cli, corpus):
     found = changes(lambda *words: cli(*words, "--sessions-root", corpus / "recorded" / "sessions"), "cart.py")
     assert {"v3-edit-test", "v4-edit-test"} <= {each[1] for each in found}
     assert {each[0] for each in found} == {"/home/dev/shop/cart.py"}
+
+
+@pytest.mark.parametrize("old", ["E:\\old", "/srv/old"])
+@pytest.mark.parametrize("known_by", ["system prompt", "snapshot", "result"])
+def test_the_files_of_a_moved_project_are_where_it_lies_now(run, root, old, known_by):
+    log, path = begun("one", "/srv/new"), old + ("\\" if ":" in old else "/") + ".gitignore"
+    with log.turn("Go."):
+        log.say("Yes.")
+        if known_by == "system prompt":
+            log.events[log.surface[0]]["data"]["message"]["content"][0]["text"] = f"Your working directory is {old}."
+        elif known_by == "snapshot":
+            log.user(f"Now:\n\nCurrent working directory: {json.dumps(old)}.\n", "runtime-context")
+        asked = ".gitignore" if known_by == "result" else path
+        log.use("write", {"file_path": asked, "content": ""}, f"<path>{path}</path>\nCreated file\n")
+        log.use("write", {"file_path": "D:\\else\\a", "content": ""}, "\nCreated file\n")
+    save(root, log)
+    assert {each[0] for each in changes(run)} == {"/srv/new/.gitignore", "D:\\else\\a"}
+    assert len(changes(run, "/srv/new/.gitignore")) == 1
+
+
+def test_a_short_word_that_no_path_has_is_a_part_of_an_id(run, root):
+    save(root, worked("session-wreck"))
+    save(root, worked("has-src", "/srv/other"))
+    assert {each[1] for each in changes(run, "wreck")} == {"session-wreck"}
+    assert len(changes(run, "src")) == 4
+
+
+def test_an_edit_of_every_occurrence_shows_every_place(run, root):
+    log = begun("one")
+    with log.turn("Rename."):
+        call = log.use("edit", {"file_path": "a", "old_string": "x", "new_string": "y", "replace_all": True})
+    diffs = [{"path": "a", "oldText": f"x{n}", "newText": f"y{n}"} for n in range(3)]
+    log.events[call + 1]["data"]["meta"] = {"diffs": diffs}
+    save(root, log)
+    assert all(f"+y{n}" in run(command, "one").out for n in range(3) for command in ("files", "export"))
+    assert "replaced everywhere" in run("files", "one").out

@@ -41,7 +41,7 @@ def test_a_row_has_its_own_figures_and_those_with_its_sub_agents(run, root, tmp_
 def test_sorting(run):
     assert ids(run)[:2] == ["crashed", "gone"]
     assert ids(run, "--sort", "total")[:2] == ["parent", "child"]
-    assert ids(run, "--sort", "turns", "--reverse")[-2:] == ["parent", "fork"]
+    assert ids(run, "--sort", "turns", "--reverse")[-1] == "parent"
     assert ids(run, "--sort", "cost")[-2:] == ["gone", "crashed"]
 
 
@@ -68,11 +68,24 @@ def test_the_table_fits_80_columns_and_lines_up_in_chinese(run, monkeypatch, sor
     heading, *rows = out.partition("\n\n")[0].splitlines()
     assert max(map(cell_len, rows)) <= 80
     assert {cell_len(row[: row.index("2026-05-")]) for row in rows} == {heading.index("Last active")}
-    assert {"active": "Last active", "total": "+Subs"}.get(sort, sort.title()) in heading
+    assert {"active": "Last active", "total": "With sub-agents"}.get(sort, sort.title()) in heading
     assert "\x1b" not in out
 
 
 def test_a_pipe_gets_every_column(run, monkeypatch):
     monkeypatch.delenv("COLUMNS", raising=False)
     out = run("ls").out
-    assert all(words in out for words in ("Turns", "Model", "+Subs", "Size", "[sub] Count the carts", "no price"))
+    assert all(
+        words in out for words in ("Turns", "Model", "With sub-agents", "Size", "[sub] Count the carts", "no price")
+    )
+
+
+def test_a_row_has_its_own_turns_its_cost_with_sub_agents_and_an_id_to_type(run, root, settings, monkeypatch):
+    settings(PRICES)
+    log = talk(talk(begun("session-imported-7", title="A long title " * 9)))
+    child = talk(log.fork("child", origin="subagent", delegationDepth=1))
+    save(root, log), save(root, child)
+    rows = {line.split()[0]: line for line in run("ls", "imported-7").out.splitlines()[1:3]}
+    assert " 1  deepseek" in rows["child"] and "64.0k · $0.1110" in rows["imported-7"]
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "imported-7" in run("ls").out

@@ -123,3 +123,33 @@ def test_a_wrong_price_is_named(run, settings, text, complaint):
 def test_an_empty_store_has_a_total(run):
     assert replies_counted(run) == 0
     assert "0 tokens in 0 sessions" in run("usage").out
+
+
+def test_what_a_deleted_session_spent_counts_once_while_a_fork_holds_it(run, root):
+    log = talk(begun("one"))
+    save(root, talk(log.fork("early")))
+    middle = talk(talk(log).fork("middle"))
+    folders = [save(root, each).parent for each in (log, middle)]
+    save(root, talk(middle.fork("late")))
+    for folder in folders:
+        assert replies_counted(run) == 5
+        shutil.rmtree(folder)
+    assert replies_counted(run) == 5
+    assert replies_counted(run, "late") == 1
+
+
+def test_figures_from_a_damaged_log_say_that_they_may_fall_short(run, root):
+    file = save(root, talk(talk(talk(begun("one")))))
+    stored = bytearray(file.read_bytes())
+    stored[len(stored) // 2 : len(stored) // 2 + 40] = bytes(40)
+    file.write_bytes(stored)
+    for command in ("usage", "files"):
+        assert run(command, "--json").json["incomplete"] == [str(file)]
+        assert "1 log could not be read in full" in run(command).out
+
+
+def test_a_whole_path_takes_in_the_projects_below_it_but_no_neighbour(run, root):
+    for name in ("shop", "shop/api", "shop-admin"):
+        save(root, talk(begun(name.replace("/", "-"), f"/srv/{name}")))
+    assert replies_counted(run, "--project", "/srv/shop") == 2
+    assert replies_counted(run, "--project", "shop") == 3

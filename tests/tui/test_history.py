@@ -139,4 +139,4 @@ async def test_fork_and_rewind_mean_the_row_whether_or_not_its_log_was_open(root
 async def test_the_notes_on_usage_are_whole_on_a_small_screen(demo):
     async with explore(demo, SMALL, settings=PRICED) as user:
         await user.press("$")
-        assert "bounds." in board(user)
+        assert "higher." in board(user)

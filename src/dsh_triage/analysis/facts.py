@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dsh_triage.api_keys import mask_keys, masked_start
 from dsh_triage.conversation.usage import Ledger, Spending
-from dsh_triage.log.event import EVERY, Event, Handler, merged
+from dsh_triage.log.event import BREAK, EVERY, Event, Handler, merged
 from dsh_triage.log.findings import Faults
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.schema.values import Object, as_string
@@ -35,6 +35,8 @@ class Facts:
     task: str | None = None
     """A sub-agent's label. DSH gives all sub-agents much the same title. Not yet safe to show."""
     spending: Spending = field(default_factory=Spending)
+    has_gaps: bool = False
+    """Whether rows are lost, unreadable or out of order, so that a sum over the log may fall short."""
 
     @property
     def name(self) -> str:
@@ -51,11 +53,13 @@ class FactFinder:
         self._title = self._label = self._prompt = ""
         self._reopened_after: set[int] = set()
         self._ledger = Ledger()
+        self._has_gaps = False
         self._last_two: deque[Event] = deque(maxlen=2)
 
     def handlers(self) -> Mapping[str, Handler]:
         own: dict[str, Handler] = {
             EVERY: self._last_two.append,
+            BREAK: self._broke,
             "session/title": self._titled,
             "subagent/descriptor": self._described,
             "subagent/catalog": self._catalogued,
@@ -63,6 +67,9 @@ class FactFinder:
             "session/end-seed": self._reopened,
         }
         return merged(own, self._ledger.handlers())
+
+    def _broke(self, _: Event) -> None:
+        self._has_gaps = True
 
     def _titled(self, event: Event) -> None:
         self._title = masked_start(as_string(event.data.get("title")), _TITLE_CHARACTERS) or self._title
@@ -96,6 +103,7 @@ class FactFinder:
             catalog=tuple(self._catalog),
             task=self._label or None,
             spending=self._ledger.spending(),
+            has_gaps=self._has_gaps,
         )
 
 

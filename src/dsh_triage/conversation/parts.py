@@ -62,6 +62,12 @@ def output_of(data: Object) -> str:
     return text_of(result_of(data).content)
 
 
+def hunks_in(result: Object) -> list[tuple[str, str]]:
+    """The old and the new lines of each place that an edit changed, with three lines around it."""
+    diffs = map(as_object, as_list(as_object(result.get("meta")).get("diffs")))
+    return [(as_string(each.get("oldText")), as_string(each.get("newText"))) for each in diffs]
+
+
 def calls_in(message: Object) -> list[Object]:
     return blocks_of(message.get("content"), "tool-call")
 

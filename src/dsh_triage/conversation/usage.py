@@ -35,17 +35,32 @@ def add_up(usages: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*usages, strict=True)))
 
 
+class Share(NamedTuple):
+    """What one session spent, as far as a fork inherited it. All forks of that session have the same `first`."""
+
+    first: tuple[int, str]
+    """The time and the id of its first reply."""
+    spent: tuple[Spent, ...]
+
+
 class Spending(NamedTuple):
     """To add up a store, take `spent` or `own` from the current generation of each session."""
 
     spent: tuple[Spent, ...] = ()
     """Replies, failed attempts and compactions, but not those of its sub-agents, nor those that a fork inherited."""
-    inherited: Usage = Usage()
+    shares: tuple[Share, ...] = ()
+    """What it inherited, the earliest ancestor's first."""
     turns: int = 0
     """Those that it inherited too."""
     inherited_turns: int = 0
     model: str = ""
     """That of the latest request."""
+    first: tuple[int, str] | None = None
+    """As in the `Share` that a fork of it would have."""
+
+    @property
+    def inherited(self) -> Usage:
+        return add_up(each.usage for share in self.shares for each in share.spent)
 
     @property
     def own(self) -> Usage:
@@ -69,7 +84,8 @@ class Ledger:
         self._latest: tuple[int, object] = _NO_REQUEST
         """The key of the latest figure, while another for the same step would correct it."""
         self._route = ("", "")
-        self._inherited = Usage()
+        self._shares: list[Share] = []
+        self._first: tuple[int, str] | None = None
         self._turns: set[object] = set()
         self._inherited_turns = 0
 
@@ -98,6 +114,8 @@ class Ledger:
             pass  # An attempt names no model, and went to that of the request header.
         if not (type(time) is type(step[0]) is type(step[1]) is int):
             time, step = event.time or 0, (event.line, None)
+        if self._first is None:
+            self._first = (time, as_string(as_object(data.get("message")).get("id"))[:_CHARACTERS])
         if step == self._latest[1]:
             del self._held[self._latest]
         elif len(self._held) >= _REQUESTS_HELD:
@@ -123,9 +141,10 @@ class Ledger:
 
     def _seed_ended(self, event: Event) -> None:
         if event.data.get("inherited") is True:
-            self._inherited = add_up([self._inherited, self.spending().own])
+            if self._first:
+                self._shares.append(Share(self._first, self.spending().spent))
             self._inherited_turns = len(self._turns)
-            self._slots, self._held, self._latest = {}, {}, _NO_REQUEST
+            self._slots, self._held, self._latest, self._first = {}, {}, _NO_REQUEST, None
 
     def _added_up(self) -> dict[_Slot, Spent]:
         slots, groups = dict(self._slots), defaultdict(list)
@@ -141,7 +160,7 @@ class Ledger:
     def spending(self) -> Spending:
         """It may be asked for at any time."""
         spent = tuple(self._added_up().values())
-        return Spending(spent, self._inherited, len(self._turns), self._inherited_turns, self._route[1])
+        return Spending(spent, (*self._shares,), len(self._turns), self._inherited_turns, self._route[1], self._first)
 
 
 def _route_of(holder: Object, otherwise: tuple[str, str]) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from dsh_triage.log.event import Event, Handler, Observer
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
-from dsh_triage.schema.values import as_count, as_string
+from dsh_triage.schema.values import as_count
 from dsh_triage.store.listing import Session
 
 Log = TypeVar("Log")
@@ -65,14 +65,14 @@ class Found(Generic[Thing]):
 
 
 class Notes(Generic[Thing]):
-    """What is found in one log. It also knows the turn and the working directory that the reading has reached."""
+    """What is found in one log. It also knows the turn that the reading has reached."""
 
     def __init__(self, origin: Origin) -> None:
         self.origin = origin
-        self.directory = origin.project
         self.found: dict[Hashable, Found[Thing]] = {}
         self.inherited = 0
         self.error: str | None = None
+        self.has_gaps = False
         self._turn: int | None = None
 
     def add(self, thing: Thing, event: Event, name: Hashable) -> None:
@@ -81,13 +81,10 @@ class Notes(Generic[Thing]):
         self.found.setdefault((event.time, name), found)
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {"turn/start": self._turned, "working-directory/change": self._moved, "session/end-seed": self._seeded}
+        return {"turn/start": self._turned, "session/end-seed": self._seeded}
 
     def _turned(self, event: Event) -> None:
         self._turn = as_count(event.data.get("turn"))
-
-    def _moved(self, event: Event) -> None:
-        self.directory = as_string(event.data.get("cwd")) or self.directory
 
     def _seeded(self, event: Event) -> None:
         if event.data.get("inherited") is True:
@@ -99,6 +96,8 @@ class Gathered(NamedTuple, Generic[Thing]):
     """The oldest first."""
     errors: list[str]
     """The logs that were not read to the end, and why."""
+    damaged: tuple[LogFile, ...] = ()
+    """Those in which rows are lost or unreadable."""
 
 
 def _read(finder_for: Callable[[Notes[Thing]], Observer], owned: tuple[LogFile, Session]) -> Notes[Thing]:
@@ -107,11 +106,12 @@ def _read(finder_for: Callable[[Notes[Thing]], Observer], owned: tuple[LogFile, 
     try:
         with open_log(file) as log:
             origin.id = session.id_given(log.header)
-            origin.project = notes.directory = (log.header and log.header.cwd) or ""
+            origin.project = (log.header and log.header.cwd) or ""
             naming = FactFinder(log.faults, log.version)
             Dispatch([notes, finder_for(notes), naming]).send(read_events(log))
             facts = naming.facts()
             origin.title = facts.task or facts.title or ""
+            notes.has_gaps = facts.has_gaps
             notes.error = log.lines.stop.detail if log.lines.stop else None
     except OSError as failure:
         notes.error = failure.strerror or str(failure)
@@ -138,4 +138,5 @@ def gather(
         elif key not in own:
             once.setdefault((None, key), found)
     errors = [f"{file}: {read[file].error}" for file in files if read[file].error]
-    return Gathered(sorted(once.values(), key=lambda found: found.time or 0), errors)
+    damaged = tuple(file for file in files if read[file].has_gaps)
+    return Gathered(sorted(once.values(), key=lambda found: found.time or 0), errors, damaged)

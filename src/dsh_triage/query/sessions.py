@@ -30,6 +30,7 @@ class SessionRow:
     last_active: int
     """In epoch milliseconds; 0 if the log does not say."""
     turns: int
+    """Those that it inherited too."""
     model: str
     own: Bill
     with_sub_agents: Bill
@@ -37,6 +38,10 @@ class SessionRow:
     """The stored bytes of all its generations."""
     badges: tuple[Badge, ...]
     """The gravest first."""
+
+    @property
+    def own_turns(self) -> int:
+        return self.turns - self.status.analysis.facts.spending.inherited_turns
 
     @property
     def needs_attention(self) -> bool:
@@ -58,7 +63,7 @@ SORT_KEYS: Mapping[str, Callable[[SessionRow], Any]] = {
     "title": lambda row: row.title.casefold(),
     "project": lambda row: (folder_name(row.project).casefold(), row.project),
     "active": lambda row: -row.last_active,
-    "turns": lambda row: -row.turns,
+    "turns": lambda row: -row.own_turns,
     "model": lambda row: row.model,
     "tokens": lambda row: -row.own.usage.total,
     "total": lambda row: -row.with_sub_agents.usage.total,

@@ -1,7 +1,7 @@
 """What sessions spent, in tokens and in money. It needs only their analyses, which are cached."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -10,9 +10,12 @@ from typing import NamedTuple
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
-from dsh_triage.conversation.usage import SLOT_MILLISECONDS, Spent, add_up
+from dsh_triage.conversation.usage import SLOT_MILLISECONDS, Share, Spent, add_up
+from dsh_triage.language import tr
+from dsh_triage.log.header import is_windows_path
 from dsh_triage.log.messages import Usage
 from dsh_triage.settings import Prices
+from dsh_triage.store.folders import below
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.targets import Selection
@@ -77,7 +80,9 @@ def project_of(analysis: Analysis) -> str:
 
 
 def is_in_project(folder: str, wanted: str | None) -> bool:
-    """Whether `wanted` is a part of the folder's path, whatever the case and the slashes."""
+    """A whole path takes in the folders below it. Anything else is a part of the path, in any case."""
+    if wanted and (wanted.startswith("/") or is_windows_path(wanted)):
+        return below(folder, wanted) is not None
     return not wanted or wanted.replace("\\", "/").rstrip("/").lower() in folder.replace("\\", "/").lower()
 
 
@@ -116,33 +121,67 @@ class UsageReport:
     total: Bill
     currency: str
     incomplete: tuple[Analysis, ...]
-    """The logs that could not be read to the end, or are of a newer format."""
+    """The logs that could not be read in full, or are of a newer format."""
 
     @property
     def sessions(self) -> int:
         return len(frozenset().union(*(group.sessions for group in self.groups)))
 
 
+def _left_by_deleted(analyses: Mapping[Session, Analysis]) -> Iterator[tuple[Session, Share]]:
+    """What was spent by sessions that are gone, each with the fork that still holds the most of it."""
+    ids = {session.id_given(analysis.header) for session, analysis in analyses.items()}
+    counted = {analysis.facts.spending.first for analysis in analyses.values()}
+    held = [
+        (session, share)
+        for session, analysis in analyses.items()
+        if analysis.header and analysis.header.parent_session not in ids
+        for share in analysis.facts.spending.shares
+    ]
+    for session, share in sorted(held, key=lambda pair: -sum(each.requests for each in pair[1].spent)):
+        if share.first not in counted:
+            counted.add(share.first)
+            yield session, share
+
+
 def usage_in(
-    analyses: Mapping[Session, Analysis], by: str, prices: Prices, since: int | None = None, project: str | None = None
+    analyses: Mapping[Session, Analysis],
+    by: str,
+    prices: Prices,
+    since: int | None = None,
+    project: str | None = None,
+    *,
+    is_whole_store: bool = True,
+    within: tuple[str, str] | None = None,
 ) -> UsageReport:
-    """From the analyses of current generations. `since` is rounded down to a quarter of an hour."""
-    key_of = GROUPINGS[by]
+    """From the analyses of current generations. `since` is rounded down to a quarter of an hour.
+
+    `within` is another grouping and the key of one of its groups, such as a day, to which the figures are then limited.
+    """
+    sums = [(session, analyses[session].facts.spending.spent, False) for session in without_copies(analyses)]
+    if is_whole_store:
+        sums += [(session, share.spent, True) for session, share in _left_by_deleted(analyses)]
     spent: dict[str, list[Spent]] = defaultdict(list)
-    spenders: dict[str, dict[Session, Analysis]] = defaultdict(dict)
-    for session in without_copies(analyses):
+    spenders: dict[str, set[Session]] = defaultdict(set)
+    titles: dict[str, str] = {}
+    for session, slots, is_inherited in sums:
         analysis = analyses[session]
-        for each in analysis.facts.spending.spent if is_in_project(project_of(analysis), project) else ():
-            if since is None or each.time + SLOT_MILLISECONDS > since:
-                spent[key := key_of(session, analysis, each)].append(each)
-                spenders[key][session] = analysis
-    groups = []
-    for key, sessions in spenders.items():
-        facts = next(iter(sessions.values())).facts
-        title = (facts.task or facts.title or "") if by == "session" else ""
-        groups.append(Group(key, title, frozenset(sessions), bill_for(spent[key], prices)))
+        for each in slots if is_in_project(project_of(analysis), project) else ():
+            if since is not None and each.time + SLOT_MILLISECONDS <= since:
+                continue
+            if within and GROUPINGS[within[0]](session, analysis, each) != within[1]:
+                continue
+            key = GROUPINGS[by](session, analysis, each)
+            if by == "session" and is_inherited:
+                key = (analysis.header and analysis.header.parent_session) or key
+                titles[key] = tr("(gone; counted from a fork)")
+            elif by == "session":
+                titles[key] = analysis.facts.task or analysis.facts.title or ""
+            spent[key].append(each)
+            spenders[key].add(session)
+    groups = [Group(key, titles.get(key, ""), frozenset(spenders[key]), bill_for(spent[key], prices)) for key in spent]
     groups.sort(key=lambda group: (0 if by == "day" else -group.bill.usage.total, group.key))
-    incomplete = tuple(analysis for analysis in analyses.values() if not analysis.judged)
+    incomplete = tuple(analysis for analysis in analyses.values() if not analysis.judged or analysis.facts.has_gaps)
     return UsageReport(by, tuple(groups), sum_of([group.bill for group in groups]), prices.currency, incomplete)
 
 
@@ -159,4 +198,5 @@ def usage_of(
     """Of the sessions and their sub-agents."""
     files = {session: selection.files(session)[0] for session in with_sub_agents(selection)}
     scanned = {analysis.file: analysis for analysis in scan(files.values(), use_cache=use_cache, progress=progress)}
-    return usage_in({session: scanned[file] for session, file in files.items()}, by, prices, since, project)
+    analyses = {session: scanned[file] for session, file in files.items()}
+    return usage_in(analyses, by, prices, since, project, is_whole_store=bool(selection.listings))

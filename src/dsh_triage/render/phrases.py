@@ -17,6 +17,7 @@ BRIEF = 400
 _FIELDS_SHOWN = 8
 _TITLE_WIDTH = 50
 _UUID = re.compile(r"(?:session-)?([0-9a-f]{8})-[0-9a-f-]{27}")
+_OTHER_ID = re.compile(r"session-(\w.{5,})")
 _ENDINGS = {
     "completed": ("completed", Style.OK),
     "max-tokens": ("stopped at the output limit", Style.WARNING),
@@ -80,7 +81,8 @@ def minute(milliseconds: int | None) -> str:
 
 def short_id(session_id: str) -> str:
     """Safe to show, and enough of an id to give to a command."""
-    return safe_line(match[1] if (match := _UUID.fullmatch(session_id)) else session_id, 80)
+    match = _UUID.fullmatch(session_id) or _OTHER_ID.fullmatch(session_id)
+    return safe_line(match[1] if match else session_id, 80)
 
 
 def named(title: str | None, session_id: str) -> str:

@@ -91,8 +91,15 @@ def content_blocks(content: Any, style: Style, *, reasoning: bool = True) -> Ite
             yield outline(block, Style.DIM)
 
 
-def argument_blocks(call: Object) -> Iterator[Block]:
-    """What a call asks for."""
+def hunk_blocks(hunks: Iterable[tuple[str, str]]) -> Iterator[Block]:
+    for at, hunk in enumerate(hunks):
+        if at:
+            yield Block("@@", Style.DIM)
+        yield from diff(*hunk)
+
+
+def argument_blocks(call: Object, result: Row | None = None) -> Iterator[Block]:
+    """What a call asks for. Of an edit that replaces every occurrence, only its `result` knows the places."""
     arguments = parts.arguments_of(call)
     if not isinstance(arguments, dict):
         yield Block("The arguments are not a JSON object:", Style.WARNING)
@@ -111,7 +118,9 @@ def argument_blocks(call: Object) -> Iterator[Block]:
     body.append(Block(take("code") or take("script"), Style.COMMAND))
     for old, new in _EDIT_KEYS:
         if isinstance(rest.get(old), str) and isinstance(rest.get(new), str):
-            body += diff(take(old), take(new))
+            asked = [(take(old), take(new))]
+            made = parts.hunks_in(parts.data_of(result)) if result and rest.get("replace_all") is True else []
+            body += hunk_blocks(made or asked)
     if path:
         body += diff("", (take("content") or take("file_text")).removesuffix("\n"))
     if isinstance(rest.get("todos"), list):

@@ -97,7 +97,7 @@ def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[
     elif kind in parts.CALL_TYPES:
         name = word(data.get("name")) or "unnamed tool"
         yield Block(f"→ {name}" if kind == "tool/call" else f"→ {name} (called from code)", Style.HEADING)
-        yield from folded(argument_blocks(data), _FOLDED_ARGUMENT_LINES)
+        yield from folded(argument_blocks(data, result), _FOLDED_ARGUMENT_LINES)
         if result is not None:
             yield from _entry(result, None, name, unfolded)
     elif kind in parts.RESULT_TYPES:

@@ -2,13 +2,23 @@
 
 from typing import Any
 
+from dsh_triage.language import tr, trn
 from dsh_triage.query.gathering import Found
 from dsh_triage.schema.values import Object, known
 
 
 def turn_words(found: Found[Any]) -> str:
-    turn = "" if found.turn is None else f"turn {found.turn}"
-    return f"inherited {turn}".strip() if found.inherited else turn
+    if found.turn is None:
+        return tr("inherited") if found.inherited else ""
+    return tr("inherited turn {turn}", turn=found.turn) if found.inherited else tr("turn {turn}", turn=found.turn)
+
+
+def damage_words(logs: int) -> str:
+    return trn(
+        "{count} log could not be read in full, so something may be missing here. `dsh-triage check` says why.",
+        "{count} logs could not be read in full, so something may be missing here. `dsh-triage check` says why.",
+        logs,
+    )
 
 
 def found_json(found: Found[Any]) -> Object:

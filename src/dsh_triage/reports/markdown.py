@@ -85,7 +85,7 @@ def _paragraphs(entry: Passage) -> Iterator[str]:
     elif kind in parts.CALL_TYPES:
         name = word(data.get("name"))
         yield f"**{'Call' if kind == 'tool/call' else 'Call from code'}** {_span(name)} · {_at(row)}"
-        yield from _fenced(argument_blocks(data))
+        yield from _fenced(argument_blocks(data, entry.result))
         yield from _result(entry.result, name) if entry.result else [f"*{why_no_result(entry)}.*"]
     elif kind in parts.RESULT_TYPES:
         yield from _result(row, entry.tool)

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from dsh_triage.analysis.state import Status
+from dsh_triage.language import tr, trn
 from dsh_triage.query.badges import Badge
 from dsh_triage.query.live import Activity
 from dsh_triage.query.sessions import SORT_KEYS, SessionRow, folder_name
 from dsh_triage.query.spending import project_of
 from dsh_triage.render.columns import Column, byte_size, table_lines, wrapped
-from dsh_triage.render.phrases import compact, minute, short_id
+from dsh_triage.render.phrases import compact, joined, minute, short_id
 from dsh_triage.reports.usage import bill_json, money, unpriced_words
 from dsh_triage.schema.values import Object, known
-from dsh_triage.text import plural, safe_line, short_path
+from dsh_triage.text import safe_line, short_path
+
+_ID_CELLS = 20
+"""A UUID is shown by its first 8 characters. Another id needs more to tell it from its like."""
 
 
 @lru_cache(1024)
@@ -22,7 +26,8 @@ def project_name(folder: str) -> str:
 
 def _title(status: Status) -> str:
     facts = status.analysis.facts
-    return ("[sub] " if status.is_subagent else "") + safe_line(facts.task or facts.title or "(untitled)", 80)
+    title = safe_line(facts.task or facts.title or tr("(untitled)"), 80)
+    return tr("[sub] {title}", title=title) if status.is_subagent else title
 
 
 def _state(badge: Badge) -> str:
@@ -32,30 +37,37 @@ def _state(badge: Badge) -> str:
 def session_columns(currency: str) -> dict[str, Column[SessionRow]]:
     """By the names, and in the order, of `SORT_KEYS`."""
     by = SORT_KEYS
+
+    def whole(row: SessionRow) -> str:
+        bill = row.with_sub_agents
+        return joined(compact(bill.usage.total), None if bill.cost is None else money(bill, currency))
+
     return {
-        "id": Column("Id", lambda row: short_id(row.id), by["id"], least=8, tone=lambda row: "dim"),
-        "title": Column("Title", lambda row: _title(row.status), by["title"], least=18),
-        "project": Column("Project", lambda row: project_name(row.project), by["project"], least=8, spare=1),
-        "active": Column("Last active", lambda row: minute(row.last_active), by["active"]),
-        "turns": Column("Turns", lambda row: f"{row.turns:,}", by["turns"], True, spare=4),
-        "model": Column("Model", lambda row: safe_line(row.model, 40), by["model"], least=9, spare=6, is_path=True),
-        "tokens": Column("Tokens", lambda row: compact(row.own.usage.total), by["tokens"], True, spare=2),
-        "total": Column("+Subs", lambda row: compact(row.with_sub_agents.usage.total), by["total"], True, spare=5),
-        "cost": Column("Cost", lambda row: money(row.own, currency), by["cost"], True, spare=3),
-        "size": Column("Size", lambda row: byte_size(row.size), by["size"], True, spare=7),
-        "state": Column("State", lambda row: _state(row.badges[0]), by["state"], tone=lambda row: row.badges[0].tone),
+        "id": Column(tr("Id"), lambda row: short_id(row.id), by["id"], least=_ID_CELLS, tone=lambda row: "dim"),
+        "title": Column(tr("Title"), lambda row: _title(row.status), by["title"], least=18),
+        "project": Column(tr("Project"), lambda row: project_name(row.project), by["project"], least=8, spare=1),
+        "active": Column(tr("Last active"), lambda row: minute(row.last_active), by["active"]),
+        "turns": Column(tr("Turns"), lambda row: f"{row.own_turns:,}", by["turns"], True, spare=4),
+        "model": Column(tr("Model"), lambda row: safe_line(row.model, 40), by["model"], least=9, spare=6, is_path=True),
+        "tokens": Column(tr("Tokens"), lambda row: compact(row.own.usage.total), by["tokens"], True, spare=2),
+        "total": Column(tr("With sub-agents"), whole, by["total"], True, spare=5),
+        "cost": Column(tr("Cost"), lambda row: money(row.own, currency), by["cost"], True, spare=3),
+        "size": Column(tr("Size"), lambda row: byte_size(row.size), by["size"], True, spare=7),
+        "state": Column(
+            tr("State"), lambda row: _state(row.badges[0]), by["state"], tone=lambda row: row.badges[0].tone
+        ),
     }
 
 
 def sessions_text(root: str, rows: Sequence[SessionRow], currency: str, sort: str, width: int | None) -> str:
-    notes = [f"{plural(len(rows), 'session')} · {short_path(root)}"]
+    notes = [trn("{count} session", "{count} sessions", len(rows)) + f" · {short_path(root)}"]
     if not rows:
         return notes[0]
     columns = session_columns(currency)
     lines, left_out = table_lines(list(columns.values()), rows, width, list(columns).index(sort))
     if left_out:
-        notes.append(f"A wider window, or a pipe, also shows: {', '.join(left_out)}")
-    if "Cost" not in left_out and (unpriced := frozenset().union(*(row.own.unpriced for row in rows))):
+        notes.append(tr("A wider window, or a pipe, also shows: {columns}", columns=", ".join(left_out)))
+    if columns["cost"].heading not in left_out and (unpriced := frozenset().union(*(row.own.unpriced for row in rows))):
         notes.append(unpriced_words(unpriced))
     return "\n".join([*lines, "", *wrapped(notes, width)])
 
@@ -74,7 +86,8 @@ def _session_json(status: Status) -> Object:
 def sessions_json(root: str, rows: Sequence[SessionRow], currency: str) -> Object:
     sessions = [
         _session_json(row.status)
-        | known(lastActive=row.last_active or None, turns=row.turns, model=row.model or None, bytes=row.size)
+        | known(lastActive=row.last_active or None, turns=row.turns, ownTurns=row.own_turns)
+        | known(model=row.model or None, bytes=row.size)
         | {"state": row.badges[0].name, "states": sorted(row.states)}
         | {"usage": bill_json(row.own), "usageWithSubagents": bill_json(row.with_sub_agents)}
         for row in rows
@@ -83,14 +96,14 @@ def sessions_json(root: str, rows: Sequence[SessionRow], currency: str) -> Objec
 
 
 LIVE_COLUMNS: Sequence[Column[Activity]] = (
-    Column("State", lambda each: _state(each.badge), lambda each: each.urgency, tone=lambda each: each.badge.tone),
-    Column("Id", lambda each: short_id(each.status.id), least=8, tone=lambda each: "dim"),
-    Column("Title", lambda each: _title(each.status), least=16),
-    Column("Project", lambda each: project_name(project_of(each.status.analysis)), least=8, spare=2),
-    Column("Last active", lambda each: minute(each.time), lambda each: -each.time, spare=1),
-    Column("What", lambda each: safe_line(each.detail, 200), least=28),
+    Column(tr("State"), lambda each: _state(each.badge), lambda each: each.urgency, tone=lambda each: each.badge.tone),
+    Column(tr("Id"), lambda each: short_id(each.status.id), least=_ID_CELLS, tone=lambda each: "dim"),
+    Column(tr("Title"), lambda each: _title(each.status), least=16),
+    Column(tr("Project"), lambda each: project_name(project_of(each.status.analysis)), least=8, spare=2),
+    Column(tr("Last active"), lambda each: minute(each.time), lambda each: -each.time, spare=1),
+    Column(tr("What"), lambda each: safe_line(each.detail, 200), least=28),
 )
-ALL_QUIET = "No session is running, and none has just failed."
+ALL_QUIET = tr("No session is running, and none has just failed.")
 
 
 def live_text(root: str, active: Sequence[Activity], width: int | None) -> str:

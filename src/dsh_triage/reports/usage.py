@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 
+from dsh_triage.language import tr, trn
 from dsh_triage.query.spending import Bill, Group, UsageReport
 from dsh_triage.render.columns import Column, bar, table_lines, wrapped
 from dsh_triage.render.phrases import compact, short_id
+from dsh_triage.reports.gathered import damage_words
 from dsh_triage.schema.values import Object, known
 from dsh_triage.settings import settings_path
-from dsh_triage.text import plural, safe_line, short_path
+from dsh_triage.text import safe_line, short_path
 
 _BAR_CELLS = 15
 _MODELS_NAMED = 4
@@ -16,7 +18,7 @@ _MODELS_NAMED = 4
 def money(bill: Bill, currency: str) -> str:
     """A `+` says that some of the tokens have no price."""
     if bill.cost is None:
-        return "no price" if bill.unpriced else "-"
+        return tr("no price") if bill.unpriced else "-"
     if 0 < bill.cost < 0.0001:
         return f"<{currency}0.0001" + ("+" if bill.unpriced else "")
     return f"{currency}{bill.cost:,.{4 if 0 < bill.cost < 1 else 2}f}" + ("+" if bill.unpriced else "")
@@ -24,8 +26,10 @@ def money(bill: Bill, currency: str) -> str:
 
 def unpriced_words(models: Collection[str]) -> str:
     names = [safe_line(model, 60) for model in sorted(models)]
-    more = f" and {len(names) - _MODELS_NAMED} more" if len(names) > _MODELS_NAMED else ""
-    return f"No price for {', '.join(names[:_MODELS_NAMED])}{more}: add [prices] to {short_path(settings_path())}"
+    listed, more = ", ".join(names[:_MODELS_NAMED]), len(names) - _MODELS_NAMED
+    if more > 0:
+        listed = tr("{models} and {count} more", models=listed, count=more)
+    return tr("No price for {models}: add [prices] to {path}", models=listed, path=short_path(settings_path()))
 
 
 def bill_json(bill: Bill) -> Object:
@@ -72,25 +76,36 @@ def usage_columns(report: UsageReport) -> list[Column[Group]]:
     columns: list[Column[Group]]
     if report.by == "session":
         columns = [
-            Column("Session", lambda group: short_id(group.key), least=12),
-            Column("Title", lambda group: safe_line(group.title, 60), least=18),
+            Column(tr("Session"), lambda group: short_id(group.key), least=20),
+            Column(tr("Title"), lambda group: safe_line(group.title, 60), least=18),
         ]
     elif report.by == "day":
         places = {group.key: at for at, group in enumerate(report.groups)}
-        columns = [Column("Day", lambda group: group.key, lambda group: -places[group.key])]
+        columns = [Column(tr("Day"), lambda group: group.key, lambda group: -places[group.key])]
     else:
         is_path = report.by == "project"
         name = short_path if is_path else safe_line
-        columns = [Column(report.by.title(), lambda group: name(group.key[-200:]), least=18, is_path=is_path)]
+        columns = [
+            Column(
+                tr("Project") if is_path else tr("Model"),
+                lambda group: name(group.key[-200:]),
+                least=18,
+                is_path=is_path,
+            )
+        ]
     columns += [
-        Column("Requests", lambda group: f"{group.bill.requests:,}", lambda group: -group.bill.requests, True, spare=2),
-        tokens("Input", "fresh", spare=1),
-        tokens("Cached", "cache_read", spare=1),
-        *([tokens("Written", "cache_write", spare=1)] if report.total.usage.cache_write else []),
-        tokens("Output", "output", spare=1),
-        tokens("Tokens", "total"),
-        Column("Cost", lambda group: money(group.bill, report.currency), lambda group: -(group.bill.cost or 0), True),
+        Column(
+            tr("Requests"), lambda group: f"{group.bill.requests:,}", lambda group: -group.bill.requests, True, spare=2
+        ),
+        tokens(tr("Input"), "fresh", spare=1),
+        tokens(tr("Cached"), "cache_read", spare=1),
+        *([tokens(tr("Cache write"), "cache_write", spare=1)] if report.total.usage.cache_write else []),
+        tokens(tr("Output"), "output", spare=1),
+        tokens(tr("Tokens"), "total"),
         Column("", share, lambda group: -group.bill.usage.total, tone=lambda group: "active"),
+        Column(
+            tr("Cost"), lambda group: money(group.bill, report.currency), lambda group: -(group.bill.cost or 0), True
+        ),
     ]
     return columns
 
@@ -98,14 +113,23 @@ def usage_columns(report: UsageReport) -> list[Column[Group]]:
 def usage_notes(report: UsageReport) -> list[str]:
     notes = [unpriced_words(report.total.unpriced)] if report.total.unpriced else []
     if report.incomplete:
-        notes.append(f"{plural(len(report.incomplete), 'log')} could not be read in full; `check` says why.")
-    return [*notes, "DSH records no tokens for titles and web searches, so these are lower bounds."]
+        notes.append(damage_words(len(report.incomplete)))
+    return [*notes, tr("DSH records no tokens for titles and web searches, so your bill may be a little higher.")]
+
+
+def tokens_counted(bill: Bill) -> str:
+    return trn("{count} token", "{count} tokens", bill.usage.total)
 
 
 def usage_text(root: str, report: UsageReport, width: int | None) -> str:
     lines = []
     if report.groups:
-        total = Group("Total", "", frozenset(), report.total)
+        total = Group(tr("Total"), "", frozenset(), report.total)
         lines = [*table_lines(usage_columns(report), [*report.groups, total], width)[0], ""]
-    summary = f"{plural(report.total.usage.total, 'token')} in {plural(report.sessions, 'session')}"
+    summary = trn(
+        "{tokens} in {count} session",
+        "{tokens} in {count} sessions",
+        report.sessions,
+        tokens=tokens_counted(report.total),
+    )
     return "\n".join([*lines, *wrapped([f"{summary} · {short_path(root)}", *usage_notes(report)], width)])

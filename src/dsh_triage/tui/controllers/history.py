@@ -1,13 +1,13 @@
 """The boards: the table of sessions, the live view, usage, changed files, and what was said."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.query.gathering import Gathered
 from dsh_triage.query.search import Search
 from dsh_triage.query.spending import GROUPINGS, Group
-from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
@@ -101,12 +101,9 @@ class History(Controller):
     def _revision(self) -> int:
         return self._state.store.revision
 
-    def _table_of(self, only: Collection[Session] | None) -> Board[Any]:
-        make = partial(sheets.sessions_sheet, self._state.store, self._state.setup.settings.prices, only)
-        return Board(Action.SESSIONS, make, self._revision, "Last active")
-
     def _sessions(self) -> None:
-        self._table = self._table or self._table_of(None)
+        make = partial(sheets.sessions_sheet, self._state.store, self._state.setup.settings.prices)
+        self._table = self._table or Board(Action.SESSIONS, make, self._revision, tr("Last active"))
         self._show(self._table)
 
     def _live(self) -> None:
@@ -120,8 +117,11 @@ class History(Controller):
         state, groupings = self._state, list(GROUPINGS)
         if state.pane is PaneId.BOARD and state.board and state.board.action is Action.USAGE:
             self._usage_by = groupings[(groupings.index(self._usage_by) + 1) % len(groupings)]
-        make = partial(sheets.usage_sheet, state.store, self._usage_by, state.setup.settings.prices)
-        self._show(Board(Action.USAGE, make, self._revision, "Day" if self._usage_by == "day" else "Tokens"))
+        self._show(self._usage_board(self._usage_by))
+
+    def _usage_board(self, by: str, within: tuple[str, str] | None = None) -> Board[Any]:
+        make = partial(sheets.usage_sheet, self._state.store, by, self._state.setup.settings.prices, within)
+        return Board(Action.USAGE, make, self._revision, tr("Day") if by == "day" else tr("Tokens"))
 
     def _files(self) -> None:
         def show(answer: tuple[Gathered[Any], int]) -> None:
@@ -155,7 +155,7 @@ class History(Controller):
         elif place:
             self._shell.say(_GONE)
         elif isinstance(item, Group):
-            self._show(self._table_of(item.sessions), came_from=board)
+            self._show(self._usage_board("session", (self._usage_by, item.key)), came_from=board)
 
     def _enter(self, board: Board[Any], place: Place) -> None:
         state = self._state

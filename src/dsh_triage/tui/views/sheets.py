@@ -1,9 +1,10 @@
 """What each board shows."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.query.edits import Edit
 from dsh_triage.query.gathering import Found, Gathered
 from dsh_triage.query.live import Activity
@@ -13,13 +14,12 @@ from dsh_triage.query.sessions import SessionRow, session_rows
 from dsh_triage.query.spending import Group, usage_in
 from dsh_triage.render.columns import Column, byte_size
 from dsh_triage.render.phrases import compact, joined, minute
-from dsh_triage.render.reading import made_safe
-from dsh_triage.reports.edits import diff_blocks
+from dsh_triage.render.reading import hunk_blocks, made_safe
+from dsh_triage.reports.edits import action_words
 from dsh_triage.reports.gathered import turn_words
 from dsh_triage.reports.sessions import ALL_QUIET, LIVE_COLUMNS, project_name, session_columns
 from dsh_triage.reports.usage import money, usage_columns, usage_notes
 from dsh_triage.settings import Prices
-from dsh_triage.store.listing import Session
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.lines import Paragraph, in_pieces
 from dsh_triage.tui.model.board import Place, Sheet
@@ -34,9 +34,9 @@ def _so_far(store: StoreModel) -> str:
     return " so far" if store.scanning else ""
 
 
-def sessions_sheet(store: StoreModel, prices: Prices, only: Collection[Session] | None = None) -> Sheet[SessionRow]:
+def sessions_sheet(store: StoreModel, prices: Prices) -> Sheet[SessionRow]:
     checked = {session: entry.checked for session, entry in store.entries.items() if entry.checked}
-    rows = [row for row in session_rows(store.statuses, checked, prices) if only is None or row.status.session in only]
+    rows = session_rows(store.statuses, checked, prices)
     columns = session_columns(prices.currency)
     columns["id"] = replace(columns["id"], spare=8)
 
@@ -47,7 +47,7 @@ def sessions_sheet(store: StoreModel, prices: Prices, only: Collection[Session] 
             for each in (row.own, row.with_sub_agents)
         )
         yield Paragraph(label=((safe_line(row.title, 200), "heading"), (f"  {safe_line(row.id, 100)}", "dim")))
-        facts = joined(plural(row.turns, "turn"), safe_line(row.model, 40), byte_size(row.size), own)
+        facts = joined(plural(row.own_turns, "turn"), safe_line(row.model, 40), byte_size(row.size), own)
         yield Paragraph(label=((facts if own == whole else f"{facts}; with sub-agents {whole}", "plain"),))
         states = ((f"  {badge.glyph} {badge.word}", badge.tone) for badge in row.badges)
         yield Paragraph(label=((short_path(row.project[-200:]), "dim"), *states))
@@ -65,15 +65,18 @@ def sessions_sheet(store: StoreModel, prices: Prices, only: Collection[Session] 
     )
 
 
-def usage_sheet(store: StoreModel, by: str, prices: Prices) -> Sheet[Group]:
-    report = usage_in({session: status.analysis for session, status in store.statuses.items()}, by, prices)
+def usage_sheet(store: StoreModel, by: str, prices: Prices, within: tuple[str, str] | None = None) -> Sheet[Group]:
+    report = usage_in(
+        {session: status.analysis for session, status in store.statuses.items()}, by, prices, within=within
+    )
     notes, total = usage_notes(report), report.total
+    scope = tr("{group} only", group=short_path(within[1][-200:])) if within else f"By {by}"
     return Sheet(
         usage_columns(report),
         report.groups,
         name_of=lambda group: group.key,
         place_of=lambda group: Place(next(iter(group.sessions)).current) if by == "session" else None,
-        summary=f"By {by} · {plural(total.usage.total, 'token')}{_so_far(store)} · {money(total, prices.currency)}",
+        summary=f"{scope} · {plural(total.usage.total, 'token')}{_so_far(store)} · {money(total, prices.currency)}",
         if_empty=f"No tokens are recorded{_so_far(store)}.",
         preview=lambda group: (Paragraph(note, "dim") for note in notes),
         preview_lines=2 * len(notes),
@@ -98,7 +101,8 @@ def _found_sheet(
     gathered: Gathered[Any], count: int, noun: str, columns: list[Column[Found[Any]]], remark: str
 ) -> Sheet[Found[Any]]:
     shown = f"the latest {len(gathered.found):,} shown" if count > len(gathered.found) else ""
-    unread = f"{plural(len(gathered.errors), 'log')} not fully read" if gathered.errors else ""
+    partly_read = max(len(gathered.errors), len(gathered.damaged))
+    unread = f"{plural(partly_read, 'log')} not fully read" if partly_read else ""
     summary = joined(plural(count, noun), shown, unread, remark)
     return Sheet(
         [
@@ -106,7 +110,11 @@ def _found_sheet(
             Column("Session", lambda each: safe_line(each.origin.title or each.origin.id, 30), least=14),
             Column("Project", lambda each: project_name(each.origin.project), least=8, spare=2),
             Column(
-                "Turn", lambda each: turn_words(each).removeprefix("turn "), lambda each: each.turn or 0, True, spare=1
+                "Turn",
+                lambda each: turn_words(each) if each.inherited else str(each.turn or ""),
+                lambda each: each.turn or 0,
+                True,
+                spare=1,
             ),
             *columns,
         ],
@@ -121,7 +129,7 @@ def _found_sheet(
 def files_sheet(gathered: Gathered[Edit], count: int) -> Sheet[Found[Edit]]:
     def preview(each: Found[Edit]) -> Iterator[Paragraph]:
         yield Paragraph(label=((short_path(each.thing.path[-300:]), "command"),))
-        yield from in_pieces(from_blocks(made_safe(diff_blocks(each.thing))))
+        yield from in_pieces(from_blocks(made_safe(hunk_blocks(each.thing.hunks))))
 
     def name(each: Found[Edit]) -> str:
         path, project = each.thing.path, each.origin.project
@@ -129,7 +137,7 @@ def files_sheet(gathered: Gathered[Edit], count: int) -> Sheet[Found[Edit]]:
         return short_path((path[len(project) + 1 :] if is_inside else path)[-300:])
 
     columns: list[Column[Found[Edit]]] = [
-        Column("Change", lambda each: each.thing.action, tone=lambda each: "dim"),
+        Column("Change", lambda each: action_words(each.thing), tone=lambda each: "dim"),
         Column("File", name, least=24, is_path=True, tone=lambda each: "command"),
     ]
     sheet = _found_sheet(gathered, count, "change", columns, "what shell commands change is not recorded")

@@ -77,7 +77,7 @@ def _tell_count(done: int, total: int) -> None:
 
 def _latest(gathered: Gathered[Thing]) -> tuple[Gathered[Thing], int]:
     """As many as a board sorts at once, and how many there are."""
-    return Gathered(gathered.found[-_MOST_ROWS:], gathered.errors), len(gathered.found)
+    return gathered._replace(found=gathered.found[-_MOST_ROWS:]), len(gathered.found)
 
 
 def compare_logs(older: LogFile, newer: LogFile) -> list[Block]:
