@@ -22,7 +22,6 @@ from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.rules.placement import misplacement
-from dsh_triage.schema.formats import CURRENT_VERSION
 from dsh_triage.schema.values import as_object
 
 if TYPE_CHECKING:
@@ -81,8 +80,8 @@ def analyse_with_more(bookmark: Bookmark, file: LogFile, stream: IO[bytes], size
 
 def _can_go_on(log: Log) -> bool:
     """Where the name and the header disagree, the format is guessed from rows, which may yet come."""
-    is_current = log.header is not None and log.header.version == CURRENT_VERSION
-    return is_current and log.file.version in (None, CURRENT_VERSION) and log.lines.can_go_on
+    is_native = log.header is not None and log.header.version == log.version and log.format.is_native
+    return is_native and log.file.version in (None, log.version) and log.lines.can_go_on
 
 
 def _put_aside(reading: Pass, prefix: Prefix) -> Bookmark:

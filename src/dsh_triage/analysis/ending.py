@@ -12,6 +12,7 @@ from dsh_triage.conversation.rewinds import is_turn_rewind
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import is_prompt, source_kind, streamed_text, text_of
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, dump_json, is_text, parse_json
 
 OPEN = "open"
@@ -77,6 +78,8 @@ class Ending:
     route: Route | None = None
     sandbox_mode: str | None = None
     changed_directory: str | None = None
+    moved_by: str = ""
+    """The type of the event that gave `changed_directory`. Each release of DSH heeds only the one that it writes."""
     continuable: bool = False
     """Whether it describes itself as a sub-agent that DSH can continue."""
 
@@ -102,7 +105,7 @@ class EndingFinder:
         return {
             **dict.fromkeys(("assistant/message", "assistant/attempt", "tool/result"), self._step.append),
             **dict.fromkeys(("approval/asked", "approval/decided"), self._step.append),
-            **dict.fromkeys(("request/header", "sandbox/mode", "working-directory/change"), self._remember),
+            **dict.fromkeys(("request/header", "sandbox/mode", *DIRECTORY_CHANGES), self._remember),
             "turn/start": self._turn_started,
             "turn/end": self._turn_ended,
             "step/start": self._step_started,
@@ -193,6 +196,7 @@ class EndingFinder:
         def last(kind: str, key: str) -> object:
             return self._last[kind].data.get(key) if kind in self._last else None
 
+        moved_by = max(DIRECTORY_CHANGES, key=lambda kind: self._last[kind].line if kind in self._last else 0)
         ending = Ending(
             reason=self._reason(),
             turn=as_count(self._boundary.data.get("turn")) if self._boundary else None,
@@ -201,7 +205,8 @@ class EndingFinder:
             awaited=frozenset(self._awaited - self._told_to_stop),
             route=_route(as_object(as_object(last("request/header", "header")).get("config"))),
             sandbox_mode=as_string(last("sandbox/mode", "mode")) or None,
-            changed_directory=as_string(last("working-directory/change", "cwd")) or None,
+            changed_directory=as_string(last(moved_by, "cwd")) or None,
+            moved_by=moved_by,
             continuable=last("subagent/descriptor", "mode") == "continuable",
         )
         if self._boundary is None or ending.reason in ("completed", "forked", REWOUND):

@@ -14,7 +14,7 @@ from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.rules.needs import Needs
 from dsh_triage.rules.next_request.found import NextRequest
-from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.formats import format_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +43,8 @@ class Analysis:
     needs: Needs = field(default_factory=Needs)
     request: NextRequest = field(default_factory=NextRequest)
     decoded_size: int = 0
+    first_release: str = ""
+    """No earlier DSH is known to read all that it holds."""
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
@@ -60,4 +62,4 @@ class Analysis:
 
     @property
     def is_newer_format(self) -> bool:
-        return (self.version or 0) > CURRENT_VERSION
+        return not format_of(self.version or 0).is_known

@@ -15,10 +15,10 @@ from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import event_reader
 from dsh_triage.problem import Problem
 from dsh_triage.rules.checker import Checker
+from dsh_triage.rules.first_release import FirstRelease
 from dsh_triage.rules.needs import NeedsFinder
 from dsh_triage.rules.next_request.found import NextRequest, next_request
 from dsh_triage.rules.next_request.history import History
-from dsh_triage.schema.formats import CURRENT_VERSION
 
 if TYPE_CHECKING:
     from dsh_triage.settings import Thresholds
@@ -42,9 +42,10 @@ class Pass:
         self._events_of = event_reader(log)
         self._checker = Checker(log)
         self._facts = FactFinder(log.faults, log.version)
+        self._first_release = FirstRelease(log)
         self._ending = EndingFinder()
         self._needs = NeedsFinder(log)
-        self.history = History(log.version < CURRENT_VERSION)
+        self.history = History(log.format.is_converted)
         self._detours = None
         if thresholds is not None:
             from dsh_triage.detours.finder import DetourFinder  # a plain check starts sooner without it
@@ -52,7 +53,7 @@ class Pass:
             self._detours = DetourFinder(log.header, thresholds)
             observers = [self._detours, *observers]
         besides: list[Observer] = [] if rules_only else [self._facts, self._ending, self._needs, self.history]
-        self._dispatch = Dispatch([*self._checker.observers, *besides, *observers])
+        self._dispatch = Dispatch([*self._checker.observers, self._first_release, *besides, *observers])
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
         """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
@@ -73,11 +74,11 @@ class Pass:
         judgement = log.faults.judge(log.lines.count)
         needs = self._needs.needs()
         # What the model would be sent is only known once the rows are sound. The header has no part in that.
-        is_damaged = log.version > CURRENT_VERSION or any(issue.line != 1 for issue in judgement.issues)
+        is_damaged = not log.format.is_known or any(issue.line != 1 for issue in judgement.issues)
         return Analysis(
             file=log.file,
             verdict=judgement.verdict,
-            judged=judgement.complete and log.version <= CURRENT_VERSION,
+            judged=judgement.complete and log.format.is_known,
             issues=judgement.issues,
             tolerated=judgement.tolerated,
             header=log.header,
@@ -85,6 +86,7 @@ class Pass:
             compressed=log.compressed,
             event_count=log.event_count,
             decoded_size=log.lines.decoded_bytes,
+            first_release=self._first_release.release(),
             facts=self._facts.facts(),
             ending=self._ending.ending(),
             needs=needs,

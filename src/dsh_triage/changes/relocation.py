@@ -16,7 +16,7 @@ from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row, pack_frame
-from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.formats import format_of
 from dsh_triage.store.folders import below, joined
 
 _CHUNK_BYTES = 2**20
@@ -49,7 +49,7 @@ def why_immovable(analysis: Analysis) -> str:
 
 
 def is_sound(header: Header | None) -> bool:
-    return bool(header and header.valid and header.id and (header.version or 0) <= CURRENT_VERSION)
+    return bool(header and header.valid and header.id and format_of(header.version or 0).is_known)
 
 
 def needs_repair(analysis: Analysis) -> bool:
@@ -68,7 +68,7 @@ def change_of_directory(analysis: Analysis, cwd: str) -> list[bytes]:
     if wanted == current:
         return []
     # With the time of the last event, the session does not seem to have been used.
-    envelope = {"type": "working-directory/change", "seq": analysis.event_count, "time": analysis.facts.last_time}
+    envelope = {"type": analysis.ending.moved_by, "seq": analysis.event_count, "time": analysis.facts.last_time}
     return [encode_row({**envelope, "data": {"cwd": wanted}})]
 
 

@@ -11,6 +11,7 @@ from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import is_prompt
 from dsh_triage.log.outcome import SUCCESS, outcome_from
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import as_count, as_string
 from dsh_triage.settings import Thresholds
 
@@ -46,7 +47,7 @@ class CallWatcher(Watcher):
             "user/message": self._spoke,
             "compaction/prune": self._pruned,
             "compaction/summary": self._compacted,
-            "working-directory/change": self._moved,
+            **dict.fromkeys(DIRECTORY_CHANGES, self._moved),
             BREAK: self._damaged,
         }
 

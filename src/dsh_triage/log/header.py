@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 from dsh_triage.log.findings import Faults
 from dsh_triage.log.rows import Row
-from dsh_triage.schema.formats import CURRENT_VERSION, DSH_RELEASE
+from dsh_triage.log.source import LogFile
+from dsh_triage.schema.formats import DSH_RELEASE, ORIGINS, format_of
+from dsh_triage.schema.novelty import origin_looks_newer
 from dsh_triage.schema.values import ABSENT, Object, as_count, describe
 
+HEADER_TYPE = "session"
+LOOKS_NEWER = "looks-newer"
 RETIRED_KEYS = ("sandboxMode", "approvalPolicy")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\")
 
@@ -47,11 +51,18 @@ _EVERY_VERSION = {
 }
 
 
-def header_keys(version: int) -> dict[str, HeaderKey]:
+def header_keys(version: int, *, any_origin: bool = False) -> dict[str, HeaderKey]:
     """The closed set of keys in that format."""
     if version < 2:
         return {**_EVERY_VERSION, "seedLength": HeaderKey(False, _is_count, "a whole number")}
-    return {**_EVERY_VERSION, "isSeeded": HeaderKey(True, lambda value: isinstance(value, bool), "true or false")}
+    keys = {**_EVERY_VERSION, "isSeeded": HeaderKey(True, lambda value: isinstance(value, bool), "true or false")}
+    if not format_of(version).is_converted:
+        keys["origin"] = HeaderKey(
+            False,
+            lambda value: isinstance(value, str) and (value in ORIGINS or (any_origin and origin_looks_newer(value))),
+            '"subagent" or "side"',
+        )
+    return keys
 
 
 @dataclass(frozen=True)
@@ -64,13 +75,15 @@ class Header:
     cwd: str | None = None
     parent_session: str | None = None
     is_subagent: bool = False
+    origin: str | None = None
+    """The sidebar lists only the sessions that have none."""
     is_seeded: bool = False
     seed_length: int | None = None
     delegation_depth: int | None = None
     valid: bool = False
 
 
-def read_header(row: Row, version: int, named_version: int | None, faults: Faults) -> Header:
+def read_header(row: Row, version: int, file: LogFile, faults: Faults) -> Header:
     """Read a header whose body is in format `version`, and report what DSH holds against it."""
     value: Object = row.value
     claimed = as_count(value.get("version"))
@@ -79,11 +92,14 @@ def read_header(row: Row, version: int, named_version: int | None, faults: Fault
         return found if isinstance(found := value.get(key), str) else None
 
     problems = []
-    if version > CURRENT_VERSION:
+    form, named_version = format_of(version), file.version
+    if not form.is_known:
         detail = f"format v{version} is newer than DSH {DSH_RELEASE} reads, so the log is not judged by our rules"
         faults.add("unsupported-version", row, detail)
     else:
         problems = _shape_problems(value, version)
+    if form.is_native and origin_looks_newer(value.get("origin")) and HEADER_TYPE not in file.accepted:
+        faults.add(LOOKS_NEWER, row, f"the header has the origin {describe(value['origin'])}", effect=Effect.UNJUDGED)
     if named_version is not None and claimed not in (None, named_version):
         faults.add("version-mismatch", row, f"the file name says v{named_version}, but the header says v{claimed}")
     if retired := [key for key in RETIRED_KEYS if key in value]:
@@ -99,6 +115,7 @@ def read_header(row: Row, version: int, named_version: int | None, faults: Fault
         cwd=cwd,
         parent_session=string("parentSession"),
         is_subagent=value.get("origin") == "subagent",
+        origin=string("origin"),
         is_seeded="seedLength" in value if version < 2 else value.get("isSeeded") is True,
         seed_length=as_count(value.get("seedLength")) if version < 2 else None,
         delegation_depth=as_count(value.get("delegationDepth")),
@@ -107,7 +124,7 @@ def read_header(row: Row, version: int, named_version: int | None, faults: Fault
 
 
 def _shape_problems(value: Object, version: int) -> list[str]:
-    keys = header_keys(version)
+    keys = header_keys(version, any_origin=True)
     problems = [f"the key {describe(key)} is not allowed" for key in value if key not in (*keys, *RETIRED_KEYS)]
     for key, rule in keys.items():
         found = value.get(key, ABSENT)

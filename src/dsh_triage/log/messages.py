@@ -35,6 +35,11 @@ def is_prompt(message: Object) -> bool:
     return source_kind(message) == "user" and (has_attachment or bool(text_of(content).strip()))
 
 
+def is_relayed(message: Object) -> bool:
+    """Whether another agent said it. From DSH 0.2.3 on, that is how a sub-agent gets its task."""
+    return source_kind(message) == "agent-message"
+
+
 class Result(NamedTuple):
     call_id: str
     content: Any

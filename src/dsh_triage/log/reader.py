@@ -12,7 +12,7 @@ from dsh_triage.log.header import Header, read_header
 from dsh_triage.log.lines import Lines
 from dsh_triage.log.rows import Damage, DamagedRow, Row
 from dsh_triage.log.source import LogFile
-from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.formats import CURRENT_VERSION, format_of
 from dsh_triage.schema.values import as_count, as_object
 
 Wait = Callable[[], bool]
@@ -51,9 +51,10 @@ class Log:
         self._ahead = [list(next(self._batches, []))]
         self.header_row = self._take_header_row()
         self.version = self._choose_version()
+        self.format = format_of(self.version)
         self.header: Header | None = None
         if self.header_row.damage is None:
-            self.header = read_header(self.header_row, self.version, file.version, self.faults)
+            self.header = read_header(self.header_row, self.version, file, self.faults)
         self._following = wait is not None
 
     def __getstate__(self) -> dict[str, object]:

@@ -5,7 +5,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -25,6 +25,8 @@ class LogFile:
     version: int | None = None
     compressed: bool | None = None
     member: str | None = None
+    accepted: frozenset[str] = field(default=frozenset(), compare=False)
+    """The types of the rows in it that are strange to us, but that the user's DSH takes as they are."""
 
     @property
     def in_store(self) -> bool:

@@ -8,7 +8,6 @@ from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.sequence import Sequence
 from dsh_triage.log.v4 import v4_events
-from dsh_triage.schema.formats import CURRENT_VERSION
 
 
 def read_events(log: Log, rows: Iterable[Row] | None = None) -> Iterator[Event]:
@@ -18,7 +17,7 @@ def read_events(log: Log, rows: Iterable[Row] | None = None) -> Iterator[Event]:
 
 def event_reader(log: Log) -> Callable[[Iterable[Row]], Iterator[Event]]:
     """In the current format, it may be given the rows in several parts, and be pickled in between."""
-    if log.version >= CURRENT_VERSION:
+    if not log.format.is_converted:
         return partial(v4_events, log, Sequence(log))
     from dsh_triage.log.old.convert import old_events
 

@@ -9,7 +9,7 @@ from zlib import crc32
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.conversation.parts import finish_of, is_replacement
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.messages import is_prompt, message_of, streamed_text, text_of
+from dsh_triage.log.messages import is_prompt, is_relayed, message_of, streamed_text, text_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.gathering import Found, Gathered, Notes, gather
 from dsh_triage.query.search import Excerpt, Search, excerpt_of
@@ -36,7 +36,9 @@ class _Listener:
 
     def _spoke(self, event: Event) -> None:
         message = message_of(event.type, event.data)
-        if not is_replacement(event.row) and (event.type != "user/message" or is_prompt(message)):
+        if not is_replacement(event.row) and (
+            event.type != "user/message" or is_prompt(message) or is_relayed(message)
+        ):
             self._look_in(text_of(message.get("content")), event)
 
     def _attempted(self, event: Event) -> None:

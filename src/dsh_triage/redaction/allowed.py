@@ -173,7 +173,7 @@ HEADER: Fields = {
     **numbers("version createdAt delegationDepth seedLength"),
     **gone("id parentSession isSeeded sandboxMode approvalPolicy"),
     "cwd": _PATH,
-    "origin": one_of("subagent"),
+    "origin": one_of("subagent side"),
     "agentPreset": names.PRESET,
 }
 ENVELOPE: Fields = {
@@ -273,7 +273,7 @@ PAYLOADS: dict[str, Fields] = {
         "persona": GONE,
         "toolFilter": {"allow": names.TOOL, "deny": names.TOOL},
     },
-    "subagent/catalog": {**_CHILD, "childId": GONE, "childCreatedAt": NUMBER},
+    "subagent/catalog": {**_CHILD, "childId": GONE, "childCreatedAt": NUMBER, "name": GONE},
     "subagent/model-selection-policy": {"allowedModels": _ROUTE},
     "command/run": {**gone("commandId args"), "name": one_of("compact plan goal"), "source": {"kind": names.SOURCE}},
     "command/done": {**gone("commandId text"), "kind": one_of("success error"), "sourceEventSeq": NUMBER},
@@ -350,6 +350,9 @@ PAYLOADS: dict[str, Fields] = {
     "deliverables/presented": {"turn": NUMBER, "callId": _CALL_ID, "files": gone("path description")},
     "workspace/changes": {"turn": NUMBER},
     "working-directory/change": {"cwd": _PATH},
+    "workspace-root/change": {"cwd": _PATH},
+    "team/mode": gone("enabled"),
+    "action-cards/decision": gone("cardId action phase data"),
     "job/registered": _JOB,
     "job/settled": {
         **_JOB,

@@ -5,14 +5,13 @@ from dsh_triage.detours import tools
 from dsh_triage.log.old.v0 import RETIRED_TYPES
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.redaction.rules import one_of
-from dsh_triage.schema.event_types import KNOWN_TYPES, NEWER_RELEASE_TYPES
+from dsh_triage.schema.event_types import KNOWN_TYPES
 
 EVENT_TYPE = one_of(
     " ".join(
         {
             "session",
             *KNOWN_TYPES,
-            *NEWER_RELEASE_TYPES,
             *CHUNK_TYPES,
             *RENAMED_TYPES,
             *RETIRED_TYPES,
@@ -36,7 +35,7 @@ SOURCE = one_of("""
     agent-instructions session-reference team-message goal skill-invocation skill-catalog coordinator subagent-report
     subagent-settled webhook agent-message model-selection plan-mode time-context tmux-context user-approval
     repeat-tool-reminder tool-cordis cordis-host-runner tool-goal tool-jobs hooks-codex hooks-claude-code schedule
-    dsh-session-title-llm
+    dsh-session-title-llm retry
 """)
 ERROR_NAME = one_of("Error AbortError FsError LlmError ToolNotStartedError ToolOutcomeUnknownError")
 ERROR_CODE = one_of("""
@@ -45,6 +44,7 @@ ERROR_CODE = one_of("""
     FS_NOT_OBSERVED FS_NOT_REGULAR_FILE FS_NOT_TEXT FS_PERMISSION_DENIED FS_SANDBOX_DENIED FS_STALE_VERSION
     FS_TOO_LARGE SEARCH_ABORTED SEARCH_FAILED SEARCH_INVALID_PATTERN WEB_ABORTED WEB_BLOCKED_URL WEB_FETCH_TIMEOUT
     WEB_FETCH_TOO_LARGE WEB_INVALID_URL WEB_PROVIDER_ERROR AUTH CONTEXT_WINDOW_EXCEEDED EMPTY_RESPONSE INVALID_REQUEST
+    CONTENT_REFUSED
     INVALID_RESPONSE INVALID_REPLAY_STATE MALFORMED_RESPONSE NO_ADAPTER QUOTA RATE_LIMIT SERVER STREAM_CLOSED TIMEOUT
     TRANSPORT UNKNOWN_MODEL UNSUPPORTED_CONTENT UNSUPPORTED_OPTION UNSUPPORTED_REASONING_EFFORT
 """)

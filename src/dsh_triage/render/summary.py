@@ -10,6 +10,7 @@ from dsh_triage.log.outcome import outcome_of
 from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
 from dsh_triage.render.phrases import BRIEF, compact, duration, ending, failure, fields, gist, joined, route, word
 from dsh_triage.render.styles import Block, Style
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 from dsh_triage.text import plural, safe_line
 
@@ -209,7 +210,9 @@ _SUMMARIES: dict[str, Callable[[Object], Phrase]] = {
     "team/member": _pick("member.name", "member.phase", "member.error"),
     "team/task": _pick("task.subject", "task.status"),
     "team/message/queued": _told(Style.PLAIN, lambda data: gist(as_object(data.get("message")).get("content"))),
-    "working-directory/change": _pick("cwd"),
+    **dict.fromkeys(DIRECTORY_CHANGES, _pick("cwd")),
+    "team/mode": _pick("enabled", style=Style.DIM),
+    "action-cards/decision": _pick("action", "phase"),
     "job/registered": _pick("kind", "label", style=Style.DIM),
     "job/settled": _pick("status", "detail", "label", style=Style.DIM),
 }

@@ -14,7 +14,9 @@ from dsh_triage.store.listing import Session
 def stored_as(file: LogFile, compressed: bool, version: int | None = None) -> LogFile:
     """The generation beside this one that has that encoding, and that version."""
     version = file.version or 0 if version is None else version
-    return LogFile(file.path.with_name(generation_name(version, compressed)), version, compressed)
+    return LogFile(
+        file.path.with_name(generation_name(version, compressed)), version, compressed, accepted=file.accepted
+    )
 
 
 def recoded(log: Log, compressed: bool, header: bytes | None = None) -> bytes:

@@ -10,8 +10,6 @@ from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.log.engine import mend
 from dsh_triage.repair.plan import CannotRepair
 from dsh_triage.repair.revision import OnDisk, Revision
-from dsh_triage.schema.event_types import NEWER_RELEASE_TYPES
-from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.store.listing import Session
 
 MAX_BYTES = 2**30
@@ -25,8 +23,6 @@ def why_not(analysis: Analysis) -> str:
         return f"it cannot be read: {analysis.error}"
     if analysis.is_newer_format:
         return f"format v{analysis.version} is newer than this dsh-triage knows. Use the DSH that wrote it"
-    if newer := sorted({issue.type for issue in analysis.issues if issue.type in NEWER_RELEASE_TYPES if issue.type}):
-        return f"{' and '.join(newer)} comes from a DSH newer than {DSH_RELEASE}, so it is left alone. Upgrade DSH"
     if limit := next((issue for issue in analysis.issues if issue.code == "limit-exceeded" and issue.line), None):
         return limit.detail
     if analysis.decoded_size > MAX_BYTES:

@@ -19,22 +19,21 @@ from dsh_triage.rules.tools import Tools
 from dsh_triage.rules.troubles import Troubles
 from dsh_triage.rules.turns import Turns
 from dsh_triage.rules.web_view import WebView
-from dsh_triage.schema.formats import CURRENT_VERSION
 
 
 class Checker:
     def __init__(self, log: Log) -> None:
         self._log = log
         context = Context(log.header, log.faults)
-        converted = log.version < CURRENT_VERSION
+        converted = log.format.is_converted
         turns, surface = Turns(context), Surface(context)
         self._compactions = Compactions(context, turns)
-        self._ownership = Ownership(context, log.header_row)
+        self._ownership = Ownership(context, log.header_row, log.file.accepted)
         self._web_view = WebView(log.faults)
         # Shapes come first: the others keep quiet about a row that is already known to be malformed.
         self.observers: list[Observer] = [
             context,
-            Shapes(log.faults, converted),
+            Shapes(log.faults, converted, log.file.accepted),
             turns,
             Tools(context),
             Dispatches(context),
@@ -51,7 +50,7 @@ class Checker:
             Troubles(log.faults),
             self._web_view,
         ]
-        if log.version > CURRENT_VERSION:
+        if not log.format.is_known:
             self.observers = []
         elif problem := misplacement(log.file, log.header):
             log.faults.add("path-mismatch", log.header_row, problem, cause="The directory was copied or renamed.")

@@ -3,23 +3,36 @@
 from collections.abc import Mapping
 
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.findings import link_to
+from dsh_triage.log.findings import Effect, link_to
+from dsh_triage.log.header import LOOKS_NEWER
 from dsh_triage.log.rows import Row
 from dsh_triage.problem import Link, Problem
 from dsh_triage.rules.context import Context
-from dsh_triage.rules.payloads import CATALOG_ENTRY, CATALOG_MODES, DELIVERY, DESCRIPTOR, first_problem
+from dsh_triage.rules.payloads import (
+    CATALOG_ENTRY,
+    CATALOG_MODES,
+    DELIVERY,
+    DESCRIPTOR,
+    NAMED_CATALOG_VERSION,
+    NAMED_CHILD,
+    catalog_looks_newer,
+    extra_catalog_keys,
+    first_problem,
+)
 from dsh_triage.schema.formats import CURRENT_VERSION
-from dsh_triage.schema.values import ABSENT, as_count, describe
+from dsh_triage.schema.values import ABSENT, as_count, as_string, describe
 
 
 class Ownership:
-    def __init__(self, context: Context, header_row: Row) -> None:
+    def __init__(self, context: Context, header_row: Row, accepted: frozenset[str]) -> None:
+        self._accepted = accepted
         self._context = context
         self._header = context.header
         self._header_row = header_row
         self._marker: Event | None = None
         self._descriptor: Event | None = None
         self._children: dict[str, Link] = {}
+        self._names: dict[str, Link] = {}
         self._foreign_ids: set[str] = set()
         self._overshoot: int | None = None
         self._unless_inherited: list[Problem] = []
@@ -72,6 +85,7 @@ class Ownership:
             self._marker, self._descriptor = event, None
             self._unless_inherited.clear()
             self._children.clear()
+            self._names.clear()
             self._foreign_ids.clear()
 
     def _described(self, event: Event) -> None:
@@ -93,25 +107,36 @@ class Ownership:
         if owner != self._header.id and self._header.id is not None and owner not in self._foreign_ids:
             self._foreign_ids.add(owner)
             detail = f"the marker names the session {describe(owner)}, but the header says {describe(self._header.id)}"
-            if self._header.parent_session is None and self._header.valid:
-                self._context.faults.add("delivery-wrong-session", event, detail)
-            else:
-                self.if_own("delivery-wrong-session", event, detail)
+            self.if_own("delivery-wrong-session", event, detail)
 
     def _catalogued(self, event: Event) -> None:
         data = event.data
+        if catalog_looks_newer(data):
+            self._children.pop(as_string(data.get("childId")), None)  # It may take an earlier entry back.
+            self._names.clear()
+            if event.type not in self._accepted:
+                what = f"version {describe(data['version'])} and mode {describe(data.get('mode', ABSENT))}"
+                self._context.faults.add(LOOKS_NEWER, event, f"the entry has {what}", effect=Effect.UNJUDGED)
+            return
         problem = first_problem(event.value.get("data", ABSENT), CATALOG_ENTRY)
         if not problem and data["mode"] not in CATALOG_MODES.get(data["version"], ()):
             problem = f"a catalog entry of version {describe(data['version'])} has no mode {describe(data['mode'])}"
         if not problem and data["mode"] == "continuable" and "label" not in data:
             problem = "a continuable sub-agent must have a label"
+        is_named = data.get("version") == NAMED_CATALOG_VERSION
+        if not problem and is_named:
+            problem = first_problem(data, NAMED_CHILD)
         if problem:
             self.if_own("catalog-entry", event, problem)
         elif first := self._children.get(data["childId"]):
             if not self._context.broke_since(first):
                 self.if_own("catalog-duplicate", event, f"the child {describe(data['childId'])} is listed twice", first)
+        elif is_named and (first := self._names.get(data["name"])):
+            self.if_own("catalog-duplicate", event, f"two children have the name {describe(data['name'])}", first)
         else:
+            if is_named:
+                self._names[data["name"]] = link_to(event, "the first child of this name")
             self._children[data["childId"]] = link_to(event, "the first entry for this child")
-            if extra := [key for key in data if key not in (CATALOG_ENTRY.fields or ())]:
+            if extra := extra_catalog_keys(data):
                 detail = f"the entry has the unknown key {describe(extra[0])}"
                 self.if_own("catalog-extra-key", event, detail)

@@ -1,8 +1,10 @@
 """The little that DSH demands of a V4 payload, as tables of fields."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
+from dsh_triage.schema.novelty import is_misspelling
 from dsh_triage.schema.shapes import (
     BOOLEAN,
     COUNT,
@@ -16,7 +18,7 @@ from dsh_triage.schema.shapes import (
     Scalar,
     Shape,
 )
-from dsh_triage.schema.values import ABSENT, as_integer
+from dsh_triage.schema.values import ABSENT, Object, as_count, as_integer
 
 
 def having(optional: dict[str, Shape] | None = None, /, **required: Shape) -> Record:
@@ -133,10 +135,35 @@ TOOL_CHANGES = {"tool-addition": having({"tool": NOTHING}, toolName=TEXT), "tool
 TOOL_DEFINITION = having(description=STRING, parameters=OBJECT)
 DELIVERY = having(throughSeq=COUNT, sessionId=TEXT)
 CATALOG_ENTRY = having({"label": STRING}, childId=STRING, childCreatedAt=COUNT, version=_ANY_INTEGER, mode=STRING)
-CATALOG_MODES = {0: ("one-shot", "continuable"), 1: ("one-shot", "continuable", "unknown"), 2: ("external",)}
+NAMED_CATALOG_VERSION = 3
+CATALOG_MODES = {
+    0: ("one-shot", "continuable"),
+    1: ("one-shot", "continuable", "unknown"),
+    2: ("external",),
+    NAMED_CATALOG_VERSION: ("continuable", "external"),
+}
+_CHILD_NAME = re.compile(r"(?!lead$)[a-z][a-z0-9-]{0,31}")
+NAMED_CHILD = having(
+    name=Scalar("a short lower-case name", lambda name: type(name) is str and bool(_CHILD_NAME.fullmatch(name)))
+)
 DESCRIPTOR = having(
     {"label": STRING},
     version=OneOf(3),
     provider=STRING,
     mode=OneOf("one-shot", "continuable"),
 )
+
+
+def catalog_looks_newer(entry: Object) -> bool:
+    """A higher version than we know, or the latest one with a mode that none has had."""
+    version, mode = as_count(entry.get("version")) or 0, entry.get("mode")
+    is_new_mode = type(mode) is str and not any(
+        mode == each or is_misspelling(mode, each) for modes in CATALOG_MODES.values() for each in modes
+    )
+    return version > NAMED_CATALOG_VERSION or (version == NAMED_CATALOG_VERSION and is_new_mode)
+
+
+def extra_catalog_keys(entry: Object) -> list[str]:
+    """Releases that we have not seen may add to the latest version."""
+    is_open = entry.get("version") == NAMED_CATALOG_VERSION
+    return [] if is_open else [key for key in entry if key not in (CATALOG_ENTRY.fields or ())]

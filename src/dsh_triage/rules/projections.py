@@ -12,13 +12,14 @@ from dsh_triage.rules.context import Context
 from dsh_triage.rules.ownership import Ownership
 from dsh_triage.rules.payloads import ROUTE, first_problem
 from dsh_triage.rules.shapes import replaced_range
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import ABSENT, as_list, as_object, describe, strict_key
 
 _MEASURED_FIELDS = {"text": ("text",), "reasoning": ("text",), "tool-call": ("name", "arguments")}
 """Block type to the fields whose length the token meter takes."""
 _SETTINGS = (
     *("approval/policy", "permission/preset", "plan/mode"),
-    *("sandbox/mode", "todo/write", "working-directory/change"),
+    *("sandbox/mode", "todo/write", *DIRECTORY_CHANGES),
 )
 
 

@@ -5,11 +5,13 @@ from typing import Any
 
 from dsh_triage.log.event import OTHER, Event, Handler
 from dsh_triage.log.findings import Effect, Faults
+from dsh_triage.log.header import LOOKS_NEWER
 from dsh_triage.log.messages import blocks_of, empty_header_keys
 from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, Problem, hard_problems, message_slots
 from dsh_triage.rules.payloads import HARD_SHAPES, SHAPES, SOURCE, first_problem
-from dsh_triage.schema.event_types import KNOWN_TYPES, NEWER_RELEASE_TYPES, RENAMED_IN_V3, SURFACE_TYPES
+from dsh_triage.schema.event_types import KNOWN_TYPES, RENAMED_IN_V3, SURFACE_TYPES
 from dsh_triage.schema.formats import DSH_RELEASE
+from dsh_triage.schema.novelty import type_looks_newer
 from dsh_triage.schema.values import ABSENT, as_count, as_object, describe, is_text
 
 _FAMILIES_WITH_OBJECTS = ("turn", "step", "tool", "request", "llm", "command", "compaction", "session", "assistant")
@@ -25,7 +27,8 @@ _CAUSES = {
 class Shapes:
     """`_examine` is the whole rule. The other handlers only spare it the common, plainly sound events."""
 
-    def __init__(self, faults: Faults, converted: bool) -> None:
+    def __init__(self, faults: Faults, converted: bool, accepted: frozenset[str]) -> None:
+        self._accepted = accepted
         self._faults = faults
         self._converted = converted
 
@@ -108,6 +111,12 @@ class Shapes:
     def _unknown(self, event: Event) -> None:
         if event.value.get("ignorable") is True or (self._converted and self._faults.is_faulty(event.line)):
             return
+        if event.type in self._accepted:
+            return
+        if not self._converted and type_looks_newer(event.type):
+            detail = f"the event type {describe(event.type)} is in one of DSH's own families"
+            self._faults.add(LOOKS_NEWER, event, detail, effect=Effect.UNJUDGED)
+            return
         if event.type in RENAMED_IN_V3:
             self._report_hard(event, ("retired-event-type", "V4 renamed this type to tool/ptc-dispatch"))
             return
@@ -116,8 +125,6 @@ class Shapes:
             "it may come from a newer DSH or a plugin"
         )
         cause = "A plugin logged its own event type without marking it ignorable, or a newer DSH wrote the log."
-        if event.type in NEWER_RELEASE_TYPES:
-            cause = "A newer DSH release wrote this event."
         self._faults.add("unknown-event-type", event, detail, cause=cause)
 
     def _report_hard(self, event: Event, problem: Problem) -> None:

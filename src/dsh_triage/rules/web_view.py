@@ -7,6 +7,7 @@ from dsh_triage.catalogue.projections import NOT_SHOWN
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Faults
 from dsh_triage.rules.payloads import first_problem, having
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.shapes import ANY, BOOLEAN, POSITIVE, STRING, TEXT, ListOf, Nullable, OneOf, Scalar, Shape
 
 _ABSOLUTE = Scalar(
@@ -21,7 +22,7 @@ SETTINGS: dict[str, Shape] = {
     "request/context": having({"contextWindow": POSITIVE}),
     "session/title": having(title=Nullable(TEXT)),
     "todo/write": having(todos=Nullable(ListOf(_TODO))),
-    "working-directory/change": having(cwd=Nullable(_ABSOLUTE)),
+    **dict.fromkeys(DIRECTORY_CHANGES, having(cwd=Nullable(_ABSOLUTE))),
 }
 PERMISSIONS: dict[str, Shape] = {
     "approval/policy": having(policy=ANY),

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, replace
 
 DSH_RELEASE = "0.2.1-rc.2"
+"""The release whose reader our rules copy. They also accept what later ones are known to have added."""
 CURRENT_VERSION = 4
+ORIGINS = frozenset({"subagent", "side"})
+"""Of a session that the sidebar does not list. From V4 on, `side` is the hidden fork of `/side`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +14,10 @@ class Format:
     """The defaults are those of the current format."""
 
     version: int = CURRENT_VERSION
+    first_release: str = "0.1.6-alpha.1"
+    """No earlier release of DSH reads it."""
+    is_known: bool = True
+    """False for one that is newer than our rules, which do not judge it."""
     is_converted: bool = False
     """DSH converts it on reading, which checks streams and sub-call content, and may close a restarted turn."""
     has_tool_role: bool = True
@@ -34,9 +41,16 @@ class Format:
     has_early_forms: bool = False
     """Messages and ids may be in forms that DSH completes itself."""
 
+    @property
+    def is_native(self) -> bool:
+        """Whether it is the format that DSH writes."""
+        return self.is_known and not self.is_converted
+
 
 V4 = Format()
-V3 = replace(V4, version=3, is_converted=True, has_tool_role=False, has_plugin_source=True)
+V3 = replace(
+    V4, version=3, first_release="0.1.3-alpha.1", is_converted=True, has_tool_role=False, has_plugin_source=True
+)
 V2 = replace(
     V3,
     version=2,
@@ -47,10 +61,11 @@ V2 = replace(
     code_preset="code",
 )
 V1 = replace(V2, version=1, has_chunks=True, has_seed_marker=False)
-V0 = replace(V1, version=0, has_early_forms=True)
+V0 = replace(V1, version=0, first_release="0.1.0-alpha.1", has_early_forms=True)
 FORMATS = (V0, V1, V2, V3, V4)
+_NEWER = replace(V4, is_known=False)
 
 
 def format_of(version: int) -> Format:
     """A newer format is taken to be like the current one."""
-    return FORMATS[min(version, CURRENT_VERSION)]
+    return FORMATS[version] if version < len(FORMATS) else _NEWER

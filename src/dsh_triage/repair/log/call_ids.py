@@ -7,6 +7,7 @@ from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import DISPATCHES, Draft, Entry, Repair
 from dsh_triage.repair.log.streams import chunks_before, stream_parts
+from dsh_triage.schema.event_types import CALL_MENTIONS
 from dsh_triage.schema.values import Object, as_object, as_string, is_text
 
 CLOSER_ID = Repair(
@@ -15,7 +16,7 @@ CLOSER_ID = Repair(
     ("fork-result", "old-repair-id"),
 )
 
-MENTIONING = DISPATCHES | {"job/registered", "job/settled", "approval/asked", "deliverables/presented"}
+MENTIONING = DISPATCHES | CALL_MENTIONS
 
 
 def _streamed_calls(data: Object) -> Iterator[tuple[str, Object]]:

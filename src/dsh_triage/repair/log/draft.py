@@ -112,8 +112,10 @@ class Gap(Entry):
 
 
 class Draft:
-    def __init__(self, version: int) -> None:
+    def __init__(self, version: int, accepted: frozenset[str] = frozenset()) -> None:
         self.format = format_of(version)
+        self.accepted = accepted
+        """The types of the rows that only the user's DSH knows. They stay as they are."""
         self.header = Entry(None, b"", {})
         self.end = Entry(None, b"", {})
         """The chain is a ring, and this is neither its first row nor its last but the link between them."""

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from dsh_triage.log.header import header_keys
-from dsh_triage.log.old.delivery import MARKER
+from dsh_triage.log.header import HEADER_TYPE, header_keys
 from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.repair.log.draft import SEED_CUT, Draft, Entry, Repair
+from dsh_triage.schema.event_types import OWN_ID_KEYS
 from dsh_triage.schema.values import ABSENT, Object, as_count, as_object, as_string, known, parse_json
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.paths import NO_CWD_BUCKET, bucket_name, is_bucket_name, unescape
@@ -22,7 +22,6 @@ HEADER = Repair(
     ("invalid-header", "missing-header", "retired-header-field", "seed-marker-missing", "seed-marker-unexpected"),
 )
 
-_OWN_ID_KEYS = {MARKER: "sessionId", "job/registered": "owner"}
 _PATH = re.compile(rb'(?<=")(?:/|[A-Za-z]:\\\\)(?:[^"\\]|\\\\)*(?=\\?")|(?<= )/[^\s"\\]*[^\s"\\.,;)]')
 _ROWS_SEARCHED = 200
 _SIBLINGS_ASKED = 50
@@ -31,7 +30,7 @@ _SIBLINGS_ASKED = 50
 def mend_header(draft: Draft, directory: Path) -> None:
     found = draft.header.value() if draft.header.raw else {}
     clues = _Clues(draft, directory, found)
-    keys = header_keys(draft.format.version)
+    keys = header_keys(draft.format.version, any_origin=HEADER_TYPE in draft.accepted)
     header = {key: field for key, field in found.items() if key in keys}
     for key, rule in keys.items():
         field = found.get(key, ABSENT)
@@ -79,7 +78,7 @@ class _Clues:
         return self.named_id in (ids := self._ids_in_events()) and header_id not in ids
 
     def _ids_in_events(self) -> list[str]:
-        return [as_string(entry.data().get(_OWN_ID_KEYS[entry.type])) for entry in self._draft.entries(_OWN_ID_KEYS)]
+        return [as_string(entry.data().get(OWN_ID_KEYS[entry.type])) for entry in self._draft.entries(OWN_ID_KEYS)]
 
     def _inherited_from(self) -> str | None:
         others = [each for each in self._ids_in_events() if each and each != self.named_id]

@@ -44,7 +44,7 @@ _MOST_FALSE_STARTS = 50
 
 
 def read_draft(log: Log, stored: bytes, said: Conversation) -> Draft:
-    draft = Draft(log.version)
+    draft = Draft(log.version, log.file.accepted)
     header = [] if log.header_row.damage is Damage.MISSING_HEADER else [log.header_row]
     read_rows(draft, chain(header, log.rows()), stored, said)
     return draft

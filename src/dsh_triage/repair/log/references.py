@@ -5,6 +5,7 @@ from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.repair.log.draft import SEED_CUT, Draft, Entry, Repair
 from dsh_triage.repair.log.misplaced import MISPLACED_EVENT, REPEATED_EVENT
 from dsh_triage.repair.log.payloads import EXTRA_MEMBER
+from dsh_triage.rules.payloads import catalog_looks_newer, extra_catalog_keys
 from dsh_triage.schema.values import as_count, as_list, as_object
 
 TITLE = Repair(
@@ -18,7 +19,6 @@ DELIVERY = Repair(
     ("delivery-wrong-session",),
 )
 
-_CATALOG_KEYS = ("version", "childId", "childCreatedAt", "mode", "label")
 _TITLES = frozenset({"session/title", "session/title-llm-request"})
 
 
@@ -51,9 +51,10 @@ def mend_titles(draft: Draft) -> None:
 
 def mend_deliveries(draft: Draft) -> None:
     header = draft.header.value()
+    may_inherit = "parentSession" in header or draft.format.is_native
     for entry in reversed(list(draft.entries({MARKER, SEED_CUT, "session/end-seed"}))):
         if entry.type != MARKER:
-            if "parentSession" in header and (entry.type == SEED_CUT or entry.data().get("inherited") is True):
+            if may_inherit and (entry.type == SEED_CUT or entry.data().get("inherited") is True):
                 return  # Inherited markers rightly name the parent.
         elif entry.previous is draft.end:
             draft.drop(entry, DELIVERY)
@@ -69,11 +70,13 @@ def mend_catalog(draft: Draft) -> None:
     listed: set[str] = set()
     for entry in draft.entries({"subagent/catalog", "session/end-seed"}):
         data = entry.data()
-        known = {key: field for key, field in data.items() if key in _CATALOG_KEYS}
+        known = {key: field for key, field in data.items() if key not in extra_catalog_keys(data)}
         if entry.type == "session/end-seed":
             if data.get("inherited") is True:
                 listed.clear()
-        elif (fields := repr([known.get(key) for key in _CATALOG_KEYS])) in listed:
+        elif catalog_looks_newer(data):
+            continue
+        elif (fields := repr(sorted(known.items()))) in listed:
             draft.drop(entry, REPEATED_EVENT)
         else:
             listed.add(fields)

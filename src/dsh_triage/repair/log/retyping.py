@@ -8,57 +8,29 @@ from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.log.chunks import block_start_before
 from dsh_triage.repair.log.draft import BRACKETS, DISPATCHES, DSH_TYPES, MESSAGE_TYPES, Draft, Entry
-from dsh_triage.repair.log.spelling import is_misspelling
 from dsh_triage.repair.log.vocabulary import known_types
-from dsh_triage.schema.event_types import MESSAGE_ROLES
+from dsh_triage.schema.event_types import HINT_KEYS, MESSAGE_ROLES, SURE_KEYS
 from dsh_triage.schema.formats import V2, Format
+from dsh_triage.schema.novelty import is_misspelling
 from dsh_triage.schema.values import Object, as_object, as_string
 
 
 def _by_keys(telltales: dict[str, str]) -> dict[str, frozenset[str]]:
-    return {kind: frozenset(keys.split()) for kind, keys in telltales.items()}
+    """The first match counts, so the types with the most keys come first."""
+    signs = ((kind, frozenset(keys.split())) for kind, keys in telltales.items())
+    return dict(sorted(signs, key=lambda sign: -len(sign[1])))
 
 
-# A payload that has all of these keys is of that type. The first match counts.
+# Chunks are rows of old formats, but no event types.
 _SURE_SIGNS = _by_keys(
     {
         "tool-call-chunks": "turn step index args",
         "text-chunks": "turn step dt texts",
         "assistant/chunk": "turn step chunk",
-        "agent/inbox/spliced": "target start inserted",
-        "assistant/attempt": "turn step stream",
-        "tool/call": "turn step callId name arguments",
-        "tool/ptc-dispatch": "rootCallId parentCallId subCallId name arguments content",
-        "tool/ptc-dispatch-start": "rootCallId parentCallId subCallId name arguments",
-        "compaction/summary": "compactionId summary shadowedSeqs",
     }
+    | SURE_KEYS
 )
-# These are too weak to overrule a type that could be a plugin's.
-_HINTS = _by_keys(
-    {
-        "tool-call-chunks": "dt args",
-        "text-chunks": "texts",
-        "agent/inbox/spliced": "target start",
-        "tool/call": "turn step callId",
-        "llm/retry": "retryId delayMs",
-        "llm/retry-started": "retryId retry",
-        "tool/ptc-dispatch": "subCallId content",
-        "tool/ptc-dispatch-start": "subCallId",
-        "turn/end": "turn reason",
-        "request/header": "header reason",
-        "compaction/summary": "compactionId summary",
-        "compaction/prune": "shadowedSeqs",
-        "request/context": "provider model contextWindow",
-        "session-log-deepseek/delivery-accepted": "throughSeq",
-        "subagent/catalog": "childId childCreatedAt",
-        "subagent/descriptor": "version mode provider",
-        "job/settled": "jobId finishedAt",
-        "job/registered": "jobId",
-        "working-directory/change": "cwd",
-        "deliverables/presented": "callId files",
-        "image/offload": "targets",
-    }
-)
+_HINTS = _by_keys({"tool-call-chunks": "dt args", "text-chunks": "texts"} | HINT_KEYS)
 _TYPE_OF_SOURCE = {"tool": "tool/result", "model": "assistant/message", "system-prompt": "system/message"}
 _TYPE_OF_ROLE = {role: kind for kind, role in MESSAGE_ROLES.items() if role != "user"}
 _WITH_WORDS = MESSAGE_TYPES | CHUNK_TYPES | DISPATCHES | _SURE_SIGNS.keys()
@@ -72,6 +44,8 @@ _LOOK_BACK = 5000
 def true_type(draft: Draft, entry: Entry, value: Object) -> str | None:
     """None if the row's own type is right, if it may be a plugin's, or if the payload does not tell."""
     kind, data, known = entry.type, as_object(value.get("data")), known_types(draft.format)
+    if kind in draft.accepted:
+        return None
     sure = _sure_types(draft, entry, data) if not _KEYS_OF_WORDS.isdisjoint(data) else []
     if kind in sure:
         return None

@@ -1,8 +1,7 @@
 """Names that are a character or so away from the right one, as a flipped bit or a slip in an editor leaves them."""
 
-from difflib import SequenceMatcher
-
 from dsh_triage.repair.log.draft import Repair
+from dsh_triage.schema.novelty import is_misspelling
 from dsh_triage.schema.values import Object
 
 MISSPELT_KEY = Repair(
@@ -10,14 +9,6 @@ MISSPELT_KEY = Repair(
     "A key that holds content, and is off by a character, gets its name back.",
     ("invalid-row", "message-missing", "message-shape"),
 )
-
-
-def is_misspelling(found: str, right: str) -> bool:
-    """Whether one character was changed, added or left out."""
-    if found == right or abs(len(found) - len(right)) > 1:
-        return False
-    shared = sum(block.size for block in SequenceMatcher(None, found, right).get_matching_blocks())
-    return shared == max(len(found), len(right)) - 1
 
 
 def respell(holder: Object, *keys: str) -> bool:

@@ -12,7 +12,7 @@ from dsh_triage.text import safe_line
 MARK_IGNORABLE = Repair(
     "plugin-event",
     "An unknown event is marked ignorable and stays in the log. If it is a newer DSH's own, upgrade DSH instead.",
-    ("unknown-event-type", "retired-event-type"),
+    ("unknown-event-type", "retired-event-type", "looks-newer"),
 )
 REMOVE_UNKNOWN = Repair(
     "old-plugin-event",
@@ -30,7 +30,7 @@ def known_types(form: Format) -> frozenset[str]:
 
 
 def mend_unknown_types(draft: Draft) -> None:
-    known = known_types(draft.format)
+    known = known_types(draft.format) | draft.accepted
     for entry in draft.entries():
         if entry.type in known or not entry.raw:
             continue
