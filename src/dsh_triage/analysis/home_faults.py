@@ -117,7 +117,7 @@ class Home:
         if header is None:
             return
         if not header.cwd:
-            if self.registry and header.valid and not header.is_subagent:
+            if self.registry and header.valid and not header.origin:
                 detail = tr("its header names no folder, so the web UI does not list it")
                 yield Problem(kinds.FOLDER_GONE.id, detail, line=1)
         elif not is_place_to_work(header.cwd):
@@ -130,9 +130,9 @@ class Home:
             yield Problem(kinds.FOLDER_GONE.id, tr("there is no folder {folder}", folder=header.cwd), line=1)
 
     def is_listed(self, header: Header, registry: Registry | None = None) -> bool:
-        """Whether the web UI shows it where it should. A sub-agent is shown under its parent."""
+        """Whether the web UI shows it where it should. A sub-agent or a side session is in no workspace."""
         registry = registry or self.registry
-        if registry is None or header.is_subagent or not header.id or not header.cwd:
+        if registry is None or header.origin or not header.id or not header.cwd:
             return True
         if not self.is_folder(header.cwd):
             return True

@@ -1,6 +1,6 @@
 """Every kind of problem, declared once."""
 
-from dsh_triage.catalogue import request, surroundings, symptoms
+from dsh_triage.catalogue import releases, request, surroundings, symptoms
 from dsh_triage.catalogue.kind import ProblemKind
 from dsh_triage.catalogue.lifecycle import CALL_KINDS, RETRY_KINDS, TURN_KINDS
 from dsh_triage.catalogue.old_formats import OLD_FORMAT_KINDS
@@ -21,6 +21,7 @@ FAMILIES: dict[str, tuple[ProblemKind, ...]] = {
     tr("Inbox, titles, commands and lineage"): SESSION_KINDS,
     tr("What the standard plugins need"): PROJECTION_KINDS,
     tr("Converting formats v0 to v3"): OLD_FORMAT_KINDS,
+    tr("Other releases of DSH"): releases.KINDS,
     tr("What the web UI needs"): VIEW_KINDS,
     tr("The next request"): request.KINDS,
     tr("The home and the project's folder"): surroundings.KINDS,

@@ -88,7 +88,7 @@ def plan_import(
         if not single_file_counts(store.home):
             copied = moved_checkpoint(source_home, store.home, each.id, each.cwd) if source_home else []
             actions += copied or checkpoint_for_list(store.home, analyses[session.current], each.cwd)
-        if registry and each.cwd and not each.is_subagent and is_folder_here(each.cwd):
+        if registry and each.cwd and not each.is_hidden and is_folder_here(each.cwd):
             registry.forget(each.id)
             registry.list_in(each.cwd, each.id)
         if registry and source_registry and each.id in source_registry.archived - registry.archived:
@@ -141,7 +141,9 @@ def _plan_session(
         writes[place] = Write(place, partial(stored_chunks, copy.file))
         remarks.append(f"{place.name} is longer than the log, and comes along. `dsh-triage repair` takes it.")
     title, is_broken = analysis.facts.title, needs_repair(analysis)
-    relocation = Relocation(header.id, title, header.cwd, cwd, directory, header.is_subagent, is_broken, (*remarks,))
+    relocation = Relocation(
+        header.id, title, header.cwd, cwd, directory, header.is_subagent, is_broken, (*remarks,), bool(header.origin)
+    )
     return relocation, [*make_way(directory), Create(directory, (*writes.values(),))]
 
 

@@ -163,7 +163,8 @@ def _plan_session(
         files = (*writes.values(), *(Write(directory / path.name, path) for path in others))
         actions = [*make_way(directory), SetAside(old), Create(directory, files)]
     title, is_broken = analysis.facts.title, needs_repair(analysis)
-    return Relocation(header.id, title, header.cwd, cwd, directory, header.is_subagent, is_broken, (*remarks,)), actions
+    about = header.is_subagent, is_broken, (*remarks,), bool(header.origin)
+    return Relocation(header.id, title, header.cwd, cwd, directory, *about), actions
 
 
 def _is_for_the_worse(old: str, new: str) -> bool:
@@ -186,7 +187,7 @@ def _regrouped(registry: Registry, relocations: list[Relocation], mapped: Mapper
             record["path"] = folder
     edited = registry.copy()
     for each in sorted(relocations, key=lambda each: rank.get(each.id, len(rank)), reverse=True):
-        if each.cwd and (not each.is_subagent or edited.folders_of(each.id)):
+        if each.cwd and (not each.is_hidden or edited.folders_of(each.id)):
             edited.list_in(each.cwd, each.id)
     for key in merged:
         if not edited.records[key]["sessionIds"] and edited.state.get("defaultWorkspaceId") != key:

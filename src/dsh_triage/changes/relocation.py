@@ -11,11 +11,11 @@ from pathlib import Path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Write
 from dsh_triage.changes.logs import must_pass, stored_lines
-from dsh_triage.log.frames import Frames
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of, open_log
+from dsh_triage.log.reheading import end_of_header, with_header
 from dsh_triage.log.source import LogFile, generation_name
-from dsh_triage.log.writer import encode_log, encode_row, pack_frame
+from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.schema.formats import format_of
 from dsh_triage.store.folders import below, joined
 
@@ -35,6 +35,8 @@ class Relocation:
     is_subagent: bool
     needs_repair: bool
     remarks: tuple[str, ...] = ()
+    is_hidden: bool = False
+    """It belongs in no workspace, as a sub-agent or a side session."""
 
 
 def why_immovable(analysis: Analysis) -> str:
@@ -78,7 +80,7 @@ def relocated(source: LogFile, target: LogFile, cwd: str | None, added: list[byt
         has_bom = log.header_row.raw.startswith(codecs.BOM_UTF8)
         header = encode_row({**log.header_row.value, "cwd": cwd} if cwd is not None else log.header_row.value)
         is_packed = log.compressed
-    start = end_of_header(source, is_packed) if is_packed == target.compressed and not (added or has_bom) else None
+    start = header_end(source, is_packed) if is_packed == target.compressed and not (added or has_bom) else None
     if start is not None:
         return Write(target.path, partial(_with_header, source, header, is_packed, start), like)
     for _ in stored_lines(source, header):
@@ -101,20 +103,14 @@ def stored_chunks(source: LogFile, start: int = 0, stop: int = sys.maxsize) -> I
             yield chunk
 
 
-def end_of_header(source: LogFile, is_packed: bool) -> int | None:
-    """None if the header shares its frame."""
+def header_end(source: LogFile, is_packed: bool) -> int | None:
     with source.open() as (stream, _):
-        if not is_packed:
-            return len(stream.readline())
-        frames = Frames(stream)
-        span = frames.measure(0)
-        first = b"" if span.flaw else next(frames.decode(span), b"")
-    return span.end if first.count(b"\n") == 1 and first.endswith(b"\n") else None
+        return end_of_header(stream, is_packed)
 
 
 def _with_header(source: LogFile, header: bytes, is_packed: bool, start: int) -> Iterator[bytes]:
-    yield pack_frame(header + b"\n") if is_packed else header + b"\n"
-    yield from stored_chunks(source, start)
+    with source.open() as (stream, _):
+        yield from with_header(stream, header, is_packed, start)
 
 
 def _recoded(source: LogFile, header: bytes, added: list[bytes], compressed: bool) -> Iterator[bytes]:

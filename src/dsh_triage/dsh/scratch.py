@@ -34,7 +34,7 @@ _NO_MODEL = "http://127.0.0.1:0"
 _KEPT_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "LANG", "LD_LIBRARY_PATH")
 _TOOL_FOLDERS = {"VOLTA_HOME": ".volta", "ASDF_DATA_DIR": ".asdf", "MISE_DATA_DIR": ".local/share/mise"}
 """A `dsh` that is the shim of a version manager looks for these in the user's folder, which it does not get."""
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.005
 _OUTPUT_BYTES = 2**16
 _LINE_CHARACTERS = 200
 
@@ -110,8 +110,11 @@ class Scratch:
             file.write_text(json.dumps(entries), encoding="utf-8")
             return self.run(dsh, ["--profile", profile, "--patch", str(file), *arguments], environment)
         rows = dsh.path.resolve().with_name("cordis.yml").read_text(encoding="utf-8")
-        added = (f"\n- {json.dumps(row)}" for entry in patch for row in entry.get("insert", ()))
-        file.write_text(rows + "".join(added), encoding="utf-8")
+        for entry in patch:
+            rows += "".join(f"\n- {json.dumps(row)}" for row in entry.get("insert", ()))
+            if entry.get("config", {}).get("compression") == "none":
+                rows = rows.replace("\n    root:", "\n    compression: none\n    root:")
+        file.write_text(rows, encoding="utf-8")
         places = {"DSH_CORDIS_CONFIG": str(file), "DSH_SESSION_ROOT": str(self.home / "sessions")}
         return self.run(dsh, [], {**places, **environment})
 

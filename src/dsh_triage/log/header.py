@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dsh_triage.log.findings import Faults
+from dsh_triage.catalogue.releases import LOOKS_NEWER
+from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.schema.formats import DSH_RELEASE, ORIGINS, format_of
@@ -12,7 +13,6 @@ from dsh_triage.schema.novelty import origin_looks_newer
 from dsh_triage.schema.values import ABSENT, Object, as_count, describe
 
 HEADER_TYPE = "session"
-LOOKS_NEWER = "looks-newer"
 RETIRED_KEYS = ("sandboxMode", "approvalPolicy")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\")
 
@@ -99,7 +99,9 @@ def read_header(row: Row, version: int, file: LogFile, faults: Faults) -> Header
     else:
         problems = _shape_problems(value, version)
     if form.is_native and origin_looks_newer(value.get("origin")) and HEADER_TYPE not in file.accepted:
-        faults.add(LOOKS_NEWER, row, f"the header has the origin {describe(value['origin'])}", effect=Effect.UNJUDGED)
+        faults.add(
+            LOOKS_NEWER.id, row, f"the header has the origin {describe(value['origin'])}", effect=Effect.UNJUDGED
+        )
     if named_version is not None and claimed not in (None, named_version):
         faults.add("version-mismatch", row, f"the file name says v{named_version}, but the header says v{claimed}")
     if retired := [key for key in RETIRED_KEYS if key in value]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dsh_triage.changes.actions import Write, gone_stale
 from dsh_triage.changes.logs import must_pass
-from dsh_triage.changes.relocation import end_of_header, stored_chunks
+from dsh_triage.changes.relocation import header_end, stored_chunks
 from dsh_triage.log.reader import Log
 from dsh_triage.log.seek_points import SeekPoint, raws_from
 from dsh_triage.log.source import LogFile
@@ -35,7 +35,7 @@ class _Kept:
 def spliced(read: Log, target: Path, header: bytes, before_line: int | None, added: Sequence[bytes]) -> Write:
     """For a log that has been `read`. Without `before_line`, only a torn tail is left out."""
     last_line = before_line - 1 if before_line else read.lines.whole_lines
-    after_header = end_of_header(read.file, read.compressed)
+    after_header = header_end(read.file, read.compressed)
     if after_header is None:
         raise gone_stale(read.file.path)
     # Damage that takes up no line may lie just before a landmark at the last line.

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.header import is_windows_path
 from dsh_triage.log.messages import message_of, source_kind, text_of
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import as_string, parse_json
 from dsh_triage.store.folders import below
 
@@ -37,7 +37,11 @@ class FilePaths:
         self._has_changed_directory = False
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {"system/message": self._told, "user/message": self._told, **dict.fromkeys(DIRECTORY_CHANGES, self._changed)}
+        return {
+            "system/message": self._told,
+            "user/message": self._told,
+            **dict.fromkeys(DIRECTORY_CHANGES, self._changed),
+        }
 
     def of(self, asked: str, answered: str) -> str:
         """From the path in a call, and that in its result. Either may be relative or empty."""

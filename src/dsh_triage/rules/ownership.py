@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from dsh_triage.catalogue.releases import LOOKS_NEWER
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Effect, link_to
-from dsh_triage.log.header import LOOKS_NEWER
 from dsh_triage.log.rows import Row
 from dsh_triage.problem import Link, Problem
 from dsh_triage.rules.context import Context
@@ -116,7 +116,7 @@ class Ownership:
             self._names.clear()
             if event.type not in self._accepted:
                 what = f"version {describe(data['version'])} and mode {describe(data.get('mode', ABSENT))}"
-                self._context.faults.add(LOOKS_NEWER, event, f"the entry has {what}", effect=Effect.UNJUDGED)
+                self._context.faults.add(LOOKS_NEWER.id, event, f"the entry has {what}", effect=Effect.UNJUDGED)
             return
         problem = first_problem(event.value.get("data", ABSENT), CATALOG_ENTRY)
         if not problem and data["mode"] not in CATALOG_MODES.get(data["version"], ()):

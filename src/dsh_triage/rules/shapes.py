@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from dsh_triage.catalogue.releases import LOOKS_NEWER
 from dsh_triage.log.event import OTHER, Event, Handler
 from dsh_triage.log.findings import Effect, Faults
-from dsh_triage.log.header import LOOKS_NEWER
 from dsh_triage.log.messages import blocks_of, empty_header_keys
 from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, Problem, hard_problems, message_slots
 from dsh_triage.rules.payloads import HARD_SHAPES, SHAPES, SOURCE, first_problem
@@ -115,7 +115,7 @@ class Shapes:
             return
         if not self._converted and type_looks_newer(event.type):
             detail = f"the event type {describe(event.type)} is in one of DSH's own families"
-            self._faults.add(LOOKS_NEWER, event, detail, effect=Effect.UNJUDGED)
+            self._faults.add(LOOKS_NEWER.id, event, detail, effect=Effect.UNJUDGED)
             return
         if event.type in RENAMED_IN_V3:
             self._report_hard(event, ("retired-event-type", "V4 renamed this type to tool/ptc-dispatch"))

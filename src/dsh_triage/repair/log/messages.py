@@ -9,9 +9,10 @@ from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.v3 import converted_source
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
-from dsh_triage.repair.log.spelling import MISSPELT_KEY, is_misspelling, respell
+from dsh_triage.repair.log.spelling import MISSPELT_KEY, respell
 from dsh_triage.repair.log.streams import finished_blocks
 from dsh_triage.schema.event_types import MESSAGE_LISTS, MESSAGE_ROLES
+from dsh_triage.schema.novelty import is_misspelling
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, deep_equal, dump_json, is_text
 
 MESSAGE_ID = Repair("message-without-id", "A message that has no id is given one.", ("message-shape",))
