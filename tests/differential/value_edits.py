@@ -16,7 +16,7 @@ _ODD = [
 ]
 _OLD_TYPES = ["assistant/chunk", "tool/code-dispatch", "tool/code-dispatch-start", "steering/message", "mode/set"]
 _OLD_TYPES += ["compact/start", "compact/end", "request/header-delta", "text-chunks", "reasoning-chunks"]
-EVENT_TYPES = [*sorted(KNOWN_TYPES), *_OLD_TYPES, "team/mode", "plugin:x", "acme/note", "tool/other", "constructor"]
+EVENT_TYPES = [*sorted(KNOWN_TYPES), *_OLD_TYPES, "plugin:x", "acme/note", "tool/other", "constructor"]
 _PLUGINS = ["compact", "goal", "tools-ptc", "@deepseek-ai/dsh-system-prompt", "dsh-session-title-llm", "acme", ""]
 _KINDS = ["user", "model", "tool", "plugin", "system-prompt", "compact-checkpoint", "user-question-reply", "goal"]
 _KINDS += ["fallback", "provider", "error", "aborted", "disposed", "stop", "max-tokens", "success", "at", "every"]

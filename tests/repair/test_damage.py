@@ -399,11 +399,6 @@ def test_a_repair_that_drops_a_message_is_caught_by_the_measure(root, monkeypatc
 
 
 def test_what_a_newer_dsh_wrote_is_left_alone(root):
-    log = short()
-    log.add("team/mode", {})
-    plan = plan_for(log.write(root), allow_loss=True)
-    assert plan.outcome is Outcome.LEFT
-    assert "team/mode" in plan.reason
     future = short("future")
     future.header["version"] = 5
     assert "newer" in plan_for(future.write(root), allow_loss=True).reason
