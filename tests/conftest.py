@@ -36,6 +36,7 @@ def _isolate(patch, home):
         patch.delenv(name)
     patch.setenv("DSH_TRIAGE_DSH", "off")  # The SDK puts a `dsh` on the path. A test that wants one names it.
     patch.delenv("COLUMNS", raising=False)  # A worker of pytest-xdist has it set, and tables would be cut to it.
+    patch.setenv("DSH_TRIAGE_CLOSED_ELSEWHERE", "1")  # The tests may be run over SSH.
     patch.setenv("HOME", str(home))
     patch.setenv("USERPROFILE", str(home))
     for kind, folder in (

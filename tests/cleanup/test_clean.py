@@ -36,7 +36,7 @@ def test_du_accounts_for_every_byte_once(cli, change, home, project):
     assert counts == {"logs": 3, "oldGenerations": 1, "attachments": 2, "checkpoints": 2, "backups": 1}
     assert use["totalBytes"] == sum(len(content or b"") for content in before.values()) - 1000
     assert {each["project"] for each in use["projects"]} == {"/home/dev/shop", str(project)}
-    assert "old generations" in cli("du", "--home", home).out
+    assert "older logs" in cli("du", "--home", home).out
     assert snapshot(home) == before
 
 
@@ -56,7 +56,10 @@ def test_clean_frees_only_what_no_log_and_no_record_needs(cli, change, home, pro
 
     plan = change("clean")
 
-    assert (kinds(plan), plan["noLongerUndoable"]) == ({"undone": 1, "checkpoints": 1, "attachments": 1}, [])
+    assert (kinds(plan), plan["noLongerUndoable"]) == ({"undone": 1}, [])
+    assert "(removed)" in plan["heldBack"][0]
+    plan = change("clean", "--missing")
+    assert (kinds(plan), "(removed)" in plan["takenForGone"][0]) == ({"checkpoints": 1, "attachments": 1}, True)
     assert not change("clean")["applied"]
     change("undo", "--all")
     gone = {path.name for path in before.keys() - files_in(home).keys()}

@@ -92,7 +92,7 @@ def test_it_says_which_copies_remain(change, home, project):
     assert plan["forks"] == [fork, deleted]
     said = " ".join(plan["remaining"])
     assert all(
-        words in said for words in ("in our backup", "2 attachments that other logs use", copy.parent.name, "provider")
+        words in said for words in ("in a backup", "2 attachments that other logs use", copy.parent.name, "provider")
     )
     assert read_rows(next(home.glob(f"sessions/*/{fork}/*.zstd")))[0]["parentSession"] == "ann"
 
@@ -126,7 +126,7 @@ def test_an_interrupted_purge_is_finished_by_the_same_command(cli, change, home,
 
     with monkeypatch.context() as patch:
         patch.setattr(purge, "purge_record", fail_at_the_last)
-        assert "purges the rest" in cli("delete", "ann", "--for-good", "--apply", "--home", home).out
+        assert "removes what is left" in cli("delete", "ann", "--for-good", "--apply", "--home", home).out
     change("delete", "ann", "--for-good")
 
     assert traces("secret-ann", home) == []

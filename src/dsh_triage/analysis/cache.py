@@ -57,10 +57,12 @@ def _engine_fingerprint() -> bytes:
     return _digest(ascii((sorted(_sources_in(str(Path(__file__).parents[1]))), sys.version)).encode())
 
 
-def forget(directory_name: str) -> None:
-    """Delete all that is kept about the logs in folders of this name, wherever those lie or lay. Raises OSError."""
-    for entry in cache_directory().glob(f"{_name_for(directory_name)}-*"):
-        entry.unlink(missing_ok=True)
+def forget(*directory_names: str) -> None:
+    """Delete all that is kept about the logs in folders of these names, wherever those lie or lay. Raises OSError."""
+    prefixes = set(map(_name_for, directory_names))
+    for entry in cache_directory().glob("*-*"):
+        if entry.name.partition("-")[0] in prefixes:
+            entry.unlink(missing_ok=True)
 
 
 class Cache:

@@ -95,7 +95,7 @@ def _performed(change: Change) -> Path | Made | None:
 
 def _require_dsh_closed(change: Change) -> None:
     if change.needs_dsh_closed and change.store:
-        require_no_dsh(change.store.home, tr("its list of workspaces and sessions"))
+        require_no_dsh(change.store.home)
 
 
 def with_warnings(change: Change) -> Change:

@@ -3,13 +3,15 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Literal
 
 from dsh_triage.changes.actions import look_at
+from dsh_triage.changes.inventory import Listed
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.schema.values import Object, as_string, known
 from dsh_triage.store.checkpoints import session_of_checkpoint
 from dsh_triage.store.home_files import SETTINGS_FILES
@@ -38,14 +40,17 @@ class Step:
     before: str | None = None
     after: str | None = None
     size: int | None = None
-    """Only in version 1."""
+    """Of a file that is written. Version 2 lacks it."""
     old_mode: int | None = None
     """Only if the step changes the file's mode."""
+
+    files: tuple[Listed, ...] | None = None
+    """Of what is set aside, or of a directory that is written. Versions 1 and 2 lack it."""
 
     @property
     def session(self) -> str | None:
         """The id of the session whose directory, log or checkpoint this is."""
-        return unescape(self.path.split("/")[2]) if in_root(self.path) else session_of_checkpoint(self.path)
+        return session_at(self.path)
 
     @property
     def is_checkpoint(self) -> bool:
@@ -114,6 +119,10 @@ def in_root(path: str) -> bool:
     return path.startswith(f"{ROOT}/")
 
 
+def session_at(path: str) -> str | None:
+    return unescape(path.split("/")[2]) if in_root(path) else session_of_checkpoint(path)
+
+
 def place_of(path: str) -> str:
     """The session directory that a path in the root lies in, or the path itself."""
     return "/".join(path.split("/")[:3]) if in_root(path) else path
@@ -152,7 +161,9 @@ def read_manifest(path: Path, home: Path) -> Record:
         manifest = json.loads(path.read_bytes())
         version = manifest["version"]
         if version not in (1, 2, MANIFEST_VERSION):
-            raise TriageError(f"{path} has format version {version}; upgrade dsh-triage to use it")
+            raise TriageError(
+                tr("{path} has format version {version}; upgrade dsh-triage to use it", path=path, version=version)
+            )
         manifest = _from_version_1(manifest) if version == 1 else manifest
         lists: Object = {key: tuple(map(str, manifest[key])) for key in _LISTS}
         record = Record(
@@ -161,7 +172,7 @@ def read_manifest(path: Path, home: Path) -> Record:
             Path(os.path.normpath(home / manifest["root"])),
             str(manifest["action"]),
             datetime.fromisoformat(manifest["time"]).isoformat(),
-            tuple(Step(**step) for step in manifest["steps"]),
+            tuple(map(_step, manifest["steps"])),
             **lists,
             mixed=bool(manifest["mixed"]),
             undoes=manifest.get("undoes"),
@@ -170,8 +181,20 @@ def read_manifest(path: Path, home: Path) -> Record:
         )
         _check_paths(record)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise TriageError(f"{path} is damaged ({error}). Move its folder out of {home / 'triage'}") from error
+        raise TriageError(
+            tr(
+                "{path} is damaged ({error}). Move its folder out of {folder}",
+                path=path,
+                error=error,
+                folder=home / "triage",
+            )
+        ) from error
     return record
+
+
+def _step(stored: Object) -> Step:
+    step = Step(**stored)
+    return step if step.files is None else replace(step, files=tuple(Listed(*each) for each in step.files))
 
 
 def _from_version_1(manifest: Object) -> Object:

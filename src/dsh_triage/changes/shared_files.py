@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dsh_triage.changes.record import REGISTRY
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.schema.values import Object, as_object, as_string, dump_json, parse_json
 from dsh_triage.store.checkpoints import single_file_path
 from dsh_triage.store.workspaces import Registry
@@ -25,7 +26,7 @@ def without_sessions(place: str, path: Path, ids: Collection[str]) -> bytes | No
     if place == REGISTRY:
         registry = Registry(path, stored)
         if fault := next(registry.faults(), None):
-            raise TriageError(f"{path} cannot be edited: {fault}")
+            raise TriageError(tr("{path} cannot be edited: {reason}", path=path, reason=fault))
         for each in ids:
             registry.forget(each)
         return registry.encoded()
@@ -35,6 +36,15 @@ def without_sessions(place: str, path: Path, ids: Collection[str]) -> bytes | No
     for key in theirs:
         del table[key]
     return _encoded(document) if theirs else None
+
+
+def scheduled_sessions(home: Path) -> set[str]:
+    """The ids that have a schedule, as far as the file can be read."""
+    try:
+        tasks = _table(_parsed(home / SCHEDULES), "tasks")
+    except (TriageError, OSError):
+        return set()
+    return {as_string(as_object(task).get("sessionId")) for task in tasks.values()}
 
 
 def with_schedules_from(saved: Path, present: Path, ids: Collection[str]) -> bytes | None:
@@ -54,7 +64,7 @@ def _parsed(path: Path) -> Object:
     try:
         return as_object(parse_json(path.read_bytes()))
     except (ValueError, RecursionError) as error:
-        raise TriageError(f"{path} cannot be edited: it is not JSON ({error})") from None
+        raise TriageError(tr("{path} cannot be edited: it is not JSON ({error})", path=path, error=error)) from None
 
 
 def _table(document: Object, name: str) -> Object:

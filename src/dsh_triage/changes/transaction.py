@@ -15,11 +15,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_triage.changes.actions import Action, Create, Seen, Write, gone_stale, look_at
+from dsh_triage.changes.inventory import inventory
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.record import MANIFEST, REGISTRY, Record, Step, fingerprint, in_root, place_of, write_manifest
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.system import durable
-from dsh_triage.system.locks import LOCK_FILE, SessionInUse, hold_locks
+from dsh_triage.system.locks import LOCK_FILE, SessionInUse, hold_locks, require_lock_to_reach
 from dsh_triage.system.openers import openers_of
 
 _INTENT = "intent.json"
@@ -64,7 +66,7 @@ class Transaction:
             durable.make_private_directory(holder)
         steps = tuple(self._prepare(slot, action) for slot, action in zip(self._slots(), actions, strict=True))
         if all(step.changes_nothing for step in steps):
-            raise TriageError(f"{self.record.session} is already as it would be written")
+            raise TriageError(tr("{name} is already as it would be written", name=self.record.session))
         self.record = replace(self.record, steps=steps)
         write_manifest(self.record)
         for each in seen:
@@ -152,7 +154,7 @@ class Transaction:
         elif isinstance(action, Write):
             _stage(action, slot.new, slot.target if step.backup else None)
         else:
-            return step
+            return step if step.to else replace(step, files=inventory(slot.target))
         if step.backup:
             saved = self.record.saved(step)
             durable.make_private_directory(saved.parent)
@@ -169,7 +171,9 @@ class Transaction:
             if step.path == REGISTRY:
                 durable.write_file(self.record.written_registry, durable.chunks_of(slot.new))
         durable.sync(slot.new.parent)
-        return replace(step, after=fingerprint(slot.new))
+        if slot.new.is_dir():
+            return replace(step, after=fingerprint(slot.new), files=inventory(slot.new))
+        return replace(step, after=fingerprint(slot.new), size=slot.new.lstat().st_size)
 
     def _perform(self, slot: _Slot, stamps: _Stamps) -> None:
         step = slot.step
@@ -189,7 +193,7 @@ class Transaction:
         else:
             source, destination = (slot.target, self.record.at(step.to)) if step.to else (slot.new, slot.target)
             if os.path.lexists(destination):
-                raise TriageError(f"{destination} exists already, so nothing was changed")
+                raise TriageError(tr("{path} exists already, so nothing was changed", path=destination))
             durable.make_private_directory(destination.parent)
             durable.rename(source, destination)
 
@@ -228,7 +232,9 @@ def exclusive(places: Iterable[Path]) -> Iterator[None]:
     places = sorted(set(places))
     with hold_locks(place for place in places if not place.is_file()):
         if pids := openers_of([log for place in places for log in look_at(place).logs]):
-            raise SessionInUse(f"The session is in use: process {pids[0]} has its log open. Close it, then retry.")
+            raise SessionInUse(
+                tr("The session is in use: process {pid} has its log open. Close it, then retry.", pid=pids[0])
+            )
         yield
 
 
@@ -241,6 +247,7 @@ def recover(journal: Journal) -> Path | None:
     """Finish or take back a change that was killed. Gives the folder of its record if it stands."""
     if journal.is_settled:
         return None
+    require_lock_to_reach(journal.root)
     with journal.locked():
         if journal.finished.exists():
             return Transaction.left_in(journal, journal.finished).file()
@@ -314,5 +321,7 @@ def _put_back(source: Path, place: Path) -> None:
     if place.is_dir() and {path.name for path in place.iterdir()} <= {LOCK_FILE}:
         durable.remove(place)
     if os.path.lexists(place):
-        raise TriageError(f"an interrupted change cannot be taken back while {place} is there. Move it away")
+        raise TriageError(
+            tr("an interrupted change cannot be taken back while {path} is there. Move it away", path=place)
+        )
     durable.rename(source, place)

@@ -38,7 +38,7 @@ def apply_transfer(plan: Transfer) -> Path:
     if not plan.actions:
         raise TriageError(f"there is nothing to {plan.action}")
     if needs_dsh_closed(plan):
-        require_no_dsh(plan.store.home, "its list of workspaces and sessions")
+        require_no_dsh(plan.store.home)
     folders = list(dict.fromkeys(each.cwd for each in plan.sessions if each.cwd))
     notes = [f"to {folders[0]}"] if len(folders) == 1 else []
     return carry_out(plan.store, plan.seen, plan.actions, plan.action, notes)

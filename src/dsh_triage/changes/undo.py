@@ -14,6 +14,7 @@ from dsh_triage.changes.reversal import Reversal
 from dsh_triage.changes.transaction import recover
 from dsh_triage.changes.writes import carry_out
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.store.home import Store, find_store, store_at
 from dsh_triage.store.paths import is_bucket_name
 from dsh_triage.store.targets import select
@@ -69,7 +70,7 @@ def plan_undo(store: Store, targets: Sequence[str | Path] = ()) -> list[Undo]:
             plan = Undo(store, record, earlier=max((earlier[each] for each in record.session_ids), default=0))
             # What an older change left can be compared only once the newer one is undone.
             is_exposed = journal.is_settled and not any(each.folder in wanted for each in newer)
-            plans.append(_examined(plan, newer) if is_exposed else plan)
+            plans.append(_examined(journal, plan, newer) if is_exposed else plan)
         if not is_registry_part(record):
             later.update(dict.fromkeys(record.session_ids, record))
     return plans
@@ -86,16 +87,15 @@ def apply_undo(undo: Undo, *, force: bool = False) -> Path:
     elif settled == journal.undone(record.folder):
         return settled
     if not (record.folder / MANIFEST).exists():
-        raise TriageError(f"the {record.action} of {record.session} has been undone already")
+        raise TriageError(tr("this change to {session} has been undone already", session=record.session))
     if undo.only:
         return undo_entries(undo.store, record, undo.only)
-    reversal = Reversal(record)
+    reversal = Reversal(journal, record)
     if reversal.refusal:
         raise TriageError(reversal.refusal)
     if reversal.obstacles and not force:
-        raise TriageError(f"{reversal.obstacles[0]}. Use --force to go ahead; that version is then kept too")
-    reversal.confirm_backups()
-    if not (actions := reversal.actions):
+        raise TriageError(needs_force(reversal.obstacles[0]))
+    if not (actions := reversal.actions()):
         with journal.locked():
             return journal.retire(record.folder)
     folder = carry_out(undo.store, reversal.seen, actions, "undo", undoes=record)
@@ -107,11 +107,20 @@ def apply_undo(undo: Undo, *, force: bool = False) -> Path:
     return folder
 
 
-def _examined(undo: Undo, newer: list[Record]) -> Undo:
-    reversal = Reversal(undo.record)
+def needs_force(obstacle: str) -> str:
+    return tr("{obstacle}. Use --force to go ahead; that version is then kept too", obstacle=obstacle)
+
+
+def _examined(journal: Journal, undo: Undo, newer: list[Record]) -> Undo:
+    reversal = Reversal(journal, undo.record)
     obstacle = "; ".join(reversal.obstacles[:3])
     if obstacle and newer:
-        obstacle += f". Undo the later {newer[0].action} of {newer[0].session} first"
+        obstacle = tr(
+            "{obstacle}. Undo the later {action} of {session} first",
+            obstacle=obstacle,
+            action=newer[0].action,
+            session=newer[0].session,
+        )
     return replace(undo, obstacle=obstacle, refusal=reversal.refusal, remarks=tuple(reversal.remarks))
 
 
@@ -138,10 +147,16 @@ def _named(target: str | Path, records: list[Record], journal: Journal) -> list[
         word = str(target).lower()
         names = sorted({each for record in records for each in record.sessions if word and word in each.lower()})
         if len(names) > 1:
-            raise TriageError(f"{target} is ambiguous: it matches {', '.join(names[:8])}")
+            raise TriageError(tr("{word} is ambiguous: it matches {names}", word=target, names=", ".join(names[:8])))
         found = [each for each in records if word and any(word in name.lower() for name in each.session_ids)]
     if not found:
-        raise TriageError(f"nothing to undo for {target}: `dsh-triage undo` lists the changes made to {journal.root}")
+        raise TriageError(
+            tr(
+                "nothing to undo for {target}: `dsh-triage undo` lists the changes made to {folder}",
+                target=target,
+                folder=journal.root,
+            )
+        )
     return latest_change(found)
 
 

@@ -14,13 +14,16 @@ from dsh_triage.changes.logs import rewritten
 from dsh_triage.changes.record import Record, Step, in_root, place_of
 from dsh_triage.changes.transaction import Transaction, exclusive, places_of, recover
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Namesakes, encodings_in
 from dsh_triage.store.paths import unescape
 from dsh_triage.system import durable
-from dsh_triage.system.locks import LOCK_FILE, hold_locks
+from dsh_triage.system.locks import LOCK_FILE, hold_locks, require_lock_to_reach
+
+_SESSION_LIST = tr("its list of workspaces and sessions")
 
 
 class DshIsRunning(TriageError):
@@ -43,6 +46,7 @@ def carry_out(
     """
     journal = Journal(store)
     seen = [seen] if isinstance(seen, Seen) else seen
+    require_lock_to_reach(journal.root)
     recover(journal)
     namesakes = Namesakes(journal.root)
     actions = _with_checkpoints(journal, actions, namesakes)
@@ -74,20 +78,30 @@ def replace_log(
     return carry_out(store, seen, [rewritten(file, lambda: lines)], action, notes)
 
 
-def require_no_dsh(home: Path, what: str) -> None:
+def require_no_dsh(home: Path, what: str = _SESSION_LIST) -> None:
     if running := _running_on(home):
-        raise DshIsRunning(f"DSH is running on this home, and would overwrite {what}. Close {running}, then try again")
+        raise DshIsRunning(
+            tr(
+                "DSH is running on this home, and would overwrite {what}. Close {process}, then try again",
+                what=what,
+                process=running,
+            )
+        )
+
+
+def is_dsh_running(home: Path) -> bool:
+    return bool(_running_on(home))
 
 
 def _running_on(home: Path) -> str:
     from dsh_triage.system.processes import running_on  # slow to import, and most changes do not ask
 
-    return " and ".join(map(str, running_on(home)))
+    return ", ".join(map(str, running_on(home)))
 
 
 def _transact(journal: Journal, record: Record, actions: Sequence[Action], seen: Sequence[Seen]) -> Path:
     if not journal.is_settled:
-        raise TriageError("another dsh-triage was interrupted just now, so nothing was changed. Try again")
+        raise TriageError(tr("another dsh-triage was interrupted just now, so nothing was changed. Try again"))
     transaction = Transaction.begin(journal, record)
     try:
         transaction.run(actions, seen)
@@ -111,8 +125,13 @@ def _give_up(transaction: Transaction, error: BaseException) -> None:
             return
     if transaction.has_begun:
         raise OSError(
-            f"{error}. Part of the change was made. `dsh-triage undo --apply {transaction.record.session}` "
-            f"takes it back, from {transaction.record.folder}"
+            tr(
+                "{error}. Part of the change was made. "
+                "`dsh-triage undo --apply {session}` takes it back, from {folder}",
+                error=error,
+                session=transaction.record.session,
+                folder=transaction.record.folder,
+            )
         ) from error
 
 
@@ -137,7 +156,7 @@ def _with_checkpoints(journal: Journal, actions: Sequence[Action], namesakes: Na
         # It stays true, but undo will want it back once DSH has folded the new rows into it.
         if (checkpoint := checkpoint_path(journal.home, session_id)) and checkpoint.is_file():
             first.append(Write(checkpoint, checkpoint))
-    if (single := reset_in_single_file(journal.home, stale)) and not _running_on(journal.home):
+    if (single := reset_in_single_file(journal.home, stale)) and not is_dsh_running(journal.home):
         first += single
     own: list[Action] = [write for write in first if journal.relative(write.path) not in given]
     return own + sorted(actions, key=lambda action: journal.relative(action.path).startswith("storages/"))
@@ -218,7 +237,7 @@ def _refuse_second_copies(record: Record, namesakes: Namesakes) -> None:
         place = record.at(place_of(path))
         if in_root(path) and place.name not in leaving and not look_at(place).logs:
             for other in namesakes.of(place):
-                raise TriageError(f"{other} has the same id, so nothing was changed")
+                raise TriageError(tr("{path} has the same id, so nothing was changed", path=other))
 
 
 def _refuse_under_dsh(record: Record) -> None:

@@ -19,7 +19,12 @@ _STORE_FLAGS = ("--home", "--sessions-root")
 
 
 def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
-    return parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+    args = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+    if getattr(args, "sessions_root", None):
+        from dsh_triage.changes.other_roots import remember_root
+
+        remember_root(args.sessions_root, args.home)
+    return args
 
 
 def _run_command(name: str, words: list[str]) -> int:

@@ -23,28 +23,41 @@ ABOUT = About(
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--generations", action="store_true", help="also the old generations of sound logs")
+    parser.add_argument(
+        "--generations",
+        action="store_true",
+        help=tr("also the older logs of a session, if its newest has all that they have"),
+    )
     parser.add_argument(
         "--backups",
         type=int,
         metavar="DAYS",
-        help="also our backups that are at least this old, whose changes can then no longer be undone; 0 for all",
+        help=tr("also the backups that are at least this old, whose changes can then no longer be undone; 0 for all"),
     )
-    parser.add_argument("--verbose", action="store_true", help="list every file")
+    parser.add_argument(
+        "--missing", action="store_true", help=tr("also what is left of sessions whose logs cannot be found")
+    )
+    parser.add_argument("--verbose", action="store_true", help=tr("list every file"))
     add_apply_flags(parser)
 
 
 def run(args: argparse.Namespace) -> Report:
     store = find_store(args.home, args.sessions_root, writing=True)
-    with common.Progress("planning") as progress:
-        plan = plan_clean(store, generations=args.generations, backups_days=args.backups, progress=progress)
+    with common.Progress(tr("planning")) as progress:
+        plan = plan_clean(
+            store, generations=args.generations, backups_days=args.backups, missing=args.missing, progress=progress
+        )
     return offered(args, clean_change(plan, args.verbose))
 
 
-def for_store(store: Store, generations: bool = False, backups: bool = False) -> Report:
-    plan = plan_clean(store, generations=generations, backups_days=0 if backups else None)
+def for_store(store: Store, generations: bool = False, backups: bool = False, missing: bool = False) -> Report:
+    plan = plan_clean(store, generations=generations, backups_days=0 if backups else None, missing=missing)
+    again = partial(for_store, store, generations=generations, backups=backups, missing=missing)
     choices = {
-        Kind.GENERATIONS: Choice("O", tr("old generations too"), partial(for_store, store, True, backups)),
-        Kind.BACKUPS: Choice("B", tr("backups too"), partial(for_store, store, generations, True)),
+        Kind.GENERATIONS: Choice("O", tr("older logs too"), partial(again, generations=True)),
+        Kind.BACKUPS: Choice("B", tr("backups too"), partial(again, backups=True)),
     }
-    return replace(clean_change(plan), choices=[choices[each.kind] for each in plan.on_request])
+    of_missing = Choice("M", tr("missing sessions too"), partial(again, missing=True))
+    return replace(
+        clean_change(plan), choices=[*dict.fromkeys(choices.get(each.kind, of_missing) for each in plan.on_request)]
+    )

@@ -8,7 +8,7 @@ from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.language import tr
 from dsh_triage.operations.cleanup.disk_use import disk_use
 from dsh_triage.render.report import CLEAN, FOUND, Choice, Report, typed
-from dsh_triage.reports.cleanup import disk_use_blocks, disk_use_json
+from dsh_triage.reports.disk_use import disk_use_blocks, disk_use_json
 from dsh_triage.store.home import Store, find_store
 
 ABOUT = About(tr("show what takes up the disk space"), Purpose.GO_BACK, 4, synonyms=("df", "disk", "size"))

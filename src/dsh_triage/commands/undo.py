@@ -27,18 +27,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "targets",
         nargs="*",
         metavar="TARGET",
-        help="a session id or part of one, or a path: its latest change is undone",
+        help=tr("a session id or part of one, or a path: its latest change is undone"),
     )
-    parser.add_argument("--all", action="store_true", help="every change to the store, newest first")
+    parser.add_argument("--all", action="store_true", help=tr("every change to the store, newest first"))
     parser.add_argument(
-        "--force", action="store_true", help="go ahead although DSH has written to the session since; that is kept too"
+        "--force",
+        action="store_true",
+        help=tr("go ahead although the session has gone on since; that version is kept too"),
     )
     add_apply_flags(parser)
 
 
 def run(args: argparse.Namespace) -> Report:
     if args.apply and not (args.targets or args.all):
-        raise TriageError("name the sessions whose changes to take back, or give --all")
+        raise TriageError(tr("name the sessions whose changes to take back, or give --all"))
     store = store_for_undo(args.targets, args.home, args.sessions_root)
     changes = [undo_change(undos, force=args.force) for undos in grouped(plan_undo(store, args.targets))]
     report = offered_each(args, store, changes, lambda entries: {"changes": entries})

@@ -8,7 +8,7 @@ from functools import partial
 from dsh_triage.changes.change import Change, Made
 from dsh_triage.changes.groups import is_registry_part
 from dsh_triage.changes.record import ROOT, Record, Step
-from dsh_triage.changes.undo import Undo, apply_undo
+from dsh_triage.changes.undo import Undo, apply_undo, needs_force
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.render.phrases import minute
@@ -50,7 +50,7 @@ def made_at(record: Record) -> str:
 
 def _refusal(undo: Undo, force: bool) -> str:
     if undo.obstacle and not (force or undo.refusal):
-        return tr("{obstacle}. Use --force to go ahead; that version is then kept too", obstacle=undo.obstacle)
+        return needs_force(undo.obstacle)
     return undo.refusal
 
 

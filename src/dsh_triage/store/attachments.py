@@ -48,6 +48,11 @@ def image_path(home: Path, digest: str) -> Path:
     return home / "attachments" / "v1" / "objects" / digest[:2] / digest
 
 
+def digest_in(attachment: Path) -> str:
+    """It is the name of an image's file, and of the folder of any other."""
+    return attachment.parent.name if len(attachment.parent.name) == 64 else attachment.name
+
+
 def true_label(home: Path, image: Image, thorough: bool) -> Label | None:
     """None if the file is missing or damaged. Unless `thorough`, a file whose start and size fit is read no further."""
     import hashlib  # slow to load, and few logs have images

@@ -1,6 +1,7 @@
 """DSH's checkpoints: state folded from a log up to some seq, from which the web UI's list also takes its titles."""
 
 import re
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from dsh_triage.schema.values import Object, as_object, parse_json
 _FOLDER = "storages/session_projcache/sessions"
 _ID = "[A-Za-z0-9_-]+"
 _CHECKPOINT = re.compile(rf"{_FOLDER}/({_ID})\.json")
+_WITH_COPIES = re.compile(rf"({_ID})\.json(?:\.bak\..*)?")
 
 
 @cache
@@ -24,6 +26,20 @@ def checkpoint_path(home: Path, session_id: str) -> Path | None:
 
 def session_of_checkpoint(path_in_home: str) -> str | None:
     match = _CHECKPOINT.fullmatch(path_in_home)
+    return match[1] if match else None
+
+
+def checkpoints_in(home: Path) -> dict[str, list[Path]]:
+    """By session id, with the copies that DSH has put aside as unreadable."""
+    found = defaultdict(list)
+    for path in sorted(checkpoint_folder(home).glob("*.json*")):
+        if session_id := owner_of_checkpoint(path.name):
+            found[session_id].append(path)
+    return found
+
+
+def owner_of_checkpoint(file_name: str) -> str | None:
+    match = _WITH_COPIES.fullmatch(file_name)
     return match[1] if match else None
 
 

@@ -64,11 +64,6 @@ class Configuration:
         return {"zstd": True, "none": False}.get(as_string(storage[-1].get("compression"))) if storage else None
 
     @property
-    def session_roots(self) -> list[str]:
-        """Each setting `root`, as it is written. It may be relative, or code."""
-        return [root for config in self._storage if (root := as_string(config.get("root")))]
-
-    @property
     def _storage(self) -> list[Object]:
         return [_config(row) for row, _ in self._rows if row.get("id") == "session-persistence-jsonl"]
 

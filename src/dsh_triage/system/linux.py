@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from dsh_triage.language import tr
 from dsh_triage.system.lock_state import LOCK_FILE, Lock
 
 assert sys.platform != "win32"
@@ -108,4 +109,4 @@ class Writers:
 
 
 def why_lock_is_blind(place: Path) -> str | None:
-    return "the store is on a Windows drive, seen from WSL" if Writers().is_on_windows_drive(place) else None
+    return tr("the store is on a Windows drive, seen from WSL") if Writers().is_on_windows_drive(place) else None

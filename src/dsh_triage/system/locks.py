@@ -6,11 +6,13 @@ sessions. It never takes a lock, since even a brief probe can make DSH fail to o
 Give these a session directory as the user or DSH spelt it, not resolved: on Windows the spelling names the lock.
 """
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from dsh_triage.language import tr
 from dsh_triage.system.lock_state import LOCK_FILE, Lock, SessionInUse
 
 if sys.platform == "win32":
@@ -22,7 +24,10 @@ else:
     from dsh_triage.system.linux import Writers, why_lock_is_blind
     from dsh_triage.system.posix import take_lock
 
-__all__ = ["LOCK_FILE", "Lock", "SessionInUse", "Writers", "hold_locks", "lock_warning"]
+__all__ = ["LOCK_FILE", "Lock", "SessionInUse", "Writers", "hold_locks", "lock_warning", "require_lock_to_reach"]
+
+CLOSED_ELSEWHERE = "DSH_TRIAGE_CLOSED_ELSEWHERE"
+"""The user's word that no DSH uses the store from where neither its lock nor its process can be seen."""
 
 
 @contextmanager
@@ -35,11 +40,18 @@ def hold_locks(session_dirs: Iterable[Path]) -> Iterator[None]:
         for session_dir in dict.fromkeys(session_dirs):
             if not take_lock(session_dir, held):
                 pid = Writers().holder(session_dir)
-                who = f"process {pid}" if pid else "another process"
-                raise SessionInUse(
-                    f"The session {session_dir.name} is in use by {who}. Close it in DSH, then try again."
-                )
+                raise SessionInUse(_in_use(session_dir.name, pid))
         yield
+
+
+def _in_use(session: str, pid: int | None) -> str:
+    if pid is None:
+        return tr(
+            "The session {session} is in use by another process. Close it in DSH, then try again.", session=session
+        )
+    return tr(
+        "The session {session} is in use by process {pid}. Close it in DSH, then try again.", session=session, pid=pid
+    )
 
 
 def lock_warning(place: Path) -> str | None:
@@ -47,7 +59,17 @@ def lock_warning(place: Path) -> str | None:
     reason = why_lock_is_blind(place)
     if reason is None:
         return None
-    return (
-        f"DSH's lock cannot protect this change, since {reason}. Close DSH first. "
-        "Each log's size and time are confirmed just before it is replaced."
+    if os.environ.get(CLOSED_ELSEWHERE) == "1":
+        return tr("DSH's lock cannot protect this change, since {reason}. DSH has to stay closed there.", reason=reason)
+    return tr(
+        "There is no telling whether DSH is running, since {reason}. Run dsh-triage where DSH runs. "
+        "Or close DSH there, and set the environment variable {variable} to 1.",
+        reason=reason,
+        variable=CLOSED_ELSEWHERE,
     )
+
+
+def require_lock_to_reach(place: Path) -> None:
+    """A DSH that cannot be seen counts as running. Raises SessionInUse."""
+    if os.environ.get(CLOSED_ELSEWHERE) != "1" and (warning := lock_warning(place)):
+        raise SessionInUse(warning)

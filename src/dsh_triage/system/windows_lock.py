@@ -12,6 +12,7 @@ from ctypes import wintypes
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.system.lock_state import LOCK_FILE, Lock
 from dsh_triage.system.places import default_home, dsh_home
 
@@ -60,9 +61,9 @@ def why_lock_is_blind(place: Path) -> str | None:
     log_on = wintypes.DWORD()
     kernel32.ProcessIdToSessionId(os.getpid(), ctypes.byref(log_on))
     if log_on.value == 0 or "SSH_CONNECTION" in os.environ:
-        return "a DSH on the desktop cannot be seen over SSH or from a service"
+        return tr("a DSH on the desktop cannot be seen over SSH or from a service")
     if _plain(os.path.realpath(place)).startswith("\\\\"):
-        return "the store is on another machine or inside WSL"
+        return tr("the store is on another machine or inside WSL")
     return None
 
 

@@ -1,23 +1,31 @@
 """Frees, for good, what nothing in a home needs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 
+from dsh_triage.analysis.cache import forget
 from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.changes.census import Census
+from dsh_triage.changes.content import content_of
 from dsh_triage.changes.journal import QUARANTINE, Journal
+from dsh_triage.changes.other_roots import forget_missing_roots
 from dsh_triage.changes.record import Record
 from dsh_triage.changes.transaction import exclusive, recover
-from dsh_triage.changes.writes import DshIsRunning, require_no_dsh
 from dsh_triage.errors import TriageError
-from dsh_triage.operations.cleanup.census import Census
-from dsh_triage.operations.cleanup.files import attachments_in, checkpoints_in, size_of, with_image_cache
-from dsh_triage.operations.cleanup.records import remove_record, shelved
+from dsh_triage.language import tr
+from dsh_triage.operations.cleanup.files import attachments_in, size_of, with_image_cache
+from dsh_triage.operations.cleanup.records import attachments_kept_in, give_back, remove_record, shelved
+from dsh_triage.operations.cleanup.redundancy import Staying
+from dsh_triage.store.attachments import digest_in
+from dsh_triage.store.checkpoints import checkpoints_in, owner_of_checkpoint
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import list_sessions
+from dsh_triage.store.paths import session_dir_name
 from dsh_triage.system import durable
+from dsh_triage.system.locks import require_lock_to_reach
 
 _DAY_SECONDS = 86_400
 
@@ -42,20 +50,26 @@ class Removable:
 
 @dataclass(frozen=True, slots=True)
 class Cleaning:
-    """`heaps` go, and those `on_request` would with `generations` or `backups_days`.
+    """`heaps` go, and those `on_request` would with `generations`, `backups_days` or `missing`.
 
-    `given_up` can then no longer be undone, and `displaced` are undone records that hold the only copy of newer work.
-    `held_back` says why attachments and checkpoints are left alone, if they are.
+    `given_up` can then no longer be undone, and `displaced` are undone records that hold what the store lacks.
+    `held_back` says why attachments and checkpoints are left alone, and `overruled` which doubts `missing` sets aside.
     """
 
     store: Store
     generations: bool
     backups_days: int | None
+    missing: bool
     heaps: tuple[Removable, ...]
     on_request: tuple[Removable, ...]
     given_up: tuple[Record, ...]
     displaced: tuple[Record, ...]
-    held_back: tuple[str, ...]
+    session_ids: frozenset[str]
+    """Those of the records that go."""
+    given_back: dict[Path, Path] = field(repr=False)
+    """The attachments in those records that a log may need, with their places in the home."""
+    held_back: tuple[str, ...] = ()
+    overruled: tuple[str, ...] = ()
 
     @property
     def size(self) -> int:
@@ -65,58 +79,85 @@ class Cleaning:
     def paths(self) -> set[Path]:
         return {path for heap in self.heaps for path in heap.paths}
 
+    def paths_of(self, kind: Kind) -> list[Path]:
+        return [path for heap in self.heaps if heap.kind is kind for path in heap.paths]
+
 
 def plan_clean(
-    store: Store, *, generations: bool = False, backups_days: int | None = None, progress: Progress | None = None
+    store: Store,
+    *,
+    generations: bool = False,
+    backups_days: int | None = None,
+    missing: bool = False,
+    progress: Progress | None = None,
 ) -> Cleaning:
-    """With `backups_days`, also the backups that are at least that old. A quarantine is never cleaned."""
+    """With `backups_days`, also the backups that are at least that old. A quarantine is never cleaned.
+
+    `missing` takes the logs that cannot be found for gone.
+    """
     if backups_days is not None and backups_days < 0:
-        raise TriageError("the age of a backup cannot be below 0 days")
+        raise TriageError(tr("the age of a backup cannot be below 0 days"))
+
+    def is_expired(record: Record) -> bool:
+        return backups_days is not None and _age_in_days(record) >= backups_days
+
     journal = Journal(store)
     shelves = shelved(journal)
-    undone = [each for each in shelves.spent if each.folder == journal.undone(each.folder)]
-    precious = [each for each in undone if shelves.holds_newer_work(each)]
-    backups = [*(each for each in shelves.standing if each.action != QUARANTINE), *precious]
-    expired = [each for each in backups if backups_days is not None and _age_in_days(each) >= backups_days]
-    old_logs = list(_spare_generations(journal, [each for each in shelves.standing if each not in expired], progress))
-    heaps = [
-        _heap(Kind.UNDONE, [each.folder for each in undone if each not in precious]),
-        _heap(Kind.BACKUPS, [each.folder for each in expired]),
-        _heap(Kind.GENERATIONS, old_logs if generations else []),
-    ]
-    on_request = [
-        _heap(Kind.GENERATIONS, [] if generations else old_logs),
-        _heap(Kind.BACKUPS, [each.folder for each in backups] if backups_days is None else []),
-    ]
-    unused, held_back = _unused(journal, [path for heap in heaps for path in heap.paths], progress)
-    return Cleaning(
+    standing = [each for each in shelves.standing if each.action == QUARANTINE or not is_expired(each)]
+    staying, redundant, precious = Staying(journal, standing), list[Record](), list[Record]()
+    for record in shelves.undone:
+        (redundant if staying.has_all_of(record, shelves.undos[record.folder]) else precious).append(record)
+    undoable = [each for each in shelves.standing if each.action != QUARANTINE]
+    given_up, displaced = tuple(filter(is_expired, undoable)), tuple(filter(is_expired, precious))
+    old_logs = list(_spare_generations(journal, standing, progress))
+    leaving = [each for record in (*redundant, *given_up, *displaced) for each in shelves.within(record)]
+    plan = Cleaning(
         store,
         generations,
         backups_days,
-        tuple(heap for heap in (*heaps, *unused) if heap.items),
-        tuple(heap for heap in on_request if heap.items),
-        tuple(each for each in expired if each not in precious),
-        tuple(each for each in expired if each in precious),
-        tuple(held_back),
+        missing,
+        _filled(
+            _heap(Kind.UNDONE, [each.folder for each in redundant]),
+            _heap(Kind.BACKUPS, [each.folder for each in (*given_up, *displaced)]),
+            _heap(Kind.GENERATIONS, old_logs if generations else []),
+        ),
+        _filled(
+            _heap(Kind.GENERATIONS, [] if generations else old_logs),
+            _heap(Kind.BACKUPS, [each.folder for each in (*undoable, *precious)] if backups_days is None else []),
+        ),
+        given_up,
+        displaced,
+        frozenset(each for record in leaving for each in record.session_ids),
+        attachments_kept_in(leaving),
     )
+    return _with_unused(journal, plan, progress)
 
 
 def apply_clean(plan: Cleaning) -> None:
     """It cannot be undone. Raises TriageError if any of it has come to be needed since the plan, or OSError."""
     journal = Journal(plan.store)
+    require_lock_to_reach(journal.root)
     recover(journal)
-    sessions = {path.parent for heap in plan.heaps if heap.kind is Kind.GENERATIONS for path in heap.paths}
-    with exclusive(sessions), journal.locked():
-        now = plan_clean(plan.store, generations=plan.generations, backups_days=plan.backups_days)
+    with exclusive(path.parent for path in plan.paths_of(Kind.GENERATIONS)), journal.locked():
+        now = plan_clean(plan.store, generations=plan.generations, backups_days=plan.backups_days, missing=plan.missing)
         # What a later plan would also take stays, and may need what this one takes.
-        if now.paths != plan.paths:
-            raise TriageError("the home has changed since the plan was made, so nothing was removed. Try again")
+        if (now.paths, now.displaced, now.overruled) != (plan.paths, plan.displaced, plan.overruled):
+            raise TriageError(tr("the home has changed since the plan was made, so nothing was removed. Try again"))
+        give_back(now.given_back)
+        orphans = (owner_of_checkpoint(path.name) or "" for path in plan.paths_of(Kind.CHECKPOINTS))
+        forget(*map(session_dir_name, {*plan.session_ids, *orphans}))
         for heap in plan.heaps:
             for path in heap.paths:
                 if heap.kind in (Kind.UNDONE, Kind.BACKUPS):
                     remove_record(path)
                 else:
                     durable.remove(path)
+        if plan.missing:
+            forget_missing_roots(journal.home)
+
+
+def _filled(*heaps: Removable) -> tuple[Removable, ...]:
+    return tuple(heap for heap in heaps if heap.items)
 
 
 def _heap(kind: Kind, paths: Sequence[Path], items: int | None = None) -> Removable:
@@ -128,39 +169,48 @@ def _age_in_days(record: Record) -> float:
 
 
 def _spare_generations(journal: Journal, standing: Sequence[Record], progress: Progress | None) -> Iterator[Path]:
-    """Those that a sound newer one goes on from. A change that can still be undone may need its session's."""
+    """Those of which a sound newer one has every event. A change that can still be undone may need its session's."""
     changed = {each for record in standing for each in record.session_ids}
     sessions = [
-        each for each in list_sessions(journal.root).sessions if each.generations[1:] and each.id not in changed
+        each
+        for each in list_sessions(journal.root).sessions
+        if each.generations[1:] and each.id not in changed and not each.is_in_database
     ]
     found = {each.file: each for each in scan([file for s in sessions for file in s.generations], progress=progress)}
     for session in sessions:
         current, *older = map(found.__getitem__, session.generations)
-        if current.passes:
-            ends = {*current.facts.reopened_after, current.facts.last_time}
-            for each in older:
-                if each.passes and each.version != current.version and each.facts.last_time in ends:
-                    yield each.file.path
+        if current.passes and (
+            sound := [each.file.path for each in older if each.passes and each.version != current.version]
+        ):
+            content = content_of(current.file.path)
+            yield from (path for path in sound if content_of(path).is_within(content))
 
 
-def _unused(journal: Journal, leaving: Sequence[Path], progress: Progress | None) -> tuple[list[Removable], list[str]]:
-    """The checkpoints and attachments that no log which stays has a use for, and why any are left alone."""
+def _with_unused(journal: Journal, plan: Cleaning, progress: Progress | None) -> Cleaning:
+    """Adds the checkpoints and attachments that no log which stays has a use for, or why they are left alone."""
     checkpoints, attachments = checkpoints_in(journal.home), attachments_in(journal.home)
-    if not (checkpoints or attachments):
-        return [], []
-    try:
-        require_no_dsh(journal.home, "them")
-    except DshIsRunning:
-        return [], [
-            "Attachments and checkpoints are left alone: DSH is running, and may hold some that no log has yet."
-        ]
-    census = Census(journal, leaving)
+    if not (checkpoints or attachments or plan.given_back):
+        return plan
+    census = Census(journal, plan.paths)
     if census.doubts:
-        return [], [f"Attachments and checkpoints are left alone: {each}." for each in census.doubts]
-    orphans = sorted(checkpoints.keys() - census.session_ids())
-    heaps = [_heap(Kind.CHECKPOINTS, [path for each in orphans for path in checkpoints[each]])]
-    unused = sorted(attachments.keys() - census.attachments(progress)) if attachments else []
-    if unused and census.doubts:
-        return heaps, [f"Attachments are left alone: {each}." for each in census.doubts]
+        reasons = (tr("Attachments and checkpoints are left alone: {reason}.", reason=each) for each in census.doubts)
+        return replace(plan, held_back=tuple(reasons))
+    named = census.attachments(progress) if attachments or plan.given_back else set()
+    unused = sorted(attachments.keys() - named)
+    held_back = [tr("Attachments are left alone: {reason}.", reason=each) for each in census.doubts if unused]
+    unused = [] if census.doubts else unused
     paths = with_image_cache(journal.home, (path for each in unused for path in attachments[each]))
-    return [*heaps, _heap(Kind.ATTACHMENTS, paths, len(unused))], []
+    heaps = _filled(
+        _heap(Kind.CHECKPOINTS, [path for each in census.missing for path in checkpoints[each]]),
+        _heap(Kind.ATTACHMENTS, paths, len(unused)),
+    )
+    if census.unfound and not plan.missing:
+        held_back += [
+            tr("Attachments and checkpoints are left alone: {reason}.", reason=each) for each in census.unfound
+        ]
+        return replace(
+            plan, on_request=plan.on_request + heaps, held_back=tuple(held_back if heaps or census.doubts else ())
+        )
+    needed = {saved: place for saved, place in plan.given_back.items() if census.doubts or digest_in(place) in named}
+    overruled = tuple(census.unfound if heaps else ())
+    return replace(plan, heaps=plan.heaps + heaps, given_back=needed, held_back=tuple(held_back), overruled=overruled)

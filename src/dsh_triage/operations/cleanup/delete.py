@@ -1,97 +1,118 @@
-"""Takes a session out of a home with all that hangs on it: into a record, or for good."""
+"""Takes sessions out of a home with all that hangs on them: into a record, or for good."""
 
+import errno
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Action, Seen, SetAside, Write, gone_stale, look_at
 from dsh_triage.changes.journal import Journal
-from dsh_triage.changes.record import REGISTRY, in_root
-from dsh_triage.changes.shared_files import OLD_CHECKPOINTS, SCHEDULES, SHARED_FILES, without_sessions
-from dsh_triage.changes.transaction import recover
+from dsh_triage.changes.record import Record, in_root
+from dsh_triage.changes.shared_files import SHARED_FILES, scheduled_sessions, without_sessions
+from dsh_triage.changes.transaction import exclusive, recover
 from dsh_triage.changes.writes import carry_out, require_no_dsh
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.header import Header
-from dsh_triage.operations.cleanup.files import checkpoints_in, size_of
-from dsh_triage.operations.cleanup.purge import Purge, apply_purge, plan_purge
-from dsh_triage.operations.cleanup.records import Shelved, shelved
+from dsh_triage.operations.cleanup.choosing import ids_named
+from dsh_triage.operations.cleanup.files import size_of
+from dsh_triage.operations.cleanup.purge import Purge, apply_purge, plan_purge, remove_files
+from dsh_triage.operations.cleanup.records import Shelved, purge_record, remove_record, share_of, shelved
+from dsh_triage.operations.cleanup.redundancy import Staying
+from dsh_triage.store.checkpoints import checkpoints_in
+from dsh_triage.store.database import is_in_database
 from dsh_triage.store.home import Store
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Session, list_sessions, session_in
-from dsh_triage.system.places import is_same_place
+from dsh_triage.system import durable
+from dsh_triage.system.locks import require_lock_to_reach
 
-_MATCHES_SHOWN = 8
-_ENTRIES = {REGISTRY: "place in the workspace", SCHEDULES: "schedules", OLD_CHECKPOINTS: "checkpoint"}
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Relative(NamedTuple):
-    """Another session that holds some of the same conversation."""
+    """A session with some of the same conversation: a fork, the source of a fork, or the parent of a sub-agent."""
 
     id: str
-    relation: str
-    """`fork`, `source` for what it is a fork of, or `parent` for what it is a sub-agent of."""
+    relation: Literal["fork", "source", "parent"]
     is_in_store: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Deletion:
-    """`ids` are the session's and then its sub-agents', and `directories` those of them that are in the store.
+    """`titles` has the sessions that were named, by id. `directories` are those that are in the store.
 
-    `entries` name what else goes. With a `purge` it is for good, and `size` is then all that it frees.
+    `writes` take them out of the shared files, by place. With a `purge` it is for good.
     """
 
     store: Store
-    ids: tuple[str, ...]
-    title: str | None
+    titles: dict[str, str | None]
+    sub_agents: tuple[str, ...]
     directories: tuple[Path, ...]
+    checkpoints: tuple[Path, ...]
     size: int
-    entries: tuple[str, ...]
     relatives: tuple[Relative, ...]
     remarks: tuple[str, ...]
     purge: Purge | None
-    actions: tuple[Action, ...] = field(repr=False)
+    writes: dict[str, Write] = field(repr=False)
     seen: tuple[Seen, ...] = field(repr=False)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return (*self.titles, *self.sub_agents)
 
 
 def plan_delete(
-    store: Store, target: str | Session, *, for_good: bool = False, progress: Progress | None = None
+    store: Store, targets: Sequence[str | Session], *, for_good: bool = False, progress: Progress | None = None
 ) -> Deletion:
-    """`target` may be an id or part of one. For good, it may be of a session that has already left the store."""
     journal = Journal(store)
-    live, shelves = list_sessions(journal.root).sessions, shelved(journal)
-    former, checkpoints = _in_records(shelves), checkpoints_in(store.home)
-    live_ids, recorded_ids = {each.id for each in live}, (each.session_ids for each in shelves.records)
-    session_id = _id_of(target, live, set(checkpoints).union(*recorded_ids), store, for_good)
-    families, named = Families([*live, *former]), [each for each in (*live, *former) if each.id == session_id]
-    # A copy that was made by hand has the header of its original, whose sub-agents are not the copy's.
-    tops = (each for each in named if each.id_given(families.headers[each]) not in live_ids - {session_id})
-    below = (each.id for top in tops for each in families.sub_agents_of(top) if for_good or each.id in live_ids)
-    ids = tuple(dict.fromkeys([session_id, *below]))
-    directories = tuple(each.current.path.parent for wanted in ids for each in live if each.id == wanted)
-    own_checkpoints = [path for each in ids for path in checkpoints.get(each, ())]
+    live, shelves, checkpoints = list_sessions(journal.root).sessions, shelved(journal), checkpoints_in(store.home)
+    former_ids = {*checkpoints, *scheduled_sessions(store.home)}.union(*(each.session_ids for each in shelves.records))
+    named = ids_named(targets, live, former_ids, store, for_good)
+    families, places = (
+        Families([*live, *_in_records(shelves.records[::-1])]),
+        {each.id: each.current.path.parent for each in live},
+    )
+    by_id = defaultdict(list)
+    for session in families.headers:
+        by_id[session.id].append(session)
+    below: dict[str, None] = {}
+    for session in (session for each in named for session in by_id[each]):
+        # A copy that was made by hand has the header of its original, whose sub-agents are not the copy's.
+        if (own_id := session.id_given(families.headers[session])) == session.id or own_id not in places:
+            below |= {each.id: None for each in families.sub_agents_of(session) if for_good or each.id in places}
+    tops = [each for each in named if each not in below] or named[:1]
+    ids = dict.fromkeys([*tops, *below])
+    for each in (each for each in ids if is_in_database(journal.root, each)):
+        raise TriageError(tr("{session} is in DSH's database, which dsh-triage cannot change", session=each))
+    directories = tuple(each.current.path.parent for each in live if each.id in ids)
+    own_checkpoints = tuple(path for each in ids for path in checkpoints.get(each, ()))
     seen = [*map(look_at, directories), *(look_at(store.home / place) for place in SHARED_FILES)]
     writes, remarks = _out_of_shared_files(store.home, ids)
-    entries = [_ENTRIES[place] for place in ([OLD_CHECKPOINTS] if own_checkpoints else []) + [*writes]]
-    relatives, purge = list(_relatives(ids, families.headers, live_ids)), None
+    relatives, purge = list(_relatives(tops, ids, families.headers, places)), None
     if for_good:
-        spent = shelves.undone_forks() & {each.id for each in relatives if each.relation == "fork"} - live_ids
+        spent = _unused_forks(
+            journal, shelves, {each.id for each in relatives if each.relation == "fork"} - set(places)
+        )
         relatives = [each for each in relatives if each.id not in spent]
         is_forked = any(each.relation == "fork" for each in relatives)
-        purge = plan_purge(journal, {*ids, *spent}, directories, is_forked, progress)
+        purge = plan_purge(journal, frozenset({*ids, *spent}), directories, is_forked, progress)
+    logs = {by_id[each][0].current: each for each in tops if by_id[each]}
     return Deletion(
         store,
-        ids,
-        next((each.facts.title for each in scan([each.current for each in named[:1]], progress=progress)), None),
+        dict.fromkeys(tops) | {logs[each.file]: each.facts.title for each in scan(list(logs), progress=progress)},
+        tuple(ids)[len(tops) :],
         directories,
+        own_checkpoints,
         size_of(*directories, *own_checkpoints, *((*purge.backups, *purge.files) if purge else ())),
-        tuple(dict.fromkeys(entries)),
         tuple(relatives),
         tuple(remarks),
         purge,
-        (*map(SetAside, (*directories, *own_checkpoints)), *writes.values()),
+        writes,
         tuple(seen),
     )
 
@@ -102,39 +123,72 @@ def apply_delete(plan: Deletion) -> Path | None:
     Raises TriageError if DSH is running or the plan has gone stale, or OSError.
     """
     journal = Journal(plan.store)
-    refuse_delete_under_dsh(plan)
+    require_lock_to_reach(journal.root)
+    if plan.writes:
+        require_no_dsh(plan.store.home)
     recover(journal)
     _confirm_family(plan)
-    folder = carry_out(plan.store, plan.seen, plan.actions, "delete") if plan.actions else None
+    actions: list[Action] = [*map(SetAside, (*plan.directories, *plan.checkpoints)), *plan.writes.values()]
     if plan.purge is None:
-        return folder
+        return carry_out(plan.store, plan.seen, actions, "delete")
     try:
+        if actions:
+            carry_out(plan.store, plan.seen, actions, "delete")
+            recover(journal)  # It files the record, if there was no room to.
         apply_purge(journal, plan.purge)
     except OSError as error:
-        raise OSError(f"{error}. The session has left the store; the same command purges the rest") from error
+        if error.errno not in _NO_SPACE:
+            raise OSError(tr("{error}. The same command removes what is left", error=error)) from error
+        _purge_without_space(journal, plan, plan.purge)
     return None
 
 
-def refuse_delete_under_dsh(plan: Deletion) -> None:
-    if any(isinstance(action, Write) for action in plan.actions):
-        require_no_dsh(plan.store.home, "its list of workspaces and sessions")
+def _purge_without_space(journal: Journal, plan: Deletion, purge: Purge) -> None:
+    """First removes what takes no writing, which makes room for the rest."""
+    if journal.unfinished.exists():
+        recover(journal)
+    in_store = [each for each in plan.directories if each.exists()]
+    unfiled = [
+        each.current.path.parent for each in _in_records(filter(None, [journal.interrupted()])) if each.id in purge.ids
+    ]
+    with exclusive(in_store):
+        for seen in (each for each in plan.seen if each.place in in_store):
+            seen.confirm()
+        remove_files(journal, purge, [*in_store, *unfiled])
+        for record in shelved(journal).records:
+            if (share := share_of(record, purge.ids)) and share.rest is None:
+                purge_record(journal, record, purge.ids)
+        # The newest goes last, or DSH would take an older one for the session.
+        logs = [log for each in in_store for log in reversed(look_at(each).logs)]
+        for path in (*logs, *plan.checkpoints, *in_store, *unfiled):
+            durable.remove(path)
+    recover(journal)
+    shared = [look_at(journal.home / place) for place in SHARED_FILES]
+    if writes := _out_of_shared_files(journal.home, plan.ids)[0]:
+        remove_record(carry_out(plan.store, shared, list(writes.values()), "delete"))
+    apply_purge(journal, purge)
 
 
 def _confirm_family(plan: Deletion) -> None:
     """An undo since the plan may have brought one of them back."""
+    ids, planned = plan.purge.ids if plan.purge else set(plan.ids), set(map(os.path.realpath, plan.directories))
     for session in list_sessions(plan.store.whole_root).sessions:
-        place = session.current.path.parent
-        if session.id in (plan.purge.ids if plan.purge else plan.ids) and not any(
-            is_same_place(place, each) for each in plan.directories
-        ):
-            raise gone_stale(place)
+        if session.id in ids and os.path.realpath(session.current.path.parent) not in planned:
+            raise gone_stale(session.current.path.parent)
 
 
-def _in_records(shelves: Shelved) -> list[Session]:
-    """The sessions whose directories lie in our records, newest first."""
-    records = shelves.records[::-1]
+def _in_records(records: Iterable[Record]) -> list[Session]:
+    """The sessions whose directories lie in them."""
     saved = (record.saved(step) for record in records for step in record.steps if step.backup and in_root(step.path))
     return [session for path in saved if os.path.isdir(path) and (session := session_in(path))]
+
+
+def _unused_forks(journal: Journal, shelves: Shelved, forks: set[str]) -> set[str]:
+    """Of these forks, those that were taken back before anything had been said in them."""
+    staying = Staying(journal, shelves.standing)
+    used = [each for each in shelves.undone if not forks.isdisjoint(each.session_ids)]
+    used = [each for each in used if not staying.has_all_of(each, shelves.undos[each.folder])]
+    return forks.difference(*(each.session_ids for each in (*shelves.standing, *used)))
 
 
 def _out_of_shared_files(home: Path, ids: Collection[str]) -> tuple[dict[str, Write], list[str]]:
@@ -145,36 +199,22 @@ def _out_of_shared_files(home: Path, ids: Collection[str]) -> tuple[dict[str, Wr
             if content := without_sessions(place, home / place, ids):
                 writes[place] = Write(home / place, content)
         except TriageError as error:
-            remarks.append(f"{error}. What it has of the session stays.")
+            remarks.append(tr("{error}. What it has of the session stays.", error=error))
     return writes, remarks
 
 
-def _id_of(target: str | Session, live: list[Session], former: set[str], store: Store, for_good: bool) -> str:
-    word, ids = target if isinstance(target, str) else target.id, [each.id for each in live]
-    known = {*ids, *former}
-    matches = [word] if word in known else sorted(each for each in known if word and word.lower() in each.lower())
-    if not for_good:
-        matches = [each for each in matches if each in ids] or matches
-    if not matches:
-        raise TriageError(f"no session in {store.root} matches {word}. `dsh-triage ls` lists them")
-    if len(matches) > 1:
-        raise TriageError(f"{word} is ambiguous: it matches {', '.join(matches[:_MATCHES_SHOWN])}")
-    if ids.count(matches[0]) > 1:
-        places = " and ".join(str(each.directory) for each in live if each.id == matches[0])
-        raise TriageError(f"{matches[0]} is in {places}. Set one aside first, with `dsh-triage quarantine PATH`")
-    if matches[0] not in ids and not for_good:
-        raise TriageError(f"{matches[0]} has left the store already. --for-good purges what is kept of it")
-    return matches[0]
-
-
-def _relatives(ids: Collection[str], headers: Mapping[Session, Header | None], live: set[str]) -> Iterator[Relative]:
-    by_id = {session.id: header for session, header in headers.items() if header}
+def _relatives(
+    tops: Sequence[str], ids: Collection[str], headers: Mapping[Session, Header | None], live: Collection[str]
+) -> Iterator[Relative]:
+    by_id, forks = {session.id: header for session, header in headers.items() if header}, defaultdict(list)
+    for other, header in by_id.items():
+        if header.is_seeded and other not in ids:
+            forks[header.parent_session].append(other)
     holders = list(ids)
     for holder in holders:
-        for other, header in by_id.items():
-            if header.parent_session == holder and header.is_seeded and other not in holders:
-                holders.append(other)
-                yield Relative(other, "fork", other in live)
-    own = by_id.get(holders[0])
-    if own and own.parent_session and own.parent_session in by_id:
-        yield Relative(own.parent_session, "parent" if own.is_subagent else "source", own.parent_session in live)
+        for other in forks.pop(holder, ()):
+            holders.append(other)
+            yield Relative(other, "fork", other in live)
+    for own in filter(None, map(by_id.get, tops)):
+        if (parent := own.parent_session) and parent in by_id and parent not in ids:
+            yield Relative(parent, "parent" if own.is_subagent else "source", parent in live)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from dsh_triage.analysis.cache import cache_directory
 from dsh_triage.changes.journal import Journal
 from dsh_triage.log.reader import header_of
-from dsh_triage.operations.cleanup.files import attachments_in, checkpoints_in, image_cache, size_of
-from dsh_triage.store.checkpoints import checkpoint_folder, single_file_path
+from dsh_triage.operations.cleanup.files import attachments_in, image_cache, size_of
+from dsh_triage.store.checkpoints import checkpoint_folder, checkpoints_in, single_file_path
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.paths import bucket_name

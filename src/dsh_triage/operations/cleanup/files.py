@@ -7,16 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_triage.store.checkpoints import checkpoint_folder
-
 _DIGEST = re.compile(r"[0-9a-f]{64}")
-_CHECKPOINT = re.compile(r"([A-Za-z0-9_-]+)\.json(?:\.bak\..*)?")
 
 
 def size_of(*places: Path) -> int:
     """The bytes of these files and trees. Links are not followed, and a file with several names counts once."""
     total, counted = 0, set()
-    for path in (path for place in places for path in _files_in(place)):
+    for path in {path for place in places for path in _files_in(place)}:
         with suppress(OSError):
             status = path.lstat()
             if status.st_nlink < 2 or (status.st_dev, status.st_ino) not in counted:
@@ -50,17 +47,3 @@ def image_cache(home: Path) -> Path:
 def with_image_cache(home: Path, attachments: Iterable[Path]) -> tuple[Path, ...]:
     paths = tuple(attachments)
     return (*paths, image_cache(home)) if paths and image_cache(home).is_dir() else paths
-
-
-def checkpoints_in(home: Path) -> dict[str, list[Path]]:
-    """By session id, with the copies that DSH has put aside as unreadable."""
-    found = defaultdict(list)
-    for path in sorted(checkpoint_folder(home).glob("*.json*")):
-        if session_id := owner_of_checkpoint(path.name):
-            found[session_id].append(path)
-    return found
-
-
-def owner_of_checkpoint(file_name: str) -> str | None:
-    match = _CHECKPOINT.fullmatch(file_name)
-    return match[1] if match else None

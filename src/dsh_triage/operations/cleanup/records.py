@@ -1,69 +1,77 @@
 """Takes sessions out of our records. One that spans other sessions too can still be undone for those."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+import os
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dsh_triage.changes.inventory import inventory
 from dsh_triage.changes.journal import SUPERSEDED, Journal
 from dsh_triage.changes.record import MANIFEST, REGISTRY, Record, Step, fingerprint, in_root, write_manifest
 from dsh_triage.changes.shared_files import SHARED_FILES, without_sessions
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
-from dsh_triage.operations.cleanup.files import owner_of_checkpoint
-from dsh_triage.store.checkpoints import checkpoint_folder
+from dsh_triage.store.checkpoints import checkpoint_folder, owner_of_checkpoint
 from dsh_triage.store.paths import unescape
 from dsh_triage.system import durable
 
 
 @dataclass(frozen=True, slots=True)
 class Shelved:
-    """The records of one root, oldest first. A `spent` one has been undone, or holds what an undo displaced."""
+    """The records of one root, oldest first. `undos` hold what the undo of each displaced, by its folder."""
 
     standing: list[Record]
-    spent: list[Record]
+    undone: list[Record]
+    undos: dict[Path, list[Record]]
     unreadable: list[Path]
 
     @property
     def records(self) -> list[Record]:
         """One that lies inside another comes before it."""
-        return [*reversed(self.spent), *self.standing]
+        return [each for record in (*self.undone, *self.standing) for each in self.within(record)]
 
-    def holds_newer_work(self, record: Record) -> bool:
-        """Whether its undo was forced, and displaced a log that the change itself had not written."""
-        written = {step.after for step in record.steps}
-        undos = [each for each in self.spent if record.folder in each.folder.parents]
-        displaced = (each.saved(step) for each in undos for step in each.steps if step.backup and in_root(step.path))
-        is_unaccounted = not undos and (record.folder / SUPERSEDED).exists()
-        return is_unaccounted or any(fingerprint(path) not in (None, *written) for path in displaced)
-
-    def undone_forks(self) -> set[str]:
-        """The ids of those that were taken back before anything had been said in them."""
-        about = Counter(each for record in self.records for each in record.session_ids)
-        forks = (record for record in self.spent if record.action == "fork" and not self.holds_newer_work(record))
-        # The record of the fork, and that of its undo.
-        return {record.session for record in forks if about[record.session] <= 2}
+    def within(self, record: Record) -> list[Record]:
+        return [*reversed(self.undos.get(record.folder, ())), record]
 
 
 def shelved(journal: Journal) -> Shelved:
-    found = Shelved([], [], [])
+    found = Shelved([], [], {}, [])
     for folder in journal.filed():
         inner = (folder / SUPERSEDED, folder / SUPERSEDED / "last")
         try:
-            records = [journal.read(folder), *(journal.read(each) for each in inner if (each / MANIFEST).exists())]
+            record, undos = journal.read(folder), [journal.read(each) for each in inner if (each / MANIFEST).exists()]
         except (TriageError, OSError):
             found.unreadable.append(folder)
             continue
-        if records[0].root == journal.root:
-            (found.spent if folder == journal.undone(folder) else found.standing).extend(records)
+        if record.root == journal.root:
+            (found.undone if folder == journal.undone(folder) else found.standing).append(record)
+            found.undos[folder] = undos
     return found
+
+
+def attachments_kept_in(records: Iterable[Record]) -> dict[Path, Path]:
+    """The place in the home of each attachment that an undo took from there, by where it lies now."""
+    steps = ((record, step) for record in records for step in record.steps if step.path.startswith("attachments/"))
+    kept = ((record.saved(step), record.at(step.path)) for record, step in steps if step.backup)
+    return {saved: place for saved, place in kept if saved.is_file()}
+
+
+def give_back(attachments: dict[Path, Path]) -> None:
+    """Before the record goes that holds them. Those that no log names are freed by a later clean."""
+    for saved, place in attachments.items():
+        if not os.path.lexists(place):
+            durable.make_private_directory(place.parent)
+            _write_whole(place, durable.chunks_of(saved), saved)
 
 
 def remove_record(folder: Path) -> None:
     """The manifest goes last, so that what an interruption leaves is found again."""
     for path in sorted(folder.iterdir(), key=lambda path: path.name == MANIFEST):
-        durable.remove(path)
+        if path.name == SUPERSEDED and path.is_dir():
+            remove_record(path)
+        else:
+            durable.remove(path)
     folder.rmdir()
 
 
@@ -106,27 +114,46 @@ def scrubbed_copies(record: Record, ids: Collection[str]) -> Iterator[tuple[Path
 
 
 def purge_record(journal: Journal, record: Record, ids: Collection[str]) -> None:
-    """Its user holds the journal's lock. After an interruption it can be run again."""
+    """Its user holds the journal's lock. The manifest is true at every moment, and names the sessions until the end."""
     share = share_of(record, ids)
     if share and share.rest is None:
+        give_back(attachments_kept_in([record]))
         remove_record(record.folder)
         return
-    for path in share.paths if share else ():
-        durable.remove(path)
     rest = share.rest if share and share.rest else record
+    scrubbed: dict[Path, Path] = {}
     for path, content in scrubbed_copies(rest, ids):
         if isinstance(content, bytes):
-            staged = path.with_name(durable.STAGING_FILE)
-            durable.write_file(staged, [content], path.stat())
-            durable.rename(staged, path)
-            rest = replace(rest, steps=tuple(_with_copy(rest, step, path) for step in rest.steps))
-    if rest != record:
+            scrubbed[path] = path if path == record.written_registry else path.with_name(durable.digest([content])[:16])
+            _write_whole(scrubbed[path], [content], path)
+    if scrubbed:
+        rest = replace(rest, steps=tuple(_with_copy(rest, step, scrubbed) for step in rest.steps))
+    if rest.steps != record.steps:
+        write_manifest(replace(rest, sessions=record.sessions))
+    _remove_unlisted(rest)
+    if rest.sessions != record.sessions:
         write_manifest(rest)
         journal.rename(rest)
 
 
-def _with_copy(record: Record, step: Step, path: Path) -> Step:
-    return replace(step, before=fingerprint(path)) if step.before and record.saved(step) == path else step
+def _write_whole(path: Path, chunks: Iterable[bytes], like: Path) -> None:
+    staged = path.with_name(durable.STAGING_FILE)
+    durable.write_file(staged, chunks, like.stat())
+    durable.rename(staged, path)
+
+
+def _with_copy(record: Record, step: Step, scrubbed: dict[Path, Path]) -> Step:
+    if not (step.backup and (copy := scrubbed.get(record.saved(step)))):
+        return step
+    step = replace(step, backup=copy.relative_to(record.folder).as_posix())
+    return replace(step, before=fingerprint(copy)) if step.before else replace(step, files=inventory(copy))
+
+
+def _remove_unlisted(record: Record) -> None:
+    """The backups that the manifest no longer names. Version 1 has them in no folders of their own."""
+    listed = {record.saved(step) for step in record.steps if step.backup}
+    for path in set(record.folder.glob("original/*/*")) - listed if record.version > 1 else ():
+        durable.remove(path)
 
 
 def _owners(record: Record, step: Step) -> Iterator[str | None]:
