@@ -8,6 +8,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from dsh_triage.analysis import home_faults
 from tests.harness.model import ScriptedModel
 from tests.harness.oracle import Oracle
 from tests.harness.runtime import offline_environment
@@ -95,6 +96,14 @@ def root(tmp_path):
     path = tmp_path / "dsh" / "sessions"
     path.mkdir(parents=True)
     return path
+
+
+@pytest.fixture
+def folders_are_there(monkeypatch):
+    """`check` takes the made-up folders of hand-built logs, all under /home/dev, to exist."""
+    for name in ("is_folder_here", "is_place_to_work"):
+        real = getattr(home_faults, name)
+        monkeypatch.setattr(home_faults, name, lambda cwd, real=real: cwd.startswith("/home/dev/") or real(cwd))
 
 
 @pytest.fixture

@@ -80,7 +80,7 @@ def test_survey_and_the_plan_to_resume(store):
     assert status.analysis.verdict is api.Verdict.OPENS
     plan = api.plan_resume(api.select([REFUSED]), api.Launcher(dsh_bin=None, profile="sdk"))
     [blocked] = plan.blocked
-    assert (plan.session_count, blocked.status.id, blocked.code) == (0, REFUSED, "refused")
+    assert (plan.session_count, blocked.status.id, blocked.code) == (0, REFUSED, "turn-scope")
     assert blocked.reason and "repair" in blocked.next_step
     assert api.apply_resume(plan, on_progress=print) == []
 
@@ -94,7 +94,8 @@ def test_grep_and_export(store, tmp_path):
     api.export_file(session.current, out=tmp_path / "plain.jsonl", form=api.Form.JSONL, redact=False)
     assert "tax rate" in (tmp_path / "plain.jsonl").read_text(encoding="utf-8")
     places = api.export_redacted_root([session], out=tmp_path / "redacted", force=False)
-    assert api.check_selection(api.select([places[session.current]])).clean
+    [copy] = api.check_selection(api.select([places[session.current]])).entries
+    assert copy.analysis.issues == ()
 
 
 def test_repair_quarantine_and_undo(store):
@@ -121,9 +122,9 @@ def test_blockers_and_a_move(store, tmp_path):
     report = api.check_selection(api.select([homeless]))
     [entry] = report.entries
     [blocker] = entry.blockers
-    assert (report.clean, report.blocked, entry.usable, entry.archived) == (True, True, False, False)
+    assert (report.clean, report.blocked, entry.usable, entry.archived) == (False, True, False, False)
     assert (blocker.code, blocker.line, blocker.seq, blocker.path) == ("folder-gone", 1, None, None)
-    assert blocker.detail and blocker.remedy
+    assert blocker.message and blocker.remedy
     plan = api.plan_move(api.find_store(writing=True), [entry.session], str(tmp_path.resolve()))
     assert ([(each.id, each.cwd) for each in plan.sessions], plan.left) == ([(homeless, str(tmp_path.resolve()))], ())
     assert api.apply_transfer(plan).is_dir()

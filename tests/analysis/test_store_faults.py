@@ -34,7 +34,7 @@ def test_a_fault_that_listing_passes_over_is_no_store_fault(rule, root, cli, ora
 
 
 @pytest.mark.parametrize("compressed", [True, False])
-def test_a_root_of_one_encoding_is_healthy(root, cli, compressed):
+def test_a_root_of_one_encoding_is_healthy(root, cli, compressed, folders_are_there):
     for name in "ab":
         short_log(name).write(root, compressed=compressed)
     assert cli("check", root).status == 0
@@ -44,7 +44,7 @@ def test_a_store_from_windows_opens_whatever_the_case_of_its_buckets(root, cli):
     path = short_log(cwd="C:\\Work\\Shop").write(root)
     path.parents[1].rename(root / "--c-work-shop--")
     result = cli("check", root, "--json")
-    assert (result.status, result.json["sessions"][0]["verdict"]) == (0, "opens")
+    assert (result.json["storeIssues"], result.json["sessions"][0]["verdict"]) == ([], "opens")
 
 
 def test_an_older_generation_that_was_only_copied_later_is_not_stale(root, cli):

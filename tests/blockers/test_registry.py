@@ -87,7 +87,7 @@ def test_archived_is_a_state_that_only_naming_the_session_ends(home, cli):
     home.archive("one")
     found = cli("check", "one", "--json")
     [entry] = found.json["sessions"]
-    assert (found.status, entry["archived"], entry["usable"], entry["blockers"]) == (0, True, False, [])
+    assert (found.status, entry["archived"], entry["usable"], entry["blockers"]) == (1, True, False, [])
     before = snapshot(home.path)
     assert cli("repair", "--all", "--apply").status == 0
     assert snapshot(home.path) == before

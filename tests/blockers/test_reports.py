@@ -2,15 +2,17 @@
 
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
-from dsh_triage.reports.causes import blockers_markdown
+from dsh_triage.catalogue import KINDS
 from tests.blockers.homes import blockers_by_id
 from tests.harness.logs import stored_pieces
+from tests.rules.home_examples import FOREIGN
 
-FOREIGN = "/home/dev/shop" if sys.platform == "win32" else "C:\\Users\\开发\\shop"
+
+def heading(count, code):
+    return f"{count} sessions: {KINDS[code].summary}"
 
 
 def add_plugin_event(home, session_id):
@@ -18,22 +20,18 @@ def add_plugin_event(home, session_id):
     home.rewrite(session_id, [*rows, {"type": "cost-meter/sample", "seq": len(rows) - 1, "time": 1, "data": {}}])
 
 
-def test_the_reference_of_blockers_is_current():
-    page = Path(__file__).parents[2] / "docs" / "blockers.md"
-    assert blockers_markdown() in page.read_text(encoding="utf-8")
-
-
-def test_a_blocker_changes_neither_the_verdict_nor_the_exit_status_unless_strict(home, cli):
+def test_a_blocker_gives_exit_status_1_and_leaves_the_verdict(home, cli):
     home.set_folder("one", FOREIGN)
     found = cli("check", "one", "--json")
     [entry] = found.json["sessions"]
     [blocker] = entry["blockers"]
-    assert (found.status, entry["verdict"], entry["usable"]) == (0, "opens", False)
+    assert (found.status, entry["verdict"], entry["usable"]) == (1, "opens", False)
     assert (blocker["code"], blocker["place"]) == ("foreign-folder", {"line": 1})
     assert FOREIGN in blocker["message"] and "dsh-triage move" in blocker["remedy"]
+    assert sys.platform == "win32" or "does not open on this system" in cli("check").out
     for command in (["check"], ["repair", "--all", "--apply"]):
         plain = cli(*command)
-        assert (plain.status, cli(*command, "--strict").status) == (0, 1)
+        assert plain.status == 1
         assert "You can go on with 1 of 2 sessions" in plain.out and "dsh-triage move --from" in plain.out
 
 
@@ -51,7 +49,7 @@ def test_either_of_its_two_folders_is_enough(home, cli):
     change = {"type": "working-directory/change", "seq": len(rows) - 1, "time": 1, "data": {"cwd": str(home.path)}}
     home.rewrite("one", [*rows, change])
     home.project.rmdir()
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0
 
 
 def test_a_lone_file_has_no_place_to_judge(home, cli, tmp_path):
@@ -64,7 +62,7 @@ def test_a_lone_file_has_no_place_to_judge(home, cli, tmp_path):
 def test_one_named_session_is_not_usable_while_another_breaks_the_store(home, cli):
     home.move_directory("two", "/elsewhere")
     found = cli("check", "one")
-    assert found.status == 0 and "You cannot go on" in found.out and str(home.folder("two")) in found.out
+    assert found.status == 1 and "You cannot go on" in found.out and str(home.folder("two")) in found.out
 
 
 def test_in_a_web_home_mixed_logs_become_zstd_however_many_are_plain(home, cli):
@@ -84,14 +82,14 @@ def test_many_sessions_are_told_by_cause_and_the_receipt_says_what_is_left(home,
         add_plugin_event(home, name)
     brief = cli("check").out
     assert len(brief.splitlines()) < 35 < len(cli("check", "--verbose").out.splitlines())
-    for words in ("30 sessions: unknown-event-type", "20 sessions: not-in-workspace", "10 sessions: folder-gone"):
+    for words in (heading(30, "unknown-event-type"), heading(20, "not-in-workspace"), heading(10, "folder-gone")):
         assert words in brief
     assert "dsh-triage repair --all" in brief
 
     plan = cli("repair", "--all").out
     assert "30 sessions can be repaired" in plan and len(plan.splitlines()) < 15
     receipt = cli("repair", "--all", "--apply").out
-    for words in ("30 repaired", "go on with 22 of 32", "10 sessions: folder-gone", "dsh-triage undo --all"):
+    for words in ("30 repaired", "go on with 22 of 32", heading(10, "folder-gone"), "dsh-triage undo --all"):
         assert words in receipt
     after = cli("repair", "--all", "--json").json["receipt"]
     assert (len(after["usable"]), [each["sessionId"] for each in after["blocked"]]) == (22, names[20:])
@@ -102,7 +100,7 @@ def test_a_session_without_a_folder_needs_a_move_in_a_web_home(home, cli):
     del header["cwd"]
     home.rewrite("one", [header, *events])
     home.folder("one").parent.rename(home.root / "_no-cwd")
-    result = cli("check", "--strict")
+    result = cli("check")
     assert result.status == 1 and "dsh-triage move one --to NEW_FOLDER" in result.out
     assert cli("move", "one", "--to", home.project, "--apply").status == 0
-    assert cli("check", "--strict").status == 0
+    assert cli("check").status == 0

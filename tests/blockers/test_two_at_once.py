@@ -88,14 +88,14 @@ def test_moved_by_hand_without_its_damaged_sub_agent(home, cli):
 def test_a_registry_is_mended_whatever_folder_a_header_names(home, cli):
     home.set_folder("one", f"{home.project}\0")
     home.edit_registry(REGISTRY_FAULTS["in two workspaces"])
-    assert cli("repair", "--all", "--apply").status == 0
+    assert cli("repair", "--all", "--apply").status == 1
     assert cli("check", "--json").json["storeIssues"] == []
 
 
 def test_the_receipt_names_the_command_for_what_blocks_an_archived_session(home, cli):
     home.archive("one")
     home.select_model("one", "gone", "model")
-    assert "mend:    dsh-triage repair one" in cli("repair", "--all", "--apply").out
+    assert "repair:  dsh-triage repair one" in cli("repair", "--all", "--apply").out
 
 
 @pytest.mark.parametrize("left", [b"", bytes(4096)], ids=["empty", "zeros"])

@@ -100,6 +100,7 @@ def test_another_home_is_only_read_and_no_id_is_overwritten(run, home, root, tmp
     short("taken").write(other / "sessions")
     write_registry(other, {OLD: ["taken", "parent"]}, archivedSessionIds=["parent"])
     mine = short("taken", cwd="/elsewhere").write(root, compressed=False)
+    (home / "cordis.patch.yml").write_text("- id: session-persistence-jsonl\n  config: {compression: none}\n")
     source, original = snapshot(other), mine.read_bytes()
 
     result = run("import", other, "--apply")

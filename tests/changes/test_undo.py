@@ -183,7 +183,7 @@ def test_a_later_change_to_another_session_of_the_record_is_named(run, home, tmp
 
 
 @needs_posix("making a link takes a privilege")
-def test_a_linked_root_keeps_its_backups_in_the_home(cli, tmp_path, monkeypatch):
+def test_a_linked_root_keeps_its_backups_in_the_home(cli, tmp_path, monkeypatch, folders_are_there):
     log = with_plugin_event(short()).write(tmp_path / "disk" / "logs")
     (tmp_path / "home").mkdir()
     (tmp_path / "home" / "sessions").symlink_to(tmp_path / "disk" / "logs")

@@ -204,7 +204,7 @@ def test_dsh_continues_from_the_repaired_log_and_not_from_its_cache(tmp_path):
 
 
 @pytest.mark.skipif(ON_WINDOWS or os.geteuid() != 0, reason="only root can write in another user's name")
-def test_what_root_makes_belongs_to_the_owner_of_the_store(cli, root, log):
+def test_what_root_makes_belongs_to_the_owner_of_the_store(cli, root, log, folders_are_there):
     log.parents[1].rename(root / "--elsewhere--")
     for path in (root.parent, *root.parent.rglob("*")):
         os.chown(path, 1234, 1234)

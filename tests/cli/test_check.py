@@ -33,12 +33,15 @@ def test_the_json_has_the_contracted_keys(root, cli, monkeypatch):
     result = cli("check", "--sessions-root", "sessions", "--json")
     (entry,) = result.json["sessions"]
     assert result.status == 1
-    assert result.json | {"sessions": []} == {
+    assert result.json | {"sessions": [], "notLookedAt": []} == {
         "sessionsRoot": "sessions",
         "rulesOf": "0.2.1-rc.2",
         "storeIssues": [],
+        "problems": [],
+        "notLookedAt": [],
         "sessions": [],
     }
+    assert [(each["code"], each["fix"]) for each in entry.pop("problems")][:1] == [("turn-scope", "repair")]
     assert entry | {"issues": [], "blockers": []} == {
         "sessionDir": "late",
         "workspace": "--home-dev-shop--",
@@ -65,7 +68,7 @@ def test_the_json_has_the_contracted_keys(root, cli, monkeypatch):
     ]
 
 
-def test_only_the_highest_generation_is_checked_unless_asked(root, cli):
+def test_only_the_highest_generation_is_checked_unless_asked(root, cli, folders_are_there):
     write_log(root, downgrade(late_log().rows, 3))
     short_log("late").write(root)
     assert cli("check", root).status == 0
@@ -115,7 +118,7 @@ def test_an_empty_root_is_clean_and_a_missing_one_is_an_error(root, cli):
 
 def test_a_newer_format_is_never_healthy(root, cli):
     EXAMPLES["unsupported-version"](root)
-    assert "not judged: 1" in cli("check", root).out
+    assert ": not judged" in cli("check", root).out
     assert cli("check", root, "--json").json["sessions"][0]["judged"] is False
 
 

@@ -92,7 +92,6 @@ def found(text, root):
 
 def test_a_blocker_id_works_like_a_rule_id(cli):
     assert len(KINDS) == sum(map(len, FAMILIES.values()))
-    assert KINDS.keys() > KINDS.keys()
     (rule,) = cli("explain", "--json", "folder-gone").json["rules"]
     assert (rule["severity"], rule["remedy"]) == ("blocker", KINDS["folder-gone"].remedy)
     assert "folder-gone" in cli("explain").out

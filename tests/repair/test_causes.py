@@ -121,7 +121,7 @@ def test_a_sample_of_randomly_damaged_logs_opens_again(corpus, root, oracle, tmp
 def test_of_the_recorded_logs_only_those_with_half_a_character_change(corpus, cli):
     report = cli("repair", "--json", corpus / "recorded" / "sessions").json
     found = {each["sessionId"]: [repair["name"] for repair in each["repairs"]] for each in report["sessions"]}
-    assert found == {"v3-control-text": ["lone-surrogate"], "v4-control-text": ["lone-surrogate"]}
+    assert found == {"v3-control-text": ["half-character"], "v4-control-text": ["half-character"]}
 
 
 def test_untouched_rows_keep_their_bytes(root):

@@ -43,7 +43,7 @@ def test_apply_needs_a_target_or_all(run, command):
     assert run(command, "--apply").status == 2
 
 
-def test_a_second_run_changes_nothing(run, root):
+def test_a_second_run_changes_nothing(run, root, folders_are_there):
     with_plugin_event(short()).write(root)
     assert run("repair", "--all", "--apply").status == 0
     after = snapshot(root.parent)
@@ -213,8 +213,8 @@ def test_a_bad_record_restores_nothing(run, root, change, complaint):
     assert logs_in(root) == mended
 
 
-def test_one_id_in_two_workspaces_is_reported(run, root):
-    folders = [short(cwd=cwd).write(root).parent for cwd in ("/a", "/b")]
+def test_one_id_in_two_workspaces_is_reported(run, root, folders_are_there):
+    folders = [short(cwd=cwd).write(root).parent for cwd in ("/home/dev/a", "/home/dev/b")]
     result = run("repair", "--all", "--apply", "--json")
     assert (result.status, result.json["duplicates"]) == (1, [list(map(str, folders))])
     assert f"quarantine {folders[1]}" in run("repair").out

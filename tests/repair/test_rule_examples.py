@@ -6,6 +6,7 @@ import pytest
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.catalogue import KINDS
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.log.source import generation_at
 from dsh_triage.repair.log.engine import wants_mending
 from dsh_triage.repair.log.registry import all_repairs, repairs_markdown
@@ -37,6 +38,7 @@ def test_an_example_is_mended_by_a_repair_that_names_its_rule(rule, root, oracle
     else:
         assert any(rule in applied.repair.fixes for applied in plan.repairs), plan.repairs
         assert bool(plan.loss) == (rule in NEED_ALLOW_LOSS), plan.loss
+        assert KINDS[rule].fix is Fix.REPAIR_WITH_LOSS or (KINDS[rule].fix is Fix.REPAIR and not plan.loss)
         apply_repair(plan)
         verdict = oracle.judge(plan.directory)
         assert verdict.verdict == "opens", verdict.error

@@ -233,12 +233,12 @@ def _sub_agent(root, mode="continuable", with_parent=True, parent_fault=None):
 @pytest.mark.parametrize(
     ("arrange", "code", "advice"),
     [
-        (_gone, "no-directory", "Put the directory back"),
-        (_unsendable, "next-request", "dsh-triage repair cut"),
-        (_refused, "refused", "dsh-triage repair cut"),
-        (_dropped_tail, "would-lose-lines", "dsh-triage repair cut"),
+        (_gone, "folder-gone", "Put the folder back"),
+        (_unsendable, "foreign-block", "dsh-triage repair cut"),
+        (_refused, "unknown-event-type", "dsh-triage repair cut"),
+        (_dropped_tail, "invalid-row", "dsh-triage repair cut"),
         (_old, "old-format", "--dsh-bin"),
-        (_mixed_encodings, "store-fault", "dsh-triage repair"),
+        (_mixed_encodings, "encoding-mismatch", "dsh-triage repair"),
         (lambda root: _sub_agent(root, mode="one-shot"), "one-shot", "parent"),
         (lambda root: _sub_agent(root, with_parent=False), "no-parent", "parent"),
         (lambda root: _sub_agent(root, parent_fault="some/plugin-event"), "parent", "dsh-triage repair parent"),
@@ -259,7 +259,7 @@ def test_among_mixed_encodings_resume_blames_the_log_that_check_blames(cli, root
     write_registry(root.parent, {})
     blamed = cli("check", "--json", "--home", root.parent).json["storeIssues"][0]["path"]
     assert "plain" in blamed
-    assert "a plain log in a root" in " ".join(cli("resume", "cut", "--home", root.parent).out.split())
+    assert "this log is plain" in " ".join(cli("resume", "cut", "--home", root.parent).out.split())
 
 
 def test_a_crashed_session_that_is_loaded_again_is_listed_as_locked(cli, root):

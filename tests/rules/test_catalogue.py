@@ -3,18 +3,18 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.analysis.single_pass import analyse
-from dsh_triage.catalogue import FAMILIES, KINDS
+from dsh_triage.catalogue import FAMILIES, KINDS, symptoms
 from dsh_triage.catalogue.kind import Severity
 from dsh_triage.log.source import generation_at
 from dsh_triage.reports.explain import rules_markdown
-from tests.harness.systems import ON_WINDOWS
 from tests.rules.examples import EXAMPLES, busy_log
+from tests.rules.home_examples import HOME_EXAMPLES
 from tests.rules.store_examples import STORE_EXAMPLES
 
 
 def test_every_rule_is_declared_once_and_has_a_failing_example():
     assert sum(map(len, FAMILIES.values())) == len(KINDS)
-    assert KINDS.keys() == EXAMPLES.keys() | STORE_EXAMPLES.keys()
+    assert KINDS.keys() == {*EXAMPLES, *STORE_EXAMPLES, *HOME_EXAMPLES, *(kind.id for kind in symptoms.KINDS)}
 
 
 def test_the_rule_reference_is_current():
@@ -33,9 +33,9 @@ def test_the_log_that_the_examples_start_from_is_healthy(root, oracle):
 def test_an_example_gives_its_one_finding_and_dshs_verdict(rule, root, oracle, cli):
     path = EXAMPLES[rule](root)
     analysis = analyse(generation_at(path))
-    is_warning = KINDS[rule].severity is Severity.WARNING
-    assert [finding.code for finding in analysis.issues] == ([] if is_warning else [rule])
-    assert [finding.code for finding in analysis.warnings] == ([rule] if is_warning else [])
+    is_tolerated = KINDS[rule].severity in (Severity.WARNING, Severity.BLOCKS)
+    assert [finding.code for finding in analysis.issues] == ([] if is_tolerated else [rule])
+    assert [finding.code for finding in analysis.tolerated] == ([rule] if is_tolerated else [])
 
     dsh = oracle.judge(path)
     assert analysis.verdict == dsh.verdict
@@ -46,8 +46,6 @@ def test_an_example_gives_its_one_finding_and_dshs_verdict(rule, root, oracle, c
 
 @pytest.mark.parametrize("rule", STORE_EXAMPLES)
 def test_a_store_example_gives_its_one_finding(rule, root, cli):
-    if rule == "foreign-cwd" and ON_WINDOWS:
-        pytest.skip("not on Windows: DSH opens a log with any system's cwd there")
     STORE_EXAMPLES[rule](root)
     report = cli("check", root, "--json").json
     found = [finding for entry in report["sessions"] for finding in entry["issues"] + entry["warnings"]]

@@ -34,13 +34,12 @@ def test_verdicts_and_places_are_dshs(judged, name):
 
 
 def test_recorded_logs_are_clean(corpus, cli, judged):
-    assert cli("check", corpus / "recorded").status == 0
+    assert not any(entry["issues"] for entry in cli("check", corpus / "recorded", "--json").json["sessions"])
     assert len(cli("check", corpus / "recorded", "--all-generations", "--json").json["sessions"]) == 69
     for label, entry in judged("recorded"):
         assert entry["version"] != 4 or entry["eventCount"] == label["events"]
-        assert [warning["code"] for warning in entry["warnings"]] == ["lone-surrogate"] * (
-            "control" in label["session"]
-        )
+        assert entry["warnings"] == []
+        assert ("half-character" in [each["code"] for each in entry["blockers"]]) == ("control" in label["session"])
 
 
 def test_reported_failures_are_named(judged):

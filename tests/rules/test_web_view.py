@@ -48,7 +48,7 @@ SHOWN = {
 
 @pytest.mark.dsh
 @pytest.mark.slow
-def test_the_warning_is_given_where_the_web_ui_cannot_open_or_run_the_session(tmp_path):
+def test_the_problem_is_found_where_the_web_ui_cannot_open_or_run_the_session(tmp_path):
     warned = {}
     for name, edits in (HIDDEN | STUCK | SHOWN).items():
         log = LogBuilder(name, str(tmp_path.resolve()))
@@ -56,10 +56,10 @@ def test_the_warning_is_given_where_the_web_ui_cannot_open_or_run_the_session(tm
             edit(log)
         analysis = analyse(generation_at(log.write(tmp_path / "home" / "sessions")))
         assert analysis.verdict == "opens"
-        warned[name] = [finding.code for finding in analysis.warnings]
+        warned[name] = [finding.code for finding in analysis.tolerated]
     stages = {name: judgement.stage for name, judgement in judge(tmp_path / "home", *warned).items()}
     assert stages == dict.fromkeys(HIDDEN, "open") | dict.fromkeys(STUCK, "turn") | dict.fromkeys(SHOWN)
-    assert warned == {name: ["web-view"] if stage else [] for name, stage in stages.items()}
+    assert warned == {name: ["not-shown"] if stage else [] for name, stage in stages.items()}
 
 
 @pytest.mark.parametrize("version", [3, 4])

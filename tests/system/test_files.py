@@ -81,8 +81,8 @@ def test_a_rewrite_that_keeps_size_and_time_still_shows(log):
     wait_until(shows, "the time of change to move")
 
 
-def test_a_session_with_a_path_of_over_260_characters_is_mended_and_restored(root, cli):
-    built = LogBuilder("long", cwd="/" + "笔记" * 40)
+def test_a_session_with_a_path_of_over_260_characters_is_mended_and_restored(root, cli, folders_are_there):
+    built = LogBuilder("long", cwd="/home/dev/" + "笔记" * 40)
     with built.turn("Hello"):
         built.say("Hi")
         built.add("some-plugin/note", {})

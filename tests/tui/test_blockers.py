@@ -35,7 +35,7 @@ async def test_a_blocker_is_counted_marked_at_its_row_explained_and_mended(home)
         await user.press("e")
         assert (user.state.entry.id, user.row.type) == ("two", "model/selection")
         assert "⊗" in next(line for line in user.lines_of(user.ui.table) if "model/selection" in line)
-        for words in ("you cannot go on", "⊗ provider-gone", "R repair"):
+        for words in ("you cannot go on", "not set up here", "provider-gone", "R repair"):
             assert words in user.screen
         await user.press("y", "2")
         assert "provider-gone" in user.app.clipboard

@@ -47,7 +47,7 @@ async def test_a_half_written_frame_is_no_finding_and_old_bytes_are_not_read_aga
     frame = pack_frame(b"".join(encode_row(event) + b"\n" for event in log.events[known:]))
     append(path, frame[:40])
     async with explore(path) as user:
-        assert [problem.finding.code for problem in user.state.document.marks.problems] == ["torn-tail"]
+        assert [problem.code for problem in user.state.document.marks.problems] == ["torn-tail"]
         await user.press("F")
         document = user.state.document
         assert not document.marks.problems

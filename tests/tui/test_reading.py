@@ -226,4 +226,4 @@ async def test_in_the_transcript_a_result_belongs_to_its_own_of_several_calls(ro
         )
         first, second = user.text_of(transcript).split("▸ second_tool")
         assert "◆▾ first_tool" in first and not first.endswith("◆")
-        assert "lone-surrogate" in first and "lone-surrogate" not in second
+        assert "half-character" in first and "half-character" not in second

@@ -101,7 +101,7 @@ async def test_a_session_that_cannot_be_continued_says_why(own_demo):
     async with explore(own_demo) as user:
         await user.open("staging migration")
         await user.press("C")
-        assert "is gone" in user.dialog
+        assert "folder-gone" in user.dialog
         assert not user.ui.dialog.page.choices
 
 

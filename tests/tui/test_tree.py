@@ -89,7 +89,7 @@ async def test_a_store_fault_comes_first(root):
     async with explore(root) as user:
         assert "flat-layout old.jsonl" in user.lines_of(user.ui.tree_pane)[1]
         await user.press("g")
-        assert f"To blame     {stray}" in user.details
+        assert f"Where        {stray}" in user.details
 
 
 async def test_a_newer_format_can_be_browsed_and_is_not_judged(root):

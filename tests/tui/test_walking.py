@@ -9,7 +9,13 @@ async def test_one_key_leads_to_the_first_violation_with_its_reason(demo, size):
     async with explore(demo, size) as user:
         await user.press("e")
         assert (user.row.seq, user.row.type) == (22, "tool/ptc-dispatch-start")
-        for words in ("✗ turn-scope", "turn 1 ended at seq 21", "Cause", "DSH refuses this log"):
+        for words in (
+            "✗ Some of the agent's work",
+            "turn-scope",
+            "turn 1 ended at seq 21",
+            "Cause",
+            "DSH refuses this log",
+        ):
             assert words in user.screen
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.reader import open_log
@@ -11,18 +12,20 @@ from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_string, describe
-from dsh_triage.store.listing import Session
+from dsh_triage.store.listing import Session, session_in
+from dsh_triage.store.paths import session_dir_name
 
 
 def with_cross_file_findings(
     sessions: Iterable[Session], analyses: Mapping[LogFile, Analysis]
 ) -> dict[LogFile, Analysis]:
     """The analyses, with what each file's neighbours show about it. Files without an analysis are passed over."""
-    sessions = [session for session in sessions if session.current in analyses]
+    selected = list(sessions)
+    sessions = [session for session in selected if session.current in analyses]
     amended = dict(analyses)
     children = {
         (analysis.header.parent_session, analysis.header.id): analysis
-        for analysis in (analyses[session.current] for session in sessions)
+        for analysis in (*(analyses[session.current] for session in sessions), *_unselected(selected, analyses))
         if analysis.header and analysis.header.valid and analysis.header.is_subagent and analysis.file.in_store
     }
     for session in sessions:
@@ -37,6 +40,17 @@ def with_cross_file_findings(
             all_issues, tolerated = dict.fromkeys(current.issues + issues), dict.fromkeys(current.tolerated + warnings)
             amended[session.current] = replace(current, issues=tuple(all_issues), tolerated=tuple(tolerated))
     return amended
+
+
+def _unselected(sessions: list[Session], analyses: Mapping[LogFile, Analysis]) -> Iterator[Analysis]:
+    """The sub-agents that an old log lists and that were not asked about. DSH reads them to open it."""
+    names = {session.name for session in sessions}
+    for session in sessions:
+        if session.directory and (analysis := analyses.get(session.current)):
+            for entry in analysis.facts.catalog:
+                name = session_dir_name(as_string(entry.data.get("childId")))
+                if name not in names and (child := session_in(session.directory.parent / name)):
+                    yield while_unchanged(child.current.path, analyse, child.current)
 
 
 def _catalog_conflicts(

@@ -8,7 +8,7 @@ from dsh_triage.analysis.check import report_on
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.scan import Progress, scan, stored_size
 from dsh_triage.analysis.state import State, Status, statuses
-from dsh_triage.query.badges import BADGES, CALM, LOOPING, WARNED, Badge, badges_of
+from dsh_triage.query.badges import BADGES, CALM, WARNED, Badge, badges_of
 from dsh_triage.query.spending import Bill, bill_for, is_in_project, project_of, sum_of, with_sub_agents, without_copies
 from dsh_triage.settings import Prices, Settings
 from dsh_triage.store.listing import Session
@@ -118,10 +118,10 @@ def list_rows(
     use_cache: bool = False,
     progress: Progress | None = None,
 ) -> list[SessionRow]:
-    """The sessions and their sub-agents. Loops take longer to find, and are looked for only if `states` has them."""
+    """The sessions and their sub-agents."""
     whole = Selection(selection.store, with_sub_agents(selection), selection.listings)
-    thresholds = settings.thresholds if LOOPING.name in states else None
-    scanned = scan([each.current for each in whole.sessions], thresholds, use_cache=use_cache, progress=progress)
+    files = [each.current for each in whole.sessions]
+    scanned = scan(files, settings.thresholds, use_cache=use_cache, progress=progress)
     entries = report_on(whole, {analysis.file: analysis for analysis in scanned}).entries
     found = statuses({entry.session: entry.analysis for entry in entries})
     rows = [

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dsh_triage.catalogue.old_formats import OLD_FORMAT_RULES
+from dsh_triage.catalogue.old_formats import OLD_FORMAT_KINDS
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.log.old.payloads import PAYLOADS
 from tests.harness.logs import generation_of, newest_log, read_rows, write_log
@@ -44,7 +44,7 @@ def test_tolerated_form(name, version, oracle, root):
     assert_converts_like_dsh(oracle, write_log(root, TOLERATED[name][1](version)))
 
 
-@pytest.mark.parametrize("rule", [rule.id for rule in OLD_FORMAT_RULES])
+@pytest.mark.parametrize("rule", [rule.id for rule in OLD_FORMAT_KINDS])
 def test_example_has_one_finding(rule, oracle, root):
     path = write_log(root, OLD_EXAMPLES[rule]())
     ours = judged(path)

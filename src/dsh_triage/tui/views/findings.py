@@ -29,23 +29,19 @@ def problem_page(problem: Problem, keys: Keymap, *, in_store: bool = True) -> It
     kind = problem.kind
     yield marked(glyph_of(problem), f"{tone_of(problem)} heading", kind.summary)
     yield Paragraph(kind.fix.words)
-    if kind.fix in (Fix.BY_USER, Fix.NONE):
-        step = ""
-    elif in_store:
-        step = tr("Here, press {key}.", key=keys[Action.MOVE if kind.fix is Fix.MOVE else Action.REPAIR])
-    else:
-        step = tr("The log must be in a session store for that.")
-    yield labelled(tr("What to do"), f"{kind.remedy} {step}".strip())
-    if problem.cause:
-        yield labelled(tr("Cause"), safe_line(problem.cause), "warning")
-    else:
-        yield labelled(tr("Usual cause"), kind.cause)
-    yield labelled(tr("Problem"), " · ".join(filter(None, (problem.code, place_of(problem)))))
-    yield labelled(tr("Detail"), safe_line(problem.detail))
+    yield Paragraph(" · ".join(filter(None, (problem.code, place_of(problem), safe_line(problem.detail)))))
     if problem.path:
         yield labelled(tr("Where"), short_path(problem.path))
     for line, seq, label in problem.links:
         yield link(safe_line(label), place_words(seq, line), ToLine(line))
+    if problem.cause:
+        yield labelled(tr("Cause"), safe_line(problem.cause), "warning")
+    else:
+        yield labelled(tr("Usual cause"), kind.cause)
+    yield labelled(tr("What to do"), kind.remedy)
+    if kind.fix not in (Fix.BY_USER, Fix.NONE):
+        here = tr("Here, press {key}.", key=keys[Action.MOVE if kind.fix is Fix.MOVE else Action.REPAIR])
+        yield labelled("", here if in_store else tr("The log must be in a session store for that."))
     yield labelled(tr("The rule"), kind.meaning, "output")
     if kind.says:
         # A kind may have several wordings. Those nearest to ours come first.
