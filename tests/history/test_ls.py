@@ -55,10 +55,11 @@ def test_narrowing(run, tmp_path, monkeypatch):
     assert "--since must be like" in run("ls", "--since", "lately").err
 
 
-def test_loops_are_looked_for_on_request(run, root):
+def test_a_looping_session_is_never_called_sound(run, root):
     stories.search_again_and_again(log := begun("loop"))
     save(root, log)
-    assert ids(run, "--state", "looping") == ["loop"]
+    assert ids(run, "--state", "looping") == ids(run, "--state", "attention") == ["loop"]
+    assert ids(run, "--state", "sound") == []
 
 
 @pytest.mark.parametrize("sort", SORT_KEYS)
