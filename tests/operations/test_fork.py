@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,8 +11,8 @@ from dsh_triage.log.writer import encode_log, pack_frame
 from dsh_triage.system.locks import hold_locks
 from tests.benchmarks.data import grow
 from tests.changes.homes import contents, workspaces_of, write_registry
-from tests.harness.logs import write_log
-from tests.operations.stories import crash, in_view, story, texts_of
+from tests.harness.logs import newest_log, read_rows, write_log
+from tests.operations.stories import crash, in_view, play, story, texts_of
 from tests.repair.scenes import in_format
 
 
@@ -113,3 +115,42 @@ def test_a_bad_frame_just_after_the_cut_is_not_copied(fork, root):
     path.write_bytes(b"".join([*encode_log(lines[:cut], True), bytes(40), *encode_log(lines[cut:], True)]))
 
     assert in_view(root.parent, fork("--turn", 1)["sessionId"]) == texts_of(1)
+
+
+def test_a_fork_of_a_moved_session_works_in_the_new_folder(cli, fork, root, tmp_path):
+    old, new = (tmp_path.resolve() / name for name in ("old", "new"))
+    (old / "api").mkdir(parents=True), (new / "api").mkdir(parents=True)
+    log = story(cwd=old, turns=0)
+    log.add("working-directory/change", {"cwd": str(old / "api")})
+    play(log, 1), play(log, 2)
+    log.write(root)
+    assert cli("move", "story", "--to", new, "--apply", "--home", root.parent).status == 0
+    rows = read_rows(newest_log(Path(fork("--turn", 1)["directory"])))
+    assert [row["data"]["cwd"] for row in rows[1:] if "cwd" in row["data"]][-1] == str(new / "api")
+
+
+@pytest.mark.parametrize(
+    "case", ["preset-gone", "provider-gone", "too-many-images", "overflow-reply", "refused-prompt"]
+)
+def test_a_fork_keeps_the_repairs_that_it_needs(cli, corpus, tmp_path, case):
+    home = shutil.copytree(corpus / "homes" / case, tmp_path / "home")
+    source = next(home.glob("sessions/*/*")).name
+
+    def run(*words):
+        return cli(*words, "--home", home, "--apply", "--json").json
+
+    run("move", source, "--to", tmp_path)
+    run("repair", source, "--allow-loss")
+    for turn in range(1, run("fork", source)["turns"]):
+        made = run("fork", source, "--turn", turn)
+        assert made["usable"], (turn, made["remarks"])
+        assert cli("check", made["sessionId"], "--home", home).status == 0
+
+
+def test_the_plan_says_if_the_fork_cannot_go_on(cli, root, tmp_path):
+    log = story(cwd=tmp_path.resolve())
+    log.header["agentPreset"] = "lost"
+    log.write(root)
+    write_registry(root.parent, {str(tmp_path.resolve()): ["story"]})
+    result = cli("fork", "story", "--apply", "--home", root.parent)
+    assert result.status == 1 and "cannot go on with it yet: this home has no preset" in result.out

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from dsh_triage.analysis.scan import stored_size
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.common import CLEAN, Progress, complain, print_text, selection_from
+from dsh_triage.commands.shared.handing_over import add_budget_flag, budget_given
 from dsh_triage.language import tr, trn
 from dsh_triage.reports.export import Form, KeyCount, export_redacted_root, exported, write_new
 from dsh_triage.reports.export_plan import ExportPlan, judged_otherwise, plan_export
@@ -37,8 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         choices=[form.value for form in Form],
-        help=tr("markdown: a transcript, with keys masked (the default); jsonl: the log's lines, byte for byte"),
+        help=tr(
+            "markdown: a transcript, with keys masked (the default); jsonl: the log's lines, byte for byte; "
+            "handover: what a fresh session needs to know, to paste into one"
+        ),
     )
+    add_budget_flag(parser)
     parser.add_argument(
         "--redact",
         action="store_true",
@@ -91,7 +96,7 @@ def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
         )
 
 
-def _write_files(plan: ExportPlan, redact: bool, force: bool) -> None:
+def _write_files(plan: ExportPlan, redact: bool, force: bool, budget: int) -> None:
     keys = KeyCount(plan.form)
     with _pool_for(plan, redact) as pool, Progress(tr("Exporting")) as progress:
         export = partial(
@@ -102,6 +107,7 @@ def _write_files(plan: ExportPlan, redact: bool, force: bool) -> None:
             on_lost=lambda damage: complain(tr("left out what cannot be decoded: {damage}", damage=damage)),
             progress=progress if plan.paths or not sys.stdout.isatty() else None,
             pool=pool,
+            budget=budget,
         )
         contents = [export(session.current) for session in plan.sessions]
         contents = contents if redact else [keys.over(pieces) for pieces in contents]
@@ -117,6 +123,7 @@ def _write_files(plan: ExportPlan, redact: bool, force: bool) -> None:
 
 def run(args: argparse.Namespace) -> int:
     out, form = args.out and args.out.expanduser(), args.format and Form(args.format)
+    budget = budget_given(args, is_handover=form is Form.HANDOVER)
     plan = plan_export(selection_from(args, args.targets), out, form, args.redact, len(args.targets) == 1)
     if left_out := plan.sub_agents_left_out:
         complain(
@@ -129,5 +136,5 @@ def run(args: argparse.Namespace) -> int:
     if plan.root:
         _write_root(plan, plan.root, args.force)
     else:
-        _write_files(plan, args.redact, args.force)
+        _write_files(plan, args.redact, args.force, budget)
     return CLEAN

@@ -12,6 +12,7 @@ from dsh_triage.changes.journal import one_change
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.changes import NOT_APPLIED, add_apply_flags, root_line, undo_line
+from dsh_triage.commands.shared.handing_over import handover_choice, handover_offer
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Choice, Report, line, typed
@@ -58,7 +59,7 @@ def run(args: argparse.Namespace) -> Report:
         attempts = rescue(selection, apply=args.apply, allow_loss=args.allow_loss, **how)
         now = None if any(each.is_pending for each in attempts) else check_again(selection, attempts, **how)
     blocks = [root_line(selection.label), *report.rescue_blocks(attempts, args.verbose)]
-    blocks += [*report.obstacle_blocks(selection, attempts), BLANK]
+    blocks += [*report.obstacle_blocks(selection, attempts), *_other_way(attempts), BLANK]
     if now is None:
         blocks += [line(report.tally(attempts)), NOT_APPLIED]
     else:
@@ -75,6 +76,10 @@ def run(args: argparse.Namespace) -> Report:
         as_json=partial(_document, selection, attempts, now, next(iter(targets.values()), None)),
         status=FAILED if has_failed else FOUND if is_undone or is_blocked else CLEAN,
     )
+
+
+def _other_way(attempts: Sequence[Attempt]) -> list[Block]:
+    return handover_offer(each.plan for each in attempts if not (each.is_done and each.plan.is_complete))
 
 
 def _is_undone(attempt: Attempt) -> bool:
@@ -105,7 +110,10 @@ def _document(selection: Selection, attempts: Sequence[Attempt], now: CheckRepor
 def for_session(store: Store, session: Session, allow_loss: bool = False) -> Change:
     plan = plan_repair(store, session, allow_loss)
     allow = Choice("L", tr("allow loss"), partial(for_session, store, session, allow_loss=True))
-    return replace(repair_change(plan), choices=[allow] if Attempt(plan).waits_for_loss else [])
+    change, offer = repair_change(plan), handover_offer([plan])
+    choices = [allow] if Attempt(plan).waits_for_loss else []
+    choices += [handover_choice(store, session)] if offer else []
+    return replace(change, blocks=[*change.blocks, *offer], choices=choices)
 
 
 def for_selection(selection: Selection, use_cache: bool, progress: Progress, allow_loss: bool = False) -> Change:

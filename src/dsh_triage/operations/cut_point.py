@@ -3,11 +3,11 @@
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.relocation import why_immovable
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr, trn
 from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.loose_ends import NewEvent
 from dsh_triage.schema.values import Object
 from dsh_triage.store.listing import Session
-from dsh_triage.text import plural
 
 STOPPED_BY_USER: Object = {"kind": "aborted", "reason": {"kind": "user"}}
 """Every format has this reason, and nothing offers to resume after it."""
@@ -29,20 +29,32 @@ class Appendix:
 
 def require_in_store(session: Session) -> None:
     if session.directory is None:
-        raise TriageError(f"{session.id} is not in a session store. `dsh-triage import` brings it there")
+        raise TriageError(tr("{id} is not in a session store. `dsh-triage import` brings it there", id=session.id))
 
 
 def require_sound(session: Session, analysis: Analysis, before_line: int | None = None) -> None:
     """Of the whole log, or of its rows before that line."""
     if reason := why_immovable(analysis):
-        raise TriageError(f"{session.id} is left alone: {reason}")
+        raise TriageError(tr("{id} is left alone: {reason}", id=session.id, reason=reason))
     issues = [each for each in analysis.issues if before_line is None or (each.line or 0) < before_line]
     if issues or (before_line is None and not analysis.passes):
-        place = f" at line {issues[0].line}" if issues and issues[0].line else ""
-        reason = issues[0].detail if issues else "it cannot be judged"
-        raise TriageError(f"{session.id} is damaged{place}: {reason}. Mend it first with `dsh-triage repair`")
+        reason = issues[0].detail if issues else tr("it cannot be judged")
+        if issues and issues[0].line:
+            damage = tr("{id} is damaged at line {line}: {reason}.", id=session.id, line=issues[0].line, reason=reason)
+        else:
+            damage = tr("{id} is damaged: {reason}.", id=session.id, reason=reason)
+        ways = tr("`dsh-triage repair` may put that right; `dsh-triage fork --handover` works as it is")
+        raise TriageError(f"{damage} {ways}")
 
 
 def require_turn(session: Session, turn: int, turns: int, lowest: int) -> None:
     if not lowest <= turn <= turns:
-        raise TriageError(f"there is no turn {turn}: {session.id} has {plural(turns, 'turn')}")
+        raise TriageError(
+            trn(
+                "there is no turn {turn}: {id} has {count} turn",
+                "there is no turn {turn}: {id} has {count} turns",
+                turns,
+                turn=turn,
+                id=session.id,
+            )
+        )

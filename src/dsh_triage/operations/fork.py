@@ -1,55 +1,31 @@
 """Makes a new session of the first turns of another, as DSH's own fork does."""
 
-import re
-import time
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from uuid import uuid4
+from dataclasses import replace
 
 from dsh_triage.analysis.facts import FactFinder
-from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.changes.actions import Action, Create, Seen, look_at
-from dsh_triage.changes.checkpoints import checkpoint_for_list
-from dsh_triage.changes.transfer import registry_to_edit, registry_write
+from dsh_triage.changes.actions import look_at
+from dsh_triage.changes.change import Change
 from dsh_triage.conversation.rewinds import is_turn_rewind, mark_of
-from dsh_triage.errors import TriageError
+from dsh_triage.language import tr, trn
 from dsh_triage.log.event import EVERY, Event, Handler
 from dsh_triage.log.reader import open_log
+from dsh_triage.log.rows import Row
 from dsh_triage.log.writer import encode_row
 from dsh_triage.operations.cut_point import STOPPED_BY_USER, Appendix, require_in_store, require_sound, require_turn
+from dsh_triage.operations.later_repairs import SELECTIONS, carried_over, changes_earlier_messages
+from dsh_triage.operations.new_session import NewSession, next_title
 from dsh_triage.operations.splice import spliced
+from dsh_triage.render.phrases import named
+from dsh_triage.render.report import line
 from dsh_triage.repair.loose_ends import LooseEnds, NewEvent
 from dsh_triage.schema.formats import Format, format_of
-from dsh_triage.schema.values import Object
-from dsh_triage.store.checkpoints import single_file_counts
+from dsh_triage.schema.values import Object, as_string
+from dsh_triage.store.folders import below
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
-from dsh_triage.store.paths import session_dir
-from dsh_triage.system.places import is_folder_here
-from dsh_triage.text import plural, safe_line
-
-_COPY_NUMBER = re.compile(r"(?<=\()[0-9]+(?=\)$)|(?<=（)[0-9]+(?=）$)")
-_TITLE_CHARACTERS = 120
-
-
-@dataclass(frozen=True, slots=True)
-class Fork:
-    """The new session `id` gets turns 1 to `turn` of the `turns` that `source_id` has."""
-
-    store: Store
-    source_id: str
-    id: str
-    title: str
-    cwd: str | None
-    directory: Path
-    turn: int
-    turns: int
-    remarks: tuple[str, ...]
-    actions: tuple[Action, ...] = field(repr=False)
-    seen: tuple[Seen, ...] = field(repr=False)
 
 
 class _Cut:
@@ -61,6 +37,10 @@ class _Cut:
         self.first_left_out: Event | None = None
         self.time = 0
         self.has_later_rewind = False
+        self.later_repairs: list[Row] = []
+        self.later_selections: dict[str, NewEvent] = {}
+        self.directory = self.last_directory = ""
+        """Where the session had gone to work by the cut, and by its end."""
         self._turn = turn
         self._has_ended = False
 
@@ -76,8 +56,19 @@ class _Cut:
                     self.first_left_out, self.ends = event, deepcopy(self.ends)
                 else:
                     self.time = event.time or self.time
-        if self.first_left_out and event.type == "user/message" and (mark := mark_of(event.data)):
-            self.has_later_rewind |= mark.kind == "hidden" and mark.number < self.first_left_out.stored_seq
+        if event.type == "working-directory/change":
+            self.last_directory = as_string(event.data.get("cwd"))
+            self.directory = self.directory if self.first_left_out else self.last_directory
+        if self.first_left_out:
+            self._see_later(event, self.first_left_out.stored_seq)
+
+    def _see_later(self, event: Event, inherited: int) -> None:
+        if event.type in SELECTIONS:
+            self.later_selections[event.type] = NewEvent(event.type, event.data)
+        elif event.type in ("user/message", "image/offload") and changes_earlier_messages(event.row):
+            self.later_repairs.append(event.row)
+        elif event.type == "user/message" and (mark := mark_of(event.data)):
+            self.has_later_rewind |= mark.kind == "hidden" and mark.number < inherited
 
 
 def _begins_more(event: Event) -> bool:
@@ -87,61 +78,62 @@ def _begins_more(event: Event) -> bool:
     return event.type in ("turn/start", "agent/inbox/spliced") or event.row.type == "turn/start"
 
 
-def plan_fork(store: Store, session: Session, turn: int | None = None, title: str | None = None) -> Fork:
+def plan_fork(store: Store, session: Session, turn: int | None = None, title: str | None = None) -> Change:
     """Without a `turn`, all of them. The source is only read, and may be damaged after the cut."""
     require_in_store(session)
-    if title is not None and not title.strip():
-        raise TriageError("the title is empty")
     file, ends = session.current, LooseEnds()
     cut, seen = _Cut(turn or -1, ends), look_at(file.path)
-    registry, registry_seen = registry_to_edit(store)
     with open_log(file) as log:
         finder = FactFinder(log.faults, log.version)
         judged = Pass(log, observers=[cut, ends, finder], rules_only=True).run()
-        analysis = replace(judged, facts=finder.facts())
-        stored_header = log.header_row.value
-    stop = cut.first_left_out
+    analysis, stop = replace(judged, facts=finder.facts()), cut.first_left_out
     stop_line = stop.line if stop else None
     require_sound(session, analysis, stop_line)
     turn = ends.turn if turn is None else turn
     require_turn(session, turn, ends.turn, lowest=1)
     header, form = analysis.header, format_of(analysis.version or 0)
     assert header is not None
-    title = safe_line(title, _TITLE_CHARACTERS) if title else _next_title(analysis.facts.title or session.id)
-    new_id, now = f"session-{uuid4()}", time.time_ns() // 1_000_000
+    title = next_title(analysis.facts.title or session.id) if title is None else title
+    new = NewSession.named(store, title, header.cwd, form.version, bool(file.compressed))
     inherited = stop.stored_seq if stop else analysis.event_count or 0
-    added = Appendix(inherited, cut.time or analysis.facts.last_time or now)
-    _end_seed(added, form, cut.ends)
-    added.time = now
-    added.add(NewEvent("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}}))
-
     seeded: Object = {"isSeeded": True} if form.has_seed_marker else {"seedLength": inherited}
-    own = {"id": new_id, "createdAt": now, "parentSession": header.id, **seeded, "delegationDepth": 0}
-    new_header = encode_row({key: value for key, value in (stored_header | own).items() if key != "origin"})
-    directory = session_dir(store.whole_root, header.cwd, new_id)
-    write = spliced(log, directory / file.path.name, new_header, stop_line, added.lines)
-    actions: list[Action] = [Create(directory, (write,))]
-    # A first checkpoint would keep DSH from taking over those in the single file of earlier releases.
-    if not single_file_counts(store.home):
-        listed = replace(
-            analysis,
-            header=replace(header, id=new_id, created_at=now, is_seeded=True),
-            facts=replace(analysis.facts, title=title, last_time=now),
-        )
-        actions += checkpoint_for_list(store.home, listed, header.cwd)
-    if registry and header.cwd and is_folder_here(header.cwd):
-        registry.list_in(header.cwd, new_id)
-    actions += registry_write(registry)
-    remarks = _remarks(analysis, cut, turn)
-    source_id, watched = session.id_given(header), (seen, registry_seen)
-    return Fork(store, source_id, new_id, title, header.cwd, directory, turn, ends.turn, remarks, (*actions,), watched)
+    own = {"id": new.id, "createdAt": new.created_at, "parentSession": header.id, **seeded, "delegationDepth": 0}
+    new_header = encode_row({key: value for key, value in (log.header_row.value | own).items() if key != "origin"})
+
+    added = Appendix(inherited, cut.time or analysis.facts.last_time or new.created_at)
+    _end_seed(added, form, cut.ends)
+    added.time = new.created_at
+    repairs = list(carried_over(cut.later_repairs, form, inherited, added.next_seq)) if analysis.passes else []
+    added.add(*repairs, *_back_into_project(cut, header.cwd), new.title_event)
+    draft = new.drafted(spliced(log, new_header, stop_line, [*added.lines]), file)
+    if selections := [each for kind, each in cut.later_selections.items() if draft.is_stopped_by(SELECTIONS[kind])]:
+        added.add(*selections)
+        draft = new.drafted(spliced(log, new_header, stop_line, added.lines), file)
+
+    source_id, body = session.id_given(header), []
+    if turn < ends.turn:
+        body.append(trn("It leaves out the last turn.", "It leaves out the last {count} turns.", ends.turn - turn))
+    if repairs or selections:
+        body.append(tr("It keeps the later repairs that these turns need."))
+    if (directory := draft.analysis.ending.changed_directory) and directory != header.cwd:
+        body.append(tr("The agent goes on working in {folder}", folder=directory))
+    source = named(analysis.facts.title, source_id)
+    return draft.as_change(
+        headline=trn("Fork turn 1 of {session}", "Fork turns 1 to {count} of {session}", turn, session=source),
+        body=[line(text, indent=1) for text in body],
+        remarks=_remarks(form, cut, turn),
+        fields={"parentSession": source_id, "turn": turn, "turns": ends.turn},
+        note=f"of {source_id} at turn {turn}",
+        seen=[seen],
+    )
 
 
-def _next_title(title: str) -> str:
-    """As DSH's web UI numbers it."""
-    title = safe_line(title, _TITLE_CHARACTERS)
-    numbered, count = _COPY_NUMBER.subn(lambda match: str(int(match[0]) + 1), title)
-    return numbered if count else f"{title} (1)"
+def _back_into_project(cut: _Cut, project: str | None) -> list[NewEvent]:
+    """A move leads a session out of the old project with a row at its end, which the cut would leave out."""
+    if project and cut.directory != cut.last_directory and cut.directory and below(cut.directory, project) is None:
+        inside = cut.last_directory if below(cut.last_directory, project) is not None else project
+        return [NewEvent("working-directory/change", {"cwd": inside})]
+    return []
 
 
 def _end_seed(added: Appendix, form: Format, ends: LooseEnds) -> None:
@@ -150,17 +142,25 @@ def _end_seed(added: Appendix, form: Format, ends: LooseEnds) -> None:
     added.add(*ends.closers(STOPPED_BY_USER if form.is_converted else {"kind": "forked"}), *ends.cancellations())
 
 
-def _remarks(analysis: Analysis, cut: _Cut, turn: int) -> tuple[str, ...]:
-    cwd, queued = analysis.header and analysis.header.cwd, sum(cut.ends.queued.values())
+def _remarks(form: Format, cut: _Cut, turn: int) -> list[str]:
     remarks = []
-    if format_of(analysis.version or 0).is_converted:
-        remarks.append(f"The fork is in format v{analysis.version}, like its source. DSH converts it on opening it.")
+    if form.is_converted:
+        remarks.append(
+            tr(
+                "The fork is in format v{version}, like its source. DSH converts it on opening it.",
+                version=form.version,
+            )
+        )
     if cut.ends.is_in_turn:
-        remarks.append(f"Turn {turn} has no end, so the fork closes it.")
-    if queued:
-        remarks.append(f"The fork does not send the {plural(queued, 'message')} that had been queued by then.")
+        remarks.append(tr("Turn {turn} has no end, so the fork closes it.", turn=turn))
+    if queued := sum(cut.ends.queued.values()):
+        remarks.append(
+            trn(
+                "The fork does not send the {count} message that had been queued by then.",
+                "The fork does not send the {count} messages that had been queued by then.",
+                queued,
+            )
+        )
     if cut.has_later_rewind:
-        remarks.append("A message of these turns was rewound after them. The model sees it again in the fork.")
-    if not (cwd and is_folder_here(cwd)):
-        remarks.append("Its folder is not here. DSH can go on with the fork once `dsh-triage move` gives it one.")
-    return tuple(remarks)
+        remarks.append(tr("A message of these turns was rewound after them. The model sees it again in the fork."))
+    return remarks

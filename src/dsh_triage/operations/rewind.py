@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dsh_triage.analysis.bookmark import read_and_mark
 from dsh_triage.analysis.single_pass import Pass
-from dsh_triage.changes.actions import Action, Seen, look_at
-from dsh_triage.changes.logs import appended
+from dsh_triage.changes.actions import Action, Seen, Write, look_at
+from dsh_triage.changes.logs import appended, must_pass
 from dsh_triage.conversation.rewinds import Mark
 from dsh_triage.errors import TriageError
 from dsh_triage.log.messages import result_of
@@ -80,7 +80,8 @@ def plan_rewind(store: Store, session: Session, *, turn: int | None = None, seq:
     analysis, lines = draft.analysis, draft.added.lines
     if any(warning.code == "torn-tail" for warning in analysis.warnings):
         # DSH itself cuts off an unfinished write before it appends.
-        write = spliced(draft.log, file.path, draft.log.header_row.raw, None, lines)
+        content = spliced(draft.log, draft.log.header_row.raw, None, lines)
+        write = Write(file.path, content, check=partial(must_pass, file))
     else:
         write = appended(file, lines, draft.bookmark)
     return Rewind(

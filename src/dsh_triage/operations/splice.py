@@ -1,13 +1,11 @@
 """A sound log, cut short and given new rows. Only the frames at the cut are written anew, and nothing is parsed."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
 
-from dsh_triage.changes.actions import Write, gone_stale
-from dsh_triage.changes.logs import must_pass
+from dsh_triage.changes.actions import gone_stale
 from dsh_triage.changes.relocation import header_end, stored_chunks
 from dsh_triage.log.reader import Log
 from dsh_triage.log.seek_points import SeekPoint, raws_from
@@ -32,7 +30,7 @@ class _Kept:
             yield from encode_log(chain(kept, added), compressed)
 
 
-def spliced(read: Log, target: Path, header: bytes, before_line: int | None, added: Sequence[bytes]) -> Write:
+def spliced(read: Log, header: bytes, before_line: int | None, added: Sequence[bytes]) -> Callable[[], Iterator[bytes]]:
     """For a log that has been `read`. Without `before_line`, only a torn tail is left out."""
     last_line = before_line - 1 if before_line else read.lines.whole_lines
     after_header = header_end(read.file, read.compressed)
@@ -41,5 +39,4 @@ def spliced(read: Log, target: Path, header: bytes, before_line: int | None, add
     # Damage that takes up no line may lie just before a landmark at the last line.
     passed, offset = max([(1, after_header), *(mark for mark in read.lines.landmarks if mark[0] < last_line)])
     kept = _Kept(read.file, range(after_header, offset), last_line - passed)
-    check = partial(must_pass, replace(read.file, path=target))
-    return Write(target, partial(kept.between, header, added), read.file.path, check)
+    return partial(kept.between, header, added)

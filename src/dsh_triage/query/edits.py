@@ -99,7 +99,7 @@ class AnsweredCalls:
     """An observer that tells of each result with its call, and knows where the files that they name lie."""
 
     def __init__(self, folder: str, tell: Callable[[Object, Event, FilePaths], None]) -> None:
-        self._paths, self._tell = FilePaths(folder), tell
+        self.paths, self._tell = FilePaths(folder), tell
         self._calls: Calls[Event] = Calls()
 
     def handlers(self) -> Mapping[str, Handler]:
@@ -108,12 +108,12 @@ class AnsweredCalls:
             **dict.fromkeys(parts.RESULT_TYPES, self._answered),
             **dict.fromkeys(("step/start", "turn/start"), lambda _: self._calls.give_up()),
         }
-        return merged(own, self._paths.handlers())
+        return merged(own, self.paths.handlers())
 
     def _answered(self, result: Event) -> None:
         if not parts.is_replacement(result.row):
             # The result of a call made from code repeats the call.
-            self._tell((self._calls.answer(answered_id_of(result.data)) or result).data, result, self._paths)
+            self._tell((self._calls.answer(answered_id_of(result.data)) or result).data, result, self.paths)
 
 
 def _edit_finder(wanted: str | None, with_hunks: bool, notes: Notes[Edit]) -> AnsweredCalls:

@@ -33,7 +33,7 @@ class FilePaths:
 
     def __init__(self, folder: str) -> None:
         self._folder = self._directory = folder
-        self._former: list[str] = []
+        self.former: list[str] = []
         self._has_changed_directory = False
 
     def handlers(self) -> Mapping[str, Handler]:
@@ -51,21 +51,21 @@ class FilePaths:
             self._worked_in(answered[: end.start()] if end else "")
         path = answered or asked
         if not _is_absolute(path):
-            was_on_windows = any(map(is_windows_path, self._former))
+            was_on_windows = any(map(is_windows_path, self.former))
             return _joined(self._present(self._directory), path.replace("\\", "/") if was_on_windows else path)
         return self._present(path)
 
     def _present(self, path: str) -> str:
-        if below(path, self._folder) is None:
-            for former in self._former:
+        if self._folder and below(path, self._folder) is None:
+            for former in self.former:
                 if (parts := below(path, former)) is not None:
                     return _joined(self._folder, *parts)
         return path and _joined(path)
 
     def _worked_in(self, folder: str) -> None:
-        is_known = folder in self._former or self._has_changed_directory or not self._folder
+        is_known = folder in self.former or self._has_changed_directory
         if not is_known and _is_absolute(folder) and below(folder, self._folder) is None:
-            self._former.append(folder)
+            self.former.append(folder)
 
     def _changed(self, event: Event) -> None:
         self._directory, self._has_changed_directory = as_string(event.data.get("cwd")) or self._directory, True

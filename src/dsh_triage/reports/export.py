@@ -1,4 +1,4 @@
-"""Writes a log out: as a Markdown transcript, as plain JSONL, or redacted."""
+"""Writes a log out: as a Markdown transcript, as a handover, as plain JSONL, or redacted."""
 
 import os
 import secrets
@@ -18,13 +18,14 @@ from dsh_triage.language import tr, trn
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.source import LogFile
+from dsh_triage.operations.handover.text import DEFAULT_BUDGET, handover_of
 from dsh_triage.redaction.files import redacted_jsonl, redacted_log
 from dsh_triage.redaction.layout import redacted_places
 from dsh_triage.redaction.stand_ins import StandIns
 from dsh_triage.reports.markdown import Entry, entries_of, markdown
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.home import find_store
-from dsh_triage.store.listing import Session
+from dsh_triage.store.listing import Session, session_in
 from dsh_triage.store.paths import is_bucket_name
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 class Form(StrEnum):
     MARKDOWN = "markdown"
     JSONL = "jsonl"
+    HANDOVER = "handover"
 
 
 _FORM_OF_SUFFIX = {".md": Form.MARKDOWN, ".markdown": Form.MARKDOWN, ".txt": Form.MARKDOWN, ".jsonl": Form.JSONL}
@@ -117,6 +119,7 @@ def exported(
     on_lost: Callable[[str], None] = lambda _: None,
     progress: Progress | None = None,
     pool: "Pool | None" = None,
+    budget: int = DEFAULT_BUDGET,
 ) -> Iterator[bytes]:
     """The bytes of an export. `on_lost` hears of each frame that JSONL has to leave out."""
     if redact:
@@ -126,6 +129,11 @@ def exported(
     elif form is Form.JSONL:
         with open_log(file) as log:
             yield from _jsonl(chain([log.header_row], log.rows(progress)), on_lost)
+    elif form is Form.HANDOVER:
+        session = session_in(file.path.parent) if file.in_store else None
+        is_current = session is not None and session.current == file
+        handover = handover_of(session if session and is_current else Session(file.path.name, "", (file,)), budget)
+        yield f"{handover.text}\n".encode()
     else:
         yield from _markdown(file, thresholds or Thresholds(), progress)
 

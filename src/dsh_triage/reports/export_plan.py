@@ -12,7 +12,7 @@ from dsh_triage.reports.export import Form, check_destination, form_for
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
 
-_SUFFIXES = {Form.MARKDOWN: ".md", Form.JSONL: ".jsonl"}
+_SUFFIXES = {Form.MARKDOWN: ".md", Form.JSONL: ".jsonl", Form.HANDOVER: "-handover.md"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,9 @@ def _first_alone(form: Form, sessions: list[Session], paths: Sequence[Path], is_
         raise TriageError(
             tr("that is {count} sessions: name one, or give --out a directory", count=f"{len(sessions):,}")
         )
-    return ExportPlan(form, sessions[:1], paths=paths, sub_agents_left_out=len(sessions) - 1)
+    return ExportPlan(
+        form, sessions[:1], paths=paths, sub_agents_left_out=0 if form is Form.HANDOVER else len(sessions) - 1
+    )
 
 
 def _files_in(directory: Path, sessions: list[Session], form: Form) -> list[Path]:

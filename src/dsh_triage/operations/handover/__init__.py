@@ -1,0 +1,1 @@
+"""A small, fresh session that knows what an old one knew."""
