@@ -1,6 +1,5 @@
 """The one way that log text is made safe to show: it cannot disturb a terminal, and its keys are masked."""
 
-import json
 import os
 import re
 
@@ -36,11 +35,6 @@ def safe_line(text: str, limit: int | None = None) -> str:
 def safe_json(document: str) -> str:
     """JSON text with the same meaning, in which whatever could disturb a terminal is an escape."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match.group()):04x}", document)
-
-
-def ascii_json(document: str) -> str:
-    """JSON text with the same meaning, in ASCII."""
-    return re.sub(r"[^\x00-\x7f]+", lambda match: json.dumps(match.group())[1:-1], document)
 
 
 def plural(count: int, noun: str) -> str:

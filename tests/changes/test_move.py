@@ -157,7 +157,7 @@ def test_a_damaged_log_moves_with_every_byte_after_its_header(run, root, new, co
     header_size = len(stored_pieces(short().rows, compressed=compressed)[0])
     path.write_bytes(damaged := path.read_bytes() + b"\0rot\n")
     result = run("move", "session-1", "--to", new, "--apply")
-    assert (result.status, "still need: dsh-triage repair" in result.out) == (0, True)
+    assert (result.status, "still need a repair" in result.out) == (0, True)
     assert (session_dir(root, new, "session-1") / path.name).read_bytes().endswith(damaged[header_size:])
 
 

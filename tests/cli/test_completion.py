@@ -9,27 +9,25 @@ import pytest
 
 from tests.harness.logs import LogBuilder
 
-# Stands in for zsh's completion system, which needs a terminal.
-_ZSH = """compdef() {{ :; }}; _files() {{ :; }}; compadd() {{ shift; print -l -- ${{(M)@:#$words[-1]*}}; }}
-{script}
-words=({words}); CURRENT=$#words; _dsh_triage"""
 _BASH = """{script}
-COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _dsh_triage; printf '%s\\n' "${{COMPREPLY[@]}}" """
+COMP_LINE={line}; COMP_POINT=${{#COMP_LINE}}; COMP_WORDS=($COMP_LINE); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+_python_argcomplete dsh-triage; printf '%s\\n' "${{COMPREPLY[@]}}" """
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 @pytest.mark.parametrize(
-    ("line", "offered"),
+    ("shell", "line", "offered"),
     [
-        ("exp", ["explain", "export"]),
-        ("export --red", ["--redact"]),
-        ("export --format j", ["jsonl"]),
-        ("--home somewhere grep --fix", ["--fixed-strings"]),
-        ("explain turn-sc", ["turn-scope"]),
-        ("check sh", ["shop"]),
-        ("imp", ["import"]),
-        ("move sh", ["shop"]),
-        ("move shop --fr", ["--from"]),
+        ("bash", "exp", ["explain", "export"]),
+        ("bash", "export --red", ["--redact"]),
+        ("bash", "export --format j", ["jsonl"]),
+        ("bash", "--home somewhere grep --fix", ["--fixed-strings"]),
+        ("bash", "explain turn-sc", ["turn-scope"]),
+        ("bash", "check sh", ["shop"]),
+        ("bash", "--home ../../other check fa", ["faraway"]),
+        ("bash", "check --home ../../other fa", ["faraway"]),
+        ("bash", "move shop --fr", ["--from"]),
+        ("fish", "imp", ["import"]),
+        ("fish", "move sh", ["shop"]),
     ],
 )
 @pytest.mark.slow
@@ -38,14 +36,19 @@ def test_the_shell_offers_commands_flags_choices_and_ids(shell, line, offered, c
         pytest.skip(f"{shell} is not installed")
     LogBuilder("shop").write(root)
     LogBuilder("sh$(false) op").write(root)
-    script, words = cli("completion", shell).out, f"dsh-triage {line}"
-    program = {"bash": _BASH, "zsh": _ZSH, "fish": "{script}\ncomplete -C " + shlex.quote(words)}[shell]
+    LogBuilder("faraway").write(root.parent.parent / "other" / "sessions")
+    program = {"bash": _BASH, "fish": "{script}\ncomplete -C {line}"}[shell]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
-        [shell, "-c", program.format(script=script, words=words)],
+        [shell, "-c", program.format(script=cli("completion", shell).out, line=shlex.quote(f"dsh-triage {line}"))],
         env={**os.environ, "PATH": path, "DSH_HOME": str(root.parent)},
         cwd=root,
         capture_output=True,
         text=True,
     )
-    assert sorted(answer.split("\t")[0] for answer in done.stdout.split("\n") if answer) == offered, done.stderr
+    assert sorted(answer.split()[0] for answer in done.stdout.splitlines() if answer) == offered, done.stderr
+
+
+@pytest.mark.parametrize(("shell", "registers"), [("zsh", "compdef"), ("powershell", "Register-ArgumentCompleter")])
+def test_the_other_shells_get_a_script(cli, shell, registers):
+    assert any(registers in line and "dsh-triage" in line for line in cli("completion", shell).out.splitlines())

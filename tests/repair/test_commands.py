@@ -16,9 +16,10 @@ def run(cli, root):
     return lambda *words: cli(*words, "--home", root.parent)
 
 
-def test_the_plan_shows_rows_before_and_after_and_names_unknown_types(run, root):
+def test_the_verbose_plan_shows_rows_before_and_after_and_names_unknown_types(run, root):
     with_plugin_event(short()).write(root)
-    result = run("repair", "session-1")
+    plain, result = run("repair", "session-1").out, run("repair", "session-1", "--verbose")
+    assert ("“What is here?”" in plain, "{" in plain) == (True, False)
     rows = [line.strip() for line in result.out.splitlines() if line.startswith(("    - ", "    + "))]
     assert [(row[0], '"ignorable":true' in row) for row in rows] == [("-", False), ("+", True)]
     assert "Type: cost-meter/sample" in result.out
@@ -33,7 +34,7 @@ def test_a_long_plan_is_summed_up_and_log_text_stays_text(run, root):
     log.write(root)
     out = run("repair").out
     assert len(out.splitlines()) < 40
-    assert "2,495 more" in out
+    assert "\x1b" not in run("repair", "--verbose").out
     assert "\x1b" not in out
     assert len(run("repair", "--json").json["sessions"][0]["repairs"][0]["changes"]) == 2500
 
@@ -230,12 +231,12 @@ def test_the_only_copy_is_not_called_spare(run, root):
     assert "quarantine" not in out.replace(str(root), "")
 
 
-def test_the_plan_of_an_undo_counts_what_would_be_refused(run, root):
+def test_the_plan_of_an_undo_says_what_would_be_refused(run, root):
     log = with_plugin_event(short()).write(root)
     run("repair", "--all", "--apply")
     appended(log)
-    assert "0 changes would be undone" in run("undo").out
-    assert "1 change would be undone" in run("undo", "--force").out
+    assert "Add --apply" not in run("undo").out
+    assert "Add --apply" in run("undo", "--force").out
 
 
 def test_a_bug_on_one_log_does_not_stop_the_rest(run, root, monkeypatch):

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import pytest
 
+from dsh_triage.cli import session_doctor
 from dsh_triage.errors import TriageError
 from dsh_triage.log import limits
 from dsh_triage.log.header import Header
-from dsh_triage.store.home import find_store
 from dsh_triage.store.lineage import parents_of
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import bucket_name, session_dir_name, unescape
 from dsh_triage.store.targets import select
+from tests.harness.logs import LogBuilder
 from tests.rules.store_examples import short_log
 
 
@@ -63,12 +64,14 @@ def test_an_exact_id_wins_and_a_part_must_be_unique(root, logs):
         select(["xyy"], sessions_root=root)
 
 
-def test_only_reading_falls_back_from_a_dsh_home_that_is_set(user_home, tmp_path, monkeypatch):
-    (user_home / ".dsh" / "sessions").mkdir(parents=True)
-    monkeypatch.setenv("DSH_HOME", str(tmp_path / "gone"))
-    assert find_store().home == user_home / ".dsh"
-    with pytest.raises(TriageError, match="gone"):
-        find_store(writing=True)
+def test_only_session_doctor_falls_back_from_a_dsh_home_that_is_set(user_home, tmp_path, monkeypatch, cli, capsys):
+    LogBuilder("at-home").write(user_home / ".dsh" / "sessions")
+    monkeypatch.setenv("DSH_HOME", str(tmp_path / "typo"))
+    for words in (["check"], ["ls"], ["repair", "--all"], ["check", "at-home"]):
+        result = cli(*words)
+        assert (result.status, result.out, "typo" in result.err) == (2, "", True)
+    assert session_doctor.main([]) == 0
+    assert str(user_home) in capsys.readouterr().out
 
 
 def test_a_session_copied_out_of_its_store_is_not_misplaced(tmp_path, logs, cli):

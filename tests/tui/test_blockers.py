@@ -98,8 +98,9 @@ async def test_the_whole_store_is_rescued_by_cause_with_a_receipt(home):
         assert "copied-0" not in user.dialog
         assert snapshot(home.path) == before
         await user.press("y")
-        for words in ("6 repaired", "1 only with --allow-loss", "1 session: folder-gone", "dsh-triage undo --home"):
+        for words in ("6 repaired", "1 only with a loss", "(folder-gone)", "To take this back, press U"):
             assert words in user.dialog
+        assert " --" not in user.dialog
         await user.press("escape", "A", "L")
         assert "1 session will lose" in user.lines_of(user.ui.dialog)[1]
         await user.press("y")

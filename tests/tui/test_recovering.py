@@ -90,12 +90,6 @@ async def test_a_stray_file_is_set_aside_from_its_fault(root):
         await user.until(lambda: not user.state.store.faults)
 
 
-async def test_a_store_that_is_only_a_fallback_is_not_changed(own_demo):
-    async with explore(own_demo, read_only="not this store") as user:
-        await user.press("e", "R")
-        assert (user.message, user.ui.dialog.page) == ("not this store", None)
-
-
 async def test_a_session_that_cannot_be_continued_says_why(own_demo):
     (own_demo.parent / "projects" / "orders-api").rmdir()
     async with explore(own_demo) as user:

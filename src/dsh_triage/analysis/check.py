@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -101,6 +101,22 @@ def report_on(selection: Selection, scanned: Mapping[LogFile, Analysis], all_gen
 
 def _distinct(items: list[_Item]) -> tuple[_Item, ...]:
     return tuple(dict.fromkeys(items))
+
+
+def by_store(selection: Selection) -> list[Selection]:
+    """One for each store that the targets lie in. What lies in none goes with the first."""
+    stores, parts = Stores(selection), {selection.store: replace(selection, sessions=[], listings={})}
+
+    def part(store: Store | None) -> Selection:
+        return parts.setdefault(store or selection.store, Selection(store, named_files=selection.named_files))
+
+    listed: dict[Session, Selection] = {}
+    for root, listing in selection.listings.items():
+        part(stores.at(root)).listings[root] = listing
+        listed |= dict.fromkeys(listing.sessions, part(stores.at(root)))
+    for session in selection.sessions:
+        (listed.get(session) or part(stores.of(session))).sessions.append(session)
+    return list(parts.values())
 
 
 class Stores:

@@ -8,6 +8,7 @@ from typing import cast
 
 from argcomplete.completers import BaseCompleter, FilesCompleter
 from argcomplete.finders import CompletionFinder
+from argcomplete.lexers import split_line
 
 from dsh_triage.cli.parsers import COMMANDS, command_parser, explorer_parser
 from dsh_triage.commands.shared.common import add_store_flags, selection_from
@@ -19,17 +20,17 @@ _PATHS = ("TARGET", "PATH", "FILE", "DIR", "FOLDER", "OLD")
 
 def complete() -> None:
     """It ends the process."""
-    earlier = os.environ["COMP_LINE"][: int(os.environ["COMP_POINT"])].split(" ")[1:-1]
+    earlier = split_line(os.environ["COMP_LINE"], int(os.environ["COMP_POINT"]))[3][1:]
     name = next((word for word in earlier if word in COMMANDS), None)
+    store_flags = argparse.ArgumentParser(add_help=False)
+    add_store_flags(store_flags)
     if name is None:
         parser = explorer_parser()
     else:
-        parser = argparse.ArgumentParser()
-        add_store_flags(parser)
-        own = command_parser(name)
-        parser.add_subparsers().add_parser(name, parents=[own], add_help=False, argument_default=argparse.SUPPRESS)
+        parser = argparse.ArgumentParser(parents=[store_flags])
+        parser.add_subparsers().add_parser(name, parents=[command_parser(name)], add_help=False)
 
-    def values(prefix: str, action: argparse.Action, parsed_args: argparse.Namespace, **_: object) -> list[str]:
+    def values(prefix: str, action: argparse.Action, **_: object) -> list[str]:
         if str(action.metavar).startswith("RULE"):
             from dsh_triage.catalogue import KINDS
 
@@ -37,7 +38,7 @@ def complete() -> None:
         paths: list[str] = FilesCompleter()(prefix) if action.type is Path or action.metavar in _PATHS else []
         if action.metavar != "TARGET":
             return paths
-        return [*(_session_ids(parsed_args) if name else COMMANDS), *paths]
+        return [*(_session_ids(store_flags.parse_known_args(earlier)[0]) if name else COMMANDS), *paths]
 
     CompletionFinder()(parser, always_complete_options=False, default_completer=cast(BaseCompleter, values))
 

@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +15,11 @@ from dsh_triage.cli.loading import loading
 from dsh_triage.cli.signals import ExplorerLifetime
 from dsh_triage.commands.shared.common import CLEAN, FAILED, add_cache_flag, selection_from
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.settings import Settings, load_settings
 from dsh_triage.store.home import NoStore, store_at
 from dsh_triage.store.listing import Listing
 from dsh_triage.store.targets import Selection, select
-
-_ONLY_A_FALLBACK = "$DSH_HOME names another store than this. To change this one, start with --home."
 
 
 class _Place(NamedTuple):
@@ -29,7 +28,6 @@ class _Place(NamedTuple):
     selection: Selection
     use_cache: bool
     is_demo: bool = False
-    read_only: str | None = None
     looked_in: Sequence[Path] = ()
 
 
@@ -38,18 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "target",
         nargs="?",
         metavar="TARGET",
-        help="a session id or part of one, or the path of a home, root, bucket, session, log or export ZIP",
+        help=tr("a session id or part of one, or the path of a home, a folder of sessions, a log or an export ZIP"),
     )
-    parser.add_argument("--all-generations", action="store_true", help="show superseded generations too")
-    parser.add_argument("--demo", action="store_true", help="open a temporary store of example sessions")
-    parser.add_argument("--dsh-bin", metavar="PATH", help="your own DSH, for continuing a session")
-    parser.add_argument("--profile", default="sdk", metavar="NAME", help="the DSH profile to continue with")
+    parser.add_argument("--all-generations", action="store_true", help=tr("show superseded generations too"))
+    parser.add_argument("--demo", action="store_true", help=tr("open a temporary store of example sessions"))
+    parser.add_argument("--dsh-bin", metavar="PATH", help=tr("your own DSH, for continuing a session"))
+    parser.add_argument("--profile", default="sdk", metavar="NAME", help=tr("the DSH profile to continue with"))
     add_cache_flag(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.demo and (args.target or args.home or args.sessions_root):
-        raise TriageError("--demo opens a store of its own, so it takes no TARGET, --home or --sessions-root")
+        raise TriageError(tr("--demo opens a store of its own, so it takes no TARGET, --home or --sessions-root"))
     with ExplorerLifetime() as lifetime:
         place = _demo(lifetime.cleanup) if args.demo else _selected(args)
         _need_terminal(place.selection)
@@ -82,12 +80,8 @@ def _tune_for_keys() -> None:
 
 
 def _selected(args: argparse.Namespace) -> _Place:
-    """A store that is only a fallback from `$DSH_HOME` may not be changed."""
-    targets = [args.target] if args.target else []
-    with suppress(TriageError):
-        return _Place(selection_from(args, targets, writing=True), args.use_cache)
     try:
-        return _Place(selection_from(args, targets), args.use_cache, read_only=_ONLY_A_FALLBACK)
+        return _Place(selection_from(args, [args.target] if args.target else []), args.use_cache)
     except NoStore as absence:
         root = absence.roots[0]
         selection = Selection(store_at(root, args.home), listings={root: Listing()})
@@ -114,10 +108,15 @@ def _need_terminal(selection: Selection) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
         if not selection.sessions:
             raise TriageError(
-                f"there are no sessions in {selection.label}. Name another store with --home or --sessions-root, "
-                "give the path of a log, or try: dsh-triage --demo"
+                tr(
+                    "there are no sessions in {folder}. Name another home with --home, give the path of a log, "
+                    "or try: dsh-triage --demo",
+                    folder=selection.label,
+                )
             )
         raise TriageError(
-            "the explorer needs a terminal (over SSH, use ssh -t). "
-            "For a report without one: dsh-triage check, dsh-triage diagnose --all or dsh-triage interrupted"
+            tr(
+                "the explorer needs a terminal (over SSH, use ssh -t). "
+                "For a report without one: dsh-triage check, dsh-triage diagnose --all or dsh-triage interrupted"
+            )
         )

@@ -43,7 +43,7 @@ def _explore(words: list[str]) -> int:
     from dsh_triage.cli import explore
 
     args, _ = parser.parse_known_args(words)
-    if args.target:
+    if args.target and args.target.isalpha():
         try:
             selection_from(args, [args.target])
         except TriageError:

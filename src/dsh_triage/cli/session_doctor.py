@@ -11,6 +11,7 @@ with loading():
     from dsh_triage.reports.check_json import check_json
     from dsh_triage.reports.session_doctor import doctor_text, is_accepted
     from dsh_triage.schema.formats import DSH_RELEASE
+    from dsh_triage.system.places import default_home, dsh_home
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,9 +22,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     common.add_store_flags(parser)
     add_report_flags(parser)
     args = parser.parse_args(argv)
+    # Unlike our own commands, dsh-session-doctor falls back from a $DSH_HOME that has no sessions.
+    if not (args.home or args.sessions_root):
+        args.home = next((home for home in (dsh_home(), default_home()) if (home / "sessions").is_dir()), None)
 
     def run() -> int:
-        report = checked(args, [], use_cache=False)
+        report = checked(args, common.selection_from(args), use_cache=False)
         if args.json:
             common.print_json(check_json(report))
         else:

@@ -1,13 +1,17 @@
 """`dsh-triage check`."""
 
 import argparse
+from functools import partial
 
-from dsh_triage.analysis.check import CheckReport, check_selection
+from dsh_triage.analysis.check import CheckReport, by_store, check_selection
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.language import tr
+from dsh_triage.render.report import Report
+from dsh_triage.render.styles import Block
 from dsh_triage.reports.check_json import check_json
 from dsh_triage.reports.check_text import check_text
+from dsh_triage.store.targets import Selection
 
 ABOUT = About(
     tr("say whether each session can go on, and why not"),
@@ -36,8 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_cache_flag(parser)
 
 
-def checked(args: argparse.Namespace, targets: list[str], use_cache: bool) -> CheckReport:
-    selection = common.selection_from(args, targets)
+def checked(args: argparse.Namespace, selection: Selection, use_cache: bool) -> CheckReport:
     with common.Progress(tr("checking")) as progress:
         return check_selection(selection, all_generations=args.all_generations, use_cache=use_cache, progress=progress)
 
@@ -49,10 +52,14 @@ def exit_status(report: CheckReport, is_clean: bool) -> int:
     return common.CLEAN if is_clean else common.FOUND
 
 
-def run(args: argparse.Namespace) -> int:
-    report = checked(args, args.targets, args.use_cache)
-    if args.json:
-        common.print_json(check_json(report))
-    else:
-        common.print_text(check_text(report, common.selection_from(args, args.targets).flags, args.verbose))
-    return exit_status(report, report.clean)
+def run(args: argparse.Namespace) -> Report:
+    """The text tells of each home by itself, so that the commands that it suggests name the right one."""
+    selection = common.selection_from(args, args.targets)
+    parts = [selection] if args.json else by_store(selection)
+    reports = [checked(args, part, args.use_cache) for part in parts]
+    texts = (check_text(report, part.flags, args.verbose) for report, part in zip(reports, parts, strict=True))
+    return Report(
+        blocks=(Block(f"\n{text}" if at else text) for at, text in enumerate(texts)),
+        as_json=partial(check_json, reports[0]),
+        status=max(exit_status(report, report.clean) for report in reports),
+    )

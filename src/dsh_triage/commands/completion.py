@@ -5,8 +5,8 @@ import argparse
 from argcomplete.shell_integration import shellcode
 
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.common import CLEAN
 from dsh_triage.language import tr
+from dsh_triage.render.report import Report
 
 ABOUT = About(tr("print a shell completion script"), Purpose.SET_UP, 2)
 
@@ -22,6 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     print(shellcode(["dsh-triage"], shell=args.shell))
-    return CLEAN
+    return Report()

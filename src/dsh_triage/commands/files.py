@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from functools import partial
 
 from dsh_triage.commands.shared import common, history
 from dsh_triage.commands.shared.about import About, Purpose
@@ -10,6 +11,8 @@ from dsh_triage.language import tr
 from dsh_triage.log.reader import header_of
 from dsh_triage.query.edits import Edit, find_edits
 from dsh_triage.query.gathering import Gathered
+from dsh_triage.render.report import Report
+from dsh_triage.render.styles import Block
 from dsh_triage.reports.edits import NOT_RECORDED, edits_json, edits_text
 from dsh_triage.store.targets import Selection
 
@@ -53,16 +56,17 @@ def _look_up(args: argparse.Namespace, target: str | None, path: str | None) -> 
         return selection, find_edits(selection, wanted, with_hunks=with_hunks, progress=progress)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     target, path = args.target, args.path
     if target and path is None and not _names_sessions(args, target, _LEAST_OF_AN_ID):
         target, path = None, target
     selection, gathered = _look_up(args, target, path)
     if path and not (target or gathered.found) and _names_sessions(args, path, least=1):
         (selection, gathered), path = _look_up(args, path, None), None
-    if args.json:
-        common.print_json(edits_json(selection.label, gathered))
-    else:
-        with_diffs = _has_diffs(args, selection, path)
-        common.print_text(edits_text(selection.label, gathered, with_diffs, common.table_width()))
-    return history.exit_status(selection, gathered.errors)
+    text = (
+        ""
+        if args.json
+        else edits_text(selection.label, gathered, _has_diffs(args, selection, path), common.table_width())
+    )
+    report = Report(blocks=[Block(text)], as_json=partial(edits_json, selection.label, gathered))
+    return history.with_unread(report, selection, gathered.errors)

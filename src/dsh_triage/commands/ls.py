@@ -1,14 +1,18 @@
 """`dsh-triage ls`."""
 
 import argparse
+from functools import partial
 
 from dsh_triage.commands.shared import common, history
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.times import time_given
-from dsh_triage.language import tr
+from dsh_triage.language import tr, trn
 from dsh_triage.query.sessions import SORT_KEYS, STATES, list_rows
-from dsh_triage.reports.sessions import sessions_json, sessions_text
+from dsh_triage.render.report import Report, Table
+from dsh_triage.reports.sessions import session_columns, sessions_json
+from dsh_triage.reports.usage import unpriced_words
 from dsh_triage.settings import load_settings
+from dsh_triage.text import short_path
 
 ABOUT = About(
     tr("list the sessions, with their tokens, cost and state"),
@@ -19,7 +23,7 @@ ABOUT = About(
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    history.add_arguments(parser, "only those active from then on")
+    history.add_arguments(parser, tr("only those active from then on"))
     history.add_project_flag(parser)
     parser.add_argument(
         "--state",
@@ -27,29 +31,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         choices=STATES,
         metavar="STATE",
-        help=f"only those in this state; may be repeated: {', '.join(STATES)}",
+        help=tr("only those in this state; may be repeated: {states}", states=", ".join(STATES)),
     )
     parser.add_argument(
         "--sort",
         default="active",
         choices=list(SORT_KEYS),
         metavar="COLUMN",
-        help=f"{', '.join(SORT_KEYS)} (default: active; total is tokens with sub-agents)",
+        help=tr("{columns} (default: active; total is tokens with sub-agents)", columns=", ".join(SORT_KEYS)),
     )
-    parser.add_argument("--reverse", action="store_true", help="the oldest, the smallest or Z first")
+    parser.add_argument("--reverse", action="store_true", help=tr("the oldest, the smallest or Z first"))
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Report:
     settings, since = load_settings(), time_given("--since", args.since)
     selection = common.selection_from(args, args.targets)
-    with common.Progress("Reading") as progress:
+    with common.Progress(tr("Reading")) as progress:
         wanted = {"sort": args.sort, "project": args.project, "states": args.state}
         rows = list_rows(selection, settings, since=since, **wanted, use_cache=args.use_cache, progress=progress)
     if args.reverse:
         rows.reverse()
     currency = settings.prices.currency
-    if args.json:
-        common.print_json(sessions_json(selection.label, rows, currency))
-    else:
-        common.print_text(sessions_text(selection.label, rows, currency, args.sort, common.table_width()))
-    return history.exit_status(selection, [])
+    columns, count = session_columns(currency), trn("{count} session", "{count} sessions", len(rows))
+    notes = [f"{count} · {short_path(selection.label)}"]
+    if unpriced := frozenset().union(*(row.own.unpriced for row in rows)):
+        notes.append(unpriced_words(unpriced))
+    table = Table(list(columns.values()), rows, list(columns).index(args.sort), notes)
+    report = Report(blocks=[table], as_json=partial(sessions_json, selection.label, rows, currency))
+    return history.with_unread(report, selection)

@@ -21,29 +21,33 @@ ABOUT = About(
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s (TARGET... | --from OLD) --to FOLDER [--apply] [options]"
-    parser.add_argument("targets", nargs="*", metavar="TARGET", help="a session id or part of one, or its path")
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=tr("a session id or part of one, or its path"))
     parser.add_argument(
         "--from",
         dest="old",
         metavar="OLD",
-        help="move every session that works in this folder or under it; it may be gone, or a path of another system",
+        help=tr(
+            "move every session that works in this folder or under it; it may be gone, or a path of another system"
+        ),
     )
-    parser.add_argument("--to", required=True, metavar="FOLDER", help="the folder to work in from now on")
+    parser.add_argument("--to", required=True, metavar="FOLDER", help=tr("the folder to work in from now on"))
     parser.add_argument("--verbose", action="store_true", help=tr("list every session and sub-agent"))
     add_apply_flags(parser)
 
 
 def run(args: argparse.Namespace) -> Report:
     if bool(args.targets) == bool(args.old):
-        raise TriageError("name the sessions to move, or their folder with --from, but not both")
-    with common.Progress("planning") as progress:
+        raise TriageError(tr("name the sessions to move, or their folder with --from, but not both"))
+    with common.Progress(tr("planning")) as progress:
         if args.old:
             store = find_store(args.home, args.sessions_root, writing=True)
             plan = plan_project_move(store, args.old, args.to, progress=progress)
         else:
             selection = common.selection_from(args, args.targets, writing=True)
             if selection.store is None:
-                raise TriageError(f"{args.targets[0]} is not in a session store. `dsh-triage import` brings it there")
+                raise TriageError(
+                    tr("{target} is not in a DSH home. `dsh-triage import` brings it there", target=args.targets[0])
+                )
             plan = plan_move(selection.store, selection.sessions, args.to, progress=progress)
     return offered(args, transfer_change(plan, args.verbose))
 

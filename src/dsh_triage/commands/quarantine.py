@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "targets",
         nargs="+",
         metavar="TARGET",
-        help="a session id or part of one, or the path of a session, a generation, a stray log or workspace.json",
+        help=tr("a session id or part of one, or the path of a session, a generation, a stray log or workspace.json"),
     )
     add_apply_flags(parser)
 

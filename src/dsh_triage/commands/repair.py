@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from dsh_triage.analysis.check import CheckReport
+from dsh_triage.analysis.check import CheckReport, by_store
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.changes.change import Change, Made
 from dsh_triage.changes.journal import one_change
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.changes import NOT_APPLIED, add_apply_flags, root_line, undo_line
+from dsh_triage.commands.shared.changes import NOT_APPLIED, add_apply_flags, undo_line
 from dsh_triage.commands.shared.handing_over import handover_choice, handover_offer
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
-from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Choice, Report, line, typed
+from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Choice, Report, line, root_line, typed
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.planner import plan_repair
@@ -55,26 +55,36 @@ def run(args: argparse.Namespace) -> Report:
         raise TriageError(tr("name the sessions to repair, or give --all"))
     selection = common.selection_from(args, args.targets, writing=True)
     with common.Progress(tr("Repairing") if args.apply else tr("Planning")) as progress, one_change("repair") as name:
-        how = {"use_cache": args.use_cache, "progress": progress}
-        attempts = rescue(selection, apply=args.apply, allow_loss=args.allow_loss, **how)
-        now = None if any(each.is_pending for each in attempts) else check_again(selection, attempts, **how)
-    blocks = [root_line(selection.label), *report.rescue_blocks(attempts, args.verbose)]
-    blocks += [*report.obstacle_blocks(selection, attempts), *_other_way(attempts), BLANK]
-    if now is None:
-        blocks += [line(report.tally(attempts)), NOT_APPLIED]
-    else:
-        blocks += report.receipt_blocks(attempts, now, selection.flags)
-    targets = _undo_targets(attempts, name)
-    blocks += [undo_line(store.flags(), target) for store, target in targets.items()]
-    if not (args.verbose or args.apply) and any(each.plan.repairs for each in attempts):
+        parts = [selection] if args.json else by_store(selection)
+        first, *others = (_repair(args, part, name, progress) for part in parts)
+    blocks = [*first.blocks, *(block for other in others for block in (BLANK, *other.blocks))]
+    return replace(first, blocks=blocks, status=max(each.status for each in (first, *others)))
+
+
+def _repair(args: argparse.Namespace, selection: Selection, name: str, progress: Progress) -> Report:
+    attempts = rescue(
+        selection, apply=args.apply, allow_loss=args.allow_loss, use_cache=args.use_cache, progress=progress
+    )
+    is_pending = any(each.is_pending for each in attempts)
+    now = None if is_pending else check_again(selection, attempts, use_cache=args.use_cache, progress=progress)
+    obstacles = report.obstacle_blocks(selection, attempts)
+    blocks = [root_line(selection.label), *report.rescue_blocks(attempts, args.verbose), *obstacles]
+    blocks += [*_other_way(attempts), BLANK]
+    blocks += (
+        report.receipt_blocks(attempts, now, selection.flags) if now else [line(report.tally(attempts)), NOT_APPLIED]
+    )
+    changed = [each.plan.session.id for each in attempts if each.backup]
+    undo = name if changed[1:] else next(iter(changed), None)
+    if undo:
+        blocks.append(undo_line(selection.flags, undo))
+    elif not args.verbose and any(each.plan.repairs for each in attempts):
         blocks.append(typed(tr("Add --verbose to see each row that changes."), Style.DIM))
-    is_blocked = now is not None and not now.clean
-    is_undone = any(map(_is_undone, attempts)) or report.obstacle_blocks(selection, attempts)
+    is_left = obstacles or any(map(_is_undone, attempts)) or (now and not now.clean)
     has_failed = any(isinstance(attempt.error, OSError) for attempt in attempts)
     return Report(
         blocks=blocks,
-        as_json=partial(_document, selection, attempts, now, next(iter(targets.values()), None)),
-        status=FAILED if has_failed else FOUND if is_undone or is_blocked else CLEAN,
+        as_json=partial(_document, selection, attempts, now, undo),
+        status=FAILED if has_failed else FOUND if is_left else CLEAN,
     )
 
 
@@ -84,15 +94,6 @@ def _other_way(attempts: Sequence[Attempt]) -> list[Block]:
 
 def _is_undone(attempt: Attempt) -> bool:
     return attempt.plan.outcome is not Outcome.SOUND and not (attempt.is_done and attempt.plan.is_complete)
-
-
-def _undo_targets(attempts: Sequence[Attempt], name: str) -> dict[Store, str]:
-    """For each store that was changed, its one session or else the change's name."""
-    targets: dict[Store, str] = {}
-    for plan in (each.plan for each in attempts if each.backup):
-        assert plan.store is not None
-        targets[plan.store] = name if plan.store in targets else plan.session.id
-    return targets
 
 
 def _document(selection: Selection, attempts: Sequence[Attempt], now: CheckReport | None, undo: str | None) -> Object:

@@ -1,16 +1,22 @@
 """Tables that fit a width, measured in a terminal's cells."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from textwrap import fill
 from typing import Any, Generic, TypeVar
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 Item = TypeVar("Item")
 
 GAP = "  "
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+_WIDE = "[\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60]"
+_BREAKS = (
+    re.compile(f" |(?:(?<={_WIDE})|(?={_WIDE}))(?<![（“《「])(?![，。、；：？！）”》」])(?=.)"),
+    # A path or compact JSON still has better places to break than the middle of a word.
+    re.compile("(?<=[/,])"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +90,28 @@ def table_lines(
     return lines, [column.heading for at, column in enumerate(columns) if at not in widths]
 
 
-def wrapped(notes: list[str], width: int | None) -> list[str]:
-    return [fill(note, width, break_long_words=False, break_on_hyphens=False) if width else note for note in notes]
+def folded(text: str, width: int) -> Iterator[str]:
+    """One line as several of at most `width` cells. Chinese has no spaces, and may break after any character."""
+    start = 0
+    while True:
+        piece = text[start : start + width]
+        if not piece.isascii():
+            piece = next(filter(None, chop_cells(text[start : start + 2 * width], width)))
+        end = start + len(piece)
+        if end >= len(text):
+            yield piece
+            return
+        half = start + len(piece) // 2 + 1
+        for breaks in _BREAKS:
+            if places := [found.start() for found in breaks.finditer(text, half, end + 1) if found.start() <= end]:
+                end = places[-1]
+                break
+        yield text[start:end]
+        start = end + (text[end] == " ")
+
+
+def wrapped(notes: Iterable[str], width: int | None) -> list[str]:
+    return ["\n".join(folded(note, width)) if width else note for note in notes]
 
 
 def bar(amount: float, most: float, cells: int) -> str:

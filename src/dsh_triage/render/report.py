@@ -18,6 +18,7 @@ class Table(NamedTuple):
     items: Sequence[Any]
     keep: int | None = None
     """The position of a column that is shown whatever else has to go."""
+    notes: Sequence[str] = ()
 
 
 class Choice(NamedTuple):
@@ -62,6 +63,10 @@ def typed(text: str, style: Style = Style.PLAIN, indent: int = 0, mark: str = ""
     return Block(safe_line(otherwise), style, indent, mark, safe_line(text))
 
 
+def root_line(folder: object) -> Block:
+    return line(tr("sessions in: {folder}", folder=folder))
+
+
 def more(count: int, indent: int = 2, flag: str = "") -> list[Block]:
     """The line after a list of which `count` items are not shown, if there are any. `flag` would show them."""
     if count <= 0:
@@ -76,12 +81,13 @@ def laid_out(parts: Iterable[Block | Table], width: int | None) -> Iterator[Bloc
         if isinstance(part, Block):
             yield part
             continue
-        (headings, *rows), left_out = table_lines(part.columns, part.items, width, part.keep)
-        yield Block(headings, Style.DIM)
-        yield from map(Block, rows)
-        if names := ", ".join(filter(None, left_out)):
-            note = tr("A wider window, or a pipe, also shows: {columns}", columns=names)
-            yield Block(wrapped([note], width)[0], Style.DIM)
+        notes = list(part.notes)
+        if part.items:
+            lines, left_out = table_lines(part.columns, part.items, width, part.keep)
+            if names := ", ".join(filter(None, left_out)):
+                notes.append(tr("A wider window, or a pipe, also shows: {columns}", columns=names))
+            yield from (Block(lines[0], Style.DIM), *map(Block, lines[1:]), *([BLANK] if notes else ()))
+        yield from (Block(note, Style.DIM) for note in wrapped(notes, width))
 
 
 def as_text(parts: Iterable[Block | Table], width: int | None = None) -> str:

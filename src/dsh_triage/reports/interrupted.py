@@ -1,25 +1,26 @@
 """Sessions that were cut off, as text and as JSON."""
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 from dsh_triage.analysis.state import State, Status
+from dsh_triage.language import tr
 from dsh_triage.operations.resume.obstacles import Blocked
+from dsh_triage.render.phrases import minute
+from dsh_triage.render.report import line
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.schema.values import known
-from dsh_triage.store.listing import Session
 from dsh_triage.system.locks import Lock
-from dsh_triage.text import plural, safe_line, safe_text
+from dsh_triage.text import safe_line, safe_text
 
 STATE_WORDS = {
-    State.RUNNING: "running now",
-    State.CRASHED: "crashed",
-    State.SHUT_DOWN: "shut down in mid-turn",
-    State.STOPPED: "stopped by the user",
-    State.FAILED: "failed",
-    State.FINISHED: "finished",
+    State.RUNNING: tr("running now"),
+    State.CRASHED: tr("crashed"),
+    State.SHUT_DOWN: tr("shut down in mid-turn"),
+    State.STOPPED: tr("stopped by the user"),
+    State.FAILED: tr("failed"),
+    State.FINISHED: tr("finished"),
 }
-_STOPPED_BY = {"aborted:parent": "stopped by its parent", "aborted:hook": "stopped by a hook"}
+_STOPPED_BY = {"aborted:parent": tr("stopped by its parent"), "aborted:hook": tr("stopped by a hook")}
 _LINE_CHARACTERS = 300
 
 
@@ -27,60 +28,46 @@ def state_words(status: Status) -> str:
     if status.state is State.STOPPED:
         return _STOPPED_BY.get(status.analysis.ending.reason or "", STATE_WORDS[State.STOPPED])
     if status.state is State.CRASHED and status.lock is Lock.UNKNOWN:
-        return "crashed, or still running: this system does not show locks"
+        return tr("crashed, or still running: this system does not show locks")
     return STATE_WORDS[status.state]
 
 
-def cut_off_parts(status: Status) -> list[tuple[str, str]]:
-    """What was half done, as labelled texts that are safe to show."""
+def cut_off_parts(status: Status, limit: int | None = None) -> list[tuple[str, str]]:
+    """What was half done, as labelled texts that are safe to show. Of a reply past the `limit`, the end is kept."""
     ending = status.analysis.ending
-    call_label = "running" if status.state is State.RUNNING else "outcome unknown"
+    call_label = tr("running") if status.state is State.RUNNING else tr("outcome unknown")
+
+    def end_of(reply: str) -> str:
+        return "…" + safe_text(reply)[1 - limit :] if limit and len(reply) > limit else reply
+
     parts = [
-        ("error", ending.error),
-        ("last prompt", ending.prompt),
-        ("partial reasoning", ending.partial_reasoning),
-        ("partial reply", ending.partial_text),
+        (tr("error"), ending.error),
+        (tr("last prompt"), ending.prompt),
+        (tr("partial reasoning"), end_of(ending.partial_reasoning)),
+        (tr("partial reply"), end_of(ending.partial_text)),
         *((call_label, f"{call.name} {call.arguments} (seq {call.seq})") for call in ending.unknown_calls),
-        *(("sub-agent cut off", child.id) for child in status.cut_off_subagents),
+        *((tr("sub-agent cut off"), child.id) for child in status.cut_off_subagents),
     ]
     return [(label, safe_text(text)) for label, text in parts if text]
 
 
-def status_lines(status: Status, mark: str) -> list[str]:
+def status_blocks(status: Status, mark: str) -> list[Block]:
     """A heading, and a line for each thing that was half done."""
-    analysis, header = status.analysis, status.analysis.header
-    title = f"  {safe_line(analysis.facts.name, 60)}" if analysis.facts.name else ""
-    about = [state_words(status), f"turn {analysis.ending.turn}" if analysis.ending.turn else "", _when(status)]
+    analysis, header, turn = status.analysis, status.analysis.header, status.analysis.ending.turn
+    about = [state_words(status), tr("turn {turn}", turn=turn) if turn else "", minute(analysis.facts.last_time)]
     if header:
-        about += [header.cwd or "", f"sub-agent of {header.parent_session}" if header.is_subagent else ""]
-    lines = [f"{mark} {safe_line(status.id)}{title}", f"  {safe_line(' · '.join(filter(None, about)))}"]
-    for label, text in cut_off_parts(status):
-        # Of a reply that broke off, the end is what matters.
-        is_long_reply = label.startswith("partial") and len(text) > _LINE_CHARACTERS
-        shown = "…" + text[1 - _LINE_CHARACTERS :] if is_long_reply else text
-        lines.append(f"  {label}: {safe_line(shown, _LINE_CHARACTERS)}")
-    return lines
+        about += [header.cwd or "", tr("sub-agent of {id}", id=header.parent_session) if header.is_subagent else ""]
+    parts = cut_off_parts(status, _LINE_CHARACTERS)
+    return [
+        line(f"{status.id}  {safe_line(analysis.facts.name or '', 60)}".rstrip(), Style.HEADING, mark=mark),
+        line(" · ".join(filter(None, about)), indent=1),
+        *(line(f"{label}: {safe_line(text, _LINE_CHARACTERS)}", indent=1) for label, text in parts),
+    ]
 
 
-def blocked_lines(blocked: Blocked) -> list[str]:
-    return [f"  cannot resume: {safe_line(blocked.reason)}", f"  next: {safe_line(blocked.next_step)}"]
-
-
-def interrupted_text(root: str, cut_off: Sequence[Status], blocked: Mapping[Session, Blocked]) -> str:
-    lines = [f"session root: {safe_line(root)}", f"{plural(len(cut_off), 'session')} cut off"]
-    for status in cut_off:
-        lines += ["", *status_lines(status, "‖")]
-        if status.session in blocked:
-            lines += blocked_lines(blocked[status.session])
-    if any(status.analysis.ending.unknown_calls for status in cut_off):
-        lines += ["", "A call whose outcome is unknown may have had effects."]
-    if len(blocked) < len(cut_off):
-        lines += ["", "To see the plan for continuing: dsh-triage resume SESSION, or --all"]
-    return "\n".join(lines)
-
-
-def interrupted_json(root: str, cut_off: Sequence[Status], blocked: Mapping[Session, Blocked]) -> dict[str, Any]:
-    return {"sessionsRoot": root, "sessions": [status_json(status, blocked.get(status.session)) for status in cut_off]}
+def blocked_blocks(blocked: Blocked) -> list[Block]:
+    reason, step = tr("cannot resume: {reason}", reason=blocked.reason), tr("next: {step}", step=blocked.next_step)
+    return [line(reason, Style.WARNING, 1), line(step, indent=1)]
 
 
 def status_json(status: Status, blocked: Blocked | None = None) -> dict[str, Any]:
@@ -112,11 +99,3 @@ def status_json(status: Status, blocked: Blocked | None = None) -> dict[str, Any
     if blocked:
         entry |= {"blockedBy": blocked.code, "reason": blocked.reason, "nextStep": blocked.next_step}
     return known(**entry)
-
-
-def _when(status: Status) -> str:
-    time = status.analysis.facts.last_time
-    try:
-        return f"{datetime.fromtimestamp(time / 1000):%Y-%m-%d %H:%M}" if time else ""
-    except (ValueError, OverflowError, OSError):
-        return ""

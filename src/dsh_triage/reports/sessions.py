@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from dsh_triage.analysis.state import Status
-from dsh_triage.language import tr, trn
+from dsh_triage.language import tr
 from dsh_triage.query.badges import Badge
 from dsh_triage.query.live import Activity
 from dsh_triage.query.sessions import SORT_KEYS, SessionRow, folder_name
 from dsh_triage.query.spending import project_of
-from dsh_triage.render.columns import Column, byte_size, table_lines, wrapped
+from dsh_triage.render.columns import Column, byte_size
 from dsh_triage.render.phrases import compact, joined, minute, short_id
-from dsh_triage.reports.usage import bill_json, money, unpriced_words
+from dsh_triage.reports.usage import bill_json, money
 from dsh_triage.schema.values import Object, known
-from dsh_triage.text import safe_line, short_path
+from dsh_triage.text import safe_line
 
 _ID_CELLS = 20
 """A UUID is shown by its first 8 characters. Another id needs more to tell it from its like."""
@@ -59,19 +59,6 @@ def session_columns(currency: str) -> dict[str, Column[SessionRow]]:
     }
 
 
-def sessions_text(root: str, rows: Sequence[SessionRow], currency: str, sort: str, width: int | None) -> str:
-    notes = [trn("{count} session", "{count} sessions", len(rows)) + f" · {short_path(root)}"]
-    if not rows:
-        return notes[0]
-    columns = session_columns(currency)
-    lines, left_out = table_lines(list(columns.values()), rows, width, list(columns).index(sort))
-    if left_out:
-        notes.append(tr("A wider window, or a pipe, also shows: {columns}", columns=", ".join(left_out)))
-    if columns["cost"].heading not in left_out and (unpriced := frozenset().union(*(row.own.unpriced for row in rows))):
-        notes.append(unpriced_words(unpriced))
-    return "\n".join([*lines, "", *wrapped(notes, width)])
-
-
 def _session_json(status: Status) -> Object:
     facts = status.analysis.facts
     return known(
@@ -104,11 +91,6 @@ LIVE_COLUMNS: Sequence[Column[Activity]] = (
     Column(tr("What"), lambda each: safe_line(each.detail, 200), least=28),
 )
 ALL_QUIET = tr("No session is running, and none has just failed.")
-
-
-def live_text(root: str, active: Sequence[Activity], width: int | None) -> str:
-    lines = [*table_lines(LIVE_COLUMNS, active, width)[0], ""] if active else [ALL_QUIET]
-    return "\n".join([*lines, short_path(root)])
 
 
 def live_json(root: str, active: Sequence[Activity], since: int) -> Object:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from dsh_triage.language import tr, trn
 from dsh_triage.query.spending import Bill, Group, UsageReport
-from dsh_triage.render.columns import Column, bar, table_lines, wrapped
+from dsh_triage.render.columns import Column, bar
 from dsh_triage.render.phrases import compact, short_id
-from dsh_triage.reports.gathered import damage_words
+from dsh_triage.render.report import Table
 from dsh_triage.schema.values import Object, known
 from dsh_triage.settings import settings_path
 from dsh_triage.text import safe_line, short_path
@@ -112,24 +112,21 @@ def usage_columns(report: UsageReport) -> list[Column[Group]]:
 
 def usage_notes(report: UsageReport) -> list[str]:
     notes = [unpriced_words(report.total.unpriced)] if report.total.unpriced else []
-    if report.incomplete:
-        notes.append(damage_words(len(report.incomplete)))
-    return [*notes, tr("DSH records no tokens for titles and web searches, so your bill may be a little higher.")]
+    if count := len(report.incomplete):
+        notes.append(
+            trn(
+                "{count} log could not be read in full; `check` says why.",
+                "{count} logs could not be read in full; `check` says why.",
+                count,
+            )
+        )
+    return [*notes, tr("DSH records no tokens for titles and web searches, so these are lower bounds.")]
 
 
-def tokens_counted(bill: Bill) -> str:
-    return trn("{count} token", "{count} tokens", bill.usage.total)
-
-
-def usage_text(root: str, report: UsageReport, width: int | None) -> str:
-    lines = []
-    if report.groups:
-        total = Group(tr("Total"), "", frozenset(), report.total)
-        lines = [*table_lines(usage_columns(report), [*report.groups, total], width)[0], ""]
+def usage_table(root: str, report: UsageReport) -> Table:
+    rows = [*report.groups, Group(tr("Total"), "", frozenset(), report.total)] if report.groups else []
+    sessions = trn("{count} session", "{count} sessions", report.sessions)
     summary = trn(
-        "{tokens} in {count} session",
-        "{tokens} in {count} sessions",
-        report.sessions,
-        tokens=tokens_counted(report.total),
+        "{count} token in {sessions}", "{count} tokens in {sessions}", report.total.usage.total, sessions=sessions
     )
-    return "\n".join([*lines, *wrapped([f"{summary} · {short_path(root)}", *usage_notes(report)], width)])
+    return Table(usage_columns(report), rows, notes=[f"{summary} · {short_path(root)}", *usage_notes(report)])

@@ -48,10 +48,10 @@ def parse_json(raw: bytes) -> Any:
             raise ValueError("nested too deeply") from None
 
 
-def dump_json(value: Any, *, indent: int | None = None) -> str:
+def dump_json(value: Any, *, indent: int | None = None, ensure_ascii: bool = False) -> str:
     """JSON text as DSH writes it: compact unless indented, with only lone surrogates escaped."""
     try:
-        text = json.dumps(value, ensure_ascii=False, indent=indent) if indent else _compact_encoder.encode(value)
+        text = json.dumps(value, ensure_ascii=ensure_ascii, indent=indent) if indent else _compact_encoder.encode(value)
     except RecursionError:
         raise TriageError("a value is nested too deeply to be written as JSON") from None
     if "Infinity" in text:

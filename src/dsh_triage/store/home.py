@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.store.listing import is_bucket
 from dsh_triage.system.places import default_home, dsh_home, is_same_place
 
@@ -58,28 +59,33 @@ def store_at(root: str | Path, home: str | Path | None = None) -> Store:
 def find_store(
     home: str | Path | None = None, sessions_root: str | Path | None = None, *, writing: bool = False
 ) -> Store:
-    """The store that the flags, `$DSH_HOME` or the default name. Raises TriageError if it is not there."""
+    """The store that the flags, `$DSH_HOME` or the default name. Raises TriageError if it is not there.
+
+    `writing` changes nothing: no command falls back to a home that the user did not mean.
+    """
     home = None if home is None else Path(os.path.expanduser(home))
     if sessions_root is not None:
         return store_at(_existing(Path(os.path.expanduser(sessions_root))), home)
     if home is not None:
         return Store(home, _existing(home / "sessions"))
-    # A command that writes must never fall back to a store that the user did not mean.
-    homes = [dsh_home()] if writing else list(dict.fromkeys([dsh_home(), default_home()]))
-    for candidate in homes:
-        if os.path.isdir(candidate / "sessions"):
-            return Store(candidate, candidate / "sessions")
-    roots = [candidate / "sessions" for candidate in homes]
-    raise NoStore(
-        f"no DSH sessions at {' or '.join(map(str, roots))}. Name the store with --home or --sessions-root, "
-        "give the path of a log, or try: dsh-triage --demo",
-        roots,
-    )
+    root = dsh_home() / "sessions"
+    if os.path.isdir(root):
+        return Store(dsh_home(), root)
+    if dsh_home() != default_home():
+        message = tr(
+            "$DSH_HOME is {home}, which has no sessions. Correct it, or name a home with --home", home=dsh_home()
+        )
+    else:
+        message = tr(
+            "no DSH sessions at {folder}. Name a home with --home, give the path of a log, or try: dsh-triage --demo",
+            folder=root,
+        )
+    raise NoStore(message, [root])
 
 
 def _existing(root: Path) -> Path:
     if not os.path.exists(root):
-        raise NoStore(f"the session root {root} does not exist", [root])
+        raise NoStore(tr("{folder} does not exist", folder=root), [root])
     if not os.path.isdir(root):
-        raise TriageError(f"the session root {root} is not a directory")
+        raise TriageError(tr("{path} is not a directory", path=root))
     return root

@@ -49,26 +49,29 @@ def select(
     *,
     writing: bool = False,
 ) -> Selection:
-    """Resolve ids, parts of ids and paths; with none, the whole store. Raises TriageError."""
+    """Resolve ids, parts of ids and paths; with none, the whole store. Raises TriageError.
+
+    `writing` changes nothing.
+    """
     selection = Selection()
     home, sessions_root = (None if each is None else Path(each) for each in (home, sessions_root))
     targets = [targets] if isinstance(targets, str | Path) else targets
     if not targets:
-        _add_store(selection, find_store(home, sessions_root, writing=writing))
+        _add_store(selection, find_store(home, sessions_root))
     for target in targets:
         path = Path(os.path.expanduser(target))
         is_word = isinstance(target, str) and "/" not in target and os.sep not in target
-        if not (is_word and _add_by_id(selection, str(target), home, sessions_root, writing)):
+        if not (is_word and _add_by_id(selection, str(target), home, sessions_root)):
             _add_path(selection, path, home)
     selection.sessions = list(dict.fromkeys(selection.sessions))
     return selection
 
 
-def _add_by_id(selection: Selection, word: str, home: Path | None, root: Path | None, writing: bool) -> bool:
+def _add_by_id(selection: Selection, word: str, home: Path | None, root: Path | None) -> bool:
     """False if the word is better taken as a path: it exists, and no session has exactly that id."""
     is_path = os.path.exists(word)
     try:
-        store = find_store(home, root, writing=writing)
+        store = find_store(home, root)
     except TriageError as error:
         if is_path:
             return False

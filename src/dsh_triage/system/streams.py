@@ -16,11 +16,6 @@ def prepare_streams() -> None:
                 heed_escape_codes(stream.fileno())
 
 
-def json_must_be_ascii() -> bool:
-    """PowerShell decodes what it pipes or redirects by the console's code page, which only escapes are sure to pass."""
-    return sys.platform == "win32" and not sys.stdout.isatty()
-
-
 def is_closed_pipe(error: OSError) -> bool:
     """Whether the reader of our output has gone, as `head` and `more` do."""
     if sys.platform == "win32" and error.errno == errno.EINVAL:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.segment import Segment
 
-from dsh_triage.render.columns import cut
+from dsh_triage.render.columns import cut, folded
 
 Span = tuple[str, str]
 """Text and its tones, such as "error" or "dim cursor". `themes.py` has them all."""
@@ -78,27 +78,10 @@ def shifted(line: Line, cells: int) -> Line:
     return tuple(spans)
 
 
-def _fold(text: str, width: int) -> Iterator[str]:
-    start = 0
-    while True:
-        piece = text[start : start + width]
-        if not piece.isascii():
-            piece = next(filter(None, chop_cells(text[start : start + 2 * width], width)))
-        end = start + len(piece)
-        if end >= len(text):
-            yield piece
-            return
-        space = text.rfind(" ", start + len(piece) // 2, end + 1)
-        if space < 0:  # A path or compact JSON still has better places to break than the middle of a word.
-            end = max(text.rfind(sign, start + len(piece) // 2, end) for sign in "/,") + 1 or end
-        yield text[start : end if space < 0 else space]
-        start = end if space < 0 else space + 1
-
-
 def wrap(paragraph: Paragraph, width: int, find: Finder | None = None) -> list[Line]:
     indent = min(width_of(paragraph.label), width // 2)
-    folded = (part for text in paragraph.text.split("\n") for part in _fold(text, max(2, width - indent)))
-    first, *rest = (lit(((part, paragraph.tone),), find) for part in folded)
+    parts = (part for text in paragraph.text.split("\n") for part in folded(text, max(2, width - indent)))
+    first, *rest = (lit(((part, paragraph.tone),), find) for part in parts)
     label = fit(paragraph.label, indent) if paragraph.text else paragraph.label
     return [(*label, *first), *(((" " * indent, paragraph.tone), *line) for line in rest)]
 

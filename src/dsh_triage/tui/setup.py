@@ -18,8 +18,6 @@ class Setup:
     all_generations: bool = False
     use_cache: bool = False
     is_demo: bool = False
-    read_only: str | None = None
-    """Why nothing in this store may be changed."""
     dsh_bin: str | None = None
     profile: str = "sdk"
     looked_in: Sequence[Path] = ()

@@ -10,7 +10,7 @@ from dsh_triage.changes.undo import store_for_undo
 from dsh_triage.commands.shared import common
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
-from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Report, line, typed, warning
+from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Report, root_line, typed, warning
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.schema.values import Object
 from dsh_triage.store.home import Store
@@ -74,8 +74,10 @@ def offered_each(
     if is_pending:
         losses = dict.fromkeys(change.loss for change in changes if change.can_be_made and change.loss)
         blocks += [BLANK, *(warning(loss, 0) for loss in losses), NOT_APPLIED]
-    if targets := [made.undo for made in results.values() if made.undo]:
-        blocks.append(undo_line(store.flags(), name if targets[1:] else targets[0]))
+    undo: dict[Store | None, str] = {}
+    for at in (at for at, made in results.items() if made.undo):
+        undo[changes[at].store] = name if changes[at].store in undo else results[at].undo
+    blocks += [undo_line(each.flags(), target) for each, target in undo.items() if each]
 
     def as_json() -> Object:
         entries = [
@@ -88,10 +90,6 @@ def offered_each(
     is_left = is_pending or errors or any(change.refusal or change.status for change in changes)
     status = FAILED if any(isinstance(error, OSError) for error in errors) else FOUND if is_left else CLEAN
     return Report(blocks=blocks, as_json=as_json, status=status)
-
-
-def root_line(root: object) -> Block:
-    return line(tr("sessions in: {folder}", folder=root))
 
 
 def undo_line(store_flags: Sequence[str], target: str) -> Block:

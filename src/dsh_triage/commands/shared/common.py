@@ -10,33 +10,51 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from dsh_triage.api_keys import mask_keys
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.render.report import CLEAN as CLEAN
 from dsh_triage.render.report import FAILED as FAILED
 from dsh_triage.render.report import FOUND as FOUND
 from dsh_triage.render.report import Report, as_text
 from dsh_triage.schema.values import dump_json
 from dsh_triage.store.targets import Selection, select
-from dsh_triage.system.streams import is_closed_pipe, json_must_be_ascii, prepare_streams
-from dsh_triage.text import ascii_json, safe_json, safe_text
+from dsh_triage.system.streams import is_closed_pipe, prepare_streams
+from dsh_triage.text import safe_json, safe_text
 
 _PROGRESS_DELAY_SECONDS = 0.5
 _PROGRESS_INTERVAL_SECONDS = 0.1
 
 
+class _Once(argparse.Action):
+    """A second value would silently replace the first."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: Any, option_string: Any = None
+    ) -> None:
+        if getattr(args, self.dest, None) not in (None, value):
+            parser.error(
+                tr("{flag} takes one folder. To look at several, give their paths without it", flag=option_string)
+            )
+        setattr(args, self.dest, value)
+
+
 def add_store_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--home", type=Path, metavar="DIR", help="the DSH home (default: $DSH_HOME, else ~/.dsh)")
-    parser.add_argument(
-        "--sessions-root", type=Path, metavar="DIR", help="the session root, or one workspace bucket; wins over --home"
-    )
+    for flag, words in (
+        ("--home", tr("the DSH home (default: $DSH_HOME, else ~/.dsh)")),
+        ("--sessions-root", tr("the folder of all sessions, or of one workspace's; wins over --home")),
+    ):
+        parser.add_argument(flag, action=_Once, type=Path, metavar="DIR", help=words)
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+    parser.add_argument("--json", action="store_true", help=tr("print JSON instead of text"))
 
 
 def add_cache_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--no-cache", dest="use_cache", action="store_false", help="neither read nor write the cache")
+    parser.add_argument(
+        "--no-cache", dest="use_cache", action="store_false", help=tr("neither read nor write the cache")
+    )
 
 
 def selection_from(args: argparse.Namespace, targets: Sequence[str] = (), *, writing: bool = False) -> Selection:
@@ -48,8 +66,8 @@ def print_text(text: str) -> None:
 
 
 def print_json(document: Any) -> None:
-    text = "\n".join(map(safe_json, dump_json(document, indent=2).split("\n")))
-    print(ascii_json(text) if json_must_be_ascii() else text)
+    """A pipe gets ASCII, which passes through any code page."""
+    print(safe_json(mask_keys(dump_json(document, indent=2, ensure_ascii=not sys.stdout.isatty()))))
 
 
 def table_width() -> int | None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 
 _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -27,4 +28,6 @@ def time_given(flag: str, text: str | None) -> int | None:
                 moment += timedelta(days=1, milliseconds=-1)
         return round(moment.timestamp() * 1000)
     except (ValueError, OverflowError):
-        raise TriageError(f"{flag} must be like 2026-05-01, 2026-05-01T14:30 or 2h, not {text!r}") from None
+        raise TriageError(
+            tr("{flag} must be like 2026-05-01, 2026-05-01T14:30 or 2h, not {text!r}", flag=flag, text=text)
+        ) from None

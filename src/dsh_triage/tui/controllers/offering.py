@@ -30,14 +30,11 @@ class Offering(Controller):
     """The base of the controllers that run commands. They import one when its key is pressed, for a quicker start."""
 
     def _writable_store(self, session: Session | None = None) -> Store | None:
-        setup = self._state.setup
-        if setup.selection.store is None or (session and session.directory is None):
-            self._shell.say(tr("This log is not among a DSH's sessions, so it cannot be changed."), "warning")
-        elif setup.read_only:
-            self._shell.say(setup.read_only, "warning")
-        else:
-            return setup.selection.store
-        return None
+        store = self._state.setup.selection.store
+        if store is None or (session and session.directory is None):
+            self._shell.say(tr("This log is not in a DSH home, and only a home's logs can be changed."), "warning")
+            return None
+        return store
 
     def _open_session(self) -> tuple[Store, SessionItem, Document] | None:
         document, entry = self._need_document(), self._state.entry
@@ -56,10 +53,8 @@ class Offering(Controller):
             if opened := self._open_session():
                 store, entry, _ = opened
                 self._show(f"{title} · {entry.title}", partial(command.for_session, store, entry.session))
-        elif whole := self._state.setup.selection.store:
+        elif whole := self._writable_store():
             self._show(title, partial(command.for_store, whole))
-        else:
-            self._shell.say(tr("This log is not among a DSH's sessions."), "warning")
 
     def _show(self, title: str, report: Callable[[], Report], others: Sequence[Hint] = ()) -> None:
         """`report` runs in a job."""
@@ -90,10 +85,7 @@ class Offering(Controller):
             advice = Paragraph(tr("To take this back, press {key}.", key=self._state.keys[Action.UNDO]), "dim")
             self._shell.open_page(Page(title, [*hanging(made.blocks), *((BLANK, advice) if made.undo else ())]))
 
-        if self._writable_store():
-            self._shell.wait_for(title, tr("Writing…"), partial(make, change), done, writes=True)
-        else:
-            self._shell.close_page()
+        self._shell.wait_for(title, tr("Writing…"), partial(make, change), done, writes=True)
 
     def _ask(self, title: str, plan: list[Paragraph], choices: Sequence[Hint]) -> None:
         if choices:
