@@ -1,6 +1,7 @@
-"""A program written against release 0.1.0 keeps working: what that printed for its demo store is still printed.
+"""The JSON keys that the manual of release 0.1.0 showed are still printed, with the same values.
 
-`sessions/` is that store, and `0.1.0.json` the output, with `<root>` for the root. Keys may be added, never taken away.
+`sessions/` is that release's demo store, and `0.1.0.json` those keys of its output, with `<root>` for the root. A null
+stands for a sentence, which may be improved.
 """
 
 import json
@@ -11,8 +12,6 @@ import pytest
 
 HERE = Path(__file__).parent
 RELEASED = json.loads((HERE / "0.1.0.json").read_bytes())
-WORDING = {"detail", "cause", "summary", "meaning", "remedy", "reason", "label", "remarks", "nextStep", "dshSays"}
-"""Sentences for people, which may be improved."""
 
 
 def differences(old, new, exact, path="$"):
@@ -20,7 +19,7 @@ def differences(old, new, exact, path="$"):
         for key, value in old.items():
             if key not in new:
                 yield f"{path}.{key} is gone"
-            elif key not in WORDING:
+            elif value is not None:
                 yield from differences(value, new[key], exact, f"{path}.{key}")
     elif isinstance(old, list) and isinstance(new, list):
         if exact and len(old) != len(new):

@@ -12,7 +12,7 @@ def home(tmp_path):
 
 
 def badges(user):
-    return {entry.id: [badge.word for badge in entry.badges] for entry in user.state.store.entries.values()}
+    return {entry.id: [badge.name for badge in entry.badges] for entry in user.state.store.entries.values()}
 
 
 async def until_all_is_well(user):
@@ -39,7 +39,7 @@ async def test_a_blocker_is_counted_marked_at_its_row_explained_and_mended(home)
             assert words in user.screen
         await user.press("y", "2")
         assert "provider-gone" in user.app.clipboard
-        assert "No findings" not in user.details
+        assert "No problems" not in user.details
         await user.press("R", "y", "escape")
         await until_all_is_well(user)
         await user.until(lambda: "✓ DSH opens this log" in user.screen)

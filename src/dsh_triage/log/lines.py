@@ -185,6 +185,7 @@ class Lines:
             Damage.TORN_TAIL if span.flaw is Flaw.TORN else Damage.BAD_FRAME,
             f"{span.flaw.value} ({plural(size, 'byte')} at byte {span.start:,})",
             span.start,
+            span.flaw,
         )
         if span.flaw is Flaw.TORN:
             self._faults.tolerate("torn-tail", row, f"{row.detail}; DSH keeps the whole lines before the cut")

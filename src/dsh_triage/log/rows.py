@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
+from dsh_triage.log.frames import Flaw
 from dsh_triage.schema.values import MAX_SAFE, as_integer
 
 PACKED_TYPES = frozenset({"text-chunks", "reasoning-chunks", "tool-call-chunks"})
@@ -27,6 +28,7 @@ class Row:
     damage: Damage | None = None
     detail = ""
     offset: int | None = None
+    flaw: Flaw | None = None
     unusual = False
     """Only the exact parser could read it, so it may hold a lone surrogate."""
 
@@ -58,11 +60,14 @@ class DamagedRow(Row):
     """Something that is not a JSON line; its `value` is None.
 
     A bad frame, a torn frame and a missing header take up no line: their `line` is that of whatever follows.
-    Frame damage has an `offset` in the stored file.
+    Frame damage has an `offset` in the stored file, and its `flaw`.
     """
 
-    def __init__(self, line: int, raw: bytes, damage: Damage, detail: str, offset: int | None = None) -> None:
+    def __init__(
+        self, line: int, raw: bytes, damage: Damage, detail: str, offset: int | None = None, flaw: Flaw | None = None
+    ) -> None:
         super().__init__(line, raw, None)
         self.damage = damage
         self.detail = detail
         self.offset = offset
+        self.flaw = flaw

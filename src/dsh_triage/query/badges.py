@@ -12,32 +12,31 @@ from dsh_triage.problem import Problem
 
 
 class Badge(NamedTuple):
+    """`name` is its id, in `--state`, `is:` and JSON. `word` and `meaning` are for people."""
+
+    name: str
     glyph: str
     tone: str
     word: str
     meaning: str
 
-    @property
-    def name(self) -> str:
-        return self.word.replace(" ", "-")
 
-
-REFUSED = Badge("✗", "error", "refused", "DSH refuses this log")
-VIEW_ONLY = Badge("!", "error", "view-only", "DSH opens it but cannot resume it")
-LOSSY = Badge("!", "error", "losing rows", "DSH opens it but drops part of it")
-UNREADABLE = Badge("?", "error", "unreadable", "the file cannot be read")
-BLOCKED = Badge("⊗", "error", "blocked", "you cannot go on with it")
-UNJUDGED = Badge("?", "warning", "not judged", "not judged by our rules")
-WAITING = Badge("◐", "warning", "waiting", "waits for your approval or answer")
-RUNNING = Badge("●", "ok", "running", "running now")
-INTERRUPTED = Badge("‖", "warning", "interrupted", "crashed or shut down in mid-turn")
-LOOPING = Badge("↻", "detour", "looping", "the agent went in circles")
-WARNED = Badge("△", "warning", "warned", "opens, with a warning")
-FAILED = Badge("⊘", "warning", "failed", "its last turn failed")
-STOPPED = Badge("■", "dim", "stopped", "its last turn was stopped on purpose")
-ARCHIVED = Badge("▫", "dim", "archived", "archived in DSH's web UI")
-SOUND = Badge("✓", "ok", "sound", "DSH opens this log")
-PENDING = Badge("·", "dim", "not scanned", "not scanned yet")
+REFUSED = Badge("refused", "✗", "error", tr("refused"), tr("DSH refuses this log"))
+VIEW_ONLY = Badge("view-only", "!", "error", tr("view-only"), tr("DSH opens it but cannot resume it"))
+LOSSY = Badge("losing-rows", "!", "error", tr("losing rows"), tr("DSH opens it but drops part of it"))
+UNREADABLE = Badge("unreadable", "?", "error", tr("unreadable"), tr("the file cannot be read"))
+BLOCKED = Badge("blocked", "⊗", "error", tr("blocked"), tr("you cannot go on with it"))
+UNJUDGED = Badge("not-judged", "?", "warning", tr("not judged"), tr("not judged by our rules"))
+WAITING = Badge("waiting", "◐", "warning", tr("waiting"), tr("waits for your approval or answer"))
+RUNNING = Badge("running", "●", "ok", tr("running"), tr("running now"))
+INTERRUPTED = Badge("interrupted", "‖", "warning", tr("interrupted"), tr("crashed or shut down in mid-turn"))
+LOOPING = Badge("looping", "↻", "detour", tr("looping"), tr("the agent went in circles"))
+WARNED = Badge("warned", "△", "warning", tr("warned"), tr("opens, with a warning"))
+FAILED = Badge("failed", "⊘", "warning", tr("failed"), tr("its last turn failed"))
+STOPPED = Badge("stopped", "■", "dim", tr("stopped"), tr("its last turn was stopped on purpose"))
+ARCHIVED = Badge("archived", "▫", "dim", tr("archived"), tr("archived in DSH's web UI"))
+SOUND = Badge("sound", "✓", "ok", tr("fine"), tr("DSH opens this log"))
+PENDING = Badge("not-scanned", "·", "dim", tr("not scanned"), tr("not scanned yet"))
 BADGES = (
     REFUSED,
     VIEW_ONLY,
@@ -86,7 +85,7 @@ def verdict_badge(analysis: Analysis | None, blockers: Sequence[Problem] = ()) -
         return VIEW_ONLY
     if analysis.issues:
         return LOSSY
-    return BLOCKED._replace(meaning="DSH opens it, but you cannot go on") if blockers else SOUND
+    return BLOCKED._replace(meaning=tr("DSH opens it, but you cannot go on")) if blockers else SOUND
 
 
 def badges_of(analysis: Analysis | None, status: Status | None = None, checked: Checked | None = None) -> list[Badge]:

@@ -10,7 +10,7 @@ from dsh_triage.schema.event_types import MESSAGE_LISTS, SURFACE_TYPES
 from dsh_triage.schema.shapes import COUNT, TEXT
 from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, deep_equal, describe, same
 
-Problem = tuple[str, str]
+CodeAndDetail = tuple[str, str]
 """A rule id and a detail."""
 
 RESERVED_BLOCKS = ("tool-result", *TOOL_CHANGES)
@@ -28,7 +28,7 @@ def message_slots(event: Event) -> list[tuple[str, Object]]:
     return [(path, message) for path, message in slots if isinstance(message, dict)]
 
 
-def hard_problems(event: Event) -> Iterator[Problem]:
+def hard_problems(event: Event) -> Iterator[CodeAndDetail]:
     slots = message_slots(event)
     told = False
     for path, message in slots:
@@ -78,7 +78,7 @@ def _streamed_block_types(stream: list[Any]) -> Iterator[object]:
                 yield block.get("type")
 
 
-def _developer_message(event: Event) -> Iterator[Problem]:
+def _developer_message(event: Event) -> Iterator[CodeAndDetail]:
     content = event.data["message"]["content"]
     for kind, shape in TOOL_CHANGES.items():
         for block in blocks_of(content, kind):
@@ -89,7 +89,7 @@ def _developer_message(event: Event) -> Iterator[Problem]:
         yield "developer-tool-change", f"{problem}: it goes with tool additions, and only with them"
 
 
-def _system_message(event: Event) -> Iterator[Problem]:
+def _system_message(event: Event) -> Iterator[CodeAndDetail]:
     for index, block in enumerate(event.data["message"]["content"]):
         path = f"data.message.content[{index}]"
         problem = first_problem(block.get("type", ABSENT), TEXT, f"{path}.type")
@@ -100,14 +100,14 @@ def _system_message(event: Event) -> Iterator[Problem]:
             return
 
 
-def _request_header(event: Event) -> Iterator[Problem]:
+def _request_header(event: Event) -> Iterator[CodeAndDetail]:
     for tool in map(as_object, as_list(event.data["header"].get("tools"))):
         if tool.get("deferLoading", True) is not True:
             yield "defer-loading", f"deferLoading of the tool {describe(tool.get('name'))} may only be true"
             return
 
 
-def _tool_result(event: Event) -> Iterator[Problem]:
+def _tool_result(event: Event) -> Iterator[CodeAndDetail]:
     message = event.data["message"]
     if message["toolCallId"] != message["source"]["callId"]:
         ids = f"{describe(message['toolCallId'])} and {describe(message['source']['callId'])}"

@@ -6,8 +6,8 @@ from typing import Any
 from dsh_triage.catalogue.releases import LOOKS_NEWER
 from dsh_triage.log.event import OTHER, Event, Handler
 from dsh_triage.log.findings import Effect, Faults
-from dsh_triage.log.messages import blocks_of, empty_header_keys
-from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, Problem, hard_problems, message_slots
+from dsh_triage.log.messages import blocks_of, empty_header_keys, message_of
+from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, CodeAndDetail, hard_problems, message_slots
 from dsh_triage.rules.payloads import HARD_SHAPES, SHAPES, SOURCE, first_problem
 from dsh_triage.schema.event_types import KNOWN_TYPES, RENAMED_IN_V3, SURFACE_TYPES
 from dsh_triage.schema.formats import DSH_RELEASE
@@ -127,10 +127,10 @@ class Shapes:
         cause = "A plugin logged its own event type without marking it ignorable, or a newer DSH wrote the log."
         self._faults.add("unknown-event-type", event, detail, cause=cause)
 
-    def _report_hard(self, event: Event, problem: Problem) -> None:
+    def _report_hard(self, event: Event, problem: CodeAndDetail) -> None:
         # An old log's dropped tail is never converted, so these rules do not reach it.
         effect = Effect.REFUSES if self._converted else Effect.REFUSES_ANYWHERE
-        self._faults.add(problem[0], event, problem[1], effect=effect, cause=_cause_of(event, problem))
+        self._faults.add(problem[0], event, problem[1], effect=effect, cause=_cause_of(event, problem[0]))
 
     def _examine(self, event: Event) -> None:
         faulty = self._faults.is_faulty(event.line)
@@ -147,7 +147,7 @@ class Shapes:
             return
         for problem in (*_payload_problems(event), *_surface_key_problems(event)):
             if not (hard and problem[0] == "message-source"):
-                self._faults.add(problem[0], event, problem[1], cause=_cause_of(event, problem))
+                self._faults.add(problem[0], event, problem[1], cause=_cause_of(event, problem[0]))
 
 
 def _may_stream_reserved_block(stream: list[Any]) -> bool:
@@ -162,18 +162,24 @@ def _may_stream_reserved_block(stream: list[Any]) -> bool:
     return False
 
 
-def _cause_of(event: Event, problem: Problem) -> str | None:
-    code, detail = problem
-    if code == "message-shape" and ".id is missing" in detail:
+def _cause_of(event: Event, code: str) -> str | None:
+    message = message_of(event.type, event.data)
+    if code == "message-shape" and "id" not in message:
         return "A plugin appended a message without an id."
-    if code in ("assistant-content", "tool-result-shape") and ("Id is" in detail or "call's id" in detail):
-        return _NO_CALL_ID if 'is ""' in detail else None
-    if code == "tool-result-shape" and isinstance(as_object(event.data.get("message")).get("content"), str):
+    if code == "assistant-content":
+        has_empty_id = any(block.get("id") == "" for block in blocks_of(message.get("content"), "tool-call"))
+        return _NO_CALL_ID if has_empty_id else _CAUSES.get(code)
+    if code == "tool-result-shape" and "" in (
+        message.get("toolCallId"),
+        as_object(message.get("source")).get("callId"),
+    ):
+        return _NO_CALL_ID
+    if code == "tool-result-shape" and isinstance(message.get("content"), str):
         return "A plugin's tool returned a bare string as its content."
     return _CAUSES.get(code)
 
 
-def _payload_problems(event: Event) -> Iterator[Problem]:
+def _payload_problems(event: Event) -> Iterator[CodeAndDetail]:
     data = event.value.get("data", ABSENT)
     if not isinstance(data, dict):
         if event.type in _NEED_OBJECT or event.type == _DELIVERY:
@@ -197,7 +203,7 @@ def _payload_problems(event: Event) -> Iterator[Problem]:
                 yield "message-source", problem
 
 
-def _request_header_problems(event: Event) -> Iterator[Problem]:
+def _request_header_problems(event: Event) -> Iterator[CodeAndDetail]:
     header = event.data["header"]
     if empty := empty_header_keys(header):
         yield "request-header-empty", f"an empty {' or '.join(empty)} must be left out of the header"
@@ -208,7 +214,7 @@ def _request_header_problems(event: Event) -> Iterator[Problem]:
             return
 
 
-def _surface_key_problems(event: Event) -> Iterator[Problem]:
+def _surface_key_problems(event: Event) -> Iterator[CodeAndDetail]:
     value = event.value
     if event.type not in SURFACE_TYPES:
         if keys := [key for key in ("surfaceOp", "sourceEventSeqs") if key in value]:

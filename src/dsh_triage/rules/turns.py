@@ -19,7 +19,7 @@ _MAX_READINGS = 6
 _new = tuple.__new__  # Twice in every step, and thrice as fast as a NamedTuple's own constructor.
 
 
-class Place(NamedTuple):
+class TurnPosition(NamedTuple):
     """The latest turn and step, and whether each is still open."""
 
     turn: int = 0
@@ -36,7 +36,7 @@ class Claim(NamedTuple):
     step: int | None
 
 
-def _due(place: Place, kind: str) -> Claim | None:
+def _due(place: TurnPosition, kind: str) -> Claim | None:
     """The only claim of this kind that may come here."""
     if kind == "turn/start":
         return None if place.in_turn else Claim(kind, place.turn + 1, None)
@@ -46,19 +46,19 @@ def _due(place: Place, kind: str) -> Claim | None:
     return Claim(kind, place.turn, place.step) if place.in_step else None
 
 
-def _after(claim: Claim, place: Place) -> Place:
+def _after(claim: Claim, place: TurnPosition) -> TurnPosition:
     """Where the log is if the claim is taken at its word."""
     turn = place.turn + (claim.kind == "turn/start") if claim.turn is None else claim.turn
     if claim.kind in ("turn/start", "turn/end"):
-        return Place(turn, 0, claim.kind == "turn/start")
+        return TurnPosition(turn, 0, claim.kind == "turn/start")
     step = place.step + (claim.kind == "step/start") if claim.step is None else claim.step
-    return Place(turn, step, True, claim.kind != "step/end")
+    return TurnPosition(turn, step, True, claim.kind != "step/end")
 
 
 class Turns:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.readings = [Place()]
+        self.readings = [TurnPosition()]
         self.lost = False
         """Rows are missing, so the next claim is believed."""
         self._early: Claim | None = None
@@ -94,7 +94,7 @@ class Turns:
     def _step_start(self, event: Event) -> None:
         turn, step = event.data.get("turn"), event.data.get("step")
         if type(turn) is type(step) is int and self.readings == [(turn, step - 1, True, False)] and not self.lost:
-            self.readings = [_new(Place, (turn, step, True, True))]
+            self.readings = [_new(TurnPosition, (turn, step, True, True))]
             self._turn, self._step = turn, step
             self._latest["step/start"] = event.row
         else:
@@ -103,7 +103,7 @@ class Turns:
     def _step_end(self, event: Event) -> None:
         turn, step = event.data.get("turn"), event.data.get("step")
         if type(turn) is type(step) is int and turn == self._turn and step == self._step:
-            self.readings = [_new(Place, (turn, step, True, False))]
+            self.readings = [_new(TurnPosition, (turn, step, True, False))]
             self._step = nan
             self._latest["step/end"] = event.row
         else:
@@ -163,7 +163,7 @@ class Turns:
                 return True
         return False
 
-    def _doubt(self, claim: Claim, place: Place) -> None:
+    def _doubt(self, claim: Claim, place: TurnPosition) -> None:
         believed = _after(claim, place)
         due = _due(place, claim.kind)
         renumbered = [_after(due, place)] if due else []
@@ -171,7 +171,7 @@ class Turns:
         self._overdue = {_due(place, kind) for kind in ("turn/start", "turn/end", "step/start", "step/end")} - {due}
         self.readings = list(dict.fromkeys([*renumbered, believed, *self.readings]))[:_MAX_READINGS]
 
-    def _report(self, event: Event, claim: Claim, place: Place) -> None:
+    def _report(self, event: Event, claim: Claim, place: TurnPosition) -> None:
         code, detail, cause = _diagnose(event, claim, place)
         if place.in_step:
             anchor = link(self._latest.get("step/start"), "the open step started here")
@@ -184,7 +184,7 @@ class Turns:
         self._context.fault(code, event, detail, anchor, cause=cause)
 
 
-def _diagnose(event: Event, claim: Claim, place: Place) -> tuple[str, str, str | None]:
+def _diagnose(event: Event, claim: Claim, place: TurnPosition) -> tuple[str, str, str | None]:
     """The rule id, the detail and the known cause of a claim that does not fit."""
     turn, step = (describe(event.data.get(key, ABSENT)) for key in ("turn", "step"))
     open_step = f"step {place.step} of turn {place.turn}"

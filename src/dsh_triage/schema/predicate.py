@@ -12,7 +12,7 @@ def fits(value):
 """
 
 
-class Scope:
+class Namespace:
     """The names in an expression about `value`."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from dsh_triage.errors import TriageError
-from dsh_triage.schema.predicate import Scope
+from dsh_triage.schema.predicate import Namespace
 from dsh_triage.schema.values import MAX_SAFE, as_object, as_string, describe, dump_json
 from dsh_triage.text import safe_line
 
@@ -67,10 +67,10 @@ class Shape:
     @cached_property
     def fits(self) -> Callable[[Any], object]:
         """A quick test that only values without `faults` pass. A few odd ones fail it too, such as 1.0 for 1."""
-        scope = Scope()
+        scope = Namespace()
         return scope.predicate(self.test("value", scope))
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         """`fits` as an expression, in which the expression `source` gives the value."""
         return f"({source} or True)"
 
@@ -90,7 +90,7 @@ class Scalar(Shape):
     def faults(self, value: Any) -> Faults:
         return () if self.accepts(value) else self._wrong(value)
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         return f"{scope.constant(self.accepts)}({source})"
 
 
@@ -103,7 +103,7 @@ class String(Shape):
     def faults(self, value: Any) -> Faults:
         return () if type(value) is str and (value or self.may_be_empty) else self._wrong(value)
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         it = scope.variable()
         return f"type({source}) is str" if self.may_be_empty else f"type({it} := {source}) is str and {it}"
 
@@ -119,7 +119,7 @@ class Whole(Shape):
         whole = type(value) is int or (is_number(value) and value.is_integer())
         return () if whole and int(value) in self.integers else self._wrong(value)
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         it = scope.variable()
         return f"type({it} := {source}) is int and {self.integers.start} <= {it} < {self.integers.stop}"
 
@@ -135,7 +135,7 @@ class OneOf(Shape):
     def faults(self, value: Any) -> Faults:
         return () if value in self.choices and (type(value) is bool) == self._boolean else self._wrong(value)
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         it, kind = scope.variable(), type(self.choices[0])
         if kind is str:
             return f"{source} in {self.choices!r}"
@@ -150,7 +150,7 @@ class Nullable(Shape):
     def faults(self, value: Any) -> Faults:
         return self._wrong(value) if value is not None and self.shape.faults(value) else ()
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         return f"({source} is None or {self.shape.test(source, scope)})"
 
 
@@ -167,7 +167,7 @@ def _broken(relations: Sequence[Relation], value: Any) -> Faults:
     return [Fault("relation", each.path, complaint=each.complaint) for each in relations if not each.holds(value)]
 
 
-def _holding(relations: Sequence[Relation], source: str, scope: Scope) -> list[str]:
+def _holding(relations: Sequence[Relation], source: str, scope: Namespace) -> list[str]:
     return [f"{scope.constant(each.holds)}({source})" for each in relations]
 
 
@@ -189,7 +189,7 @@ class ListOf(Shape):
                 found += _below(index, faults)
         return _broken(self.relations, value) if self.relations and not found else found
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         it = scope.variable()
         tests = [f"type({it} := {source}) is list"]
         if self.least or self.most < MAX_SAFE:
@@ -231,7 +231,7 @@ class Record(Shape):
             found += [Fault("missing", (key,), fields[key]) for key in sorted(self.required - value.keys())]
         return _broken(self.relations, value) if self.relations and not found else found
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         it = scope.variable()
         tests, keys = [f"type({it} := {source}) is dict"], [str(len(self.required))]
         for key, shape in self.fields.items():
@@ -284,7 +284,7 @@ class Tagged(Shape):
             return (Fault("missing", (self.tag,), self.tags),)
         return (Fault("variant", (self.tag,), self.tags, tag, rule=self.rule if tag and type(tag) is str else None),)
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         it, forms = scope.variable(), scope.constant(self.forms)
         if self.otherwise:
             form = f"{forms}.get({it}.get({self.tag!r}), {scope.constant(self.otherwise)})"
@@ -309,7 +309,7 @@ class Filed(Shape):
         faults = self.shape.faults(value)
         return faults and [replace(fault, rule=self.rule) for fault in faults]
 
-    def test(self, source: str, scope: Scope) -> str:
+    def test(self, source: str, scope: Namespace) -> str:
         return self.shape.test(source, scope)
 
     def member(self, value: Any, key: str | int) -> Shape | None:

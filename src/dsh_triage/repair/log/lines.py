@@ -159,7 +159,7 @@ class _Reader:
             draft.note(ZERO_TAIL, remark=f"{plural(len(rest), 'zero byte')} from byte {offset:,} on")
         else:
             draft.note(BAD_FRAME, remark=row.detail)
-            if row.detail.startswith(Flaw.INVALID.value) and offset:
+            if row.flaw is Flaw.INVALID and offset:
                 # Rows may have come out of it before its checksum failed, so the seqs prove nothing.
                 draft.missing["damaged frame"] += 1
             else:

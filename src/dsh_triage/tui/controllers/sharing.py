@@ -49,7 +49,7 @@ class Sharing(Controller):
             self._copy_path()
         else:
             lines = json_text(document.index.row(document.row)).split("\n")
-            self._copy("\n".join(map(safe_json, lines)), "the event")
+            self._copy("\n".join(map(safe_json, lines)), "the event", name="event", suffix=".json")
 
     def _copy_path(self) -> None:
         node = self._state.outline.node
@@ -90,7 +90,7 @@ class Sharing(Controller):
         lines = [line for problem in problems for line in _problem_lines(problem)]
         return "\n".join([*lines, *map(signal_text, signals)])
 
-    def _copy(self, text: str, what: str, remark: str = "") -> None:
+    def _copy(self, text: str, what: str, remark: str = "", name: str = "problems", suffix: str = ".txt") -> None:
         size = len(text.encode())
         if size <= MOST_COPIED_BYTES:
             self._shell.copy(text)
@@ -112,7 +112,7 @@ class Sharing(Controller):
                 "Save as",
                 guide,
                 save,
-                _unused("event", ".json") if what == "the event" else _unused("findings", ".txt"),
+                _unused(name, suffix),
             )
         )
 

@@ -60,12 +60,10 @@ class SessionItem:
         self._words = " ".join(
             (self.title, self.id, self.session.id, self.cwd, unescape(self.session.workspace))
         ).lower()
-        self.tags = {
-            f"is:{word.replace(' ', '-')}" for word in (*self._codes(), *(badge.word for badge in self.badges))
-        }
+        self.tags = {f"is:{name}" for name in (*self._codes(), *(badge.name for badge in self.badges))}
 
     def matches(self, word: str) -> bool:
-        """Part of its title, id or workspace; or `is:` and a state, a rule, a blocker or a kind of detour."""
+        """Part of its title, id or workspace; or `is:` and a state, or a kind of problem or detour."""
         return word in self.tags or word in self._words
 
     def _codes(self) -> Iterator[str]:

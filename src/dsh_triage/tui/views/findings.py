@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from rich.cells import cell_len
+
 from dsh_triage.analysis.state import Status
 from dsh_triage.catalogue.kind import Fix
 from dsh_triage.detours.signal import Signal
-from dsh_triage.language import tr
+from dsh_triage.language import tr, trn
 from dsh_triage.problem import Problem
 from dsh_triage.query.badges import badges_of, verdict_badge
 from dsh_triage.render.phrases import place_words
@@ -13,7 +15,7 @@ from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.interrupted import cut_off_parts, state_words
 from dsh_triage.reports.signal import signal_sections, signal_title
 from dsh_triage.schema.formats import DSH_RELEASE
-from dsh_triage.text import plural, safe_line, short_path
+from dsh_triage.text import safe_line, short_path
 from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
@@ -22,6 +24,7 @@ from dsh_triage.tui.model.marks import glyph_of, line_of, one_line, tone_of
 from dsh_triage.tui.views.parts import BLANK, heading, labelled, link, marked
 
 _WIDE_LABEL = 19
+_DETOUR_LABEL = 15
 _WORDINGS_SHOWN = 2
 
 
@@ -59,34 +62,36 @@ def _by_our_rules(words: str) -> str:
 def signal_page(signal: Signal) -> Iterator[Paragraph]:
     yield marked("↻", "detour heading", signal_title(signal))
     for title, lines in signal_sections(signal):
-        label, space, remark = title.partition(" ") if title[-1] in ")]" else (title, "", "")
-        yield labelled(label, remark + space + "\n".join(lines), cells=15)
+        if cell_len(title) < _DETOUR_LABEL:
+            yield labelled(title, "\n".join(lines), cells=_DETOUR_LABEL)
+        else:
+            yield from (Paragraph(title, "dim"), labelled("", "\n".join(lines), cells=_DETOUR_LABEL))
 
 
 def cut_off_page(status: Status, keys: Keymap) -> Iterator[Paragraph]:
     badge = badges_of(None, status)[0]
-    turn = f" · turn {status.analysis.ending.turn}" if status.analysis.ending.turn else ""
+    turn = " · " + tr("turn {turn}", turn=status.analysis.ending.turn) if status.analysis.ending.turn else ""
     yield marked(badge.glyph, f"{badge.tone} heading", state_words(status).capitalize() + turn)
     children = {child.id for child in status.cut_off_subagents}
     for label, text in cut_off_parts(status):
-        part = labelled(label.capitalize(), text, "warning" if label == "outcome unknown" else "plain", _WIDE_LABEL)
+        part = labelled(label.capitalize(), text, cells=_WIDE_LABEL)
         yield part._replace(tone="link", target=ToSession(text)) if text in children else part
     if status.state.is_cut_off:
-        is_unsure = bool(status.analysis.ending.unknown_calls)
-        effects = "A call whose outcome is unknown may have had effects. " if is_unsure else ""
-        yield Paragraph(f"{effects}{keys[Action.RESUME]} shows the plan for continuing.", "dim")
+        if status.analysis.ending.unknown_calls:
+            yield Paragraph(tr("A call whose outcome is unknown may have had effects."), "warning")
+        yield Paragraph(tr("{key} shows the plan for continuing.", key=keys[Action.RESUME]), "dim")
 
 
 def findings_page(document: Document, status: Status | None) -> Iterator[Paragraph]:
     analysis, marks = document.analysis, document.marks
     if analysis is None:
-        yield Paragraph("Reading the log…", "dim")
+        yield Paragraph(tr("Reading the log…"), "dim")
         return
     badge = verdict_badge(analysis, marks.blockers)
     if document.is_judged:
         yield marked(badge.glyph, f"{badge.tone} heading", _by_our_rules(badge.meaning))
     else:
-        yield Paragraph("Found so far:", "dim")
+        yield Paragraph(tr("Found so far:"), "dim")
     for problem in marks.problems:
         row = marks.row_of(problem, is_loaded=document.is_loaded)
         yield marked(
@@ -96,13 +101,14 @@ def findings_page(document: Document, status: Status | None) -> Iterator[Paragra
             ToLine(line_of(problem)) if row is None else ToRow(row),
         )
     if marks.signals:
-        yield from (BLANK, heading(plural(analysis.detours.total, "detour")))
+        yield from (BLANK, heading(trn("{count} detour", "{count} detours", analysis.detours.total)))
         for signal in marks.signals:
             yield marked("↻", "detour", signal_title(signal), ToLine(signal.evidence.lines[0]))
         if analysis.detours.omitted:
-            yield Paragraph(f"… and {analysis.detours.omitted:,} more, which are not marked", "dim")
+            yield Paragraph(tr("… and {count:,} more, which are not marked", count=analysis.detours.omitted), "dim")
     if status and status.state.is_cut_off and document.is_loaded:
         yield from (BLANK, marked("‖", "warning", state_words(status).capitalize(), ToRow(len(document.index) - 1)))
     elif document.is_judged and not (marks.problems or marks.signals):
         # What blocks a session from outside its log is known only from the scan, as its status is.
-        yield Paragraph("No findings and no detours" + ("." if status else " in the log itself."), "dim")
+        none = tr("No problems and no detours.") if status else tr("No problems and no detours in the log itself.")
+        yield Paragraph(none, "dim")
