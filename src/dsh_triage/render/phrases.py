@@ -11,7 +11,7 @@ from dsh_triage.language import tr, trn
 from dsh_triage.log.messages import text_of
 from dsh_triage.render.styles import Style
 from dsh_triage.schema.values import Object, as_list, as_object, as_string
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 BRIEF = 400
 _FIELDS_SHOWN = 8
@@ -19,14 +19,19 @@ _TITLE_WIDTH = 50
 _UUID = re.compile(r"(?:session-)?([0-9a-f]{8})-[0-9a-f-]{27}")
 _OTHER_ID = re.compile(r"session-(\w.{5,})")
 _ENDINGS = {
-    "completed": ("completed", Style.OK),
-    "max-tokens": ("stopped at the output limit", Style.WARNING),
-    "blocked": ("blocked by a check before the step", Style.WARNING),
-    "interrupted": ("interrupted by a crash or a kill", Style.WARNING),
-    "forked": ("cut by a fork", Style.DIM),
-    "disposed": ("aborted by a shutdown", Style.WARNING),
+    "completed": (tr("completed"), Style.OK),
+    "max-tokens": (tr("stopped at the output limit"), Style.WARNING),
+    "blocked": (tr("blocked by a check before the step"), Style.WARNING),
+    "interrupted": (tr("interrupted by a crash or a kill"), Style.WARNING),
+    "forked": (tr("cut by a fork"), Style.DIM),
+    "disposed": (tr("aborted by a shutdown"), Style.WARNING),
 }
-_ABORTED_BY = {"user": "the user", "parent": "the parent agent", "disposed": "a shutdown", "hook": "a hook"}
+_ABORTED = {
+    "user": tr("aborted by the user"),
+    "parent": tr("aborted by the parent agent"),
+    "disposed": tr("aborted by a shutdown"),
+    "hook": tr("aborted by a hook"),
+}
 
 
 def word(value: Any) -> str:
@@ -35,9 +40,13 @@ def word(value: Any) -> str:
         return value[:BRIEF]
     if isinstance(value, list):
         flat = value and not any(isinstance(item, dict | list) for item in value[:_FIELDS_SHOWN])
-        return ", ".join(map(word, value)) if flat and len(value) <= _FIELDS_SHOWN else plural(len(value), "item")
+        return (
+            ", ".join(map(word, value))
+            if flat and len(value) <= _FIELDS_SHOWN
+            else trn("{count} item", "{count} items", len(value))
+        )
     if isinstance(value, dict):
-        return plural(len(value), "field")
+        return trn("{count} field", "{count} fields", len(value))
     return "" if value is None else json.dumps(value)
 
 
@@ -49,7 +58,7 @@ def fields(data: Any, skip: tuple[str, ...] = ()) -> str:
     if not isinstance(data, dict):
         return word(data)
     shown = islice(((key, value) for key, value in data.items() if key not in skip), _FIELDS_SHOWN)
-    return joined(*(f"{word(key)}: {word(value) or 'none'}" for key, value in shown))
+    return joined(*(f"{word(key)}: {word(value) or tr('none')}" for key, value in shown))
 
 
 def compact(count: float) -> str:
@@ -116,12 +125,14 @@ def ending(value: Any) -> tuple[str, Style]:
     reason = as_object(value)
     kind = as_string(reason.get("kind"))
     if kind == "error":
-        return joined("failed", failure(reason.get("error") or reason.get("failure") or reason), by=": "), Style.ERROR
+        return joined(
+            tr("failed"), failure(reason.get("error") or reason.get("failure") or reason), by=": "
+        ), Style.ERROR
     if kind == "aborted":
         cause = as_object(reason.get("reason"))
-        who = _ABORTED_BY.get(as_string(cause.get("kind")))
-        return joined(f"aborted by {who}" if who else "aborted", cause.get("reason"), by=": "), Style.WARNING
-    return _ENDINGS.get(kind, (word(kind) or "ended for no recorded reason", Style.WARNING))
+        aborted = _ABORTED.get(as_string(cause.get("kind"))) or tr("aborted")
+        return joined(aborted, cause.get("reason"), by=": "), Style.WARNING
+    return _ENDINGS.get(kind, (word(kind) or tr("ended for no recorded reason"), Style.WARNING))
 
 
 def attachment(block: Object) -> str:
@@ -138,4 +149,4 @@ def gist(content: Any) -> str:
 
 
 def place_words(seq: int | None, line: int) -> str:
-    return f"line {line}" if seq is None else f"seq {seq}"
+    return tr("line {line}", line=line) if seq is None else f"seq {seq}"

@@ -7,6 +7,7 @@ from itertools import groupby, islice, takewhile
 from typing import Any
 
 from dsh_triage.conversation import parts
+from dsh_triage.language import tr
 from dsh_triage.log.messages import result_of, streamed_text, usage_of
 from dsh_triage.log.rows import PACKED_TYPES, Row
 from dsh_triage.render.phrases import attachment, joined, word
@@ -73,7 +74,7 @@ def outline(value: Any, style: Style = Style.PLAIN) -> Block:
     """Any value as indented `key: value` lines."""
     lines = list(islice(_outline_lines(value), _OUTLINE_LINES + 1))
     if len(lines) > _OUTLINE_LINES:
-        lines[-1] = "… the rest is in the event's JSON"
+        lines[-1] = tr("… the rest is in the event's JSON")
     return Block("\n".join(lines), style)
 
 
@@ -102,7 +103,7 @@ def argument_blocks(call: Object, result: Row | None = None) -> Iterator[Block]:
     """What a call asks for. Of an edit that replaces every occurrence, only its `result` knows the places."""
     arguments = parts.arguments_of(call)
     if not isinstance(arguments, dict):
-        yield Block("The arguments are not a JSON object:", Style.WARNING)
+        yield Block(tr("The arguments are not a JSON object:"), Style.WARNING)
         yield outline(arguments, Style.OUTPUT)
         return
     rest = dict(arguments)
@@ -137,7 +138,7 @@ def _todo_list(todos: object) -> Block:
 
 
 def _call(call: Object) -> Iterator[Block]:
-    yield Block(f"→ {word(call.get('name')) or 'unnamed tool'}", Style.HEADING)
+    yield Block(f"→ {word(call.get('name')) or tr('unnamed tool')}", Style.HEADING)
     yield from argument_blocks(call)
 
 
@@ -160,9 +161,14 @@ def _reply(row: Row) -> Iterator[Block]:
     for call in parts.calls_in(message):
         yield from _call(call)
     if data.get("interrupted"):
-        yield Block("The reply was cut short.", Style.WARNING)
+        yield Block(tr("The reply was cut short."), Style.WARNING)
     usage = usage_of(data)
-    tokens = usage and f"{usage.prompt:,} tokens in ({usage.cache_read:,} from cache), {usage.output:,} out"
+    tokens = usage and tr(
+        "{prompt:,} tokens in ({cached:,} from cache), {output:,} out",
+        prompt=usage.prompt,
+        cached=usage.cache_read,
+        output=usage.output,
+    )
     yield Block(joined(as_object(message.get("source")).get("model"), tokens), Style.DIM)
 
 
@@ -192,7 +198,7 @@ def _body(row: Row, tool: str) -> Iterator[Block]:
     elif kind in ("user/message", "system/message", "developer/message"):
         message = parts.message_in(row)
         speaker = parts.speaker_of(message)
-        yield Block("" if speaker in ("user", "") else f"from {word(speaker)}", Style.DIM)
+        yield Block("" if speaker in ("user", "") else tr("from {speaker}", speaker=word(speaker)), Style.DIM)
         yield from content_blocks(message.get("content"), Style.PROMPT if speaker == "user" else Style.OUTPUT)
     elif kind == "assistant/attempt":
         yield summarise(row)
@@ -217,8 +223,10 @@ def render(row: Row, tool: str = "") -> list[Block]:
     blocks = made_safe(_body(row, tool))
     if parts.is_replacement(row):
         first, last = map(word, parts.replaced_span(row))
-        span = first if first == last else f"{first} to {last}"
-        return made_safe([Block(f"In the model's context, this replaces seq {span}.", Style.DIM)]) + blocks
+        span = first if first == last else tr("{first} to {last}", first=first, last=last)
+        return (
+            made_safe([Block(tr("In the model's context, this replaces seq {span}.", span=span), Style.DIM)]) + blocks
+        )
     return blocks or [summarise(row, tool)]
 
 

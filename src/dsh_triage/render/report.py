@@ -90,5 +90,9 @@ def laid_out(parts: Iterable[Block | Table], width: int | None) -> Iterator[Bloc
         yield from (Block(note, Style.DIM) for note in wrapped(notes, width))
 
 
+def shell_line(block: Block) -> str:
+    return block.lead + (block.in_shell or block.text)
+
+
 def as_text(parts: Iterable[Block | Table], width: int | None = None) -> str:
-    return "\n".join(block.lead + (block.in_shell or block.text) for block in laid_out(parts, width))
+    return "\n".join(map(shell_line, laid_out(parts, width)))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dsh_triage.conversation import parts
+from dsh_triage.language import tr, trn
 from dsh_triage.log.messages import result_of, text_of, usage_of
 from dsh_triage.log.outcome import outcome_of
 from dsh_triage.log.rows import PACKED_TYPES, Damage, Row
@@ -12,11 +13,12 @@ from dsh_triage.render.phrases import BRIEF, compact, duration, ending, failure,
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 Phrase = tuple[str, Style]
 
 _WIDTH = 240
+_STREAMED = {"text": tr("streamed text"), "reasoning": tr("streamed reasoning"), "tool-call": tr("streamed tool call")}
 _MAIN_ARGUMENTS = ("command", "pattern", "file_path", "path", "url", "queries", "query", "objective", "description")
 _PARSED_ARGUMENT_BYTES = 2**16
 _LEADING_ARGUMENT = re.compile(r'"(?:command|file_path|path|description)":\s*"([^"\\]+)')
@@ -28,27 +30,27 @@ def call_subject(call: Object) -> str:
     written = call.get("arguments")
     if isinstance(written, str) and len(written) > _PARSED_ARGUMENT_BYTES:
         leading = _LEADING_ARGUMENT.search(written[:BRIEF] + written[-BRIEF:])
-        return joined(leading and leading[1], f"{compact(len(written))} characters")
+        return joined(leading and leading[1], tr("{count} characters", count=compact(len(written))))
     arguments = parts.arguments_of(call)
     if not isinstance(arguments, dict):
         return word(arguments)
     main = next((key for key in _MAIN_ARGUMENTS if arguments.get(key)), None)
     if main is None:
         return fields(arguments)
-    if main == "pattern":
-        return joined(arguments[main], arguments.get("path"), by=" in ")
+    if main == "pattern" and arguments.get("path"):
+        return tr("{pattern} in {path}", pattern=word(arguments[main]), path=word(arguments["path"]))
     if main == "file_path" and arguments.get("offset"):
-        return joined(arguments[main], arguments["offset"], by=" from line ")
+        return tr("{path} from line {line}", path=word(arguments[main]), line=word(arguments["offset"]))
     return joined(arguments[main], arguments.get("path") if main == "command" else None, by=" ")
 
 
 def _call(data: Object) -> Phrase:
-    return joined(data.get("name") or "unnamed tool", call_subject(data), by=" "), Style.COMMAND
+    return joined(data.get("name") or tr("unnamed tool"), call_subject(data), by=" "), Style.COMMAND
 
 
 def result_status(data: Object, tool: str) -> Phrase:
     """Such as `bash ✓` or `bash ✗ exit 1`."""
-    failed = outcome_of(data).code.replace("exit-", "exit ").replace("sandbox-denied", "denied by the sandbox")
+    failed = outcome_of(data).code.replace("exit-", "exit ").replace("sandbox-denied", tr("denied by the sandbox"))
     status = f"✗ {failed}" if failed else "✓"
     return joined(tool or data.get("name"), status, by=" "), Style.ERROR if failed else Style.OK
 
@@ -67,7 +69,7 @@ def _result(data: Object, tool: str) -> Phrase:
 def _user_message(message: Object) -> Phrase:
     speaker, said = parts.speaker_of(message), gist(message.get("content"))
     if speaker in ("user", ""):
-        return (said, Style.PROMPT) if said else ("(empty submit)", Style.DIM)
+        return (said, Style.PROMPT) if said else (tr("(empty submit)"), Style.DIM)
     return joined(speaker, as_object(message.get("source")).get("summary") or said, by=": "), Style.DIM
 
 
@@ -76,17 +78,19 @@ def _reply(data: Object) -> Phrase:
     said = gist(message.get("content"))
     names = [word(call.get("name")) for call in parts.calls_in(message)[:10]]
     thought = text_of(message.get("content"), "reasoning").lstrip()[:BRIEF]
-    cut = "(cut short)" if data.get("interrupted") else ""
+    cut = tr("(cut short)") if data.get("interrupted") else ""
     if said or names:
         calls = names and f"→ {', '.join(names)}"
         return joined(cut, said, calls or "", by=" "), Style.REPLY if said else Style.DIM
-    return joined(cut, f"thinking: {thought}" if thought else "(empty reply)", by=" "), Style.REASONING
+    return joined(
+        cut, tr("thinking: {text}", text=thought) if thought else tr("(empty reply)"), by=" "
+    ), Style.REASONING
 
 
 def _finish(reason: Object) -> Phrase:
     if reason.get("kind") == "error":
-        return joined("request failed", failure(reason.get("failure")), by=": "), Style.ERROR
-    return joined("request ended", reason.get("kind") or "no reply", by=": "), Style.DIM
+        return joined(tr("request failed"), failure(reason.get("failure")), by=": "), Style.ERROR
+    return joined(tr("request ended"), reason.get("kind") or tr("no reply"), by=": "), Style.DIM
 
 
 def _chunk(data: Object) -> Phrase:
@@ -95,28 +99,34 @@ def _chunk(data: Object) -> Phrase:
     if kind == "finish":
         return _finish(as_object(chunk.get("reason")))
     if usage := usage_of(chunk):
-        return f"usage: {compact(usage.prompt)} tokens in, {compact(usage.output)} out", Style.DIM
+        return tr(
+            "usage: {prompt} tokens in, {output} out", prompt=compact(usage.prompt), output=compact(usage.output)
+        ), Style.DIM
     detail = chunk.get("blockType") or as_object(chunk.get("block")).get("type")
     return joined(kind, detail or chunk.get("text") or chunk.get("argumentsDelta"), by=" "), Style.DIM
 
 
 def _retry(data: Object) -> Phrase:
-    attempt = joined(data.get("retry"), data.get("maxRetries"), by=" of ")
-    when = joined(f"retry {attempt}", duration(data.get("delayMs")), by=" in ")
+    number, most, delay = word(data.get("retry")), word(data.get("maxRetries")), duration(data.get("delayMs"))
+    retry = tr("retry {number} of {most}", number=number, most=most) if most else tr("retry {number}", number=number)
+    when = tr("{retry} in {delay}", retry=retry, delay=delay) if delay else retry
     return joined(when, failure(data.get("failure"))), Style.WARNING
 
 
 def _request(data: Object) -> str:
     header = as_object(data.get("header"))
-    return joined(route(header.get("config")), plural(len(as_list(header.get("tools"))), "tool"), data.get("reason"))
+    tools = trn("{count} tool", "{count} tools", len(as_list(header.get("tools"))))
+    return joined(route(header.get("config")), tools, data.get("reason"))
 
 
 def _inbox(data: Object) -> str:
     if inserted := as_list(data.get("inserted")):
-        queued = joined("queued for", word(data.get("target")).replace("-", " "), by=" ")
+        queued = tr("queued for {target}", target=word(data.get("target")).replace("-", " "))
         return joined(queued, gist(as_object(inserted[0]).get("content")), by=": ")
-    verb = "cancelled" if data.get("outcome") == "canceled" else "took"
-    return f"{verb} {plural(as_count(data.get('removedCount')) or 0, 'queued message')}"
+    count = as_count(data.get("removedCount")) or 0
+    if data.get("outcome") == "canceled":
+        return trn("cancelled {count} queued message", "cancelled {count} queued messages", count)
+    return trn("took {count} queued message", "took {count} queued messages", count)
 
 
 def _tool_changes(data: Object) -> str:
@@ -124,24 +134,25 @@ def _tool_changes(data: Object) -> str:
     signs = {"tool-addition": "+", "tool-removal": "-"}
     blocks = [block for block in map(as_object, content[:40]) if as_string(block.get("type")) in signs]
     changes = " ".join(signs[block["type"]] + word(block.get("toolName")) for block in blocks)
-    return f"tools {changes}" if changes else gist(content)
+    return tr("tools {changes}", changes=changes) if changes else gist(content)
 
 
 def _span(data: Object) -> str:
-    tokens = as_count(data.get("shadowedTokenCount")) or 0
-    return f"{plural(len(as_list(data.get('shadowedSeqs'))), 'event')} ({compact(tokens)} tokens)"
+    count, tokens = len(as_list(data.get("shadowedSeqs"))), compact(as_count(data.get("shadowedTokenCount")) or 0)
+    return trn("{count} event ({tokens} tokens)", "{count} events ({tokens} tokens)", count, tokens=tokens)
 
 
 def _todos(data: Object) -> str:
     todos = [as_object(todo) for todo in as_list(data.get("todos"))]
     current = next((todo.get("content") for todo in todos if todo.get("status") == "in_progress"), None)
-    return joined(f"{sum(todo.get('status') == 'completed' for todo in todos)} of {len(todos)} done", current)
+    done = sum(todo.get("status") == "completed" for todo in todos)
+    return joined(tr("{done} of {total} done", done=done, total=len(todos)), current)
 
 
 def _compacted(data: Object) -> Phrase:
     if "error" in data:
-        return joined("compaction failed", failure(data["error"]), by=": "), Style.ERROR
-    return "compaction done", Style.DIM
+        return joined(tr("compaction failed"), failure(data["error"]), by=": "), Style.ERROR
+    return tr("compaction done"), Style.DIM
 
 
 def _told(style: Style, tell: Callable[[Object], str]) -> Callable[[Object], Phrase]:
@@ -159,36 +170,44 @@ def _pick(*paths: str, style: Style = Style.PLAIN) -> Callable[[Object], Phrase]
 
 
 _SUMMARIES: dict[str, Callable[[Object], Phrase]] = {
-    "turn/start": _told(Style.HEADING, lambda data: f"turn {word(data.get('turn'))}"),
+    "turn/start": _told(Style.HEADING, lambda data: tr("turn {turn}", turn=word(data.get("turn")))),
     "turn/end": lambda data: ending(data.get("reason")),
-    "step/start": _told(Style.DIM, lambda data: f"step {word(data.get('step'))}"),
+    "step/start": _told(Style.DIM, lambda data: tr("step {step}", step=word(data.get("step")))),
     "step/end": _told(Style.DIM, lambda data: ""),
     "assistant/message": _reply,
     "assistant/attempt": lambda data: _finish(parts.finish_of(data.get("stream"))),
     "assistant/chunk": _chunk,
-    "system/message": _told(Style.DIM, lambda data: gist(as_object(data.get("message")).get("content")) or "(empty)"),
+    "system/message": _told(
+        Style.DIM, lambda data: gist(as_object(data.get("message")).get("content")) or tr("(empty)")
+    ),
     "developer/message": _told(Style.DIM, _tool_changes),
     "tool/call": _call,
     "tool/ptc-dispatch-start": _call,
     "request/header": _told(Style.DIM, _request),
     "request/context": _told(
         Style.DIM,
-        lambda data: joined(route(data), (n := as_count(data.get("contextWindow"))) and f"{compact(n)} window"),
+        lambda data: joined(
+            route(data), (n := as_count(data.get("contextWindow"))) and tr("{size} window", size=compact(n))
+        ),
     ),
     "model/selection": _told(Style.PLAIN, route),
     "llm/retry": _retry,
-    "llm/retry-started": _told(Style.DIM, lambda data: f"retry {word(data.get('retry'))} starts"),
-    "compaction/start": _told(Style.DIM, lambda data: "compaction starts"),
-    "compaction/summary": _told(Style.PLAIN, lambda data: f"{_span(data)} summed up: {gist(data.get('summary'))}"),
-    "compaction/prune": _told(Style.PLAIN, lambda data: f"{_span(data)} pruned"),
+    "llm/retry-started": _told(Style.DIM, lambda data: tr("retry {number} starts", number=word(data.get("retry")))),
+    "compaction/start": _told(Style.DIM, lambda data: tr("compaction starts")),
+    "compaction/summary": _told(
+        Style.PLAIN, lambda data: tr("{events} summed up: {text}", events=_span(data), text=gist(data.get("summary")))
+    ),
+    "compaction/prune": _told(Style.PLAIN, lambda data: tr("{events} pruned", events=_span(data))),
     "compaction/end": _compacted,
     "session/title": _pick("title"),
-    "session/title-llm-request": _told(Style.DIM, lambda data: f"title asked of {route(data.get('route'))}"),
+    "session/title-llm-request": _told(
+        Style.DIM, lambda data: tr("title asked of {model}", model=route(data.get("route")))
+    ),
     "session/end-seed": _told(
-        Style.DIM, lambda data: "end of inherited history" if data.get("inherited") else "reopened"
+        Style.DIM, lambda data: tr("end of inherited history") if data.get("inherited") else tr("reopened")
     ),
     "session-log-deepseek/delivery-accepted": _told(
-        Style.DIM, lambda data: f"uploaded through seq {word(data.get('throughSeq'))}"
+        Style.DIM, lambda data: tr("uploaded through seq {seq}", seq=word(data.get("throughSeq")))
     ),
     "agent/inbox/spliced": _told(Style.DIM, _inbox),
     "subagent/descriptor": _pick("label", "mode", "provider"),
@@ -200,7 +219,7 @@ _SUMMARIES: dict[str, Callable[[Object], Phrase]] = {
     "approval/policy": _pick("policy", style=Style.DIM),
     "sandbox/mode": _pick("mode", style=Style.DIM),
     "permission/preset": _pick("preset", style=Style.DIM),
-    "plan/mode": _told(Style.PLAIN, lambda data: f"plan mode {'on' if data.get('active') else 'off'}"),
+    "plan/mode": _told(Style.PLAIN, lambda data: tr("plan mode on") if data.get("active") else tr("plan mode off")),
     "todo/write": _told(Style.PLAIN, _todos),
     "goal/change": _pick("operation", "goal.objective", "goal.blockedReason"),
     "schedule/change": _pick("operation", "schedule.prompt", "id"),
@@ -222,15 +241,19 @@ def _phrase(row: Row, tool: str) -> Phrase:
     if row.damage is not None:
         return row.detail, Style.WARNING if row.damage is Damage.TORN_TAIL else Style.ERROR
     if not isinstance(row.value, dict):
-        return joined("not an event", word(row.value) or "null", by=": "), Style.ERROR
+        return joined(tr("not an event"), word(row.value) or "null", by=": "), Style.ERROR
     kind, data = parts.kind_of(row), row.value.get("data")
     if kind == "session" and data is None:
         header = row.value
-        parent = header.get("parentSession")
-        origin = parent and f"{'sub-agent' if header.get('origin') else 'fork'} of {word(parent)}"
-        return joined(f"format v{word(header.get('version'))}", header.get("cwd"), header.get("id"), origin), Style.DIM
+        parent, form = word(header.get("parentSession")), tr("format v{version}", version=word(header.get("version")))
+        origin = parent and (
+            tr("sub-agent of {id}", id=parent) if header.get("origin") else tr("fork of {id}", id=parent)
+        )
+        return joined(form, header.get("cwd"), header.get("id"), origin), Style.DIM
     if not isinstance(data, dict):
-        return joined("data is not an object", data, by=": ") if "data" in row.value else "no data", Style.WARNING
+        return joined(tr("data is not an object"), data, by=": ") if "data" in row.value else tr(
+            "no data"
+        ), Style.WARNING
     if kind in parts.RESULT_TYPES:
         return _result(data, tool)
     if kind == "user/message":
@@ -247,7 +270,7 @@ def summarise(row: Row, tool: str = "") -> Block:
     text, style = _phrase(row, tool)
     if parts.is_replacement(row):
         first, last = map(word, parts.replaced_span(row))
-        text = joined(f"replaces {first}" if first == last else f"replaces {first}..{last}", text)
+        text = joined(tr("replaces {seqs}", seqs=first if first == last else f"{first}..{last}"), text)
     return Block(safe_line(text, _WIDTH), style)
 
 
@@ -256,7 +279,7 @@ def summarise_chunks(rows: Sequence[Row]) -> Block:
     if rows and parts.is_failure(rows[-1]):
         return summarise(rows[-1])
     pieces = [parts.chunk_text(row) for row in rows[:BRIEF]]
-    for wanted in ("text", "reasoning", "tool-call"):
+    for wanted, label in _STREAMED.items():
         if said := "".join(text[:BRIEF] for kind, text in pieces if kind == wanted).strip():
-            return Block(safe_line(f"streamed {wanted.replace('-', ' ')}: {said}", _WIDTH), Style.DIM)
-    return Block("streamed no text", Style.DIM)
+            return Block(safe_line(f"{label}: {said}", _WIDTH), Style.DIM)
+    return Block(tr("streamed no text"), Style.DIM)

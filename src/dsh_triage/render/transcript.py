@@ -5,18 +5,23 @@ from collections.abc import Iterable, Iterator
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.rewinds import mark_of
 from dsh_triage.conversation.transcript import Passage
+from dsh_triage.language import tr, trn
 from dsh_triage.log.messages import streamed_text, text_of
 from dsh_triage.log.rows import Row
 from dsh_triage.render.phrases import ending, joined, moment, word
 from dsh_triage.render.reading import argument_blocks, content_blocks, made_safe, output_blocks
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.render.summary import result_status, summarise
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _FOLDED_OUTPUT_LINES = 8
 _FOLDED_ARGUMENT_LINES = 24
 _FOLDED_MESSAGE_LINES = 200
 _CHARACTERS_A_LINE = 200
+
+
+def more_lines(count: int) -> Block:
+    return Block(trn("… {count} more line", "… {count} more lines", count), Style.DIM)
 
 
 def _folded(blocks: Iterable[Block], lines: int | None) -> Iterator[Block]:
@@ -33,7 +38,7 @@ def _folded(blocks: Iterable[Block], lines: int | None) -> Iterator[Block]:
         hidden += text.count("\n", len(shown) + 1) + (len(shown) < len(text))
         lines, room = lines - shown.count("\n") - 1, room - len(shown)
     if hidden:
-        yield Block(f"… {plural(hidden, 'more line')}", Style.DIM)
+        yield more_lines(hidden)
 
 
 def reply_parts(row: Row) -> tuple[str, list[Block]]:
@@ -50,9 +55,12 @@ def aside(row: Row) -> Block:
     data = parts.data_of(row)
     if row.type == "turn/end":
         said, style = ending(data.get("reason"))
-        return Block(safe_line(f"Turn {word(data.get('turn'))} {said}", 400), Style.DIM if style is Style.OK else style)
+        return Block(
+            safe_line(tr("Turn {turn} {ended}", turn=word(data.get("turn")), ended=said), 400),
+            Style.DIM if style is Style.OK else style,
+        )
     if row.type == "assistant/message":
-        return Block("The reply was cut short" if data.get("interrupted") else "", Style.WARNING)
+        return Block(tr("The reply was cut short") if data.get("interrupted") else "", Style.WARNING)
     said, style = summarise(row)[:2]
     label = row.damage or (row.type if (row.type or "").startswith(("approval/", "command/done")) else "")
     return Block(joined(label, said, by=": "), Style.DIM if style is Style.PLAIN else style)
@@ -60,8 +68,8 @@ def aside(row: Row) -> Block:
 
 def why_no_result(call: Passage) -> str:
     if call.is_made_up:
-        return "The call was not started"
-    return "Its result, if it has one, is further down" if call.result_may_follow else "No result was recorded"
+        return tr("The call was not started")
+    return tr("Its result, if it has one, is further down") if call.result_may_follow else tr("No result was recorded")
 
 
 def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[Block]:
@@ -71,16 +79,20 @@ def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[
         return _folded(blocks, None if unfolded else lines)
 
     if kind == "turn/start":
-        yield Block(f"── {joined('Turn ' + word(data.get('turn')), moment(row.value.get('time')))} ──", Style.HEADING)
+        turn = tr("Turn {turn}", turn=word(data.get("turn")))
+        yield Block(f"── {joined(turn, moment(row.value.get('time')))} ──", Style.HEADING)
     elif kind == "user/message" and (mark := mark_of(parts.message_in(row))) and not mark.is_retelling:
-        turns = f"what followed turn {mark.number}" if mark.number else "the turns above"
+        turns = tr("what followed turn {turn}", turn=mark.number) if mark.number else tr("the turns above")
         what = turns if mark.kind == "turn" else f"seq {mark.number}"
-        yield Block(f"Rewound: the model no longer sees {what}", Style.WARNING)
+        yield Block(tr("Rewound: the model no longer sees {what}", what=what), Style.WARNING)
     elif kind == "user/message":
         message = parts.message_in(row)
         is_person = parts.speaker_of(message) in ("user", "")
         if is_person or unfolded:
-            yield Block("User" if is_person else f"From {word(parts.speaker_of(message))}", Style.HEADING)
+            yield Block(
+                tr("User") if is_person else tr("From {speaker}", speaker=word(parts.speaker_of(message))),
+                Style.HEADING,
+            )
             said = content_blocks(message.get("content"), Style.PROMPT if is_person else Style.DIM)
             yield from folded(said, _FOLDED_MESSAGE_LINES)
         else:
@@ -88,15 +100,16 @@ def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[
     elif kind in ("assistant/message", "assistant/attempt"):
         reasoning, answer = reply_parts(row)
         if reasoning or any(block.text for block in answer):
-            yield Block("Assistant", Style.HEADING)
+            yield Block(tr("Assistant"), Style.HEADING)
         if reasoning:
-            folded_line = f"▸ reasoning, {plural(len(reasoning), 'character')}: {safe_line(reasoning, 40)}"
+            size = trn("reasoning, {count} character", "reasoning, {count} characters", len(reasoning))
+            folded_line = f"▸ {size}: {safe_line(reasoning, 40)}"
             yield Block(reasoning if unfolded else folded_line, Style.REASONING)
         yield from folded(answer, _FOLDED_MESSAGE_LINES)
         yield aside(row)
     elif kind in parts.CALL_TYPES:
-        name = word(data.get("name")) or "unnamed tool"
-        yield Block(f"→ {name}" if kind == "tool/call" else f"→ {name} (called from code)", Style.HEADING)
+        name = word(data.get("name")) or tr("unnamed tool")
+        yield Block(f"→ {name}" if kind == "tool/call" else tr("→ {tool} (called from code)", tool=name), Style.HEADING)
         yield from folded(argument_blocks(data, result), _FOLDED_ARGUMENT_LINES)
         if result is not None:
             yield from _entry(result, None, name, unfolded)

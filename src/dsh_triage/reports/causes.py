@@ -8,6 +8,7 @@ from dsh_triage.analysis.checked import Checked
 from dsh_triage.catalogue.kind import Fix, ProblemKind, Severity
 from dsh_triage.language import tr, trn
 from dsh_triage.problem import Problem
+from dsh_triage.render.report import failure, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.system.shell import command_line
 from dsh_triage.text import safe_line
@@ -48,12 +49,11 @@ def named(entry: Checked, width: int = _TITLE_WIDTH) -> str:
 def cause_blocks(cause: Cause, next_steps: Iterable[str]) -> Iterator[Block]:
     kind, count = cause.kind, len(cause.entries)
     heading = trn("{count} session: {summary}", "{count} sessions: {summary}", count, summary=kind.summary)
-    yield Block(f"{'!' if cause.is_warning else '✗'} {heading}", Style.WARNING if cause.is_warning else Style.ERROR)
-    yield Block(f"  {kind.fix.words} ({kind.id})")
-    yield from (Block(safe_line(f"    {named(entry)}"), Style.DIM) for entry in cause.entries[:_EXAMPLES])
-    if count > _EXAMPLES:
-        yield Block("    " + tr("… {count:,} more", count=count - _EXAMPLES), Style.DIM)
-    yield from (Block(safe_line(f"  {line}"), Style.COMMAND) for line in next_steps)
+    yield warning(heading, 0) if cause.is_warning else failure(heading)
+    yield line(f"{kind.fix.words} ({kind.id})", indent=1)
+    yield from (line(named(entry), Style.DIM, 2) for entry in cause.entries[:_EXAMPLES])
+    yield from more(count - _EXAMPLES)
+    yield from (typed(step, Style.COMMAND, 1) for step in next_steps)
 
 
 def explain_step(kind: ProblemKind) -> str:
@@ -77,8 +77,8 @@ def remedies(cause: Cause, store_flags: Sequence[str], is_whole: bool) -> Iterat
             yield _move_step(*store_flags, *homeless)
         for folder, _ in folders.most_common(_EXAMPLES):
             yield _move_step(*store_flags, "--from", folder)
-        if (more := len(folders) - _EXAMPLES) > 0:
-            yield " " * 9 + trn("… and likewise {count} more folder", "… and likewise {count} more folders", more)
+        if (rest := len(folders) - _EXAMPLES) > 0:
+            yield " " * 9 + trn("… and likewise {count} more folder", "… and likewise {count} more folders", rest)
     elif stored and cause.kind.fix.is_repair:
         # `--all` leaves what blocks an archived session alone.
         is_all = is_whole and len(stored) > 1 and not all(entry.archived for entry in stored)

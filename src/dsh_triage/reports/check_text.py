@@ -10,6 +10,8 @@ from dsh_triage.catalogue.kind import Fix, ProblemKind
 from dsh_triage.language import tr, trn
 from dsh_triage.log.findings import Verdict
 from dsh_triage.problem import Problem
+from dsh_triage.render.report import BLANK, more, shell_line, typed
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.causes import (
     cause_blocks,
     causes_of,
@@ -96,8 +98,7 @@ def _told(problems: Sequence[Problem]) -> Iterator[str]:
 
 
 def _more(found: Sequence[object]) -> Iterator[str]:
-    if len(found) > _MOST_LISTED:
-        yield "  " + tr("… {count:,} more (--json has them all)", count=len(found) - _MOST_LISTED)
+    return map(shell_line, more(len(found) - _MOST_LISTED, 1, "--json"))
 
 
 def _entry_lines(entry: Checked) -> Iterator[str]:
@@ -113,20 +114,21 @@ def _entry_lines(entry: Checked) -> Iterator[str]:
     yield f"  {analysis.file}" + (f" ({', '.join(facts)})" if facts else "")
 
 
-def store_lines(report: CheckReport, store_flags: Sequence[str]) -> Iterator[str]:
+def store_blocks(report: CheckReport, store_flags: Sequence[str]) -> Iterator[Block]:
     """The problems of the whole home or store."""
     if not report.problems:
         return
-    yield from ("", f"{'✗' if report.store_issues else '!'} {tr('DSH as a whole')}", *_told(report.problems))
+    yield from (BLANK, Block(tr("DSH as a whole"), Style.HEADING, mark="✗" if report.store_issues else "!"))
+    yield from (Block(safe_line(told)) for told in _told(report.problems))
     kinds: dict[str, ProblemKind] = {problem.code: problem.kind for problem in report.problems}
-    yield from (f"  {kind.remedy}" for kind in kinds.values() if not kind.fix.is_repair)
+    yield from (Block(kind.remedy, indent=1) for kind in kinds.values() if not kind.fix.is_repair)
     if any(kind.fix.is_repair for kind in kinds.values()):
-        yield f"  {repair_step(*store_flags, '--all')}"
+        yield typed(repair_step(*store_flags, "--all"), Style.COMMAND, 1)
 
 
 def check_text(report: CheckReport, store_flags: Sequence[str] = (), verbose: bool = False) -> str:
     """`store_flags` are repeated in the commands that the report suggests."""
-    lines = [tr("sessions in: {folder}", folder=report.root), *store_lines(report, store_flags)]
+    lines = [tr("sessions in: {folder}", folder=report.root), *map(shell_line, store_blocks(report, store_flags))]
     causes = causes_of(report.entries)
     troubled = [entry for entry in report.entries if own_problems(entry)]
     in_detail = verbose or len(troubled) <= _MOST_IN_DETAIL
@@ -134,7 +136,7 @@ def check_text(report: CheckReport, store_flags: Sequence[str] = (), verbose: bo
         lines += (line for entry in troubled for line in ("", *_entry_lines(entry)))
     else:
         for cause in causes:
-            lines += ["", *(block.text for block in cause_blocks(cause, remedies(cause, store_flags, report.is_whole)))]
+            lines += ["", *map(shell_line, cause_blocks(cause, remedies(cause, store_flags, report.is_whole)))]
     lines += ["", _tally(report), *answer_lines(report)]
     if not in_detail:
         lines.append(tr("details: add --verbose, or name a session"))

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from dsh_triage.language import tr, trn
 from dsh_triage.query.generations import Comparison, Extent, TurnComparison
 from dsh_triage.render.phrases import joined
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _TYPES_SHOWN = 8
 
@@ -20,39 +21,52 @@ def _types(counts: Counter[str]) -> str:
 def _extent(name: str, extent: Extent | None, with_seqs: bool) -> str:
     if extent is None:
         return ""
-    has_seqs = with_seqs and extent.first_seq is not None
-    seqs = f", seq {extent.first_seq}..{extent.last_seq}" if has_seqs else ""
-    return f"{name}: {plural(extent.events, 'event')}{seqs}"
+    seqs = f", seq {extent.first_seq}..{extent.last_seq}" if with_seqs and extent.first_seq is not None else ""
+    return trn("{name}: {count} event", "{name}: {count} events", extent.events, name=name) + seqs
 
 
 def _turn(turn: TurnComparison, older: str, newer: str) -> Iterator[Block]:
-    if turn.older and turn.newer:
-        where, style = "in both", Style.HEADING
-    else:
-        where, style = (f"in {older} only", Style.REMOVED) if turn.older else (f"in {newer} only", Style.ADDED)
-    yield Block(joined(f"Turn {turn.turn}" if turn.turn else "Outside turns", where, safe_line(turn.prompt, 60)), style)
+    where, style = tr("in both"), Style.HEADING
+    if not (turn.older and turn.newer):
+        where, style = (
+            tr("in {log} only", log=older if turn.older else newer),
+            Style.REMOVED if turn.older else Style.ADDED,
+        )
+    name = tr("Turn {turn}", turn=turn.turn) if turn.turn else tr("Outside turns")
+    yield Block(joined(name, where, safe_line(turn.prompt, 60)), style)
     extents = _extent(older, turn.older, turn.turn > 0), _extent(newer, turn.newer, turn.turn > 0)
-    yield Block("  " + joined(*extents, by=" → "), Style.DIM)
+    yield Block(joined(*extents, by=" → "), Style.DIM, 1)
     if turn.older and turn.newer:
-        yield Block(f"  = {turn.shared:,} in both, {f'{turn.renumbered:,}' if turn.renumbered else 'none'} renumbered")
-        if turn.chunks_folded:
-            yield Block(f"  ~ {plural(turn.chunks_folded, 'chunk')} folded into replies")
+        shared = tr(
+            "{shared:,} in both, {count} renumbered",
+            shared=turn.shared,
+            count=f"{turn.renumbered:,}" if turn.renumbered else tr("none"),
+        )
+        yield Block(shared, indent=1, mark="=")
+        if count := turn.chunks_folded:
+            yield Block(
+                trn("{count} chunk folded into replies", "{count} chunks folded into replies", count),
+                indent=1,
+                mark="~",
+            )
         if turn.added:
-            yield Block(f"  + added in {newer}: {_types(turn.added)}", Style.ADDED)
+            yield Block(tr("added in {log}: {types}", log=newer, types=_types(turn.added)), Style.ADDED, 1, "+")
         if turn.left_out:
-            yield Block(f"  - left out of {newer}: {_types(turn.left_out)}", Style.REMOVED)
+            yield Block(tr("left out of {log}: {types}", log=newer, types=_types(turn.left_out)), Style.REMOVED, 1, "-")
 
 
 def comparison_blocks(comparison: Comparison) -> list[Block]:
     older, newer = f"v{comparison.older_version}", f"v{comparison.newer_version}"
     if older == newer:
-        older, newer = "the older", "the newer"
+        older, newer = tr("the older"), tr("the newer")
     sides = Counter((bool(turn.older), bool(turn.newer)) for turn in comparison.turns if turn.turn)
-    headline = (
-        f"{older} → {newer}: {plural(sides[True, True], 'turn')} in both, "
-        f"{sides[True, False]:,} in {older} only, {sides[False, True]:,} in {newer} only"
+    headline = tr(
+        "{older} → {newer}: {turns} in both, {lost:,} in {older} only, {added:,} in {newer} only",
+        older=older,
+        newer=newer,
+        turns=trn("{count} turn", "{count} turns", sides[True, True]),
+        lost=sides[True, False],
+        added=sides[False, True],
     )
-    return [
-        Block(headline, Style.HEADING),
-        *(block for turn in comparison.turns for block in _turn(turn, older, newer)),
-    ]
+    turns = (block for turn in comparison.turns for block in _turn(turn, older, newer))
+    return [Block(headline, Style.HEADING), *turns]

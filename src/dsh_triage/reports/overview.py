@@ -3,10 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
+from rich.cells import set_cell_size
+
+from dsh_triage.language import tr, trn
 from dsh_triage.query.overview import ContextPoint, Overview, Turn, merge_points
 from dsh_triage.render.phrases import compact, duration, ending, joined, moment
+from dsh_triage.render.report import more
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _CHART_ROWS = 3
@@ -15,7 +19,7 @@ _TOOLS_SHOWN = 15
 
 
 def _fact(label: str, text: str, style: Style = Style.PLAIN) -> Block:
-    return Block(f"{label:<{LABEL_CELLS}}{safe_line(text, 300)}", style)
+    return Block(set_cell_size(label, LABEL_CELLS) + safe_line(text, 300), style)
 
 
 def _columns(points: Sequence[ContextPoint], width: int) -> list[ContextPoint]:
@@ -41,8 +45,10 @@ def context_chart(points: Sequence[ContextPoint], width: int) -> Iterator[Block]
 
 
 def _turn(turn: Turn) -> Block:
-    said, style = ("not ended", Style.WARNING) if turn.reason is None else ending(turn.reason)
-    facts = joined(said[:80], plural(turn.steps, "step"), duration(turn.milliseconds), turn.prompt)
+    said, style = (tr("not ended"), Style.WARNING) if turn.reason is None else ending(turn.reason)
+    facts = joined(
+        said[:80], trn("{count} step", "{count} steps", turn.steps), duration(turn.milliseconds), turn.prompt
+    )
     return Block(
         f"{turn.number:>{LABEL_CELLS - 2}}  {safe_line(facts, 110)}", Style.PLAIN if style is Style.OK else style
     )
@@ -51,37 +57,59 @@ def _turn(turn: Turn) -> Block:
 def _blocks(overview: Overview, width: int) -> Iterator[Block]:
     usage = overview.usage
     endings = ", ".join(f"{count:,} {kind}" for kind, count in overview.endings)
-    inherited = f"{overview.inherited_turns:,} inherited" if overview.inherited_turns else ""
-    yield _fact("Turns", joined(f"{overview.turn_count:,}", endings, inherited))
+    inherited = tr("{count:,} inherited", count=overview.inherited_turns) if overview.inherited_turns else ""
+    yield _fact(tr("Turns"), joined(f"{overview.turn_count:,}", endings, inherited))
     if overview.turn_count:
         started = moment(overview.started)
         yield _fact(
-            "Time", joined(f"{duration(overview.working_milliseconds)} in turns", started and f"from {started}")
+            tr("Time"),
+            joined(
+                tr("{time} in turns", time=duration(overview.working_milliseconds)),
+                started and tr("from {moment}", moment=started),
+            ),
         )
     if overview.requests:
-        retries = f"{overview.retries:,} retried" if overview.retries else ""
-        yield _fact("Model", joined(", ".join(overview.models), plural(overview.requests, "request"), retries))
+        retries = tr("{count:,} retried", count=overview.retries) if overview.retries else ""
+        yield _fact(
+            tr("Model"),
+            joined(", ".join(overview.models), trn("{count} request", "{count} requests", overview.requests), retries),
+        )
     if usage.total or overview.inherited_usage.total:
-        hits = f"{100 * usage.cache_read // usage.prompt}% from cache" if usage.prompt else ""
-        before = f"{compact(total)} more inherited" if (total := overview.inherited_usage.total) else ""
-        yield _fact("Tokens", joined(f"{compact(usage.prompt)} in", hits, f"{compact(usage.output)} out", before))
+        hits = tr("{share}% from cache", share=100 * usage.cache_read // usage.prompt) if usage.prompt else ""
+        before = tr("{count} more inherited", count=compact(total)) if (total := overview.inherited_usage.total) else ""
+        yield _fact(
+            tr("Tokens"),
+            joined(
+                tr("{count} in", count=compact(usage.prompt)),
+                hits,
+                tr("{count} out", count=compact(usage.output)),
+                before,
+            ),
+        )
     if overview.context:
-        window = f" of {compact(overview.context_window)}" if overview.context_window else ""
-        compactions = f"▲ {plural(overview.compactions, 'compaction')}" if overview.compactions else ""
-        yield _fact("Context", joined(f"{compact(overview.last_context)}{window} at the last request", compactions))
+        size = compact(overview.last_context)
+        if overview.context_window:
+            size = tr("{used} of {window}", used=size, window=compact(overview.context_window))
+        compactions = (
+            trn("▲ {count} compaction", "▲ {count} compactions", overview.compactions) if overview.compactions else ""
+        )
+        yield _fact(tr("Context"), joined(tr("{size} at the last request", size=size), compactions))
         yield from context_chart(overview.context, width)
     if overview.tools:
         calls, failures = sum(tool.calls for tool in overview.tools), sum(tool.failures for tool in overview.tools)
-        yield _fact("Tools", joined(plural(calls, "call"), f"{failures:,} failed"))
+        yield _fact(
+            tr("Tools"), joined(trn("{count} call", "{count} calls", calls), tr("{count:,} failed", count=failures))
+        )
     for tool in overview.tools[:_TOOLS_SHOWN]:
-        failed = f"{tool.failures:,} failed" if tool.failures else ""
+        failed = tr("{count:,} failed", count=tool.failures) if tool.failures else ""
         facts = joined(safe_line(tool.name, 40), failed, duration(tool.milliseconds))
         yield Block(f"{tool.calls:>{LABEL_CELLS - 2},}  {facts}", Style.WARNING if tool.failures else Style.PLAIN)
-    if len(overview.tools) > _TOOLS_SHOWN:
-        yield _fact("", f"and {len(overview.tools) - _TOOLS_SHOWN} more", Style.DIM)
+    yield from (_fact("", rest.text, rest.style) for rest in more(len(overview.tools) - _TOOLS_SHOWN))
     if overview.turns:
         all_shown = len(overview.turns) == overview.turn_count
-        yield Block("Each turn" if all_shown else f"The last {len(overview.turns)} turns", Style.HEADING)
+        yield Block(
+            tr("Each turn") if all_shown else tr("The last {count} turns", count=len(overview.turns)), Style.HEADING
+        )
         yield from map(_turn, overview.turns)
 
 

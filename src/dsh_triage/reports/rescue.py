@@ -14,7 +14,7 @@ from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.rescue import Attempt, spare_copies
 from dsh_triage.reports.causes import Cause, cause_blocks, causes_of, explain_step, remedies
 from dsh_triage.reports.check_json import blocker_json
-from dsh_triage.reports.check_text import answer_lines, store_lines
+from dsh_triage.reports.check_text import answer_lines, store_blocks
 from dsh_triage.reports.quarantine import quarantine_command
 from dsh_triage.reports.repair import NOTHING_LOST, plan_blocks, plan_json, quote_blocks
 from dsh_triage.schema.values import Object, known
@@ -136,12 +136,11 @@ def tally(attempts: Sequence[Attempt]) -> str:
 def receipt_blocks(attempts: Sequence[Attempt], now: CheckReport, store_flags: Sequence[str] = ()) -> list[Block]:
     """What is usable now, and what is still blocked and why. `now` is a check made afterwards."""
     blocks = [line(tally(attempts), Style.HEADING), *map(line, answer_lines(now))]
-    blocks += map(line, store_lines(now, store_flags))
+    blocks += store_blocks(now, store_flags)
     waiting = {each.plan.session.id for each in attempts if each.waits_for_loss}
     for cause in causes_of(now.entries):
         if not cause.is_warning:
-            blocks += [BLANK, *cause_blocks(cause, ())]
-            blocks += (typed(step, Style.COMMAND, 1) for step in _next_steps(cause, waiting, store_flags, now.is_whole))
+            blocks += [BLANK, *cause_blocks(cause, _next_steps(cause, waiting, store_flags, now.is_whole))]
     if any(each.backup for each in attempts):
         blocks += [BLANK, line(tr("Restart DSH if it is running: it remembers sessions."))]
     return blocks

@@ -1,6 +1,5 @@
 """The pieces that pages are made of."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from dsh_triage.render.styles import Block
@@ -8,7 +7,6 @@ from dsh_triage.tui.lines import Paragraph
 
 BLANK = Paragraph()
 _LABEL_CELLS = 13
-_LEAD = re.compile(r" *(?:[-+=~!·→✓✗] )?")
 
 
 def heading(text: str) -> Paragraph:
@@ -36,5 +34,5 @@ def hanging(blocks: Iterable[Block], cells: int | None = None) -> Iterator[Parag
     for block in blocks:
         if block.text or not block.in_shell:
             for line in block.text.split("\n"):
-                rest = _LEAD.sub("", line, count=1) if cells is None else line[cells:]
+                rest = line.lstrip(" ") if cells is None else line[cells:]
                 yield Paragraph(rest, block.style.value, ((block.lead + line.removesuffix(rest), block.style.value),))

@@ -8,9 +8,9 @@ from dsh_triage.conversation.transcript import Passage
 from dsh_triage.render.phrases import duration, word
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.render.summary import call_subject, result_status
-from dsh_triage.render.transcript import render_entry, why_no_result
+from dsh_triage.render.transcript import more_lines, render_entry, why_no_result
 from dsh_triage.schema.values import Object
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Finder, Line, Paragraph, fit, lit, width_of, wrap
 from dsh_triage.tui.model.document import Document
 
@@ -65,7 +65,7 @@ def _diff_in(blocks: list[Block]) -> Iterator[Block]:
     lines = [(line, style) for text, style, *_ in blocks[changed[0] : changed[-1] + 1] for line in text.split("\n")]
     yield from (Block(line[:1000], style) for line, style in lines[:_FOLDED_DIFF_LINES])
     if len(lines) > _FOLDED_DIFF_LINES:
-        yield Block(f"… {plural(len(lines) - _FOLDED_DIFF_LINES, 'more line')}", Style.DIM)
+        yield more_lines(len(lines) - _FOLDED_DIFF_LINES)
 
 
 def _subject(call: Object) -> str:
