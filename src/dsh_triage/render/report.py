@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dsh_triage.language import tr
-from dsh_triage.render.columns import Column, table_lines, wrapped
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.text import safe_line
+
+if TYPE_CHECKING:
+    from dsh_triage.render.columns import Column
 
 CLEAN, FOUND, FAILED = 0, 1, 2
 BLANK = Block("")
 
 
 class Table(NamedTuple):
-    columns: Sequence[Column[Any]]
+    columns: Sequence["Column[Any]"]
     items: Sequence[Any]
     keep: int | None = None
     """The position of a column that is shown whatever else has to go."""
@@ -81,6 +83,8 @@ def laid_out(parts: Iterable[Block | Table], width: int | None) -> Iterator[Bloc
         if isinstance(part, Block):
             yield part
             continue
+        from dsh_triage.render.columns import table_lines, wrapped  # Slow to import, and most reports have no table.
+
         notes = list(part.notes)
         if part.items:
             lines, left_out = table_lines(part.columns, part.items, width, part.keep)

@@ -7,6 +7,7 @@ from itertools import groupby
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.transcript import Passage, passages_of
+from dsh_triage.language import tr, trn
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.rows import Damage, DamagedRow, Row
 from dsh_triage.problem import Problem
@@ -17,13 +18,13 @@ from dsh_triage.render.styles import Block, Style
 from dsh_triage.render.summary import result_status
 from dsh_triage.render.transcript import aside, reply_parts, why_no_result
 from dsh_triage.reports.signal import signal_title
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _VERDICTS = {
-    Verdict.OPENS: "DSH opens this log",
-    Verdict.VIEW_ONLY: "DSH opens this log but cannot resume it",
-    Verdict.REFUSED: "**DSH refuses this log**",
-    None: "not judged",
+    Verdict.OPENS: tr("DSH opens this log"),
+    Verdict.VIEW_ONLY: tr("DSH opens this log but cannot resume it"),
+    Verdict.REFUSED: tr("**DSH refuses this log**"),
+    None: tr("not judged"),
 }
 _FINDINGS_LISTED = 20
 
@@ -58,7 +59,7 @@ def _at(row: Row) -> str:
 
 def _result(row: Row, tool: str) -> Iterator[str]:
     data = parts.data_of(row)
-    yield f"**Result** {_span(result_status(data, tool)[0])} · {_at(row)}"
+    yield f"**{tr('Result')}** {_span(result_status(data, tool)[0])} · {_at(row)}"
     yield from _fenced(output_blocks(data))
 
 
@@ -67,24 +68,26 @@ def _paragraphs(entry: Passage) -> Iterator[str]:
     kind, data = parts.kind_of(row), parts.data_of(row)
     if kind == "turn/start":
         number = data.get("turn")
-        yield "## " + joined(f"Turn {number if type(number) is int else '?'}", moment(row.value.get("time")))
+        yield "## " + joined(
+            tr("Turn {turn}", turn=number if type(number) is int else "?"), moment(row.value.get("time"))
+        )
     elif kind == "user/message":
         message = parts.message_in(row)
         said = content_blocks(message.get("content"), Style.PROMPT)
         if parts.speaker_of(message) in ("user", ""):
-            yield from (f"**User** · {_at(row)}", *_fenced(said))
+            yield from (f"**{tr('User')}** · {_at(row)}", *_fenced(said))
         else:
-            source = Block(f"from {word(parts.speaker_of(message))}")
-            yield from _folded(f"Injected context · {_at(row)}", [source, *said])
+            source = Block(tr("from {speaker}", speaker=word(parts.speaker_of(message))))
+            yield from _folded(tr("Injected context · {place}", place=_at(row)), [source, *said])
     elif kind in ("assistant/message", "assistant/attempt"):
         reasoning, answer = reply_parts(row)
-        if body := [*_folded("Reasoning", [Block(reasoning)]), *_answer(answer)]:
-            yield from (f"**Assistant** · {_at(row)}", *body)
+        if body := [*_folded(tr("Reasoning"), [Block(reasoning)]), *_answer(answer)]:
+            yield from (f"**{tr('Assistant')}** · {_at(row)}", *body)
         if note := aside(row).text:
             yield _span(note)
     elif kind in parts.CALL_TYPES:
-        name = word(data.get("name"))
-        yield f"**{'Call' if kind == 'tool/call' else 'Call from code'}** {_span(name)} · {_at(row)}"
+        name, label = word(data.get("name")), tr("Call") if kind == "tool/call" else tr("Call from code")
+        yield f"**{label}** {_span(name)} · {_at(row)}"
         yield from _fenced(argument_blocks(data, entry.result))
         yield from _result(entry.result, name) if entry.result else [f"*{why_no_result(entry)}.*"]
     elif kind in parts.RESULT_TYPES:
@@ -102,19 +105,25 @@ def _marks(analysis: Analysis) -> list[tuple[int, str]]:
     marks = [(finding.line or 1, _finding("✗", finding)) for finding in analysis.issues]
     marks += [(finding.line or 1, _finding("⚠", finding)) for finding in analysis.warnings]
     for signal in analysis.detours.signals:
-        marks += [(line, f"↻ **detour**: {_span(signal_title(signal))}") for line in signal.evidence.lines[:1]]
+        marks += [
+            (line, tr("↻ **detour**: {title}", title=_span(signal_title(signal)))) for line in signal.evidence.lines[:1]
+        ]
     return sorted(marks, key=lambda mark: mark[0])
 
 
 def _front(analysis: Analysis, marks: list[tuple[int, str]]) -> Iterator[str]:
     header = analysis.header
-    yield f"# {_span(analysis.facts.title) if analysis.facts.title else 'Untitled session'}"
-    named = header and {"Session": header.id, "Workspace": header.cwd, "Parent": header.parent_session}
+    yield f"# {_span(analysis.facts.title) if analysis.facts.title else tr('Untitled session')}"
+    named = header and {tr("Session"): header.id, tr("Workspace"): header.cwd, tr("Parent"): header.parent_session}
     facts = [f"{label}: {_span(value)}" for label, value in (named or {}).items() if value]
-    facts.append(f"Format v{analysis.version}, {plural(analysis.event_count or 0, 'event')}")
-    facts += [f"Verdict: {_VERDICTS[analysis.verdict]}", *(text for _, text in marks[:_FINDINGS_LISTED])]
+    events = trn("{count} event", "{count} events", analysis.event_count or 0)
+    facts.append(tr("Format v{version}, {events}", version=analysis.version, events=events))
+    facts += [
+        tr("Verdict: {verdict}", verdict=_VERDICTS[analysis.verdict]),
+        *(text for _, text in marks[:_FINDINGS_LISTED]),
+    ]
     if len(marks) > _FINDINGS_LISTED:
-        facts.append(f"and {len(marks) - _FINDINGS_LISTED:,} more, marked below")
+        facts.append(tr("and {count:,} more, marked below", count=len(marks) - _FINDINGS_LISTED))
     yield "\n".join(f"- {fact}" for fact in facts)
 
 
@@ -126,7 +135,8 @@ def _with_runs_joined(rows: Iterable[Row]) -> Iterator[Row]:
 
 def _as_one(bad_lines: Iterator[Row]) -> Iterator[Row]:
     first, more = next(bad_lines), sum(1 for _ in bad_lines)
-    detail = f"{first.detail}; {plural(more, 'more unreadable line')} after it"
+    rest = trn("{count} more unreadable line after it", "{count} more unreadable lines after it", more)
+    detail = f"{first.detail}; {rest}"
     yield DamagedRow(first.line, first.raw, Damage.BAD_LINE, detail) if more else first
 
 
