@@ -92,7 +92,8 @@ def test_a_session_in_use_stops_no_other(home, cli):
 
 def test_a_session_that_has_gone_on_keeps_its_repair_and_its_workspace(home, cli):
     name = cli("repair", "--all", "--apply", "--json").json["undo"]
-    home.rewrite("copy-1", [*(rows := home.rows("copy-1")), {**rows[-1], "seq": len(rows) - 1}])
+    home.add_session("copy-1", turns=3)
+    assert "Add --apply" not in cli("undo", "copy-1").out
     assert cli("undo", name, "--apply").status == 1
     assert unusable(cli) == ["copy-10", "copy-2"]
 

@@ -52,6 +52,14 @@ def test_what_an_earlier_release_stored_is_undone(cli, tmp_path, version):
     assert files_in(home) == files_in(STORED / version / "original")
 
 
+@pytest.mark.parametrize(("name", "count"), [("v2-repair-all", 3), ("v3-group", 1)])
+def test_a_stored_repair_of_all_sessions_is_undone(cli, tmp_path, name, count):
+    home = shutil.copytree(STORED / name / "changed", tmp_path / "home")
+    changes = cli("undo", "--all", "--apply", "--json", "--home", home).json["changes"]
+    assert [each["applied"] for each in changes] == [True] * count
+    assert files_in(home) == files_in(STORED / name / "original")
+
+
 def test_a_new_change_is_filed_after_those_of_version_1(cli, tmp_path):
     home = shutil.copytree(STORED / "v1" / "changed", tmp_path / "home")
     assert cli("quarantine", "refused", "--apply", "--home", home).status == 0

@@ -107,6 +107,23 @@ async def test_the_whole_store_is_rescued_by_cause_with_a_receipt(home):
         await user.until(lambda: [name for name, words in badges(user).items() if words != ["sound"]] == ["homeless"])
 
 
+async def test_repairing_all_is_undone_at_once_or_for_the_open_session(home):
+    for name in ("first", "second", "third"):
+        home.add_session(name)
+    before = home.registry()
+    async with explore(home.path) as user:
+        await user.press("A", "y", "escape")
+        await user.open("second")
+        await user.press("U")
+        assert "3 sessions: undo the repair" in user.dialog
+        await user.press("O", "y", "escape", "U")
+        assert "2 sessions: undo the repair" in user.dialog
+        await user.press("y")
+    assert [each["sessionIds"] for each in home.registry()["tables"]["workspaces"].values()] == [
+        each["sessionIds"] for each in before["tables"]["workspaces"].values()
+    ]
+
+
 async def test_a_rescue_leaves_a_log_that_changed_after_its_plan_was_shown(home):
     lose_a_turn(home, "holed")
     async with explore(home.path) as user:

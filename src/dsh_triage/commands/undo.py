@@ -12,6 +12,7 @@ from dsh_triage.language import tr
 from dsh_triage.render.report import BLANK, Report, line
 from dsh_triage.reports.undo import grouped, made_at, undo_change
 from dsh_triage.store.home import Store
+from dsh_triage.store.listing import Session
 
 ABOUT = About(
     tr("take back any of these changes, a fork, a rewind or a delete"),
@@ -45,6 +46,10 @@ def run(args: argparse.Namespace) -> Report:
     changes = [undo_change(undos, force=args.force) for undos in grouped(plan_undo(store, args.targets))]
     report = offered_each(args, store, changes, lambda entries: {"changes": entries})
     return report if changes else replace(report, blocks=[*report.blocks, BLANK, line(tr("There is nothing to undo."))])
+
+
+def for_session(store: Store, session: Session) -> Change:
+    return undo_change(plan_undo(store, [session.id]), force=True)
 
 
 def latest_changes(store: Store) -> list[tuple[str, str, Change]]:

@@ -29,6 +29,7 @@ def grouped(undos: Iterable[Undo]) -> list[list[Undo]]:
 
 def undo_change(undos: Sequence[Undo], *, force: bool = False) -> Change:
     """Of a change with several records, those that cannot be undone stay."""
+    undos = list(_keeping_entries(undos, force))
     refusals = [reason for undo in undos if (reason := _refusal(undo, force))]
     keeps_newer = force and any(undo.obstacle for undo in undos)
     return Change(
@@ -42,6 +43,17 @@ def undo_change(undos: Sequence[Undo], *, force: bool = False) -> Change:
         refusal=refusals[0] if len(refusals) == len(undos) else "",
         perform=partial(_undo_all, undos, force),
     )
+
+
+def _keeping_entries(undos: Sequence[Undo], force: bool) -> Iterator[Undo]:
+    """A session whose repair stays must stay in its workspace too."""
+    parts = (undo for undo in undos if not is_registry_part(undo.record))
+    staying = {each for undo in parts if _refusal(undo, force) for each in undo.record.sessions}
+    for undo in undos:
+        if not is_registry_part(undo.record) or staying.isdisjoint(undo.record.sessions):
+            yield undo
+        elif only := frozenset(undo.only or undo.record.sessions) - staying:
+            yield replace(undo, only=only)
 
 
 def made_at(record: Record) -> str:
@@ -60,13 +72,7 @@ def _sessions(undos: Sequence[Undo]) -> tuple[str, ...]:
 
 def _undo_all(undos: Sequence[Undo], force: bool) -> Made:
     folders, errors = [], []
-    # A session whose repair stays must stay in its workspace too.
-    staying = {each for undo in undos if _refusal(undo, force) for each in undo.record.sessions}
     for undo in undos:
-        if is_registry_part(undo.record) and not staying.isdisjoint(undo.record.sessions):
-            undo = replace(undo, only=frozenset(undo.only or undo.record.sessions) - staying)
-            if not undo.only:
-                continue
         try:
             folders.append(apply_undo(undo, force=force))
         except (TriageError, OSError) as error:

@@ -103,10 +103,20 @@ class Recovering(Offering):
 
         if store := self._writable_store():
             work = partial(undo.latest_changes, store)
-            self._shell.wait_for(tr("Undo"), tr("Looking for changes…"), work, self._choose_undo)
+            self._shell.wait_for(tr("Undo"), tr("Looking for changes…"), work, partial(self._choose_undo, store))
 
-    def _choose_undo(self, undos: list[tuple[str, str, "Change"]]) -> None:
-        entry, ask = self._state.entry, partial(self._open_report, tr("Undo"))
+    def _choose_undo(self, store: Store, undos: list[tuple[str, str, "Change"]]) -> None:
+        from dsh_triage.commands.undo import for_session
+
+        entry, title = self._state.entry, tr("Undo")
+
+        def ask(change: "Change") -> None:
+            others = []
+            if entry and change.sessions[1:] and entry.session.id in change.sessions:
+                alone = partial(self._show, title, partial(for_session, store, entry.session))
+                others.append(Hint("O", tr("only the open session"), alone))
+            self._open_report(title, change, others)
+
         if not undos:
             self._shell.say(tr("There is nothing to undo."))
         elif len(undos) == 1:
