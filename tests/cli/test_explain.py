@@ -48,7 +48,7 @@ def matches(result):
 
 def test_a_rule_id_needs_no_store(cli):
     result = cli("explain", "turn-scope")
-    assert (result.status, "is outside an open turn" in result.out, "0.2.1-rc.2" in result.out) == (0, True, True)
+    assert (result.status, "is outside an open turn" in result.out) == (0, True)
 
 
 def test_a_wrong_rule_id_lists_near_ones(cli):
@@ -74,7 +74,7 @@ def test_an_error_that_names_no_session_is_looked_for_in_all(root, sick, cli):
 
 def test_without_a_store_the_rule_is_still_explained(cli):
     result = cli("explain", 'session "s": stored log is corrupt: PTC dispatch repeats subCallId')
-    assert ("dispatch-duplicate" in result.out, "No log was searched" in result.out) == (True, True)
+    assert ("dispatch-duplicate" in result.out, "No session was searched" in result.out) == (True, True)
 
 
 def ended_with(root, name, kind="error", **reason):
@@ -154,16 +154,16 @@ def test_an_error_that_fits_nothing_is_no_all_clear(tmp_path, cli):
         result = cli("explain", "--home", home.path, "--json", "the session is in no workspace")
         return matches(result), result.json.get("note")
 
-    nothing = "No log in this root has that fault now."
+    nothing = "Neither a session here nor a file of this home shows that problem now. No plugin was run."
     assert answer() == ([], nothing)
     home.unlist("one")
     assert answer() == ([("one", "not-in-workspace")], None)
     home.project.rmdir()
-    assert answer() == ([], f"{nothing} `dsh-triage check` finds other faults.")
+    assert answer() == ([], "Nothing here shows that problem now, but `dsh-triage check` finds others.")
 
 
 def test_an_error_that_fits_nothing_points_to_the_logs_that_dsh_refuses(root, sick):
-    assert "other faults" in api.explain("Content Exists Risk", sessions_root=str(root)).note
+    assert "finds others" in api.explain("Content Exists Risk", sessions_root=str(root)).note
 
 
 def test_a_session_that_dsh_filtered_from_its_workspace_gets_its_own_cause(tmp_path):

@@ -87,8 +87,12 @@ def test_a_problem_of_the_home_has_one_id_and_the_fix_that_it_declares(code, hom
     home, fix = home_with(code), KINDS[code].fix
     [entry] = cli("check", "one", "--json", "--home", home).json["sessions"]
     assert [problem["code"] for problem in entry["problems"]] == [code]
-    assert (cli("repair", "one", "--apply", "--home", home).status == 0) == (fix is Fix.REPAIR)
-    assert (cli("repair", "one", "--apply", "--allow-loss", "--home", home).status == 0) == fix.is_repair
+    assert (cli("repair", "one", "--apply", "--home", home).status == 0) == (
+        fix in (Fix.REPAIR, Fix.REPAIR_BY_NAME, Fix.NONE)
+    )
+    assert (cli("repair", "one", "--apply", "--allow-loss", "--home", home).status == 0) == (
+        fix.is_repair or fix is Fix.NONE
+    )
 
 
 def test_the_four_counts_add_up(tmp_path, cli):

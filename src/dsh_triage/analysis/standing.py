@@ -7,6 +7,7 @@ from enum import StrEnum
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.state import State, Status, statuses
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.language import trn
 
 
@@ -29,12 +30,13 @@ class Standing(StrEnum):
 
 
 def standing_of(checked: Checked, status: Status | None = None) -> Standing:
-    """Fixable means that `repair` is all it takes. A session that was cut off or failed, and can go on, is fine."""
+    """Fixable means that `repair --all` is enough. A session that was cut off or failed, and can go on, is fine."""
     if status and status.state is State.RUNNING:
         return Standing.NEEDS_YOU if status.is_waiting else Standing.RUNNING
     if not checked.pressing:
         return Standing.FINE
-    can_be_repaired = checked.session.directory and all(one.kind.fix.is_repair for one in checked.pressing)
+    fixes = {problem.kind.fix for problem in checked.pressing}
+    can_be_repaired = checked.session.directory and fixes <= {Fix.REPAIR, Fix.REPAIR_WITH_LOSS}
     return Standing.FIXABLE if can_be_repaired else Standing.NEEDS_YOU
 
 

@@ -1,6 +1,6 @@
 """Every kind of problem, declared once."""
 
-from dsh_triage.catalogue import releases, request, surroundings, symptoms
+from dsh_triage.catalogue import errors, releases, request, startup, surroundings, symptoms
 from dsh_triage.catalogue.kind import ProblemKind
 from dsh_triage.catalogue.lifecycle import CALL_KINDS, RETRY_KINDS, TURN_KINDS
 from dsh_triage.catalogue.old_formats import OLD_FORMAT_KINDS
@@ -25,6 +25,8 @@ FAMILIES: dict[str, tuple[ProblemKind, ...]] = {
     tr("What the web UI needs"): VIEW_KINDS,
     tr("The next request"): request.KINDS,
     tr("The home and the project's folder"): surroundings.KINDS,
+    tr("DSH's start"): startup.KINDS,
+    tr("Providers, settings and plugins"): errors.KINDS,
     tr("Other causes of an error"): symptoms.KINDS,
 }
 KINDS: dict[str, ProblemKind] = {kind.id: kind for family in FAMILIES.values() for kind in family}

@@ -42,6 +42,7 @@ class Fix(StrEnum):
 
     REPAIR = "repair"
     REPAIR_WITH_LOSS = "repair-with-loss"
+    REPAIR_BY_NAME = "repair-by-name"
     MOVE = "move"
     QUARANTINE = "quarantine"
     BY_USER = "by-user"
@@ -49,7 +50,7 @@ class Fix(StrEnum):
 
     @property
     def is_repair(self) -> bool:
-        return self in (Fix.REPAIR, Fix.REPAIR_WITH_LOSS)
+        return self in (Fix.REPAIR, Fix.REPAIR_WITH_LOSS, Fix.REPAIR_BY_NAME)
 
     @property
     def words(self) -> str:
@@ -93,6 +94,7 @@ _SEVERITY_WORDS = {
 _FIX_WORDS = {
     Fix.REPAIR: tr("A repair fixes this and keeps the conversation."),
     Fix.REPAIR_WITH_LOSS: tr("A repair may lose something. Its plan says what, and asks you first."),
+    Fix.REPAIR_BY_NAME: tr("A repair changes what the session uses, so you have to ask for it for this session alone."),
     Fix.MOVE: tr("Say where the project's folder is now. Nothing is lost."),
     Fix.QUARANTINE: tr("Setting it aside fixes this. You can bring it back."),
     Fix.BY_USER: tr("No repair can do this for you."),

@@ -284,13 +284,45 @@ REQUEST_REFUSED = ProblemKind(
     Severity.BLOCKS,
     Scope.REQUEST,
     Fix.REPAIR_WITH_LOSS,
-    summary=tr("The model's provider refused the conversation, and did not say what is wrong with it."),
-    meaning=tr("The last request was refused as invalid, and nothing that it was made from has changed since."),
+    summary=tr("The model's provider refused the conversation again, and did not say what is wrong with it."),
+    meaning=tr("The same refusal has come back, or it names a flaw that the history does not show."),
     cause=tr("The error names nothing that can be found in the history. A setting of the provider may be to blame."),
     remedy=tr(
         "Read the error, and try another model. Where a message may be to blame, `dsh-triage repair ID --allow-loss` "
         "hides the likeliest."
     ),
+)
+RESULT_REFERENCE = ProblemKind(
+    "result-reference",
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("A tool's output holds a word that this provider takes for a command."),
+    meaning=tr("A tool result holds a JSON Schema with `$ref`, which Gemini takes for a reference of its own."),
+    cause=tr("A tool printed the description of an API."),
+    remedy=tr("`dsh-triage repair ID` writes `ref` in its place."),
+    says=("in function_response.response does not match to a display_name",),
+)
+REASONING_SIGNATURE = ProblemKind(
+    "reasoning-signature",
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR,
+    summary=tr("The provider no longer recognises its own earlier reasoning."),
+    meaning=tr("An earlier reply is sent back with a signature that the provider refuses."),
+    cause=tr("A relay has switched to another account or backend since that reply."),
+    remedy=tr("`dsh-triage repair ID` drops the signatures, and keeps every word."),
+    says=("Invalid `signature` in `thinking` block",),
+)
+QUEUED_TOO_LONG = ProblemKind(
+    "queued-too-long",
+    Severity.BLOCKS,
+    Scope.REQUEST,
+    Fix.REPAIR_WITH_LOSS,
+    summary=tr("A message that is waiting to be sent is too long for the model."),
+    meaning=tr("A prompt in the inbox is larger than the model's context, and DSH will add it to the next request."),
+    cause=tr("A very long text was pasted while the agent was busy."),
+    remedy=tr("Remove it from the queue in DSH, or `dsh-triage repair ID --allow-loss` cuts out its middle."),
 )
 ATTACHMENT_MISSING = ProblemKind(
     "attachment-missing",
@@ -335,4 +367,12 @@ NAMED_BY_ERRORS = (
     CONTEXT_OVERFLOW,
 )
 """An error is of the first of these that it fits."""
-KINDS = (*NAMED_BY_ERRORS, REQUEST_REFUSED, ATTACHMENT_MISSING, ATTACHMENT_MISLABELLED)
+KINDS = (
+    *NAMED_BY_ERRORS,
+    RESULT_REFERENCE,
+    REASONING_SIGNATURE,
+    QUEUED_TOO_LONG,
+    REQUEST_REFUSED,
+    ATTACHMENT_MISSING,
+    ATTACHMENT_MISLABELLED,
+)

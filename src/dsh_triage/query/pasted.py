@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dsh_triage.catalogue import KINDS
-from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.catalogue.errors import PLUGIN_FAILS_TURN, REFUSED_ONCE
+from dsh_triage.catalogue.kind import ProblemKind, Scope
+from dsh_triage.catalogue.wordings import read_error, says
 
 _CHARACTERS_AT_EACH_END = 20_000
 _PLACEHOLDER = re.compile(r"<(\w+)>")
@@ -14,6 +16,7 @@ _NUMBERS = ("seq", "line", "row", "byte")
 _CAPTURES = {**dict.fromkeys(_NUMBERS, r"\d{1,16}"), "type": r"[\w./:@-]{0,100}", "id": r'[^\s";]{1,200}'}
 _RAW_LOG = re.compile(r"\(raw log: (.{1,4096}?\.jsonl(?:\.zstd)?)\)")
 _SESSION = re.compile(r"""(?:[Ss]ession(?: id)?|requested id) (["'])(.{1,200}?)\1""")
+_OF_A_TURN = r"turn failed|运行失败|\bUNKNOWN\b"
 _FORMAT = re.compile(r"source v(\d) artifact remains unchanged")
 
 # JSON inside JSON doubles the backslashes at each level.
@@ -40,6 +43,7 @@ class PastedError:
     offset: int | None = None
     event_type: str | None = None
     quoted_id: str | None = None
+    status: int | None = None
 
     @cached_property
     def _gist(self) -> str:
@@ -136,9 +140,15 @@ def read_pasted(pasted: str) -> PastedError:
     # In a Windows path, \n is no newline.
     raw_log = _RAW_LOG.search(" ".join(_DECORATION.sub("", _unescaped(pasted)).split()))
     session, version = _SESSION.search(text), _FORMAT.search(text)
+    kinds = [kind for kind, _ in matches]
+    # The words of DSH's reader are exact, and may well hold one that means something else from a provider.
+    is_of_the_reader = kinds and kinds[0].scope in (Scope.ROW, Scope.STORE)
+    reading = read_error(text)
+    if reading and (not is_of_the_reader or (reading.kind == PLUGIN_FAILS_TURN and says(_OF_A_TURN, text))):
+        kinds.insert(len(kinds) if reading.kind == REFUSED_ONCE else 0, reading.kind)
     return PastedError(
         text,
-        rules=tuple(dict.fromkeys(rule for rule, _ in matches)),
+        rules=tuple(dict.fromkeys(kinds)),
         session_id=session[2] if session else None,
         raw_log=raw_log[1] if raw_log else None,
         version=int(version[1]) if version else None,
@@ -147,4 +157,5 @@ def read_pasted(pasted: str) -> PastedError:
         offset=numbers.get("byte"),
         event_type=told.get("type"),
         quoted_id=told.get("id"),
+        status=reading.status if reading else None,
     )

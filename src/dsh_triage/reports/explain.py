@@ -1,19 +1,23 @@
 """Rules and explanations as text, JSON and the reference page."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
 from dsh_triage.catalogue import FAMILIES
-from dsh_triage.catalogue.kind import ProblemKind, Severity
+from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.catalogue.wordings import sort_of
+from dsh_triage.language import tr, trn
 from dsh_triage.query.explain import ErrorMatch, Explanation
+from dsh_triage.render.columns import wrapped
+from dsh_triage.render.report import BLANK, failure, line, more
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.check_json import problem_json
 from dsh_triage.reports.check_text import problem_lines, verdict_words
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known
 from dsh_triage.system.shell import command_line
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _WIDTH = 80
 _MOST_LISTED = 10
@@ -21,52 +25,54 @@ _MOST_QUOTED = 6
 _LONGEST_LINE = 600
 
 
-def _who_says(rule: ProblemKind) -> str:
-    return "errors say" if rule.severity is Severity.BLOCKS else "DSH says"
+def _kind_blocks(kind: ProblemKind, with_quotes: bool) -> Iterator[Block]:
+    yield line(f"{kind.id}: {kind.severity.words}", Style.HEADING)
+    sentences = [
+        kind.summary,
+        sort_of(kind).words,
+        tr("Exactly: {meaning}", meaning=kind.meaning),
+        tr("Usual cause: {cause}", cause=kind.cause),
+        tr("What to do: {remedy}", remedy=kind.remedy),
+        *([kind.fix.words] if kind.fix.is_repair else []),
+    ]
+    for sentence in wrapped(sentences, _WIDTH - 2):
+        yield from (line(part, indent=1) for part in sentence.splitlines())
+    if with_quotes and kind.says:
+        yield line(tr("Errors say:"), indent=1)
+        yield from (line(said.strip(), indent=2) for said in kind.says[:_MOST_QUOTED])
+        yield from more(len(kind.says) - _MOST_QUOTED, flag="--json")
+    yield BLANK
 
 
-def _rule_lines(rule: ProblemKind) -> Iterator[str]:
-    yield f"{rule.id}: {rule.severity.words}"
-    yield f"  {rule.summary} {rule.fix.words}"
-    parts = [("meaning", rule.meaning), ("usual cause", rule.cause), ("what to do", rule.remedy)]
-    parts += [("" if at else _who_says(rule), said.strip()) for at, said in enumerate(rule.says[:_MOST_QUOTED])]
-    if len(rule.says) > _MOST_QUOTED:
-        parts.append(("", f"… {len(rule.says) - _MOST_QUOTED} more (--json has them all)"))
-    for label, words in parts:
-        yield from textwrap.wrap(
-            words, _WIDTH, initial_indent=f"  {label:<13}", subsequent_indent=" " * 15, break_on_hyphens=False
-        )
+def _match_blocks(matches: list[ErrorMatch]) -> Iterator[Block]:
+    for entry, own in groupby(matches[:_MOST_LISTED], key=lambda match: match.entry):
+        yield failure(f"{entry.session.id}: {verdict_words(entry)}")
+        if name := entry.analysis.facts.name:
+            yield line(tr("title: {title}", title=safe_line(name, _WIDTH - 10)), indent=1)
+        yield line(tr("look: {command}", command=command_line("dsh-triage", str(entry.analysis.file))), indent=1)
+        yield from (line(text[:_LONGEST_LINE], indent=1) for match in own for text in problem_lines(match.finding))
+        yield BLANK
+    yield from more(len(matches) - _MOST_LISTED, 0, "--json")
 
 
-def _sighting_lines(sightings: list[ErrorMatch]) -> Iterator[str]:
-    for entry, own in groupby(sightings[:_MOST_LISTED], key=lambda seen: seen.entry):
-        analysis = entry.analysis
-        state = verdict_words(entry)
-        yield f"✗ {entry.session.id}: {state}"
-        if analysis.facts.name:
-            yield f"  title: {safe_line(analysis.facts.name, _WIDTH - 10)}"
-        yield f"  look: {command_line('dsh-triage', str(analysis.file))}"
-        for seen in own:
-            yield from (f"  {line[:_LONGEST_LINE]}" for line in problem_lines(seen.finding))
-        yield ""
-    if len(sightings) > _MOST_LISTED:
-        yield from (f"… {len(sightings) - _MOST_LISTED:,} more (--json has them all)", "")
-
-
-def explanation_text(explanation: Explanation) -> str:
-    lines = [f"session root: {explanation.root}", ""] if explanation.root else []
-    for issue in explanation.store_issues:
-        lines += [f"✗ {issue.path}", f"  - {issue.code}: {issue.detail}", ""]
-    sightings = list(explanation.sightings)
-    if explanation.store_issues and (stopped := sum(seen.finding.is_shared for seen in sightings)):
-        lines += [f"That stops {plural(stopped, 'session')}.", ""]
-        sightings = [seen for seen in sightings if not seen.finding.is_shared]
-    lines += _sighting_lines(sightings)
+def explanation_blocks(explanation: Explanation) -> Iterator[Block]:
+    """What the error means comes first. Of meanings that nothing here confirms, only the likeliest is spelt out."""
+    kinds, matches = explanation.rules, list(explanation.sightings)
+    shown = kinds if matches or explanation.store_issues else kinds[:1]
+    for kind in shown:
+        yield from _kind_blocks(kind, with_quotes=not (explanation.root or explanation.note))
+    if others := ", ".join(kind.id for kind in kinds[len(shown) :]):
+        yield from (line(tr("The same words can also mean: {ids}", ids=others)), BLANK)
+    if explanation.root:
+        yield from (line(tr("session root: {root}", root=explanation.root)), BLANK)
+    for problem in explanation.store_issues:
+        yield from (failure(str(problem.path)), line(f"- {problem.code}: {problem.detail}", indent=1), BLANK)
+    if explanation.store_issues and (stopped := sum(match.finding.is_shared for match in matches)):
+        yield line(trn("That stops {count} session.", "That stops {count} sessions.", stopped))
+        matches = [match for match in matches if not match.finding.is_shared]
+    yield from _match_blocks(matches)
     if explanation.note:
-        lines += [explanation.note, ""]
-    for rule in explanation.rules:
-        lines += [*_rule_lines(rule), ""]
-    return "\n".join(map(safe_line, [*lines, f"These are the rules of DSH {DSH_RELEASE}."]))
+        yield from map(line, wrapped([explanation.note], _WIDTH)[0].splitlines())
 
 
 def explanation_json(explanation: Explanation) -> Object:
@@ -79,6 +85,7 @@ def explanation_json(explanation: Explanation) -> Object:
                 "severity": rule.severity,
                 "scope": rule.scope,
                 "fix": rule.fix,
+                "sort": sort_of(rule),
                 "summary": rule.summary,
                 "meaning": rule.meaning,
                 "cause": rule.cause,
@@ -100,11 +107,12 @@ def explanation_json(explanation: Explanation) -> Object:
     )
 
 
-def rule_list_text() -> str:
-    lines = []
-    for family, rules in FAMILIES.items():
-        lines += [family, *(f"  {rule.id:<27}{rule.severity.words}" for rule in rules), ""]
-    return "\n".join([*lines, f"These are the rules of DSH {DSH_RELEASE}. For more: dsh-triage explain RULE"])
+def kind_list() -> Iterator[Block]:
+    for family, kinds in FAMILIES.items():
+        yield line(family, Style.HEADING)
+        yield from (line(f"{kind.id:<27}{kind.severity.words}", indent=1) for kind in kinds)
+        yield BLANK
+    yield line(tr("For more on one of them: dsh-triage explain ID"))
 
 
 def _escaped(prose: str) -> str:

@@ -98,3 +98,19 @@ def mislabelled_image(rows):
 def huge(name):
     filler = "and so on " * 20_000
     return f"START-{name} {filler} MIDDLE-{name} {filler} END-{name}"
+
+
+def signed_reply(rows):
+    calling_replies(rows)[0]["data"]["message"]["source"]["replayState"] = {"blocks": [{"signature": "SIGNED"}]}
+
+
+def reference_in_result(rows):
+    of_type(rows, "tool/result")[0]["data"]["message"]["content"][0]["text"] = '{"$ref": "#/a"}'
+
+
+def queue_huge_prompt(log):
+    of_type(log.events, "request/context")[0]["data"]["contextWindow"] = 10_000
+    content = [{"type": "text", "text": "x" * 50_000}]
+    message = {"role": "user", "id": "waiting", "source": {"kind": "user"}, "content": content}
+    log.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [message]})
+    return log

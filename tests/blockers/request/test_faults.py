@@ -60,7 +60,7 @@ SCENES = {
     "a refusal, then another provider": (lambda: select(fail(started(), RISK), "gateway"), []),
     "a refusal, then another model": (lambda: select(fail(started(), RISK), "deepseek-official"), ["content-refused"]),
     "a refusal, then a rewind": (lambda: rewound(fail(started(), RISK)), []),
-    "an error in unknown words": (lambda: fail(started(), "No."), ["request-refused"]),
+    "an error in unknown words": (lambda: fail(started(), "No."), ["refused-once"]),
     "an error about a flaw that is not there": (lambda: fail(started(), "Name cannot be empty"), ["request-refused"]),
     "an overflow of a short history": (lambda: fail(started(), "prompt is too long"), ["request-refused"]),
     "a block never sent": (with_card, ["foreign-block"]),

@@ -146,7 +146,7 @@ def test_a_second_refusal_gets_the_next_best_guess(root, tmp_path, repair):
     assert "INNOCENT" in first and FILTERED not in first and FILTERED in second
     assert "guess" in first.replace("guessed", "")
     judged = judge(home, "guessed")["guessed"]
-    assert judged.usable and "SAID-ONE" in judged.sent and "ASK-TWO" in judged.sent
+    assert judged.usable and "SAID-ONE" in judged.sent and "ASK-TWO" in judged.sent and "INNOCENT" in judged.sent
 
 
 def test_a_prompt_is_hidden_by_appending_and_only_once(root, tmp_path, repair):
@@ -171,7 +171,7 @@ def test_no_message_is_hidden_for_an_error_about_a_setting(root, tmp_path, repai
     repair("--allow-loss")
 
     assert path.read_bytes() == before
-    assert codes_of(path) == ["request-refused"]
+    assert codes_of(path) == ["route-setting"]
 
 
 def test_a_long_history_of_short_messages_loses_its_start(root, tmp_path, repair):
@@ -226,7 +226,7 @@ def test_a_sub_agent_is_mended_like_any_session(root, tmp_path, repair):
     repair("--allow-loss")
 
     assert codes_of(path) == []
-    assert FILTERED not in json.dumps(read_rows(path))
+    assert FILTERED not in json.dumps(read_rows(path)[-1]) and read_rows(path)[-1]["surfaceOp"] != "append"
 
 
 def test_a_note_does_not_part_a_crashed_call_from_its_result(root):

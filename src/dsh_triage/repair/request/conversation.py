@@ -13,7 +13,7 @@ from dsh_triage.repair.log.account import Quote
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.streams import drop_stream
 from dsh_triage.repair.loose_ends import NewEvent
-from dsh_triage.rules.next_request.history import MARK, REPLY, RESULT, SYSTEM, History, Node, fault_of
+from dsh_triage.rules.next_request.history import GUESS_MARK, MARK, REPLY, RESULT, SYSTEM, History, Node, fault_of
 from dsh_triage.rules.next_request.request import Request
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.formats import Format
@@ -51,10 +51,17 @@ class Conversation:
                 found.append(span_of(node, (self.nodes[at] for at in later)))
         return found
 
-    def say(self, repair: Repair, kind: ProblemKind, blocks: Blocks, replacing: Sequence[Node] = ()) -> None:
+    def say(
+        self,
+        repair: Repair,
+        kind: ProblemKind,
+        blocks: Blocks,
+        replacing: Sequence[Node] = (),
+        guess: int | None = None,
+    ) -> None:
         """Appends a message of our own. Its id tells a later check which refusal it answers."""
         amendment = self.amendment
-        own_id = f"{MARK}{kind.id}-{amendment.next_seq}"
+        own_id = f"{MARK}{kind.id}-{amendment.next_seq}" + ("" if guess is None else f"{GUESS_MARK}{guess}")
         event = own_message(amendment.format, own_id, blocks, [node.seq for node in replacing])
         amendment.append(repair, event.type, event.data, **event.envelope)
 

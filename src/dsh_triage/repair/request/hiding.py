@@ -1,26 +1,32 @@
 """Mends that take text out of what the model sees. Each quotes it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import dropwhile
+from itertools import chain, dropwhile
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, text_of
+from dsh_triage.problem import Problem
+from dsh_triage.repair.amendment import Amendment
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.account import Loss, Quote
-from dsh_triage.repair.log.draft import Repair
+from dsh_triage.repair.log.draft import Draft, Repair
 from dsh_triage.repair.request.conversation import (
     Blocks,
     Conversation,
     as_input,
     quote_of,
+    retold,
     text_block,
 )
-from dsh_triage.repair.request.images import offload
 from dsh_triage.rules.next_request.faults import SHARE_OF_CONTEXT
+from dsh_triage.rules.next_request.found import overlong_in_queue
+from dsh_triage.rules.next_request.guesses import next_guess
 from dsh_triage.rules.next_request.history import PROMPT, REPLY, RESULT, SYSTEM, Node
 from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.schema.values import as_object
 
 HIDDEN = Repair("hide-refused", "What the provider most likely refused gives way to a note.")
+GIVEN_BACK = Repair("give-back", "What the last guess hid was not the cause, so the model sees it again.")
 SHORTENED = Repair("shorten-message", "The largest messages keep only their beginning and their end.")
 FORGOTTEN = Repair("hide-oldest", "Shortening is not enough, so the oldest messages give way to a note.")
 
@@ -29,24 +35,48 @@ _LEAST_KEPT = 400
 
 
 def hide_refused(conversation: Conversation, fault: Fault) -> None:
-    """A prompt that the user sent again, after the refusal, goes too."""
-    amendment, newest = conversation.amendment, max(node.number for node in fault.nodes)
+    """It only appends, so that the next guess can give all of it back. A prompt that was sent again goes too."""
+    conversation = _give_back(conversation)
+    rank, refused = next_guess(conversation.request.history, fault.rank)
+    amendment, newest = conversation.amendment, max((node.number for node in refused), default=-1)
     later = [node for node in conversation.nodes if node.role == PROMPT and node.number > newest]
-    contents = conversation.contents([*later, *(node for span in conversation.spans(fault.nodes) for node in span)])
-    texts = {text_of(contents[node]).strip() for node in fault.nodes if node.role == PROMPT} - {""}
-    repeats = [node for node in later if any(text in text_of(contents[node]) for text in texts)]
+    # DSH lets a result be replaced only within a turn, so its whole step is retold without it.
+    calls = {node.link for node in refused if node.role == RESULT}
+    replies = [node for node in conversation.nodes if node.number in calls]
+    contents = conversation.contents([*later, *chain.from_iterable(conversation.spans([*refused, *replies]))])
+    texts = {text_of(contents[node]).strip() for node in refused if node.role == PROMPT} - {""}
+    refused += [node for node in later if any(text in text_of(contents[node]) for text in texts)]
     note = placeholders.text("this was left out, because the provider refused it.")
-    results = []
-    for span in conversation.spans([*fault.nodes, *repeats]):
-        if span[0].role == RESULT:
-            results += span
-        else:
-            conversation.say(HIDDEN, fault.kind, [note], span)
-            amendment.loss += Loss.hiding(*(quote_of(node, contents[node]) for node in span))
-    # DSH lets a result be replaced only within a turn. Its images stay in the row, where an offload may name them.
-    amendment.loss += Loss.dropping(*(quote_of(node, contents[node]) for node in results))
-    offload(conversation, [image for image in conversation.request.images() if image[0] in results])
-    conversation.rewrite(HIDDEN, {node.line: lambda blocks: [note, *blocks_of(blocks, "image")] for node in results})
+    for span in conversation.spans([*refused, *replies]):
+        hidden = span if span[0] in refused else [node for node in span if node in refused]
+        blocks = [block for node in span for block in retold(node.role, [note] if node in hidden else contents[node])]
+        conversation.say(HIDDEN, fault.kind, [note] if hidden == span else blocks, span, guess=rank)
+        amendment.loss += Loss.hiding(*(quote_of(node, contents[node]) for node in hidden))
+
+
+def _give_back(conversation: Conversation) -> Conversation:
+    """Takes out the rows by which the last guess hid messages."""
+    lines = {node.line for node in conversation.nodes if node.number in conversation.request.history.guesses}
+
+    def drop(draft: Draft) -> None:
+        for entry in draft.entries():
+            if entry.line in lines:
+                draft.drop(entry, GIVEN_BACK)
+
+    if not lines:
+        return conversation
+    conversation.amendment.redraft(drop)
+    return Conversation(conversation.amendment)
+
+
+def shorten_queued(amendment: Amendment, _: Sequence[Problem]) -> None:
+    request = Conversation(amendment).request
+    for target, at, prompt, _size in overlong_in_queue(request):
+        blocks, cuts = _cut(list(map(as_input, prompt.message["content"])), min(request.window // 8, _MOST_KEPT))
+        shorter = {**prompt.message, "content": blocks}
+        splice = {"target": target, "start": at, "removedCount": 1, "inserted": [shorter]}
+        amendment.append(SHORTENED, "agent/inbox/spliced", splice)
+        amendment.loss += Loss.hiding(*(Quote.of("long passage", cut, prompt.line) for cut in cuts))
 
 
 def fit_context(conversation: Conversation, fault: Fault) -> None:
@@ -74,7 +104,9 @@ def _shorten(conversation: Conversation, fault: Fault, chosen: Sequence[Node], k
         contents[node], cuts = _cut([as_input(block) for block in contents[node]], kept)
         quotes = [Quote.of("long passage", cut, node.line) for cut in cuts]
         amendment.loss += Loss.dropping(*quotes) if node in results else Loss.hiding(*quotes)
-        amendment.remark(SHORTENED, f"{sum(map(len, cuts)):,} characters are cut at line {node.line}.")
+        amendment.remark(
+            SHORTENED, tr("{size:,} characters are cut at line {line}.", size=sum(map(len, cuts)), line=node.line)
+        )
     conversation.retell(SHORTENED, fault.kind, [span for span in spans if span[0].role != RESULT], contents)
     changes: Mapping[int, Callable[[Blocks], Blocks]] = {
         node.line: lambda blocks: _cut([as_input(block) for block in blocks], kept)[0] for node in results

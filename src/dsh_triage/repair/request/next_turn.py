@@ -1,6 +1,7 @@
 """Amends a sound log until nothing in it blocks the next turn."""
 
 from dsh_triage.analysis.home_faults import Home
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.repair.amendment import Amendment
 from dsh_triage.repair.request import configuration, repairs
 from dsh_triage.repair.revision import Revision
@@ -10,13 +11,16 @@ _MENDS = {**configuration.MENDS, **repairs.MENDS}
 _MOST_ROUNDS = 4 * len(_MENDS)
 
 
-def unblock(log: Revision, home: Home, allow_loss: bool) -> Revision:
-    """One mend can bring another blocker to light."""
+def unblock(log: Revision, home: Home, allow_loss: bool, is_named: bool = True) -> Revision:
+    """One mend can bring another blocker to light.
+
+    Only a session that `is_named` may get another provider, or a preset that allows more.
+    """
     given_up: set[str] = set()
     mended: set[str] = set()
     for _ in range(_MOST_ROUNDS):
         blockers = list(home.of_the_next_turn(log.analysis))
-        codes = {blocker.code for blocker in blockers} - given_up
+        codes = {each.code for each in blockers if is_named or each.kind.fix is not Fix.REPAIR_BY_NAME} - given_up
         code = next((code for code in _MENDS if code in codes), None)
         if code is None:
             break

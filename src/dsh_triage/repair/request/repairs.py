@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from dsh_triage.catalogue import request as kinds
+from dsh_triage.catalogue.errors import PLUGIN_FAILS_TURN
 from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.catalogue.wordings import Sort
+from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.repair.amendment import Amendment, Mend
 from dsh_triage.repair.request import calls, hiding, images, structure
@@ -14,11 +17,11 @@ from dsh_triage.rules.next_request.flaws import FLAWS, flaw
 from dsh_triage.rules.next_request.request import Fault, Request
 
 _MOST_ROUNDS = 4
-_GUESS = "This is a guess: the error does not say {what}. If the provider refuses again, repair again."
-_GUESSED = {
-    kinds.TOO_MANY_IMAGES: "how many images are allowed",
-    kinds.IMAGE_REFUSED: "which image was refused",
-    kinds.CONTEXT_OVERFLOW: "how large a request may be",
+_GUESSED_MESSAGE = tr("This is a guess at which message was refused. If the provider refuses again, repair again.")
+_GUESSES = {
+    kinds.TOO_MANY_IMAGES: tr("This is a guess at how many images are allowed. If it fails again, repair again."),
+    kinds.IMAGE_REFUSED: tr("This is a guess at which image was refused. If it fails again, repair again."),
+    kinds.CONTEXT_OVERFLOW: tr("This is a guess at how large a request may be. If it fails again, repair again."),
 }
 _BY_KIND: Mapping[ProblemKind, Callable[[Conversation, Fault], None]] = {
     kinds.HALF_CHARACTER: calls.mend_half_characters,
@@ -28,6 +31,8 @@ _BY_KIND: Mapping[ProblemKind, Callable[[Conversation, Fault], None]] = {
     kinds.FOREIGN_BLOCK: structure.mend_foreign_blocks,
     kinds.EMPTY_MESSAGE: structure.mend_empty_messages,
     kinds.REASONING_MISSING: structure.mend_missing_reasoning,
+    kinds.RESULT_REFERENCE: structure.mend_schema_references,
+    kinds.REASONING_SIGNATURE: structure.drop_signatures,
     kinds.TOO_MANY_IMAGES: images.offload_oldest,
     kinds.IMAGE_REFUSED: images.offload_refused,
     kinds.CONTEXT_OVERFLOW: hiding.fit_context,
@@ -40,13 +45,11 @@ def _mend(kind: ProblemKind, amendment: Amendment, _: Sequence[Problem]) -> None
     conversation = Conversation(amendment)
     failure = conversation.request.failure
     if kind == kinds.REQUEST_REFUSED and failure and failure.refusal.kind in (*FLAWS, kind):
-        if failure.refusal.is_about_settings:
-            return
         # An error that cannot be placed is likelier about a flaw that is mended than about a message's words.
         conversation = _mend_flaws(conversation)
         if amendment.is_edited or amendment.follows_a_repair:
             conversation.note(failure.refusal.kind)
-            amendment.settle(_GUESS.format(what="what was refused"))
+            amendment.settle(tr("This is a guess at what was refused. If it fails again, repair again."))
             return
     conversation = _until_mended(conversation, partial(_reported, kind))
     if not (amendment.is_edited and failure):
@@ -60,8 +63,11 @@ def _mend(kind: ProblemKind, amendment: Amendment, _: Sequence[Problem]) -> None
 def take_precautions(amendment: Amendment, *, after_a_mend: bool) -> None:
     """For a log whose last turn failed. Unless one of these mends was needed, it must have failed on a refusal."""
     conversation = Conversation(amendment)
-    if after_a_mend or conversation.request.failure:
-        _mend_flaws(conversation)
+    failure = conversation.request.failure
+    if after_a_mend or (failure and failure.refusal.sort is Sort.HISTORY):
+        conversation = _mend_flaws(conversation)
+    if amendment.follows_a_repair and any(fault.kind == PLUGIN_FAILS_TURN for fault in faults(conversation.request)):
+        conversation.note(PLUGIN_FAILS_TURN)  # The message that was repaired is the likelier cause.
 
 
 def _reported(kind: ProblemKind, request: Request) -> Fault | None:
@@ -75,8 +81,7 @@ def _until_mended(conversation: Conversation, find: Callable[[Request], Fault | 
         if not (fault := find(conversation.request)):
             break
         _BY_KIND[fault.kind](conversation, fault)
-        guessed = _GUESS.format(what=_GUESSED.get(fault.kind, "which message was refused"))
-        amendment.settle(guessed if fault.is_guess else why)
+        amendment.settle(_GUESSES.get(fault.kind, _GUESSED_MESSAGE) if fault.is_guess else why)
         conversation = Conversation(amendment)
         if fault.is_guess:
             break
@@ -87,7 +92,7 @@ def _mend_flaws(conversation: Conversation) -> Conversation:
     """An error names only the first flaw. Those that the provider let pass earlier cost nothing to mend as well."""
     for kind in _BY_KIND:
         if kind in FLAWS:
-            why = "A precaution: strict providers refuse this too."
+            why = tr("A precaution: strict providers refuse this too.")
             conversation = _until_mended(conversation, partial(flaw, kind), why)
     return conversation
 
@@ -95,5 +100,6 @@ def _mend_flaws(conversation: Conversation) -> Conversation:
 MENDS: Mapping[str, Mend] = {
     kinds.ATTACHMENT_MISLABELLED.id: images.relabel,
     kinds.ATTACHMENT_MISSING.id: images.offload_missing,
+    kinds.QUEUED_TOO_LONG.id: hiding.shorten_queued,
     **{kind.id: partial(_mend, kind) for kind in _BY_KIND},
 }

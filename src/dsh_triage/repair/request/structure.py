@@ -1,5 +1,6 @@
 """Mends of a history's form, which keep every word."""
 
+from dsh_triage.log.messages import blocks_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import Draft, Repair
 from dsh_triage.repair.request.conversation import (
@@ -20,6 +21,8 @@ RETOLD = Repair("retold-as-text", "What the provider cannot take as a call or a 
 PLAIN_BLOCKS = Repair("plain-blocks", "Content that DSH cannot send becomes text with the same words.")
 FILLED = Repair("filled-message", "A message that would be sent empty gives way to a note, with any reasoning it has.")
 REASONING = Repair("placeholder-reasoning", "A reply with tool calls and no reasoning is given a placeholder for it.")
+PLAIN_REFERENCE = Repair("plain-reference", "In a tool result, `$ref` becomes `ref`.")
+UNSIGNED = Repair("drop-signatures", "Earlier replies are sent back without their signatures. Every word stays.")
 
 
 def mend_call_order(conversation: Conversation, fault: Fault) -> None:
@@ -86,6 +89,28 @@ def mend_missing_reasoning(conversation: Conversation, fault: Fault) -> None:
     else:
         lines = {node.line for node in fault.nodes}
         conversation.amendment.redraft(lambda draft: _add_reasoning(draft, lines))
+
+
+def mend_schema_references(conversation: Conversation, fault: Fault) -> None:
+    def plain(blocks: Blocks) -> Blocks:
+        texts = blocks_of(blocks, "text")
+        return [{**each, "text": each["text"].replace("$ref", "ref")} if each in texts else each for each in blocks]
+
+    conversation.rewrite(PLAIN_REFERENCE, {node.line: plain for node in fault.nodes})
+
+
+def drop_signatures(conversation: Conversation, fault: Fault) -> None:
+    """Without its replay state, DSH sends a reply as it would another model's."""
+    lines = {node.line for node in fault.nodes}
+
+    def edit(draft: Draft) -> None:
+        for entry in draft.entries({"assistant/message"}):
+            if entry.line in lines:
+                value = entry.value()
+                as_object(as_object(value["data"].get("message")).get("source")).pop("replayState", None)
+                store(draft, entry, value, UNSIGNED)
+
+    conversation.amendment.redraft(edit)
 
 
 def _add_reasoning(draft: Draft, lines: set[int]) -> None:

@@ -1,18 +1,19 @@
 """All that stops a request: its flaws, and whatever else accounts for the last error."""
 
 from dsh_triage.catalogue import request as kinds
+from dsh_triage.catalogue.errors import PLUGIN_FAILS_TURN
+from dsh_triage.catalogue.wordings import Sort
+from dsh_triage.language import tr, trn
 from dsh_triage.rules.next_request.flaws import FLAWS, flaws
-from dsh_triage.rules.next_request.guesses import likeliest
-from dsh_triage.rules.next_request.history import PROMPT, REPLY, RESULT, SYSTEM, Failure
+from dsh_triage.rules.next_request.guesses import next_guess
+from dsh_triage.rules.next_request.history import CHARACTERS_PER_TOKEN, RESULT, SYSTEM, Failure
 from dsh_triage.rules.next_request.request import Fault, Request
-from dsh_triage.text import plural
 
 SHARE_OF_CONTEXT = 0.7
 """What a mended history may fill. The rest is for the tools, the reply and going on."""
 
-_CHARACTERS_PER_TOKEN = 4
 _TOO_SHORT_TO_OVERFLOW = 20_000
-_UNPLACED = Fault(kinds.REQUEST_REFUSED, (), "the last request was refused, and the log does not show why")
+_UNPLACED = Fault(kinds.REQUEST_REFUSED, (), tr("the last request was refused, and the log does not show why"))
 
 
 def faults(request: Request) -> list[Fault]:
@@ -21,8 +22,12 @@ def faults(request: Request) -> list[Fault]:
         found.append(runaway)
     if failure is None:
         return found
-    if failure.refusal.is_about_settings:
-        return [*found, _UNPLACED]
+    if failure.refusal.sort is not Sort.HISTORY:
+        kind, history = failure.refusal.kind, request.history
+        # DSH's own code throws in the same words on a message that it cannot send.
+        is_explained = kind == PLUGIN_FAILS_TURN and (found or history.is_changed)
+        is_over = is_explained or kind.id in history.marks
+        return found if is_over else [*found, Fault(kind, (), tr("the last turn failed"))]
     is_placed = any(failure.refusal.kind in (fault.kind, kinds.REQUEST_REFUSED) for fault in found)
     other = None if is_placed else _behind(request, failure)
     return [*found, other] if other else found
@@ -30,18 +35,22 @@ def faults(request: Request) -> list[Fault]:
 
 def _runaway(request: Request) -> Fault | None:
     """A message that has not been sent yet and cannot fit. DSH prunes a large result by itself."""
-    model, window = request.history.window
-    most = window * _CHARACTERS_PER_TOKEN
-    if model != request.route.model or not 0 < most < request.history.largest:
+    tokens, window = request.history.tokens, request.window
+    if not window or max(tokens.values(), default=0) <= window:
         return None
     sent = request.last_reply()
-    nodes = [
-        node for node in request.nodes if node.number >= sent and node.role in (PROMPT, REPLY) and node.size > most
-    ]
+    nodes = [node for node in request.nodes if node.number >= sent and tokens.get(node.number, 0) > window]
     if not nodes:
         return None
-    problem = f"a message of {nodes[0].size:,} characters does not fit in the context of {window:,} tokens"
-    return Fault(kinds.CONTEXT_OVERFLOW, nodes, problem, int(most * SHARE_OF_CONTEXT))
+    size = nodes[0].size
+    fits = int(size * window / tokens[nodes[0].number] * SHARE_OF_CONTEXT)
+    return Fault(kinds.CONTEXT_OVERFLOW, nodes, too_long(size, window), fits)
+
+
+def too_long(size: int, window: int) -> str:
+    return tr(
+        "a message of {size:,} characters does not fit in the context of {window:,} tokens", size=size, window=window
+    )
 
 
 def _behind(request: Request, failure: Failure) -> Fault | None:
@@ -79,11 +88,20 @@ def _is_mostly_images(request: Request, failure: Failure) -> bool:
 def _excess_images(request: Request, limit: int | None) -> Fault | None:
     images = request.images()
     if limit is not None and len(images) > limit:
-        problem = f"the history holds {plural(len(images), 'image')}, and the provider takes {limit}"
+        problem = trn(
+            "the history holds {count} image, and the provider takes {limit}",
+            "the history holds {count} images, and the provider takes {limit}",
+            len(images),
+            limit=limit,
+        )
         return Fault(kinds.TOO_MANY_IMAGES, [images[0][0]], problem, limit)
     if not images or request.history.is_changed:
         return _UNPLACED
-    problem = f"the history holds {plural(len(images), 'image')}, which seems to be more than the provider takes"
+    problem = trn(
+        "the history holds {count} image, which seems to be more than the provider takes",
+        "the history holds {count} images, which seems to be more than the provider takes",
+        len(images),
+    )
     return Fault(kinds.TOO_MANY_IMAGES, [images[0][0]], problem, len(images) // 2, is_guess=True)
 
 
@@ -95,7 +113,7 @@ def _refused_images(request: Request) -> Fault:
     new = [node for node in nodes if node.number > sent]
     if not new and (not nodes or request.history.is_changed):
         return _UNPLACED
-    return Fault(kinds.IMAGE_REFUSED, new or nodes, "the provider refuses an image", is_guess=True)
+    return Fault(kinds.IMAGE_REFUSED, new or nodes, tr("the provider refuses an image"), is_guess=True)
 
 
 def _overflow(request: Request, failure: Failure) -> Fault | None:
@@ -105,27 +123,40 @@ def _overflow(request: Request, failure: Failure) -> Fault | None:
     messages = [node for node in request.nodes if node.role != SYSTEM]
     if not messages or failure.size < (stated // 4 if stated else _TOO_SHORT_TO_OVERFLOW):
         return _UNPLACED
-    tokens = max(refusal.prompt_tokens or 0, failure.size // _CHARACTERS_PER_TOKEN, 1)
+    tokens = max(refusal.prompt_tokens or 0, failure.size // CHARACTERS_PER_TOKEN, 1)
     window = stated or request.history.window[1] or tokens
     size, fits = sum(node.size for node in request.nodes), int(failure.size * min(window / tokens, 0.95))
     if size <= fits:
         return None
     largest = max(messages, key=lambda node: node.size)
-    context = f"the context of {stated:,} tokens" if stated else "what the provider takes"
-    problem = f"the history's {size:,} characters are more than {context}, and {largest.size:,} are in one message"
+    problem = tr(
+        "the history's {size:,} characters are more than the provider takes, and {largest:,} are in one message",
+        size=size,
+        largest=largest.size,
+    )
+    if stated:
+        problem = tr(
+            "the history's {size:,} characters are more than the context of {window:,} tokens, "
+            "and {largest:,} are in one message",
+            size=size,
+            window=stated,
+            largest=largest.size,
+        )
     is_guess = not stated or tokens <= stated
     return Fault(kinds.CONTEXT_OVERFLOW, [largest], problem, int(fits * SHARE_OF_CONTEXT), is_guess)
 
 
 def _refused_content(request: Request, failure: Failure) -> Fault | None:
     history, kind = request.history, failure.refusal.kind
-    first = next(each for each in history.failures if each.refusal.kind == kind)
-    nodes, is_first_guess = likeliest(request.nodes, max(history.last_replies.values(), default=-1), first.written)
-    if history.is_changed and not is_first_guess:
+    rank, nodes = next_guess(history, history.next_rank)
+    if history.is_changed and rank:
         return None  # The user has taken back, or summarised, what was new.
-    if kind == kinds.CONTENT_REFUSED and nodes:
-        what = "tool result" if nodes[0].role == RESULT else "message"
-        return Fault(kind, nodes, f"the provider's filter refuses the history, probably for this {what}", is_guess=True)
-    if nodes and request.last_reply() >= 0:
-        return Fault(kind, nodes, "the last request was refused, perhaps for this message", is_guess=True)
-    return _UNPLACED
+    if not nodes or (kind != kinds.CONTENT_REFUSED and request.last_reply() < 0):
+        return _UNPLACED
+    if kind != kinds.CONTENT_REFUSED:
+        problem = tr("the same refusal has come back, perhaps for this message")
+    elif nodes[0].role == RESULT:
+        problem = tr("the provider's filter refuses the history, probably for this tool result")
+    else:
+        problem = tr("the provider's filter refuses the history, probably for this message")
+    return Fault(kind, nodes, problem, is_guess=True, rank=rank)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from dsh_triage.catalogue import request as kinds
 from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.language import tr
 from dsh_triage.rules.next_request import history
 from dsh_triage.rules.next_request.history import HAS_REASONING, HAS_TEXT, PROMPT, REPLY, Node
 from dsh_triage.rules.next_request.request import Fault, Request
@@ -51,22 +52,22 @@ def _was_accepted(request: Request, fault: Fault) -> bool:
 
 def _call_order(request: Request, _: bool) -> Fault:
     steps = request.broken_steps
-    problem = "a message lies between a tool call and its result"
+    problem = tr("a message lies between a tool call and its result")
     if steps and not steps[0].reply:
-        problem = "a tool result is sent without its call"
+        problem = tr("a tool result is sent without its call")
     elif steps and steps[0].is_unanswered:
-        problem = "a tool call is sent without its result"
+        problem = tr("a tool call is sent without its result")
     return Fault(kinds.CALL_ORDER, [step.first for step in steps], problem)
 
 
 def _foreign_blocks(request: Request, is_named: bool) -> Fault:
     nodes = request.having(_UNSENDABLE if request.route.is_deepseek or is_named else history.UNUSABLE)
-    return Fault(kinds.FOREIGN_BLOCK, nodes, "a message holds content that DSH cannot send")
+    return Fault(kinds.FOREIGN_BLOCK, nodes, tr("a message holds content that DSH cannot send"))
 
 
 def _call_names(request: Request, is_named: bool) -> Fault:
     nodes = request.having(history.ODD_NAME if is_named else history.NAMELESS)
-    return Fault(kinds.CALL_NAME, nodes, "a tool call has no usable name")
+    return Fault(kinds.CALL_NAME, nodes, tr("a tool call has no usable name"))
 
 
 def _call_ids(request: Request, is_named: bool) -> Fault:
@@ -75,22 +76,24 @@ def _call_ids(request: Request, is_named: bool) -> Fault:
     if refusal and refusal.is_about_repeats:
         firsts = {node.first_id_hash: node for node in reversed(replies)}
         nodes = [node for node in replies if firsts[node.first_id_hash] is not node]
-        return Fault(kinds.CALL_ID, nodes, "a tool call has the id of an earlier one")
+        return Fault(kinds.CALL_ID, nodes, tr("a tool call has the id of an earlier one"))
     limit = max(refusal.limit or _USUAL_ID_LIMIT, _LEAST_ID_LIMIT) if refusal else _GREATEST_ID_LIMIT
     if nodes := [node for node in replies if node.longest_id > limit]:
-        return Fault(kinds.CALL_ID, nodes, f"the id of a tool call has more than {limit} characters", limit)
+        return Fault(
+            kinds.CALL_ID, nodes, tr("the id of a tool call has more than {limit} characters", limit=limit), limit
+        )
     nodes = request.having(history.ODD_ID) if refusal else []
-    return Fault(kinds.CALL_ID, nodes, "the id of a tool call has characters that the provider refuses", limit)
+    return Fault(kinds.CALL_ID, nodes, tr("the id of a tool call has characters that the provider refuses"), limit)
 
 
 def _empty_messages(request: Request, is_named: bool) -> Fault:
     """DeepSeek's adapter leaves out every empty message but a reply with reasoning. pi-ai keeps only prompts."""
     if not request.route.is_deepseek:
         nodes = [node for node in request.nodes if is_named and node.role == PROMPT and not node.size]
-        return Fault(kinds.EMPTY_MESSAGE, nodes, "a message is empty")
+        return Fault(kinds.EMPTY_MESSAGE, nodes, tr("a message is empty"))
     mute = (node for node in request.having(HAS_REASONING) if not node.link and not node.traits & HAS_TEXT)
     nodes = [node for node in mute if is_named or not node.size]
-    return Fault(kinds.EMPTY_MESSAGE, nodes, "a reply has neither text nor a tool call")
+    return Fault(kinds.EMPTY_MESSAGE, nodes, tr("a reply has neither text nor a tool call"))
 
 
 def _missing_reasoning(request: Request, is_named: bool) -> Fault:
@@ -99,13 +102,24 @@ def _missing_reasoning(request: Request, is_named: bool) -> Fault:
 
     applies = is_named or (request.route.is_deepseek and request.route.thinks)
     nodes = [node for node in request.nodes if applies and node.role == REPLY and node.link and lacks_it(node)]
-    return Fault(kinds.REASONING_MISSING, nodes, "a reply with tool calls is sent without reasoning")
+    return Fault(kinds.REASONING_MISSING, nodes, tr("a reply with tool calls is sent without reasoning"))
 
 
 def _half_characters(request: Request, is_named: bool) -> Fault:
     """pi-ai removes them from texts."""
     nodes = request.having(history.HALF_CHARACTER) if request.route.is_deepseek or is_named else []
-    return Fault(kinds.HALF_CHARACTER, nodes, "a message holds half of a character")
+    return Fault(kinds.HALF_CHARACTER, nodes, tr("a message holds half of a character"))
+
+
+def _schema_references(request: Request, is_named: bool) -> Fault:
+    nodes = request.having(history.SCHEMA_REFERENCE) if is_named else []
+    return Fault(kinds.RESULT_REFERENCE, nodes, tr("a tool result holds `$ref`"))
+
+
+def _signatures(request: Request, is_named: bool) -> Fault:
+    replies = request.having(history.HAS_REPLAY_STATE) if is_named else []
+    nodes = [node for node in replies if node.link or node.traits & HAS_REASONING]
+    return Fault(kinds.REASONING_SIGNATURE, nodes, tr("a reply is sent back with a signature"))
 
 
 FLAWS: Mapping[ProblemKind, Callable[[Request, bool], Fault]] = {
@@ -116,4 +130,6 @@ FLAWS: Mapping[ProblemKind, Callable[[Request, bool], Fault]] = {
     kinds.EMPTY_MESSAGE: _empty_messages,
     kinds.REASONING_MISSING: _missing_reasoning,
     kinds.HALF_CHARACTER: _half_characters,
+    kinds.RESULT_REFERENCE: _schema_references,
+    kinds.REASONING_SIGNATURE: _signatures,
 }

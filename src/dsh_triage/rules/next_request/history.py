@@ -5,9 +5,11 @@ import struct
 from collections.abc import Mapping
 from typing import Any, Final, NamedTuple
 
+from dsh_triage.catalogue.wordings import Sort
 from dsh_triage.conversation.surface import Nodes
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import message_of, text_of
+from dsh_triage.rules.next_request.queued import Queues
 from dsh_triage.rules.next_request.refusals import Refusal, refusal_in
 from dsh_triage.rules.shapes import replaced_range
 from dsh_triage.rules.troubles import has_lone_surrogate
@@ -31,14 +33,20 @@ NAMELESS: Final = 128
 ODD_NAME: Final = 256
 ODD_ID: Final = 512
 HALF_CHARACTER: Final = 1024
+SCHEMA_REFERENCE: Final = 2048
 
 MARK = "dsh-triage-mend-"
-"""Starts the id of a message that a mend appended. The id of the blocker's kind follows."""
+"""Starts the id of a message that a repair appended. The id of the problem's kind follows, and a seq."""
+GUESS_MARK = ".guess"
+"""Follows that seq, with the guess's rank, where the message hides what a provider may have refused."""
 PLACEHOLDER_START = "[Placeholder from dsh-triage: "
 PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 PLAIN_ID = re.compile(r"[A-Za-z0-9_-]+")
 
 _LONGEST_PLACEHOLDER = 200
+_WORTH_COUNTING_TOKENS = 4000
+CHARACTERS_PER_TOKEN = 4
+_TOKENS_PER_WIDE_CHARACTER = 0.6  # DeepSeek's own figure for Chinese. Other tokenizers take more.
 _RECORD = struct.Struct("=IqBHIiIqI")
 _pack = _RECORD.pack
 _ID_MODULUS = 0x6A09E667F3BCC909  # Unlike `hash`, a remainder is the same in every process.
@@ -110,7 +118,12 @@ class History:
         self.traits_seen = 0
         self.is_disturbed = False
         """Whether calls and results may have come apart."""
-        self.largest = 0
+        self.tokens: dict[int, int] = {}
+        """An estimate for each long prompt and reply, by its number."""
+        self.guesses: dict[int, list[int]] = {}
+        """The messages that hide others on a guess, since the last reply, and the numbers of those."""
+        self.next_rank = 0
+        self.queues = Queues()
         self._route = self.routes[0]
         self._route_number = 0
         self._last_replies: dict[int, int] = {}
@@ -129,7 +142,9 @@ class History:
             "model/selection": self._selected,
             "request/header": self._requested,
             "request/context": self._measured,
+            "agent-preset/selected": lambda _: self._forget_failures(Sort.HOME),
             "turn/end": self._turn_ended,
+            **self.queues.handlers(),
         }
 
     @property
@@ -140,6 +155,10 @@ class History:
     def nodes(self) -> list[Node]:
         """In the order that the model sees them."""
         return [self.node(number) for number in self._surface.marks]
+
+    def nodes_given_back(self) -> list[Node]:
+        """As if no guess had hidden anything."""
+        return [self.node(each) for number in self._surface.marks for each in self.guesses.get(number, (number,))]
 
     def node(self, number: int) -> Node:
         return Node(number, *_RECORD.unpack_from(self._records, number * _RECORD.size))
@@ -155,6 +174,8 @@ class History:
                 link = self.node(self._surface.marks[span.start]).link
             elif role != SYSTEM:
                 self.is_disturbed = True
+            if number in self.guesses:
+                self.guesses[number] = [self._surface.marks[at] for at in span]
             self._surface.replace(span, event.seq, number)
             self.is_changed |= role != SYSTEM
             traits |= REPLACES
@@ -165,14 +186,16 @@ class History:
         self._records += _pack(row.line, seq, role, traits, size, link, longest_id, id_hash, self._route_number)
         self._count = number + 1
         self.traits_seen |= traits
-        if size > self.largest:
-            self.largest = size
+        if size > _WORTH_COUNTING_TOKENS and role in (PROMPT, REPLY):
+            self.tokens[number] = tokens_in(message_of(event.type, event.data).get("content"), size)
 
     def _add_input(self, event: Event, role: int, content: Any, link: int = 0) -> None:
         traits = size = images = 0
         for block in content if type(content) is list else ():
             if type(block) is dict and block.get("type") == "text" and type(text := block.get("text")) is str:
                 size += len(text)
+                if role == RESULT and "$ref" in text:
+                    traits |= SCHEMA_REFERENCE
                 continue
             traits |= fault_of(block, is_reply=False)
             if type(block) is dict and block.get("type") == "image":
@@ -193,6 +216,8 @@ class History:
             self.is_disturbed = True
         if self.failures and (own_id := as_string(message.get("id"))).startswith(MARK):
             self.marks.add(own_id.removeprefix(MARK).rpartition("-")[0])
+            if (rank := own_id.rpartition(GUESS_MARK)[2]).isdecimal() and len(rank) < 9:
+                self.guesses[self._count], self.next_rank = [], int(rank) + 1
         is_snapshot = as_object(message.get("source")).get("form") == "snapshot"
         self._add_input(event, SNAPSHOT if is_snapshot else PROMPT, message.get("content"))
 
@@ -238,7 +263,7 @@ class History:
                 traits |= fault_of(block, is_reply=True)
         self._last_replies[self._route_number] = self._count
         if self.has_failed:
-            self.failures, self.has_failed = [], False
+            self.failures, self.has_failed, self.guesses, self.next_rank = [], False, {}, 0
         self._add(event, REPLY, traits, size, calls, longest_id, id_hash)
 
     def _offload(self, event: Event) -> None:
@@ -252,6 +277,11 @@ class History:
 
     def _selected(self, event: Event) -> None:
         self.latest_effort = as_string(event.data.get("reasoningEffort"))
+        self._forget_failures(Sort.SETTING)
+
+    def _forget_failures(self, sort: Sort) -> None:
+        """The user has made a new choice, which may be the cure."""
+        self.failures = [failure for failure in self.failures if failure.refusal.sort is not sort]
 
     def _requested(self, event: Event) -> None:
         config = as_object(as_object(event.data.get("header")).get("config"))
@@ -287,6 +317,13 @@ def fault_of(block: object, is_reply: bool) -> int:
     if kind == "image":
         return UNUSABLE if is_reply or not image_of(block) else 0
     return 0 if kind in ("tool-call", "file") else FOREIGN
+
+
+def tokens_in(content: object, size: int) -> int:
+    """A low estimate for content of `size` characters."""
+    text = "".join(as_string(as_object(block).get("text")) for block in as_list(content))
+    wide = 0 if text.isascii() else (len(text.encode(errors="replace")) - len(text)) // 2
+    return int((size - wide) / CHARACTERS_PER_TOKEN + wide * _TOKENS_PER_WIDE_CHARACTER)
 
 
 def _is_placeholder(block: Object) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_triage.catalogue import request as kinds
 from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.catalogue.wordings import Sort
 from dsh_triage.rules import needs
 from dsh_triage.rules.next_request.history import HAS_REPLAY_STATE, Failure, History, Node, Route
 
@@ -23,15 +24,25 @@ class Fault(NamedTuple):
     problem: str
     limit: int = 0
     is_guess: bool = False
+    rank: int = 0
+    """Of a guess at what was refused, among all such guesses."""
 
 
 class Request:
-    """`failure` is the last refusal, if no reply has followed it and it holds for this route."""
+    """`failure` is the last refusal, if no reply has followed it and it holds for this route.
+
+    It is the `single_failure` instead if it proves nothing until it has come back.
+    """
 
     def __init__(self, history: History, route: needs.Route | None) -> None:
         self.history = history
         self.route = Route(route.provider, route.model, history.latest_effort) if route else Route()
-        self.failure = next(filter(self._will_recur, history.failures[-1:]), None)
+        last = next(filter(self._will_recur, history.failures[-1:]), None)
+        is_proven = last and (
+            not last.refusal.is_doubtful or any(last.refusal.is_like(each.refusal) for each in history.failures[-2:-1])
+        )
+        self.failure = last if is_proven else None
+        self.single_failure = None if is_proven else last
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -48,6 +59,12 @@ class Request:
         if self.route.is_deepseek:
             return [step for step in steps if not step.reply or step.is_unanswered]
         return [step for step in steps if not step.reply or step.between]
+
+    @property
+    def window(self) -> int:
+        """The context of this route's model in tokens, or 0 if the log does not say."""
+        model, tokens = self.history.window
+        return tokens if model == self.route.model else 0
 
     def is_refused_for(self, kind: ProblemKind) -> bool:
         return self.failure is not None and self.failure.refusal.kind == kind
@@ -72,7 +89,7 @@ class Request:
 
     def _will_recur(self, failure: Failure) -> bool:
         kind, refused = failure.refusal.kind, failure.route
-        if not refused.provider:
+        if not refused.provider or failure.refusal.sort is not Sort.HISTORY:
             return True
         if kind == kinds.REASONING_MISSING and self.route.effort == "off" and refused.effort != "off":
             return False
