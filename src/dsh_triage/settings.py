@@ -54,6 +54,11 @@ class Thresholds:
     empty_searches: int = _threshold(8, "searches in a row that find nothing and make a stall")
     cache_miss_tokens: int = _threshold(2000, "tokens that a request must pay for again to be a cache-miss", least=1)
     siblings: int = _threshold(2, "sub-agents of one parent that must fail alike to make a sibling-failure")
+    silent_minutes: int = _threshold(10, "minutes of waiting with no news that make a stall", least=1)
+    silent_polls: int = _threshold(15, "commands with one answer, and sleeps between them, that make a stall", least=3)
+    idle_rounds: int = _threshold(5, "goal rounds in a row with no work that make a stall")
+    capped_turns: int = _threshold(3, "turns in a row that only reason up to the output limit and make a stall")
+    trap_sessions: int = _threshold(3, "sessions that must meet one failure for it to be reported")
 
     def changed(self, values: Mapping[str, object]) -> "Thresholds":
         """A copy with these values. Raises TriageError, which names a wrong key or value."""

@@ -4,13 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import dsh_triage.detours.finder  # noqa: F401  (loaded once here, rather than in each forked worker)
+from dsh_triage.language import english, tr, trn
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
-from dsh_triage.detours.remedies import Remedy, remedies
+from dsh_triage.detours.remedies import Origin, Remedy, ranked
+from dsh_triage.detours.recurring import all_remedies
+from dsh_triage.detours.valuation import Valuation
+from dsh_triage.detours.cost import total_cost
 from dsh_triage.detours.siblings import Child, with_siblings_joined
 from dsh_triage.detours.tally import Detours
 from dsh_triage.log.source import LogFile
-from dsh_triage.settings import Thresholds
+from dsh_triage.settings import Prices, Thresholds
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Session, list_sessions
 from dsh_triage.store.targets import Selection
@@ -35,17 +39,18 @@ class Diagnosis:
         analysis = self.analysis
         if analysis.error or analysis.header or analysis.event_count:
             return analysis.error
-        return "it has neither a session header nor events"
+        return tr("it has neither a session header nor events")
 
 
 def diagnose(
     selection: Selection,
     thresholds: Thresholds | None = None,
     *,
+    prices: Prices | None = None,
     use_cache: bool = False,
     progress: Progress | None = None,
 ) -> Sequence[Diagnosis]:
-    """A diagnosis of each selected session, the most wasteful first."""
+    """A diagnosis of each selected session, the one with most avoidable waste first."""
     limits = thresholds or Thresholds()
     sessions = {selection.files(session)[0]: session for session in selection.sessions}
     analyses = list(scan(sessions, limits, use_cache=use_cache, progress=progress))
@@ -56,7 +61,17 @@ def diagnose(
     analyses = with_sibling_signals(analyses, limits)
     found = [Diagnosis(sessions[analysis.file], analysis) for analysis in analyses if analysis.file in sessions]
     found.sort(key=lambda diagnosis: str(diagnosis.analysis.file))
-    return sorted(found, key=lambda diagnosis: (diagnosis.detours.cost.weight, diagnosis.detours.total), reverse=True)
+    valuation = _valuation(found, prices)
+    return sorted(found, key=lambda diagnosis: _weight([diagnosis], valuation), reverse=True)
+
+
+def _valuation(diagnoses: Iterable[Diagnosis], prices: Prices | None) -> Valuation:
+    return Valuation(prices, (spent for each in diagnoses for spent in each.analysis.facts.spending.spent))
+
+
+def _weight(diagnoses: Sequence[Diagnosis], valuation: Valuation) -> tuple[tuple[float, int, int], int]:
+    cost = total_cost(each.detours.avoidable_cost for each in diagnoses)
+    return valuation.weight(cost), sum(sum(each.detours.avoidable.values()) for each in diagnoses)
 
 
 def _sub_agents(selection: Selection, analyses: Sequence[Analysis]) -> list[LogFile]:
@@ -91,6 +106,45 @@ def with_sibling_signals(analyses: Sequence[Analysis], limits: Thresholds) -> li
     return amended
 
 
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    families: Sequence[Sequence[Diagnosis]]
+    """Each session and then its sub-agents, the most wasteful first. Sub-agents of a parent that is gone are one."""
+    remedies: Sequence[Remedy]
+    valuation: Valuation
+    unreadable: Sequence[Diagnosis]
+
+
+def _origins(diagnoses: Sequence[Diagnosis]) -> list[Origin]:
+    headers = ((each.session_id, each.analysis.header) for each in diagnoses)
+    parents = {name: head.parent_session for name, head in headers if head and head.is_subagent and head.parent_session}
+
+    def family_of(name: str) -> str:
+        seen = set()
+        while name in parents and name not in seen:
+            seen.add(name)
+            name = parents[name]
+        return name
+
+    return [Origin(each.session_id, family_of(each.session_id)) for each in diagnoses]
+
+
+def rank(diagnoses: Sequence[Diagnosis], thresholds: Thresholds | None = None, prices: Prices | None = None) -> Ranking:
+    readable = [each for each in diagnoses if not each.error]
+    valuation, origins = _valuation(readable, prices), _origins(readable)
+    families: dict[str, list[Diagnosis]] = {}
+    for origin, each in zip(origins, readable, strict=True):
+        members = families.setdefault(origin.family, [])
+        members.insert(0 if origin.family == origin.session_id else len(members), each)
+    sessions = [(origin, each.detours) for origin, each in zip(origins, readable, strict=True)]
+    return Ranking(
+        sorted(families.values(), key=lambda members: _weight(members, valuation), reverse=True),
+        ranked(all_remedies(sessions, thresholds or Thresholds()), valuation),
+        valuation,
+        [each for each in diagnoses if each.error],
+    )
+
+
 def merge_suggestions(diagnoses: Iterable[Diagnosis]) -> list[Remedy]:
-    """Those that avoid something, without duplicates, the one that saves most tokens first."""
-    return remedies((diagnosis.session_id, signal) for diagnosis in diagnoses for signal in diagnosis.detours.signals)
+    """Those that avoid something, without duplicates, the one for the costliest waste first."""
+    return list(rank(list(diagnoses)).remedies)

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from operator import mul
 from typing import NamedTuple
 
+from dsh_triage.settings import Prices
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.messages import Usage, stated_usage
+from dsh_triage.log.messages import Usage, counted_once, stated_usage
 from dsh_triage.schema.values import MAX_SAFE, Object, as_count, as_object, as_string
 
 SLOT_MILLISECONDS = 15 * 60_000
@@ -29,6 +31,12 @@ class Spent(NamedTuple):
     model: str
     requests: int
     usage: Usage
+
+
+def price_of(spent: Spent, prices: Prices) -> float | None:
+    """What requests cost, by their usage, model and time; None without a price. All money is worked out here."""
+    price = prices.of(spent.provider, spent.model)
+    return sum(map(mul, spent.usage, price)) / 1e6 if price else None
 
 
 def add_up(usages: Iterable[Usage]) -> Usage:
@@ -109,7 +117,7 @@ class Ledger:
         try:
             source = data["message"]["source"]
             if self._route != (source["provider"], source["model"]):
-                self._route = _route_of(source, self._route)
+                self._route = route_of(source, self._route)
         except (KeyError, TypeError):
             pass  # An attempt names no model, and went to that of the request header.
         if not (type(time) is type(step[0]) is type(step[1]) is int):
@@ -127,14 +135,14 @@ class Ledger:
         self._latest = _NO_REQUEST
         if (usage := stated_usage(event.data)) is not None:
             time = event.time or 0
-            slot = (time // SLOT_MILLISECONDS, *_route_of(event.data, self._route))
+            slot = (time // SLOT_MILLISECONDS, *route_of(event.data, self._route))
             self._held[time, event.stored_seq] = (slot, usage)
 
     def _request_starts(self, _: Event) -> None:
         self._latest = _NO_REQUEST
 
     def _routed(self, event: Event) -> None:
-        self._route = _route_of(as_object(as_object(event.data.get("header")).get("config")), self._route)
+        self._route = route_of(as_object(as_object(event.data.get("header")).get("config")), self._route)
 
     def _turn_started(self, event: Event) -> None:
         self._turns.add(as_count(event.data.get("turn")))
@@ -152,6 +160,7 @@ class Ledger:
             groups[slot if slot in slots or len(slots) < _MOST_SLOTS else (0, "", "")].append(usage)
         for (quarter, provider, model), usages in groups.items():
             before = slots.get((quarter, provider, model)) or Spent(0, "", "", 0, Usage())
+            usages = [*map(counted_once, usages)]
             total = add_up([before.usage, Usage(*(_sum_of(key, usages) for key in _KEYS))])
             time = quarter * SLOT_MILLISECONDS
             slots[quarter, provider, model] = Spent(time, provider, model, before.requests + len(usages), total)
@@ -163,6 +172,6 @@ class Ledger:
         return Spending(spent, (*self._shares,), len(self._turns), self._inherited_turns, self._route[1], self._first)
 
 
-def _route_of(holder: Object, otherwise: tuple[str, str]) -> tuple[str, str]:
+def route_of(holder: Object, otherwise: tuple[str, str]) -> tuple[str, str]:
     provider, model = (as_string(holder.get(key))[:_CHARACTERS] for key in ("provider", "model"))
     return (provider, model) if model else otherwise

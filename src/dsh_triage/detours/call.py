@@ -10,6 +10,9 @@ from typing import Any
 
 import orjson
 
+from dsh_triage.detours.cost import Route, merged, spent_on
+from dsh_triage.detours.patches import files_in_patch
+from dsh_triage.log.messages import Usage
 from dsh_triage.detours import tools
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.masking import masked
@@ -40,9 +43,10 @@ _DERIVED = (
 class Request:
     """The model request that a step's calls came from."""
 
-    __slots__ = ("calls", "started", "usage", "waited")
+    __slots__ = ("calls", "route", "started", "usage", "waited")
 
-    def __init__(self, started: object = None) -> None:
+    def __init__(self, started: object = None, route: Route = ("", "")) -> None:
+        self.route = route
         self.started = started
         self.usage: object = None
         self.calls = self.waited = 0
@@ -185,7 +189,7 @@ class Call:
         for name in tools.TARGET_ARGUMENTS:
             if type(target := self.arguments.get(name)) is str and target:
                 return target
-        return ""
+        return next(iter(files_in_patch(self.arguments)), "") if self.name == tools.PATCHER else ""
 
     @property
     def path(self) -> str:
@@ -193,6 +197,18 @@ class Call:
         if self._path is None:
             self._path = _normal_path(self.target, self.cwd)
         return self._path
+
+    @property
+    def paths(self) -> list[str]:
+        """A patch may be about several files."""
+        names = files_in_patch(self.arguments) if self.name == tools.PATCHER else ()
+        return [_normal_path(name, self.cwd) for name in names] or [self.path]
+
+    @property
+    def milliseconds(self) -> int:
+        """From the start of its step to its result, less any wait for the user's approval."""
+        started, finished = as_integer(self.request.started), as_integer(self.finished)
+        return 0 if started is None or finished is None else max(finished - started - self.waited, 0)
 
     @property
     def directory(self) -> str:
@@ -224,6 +240,8 @@ class Call:
     def _asks_to_wait(self) -> bool:
         if self.paced or self.name in tools.WAITERS or self.arguments.get("wait") is True:
             return True
+        if self.name in tools.JOB_WATCHERS:  # to ask after something that is still running is to wait for it
+            return "running" in self.text if self.name in tools.LISTERS else "[status: running" in self.text[-300:]
         text = self.arguments.get("command") if self.name in tools.SHELLS else None
         return type(text) is str and may_wait(text) and read_command(text).waits
 
@@ -277,11 +295,12 @@ def cost_of(wasted: Iterable[Call]) -> Cost:
     for call in wasted:
         by_request[call.request].append(call)
     tokens = milliseconds = 0.0
+    spent = []
     for request, calls in by_request.items():
         share = len(calls) / max(request.calls, len(calls))
         if request.usage and (usage := usage_of({"usage": request.usage})):
             tokens += usage.total * share
-        started, finished = as_integer(request.started), as_integer(calls[-1].finished)
-        if started is not None and finished is not None:
-            milliseconds += max(finished - started - calls[-1].waited, 0) * share
-    return Cost(sum(map(len, by_request.values())), round(tokens), round(milliseconds))
+            part = usage if share == 1 else Usage(*(round(amount * share) for amount in usage))
+            spent.append(spent_on(request.route, calls[0].event.time, part))
+        milliseconds += calls[-1].milliseconds * share
+    return Cost(sum(map(len, by_request.values())), round(tokens), round(milliseconds), merged(spent))

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dsh_triage.conversation.calls import Calls, call_id_of
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, Request, answer_in, output_text
-from dsh_triage.detours.shell import complaint_in, pauses
+from dsh_triage.detours.shell import pauses
+from dsh_triage.detours.shell_errors import complaint_in
+from dsh_triage.detours.bare_continue import is_bare_continue
 from dsh_triage.detours.stretch import Stretch
-from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
+from dsh_triage.detours.watcher import Collector, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import is_prompt
 from dsh_triage.log.outcome import SUCCESS, outcome_from
@@ -20,9 +22,9 @@ _MAX_CALLS_SEARCHED = 2000
 
 class CallWatcher(Watcher):
     def __init__(
-        self, notebook: Notebook, limits: Thresholds, cwd: str, stretch: Stretch, others: Sequence[Watcher]
+        self, collector: Collector, limits: Thresholds, cwd: str, stretch: Stretch, others: Sequence[Watcher]
     ) -> None:
-        super().__init__(notebook, limits)
+        super().__init__(collector, limits)
         self._cwd = cwd
         self._stretch = stretch
         self._others = others
@@ -33,6 +35,8 @@ class CallWatcher(Watcher):
         self._pending: Calls[Call] = Calls()
         self._dispatches: Calls[Call] = Calls()
         self._questions = self._asked_at = 0
+        self._last_calls: list[Call] = []
+        self._failed_attempt = -1
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
@@ -45,6 +49,7 @@ class CallWatcher(Watcher):
             "approval/asked": self._asked,
             "approval/decided": self._decided,
             "user/message": self._spoke,
+            "turn/end": self._turn_ended,
             "compaction/prune": self._pruned,
             "compaction/summary": self._compacted,
             **dict.fromkeys(DIRECTORY_CHANGES, self._moved),
@@ -52,21 +57,30 @@ class CallWatcher(Watcher):
         }
 
     def _step_started(self, event: Event) -> None:
-        self.notebook.steps += 1
-        self.notebook.step_began = began = event.value.get("time")
-        self._request = Request(began)
+        self.collector.steps += 1
+        self.collector.step_began = began = event.value.get("time")
+        self._request = Request(began, self.collector.route)
         self._questions = 0
 
     def _replied(self, event: Event) -> None:
         self._request.usage = event.data.get("usage")
+        self._last_calls = []
+
+    def _turn_ended(self, event: Event) -> None:
+        for watcher in self._others:
+            watcher.turn_ended(event, self._last_calls)
+        self._last_calls = []
 
     def _called(self, event: Event) -> None:
         data = event.data
         position = (data.get("turn"), data.get("step"))
         if position != self._position:
             self._begin_attempt(position, event)
-        call = Call(event, self.notebook.turn, self._attempt, self._request, self._era, self._cwd)
+        call = Call(event, self.collector.turn, self._attempt, self._request, self._era, self._cwd)
         self._pending.start(call_id_of(data), call)
+        self._last_calls.append(call)
+        if call.name not in tools.NO_WORK:
+            self.collector.work_calls += 1
 
     def _begin_attempt(self, position: tuple[object, object], event: Event) -> None:
         for call in self._pending.give_up() + self._dispatches.give_up():
@@ -77,7 +91,7 @@ class CallWatcher(Watcher):
             if position != (self._position[0], (as_count(self._position[1]) or 0) + 1):
                 self._stretch.close()
         if position[0] != self._position[0]:
-            self.notebook.turn_of(event)
+            self.collector.turn_of(event)
         self._position = position
         self._attempt += 1
 
@@ -112,7 +126,10 @@ class CallWatcher(Watcher):
         if self._questions:
             self._note_wait(event)
         call.waited = call.request.waited
-        if call.outcome is not SUCCESS or len(text) > self.limits.bloat_characters or call.name in tools.DELEGATORS:
+        if call.outcome is not SUCCESS or call.shell_complaint:
+            self._failed_attempt = call.attempt
+        is_at_failure = call.attempt <= self._failed_attempt + 1
+        if is_at_failure or len(text) > self.limits.bloat_characters or call.name in tools.DELEGATORS:
             for watcher in self._others:
                 watcher.answered(call, event)
 
@@ -123,7 +140,7 @@ class CallWatcher(Watcher):
     def _dispatch_started(self, event: Event) -> None:
         if not self._dispatches:
             self._attempt += 1
-        call = Call(event, self.notebook.turn, self._attempt, self._request, self._era, self._cwd)
+        call = Call(event, self.collector.turn, self._attempt, self._request, self._era, self._cwd)
         call.from_code = True
         if root := self._pending.waiting(as_string(event.data.get("rootCallId"))):
             if not root.made_calls:
@@ -166,7 +183,7 @@ class CallWatcher(Watcher):
         if type(event.value.get("surfaceOp")) is dict:
             self._era += 1
             self._replaced(event)
-        elif is_prompt(event.data):
+        elif is_prompt(event.data) and not is_bare_continue(event.data):
             self._stretch.close()
 
     def _pruned(self, event: Event) -> None:

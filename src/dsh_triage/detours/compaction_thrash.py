@@ -3,27 +3,31 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dsh_triage.detours.advice import Setting, setting
+from dsh_triage.conversation.usage import route_of
+from dsh_triage.detours.signal import Suggestion
+from dsh_triage.detours.cost import spent_on, total_cost
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal
-from dsh_triage.detours.watcher import Notebook, Watcher
+from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import tallied
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import usage_of
 from dsh_triage.schema.values import as_count, as_string
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _MAX_COMPACTIONS = 50_000
+# The settings of compaction lie inside DSH's presets. To change one, a profile would have to repeat the whole preset,
+# which then breaks at an upgrade.
 _ADVICE = {
     "rejected": (
-        "Make room for a summary that DSH accepts",
-        "If the summary request itself fails, name another model with summarizationProvider and summarizationModel on "
-        "compaction-basic. To leave more to summarise",
+        tr("Start afresh when compaction keeps failing"),
+        tr("Switch to another model and run /compact, or go on in a new session."),
     ),
     "refill": (
-        "Leave more room after each compaction",
-        "If large results fill the context again, set maxInlineTokens: 4000 on spill-policy. To keep less",
+        tr("Leave more room after each compaction"),
+        tr("Switch to a model with a larger context, or ask for less at a time so that results stay small."),
     ),
 }
 
@@ -34,13 +38,13 @@ class _Compaction(NamedTuple):
     tokens: int | None
     """None if the log has no usage for it, as when it failed."""
     shadowed_tokens: int
-    milliseconds: int
+    cost: Cost
     error: str
 
 
 class CompactionThrash(Watcher):
-    def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
-        super().__init__(notebook, limits)
+    def __init__(self, collector: Collector, limits: Thresholds) -> None:
+        super().__init__(collector, limits)
         self._start: Event | None = None
         self._summary: Event | None = None
         self._runs: dict[str, list[_Compaction]] = {"rejected": [], "refill": []}
@@ -73,12 +77,14 @@ class CompactionThrash(Watcher):
             return
         summary = self._summary.data if self._summary else {}
         usage = usage_of(summary)
+        took = max(event.time - start.time, 0) if event.time and start.time else 0
+        spent = (spent_on(route_of(summary, self.collector.route), event.time, usage),) if usage else ()
         compaction = _Compaction(
-            place=self.notebook.place(start),
-            step=self.notebook.steps,
+            place=self.collector.place(start),
+            step=self.collector.steps,
             tokens=usage.total if usage else None,
             shadowed_tokens=as_count(summary.get("shadowedTokenCount")) or 0,
-            milliseconds=max(event.time - start.time, 0) if event.time and start.time else 0,
+            cost=Cost(0, usage.total if usage else 0, took, spent),
             error=safe_line(as_string(event.data.get("error")), 160),
         )
         if compaction.error:
@@ -86,7 +92,7 @@ class CompactionThrash(Watcher):
             return
         self._settle("rejected")
         run = self._runs["refill"]
-        if run and self.notebook.steps - run[-1].step > self.limits.refill_steps:
+        if run and self.collector.steps - run[-1].step > self.limits.refill_steps:
             self._settle("refill")
         if "sourceCommandId" in start.data:  # asked for by the person, and so no sign of a full context
             self._settle("refill")
@@ -99,7 +105,7 @@ class CompactionThrash(Watcher):
             self._settle(sub)
 
     def _settle(self, sub: str) -> None:
-        self.notebook.add(self._signals(sub))
+        self.collector.add(self._signals(sub))
         self._runs[sub] = []
 
     def _signals(self, sub: str) -> Iterator[Signal]:
@@ -108,20 +114,20 @@ class CompactionThrash(Watcher):
             return
         spent = [each.shadowed_tokens if each.tokens is None else each.tokens for each in run]
         if sub == "rejected":
-            detail = f"{len(run)} compactions in a row failed"
+            detail = tr("{count} compactions in a row failed", count=len(run))
             repeated = tallied(each.error for each in run)
         else:
-            steps = plural(run[-1].step - run[0].step + 1, "step")
-            detail = f"the context filled up and was compacted {len(run)} times in {steps}"
-            repeated = (f"A compaction, each within {plural(self.limits.refill_steps, 'step')} of the one before.",)
+            detail = trn(
+                "the context filled up and was compacted {times} times in {count} step",
+                "the context filled up and was compacted {times} times in {count} steps",
+                run[-1].step - run[0].step + 1, times=len(run))
+            repeated = (tr("A compaction, each within {count} steps of the one before.", count=self.limits.refill_steps),)
         if any(spent):
-            note = "Tokens spent on these compactions, if only the first had been needed. That is an assumption."
+            note = tr("Tokens spent on these compactions, if only the first had been needed. That is an assumption.")
             replay = Replay(sum(spent), spent[0], "tokens", note, simulated=True, tokens=sum(spent[1:]))
         else:
-            note = "The log has no tokens for these. Counted as if only the first had been needed."
+            note = tr("The log has no tokens for these. Counted as if only the first had been needed.")
             replay = Replay(len(run), 1, "compactions", note, simulated=True)
-        title, purpose = _ADVICE[sub]
-        change = Setting(purpose, "compaction-basic", {"retainRatio": 0.08})
         yield Signal(
             kind=Kind.COMPACTION_THRASH,
             sub=sub,
@@ -129,7 +135,7 @@ class CompactionThrash(Watcher):
             metric_unit="compactions",
             detail=detail,
             evidence=Evidence.at([each.place for each in run]),
-            cost=Cost(0, sum(each.tokens or 0 for each in run[1:]), sum(each.milliseconds for each in run[1:])),
-            suggestion=setting(f"compaction-thrash-{sub}", 0.5, title, change, replay),
+            cost=total_cost(each.cost for each in run[1:]),
+            suggestion=Suggestion(f"compaction-thrash-{sub}", "config", 0.5, *_ADVICE[sub], replay),
             repeated=repeated,
         )

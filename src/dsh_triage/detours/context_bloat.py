@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from dsh_triage.detours.advice import Setting, setting
+from dsh_triage.conversation.usage import Spent
+from dsh_triage.detours.signal import Setting, Suggestion
+from dsh_triage.detours.cost import Route, merged, spent_on
+from dsh_triage.log.messages import Usage
+from dsh_triage.language import english, tr, trn
+from dsh_triage.detours.advice import instruction, setting
 from dsh_triage.detours.call import Call
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Evidence, Kind, Place, Replay, Signal
-from dsh_triage.detours.watcher import Notebook, Watcher, shadowed_seqs
+from dsh_triage.detours.watcher import Collector, Watcher, shadowed_seqs
 from dsh_triage.detours.wording import call_text, first_few, short_name
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural
 
 _MAX_RESULTS = 20_000
 
@@ -24,12 +28,14 @@ class _Large:
     call: str
     characters: int
     entered: int
+    route: Route
+    time: int | None
     left: int | None = None
 
 
 class ContextBloat(Watcher):
-    def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
-        super().__init__(notebook, limits)
+    def __init__(self, collector: Collector, limits: Thresholds) -> None:
+        super().__init__(collector, limits)
         self._requests = 0
         self._results: dict[int, _Large] = {}
 
@@ -43,8 +49,8 @@ class ContextBloat(Watcher):
     def answered(self, call: Call, result: Event) -> None:
         is_large = len(call.text) > self.limits.bloat_characters and not call.from_code
         if is_large and len(self._results) < _MAX_RESULTS:
-            place, tool = self.notebook.place(result), short_name(call.name)
-            self._results[result.seq] = _Large(place, tool, call_text(call), len(call.text), self._requests)
+            place, tool = self.collector.place(result), short_name(call.name)
+            self._results[result.seq] = _Large(place, tool, call_text(call), len(call.text), self._requests, self.collector.route, result.time)
 
     def _replied(self, _: Event) -> None:
         self._requests += 1
@@ -76,22 +82,40 @@ class ContextBloat(Watcher):
         tool = max(results, key=lambda result: result.characters).tool
         sent = sum(result.characters * self._stay(result) for result in results) // CHARACTERS_PER_TOKEN
         excess = sum((result.characters - limit) * self._stay(result) for result in results) // CHARACTERS_PER_TOKEN
-        stay = plural(max(map(self._stay, results)), "step")
-        lines = [f"{each.characters:,} characters, sent {self._stay(each)} times: {each.call}" for each in results[:6]]
-        spill = {"maxInlineTokens": limit // CHARACTERS_PER_TOKEN}
-        change = Setting("To send longer results to a file that the model can search", "spill-policy", spill)
-        if tool == "read":
-            change = Setting("To have a long file read a page at a time", "tool-fs", {"readLimit": 500})
-        note = f"The size above {limit:,} characters times the later requests, at {CHARACTERS_PER_TOKEN} to a token."
+        lines = [
+            tr("{size:,} characters, sent {count} times: {call}", size=each.characters, count=self._stay(each), call=each.call)
+            for each in results[:6]
+        ]
+        note = tr(
+            "The size above {limit:,} characters times the later requests, at {count} to a token.",
+            limit=limit, count=CHARACTERS_PER_TOKEN)
         replay = Replay(sent, sent - excess, "tokens", note, simulated=True, tokens=excess)
+        detail = trn(
+            "{count} result over {limit:,} characters stayed in context for up to {steps} steps",
+            "{count} results over {limit:,} characters stayed in context for up to {steps} steps",
+            len(results), limit=limit, steps=max(map(self._stay, results)))
         return Signal(
             kind=Kind.CONTEXT_BLOAT,
             sub=tool,
             metric=len(results),
             metric_unit="results",
-            detail=f"{plural(len(results), 'result')} over {limit:,} characters stayed in context for up to {stay}",
+            detail=detail,
             evidence=Evidence.at([result.place for result in results]),
-            cost=Cost(tokens=excess),
-            suggestion=setting("context-bloat-spill", 0.6, f"Keep {tool} results short", change, replay),
+            cost=Cost(tokens=excess, spent=merged(map(self._spent, results))),
+            suggestion=_suggestion(tool, limit // CHARACTERS_PER_TOKEN, replay),
             repeated=first_few(lines, len(results)),
         )
+
+    def _spent(self, result: _Large) -> Spent:
+        """The excess is paid in full once, and comes from the cache after that."""
+        excess = (result.characters - self.limits.bloat_characters) // CHARACTERS_PER_TOKEN
+        return spent_on(result.route, result.time, Usage(excess, excess * (self._stay(result) - 1)))
+
+
+def _suggestion(tool: str, tokens: int, replay: Replay) -> Suggestion:
+    if tool == "read":  # DSH never sends what was read to a file, and the size of a page is a part of each preset
+        rule = tr("Search a long file first, and read only the part that you need, with offset and limit.")
+        return instruction("context-bloat-spill", 0.6, tr("Read long files in parts"), rule, replay)
+    purpose = tr("Set maxInlineTokens to {value}: longer results then go to a file that the model can search.", value=tokens)
+    change = Setting("maxInlineTokens", tokens)
+    return setting("context-bloat-spill", 0.6, tr("Keep long results out of the context"), purpose, change, replay)

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.call import Call
 from dsh_triage.detours.signal import Kind
 
@@ -16,7 +17,9 @@ class Advice(NamedTuple):
     confidence: float
     title: str
     rule: str
-    """For AGENTS.md. It holds no seq or count of this run, so that equal advice is merged."""
+    """It holds no seq or count of this run, so that equal advice is merged."""
+    is_the_guard: bool = True
+    """The rule says what the guard does, so the replay of the one is a replay of the other."""
 
 
 class Guard(NamedTuple):
@@ -54,4 +57,6 @@ def beyond(calls: Sequence[Call], attempts: int) -> list[Call]:
 
 
 def surprise_doubt(surprise: Call | None) -> str:
-    return f"It also stops the call at seq {surprise.place.seq}, which ended differently." if surprise else ""
+    if surprise is None:
+        return ""
+    return tr("It also stops the call at event {seq}, which ended differently.", seq=surprise.place.seq)

@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+from dsh_triage.detours.failures import complain_alike, is_refusal, is_missing_program, is_bad_syntax, stopped_by
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
 from dsh_triage.detours.advice import after_failure
 from dsh_triage.detours.call import Call, attempts_in
@@ -26,7 +28,7 @@ class _Streak:
     def concerns(self, call: Call) -> bool:
         """Whether the call is an attempt on the same target."""
         first = self.calls[0]
-        if first.shell_complaint and first.shell_complaint == call.shell_complaint:
+        if complain_alike(first, call):
             return True
         if first.command and call.command:
             return bool(self.operands & call.command.operands) or _same_program(first.command, call.command, call)
@@ -47,6 +49,9 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
     failures = [call for call in calls if (call.failed or call.shell_complaint) and is_failure(call)]
     if len(failures) < min(limits.failed_attempts, limits.recurring_failures):
         return
+    if any(call.outcome.denied for call in failures):
+        allowed = _allowed_on_request(calls)
+        failures = [call for call in failures if not (call.outcome.denied and call.attempt in allowed)]
     unclaimed = set(failures) - claimed
     may_have_streak = len({call.key for call in unclaimed}) >= limits.failed_attempts
     for streak in _streaks(calls, unclaimed) if may_have_streak else ():
@@ -58,6 +63,12 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
         if len(attempts_in(chain)) >= limits.recurring_failures and not claimed.issuperset(chain):
             claimed.update(chain)
             yield _chain_episode(chain, limits)
+
+
+def _allowed_on_request(calls: Sequence[Call]) -> set[int]:
+    """The attempts just before one that asked for wider permissions and got them. DSH wants the denial to come first."""
+    asked = (call for call in calls if tools.ESCALATION in call.arguments)
+    return {call.attempt - back for call in asked if not (call.outcome.denied or call.outcome.rejected) for back in (1, 2)}
 
 
 def _chains(failures: Sequence[Call]) -> Iterator[list[Call]]:
@@ -99,7 +110,8 @@ def _ends(streak: _Streak, call: Call) -> bool:
     """A success on the target does. So does any change, for commands: a red test after an edit is news."""
     first = streak.calls[0]
     if call.shell_complaint:
-        return False
+        ran = not (is_missing_program(call) or is_bad_syntax(call))
+        return bool(ran and call.command and call.command.written and call.command.check)
     if call.failed and not call.unfinished:
         ran = call.outcome.exit_code and not call.outcome.denied
         return bool(ran and first.command and call.command and call.command.edits_first)
@@ -119,38 +131,53 @@ def _succeeds(first: Call, later: Call) -> bool:
 def _streak_episode(streak: _Streak, limits: Thresholds) -> Episode:
     calls, first = streak.calls, streak.calls[0]
     target = short_name(max(sorted(streak.operands), key=len, default="") or first.target)
-    where = f" on {target}" if target and not first.shell_complaint else ""
-    detail = f"{len(calls)} differing {short_name(first.name)} attempts{where} failed with {short_name(code_of(first))}"
+    fields = {"count": len(calls), "tool": short_name(first.name), "code": short_name(code_of(first))}
+    if is_refusal(first) and not first.outcome.rejected:
+        detail = tr("{count} differing attempts were refused with {failure}", count=len(calls), failure=failure_of(first))
+    elif target and not (first.shell_complaint or stopped_by(first)):
+        detail = tr("{count} differing {tool} attempts on {target} failed with {code}", target=target, **fields)
+    else:
+        detail = tr("{count} differing {tool} attempts failed with {code}", **fields)
     return _episode(calls, detail, streak.success, limits)
 
 
 def _chain_episode(calls: list[Call], limits: Thresholds) -> Episode:
-    steps = calls[-1].attempt - calls[0].attempt + 1
-    tool, code = short_name(calls[0].name), short_name(code_of(calls[0]))
-    detail = f"{len(calls)} {tool} calls in {steps} steps failed the same way, with {code}"
+    detail = tr(
+        "{count} {tool} calls in {steps} steps failed the same way, with {code}",
+        count=len(calls),
+        tool=short_name(calls[0].name),
+        steps=calls[-1].attempt - calls[0].attempt + 1,
+        code=short_name(code_of(calls[0])),
+    )
     return _episode(calls, detail, None, limits)
 
 
 def _episode(calls: list[Call], detail: str, success: Call | None, limits: Thresholds) -> Episode:
     first = calls[0]
-    stopped = beyond(calls, limits.failed_attempts)
+    attempts = 1 if is_refusal(first) else limits.failed_attempts
+    stopped = beyond(calls, attempts)
     allowed = calls[: len(calls) - len(stopped)]
     doubt = ""
     if success:
-        doubt = f"That is at the cost of the later success at seq {success.place.seq}."
+        doubt = tr("That is at the cost of the later success at event {seq}.", seq=success.place.seq)
     elif not all(any(say_the_same(call, seen) for seen in allowed[-8:]) for call in stopped):
-        doubt = "Some of them failed in other words."
-    subject, failure = _subject(calls), failure_of(first)
-    title, rule = after_failure(first, subject)
+        doubt = tr("Some of them failed in other words.")
+    subject = _subject(calls)
+    guard = trn("Stopping after {count} failed attempt", "Stopping after {count} failed attempts", attempts)
     return Episode(
         kind=Kind.ERROR_STREAK,
         sub=f"{short_name(first.name)}:{short_name(code_of(first))}",
         detail=detail,
-        account=f"In {len(calls)} attempts, {subject} failed the same way, with {failure}.",
+        account=tr(
+            "In {count} attempts, {subject} failed the same way, with {failure}.",
+            count=len(calls),
+            subject=subject,
+            failure=failure_of(first),
+        ),
         calls=calls,
         wasted=calls[1:],
-        advice=Advice("error-streak-stop", 0.4 if success else 0.7, title, rule),
-        guard=Guard(f"Stopping after {limits.failed_attempts} failed attempts", stopped, doubt),
+        advice=after_failure("error-streak-stop", 0.4 if success else 0.7, first, subject, None if success else attempts),
+        guard=Guard(guard, stopped, doubt),
         repeated=(subject, result_text(first)),
         differences=differences(calls),
     )
@@ -162,7 +189,7 @@ def _subject(calls: list[Call]) -> str:
     subject = subject_of(first)
     if all(call.key == first.key or subject_of(call) == subject for call in calls):
         return subject
-    if first.command and not first.shell_complaint:
+    if first.command and not (first.shell_complaint or stopped_by(first)):
         programs = {call.command.program for call in calls if call.command}
-        return quoted(first.command.program) if len(programs) == 1 else f"a command such as {subject}"
+        return quoted(first.command.program) if len(programs) == 1 else tr("a command such as {subject}", subject=subject)
     return tool_of(first)

@@ -5,7 +5,8 @@ from collections.abc import Hashable
 from itertools import chain
 
 from dsh_triage.detours.call import Call
-from dsh_triage.detours.shell import BAD_SYNTAX
+from dsh_triage.detours import tools
+from dsh_triage.detours.shell_errors import BAD_SYNTAX, MISSING_PROGRAM, powershell_error
 
 CANNOT_RUN = (126, 127)
 _TERSE_CHARACTERS = 12
@@ -26,6 +27,13 @@ _NOISE = re.compile(
     r"| in [\d.]+s\b",
     re.MULTILINE,
 )
+_REFUSAL = re.compile(
+    r"block|denie|deny|refus|reject|forbid|prohibit|veto|not (?:allow|permit|approv)|disallow|polic|approv|\bgate|guard"
+    r"|拒绝|禁止|拦截|阻止|不允许|未获|审批|审核|策略",
+    re.IGNORECASE,
+)
+_QUOTED_PART = re.compile(r"""(?<!\w)["'`“].*|\S*[/\\\d]\S*""", re.DOTALL)
+_SILENCED = re.compile(r"silentlycontinue|-e(?:a|rroraction) +(?:0|ignore)|2> *(?:\$null|/dev/null|nul)", re.IGNORECASE)
 _NAMED_ERROR = re.compile(r"(?:Error|Exception):|^FAILED \w")
 _COMPLAINT = re.compile(
     r"error|exception|fail|fatal|panic|abort|cannot|can't|could ?n|unable|\bnot\b|\bno\b|invalid|unknown|unrecogni"
@@ -37,7 +45,48 @@ def is_failure(call: Call) -> bool:
     """A search with no hits has not failed. A command that the shell could not run has, whatever came after it."""
     if not (call.failed or call.shell_complaint) or call.unfinished or call.waits:
         return False
-    return not (_NO_HITS.fullmatch(call.text) and call.command and call.command.searches)
+    if not (_NO_HITS.fullmatch(call.text) and call.command):
+        return True
+    return not (call.command.searches or (call.command.only_looks and _SILENCED.search(call.arguments["command"])))
+
+
+def is_missing_program(call: Call) -> bool:
+    return MISSING_PROGRAM.search(call.shell_complaint) is not None
+
+
+def stopped_by(call: Call) -> str:
+    """The words with which a command or an edit was kept from running, without what they quote of it."""
+    outcome = call.outcome
+    if not outcome.is_error or call.unfinished or outcome.timed_out or outcome.denied:
+        return ""
+    if outcome.error_code.startswith(_TELLING_CODES):
+        return ""
+    if call.name in tools.SHELLS or (call.name in tools.FILE_CHANGERS and _REFUSAL.search(message_of(call))):
+        return " ".join(_QUOTED_PART.sub("", message_of(call)).split())
+    return ""
+
+
+def is_refusal(call: Call) -> bool:
+    """By the user, a plugin or a hook."""
+    return call.outcome.rejected or _REFUSAL.search(stopped_by(call)) is not None
+
+
+def complain_alike(first: Call, later: Call) -> bool:
+    """Whether the shell, or whatever stopped them, had the same to say of both, whichever commands they were."""
+    if first.outcome.is_error and later.outcome.is_error and not first.outcome.rejected:
+        return stopped_by(first) == stopped_by(later) != ""
+    if not (first.shell_complaint and later.shell_complaint):
+        return False
+    if is_bad_syntax(first) and is_bad_syntax(later):
+        return True
+    is_same = first.shell_complaint == later.shell_complaint
+    return is_same and (is_missing_program(first) or not _each_has_its_own(_names(first), _names(later)))
+
+
+def _names(call: Call) -> frozenset[str]:
+    """The addresses that a command names, and the files without their folders."""
+    places = _places(call) if call.command else ()
+    return frozenset(place if "://" in place else re.split(r"[/\\]", place)[-1] for place in places)
 
 
 def is_bad_syntax(call: Call) -> bool:
@@ -54,8 +103,10 @@ def message_of(call: Call) -> str:
         return call.shell_complaint
     if call.outcome.is_error:
         return _LINE_END.split(call.text[:_TAIL_CHARACTERS].removeprefix("Error: ").strip())[0]
+    if call.name == "pwsh" and (message := powershell_error(call.text)):
+        return message
     lines = [line.strip(" =-") for line in reversed(_NOISE.sub("", call.text[-_TAIL_CHARACTERS:]).splitlines())]
-    return next(chain(filter(_NAMED_ERROR.search, lines), filter(_is_complaint, lines), filter(None, lines)), "")
+    return next(chain(filter(_NAMED_ERROR.search, lines), filter(is_complaint, lines), filter(None, lines)), "")
 
 
 def mistake_of(call: Call) -> Hashable:
@@ -70,13 +121,15 @@ def mistake_of(call: Call) -> Hashable:
 def _mistake(call: Call) -> Hashable:
     outcome = call.outcome
     if call.shell_complaint:
-        return call.name, "syntax" if is_bad_syntax(call) else call.shell_complaint
+        if is_bad_syntax(call):
+            return call.name, "syntax"
+        return call.name, call.shell_complaint, None if is_missing_program(call) else _names(call)
     if call.command and (outcome.timed_out or outcome.denied or outcome.rejected):
         return call.name, outcome.code, call.command.program
     if outcome.is_error:
         asked = (call.target or call.key) if _NOT_FOUND.search(call.text[:200]) else None
         return call.name, outcome.code, call.text[:_SHORT_CHARACTERS], asked
-    if call.command and len(call.text) <= _SHORT_CHARACTERS and _complains(call):
+    if call.command and len(call.text) <= _SHORT_CHARACTERS and _complains(call) and not _NO_HITS.fullmatch(call.text):
         return call.name, call.masked_text, call.command.program, _places(call)
     return call.key
 
@@ -88,16 +141,16 @@ def say_the_same(call: Call, earlier: Call) -> bool:
 
 def _complains(call: Call) -> bool:
     """Many programs give an answer, such as a linter's report, with a non-zero exit code."""
-    return _is_complaint(call.text[-_SHORT_CHARACTERS:])
+    return is_complaint(call.text[-_SHORT_CHARACTERS:])
 
 
-def _is_complaint(text: str) -> bool:
+def is_complaint(text: str) -> bool:
     return _COMPLAINT.search(text.lower()) is not None  # several times quicker than re.IGNORECASE
 
 
 def fail_alike(first: Call, later: Call) -> bool:
     outcome = later.outcome
-    if later.shell_complaint and later.shell_complaint == first.shell_complaint:
+    if complain_alike(first, later):
         return True
     if (first.name, first.outcome.code) != (later.name, outcome.code):
         return False

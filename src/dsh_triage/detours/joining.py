@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
+from dsh_triage.detours.traps import trap_in
+from dsh_triage.detours.advice import after_failure
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.advice import instruction
 from dsh_triage.detours.call import Call, cost_of, evidence_of
 from dsh_triage.detours.episode import MAX_GAP, Episode, Guard
@@ -13,7 +16,6 @@ from dsh_triage.detours.lessons import lesson_of
 from dsh_triage.detours.oscillation import cycle_episode
 from dsh_triage.detours.signal import MAX_EVIDENCE_SEQS, Evidence, Kind, Replay, Signal
 from dsh_triage.detours.wording import cause_of, first_few, subject_of
-from dsh_triage.text import plural
 
 _MAX_OPEN_LOOPS = 32
 _TURNS_TAKEN = 3
@@ -76,7 +78,7 @@ def _joined(parts: Sequence[Episode]) -> tuple[Episode, Episode]:
     stopped = _in_order(call for part in parts for call in part.guard.stopped)
     lead = max(parts, key=lambda part: min(2 * len(part.calls), len(calls)))
     doubt = next((part.guard.doubt for part in parts if part.guard.doubt and part.guard.stopped), "")
-    guard = Guard(f"{lead.guard.name}, and the like for the related calls,", stopped, doubt)
+    guard = Guard(tr("{guard}, and the like for the related calls,", guard=lead.guard.name), stopped, doubt)
     exact = [part for part in parts if part.kind in (Kind.RETRY_STORM, Kind.REDUNDANT_READ) or "cycle:" in part.sub]
     repeats = _in_order(call for part in exact for call in part.calls)
     if 4 * len(repeats) >= 3 * len(calls) and not any(part.consecutive for part in exact) and len(exact) > 1:
@@ -84,11 +86,12 @@ def _joined(parts: Sequence[Episode]) -> tuple[Episode, Episode]:
         members = list({call.path if call.reads_file else call.key: call for call in repeats}.values())
         if len(members) > 1:
             return cycle_episode(calls, members, wasted, guard), lead
-    others = [f"Also: {part.detail}" for part in parts if part is not lead]
+    others = [tr("Also: {detail}", detail=part.detail) for part in parts if part is not lead]
     more = len(calls) - len(lead.calls)
+    longer = trn("{detail}, with {count} related call", "{detail}, with {count} related calls", more, detail=lead.detail)
     whole = replace(
         lead,
-        detail=f"{lead.detail}, with {plural(more, 'related call')}" if more else lead.detail,
+        detail=longer if more else lead.detail,
         calls=calls,
         wasted=wasted,
         guard=guard if more else lead.guard,
@@ -104,11 +107,18 @@ def _replay(episode: Episode) -> Replay:
     counts_repeats = episode.kind in (Kind.RETRY_STORM, Kind.REDUNDANT_READ)
     before = len({*episode.wasted, *guard.stopped} if counts_repeats else episode.calls)
     if not guard.stopped:
-        return Replay(before, before, "calls", f"{guard.name} avoids nothing: the loop ended there by itself.")
-    detail = f"{guard.name} avoids {plural(len(guard.stopped), 'call')}. "
-    detail += guard.doubt or "Their results were already known."
+        note = tr("{guard} avoids nothing: the loop went no further.", guard=guard.name)
+        return Replay(before, before, "calls", note)
+    is_estimate = not (guard.doubt or episode.advice.is_the_guard)
+    if is_estimate:
+        remark = tr("The advice itself was not replayed, so that is an estimate of what it saves.")
+    else:
+        remark = guard.doubt or tr("Their results were already known.")
+    detail = trn(
+        "{guard} avoids {count} call. {remark}", "{guard} avoids {count} calls. {remark}",
+        len(guard.stopped), guard=guard.name, remark=remark)
     saved = cost_of(guard.stopped).tokens
-    return Replay(before, before - len(guard.stopped), "calls", detail, foreseeable=not guard.doubt, tokens=saved)
+    return Replay(before, before - len(guard.stopped), "calls", detail, not guard.doubt, is_estimate, saved)
 
 
 def _evidence(calls: Sequence[Call], parts: Sequence[Episode]) -> Evidence:
@@ -121,12 +131,14 @@ def _evidence(calls: Sequence[Call], parts: Sequence[Episode]) -> Evidence:
 def _signal(parts: Sequence[Episode], stretch: Sequence[Call]) -> Signal:
     episode, lead = _joined(parts)
     calls, advice, replay = episode.calls, episode.advice, _replay(episode)
-    rule, first = advice.rule, lead.calls[0]
-    if lesson := lesson_of(lead, calls[-1], stretch):
-        rule += f" {lesson.text}"
-        if lesson.is_shortcut:
-            detail = "As if the agent had known from the start what finally worked. That is an assumption."
-            replay = Replay(len(calls), 0, "calls", detail, simulated=True, tokens=cost_of(calls).tokens)
+    first, lesson = lead.calls[0], lesson_of(lead, calls[-1], stretch)
+    if lesson and episode.kind in (Kind.RETRY_STORM, Kind.ERROR_STREAK) and advice.is_the_guard and is_failure(first):
+        # The run shows a way on, so giving up is not the advice.
+        advice = after_failure(advice.fix_pattern_id, advice.confidence, first, subject_of(first), None)
+        replay = _replay(replace(episode, advice=advice))
+    if lesson and lesson.is_shortcut:
+        detail = tr("As if the agent had known from the start what finally worked. That is an assumption.")
+        replay = Replay(len(calls), 0, "calls", detail, simulated=True, tokens=cost_of(calls).tokens)
     metric, unit = episode.metric or (len(calls), "calls")
     return Signal(
         kind=episode.kind,
@@ -136,10 +148,11 @@ def _signal(parts: Sequence[Episode], stretch: Sequence[Call]) -> Signal:
         detail=episode.detail,
         evidence=_evidence(calls, parts),
         cost=cost_of(episode.wasted),
-        suggestion=instruction(advice.fix_pattern_id, advice.confidence, advice.title, rule, replay),
+        suggestion=instruction(advice.fix_pattern_id, advice.confidence, advice.title, advice.rule, replay, lesson.text if lesson else ""),
         repeated=episode.repeated,
         differences=episode.differences,
         account=episode.account,
         consecutive=episode.consecutive,
-        cause=cause_of(first) if is_failure(first) else f"{subject_of(first)} was repeated in vain",
+        cause=cause_of(first) if is_failure(first) else tr("{subject} was repeated in vain", subject=subject_of(first)),
+        trap=trap_in(first),
     )

@@ -5,7 +5,7 @@ from dsh_triage.detours.call_watcher import CallWatcher
 from dsh_triage.detours.registry import WATCHERS
 from dsh_triage.detours.signal import Signal
 from dsh_triage.detours.stretch import detect
-from dsh_triage.detours.watcher import Notebook
+from dsh_triage.detours.watcher import Collector
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Event
 from dsh_triage.settings import Thresholds
@@ -50,12 +50,24 @@ class LiveFinder:
 
     def __init__(self, cwd: str = "", limits: Thresholds | None = None) -> None:
         limits = limits or Thresholds()
-        self._notebook = notebook = Notebook()
+        self._collector = collector = Collector()
         self._window = _Window(limits)
-        others = [watcher(notebook, limits) for watcher, kind in WATCHERS.items() if kind.is_loop]
-        self._dispatch = Dispatch([CallWatcher(notebook, limits, cwd, self._window, others), *others])
+        others = [watcher(collector, limits) for watcher, kind in WATCHERS.items() if kind.is_loop]
+        self._watchers = others
+        self._told: set[tuple[str, int]] = set()
+        self._dispatch = Dispatch([CallWatcher(collector, limits, cwd, self._window, others), *others])
 
     def feed(self, event: Event) -> list[Signal]:
         """The loops that this event brings to light. Each is told once. Events must differ in their `line`."""
         self._dispatch.send([event])
-        return [*self._notebook.take_recent(), *self._window.new_signals()]
+        found = self._collector.take_recent()
+        if event.type == "turn/end":  # loops of whole turns, which may still be under way
+            found += (signal for watcher in self._watchers for signal in watcher.open_signals())
+        new = [signal for signal in found if signal.kind.is_loop and _start_of(signal) not in self._told]
+        if event.type == "turn/end":
+            self._told = set(map(_start_of, found))
+        return [*new, *self._window.new_signals()]
+
+
+def _start_of(signal: Signal) -> tuple[str, int]:
+    return signal.sub, signal.evidence.lines[0]

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from operator import eq
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, Key
 from dsh_triage.detours.episode import Advice, Episode, Guard, surprise_doubt
@@ -19,9 +21,9 @@ from dsh_triage.detours.wording import (
     subject_of,
 )
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural
 
 _ROUNDS_ALLOWED = 2
+_CUT = tr("Cutting after the second round")
 _MEMBERS_NAMED = 3
 _TRUE_RUN = re.compile(b"\1+")
 
@@ -55,7 +57,8 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
 def _cycles(calls: Sequence[Call], limits: Thresholds) -> list[_Cycle]:
     if len({call.key for call in calls}) > len(calls) - 2 * (limits.cycle_rounds - 1):
         return []
-    work = list({(call.key, call.attempt): call for call in calls if call.name not in tools.BOOKKEEPERS}.values())
+    finished = (call for call in calls if not (call.unfinished or call.name in tools.BOOKKEEPERS))
+    work = list({(call.key, call.attempt): call for call in finished}.values())
     numbers: dict[Key, int] = {}  # quicker to compare
     keys = [numbers.setdefault(call.key, len(numbers)) for call in work]
     cycles: list[_Cycle] = []
@@ -96,8 +99,12 @@ def _echoes(call: Call, earlier: Call) -> bool:
 
 def _cycle_episode(cycle: _Cycle) -> Episode:
     calls, length = cycle.calls, cycle.length
-    guard = Guard("Cutting after the second round", calls[_ROUNDS_ALLOWED * length :], surprise_doubt(cycle.surprise))
+    guard = Guard(_CUT, calls[_ROUNDS_ALLOWED * length :], surprise_doubt(cycle.surprise))
     return cycle_episode(calls, calls[:length], calls[length:], guard)
+
+
+def _and_then(first: str, second: str) -> str:
+    return tr("{first}, {second}", first=first, second=second)
 
 
 def cycle_episode(calls: Sequence[Call], members: Sequence[Call], wasted: Sequence[Call], guard: Guard) -> Episode:
@@ -105,44 +112,50 @@ def cycle_episode(calls: Sequence[Call], members: Sequence[Call], wasted: Sequen
     length, rounds = len(members), len(calls) // len(members)
     names = " → ".join(first_few([short_name(call.name)[:24] for call in members], length))
     named = sorted(map(subject_of, members))[:_MEMBERS_NAMED]
-    subjects = ", ".join(named)
-    if length > _MEMBERS_NAMED:
-        subjects += " and others"
-    rule = (
-        f"Do not go round the same calls ({subjects}). Once they have given the same results twice, say what they "
-        "showed and take another approach."
+    subjects = reduce(_and_then, [*named, "…"] if length > _MEMBERS_NAMED else named)
+    rule = tr(
+        "Do not go round the same calls ({subjects}). Once they have given the same results twice, say what they "
+        "showed and take another approach.",
+        subjects=subjects,
     )
+    counts = {"length": length, "rounds": rounds}
     return Episode(
         kind=Kind.OSCILLATION,
         sub=f"cycle:{length}",
-        detail=f"a cycle of {length} calls ({names}) ran {rounds} times with the same outcomes",
-        account=f"The same {length} calls ({subjects}) went round {rounds} times with the same results.",
+        detail=tr("a cycle of {length} calls ({names}) ran {rounds} times with the same outcomes", names=names, **counts),
+        account=tr("The same {length} calls ({calls}) went round {rounds} times with the same results.", calls=subjects, **counts),
         calls=calls,
         wasted=wasted,
-        advice=Advice("oscillation-cycle", 0.75, f"Break the cycle around {named[0]}", rule),
+        advice=Advice("oscillation-cycle", 0.75, tr("Break the cycle around {subject}", subject=named[0]), rule),
         guard=guard,
         repeated=first_few([call_text(call) for call in members], length),
-        differences=("Nothing that matters: each round had the same calls and outcomes.",),
+        differences=(tr("Nothing that matters: each round had the same calls and outcomes."),),
         metric=(rounds, "rounds"),
     )
 
 
 def _revert_episode(history: History) -> Episode:
     calls, returns = history.calls, set(history.returns)
-    name, file, times = short_name(calls[0].target), file_of(calls[0]), plural(len(returns), "time")
+    name, file, times = short_name(calls[0].target), file_of(calls[0]), len(returns)
     stopped = calls[calls.index(history.third_visit) + 1 :] if history.third_visit in calls else []
-    doubt = "" if returns.issuperset(stopped) else "Some of them tried something new."
-    rule = f"Before undoing a change to {file} a second time, compare both versions and ask which is wanted."
+    doubt = "" if returns.issuperset(stopped) else tr("Some of them tried something new.")
+    rule = tr("Once {file} has been put back to the same state twice, stop and ask which version is wanted.", file=file)
     return Episode(
         kind=Kind.OSCILLATION,
         sub=f"revert:{name}",
-        detail=f"{name} was put back to an earlier state {times} in {len(calls)} changes",
-        account=f"The file {file} was changed and put back to an earlier state {times}.",
+        detail=trn(
+            "{file} was put back to an earlier state {count} time in {changes} changes",
+            "{file} was put back to an earlier state {count} times in {changes} changes",
+            times, file=name, changes=len(calls)),
+        account=trn(
+            "The file {file} was changed and put back to an earlier state {count} time.",
+            "The file {file} was changed and put back to an earlier state {count} times.",
+            times, file=file),
         calls=calls,
         wasted=history.returns,
-        advice=Advice("oscillation-revert", 0.75, f"Settle on one version of {file}", rule),
-        guard=Guard("Cutting after the second round", stopped, doubt),
-        repeated=(f"Earlier states of {name}, first at seq {history.returns[0].place.seq}.",),
+        advice=Advice("oscillation-revert", 0.75, tr("Settle on one version of {file}", file=file), rule),
+        guard=Guard(_CUT, stopped, doubt),
+        repeated=(tr("Earlier states of {file}, first at event {seq}.", file=name, seq=history.returns[0].place.seq),),
         differences=listed(calls),
         metric=(len(returns), "reverts"),
     )

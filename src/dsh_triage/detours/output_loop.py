@@ -3,7 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from dsh_triage.detours.advice import Setting, instruction, setting
+from dsh_triage.detours.signal import Setting
+from dsh_triage.detours.cost import Route, spent_on
+from dsh_triage.log.messages import Usage
+from dsh_triage.detours.sentences import are_mostly_repeats
+from dsh_triage.language import english, tr, trn
+from dsh_triage.detours.advice import instruction, setting
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.sentences import Sentence, fragments_of, sentences_of
 from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Evidence, Kind, Replay, Signal, Suggestion
@@ -13,7 +18,7 @@ from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import streamed_text, text_of, usage_of
 from dsh_triage.schema.values import as_integer, as_list, as_object
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _KINDS = ("text", "reasoning")
 _MAX_CHARACTERS = 4 * 2**20
@@ -48,13 +53,19 @@ class OutputLoops(Watcher):
         for block in content if type(content) is list else ():
             text = block.get("text") if type(block) is dict else None
             if type(text) is str and len(text) >= 2 * limits.loop_sentences and _may_loop(text, limits):
-                self._examine(event, {kind: text_of(content, kind) for kind in _KINDS})
-                return
+                if self._examine(event, {kind: text_of(content, kind) for kind in _KINDS}):
+                    return
+                break
+        usage = event.data.get("usage")
+        if type(usage) is dict and type(output := usage.get("outputTokens")) is int and output > _SUGGESTED_MAX_TOKENS:
+            self.collector.needed.add("maxTokens")
 
     def _broke_off(self, event: Event) -> None:
         self._examine(event, {kind: streamed_text(event.data.get("stream"), kind) for kind in _KINDS})
 
-    def _examine(self, event: Event, texts: dict[str, str]) -> None:
+    def _examine(self, event: Event, texts: dict[str, str]) -> bool:
+        """Whether it is a loop."""
+        signals = []
         for kind, whole in texts.items():
             text = whole[:_MAX_CHARACTERS]
             sentences = sentences_of(text)
@@ -66,10 +77,12 @@ class OutputLoops(Watcher):
             if counts[last] == 1 and _was_said(text, sentences[-1], counts):
                 del counts[last]
             repeats = sum(len(words) * (count - 1) for words, count in counts.items())
-            few = len(counts) <= self.limits.loop_distinct_share * len(sentences) + 1e-9
+            few = are_mostly_repeats(len(counts), len(sentences), self.limits)
             if few and repeats >= sum(map(len, counts)):
                 share = len(whole) / sum(map(len, texts.values()))
-                self.notebook.add([self._signal(event, kind, text, sentences, counts, share)])
+                signals.append(self._signal(event, kind, text, sentences, counts, share))
+        self.collector.add(signals)
+        return bool(signals)
 
     def _signal(
         self, event: Event, kind: str, text: str, sentences: list[Sentence], counts: Counter[str], share: float
@@ -79,42 +92,55 @@ class OutputLoops(Watcher):
         usage = usage_of(event.data)
         tokens = round(usage.output * wasted) if usage else 0
         common = [f"{count:,} × {safe_line(words, 120)}" for words, count in counts.most_common(6) if count > 1]
-        detail = f"Cutting the {kind} where repetition sets in drops {plural(len(text) - cut, 'character')}"
-        detail += ", all of them repeats." if known else ", some of which were new."
-        replay = Replay(len(text), cut, "characters", detail, foreseeable=known, tokens=tokens)
+        replay = Replay(len(text), cut, "characters", _dropped(len(text) - cut, known), known, tokens=tokens)
         ((words, times),) = counts.most_common(1)
-        sentence, title = quoted(words), "Cut a reply that repeats itself"
-        rule = f"If you notice that you are repeating yourself, as with {sentence}, stop and act or answer."
-        suggestion = instruction("output-loop-cut", 0.6, title, rule, replay)
+        sentence, route = quoted(words), self.collector.route
+        action = tr(
+            "Stop a reply once {count} sentences in a row only repeat earlier ones, as {sentence} did, and ask again "
+            "in other words.", count=_REPEATS_TOLERATED, sentence=sentence)
+        suggestion = Suggestion("output-loop-cut", "prompt", 0.6, tr("Cut a reply that repeats itself"), action, replay)
         length = round(usage.output * share) if usage and usage.output else len(text) // CHARACTERS_PER_TOKEN
-        if length > _SUGGESTED_MAX_TOKENS:
-            suggestion = _cap(sentence, replay, length)
-        subject = "the reply" if kind == "text" else "the reasoning"
+        if length > _SUGGESTED_MAX_TOKENS and all(route):
+            suggestion = _cap(route, replay, length)
+        sizes = {"count": len(sentences), "distinct": len(counts)}
+        if kind == "text":
+            detail = tr("the reply has {count} sentences, of which only {distinct} distinct", **sizes)
+            account = tr("The reply said {sentence} {count:,} times, and little else.", sentence=sentence, count=times)
+        else:
+            detail = tr("the reasoning has {count} sentences, of which only {distinct} distinct", **sizes)
+            account = tr("The reasoning said {sentence} {count:,} times, and little else.", sentence=sentence, count=times)
+        spent = spent_on(route, event.time, Usage(output=tokens))
         return Signal(
             kind=Kind.OUTPUT_LOOP,
             sub=kind,
             metric=len(sentences),
             metric_unit="sentences",
-            detail=f"{subject} has {len(sentences)} sentences, of which only {len(counts)} distinct",
-            evidence=Evidence.at([self.notebook.place(event)]),
-            cost=Cost(0, tokens, round(_streaming_time(event) * wasted)),
+            detail=detail,
+            evidence=Evidence.at([self.collector.place(event)]),
+            cost=Cost(0, tokens, round(_streaming_time(event) * wasted), (spent,)),
             suggestion=suggestion,
-            cause=f"{subject} repeated itself",
-            account=f"{subject.capitalize()} said {sentence} {times:,} times, and little else.",
+            cause=tr("a reply repeated itself"),
+            account=account,
             repeated=first_few(common, len(common)),
         )
 
 
-def _cap(sentence: str, earliest: Replay, tokens: int) -> Suggestion:
-    """A setting is surer than an instruction, though it cuts later."""
+def _dropped(characters: int, known: bool) -> str:
+    if known:
+        return tr("The cut drops {count:,} characters, all of them repeats.", count=characters)
+    return tr("The cut drops {count:,} characters, some of which may have been new.", count=characters)
+
+
+def _cap(route: Route, earliest: Replay, tokens: int) -> Suggestion:
+    """A setting needs nobody to watch, though it cuts later."""
     kept = round(earliest.before * _SUGGESTED_MAX_TOKENS / tokens)
     known = earliest.foreseeable and kept >= earliest.after
-    detail = f"Ending the reply at {_SUGGESTED_MAX_TOKENS:,} tokens drops {plural(earliest.before - kept, 'character')}"
-    detail += ", all of them repeats." if known else ", some of which may have been new."
+    detail = _dropped(earliest.before - kept, known)
     replay = Replay(earliest.before, kept, "characters", detail, known, tokens=tokens - _SUGGESTED_MAX_TOKENS)
-    purpose = f"A reply repeated {sentence} at length. To cap what that can cost"
-    change = Setting(purpose, "llm-deepseek", {"maxTokens": _SUGGESTED_MAX_TOKENS})
-    return setting("output-loop-cut", 0.6, "Cap the length of a reply", change, replay)
+    names = {"provider": quoted(route[0]), "model": quoted(route[1])}
+    title = tr("Cap the length of a reply from {model} on {provider}", **names)
+    purpose = tr("Set maxTokens to {value}, to limit what a repeating reply can cost.", value=_SUGGESTED_MAX_TOKENS)
+    return setting("output-loop-cut", 0.6, title, purpose, Setting("maxTokens", _SUGGESTED_MAX_TOKENS, *route), replay)
 
 
 def _was_said(text: str, last: Sentence, counts: Counter[str]) -> bool:

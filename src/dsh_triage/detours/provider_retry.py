@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dsh_triage.detours.advice import Setting, provider_way_out, setting
+from dsh_triage.detours.signal import Setting
+from dsh_triage.language import english, tr, trn
+from dsh_triage.detours.advice import provider_way_out, setting
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal, Suggestion
-from dsh_triage.detours.watcher import Notebook, Watcher
+from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import provider_cause, quoted, short_name, tallied
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.schema.values import as_object, as_string
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 _MAX_DELAY_MS = 2**31
 _MAX_FAILURES = 50_000
@@ -23,8 +25,6 @@ class _Failure(NamedTuple):
     code: str
     message: str
     milliseconds: float
-    did_work: bool = False
-    """The turn got past its first step, so sending the prompt again was not in vain."""
 
 
 def _failure(place: Place, failure: object, milliseconds: object) -> _Failure:
@@ -43,8 +43,8 @@ def _messages(failures: list[_Failure]) -> tuple[str, ...]:
 
 
 class ProviderRetries(Watcher):
-    def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
-        super().__init__(notebook, limits)
+    def __init__(self, collector: Collector, limits: Thresholds) -> None:
+        super().__init__(collector, limits)
         self._position: tuple[object, ...] = ()
         self._number: object = None
         self._retries: list[_Failure] = []
@@ -53,7 +53,18 @@ class ProviderRetries(Watcher):
         self._steps_before = 0
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {"llm/retry": self._retried, "turn/start": self._turn_began, "turn/end": self._turn_ended}
+        return {
+            "llm/retry": self._retried,
+            "assistant/message": self._replied,
+            "turn/start": self._turn_began,
+            "turn/end": self._turn_ended,
+        }
+
+    def _replied(self, _: Event) -> None:
+        if self._retries:
+            if len(self._retries) >= self.limits.provider_retries:
+                self.collector.needed.add("maxRetries")
+            self._settle_retries(gave_up=False)
 
     def open_signals(self) -> Iterator[Signal]:
         yield from self._retry_signals(gave_up=False)
@@ -67,15 +78,15 @@ class ProviderRetries(Watcher):
         elif number == self._number and None not in number:
             return
         self._position, self._number = position, number
-        self._retries.append(_failure(self.notebook.place(event), data.get("failure"), data.get("delayMs")))
+        self._retries.append(_failure(self.collector.place(event), data.get("failure"), data.get("delayMs")))
 
     def _settle_retries(self, gave_up: bool) -> None:
-        self.notebook.add(self._retry_signals(gave_up))
+        self.collector.add(self._retry_signals(gave_up))
         self._retries = []
 
     def _turn_began(self, event: Event) -> None:
-        self.notebook.turn_of(event)
-        self._turn_started, self._steps_before = event.time, self.notebook.steps
+        self.collector.turn_of(event)
+        self._turn_started, self._steps_before = event.time, self.collector.steps
 
     def _turn_ended(self, event: Event) -> None:
         reason = as_object(event.data.get("reason"))
@@ -83,18 +94,18 @@ class ProviderRetries(Watcher):
         if reason.get("kind") == "error":
             ended = event.time
             took = ended - self._turn_started if ended and self._turn_started else 0
-            failure = _failure(self.notebook.place(event), reason.get("error"), took)
-            if self.notebook.steps - self._steps_before > 1:
-                failure = failure._replace(milliseconds=0, did_work=True)
+            failure = _failure(self.collector.place(event), reason.get("error"), took)
+            if self.collector.steps - self._steps_before > 1:
+                failure = failure._replace(milliseconds=0)  # it did work first, so the prompt was not sent in vain
         if self._retries:
             self._settle_retries(gave_up=failure is not None and failure.code == self._retries[-1].code)
         if self._failed_turns:
             last = self._failed_turns[-1]
-            if self.notebook.turn_of(event) == last.place.turn:
+            if self.collector.turn_of(event) == last.place.turn:
                 return
             follows = failure and (failure.code, failure.place.turn) == (last.code, last.place.turn + 1)
             if not follows or len(self._failed_turns) == _MAX_FAILURES:
-                self.notebook.add(self._turn_signals())
+                self.collector.add(self._turn_signals())
                 self._failed_turns = []
         if failure:
             self._failed_turns.append(failure)
@@ -110,7 +121,10 @@ class ProviderRetries(Watcher):
             sub=code,
             metric=len(retries),
             metric_unit="retries",
-            detail=f"a request was retried {plural(len(retries), 'time')} after {code}, waiting {waited / 1000:.1f} s",
+            detail=trn(
+                "a request was retried {count} time after {code}, waiting {seconds:.1f} s",
+                "a request was retried {count} times after {code}, waiting {seconds:.1f} s",
+                len(retries), code=code, seconds=waited / 1000),
             evidence=Evidence.at([retry.place for retry in retries]),
             cost=Cost(milliseconds=waited),
             suggestion=self._retry_suggestion(gave_up, waited),
@@ -119,42 +133,40 @@ class ProviderRetries(Watcher):
         )
 
     def _retry_suggestion(self, gave_up: bool, waited: int) -> Suggestion:
-        if gave_up:
-            kept = self._retries[: self.limits.provider_retries - 1]
-            known = {retry.code for retry in self._retries} <= {retry.code for retry in kept}
-            detail = f"Giving up after retry {len(kept)} skips the later waits, as recorded; the turn failed anyway."
-            replay = Replay(waited, _time_of(kept), "ms", detail, foreseeable=known)
-            purpose = f"No retry after {quoted(self._retries[-1].code)} helped. To fail sooner"
-            change = Setting(purpose, "llm-deepseek", {"retryPolicy": {"mode": "normal", "maxRetries": len(kept)}})
-            return setting("provider-retry-give-up", 0.5, "Give up on an outage sooner", change, replay)
-        detail = "This is the recorded waiting time. The log cannot tell when the provider was ready again."
-        replay = Replay(waited, waited, "ms", detail)
-        policy = {"mode": "normal", "backoff": {"initialDelayMs": 2000}}
-        change = Setting("To spend fewer retries on a short outage", "llm-deepseek", {"retryPolicy": policy})
-        return setting("provider-retry-backoff", 0.4, "Ease off a busy provider", change, replay)
+        provider = self.collector.route[0]
+        if not (gave_up and provider):
+            detail = tr("This is the recorded waiting time. The log cannot tell when the provider was ready again.")
+            return Suggestion("provider-retry-backoff", "config", 0.4, "", "", Replay(waited, waited, "ms", detail))
+        kept = self._retries[: self.limits.provider_retries - 1]
+        known = {retry.code for retry in self._retries} <= {retry.code for retry in kept}
+        detail = tr("Giving up after retry {count} skips the later waits; the turn failed anyway.", count=len(kept))
+        replay = Replay(waited, _time_of(kept), "ms", detail, foreseeable=known)
+        title = tr("Give up sooner on an outage of {provider}", provider=quoted(provider))
+        purpose = tr(
+            "No retry after {code} helped. Set maxRetries to {value}, to fail sooner.",
+            code=quoted(self._retries[-1].code), value=len(kept))
+        return setting("provider-retry-give-up", 0.5, title, purpose, Setting("maxRetries", len(kept), provider), replay)
 
     def _turn_signals(self) -> Iterator[Signal]:
         turns, allowed = self._failed_turns, self.limits.failed_turns
         if len(turns) < allowed:
             return
         code = turns[0].code
-        action = f"{provider_way_out(code)}, before sending the prompt again: {quoted(code)} did not go away by itself."
-        detail = f"The recorded time of the failed turns, without those after the first {allowed}."
-        if loses_work := any(turn.did_work for turn in turns[allowed:]):
-            detail += " Some of those did work before they failed."
-        replay = Replay(_time_of(turns), _time_of(turns[:allowed]), "ms", detail, foreseeable=not loses_work)
-        if len(turns) == allowed:
-            note = "As if the cause had been fixed after the first failed turn. That is an assumption."
-            replay = Replay(len(turns), 1, "turns", note, simulated=True)
+        action = tr(
+            "{code} did not go away by itself. Before you send the prompt again: {step}",
+            code=quoted(code), step=provider_way_out(code))
+        note = tr("As if the cause had been fixed after the first failed turn. That is an assumption.")
+        replay = Replay(len(turns), 1, "turns", note, simulated=True)
+        title = tr("Fix the cause of {code}", code=code)
         yield Signal(
             kind=Kind.PROVIDER_RETRY,
             sub=code,
             metric=len(turns),
             metric_unit="turns",
-            detail=f"{plural(len(turns), 'turn')} in a row ended with {code}",
+            detail=trn("{count} turn in a row ended with {code}", "{count} turns in a row ended with {code}", len(turns), code=code),
             evidence=Evidence.at([turn.place for turn in turns]),
             cost=Cost(milliseconds=_time_of(turns[1:])),
-            suggestion=Suggestion("provider-retry-turns", "config", 0.6, f"Fix the cause of {code}", action, replay),
+            suggestion=Suggestion("provider-retry-turns", "config", 0.6, title, action, replay),
             repeated=_messages(turns),
             cause=provider_cause(code),
         )

@@ -8,6 +8,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call, attempts_in
 from dsh_triage.detours.episode import Advice, Episode, Guard
@@ -18,7 +19,6 @@ from dsh_triage.detours.wording import (
     short_name,
 )
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural
 
 _NUMBERED_LINE = re.compile(r"^ *(\d+)[:\t ](.*)$", re.MULTILINE)
 _MAX_OPEN_FILES = 64
@@ -89,7 +89,14 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
 
 def _runs(calls: Sequence[Call], busy: set[str]) -> Iterator[_Run]:
     reads: dict[str, list[int]] = {}
+    worked_in: int | None = None
     for at, call in enumerate(calls):
+        if worked_in not in (None, call.turn):
+            # To read the plan again at the start of each round of work is no loop.
+            yield from (_Run(indexes, at) for indexes in reads.values())
+            reads, worked_in = {}, None
+        if call.changed_file:
+            worked_in = call.turn
         if _is_read(call):
             if call.path in busy:
                 reads[call.path] = reads.pop(call.path, [])
@@ -123,24 +130,31 @@ def _touched(call: Call, paths: Collection[str]) -> list[str]:
     if call.name in tools.SHELLS and type(command) is str:
         named = [path for path in paths if posixpath.basename(path) in command]
     else:
-        named = [call.path] if call.path in paths else []
+        named = [path for path in set(call.paths) if path in paths]
     return named if named and (call.may_change or call.demands_read) else []
 
 
 def _episode(calls: list[Call], rereads: list[Call]) -> Episode:
     name, file = short_name(calls[0].target), file_of(calls[0])
     characters = sum(len(call.text) for call in rereads)
-    rule = f"Do not read {file} again unless it has changed: its lines are still in the conversation."
+    rule = tr("Do not read {file} again unless it has changed: its lines are still in the conversation.", file=file)
+    repeated = tr("{count:,} characters of {file}, first read at event {seq}.", count=characters, file=name, seq=calls[0].place.seq)
     return Episode(
         kind=Kind.REDUNDANT_READ,
         sub=f"read:{name}",
-        detail=f"{plural(len(rereads), 'read')} of {name} returned only lines that were still in context",
-        account=f"Lines of {file} that are still in the conversation were read again {plural(len(rereads), 'time')}.",
+        detail=trn(
+            "{count} read of {file} returned only lines that were still in context",
+            "{count} reads of {file} returned only lines that were still in context",
+            len(rereads), file=name),
+        account=trn(
+            "Lines of {file} that are still in the conversation were read again {count} time.",
+            "Lines of {file} that are still in the conversation were read again {count} times.",
+            len(rereads), file=file),
         calls=calls,
         wasted=rereads,
-        advice=Advice("redundant-read-reuse", 0.7, f"Reuse what was read of {file}", rule),
-        guard=Guard("Dropping the later reads", rereads),
-        repeated=(f"{characters:,} characters of {name}, first read at seq {calls[0].place.seq}.",),
+        advice=Advice("redundant-read-reuse", 0.7, tr("Reuse what was read of {file}", file=file), rule),
+        guard=Guard(tr("Dropping the later reads"), rereads),
+        repeated=(repeated,),
         differences=differences(calls),
         metric=(len(calls), "reads"),
     )

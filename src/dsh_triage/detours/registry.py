@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from dsh_triage.detours import error_streak, oscillation, redundant_read, retry_storm, stall
+from dsh_triage.detours import error_streak, oscillation, redundant_read, retry_storm, stall, waiting
+from dsh_triage.detours.empty_turns import EmptyTurns
+from dsh_triage.detours.self_kill import SelfKills
 from dsh_triage.detours.cache_miss import CacheMisses
 from dsh_triage.detours.call import Call
 from dsh_triage.detours.compaction_thrash import CompactionThrash
@@ -20,11 +22,14 @@ CALL_DETECTORS: dict[Callable[[Sequence[Call], set[Call], Thresholds], Iterator[
     retry_storm.find: Kind.RETRY_STORM,
     stall.find: Kind.STALL,
     error_streak.find: Kind.ERROR_STREAK,
+    waiting.find: Kind.STALL,
 }
 """Each is given the calls of a stretch, and the set of those that the ones before it have claimed."""
 
 WATCHERS: dict[type[Watcher], Kind] = {
     OutputLoops: Kind.OUTPUT_LOOP,
+    EmptyTurns: Kind.STALL,
+    SelfKills: Kind.ERROR_STREAK,
     ProviderRetries: Kind.PROVIDER_RETRY,
     CompactionThrash: Kind.COMPACTION_THRASH,
     ContextBloat: Kind.CONTEXT_BLOAT,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
 from dsh_triage.detours.advice import after_failure
 from dsh_triage.detours.call import Call, Key, attempts_in
@@ -49,6 +50,8 @@ def _runs(calls: Sequence[Call], claimed: set[Call], frequent: set[Key]) -> Iter
     latest: dict[Key, Call] = {}
     previous = last_work = None
     for call in calls:
+        if call.unfinished and call.key in running:  # a crash in the middle of a run
+            continue
         run = running.pop(call.key, None)
         if running and call.may_change:
             yield from running.values()
@@ -95,17 +98,32 @@ def _overtaken(running: dict[Key, _Run], look: Call, before: Call | None) -> lis
 
 def _episode(run: _Run, limits: Thresholds) -> Episode:
     calls, first, tool = run.calls, run.calls[0], short_name(run.calls[0].name)
-    detail = f"{len(calls)} identical {tool} calls with no change in between"
-    ending = f"failed with {failure_of(first)}" if first.failed else "gave the same result"
-    guard = f"Stopping after {limits.repeat_calls} identical attempts"
+    if run.consecutive:
+        detail = tr("{count} consecutive identical {tool} calls", count=len(calls), tool=tool)
+    else:
+        detail = tr("{count} identical {tool} calls with no change in between", count=len(calls), tool=tool)
+    if first.failed:
+        account = tr(
+            "The call {subject} failed with {failure} {count} times, with nothing changed in between.",
+            subject=subject_of(first),
+            failure=failure_of(first),
+            count=len(calls),
+        )
+    else:
+        account = tr(
+            "The call {subject} gave the same result {count} times, with nothing changed in between.",
+            subject=subject_of(first),
+            count=len(calls),
+        )
+    guard = tr("Stopping after {count} identical attempts", count=limits.repeat_calls)
     return Episode(
         kind=Kind.RETRY_STORM,
         sub=f"repeat:{tool}",
-        detail=f"{len(calls)} consecutive identical {tool} calls" if run.consecutive else detail,
-        account=f"The call {subject_of(first)} {ending} {len(calls)} times, with nothing changed in between.",
+        detail=detail,
+        account=account,
         calls=calls,
         wasted=calls[1:],
-        advice=_advice(first),
+        advice=_advice(run, limits.repeat_calls),
         guard=Guard(guard, beyond(calls, limits.repeat_calls), surprise_doubt(run.surprise)),
         repeated=(call_text(first), result_text(first)),
         differences=differences(calls),
@@ -114,13 +132,18 @@ def _episode(run: _Run, limits: Thresholds) -> Episode:
     )
 
 
-def _advice(call: Call) -> Advice:
+def _advice(run: _Run, allowed: int) -> Advice:
+    call, pattern = run.calls[0], "retry-storm-repeat"
     subject = subject_of(call)
-    if call.name == "job_output":
-        title, rule = "Wait for the job", "To wait for a job, call job_output once with wait: true instead of polling."
-    elif call.failed:
-        title, rule = after_failure(call, subject)
-    else:
-        title = f"Stop repeating {subject}"
-        rule = f"Do not repeat {subject} unless something has changed: use the result that you have."
-    return Advice("retry-storm-repeat", 0.8, title, rule)
+    if call.failed:
+        return after_failure(pattern, 0.8, call, subject, None if run.surprise else allowed)
+    if run.surprise:
+        rule = tr("The result of {subject} takes time to change: wait before asking again.", subject=subject)
+        return Advice(pattern, 0.5, tr("Wait between calls of {subject}", subject=subject), rule, is_the_guard=False)
+    rule = tr(
+        "Once {subject} has given the same result {count} times, use that result: do not repeat it unless something "
+        "has changed.",
+        subject=subject,
+        count=allowed,
+    )
+    return Advice(pattern, 0.8, tr("Stop repeating {subject}", subject=subject), rule)

@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from dsh_triage.detours import tools
+from dsh_triage.detours.patches import replacement_in_patch
 from dsh_triage.detours.call import Call, attempts_in
 from dsh_triage.schema.values import as_string
 
@@ -103,6 +105,8 @@ class _File:
 
 def _replacement(call: Call) -> tuple[str, str]:
     arguments = call.arguments
+    if call.name == tools.PATCHER:
+        return replacement_in_patch(arguments)
     old = as_string(arguments.get("old_string", arguments.get("old_str")))
     return old, as_string(arguments.get("new_string", arguments.get("new_str")))
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from dsh_triage.settings import Thresholds
+
 _SPACED_STOPS = ".!?…؟۔।॥։።"
 _FULL_WIDTH_STOPS = "。！？｡"
 _CLOSERS = r"""["'”’」』）)*_]{0,3}"""
@@ -24,9 +26,16 @@ _MAX_ITEM_CHARACTERS = 400
 _STOPS_IN_A_PARAGRAPH = 8
 _RUN_ON_CHARACTERS = 150
 _PROBE_CHARACTERS = 6
+_LONG_REPLY_ALLOWANCE = 2.5
 
 Sentence = tuple[int, str]
 """Where it starts, and its words."""
+
+
+def are_mostly_repeats(distinct: int, total: int, limits: Thresholds) -> bool:
+    """A reply of twice the least length may say its one thing in more wordings."""
+    allowance = _LONG_REPLY_ALLOWANCE if total >= 2 * limits.loop_sentences else 1
+    return distinct <= allowance * limits.loop_distinct_share * total + 1e-9
 
 
 def fragments_of(text: str) -> list[str]:

@@ -6,11 +6,6 @@ from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from dsh_triage.log.outcome import CallOutcome
-from dsh_triage.schema.values import as_string
-
-BAD_SYNTAX = ("syntax error", "unexpected EOF")
-_END = 1000
 _MAX_CHARACTERS = 4000
 _MAX_CHARACTERS_WITH_DOCUMENTS = 100_000
 _TOKEN = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\d?>&\d|[&\d]?>>?|[;&|\n()`{}]|\#[^\n]*|[^\s;&|()`{}<>'"]+""")
@@ -18,14 +13,8 @@ _HERE_DOCUMENT = re.compile(
     r"""(?<!<)<<-? ?['"]?(\w{1,40})['"]?(.*+)\n?(?:(?!\t*\1$).*+\n?)*+(?:\t*\1)?""", re.MULTILINE
 )
 _PLACE = re.compile(r"[/\\]|\w\.[a-z]")
+_VARIABLE = re.compile(r"\$\w+")
 _ASSIGNMENT = re.compile(r"\w+=")
-_SHELL_COMPLAINT = re.compile(
-    r"^(?:\S*/)?(?:ba|da|z)?sh: (?:-c: |eval: )?(?:(?:line |行 ?|第 )?\d+(?: 行)?[:：] ?)?"
-    r"(?P<said>(?P<name>[^\n:]{1,80})[:：] ?(?:command not found|not found|未找到命令)"
-    r"|(?:syntax error|unexpected EOF).*)"
-    r"|(?P<pwsh>The term '(?P<term>[^'\n]{1,80})' is not recognized|无法将“(?P<word>[^”\n]{1,80})”项识别为)",
-    re.MULTILINE,
-)
 _PAUSE = re.compile(r"\bsleep(?:\(| [\d$])|\bsetTimeout\b")
 
 
@@ -34,7 +23,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _PREFIXES = _words("sudo env time timeout nice nohup exec xargs do then else if elif while until ! $ npx uv poetry run")
-_SETTERS = _words("cd export unset set source .")
+_SETTERS = _words("cd export unset set source . set-location")
 _SEARCHES = _words(
     "grep egrep fgrep rg ag ack find fd locate which whereis where type command pgrep pidof lsof test [ [[ diff cmp"
     " select-string findstr test-path"
@@ -43,8 +32,18 @@ _LOOKS = _SEARCHES | _words(
     "cat head tail less ls tree stat file wc sort uniq cut tr nl tac od xxd jq awk sed du df ps ss netstat pwd cd echo"
     " printf date whoami id uname hostname printenv true false exit seq basename dirname realpath readlink md5sum"
     " sha1sum sha256sum for done fi pytest jest vitest mypy dsh-triage session-doctor"
-    " get-content get-childitem get-item get-location get-process select-object write-output dir"
+    " dir tasklist write-output write-host out-string out-host out-null where-object foreach-object sort-object"
+    " group-object measure-object compare-object format-list format-table format-wide format-hex resolve-path"
+    " join-path split-path gc gci gi gl gps gcm sls select measure foreach fl ft % ?"
 )
+_POWERSHELL_LOOK = re.compile(r"(?:get|select|convertfrom|convertto)-[a-z]+|test-(?:net)?connection|\$_|(?:\$\w+)?(?:\.\w+)+")
+"""A cmdlet whose verb only looks, or a property."""
+_HARMLESS_METHODS = re.compile(r"\.(?:trim\w*|split|substring|to(?:string|lower|upper)|contains|(?:starts|ends)with)$")
+_PROBES = _words(
+    "curl wget nc ping invoke-webrequest invoke-restmethod iwr irm gh docker kubectl systemctl pg_isready try catch"
+)
+"""They may change things, but an agent that waits uses them to ask."""
+_LOOKUPS = _words("which whereis where type command get-command gcm")
 _LOOKING_SUBCOMMANDS = {
     "git": _words("status diff log show grep blame ls-files rev-parse describe"),
     "docker": _words("ps logs images inspect"),
@@ -83,6 +82,8 @@ def _simple_commands(text: str) -> list[_Simple]:
     writes = redirected = False
     for token in (*_TOKEN.findall(text), ";"):
         if token in ";&|\n()`{}":
+            if token == "(" and len(words) == 1 and words[0].startswith(("$", ".")) and not _HARMLESS_METHODS.search(words[-1].lower()):
+                words[0] += "()"  # a method may do anything
             if words or writes:
                 commands.append(_Simple(words or [":"], writes, token == "|"))
             words, writes, redirected = [], False, False
@@ -95,8 +96,10 @@ def _simple_commands(text: str) -> list[_Simple]:
                 words = [*(words or [":"]), token.strip("'\"")]
         elif token[0] == "#" or ">&" in token[:3]:
             continue
+        elif token == "=" and len(words) == 1 and _VARIABLE.fullmatch(words[0]):
+            words = []
         elif words or not (token in _PREFIXES or token[0] in "-0123456789" or _ASSIGNMENT.match(token)):
-            words.append(token.strip("'\"") if words else token.strip("'\"").rpartition("/")[2].lower())
+            words.append(token.strip("'\"") if words else token.strip("'\"").rpartition("/")[2].lower().removesuffix(".exe"))
     return commands
 
 
@@ -114,7 +117,11 @@ def _looks(words: list[str]) -> bool:
         return words[1:2] in (["-v"], ["-V"])
     if "$(" in " ".join(words):  # a command in quotes
         return False
-    return words[0] in _LOOKS or (len(words) > 1 and words[1] in _LOOKING_SUBCOMMANDS.get(words[0], ()))
+    if words[0] in ("foreach-object", "%") and len(words) > 1:  # it calls a method by its name
+        return False
+    if words[0] in _LOOKS or (len(words) > 1 and words[1] in _LOOKING_SUBCOMMANDS.get(words[0], ())):
+        return True
+    return _POWERSHELL_LOOK.fullmatch(words[0]) is not None
 
 
 def _runs(words: list[str]) -> bool:
@@ -136,20 +143,6 @@ def _waits(words: list[str]) -> bool:
         return True
     names_a_package = not _ADDING_WORDS.isdisjoint(words) and "--wait" not in words
     return not (words[0] in _LOOKS or names_a_package or _WAITING_WORDS.isdisjoint(words))
-
-
-def complaint_in(output: str, command: object, outcome: CallOutcome) -> str:
-    """The first thing that the shell itself said of a part that it could not run."""
-    ends = output if len(output) <= 2 * _END else f"{output[:_END]}\n{output[-_END:]}"
-    if not ("sh: " in ends or "' is not recognized" in ends or "项识别为" in ends):
-        return ""
-    match = _SHELL_COMPLAINT.search(ends)
-    if match is None:
-        return ""
-    # A log that is shown, or a long report, may only quote one.
-    name = match["name"] or match["term"] or match["word"]
-    is_its_own = (outcome.failed and len(output) <= _END) or name in as_string(command).split()
-    return (match["said"] or match["pwsh"]) if is_its_own else ""
 
 
 def pauses(code: str) -> bool:
@@ -179,6 +172,10 @@ class Command:
     def program(self) -> str:
         """The first one that does anything but change directory."""
         return self._commands[0][0] if self._commands else ""
+
+    @property
+    def programs(self) -> list[str]:
+        return [words[0] for words in self._commands]
 
     @cached_property
     def operands(self) -> frozenset[str]:
@@ -212,6 +209,19 @@ class Command:
     @cached_property
     def waits(self) -> bool:
         return any(map(_waits, self._commands)) or (pauses(self._text) and not self.only_looks)
+
+    @property
+    def only_sleeps(self) -> bool:
+        return all(program in ("sleep", "start-sleep", "echo", "write-host") for program in self.programs)
+
+    @cached_property
+    def only_probes(self) -> bool:
+        """It only looks, or asks a server."""
+        return not self.written and all(words[0] in _PROBES or _looks(words) for words in self._commands)
+
+    @property
+    def looks_up_a_program(self) -> bool:
+        return self.program in _LOOKUPS
 
     @cached_property
     def searches(self) -> bool:

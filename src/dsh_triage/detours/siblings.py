@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.advice import instruction
 from dsh_triage.detours.cost import Cost, total_cost
 from dsh_triage.detours.signal import Evidence, Failure, Kind, Place, Replay, Signal, Suggestion
 from dsh_triage.detours.tally import Detours
 from dsh_triage.detours.wording import first_few, short_name
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural
 
 _FIRST_EVENT = Place(2, 0, 0)
 
@@ -82,7 +82,7 @@ def _signal(cause: str, shares: dict[str, _Share], evidence: Evidence) -> Signal
     first, *others = shares.values()
     cost = total_cost(share.cost for share in (first, *others))
     saved = sum(share.cost.tokens for share in others)
-    note = "As if the cause had been dealt with after the first sub-agent. That is an assumption."
+    note = tr("As if the cause had been dealt with after the first sub-agent. That is an assumption.")
     replay = Replay(len(shares), 1, "sub-agents", note, simulated=True, tokens=saved)
     lines = [
         f"{short_name(child_id)}: {share.signals[0].detail if share.signals else cause}"
@@ -93,7 +93,7 @@ def _signal(cause: str, shares: dict[str, _Share], evidence: Evidence) -> Signal
         sub=first.failure.code if first.failure else first.signals[0].sub,
         metric=len(shares),
         metric_unit="sub-agents",
-        detail=f"in {plural(len(shares), 'sub-agent')}, {cause}",
+        detail=tr("in {count} sub-agents, {cause}", count=len(shares), cause=cause),
         evidence=evidence,
         cost=cost,
         suggestion=_suggestion(cause, [first, *others], replay),
@@ -102,13 +102,21 @@ def _signal(cause: str, shares: dict[str, _Share], evidence: Evidence) -> Signal
 
 
 def _suggestion(cause: str, shares: list[_Share], replay: Replay) -> Suggestion:
-    title = f"Spare sub-agents a known failure: {cause}"
     failure = next((share.failure for share in shares if share.failure), None)
     if failure and failure.is_final:
-        action = f"{failure.way_out}, and try one sub-agent before starting several: in each, {cause}."
-        return Suggestion("sibling-failure-request", "config", 0.6, title, action, replay)
+        return after_final_failure(failure, replay)
     if own := next((signal.suggestion for share in shares for signal in share.signals), None):
         return replace(own, replay=replay)
     assert failure is not None
-    rule = f"When you start sub-agents, tell them that in earlier ones {cause}, and that they should {failure.way_out}."
-    return instruction("sibling-failure-brief", 0.6, title, rule, replay)
+    rule = tr(
+        "When you start sub-agents, tell them that in earlier ones {cause}. {step}", cause=cause, step=failure.way_out)
+    return instruction("sibling-failure-brief", 0.6, _title(cause), rule, replay)
+
+
+def _title(cause: str) -> str:
+    return tr("Spare sub-agents a known failure: {cause}", cause=cause)
+
+
+def after_final_failure(failure: Failure, replay: Replay) -> Suggestion:
+    action = tr("{step} Then try one sub-agent before starting several.", step=failure.way_out)
+    return Suggestion("sibling-failure-request", "config", 0.6, _title(failure.cause), action, replay)

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.cost import Cost
 
 MAX_EVIDENCE_SEQS = 20
 MAX_EVIDENCE_LINES = 1000
 CHARACTERS_PER_TOKEN = 4
+_LEAST_MISSES = 3
+_UNRELIABLE_SHARE = 0.1
 
 
 class Kind(StrEnum):
@@ -24,6 +27,7 @@ class Kind(StrEnum):
     CONTEXT_BLOAT = "context-bloat"
     CACHE_MISS = "cache-miss"
     SIBLING_FAILURE = "sibling-failure"
+    SELF_KILL = "self-kill"
 
     @property
     def is_loop(self) -> bool:
@@ -58,12 +62,21 @@ class Replay:
 
     @property
     def badge(self) -> str:
-        return "replay-verified" if self.verified else "simulated" if self.simulated else "not verified"
+        return tr("replay-verified") if self.verified else tr("simulated") if self.simulated else tr("not verified")
+
+
+class Setting(NamedTuple):
+    """A limit of DSH's to lower. Which row of a profile holds it is worked out when it is applied."""
+
+    key: Literal["maxTokens", "maxRetries", "maxInlineTokens"]
+    value: int
+    provider: str = ""
+    model: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    """For a person to review. Nothing is ever applied."""
+    """For a person to review."""
 
     fix_pattern_id: str
     target: Literal["prompt", "tool", "config"]
@@ -72,7 +85,16 @@ class Suggestion:
     action: str
     replay: Replay
     paste: str = ""
-    """A line for AGENTS.md or, if the target is the config, an entry for a profile patch. Not every action has one."""
+    """A line for AGENTS.md. Only a `Remedy` has one, for what recurs across sessions."""
+    rule: str = ""
+    """What the agent should do, with no seq or count of this run."""
+    setting: Setting | None = None
+
+    @property
+    def id(self) -> str:
+        """What `diagnose --apply` takes."""
+        route = (self.setting.provider, self.setting.model) if self.setting else ()
+        return ":".join([self.fix_pattern_id, *filter(None, route)])
 
     @property
     def is_remedy(self) -> bool:
@@ -120,15 +142,49 @@ class Signal:
     differences: tuple[str, ...] = ()
     """What differed between the attempts."""
     account: str = ""
-    """For a loop, one sentence on what repeats, fit to tell the model."""
+    """For a loop, one sentence on what repeats, for the user and, in English, for the model."""
     consecutive: bool = False
     """Identical calls with no work between them, which DSH's own reminder notices too."""
     cause: str = ""
     """Equal for signals of different sessions that failed the same way."""
+    trap: str = ""
+    """The key of the `Trap` that the loop kept meeting."""
+    provider: str = ""
+    """Whose cache was lost."""
 
     @property
     def turn(self) -> int:
         return self.evidence.turn
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether to point at its events: it has a remedy, and is not spread over the session."""
+        return self.suggestion.is_remedy and self.kind not in (Kind.CACHE_MISS, Kind.CONTEXT_BLOAT)
+
+
+class Trap(NamedTuple):
+    """A failure that other sessions may meet too."""
+
+    key: str
+    culprit: str
+    failure: str
+    way_out: str
+    cost: Cost
+    times: int = 1
+    alternative: str = ""
+    """The program that came next and worked, if using it gets round no guard."""
+
+
+class CacheRecord(NamedTuple):
+    """Of one provider's requests, those that nothing in the log kept from the cache, and how many missed it."""
+
+    provider: str
+    requests: int
+    misses: int
+
+    @property
+    def is_unreliable(self) -> bool:
+        return self.misses >= _LEAST_MISSES and self.misses >= _UNRELIABLE_SHARE * self.requests
 
 
 class Failure(NamedTuple):
@@ -140,6 +196,8 @@ class Failure(NamedTuple):
     cost: Cost
     is_final: bool = False
     """It ended the last turn."""
+    starter: str = ""
+    """The plugin that gave the sub-agent its task, else its label."""
 
 
 class Launch(NamedTuple):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import pairwise
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call
 from dsh_triage.detours.episode import MAX_GAP, Advice, Episode, Guard, beyond
@@ -23,7 +24,6 @@ from dsh_triage.detours.wording import (
     subject_of,
 )
 from dsh_triage.settings import Thresholds
-from dsh_triage.text import plural
 
 _TAIL_CHARACTERS = 600
 _SHORT_CHARACTERS = 40
@@ -69,7 +69,7 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
 
 def _files_written(call: Call) -> set[str]:
     if call.changed_file:
-        return {posixpath.basename(call.path)}
+        return set(map(posixpath.basename, call.paths))
     return set(map(posixpath.basename, call.command.written)) if call.command else set()
 
 
@@ -161,25 +161,32 @@ def _check_episode(checks: _Checks, limits: Thresholds) -> Episode:
     files = Counter(file for files in checks.edited for file in sorted(files))
     check = quoted(" ".join(first.command.check)) if first.command and first.command.written else subject_of(first)
     file = quoted(files.most_common(1)[0][0])
-    ending = f"fails with {failure_of(first)}" if _is_red(first) else "gives the same output"
-    allowed = min(limits.failed_attempts, limits.stalled_checks - 1)
-    rule = (
-        f"If {check} still {ending} after {plural(allowed - 1, 'edit')}, stop editing {file}: make sure that the "
-        "edited code is what runs, and find the cause before the next change."
-    )
-    rounds = plural(sum(map(bool, checks.edited)), "round")
+    allowed, rounds = min(limits.failed_attempts, limits.stalled_checks - 1), sum(map(bool, checks.edited))
+    rule = tr("When edits leave the result of {check} as it was, find the cause before the next edit.", check=check)
+    fields = {"rounds": rounds, "file": file, "check": check}
+    if _is_red(first):
+        account = tr(
+            "After {rounds} rounds of edits, mostly to {file}, {check} still fails with {failure}.",
+            failure=failure_of(first), **fields)
+    else:
+        account = tr("After {rounds} rounds of edits, mostly to {file}, {check} still gives the same output.", **fields)
+    detail = tr(
+        "{check} ran {count} times with no new result, through {rounds} rounds of edits",
+        check=check, count=len(calls), rounds=rounds)
+    title = tr("Stop guessing at fixes for {check}", check=check)
+    guard = tr("Stopping after {count} runs with no news", count=allowed)
     return Episode(
         kind=Kind.STALL,
         sub=f"check:{short_name(first.name)}",
-        detail=f"{check} ran {len(calls)} times with no new result, through {rounds} of edits",
-        account=f"After {rounds} of edits, mostly to {file}, {check} still {ending}.",
+        detail=detail,
+        account=account,
         calls=calls,
         wasted=calls[1:],
-        advice=Advice("stall-check", 0.6, f"Stop guessing at fixes for {check}", rule),
-        guard=Guard(f"Stopping after {allowed} runs with no news", beyond(calls, allowed), "Each followed a new edit."),
+        advice=Advice("stall-check", 0.6, title, rule),
+        guard=Guard(guard, beyond(calls, allowed), tr("Each followed a new edit.")),
         repeated=(call_text(first), result_text(first)),
         topic=_check_in(first),
-        differences=tuple(f"{short_name(name)} was edited in {plural(n, 'round')}" for name, n in files.most_common(6)),
+        differences=tuple(trn("{file} was edited in {count} round", "{file} was edited in {count} rounds", n, file=short_name(name)) for name, n in files.most_common(6)),
     )
 
 
@@ -211,25 +218,30 @@ def _empty_searches(calls: Sequence[Call], limits: Thresholds) -> Iterator[list[
                 runs.append([])
         shown.add(call.text)
     # Code that searches for each of a list of things is one question.
-    yield from (run for run in runs if len({call.request for call in run}) >= limits.empty_searches)
+    long = (run for run in runs if len({call.request for call in run}) >= limits.empty_searches)
+    # So is asking which programs are installed.
+    yield from (run for run in long if not all(call.command and call.command.looks_up_a_program for call in run))
 
 
 def _search_episode(calls: list[Call], limits: Thresholds) -> Episode:
     first, allowed = calls[0], limits.empty_searches // 2
     subject = subject_of(first)
-    rule = (
-        f"After {allowed} searches in a row that find nothing, as {subject} did, stop guessing: list the directory, "
-        "or say that the thing is missing."
-    )
+    rule = tr(
+        "After {count} searches in a row that find nothing, as {subject} did, stop guessing and list what is there.",
+        count=allowed, subject=subject)
+    account = tr(
+        "{count} searches in a row found nothing, from {first} to {last}.",
+        count=len(calls), first=subject, last=subject_of(calls[-1]))
+    guard = tr("Stopping after {count} empty searches", count=allowed)
     return Episode(
         kind=Kind.STALL,
         sub=f"search:{short_name(first.name)}",
-        detail=f"{len(calls)} searches in a row found nothing",
-        account=f"{len(calls)} searches in a row found nothing, from {subject} to {subject_of(calls[-1])}.",
+        detail=tr("{count} searches in a row found nothing", count=len(calls)),
+        account=account,
         calls=calls,
         wasted=calls[1:],
-        advice=Advice("stall-search", 0.6, f"Give up sooner on searches like {subject}", rule),
-        guard=Guard(f"Stopping after {allowed} empty searches", beyond(calls, allowed), "They asked something new."),
+        advice=Advice("stall-search", 0.6, tr("Give up sooner on searches like {subject}", subject=subject), rule),
+        guard=Guard(guard, beyond(calls, allowed), tr("They asked something new.")),
         repeated=(result_text(first),),
         topic="search",
         differences=listed(calls),

@@ -7,7 +7,7 @@ from dsh_triage.detours.call import Call
 from dsh_triage.detours.joining import signals_of
 from dsh_triage.detours.registry import CALL_DETECTORS
 from dsh_triage.detours.signal import Signal
-from dsh_triage.detours.watcher import Notebook
+from dsh_triage.detours.watcher import Collector
 from dsh_triage.settings import Thresholds
 
 # A stretch is held in memory. A long one is cut where no signal is under way, or at the larger size regardless.
@@ -35,8 +35,8 @@ class Stretch(Protocol):
 class WholeStretch:
     """Keeps every call, and is judged when it ends."""
 
-    def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
-        self._notebook = notebook
+    def __init__(self, collector: Collector, limits: Thresholds) -> None:
+        self._collector = collector
         self._limits = limits
         self.calls: list[Call] = []
         self._open: tuple[int, list[Signal]] = (0, [])
@@ -54,7 +54,7 @@ class WholeStretch:
         return self._open[1]
 
     def close(self) -> None:
-        self._notebook.add(self.open_signals())
+        self._collector.add(self.open_signals())
         self._restart([])
 
     def _cut(self) -> None:
@@ -62,7 +62,7 @@ class WholeStretch:
         signals = detect(self.calls, claimed, self._limits)
         tail = self.calls[-min(_MAX_CARRIED_CALLS, len(self.calls) // 4 + 1) :]
         if claimed.isdisjoint(tail) or self._size > _MAX_SIZE:
-            self._notebook.add(signals)
+            self._collector.add(signals)
             self._restart(tail if claimed.isdisjoint(tail) else [])
         else:
             self._size_limit = min(2 * self._size, _MAX_SIZE)

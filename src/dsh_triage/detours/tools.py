@@ -2,10 +2,15 @@
 
 SHELLS = frozenset({"bash", "pwsh"})
 EDITOR = "str_replace_editor"
-FILE_CHANGERS = frozenset({"edit", "write", EDITOR})
+PATCHER = "apply_patch"
+FILE_CHANGERS = frozenset({"edit", "write", EDITOR, PATCHER})
 FILE_SEARCHES = frozenset({"grep", "glob"})
 DELEGATORS = frozenset({"subagent", "subagent_fork", "workflow"})
-WAITERS = frozenset({"ask_user_question", "wait_agent", "terminal_read", "terminal_send"})
+PERSON_WAITERS = frozenset({"ask_user_question", "terminal_send"})
+"""Each waits for the answer to something new."""
+WAITERS = PERSON_WAITERS | {"wait_agent", "terminal_read"}
+LISTERS = frozenset({"job_list", "list_agents"})
+JOB_WATCHERS = LISTERS | {"job_output", "wait_agent", "terminal_read"}
 BOOKKEEPERS = frozenset(
     {
         "todo_write",
@@ -41,6 +46,9 @@ LOOKERS = FILE_SEARCHES | {
     "terminal_list",
 }
 
+NO_WORK = BOOKKEEPERS | LISTERS | {"team_task_get", "team_task_list", "schedule_list"}
+
+ESCALATION = "sandbox_permissions"
 INCIDENTAL_ARGUMENTS = frozenset(
     {"description", "justification", "timeout", "timeoutMs", "timeout_ms", "timeoutSeconds", "timeout_seconds"}
 )

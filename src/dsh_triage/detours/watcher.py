@@ -1,7 +1,10 @@
 """What the detectors that follow events have in common."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from dsh_triage.language import english, tr, trn
+from dsh_triage.detours.cost import Route
 from dsh_triage.detours.call import Call
 from dsh_triage.detours.signal import Place, Signal
 from dsh_triage.detours.tally import Detours
@@ -12,11 +15,14 @@ from dsh_triage.settings import Thresholds
 _SIGNALS_PER_MERGE = 500
 
 
-class Notebook:
+class Collector:
     """The turn that the log has reached, its steps so far, and the signals that can no longer change."""
 
-    def __init__(self) -> None:
-        self.turn = self.steps = 0
+    def __init__(self, route: Route = ("", "")) -> None:
+        self.turn = self.steps = self.work_calls = 0
+        self.route = route
+        self.needed: set[str] = set()
+        """The keys of the settings whose suggested value would have cut off something that worked."""
         self.step_began: object = None
         self._merged = Detours()
         self._recent: list[Signal] = []
@@ -31,7 +37,7 @@ class Notebook:
     def add(self, signals: Iterable[Signal]) -> None:
         self._recent += signals
         if len(self._recent) >= _SIGNALS_PER_MERGE:
-            self._merged, self._recent = self._merged.with_more(self._recent), []
+            self._merged, self._recent = self.detours(()), []
 
     def take_recent(self) -> list[Signal]:
         """Hands over the signals that were added, for whoever wants no report at the end."""
@@ -39,14 +45,22 @@ class Notebook:
         return recent
 
     def detours(self, open_signals: Iterable[Signal]) -> Detours:
-        return self._merged.with_more([*self._recent, *open_signals])
+        return self._merged.with_more([*map(self._unless_contradicted, (*self._recent, *open_signals))])
+
+    def _unless_contradicted(self, signal: Signal) -> Signal:
+        suggestion = signal.suggestion
+        if suggestion.setting is None or suggestion.setting.key not in self.needed:
+            return signal
+        note = tr("A lower {setting} would have cut off other work in this session.", setting=suggestion.setting.key)
+        replay = replace(suggestion.replay, after=suggestion.replay.before, detail=note, tokens=0)
+        return replace(signal, suggestion=replace(suggestion, replay=replay, setting=None))
 
 
 class Watcher:
-    """Writes finished signals in the notebook."""
+    """Hands finished signals to the collector."""
 
-    def __init__(self, notebook: Notebook, limits: Thresholds) -> None:
-        self.notebook = notebook
+    def __init__(self, collector: Collector, limits: Thresholds) -> None:
+        self.collector = collector
         self.limits = limits
 
     def handlers(self) -> Mapping[str, Handler]:
@@ -57,7 +71,14 @@ class Watcher:
         return ()
 
     def answered(self, call: Call, result: Event) -> None:
-        """Is handed the calls that stand out: those that failed, gave a large result or started a sub-agent."""
+        """Is handed the calls that stand out: those that failed or came next, were large, or started a sub-agent."""
+
+    def turn_ended(self, end: Event, last_calls: Sequence[Call]) -> None:
+        """Is handed the calls of the turn's last reply."""
+
+    def added_to(self, detours: Detours) -> Detours:
+        """With whatever it notes for comparing sessions."""
+        return detours
 
     def replaced(self, event: Event) -> None:
         """Is told when a message takes the place of others in the context."""

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Call
 from dsh_triage.detours.failures import code_of, message_of
@@ -50,18 +51,18 @@ def subject_of(call: Call) -> str:
     if call.command:
         return quoted(without_cwd(_FIRST_CD.sub("", call.arguments["command"][:1000]), call))
     asked = as_string(call.arguments.get("pattern") or call.arguments.get("query"))
-    words = [tool_of(call)]
+    tool = tool_of(call)
+    if asked and call.target:
+        return tr("{tool} for {pattern} in {file}", tool=tool, pattern=quoted(asked), file=file_of(call))
     if asked:
-        words += ["for", quoted(asked)]
-    if call.target:
-        words += ["in" if asked else "on", file_of(call)]
-    return " ".join(words)
+        return tr("{tool} for {pattern}", tool=tool, pattern=quoted(asked))
+    return tr("{tool} on {file}", tool=tool, file=file_of(call)) if call.target else tool
 
 
 def failure_of(call: Call) -> str:
     """What follows "failed with": the message, else the code."""
     if call.outcome.timed_out:
-        return "a timeout"
+        return tr("a timeout")
     message = message_of(call)
     if call.target:
         message = message.replace(call.target, _short_path(call))
@@ -71,11 +72,12 @@ def failure_of(call: Call) -> str:
 def cause_of(call: Call) -> str:
     """A failure in words that another session would use for the same one."""
     speaks_for_itself = call.outcome.is_error or call.outcome.denied or call.shell_complaint
-    return f"{tool_of(call) if speaks_for_itself else subject_of(call)} failed with {masked(failure_of(call))}"
+    subject = tool_of(call) if speaks_for_itself else subject_of(call)
+    return tr("{subject} failed with {failure}", subject=subject, failure=masked(failure_of(call)))
 
 
 def provider_cause(code: str) -> str:
-    return f"the request failed with {quoted(code)}"
+    return tr("the request failed with {code}", code=quoted(code))
 
 
 def _argument_text(name: str, value: object) -> str:
@@ -92,17 +94,23 @@ def call_text(call: Call) -> str:
 
 
 def result_text(call: Call) -> str:
-    ending = f"Failed ({short_name(call.outcome.code)})" if call.failed else "Result"
-    return f"{ending}: {safe_line(call.text, 200) or '(empty)'}"
+    text = safe_line(call.text, 200) or tr("(empty)")
+    if call.failed:
+        return tr("Failed ({code}): {text}", code=short_name(call.outcome.code), text=text)
+    return tr("Result: {text}", text=text)
+
+
+def at_event(seq: int, text: str) -> str:
+    return tr("event {seq}: {text}", seq=seq, text=text)
 
 
 def first_few(lines: Sequence[str], total: int) -> tuple[str, ...]:
     shown = tuple(lines[:_LINES_SHOWN])
-    return (*shown, f"… {total - len(shown):,} more") if total > len(shown) else shown
+    return (*shown, tr("… {count:,} more", count=total - len(shown))) if total > len(shown) else shown
 
 
 def listed(calls: Sequence[Call]) -> tuple[str, ...]:
-    return first_few([f"seq {call.place.seq}: {call_text(call)}" for call in calls[:_LINES_SHOWN]], len(calls))
+    return first_few([at_event(call.place.seq, call_text(call)) for call in calls[:_LINES_SHOWN]], len(calls))
 
 
 def differences(calls: Sequence[Call]) -> tuple[str, ...]:
@@ -116,11 +124,11 @@ def differences(calls: Sequence[Call]) -> tuple[str, ...]:
             [_argument_text(name, call.arguments[name]) for name in varying if name in call.arguments]
             for call in sample
         ]
-        rows = [f"seq {call.place.seq}: {' '.join(row) or '(none)'}" for call, row in zip(sample, values, strict=True)]
+        rows = [at_event(call.place.seq, " ".join(row) or tr("(none)")) for call, row in zip(sample, values, strict=True)]
         lines = first_few(rows, len(calls))
     if any(call.text != sample[0].text for call in sample) and all(call.ended_like(sample[0]) for call in sample):
-        lines += ("The output differed only in times, durations or pids.",)
-    return lines or ("Nothing.",)
+        lines += (tr("The output differed only in times, durations or pids."),)
+    return lines or (tr("Nothing."),)
 
 
 def _argument_key(call: Call, name: str) -> str:

@@ -85,9 +85,16 @@ def stated_usage(data: Object) -> Object | None:
     return usage if type(usage) is dict else None
 
 
+def counted_once(usage: Object) -> Object:
+    """Some relays report the new input a second time, as written to the cache."""
+    written = usage.get("cacheWriteTokens")
+    return {**usage, "cacheWriteTokens": 0} if written and written == usage.get("inputTokens") else usage
+
+
 def usage_of(data: Object) -> Usage | None:
     if (usage := stated_usage(data)) is None:
         return None
+    usage = counted_once(usage)
     return Usage(
         as_count(usage.get("inputTokens")) or 0,
         as_count(usage.get("cacheReadTokens")) or 0,

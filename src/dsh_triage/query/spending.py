@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
-from dsh_triage.conversation.usage import SLOT_MILLISECONDS, Share, Spent, add_up
+from dsh_triage.conversation.usage import SLOT_MILLISECONDS, Share, Spent, add_up, price_of
 from dsh_triage.language import tr
 from dsh_triage.log.header import is_windows_path
 from dsh_triage.log.messages import Usage
@@ -33,16 +33,10 @@ class Bill(NamedTuple):
 
 
 def bill_for(spent: Iterable[Spent], prices: Prices) -> Bill:
-    routes: dict[tuple[str, str], list[Spent]] = defaultdict(list)
-    for each in spent:
-        routes[each.provider, each.model].append(each)
     bills = []
-    for (provider, model), slots in routes.items():
-        requests, usage = sum(each.requests for each in slots), add_up(each.usage for each in slots)
-        if price := prices.of(provider, model):
-            bills.append(Bill(requests, usage, sum(map(mul, usage, price)) / 1e6))
-        else:
-            bills.append(Bill(requests, usage, None, frozenset([model or UNKNOWN])))
+    for each in spent:
+        cost = price_of(each, prices)
+        bills.append(Bill(each.requests, each.usage, cost, frozenset([each.model or UNKNOWN] if cost is None else [])))
     return sum_of(bills)
 
 

@@ -6,8 +6,9 @@ from collections import Counter
 from functools import lru_cache
 
 from dsh_triage.detours.masking import masked
-from dsh_triage.detours.sentences import sentences_of
-from dsh_triage.detours.shell import BAD_SYNTAX, complaint_in, read_command
+from dsh_triage.detours.sentences import are_mostly_repeats, sentences_of
+from dsh_triage.detours.shell import read_command
+from dsh_triage.detours.shell_errors import BAD_SYNTAX, complaint_in
 from dsh_triage.detours.stall import reads_as_failed
 from dsh_triage.log.outcome import outcome_from
 from dsh_triage.redaction.stand_ins import StandIns
@@ -35,7 +36,7 @@ def prose(stand_ins: StandIns, text: str) -> str:
     if counts[last := sentences[-1]] == 1:
         # A reply that was cut off ends in part of a sentence, which is nothing new.
         sentences[-1] = next(words for words in counts if words.startswith(last))
-    if len(set(sentences)) > _LIMITS.loop_distinct_share * len(sentences) + 1e-9:
+    if not are_mostly_repeats(len(set(sentences)), len(sentences), _LIMITS):
         return stand_ins.text(text)
     said = {words: f"{stand_ins.text(words)}." for words in counts}
     whole = stand_ins.text(text) if LONE_SURROGATE.search(text) else stand_ins.spaces(text)
@@ -73,6 +74,8 @@ def _markers(text: str) -> list[str]:
         markers.append("[Command timed out or OOM]")
     if outcome.signal:
         markers.append(f"[killed by signal: {outcome.signal if outcome.signal in signal.Signals.__members__ else 'x'}]")
+    if text.endswith("[status: running]"):
+        markers.append("[status: running]")
     if outcome.exit_code is not None:
         markers.append(f"[exit code: {outcome.exit_code if abs(outcome.exit_code) < 256 else 255}]")
     return markers

@@ -1,65 +1,72 @@
-"""The text and JSON of `diagnose`. For one session they follow `loop_doctor_diagnose`."""
+"""The text and JSON of `diagnose` for one session. They follow `loop_doctor_diagnose`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.analysis.diagnosis import Diagnosis, merge_suggestions
 from dsh_triage.detours.cost import Cost
-from dsh_triage.detours.remedies import Remedy, remedies
+from dsh_triage.detours.remedies import Origin, Remedy, merged_remedies, ranked
+from dsh_triage.detours.valuation import Valuation
+from dsh_triage.detours.signal import Kind
+from dsh_triage.reports.signal import TARGETS
 from dsh_triage.detours.signal import Signal, Suggestion
 from dsh_triage.detours.tally import Detours
 from dsh_triage.reports.signal import action_lines, cost_text, no_remedy_text, signal_text, signal_title
 from dsh_triage.schema.values import Object
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 MAX_REPORT_BYTES = 3900
 _FOOTER_BYTES = 350
 _ID_CHARACTERS = 150
-_REMEDIES_SHOWN = 10
 
 
-def _heading(diagnosis: Diagnosis) -> str:
-    return f"Loop-doctor diagnosis for session {safe_line(diagnosis.session_id, _ID_CHARACTERS)}:"
-
-
-def _summary(diagnosis: Diagnosis, with_verified: bool = False) -> str:
-    merged = merge_suggestions([diagnosis])
-    verified = sum(remedy.suggestion.replay.verified for remedy in merged)
-    remark = f" ({verified} replay-verified)" if with_verified else ""
-    return f"{diagnosis.detours.total} detour(s), {len(merged)} suggestion(s){remark}; apply only after human review."
+def _remedies(signals: Iterable[Signal]) -> Sequence[Remedy]:
+    return ranked(merged_remedies((Origin("", ""), signal) for signal in signals), Valuation())
 
 
 def _opening(diagnosis: Diagnosis) -> list[str]:
-    if not diagnosis.detours:
-        return [f"{_heading(diagnosis)} no detours found."]
-    return [_heading(diagnosis), _summary(diagnosis, with_verified=True)]
+    detours, name = diagnosis.detours, safe_line(diagnosis.session_id, _ID_CHARACTERS)
+    if not detours:
+        return [tr("Loop-doctor diagnosis for session {id}: no detours found.", id=name)]
+    merged = _remedies(detours.signals)
+    summary = tr(
+        "{detours} detour(s), {suggestions} suggestion(s) ({verified} replay-verified); apply only after human review.",
+        detours=detours.total,
+        suggestions=len(merged),
+        verified=sum(remedy.suggestion.replay.verified for remedy in merged),
+    )
+    return [tr("Loop-doctor diagnosis for session {id}:", id=name), summary]
 
 
 def _signal_line(signal: Signal) -> str:
-    return f"- {signal_title(signal)} ({signal.evidence.count} evidence events)"
+    return tr("- {title} ({count} evidence events)", title=signal_title(signal), count=signal.evidence.count)
 
 
 def _suggestion_line(suggestion: Suggestion) -> str:
-    return safe_line(
-        f"- suggestion [{suggestion.fix_pattern_id}] ({suggestion.target}, {suggestion.confidence:.0%}): "
-        f"{suggestion.title} — {suggestion.action} [{suggestion.replay.badge}]"
+    line = tr(
+        "- suggestion [{pattern}] ({target}, {share:.0%}): {title} — {action} [{badge}]",
+        pattern=suggestion.fix_pattern_id,
+        target=TARGETS[suggestion.target],
+        share=suggestion.confidence,
+        title=suggestion.title,
+        action=" ".join(action_lines(suggestion)),
+        badge=suggestion.replay.badge,
     )
+    return safe_line(line)
 
 
-def _counts_text(counts: Counter[str]) -> str:
+def counts_text(counts: Counter[Kind]) -> str:
     return ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
 
 
-def _kinds(detours: Detours) -> Counter[str]:
-    return Counter({str(kind): count for kind, count in detours.counts.items()})
-
-
 def diagnosis_text(diagnosis: Diagnosis) -> str:
-    """Short enough to hand to a model. If not all fit, it keeps the costliest and counts the rest."""
-    detours, lines = diagnosis.detours, _opening(diagnosis)
+    """Short enough to hand to a model. If not all fit, it keeps the costliest that have a remedy, and counts the rest."""
+    detours, lines, weight = diagnosis.detours, _opening(diagnosis), Valuation().weight
     room = MAX_REPORT_BYTES - _FOOTER_BYTES - len("\n".join(lines).encode())
     shown: list[Signal] = []
-    for signal in sorted(detours.signals, key=lambda signal: (signal.cost.weight, signal.turn), reverse=True):
+    by_waste = sorted(detours.signals, key=lambda each: (each.suggestion.is_remedy, weight(each.cost), each.turn))
+    for signal in reversed(by_waste):
         room -= len(f"\n{_signal_line(signal)}".encode())
         if signal.suggestion.is_remedy:
             room -= len(f"\n{_suggestion_line(signal.suggestion)}".encode())
@@ -68,11 +75,14 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
         shown.append(signal)
     shown.sort(key=lambda signal: signal.evidence.lines[0])
     lines += map(_signal_line, shown)
-    lines += [_suggestion_line(remedy.suggestion) for remedy in remedies(("", signal) for signal in shown)]
-    if left_out := _kinds(detours) - Counter(str(signal.kind) for signal in shown):
+    lines += [_suggestion_line(remedy.suggestion) for remedy in _remedies(shown)]
+    if left_out := Counter(detours.counts) - Counter(signal.kind for signal in shown):
         lines.append(
-            f"… {left_out.total()} more detour(s) left out ({_counts_text(left_out)}); "
-            "narrow with --turns, or use --details or --json."
+            tr(
+                "… {count} more detour(s) left out ({kinds}); narrow with --turns, or use --details or --json.",
+                count=left_out.total(),
+                kinds=counts_text(left_out),
+            )
         )
     return "\n".join(lines)
 
@@ -81,12 +91,13 @@ def diagnosis_details(diagnosis: Diagnosis) -> str:
     detours = diagnosis.detours
     parts = ["\n".join(_opening(diagnosis)), *map(signal_text, detours.signals)]
     if detours.omitted:
-        parts.append(f"… {detours.omitted} more detour(s) left out; narrow with --turns.")
+        parts.append(tr("… {count} more detour(s) left out; narrow with --turns.", count=detours.omitted))
     return "\n\n".join(parts)
 
 
 def _cost_json(cost: Cost) -> Object:
-    return {key: amount for key, amount in zip(("calls", "tokens", "timeMs"), cost, strict=True) if amount}
+    amounts = {"calls": cost.calls, "tokens": cost.tokens, "timeMs": cost.milliseconds}
+    return {key: amount for key, amount in amounts.items() if amount}
 
 
 def _signal_json(signal: Signal) -> Object:
@@ -94,6 +105,7 @@ def _signal_json(signal: Signal) -> Object:
         "kind": signal.kind.value,
         "sub": signal.sub,
         "turn": signal.turn,
+        "lastTurn": signal.evidence.last_turn,
         "metric": signal.metric,
         "metricUnit": signal.metric_unit,
         "detail": signal.detail,
@@ -103,36 +115,33 @@ def _signal_json(signal: Signal) -> Object:
     }
 
 
-def _advice_json(suggestion: Suggestion) -> Object:
+def advice_json(suggestion: Suggestion) -> Object:
     return {
         "title": suggestion.title,
         "target": suggestion.target,
-        "action": suggestion.action,
+        "action": " ".join(action_lines(suggestion)),
         "paste": suggestion.paste,
         "confidence": suggestion.confidence,
         "fixPatternId": suggestion.fix_pattern_id,
     }
 
 
-def _remedy_json(remedy: Remedy) -> Object:
-    return {
-        "signalKind": remedy.kind.value,
-        **_advice_json(remedy.suggestion),
-        "sessionIds": list(remedy.session_ids),
-        "signals": remedy.signals,
-        "tokensSaved": remedy.tokens,
-        "callsSaved": remedy.calls,
-    }
+def suggestion_ids(signals: Iterable[Signal]) -> list[str]:
+    """As `loop_doctor_diagnose` names them."""
+    used: Counter[str] = Counter()
+    names = []
+    for signal in signals:
+        used[name := f"{signal.kind}:{signal.turn}:{signal.sub}"] += 1
+        names.append(name if used[name] == 1 else f"{name}#{used[name]}")
+    return names
 
 
-def _suggestion_json(signal: Signal, used: Counter[str]) -> Object:
+def _suggestion_json(signal: Signal, name: str) -> Object:
     suggestion, replay = signal.suggestion, signal.suggestion.replay
-    name = f"{signal.kind}:{signal.turn}:{signal.sub}"
-    used[name] += 1
     return {
-        "id": name if used[name] == 1 else f"{name}#{used[name]}",
+        "id": name,
         "signalKind": signal.kind.value,
-        **_advice_json(suggestion),
+        **advice_json(suggestion),
         **({} if suggestion.is_remedy else {"title": "No remedy", "action": no_remedy_text(signal), "paste": ""}),
         "remedy": suggestion.is_remedy,
         "replay": {
@@ -150,60 +159,13 @@ def _suggestion_json(signal: Signal, used: Counter[str]) -> Object:
 
 def diagnosis_json(diagnosis: Diagnosis) -> Object:
     detours = diagnosis.detours
-    used: Counter[str] = Counter()
+    counts = f"{detours.total} detour(s), {len(_remedies(detours.signals))} suggestion(s)"
     return {
         "sessionId": diagnosis.session_id,
-        "summary": _summary(diagnosis),
+        "summary": f"{counts}; apply only after human review.",
         "signals": [_signal_json(signal) for signal in detours.signals],
-        "suggestions": [_suggestion_json(signal, used) for signal in detours.signals],
+        "suggestions": list(map(_suggestion_json, detours.signals, suggestion_ids(detours.signals))),
         **({"omitted": detours.omitted} if detours.omitted else {}),
         "cost": _cost_json(detours.cost),
         "file": str(diagnosis.analysis.file),
-    }
-
-
-def _remedy_lines(merged: Sequence[Remedy], everything: bool) -> list[str]:
-    shown = merged if everything else merged[:_REMEDIES_SHOWN]
-    lines = ["", f"{plural(len(merged), 'suggestion')}, those that save most first; apply only after human review"]
-    for remedy in shown:
-        suggestion, saved = remedy.suggestion, Cost(remedy.calls, remedy.tokens)
-        facts = [f"seen in {plural(len(remedy.session_ids), 'session')}", suggestion.replay.badge]
-        if any(saved):
-            facts.insert(0, f"saves {cost_text(saved)}")
-        lines += ["", f"   * {safe_line(suggestion.title)}", f"     {'; '.join(facts)}"]
-        lines += [f"     {safe_line(line)}" for line in action_lines(suggestion)]
-    if len(shown) < len(merged):
-        lines += ["", f"… {len(merged) - len(shown)} more, with --details or --json"]
-    return lines
-
-
-def ranking_text(root: str, diagnoses: Sequence[Diagnosis], all_suggestions: bool = False) -> str:
-    wasteful = [diagnosis for diagnosis in diagnoses if diagnosis.detours]
-    lines = [f"session root: {safe_line(root)}", f"{plural(len(diagnoses), 'session')}, {len(wasteful)} with detours"]
-    if wasteful:
-        lines[-1] += ", the most wasteful first"
-    for rank, diagnosis in enumerate(wasteful, 1):
-        title = safe_line(diagnosis.analysis.facts.title or "", 50)
-        lines += [
-            "",
-            f"{rank:>3}. {safe_line(diagnosis.session_id, _ID_CHARACTERS)}  {title}".rstrip(),
-            f"     {_counts_text(_kinds(diagnosis.detours))}; waste: {cost_text(diagnosis.detours.cost)}",
-        ]
-    if merged := merge_suggestions(diagnoses):
-        lines += _remedy_lines(merged, all_suggestions)
-    if wasteful:
-        lines += ["", "For the evidence: dsh-triage diagnose SESSION --details"]
-    return "\n".join(lines)
-
-
-def ranking_json(root: str, diagnoses: Sequence[Diagnosis]) -> Object:
-    return {
-        "sessionsRoot": root,
-        "sessions": [diagnosis_json(diagnosis) for diagnosis in diagnoses if not diagnosis.error],
-        "suggestions": [_remedy_json(remedy) for remedy in merge_suggestions(diagnoses)],
-        "unreadable": [
-            {"file": str(diagnosis.analysis.file), "error": diagnosis.error}
-            for diagnosis in diagnoses
-            if diagnosis.error
-        ],
     }

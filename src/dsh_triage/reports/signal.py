@@ -1,58 +1,88 @@
 """One detour in full, for the details pane and for `diagnose --details`."""
 
+from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Signal, Suggestion
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
+
+TARGETS = {"prompt": tr("prompt"), "tool": tr("tool"), "config": tr("config")}
+_UNITS = {
+    "calls": tr("calls"),
+    "characters": tr("characters"),
+    "compactions": tr("compactions"),
+    "ms": tr("milliseconds"),
+    "sub-agents": tr("sub-agents"),
+    "tokens": tr("tokens"),
+    "turns": tr("turns"),
+}
 
 
 def duration_text(milliseconds: int) -> str:
     if milliseconds < 1000:
-        return f"{milliseconds} ms"
+        return tr("{count} ms", count=milliseconds)
     if milliseconds < 120_000:
-        return f"{milliseconds / 1000:.1f} s"
-    return f"{milliseconds / 60_000:,.0f} min" if milliseconds < 7_200_000 else f"{milliseconds / 3_600_000:,.1f} h"
+        return tr("{count:.1f} s", count=milliseconds / 1000)
+    if milliseconds < 7_200_000:
+        return tr("{count:,} min", count=round(milliseconds / 60_000))
+    return tr("{count:,.1f} h", count=milliseconds / 3_600_000)
 
 
 def cost_text(cost: Cost) -> str:
-    parts = (plural(cost.calls, "call"), plural(cost.tokens, "token"), duration_text(cost.milliseconds))
-    return ", ".join(part for part, amount in zip(parts, cost, strict=True) if amount) or "not recorded"
+    parts = (
+        cost.calls and trn("{count} call", "{count} calls", cost.calls),
+        cost.tokens and trn("{count} token", "{count} tokens", cost.tokens),
+        cost.milliseconds and duration_text(cost.milliseconds),
+    )
+    return ", ".join(part for part in parts if part) or tr("not recorded")
 
 
 def signal_title(signal: Signal) -> str:
     """One safe line."""
-    return safe_line(f"[{signal.kind}/{signal.sub}] turn {signal.turn}: {signal.detail}")
+    name, first, last = f"{signal.kind}/{signal.sub}", signal.turn, signal.evidence.last_turn
+    if last > first:
+        title = tr("[{name}] turns {first} to {last}: {detail}", name=name, first=first, last=last, detail=signal.detail)
+    else:
+        title = tr("[{name}] turn {turn}: {detail}", name=name, turn=first, detail=signal.detail)
+    return safe_line(title)
 
 
 def no_remedy_text(signal: Signal) -> str:
-    return f"Nothing is suggested for this: {signal.detail}. {signal.suggestion.replay.detail}"
+    reason = signal.suggestion.replay.detail
+    return tr("Nothing is suggested for this: {detail}. {reason}", detail=signal.detail, reason=reason)
 
 
 def action_lines(suggestion: Suggestion) -> list[str]:
-    """What is to be pasted has a line to itself."""
-    if not suggestion.paste:
-        return [suggestion.action]
-    return [suggestion.action.removesuffix(suggestion.paste.removeprefix("- ")).rstrip(), suggestion.paste]
+    """What is to be pasted or typed has a line to itself."""
+    if suggestion.paste:
+        return [tr("Add to AGENTS.md:"), suggestion.paste]
+    if suggestion.setting:
+        command = command_line(["dsh-triage", "diagnose", "--apply", suggestion.id])
+        return [suggestion.action, tr("To see the change and make it: {command}", command=command)]
+    return [suggestion.action]
 
 
 def signal_sections(signal: Signal) -> list[tuple[str, list[str]]]:
     """Headings, each with its safe, unwrapped lines."""
     evidence, suggestion, replay = signal.evidence, signal.suggestion, signal.suggestion.replay
     unlisted = evidence.count - len(evidence.seqs)
-    seqs = "seq " + ", ".join(map(str, evidence.seqs)) + (f" and {unlisted:,} more" if unlisted else "")
-    counts = f"Before {replay.before:,}, after {replay.after:,}, avoided {replay.avoided:,} ({replay.unit})."
-    advice = [("No remedy", [replay.detail])]
+    seqs = ", ".join(map(str, evidence.seqs))
+    events = tr("events {seqs} and {count:,} more", seqs=seqs, count=unlisted) if unlisted else tr("events {seqs}", seqs=seqs)
+    counts = tr(
+        "Before {before:,}, after {after:,}, avoided {avoided:,} ({unit}).",
+        before=replay.before, after=replay.after, avoided=replay.avoided, unit=_UNITS[replay.unit])
+    advice = [(tr("No remedy"), [replay.detail])]
     if suggestion.is_remedy:
-        heading = f"Suggestion ({suggestion.target}, {suggestion.confidence:.0%})"
+        heading = tr("Suggestion ({target}, {share:.0%})", target=TARGETS[suggestion.target], share=suggestion.confidence)
         advice = [
-            (heading, [f"{suggestion.title}.", *action_lines(suggestion)]),
-            (f"Replay [{replay.badge}]", [counts, replay.detail]),
+            (heading, [suggestion.title, *action_lines(suggestion)]),
+            (tr("Replay [{badge}]", badge=replay.badge), [counts, replay.detail]),
         ]
     sections = [
-        ("What repeated", signal.repeated),
-        ("What differed", signal.differences),
-        ("Cost", [cost_text(signal.cost)]),
+        (tr("What repeated"), signal.repeated),
+        (tr("What differed"), signal.differences),
+        (tr("Cost"), [cost_text(signal.cost)]),
         *advice,
-        ("Evidence", [seqs]),
+        (tr("Evidence"), [events]),
     ]
     return [(heading, [safe_line(line) for line in lines]) for heading, lines in sections if lines]
 

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from dsh_triage.log.messages import source_kind
 from dsh_triage.detours import tools
-from dsh_triage.detours.advice import provider_way_out, way_out
+from dsh_triage.detours.advice import FIND_THE_CAUSE, provider_way_out, way_out
 from dsh_triage.detours.call import Call, cost_of
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.failures import code_of, is_failure
 from dsh_triage.detours.signal import Failure, Launch
 from dsh_triage.detours.tally import Detours
-from dsh_triage.detours.watcher import Notebook, Watcher
+from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import cause_of, provider_cause, short_name
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.schema.values import as_object, as_string
@@ -21,16 +22,27 @@ _MAX_FAILURES = 20
 _MAX_ID_CHARACTERS = 200
 
 
-class Family(Watcher):
-    def __init__(self, notebook: Notebook, limits: Thresholds, is_subagent: bool) -> None:
-        super().__init__(notebook, limits)
+class SubAgentNotes(Watcher):
+    def __init__(self, collector: Collector, limits: Thresholds, is_subagent: bool) -> None:
+        super().__init__(collector, limits)
         self._is_subagent = is_subagent
         self._launches: list[Launch] = []
         self._failures: dict[str, Failure] = {}
         self._final: list[Failure] = []
+        self._starter = ""
+        self._has_task = False
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {"subagent/catalog": self._catalogued, "turn/end": self._turn_ended}
+        own = {"subagent/descriptor": self._described, "user/message": self._tasked, "turn/end": self._turn_ended}
+        return {"subagent/catalog": self._catalogued, **(own if self._is_subagent else {})}
+
+    def _described(self, event: Event) -> None:
+        self._starter = self._starter or short_name(as_string(event.data.get("label")))
+
+    def _tasked(self, event: Event) -> None:
+        if not self._has_task and (source := source_kind(event.data)).startswith("plugin:"):
+            self._starter = short_name(source.removeprefix("plugin:"))
+        self._has_task = True
 
     def added_to(self, detours: Detours) -> Detours:
         return replace(detours, failures=(*self._final, *self._failures.values()), launches=tuple(self._launches))
@@ -40,7 +52,7 @@ class Family(Watcher):
 
     def _launched(self, event: Event, child_id: str) -> None:
         if len(self._launches) < _MAX_LAUNCHES:
-            self._launches.append(Launch(self.notebook.place(event), event.time or 0, child_id))
+            self._launches.append(Launch(self.collector.place(event), event.time or 0, child_id))
 
     def answered(self, call: Call, result: Event) -> None:
         if call.name in tools.DELEGATORS:
@@ -50,13 +62,13 @@ class Family(Watcher):
             outcome = call.outcome
             if outcome.is_error or outcome.denied or outcome.timed_out or call.shell_complaint:
                 cause, code = cause_of(call), short_name(f"{call.name}:{code_of(call)}")
-                self._failures.setdefault(cause, Failure(cause, code, way_out(call), cost_of([call])))
+                self._failures.setdefault(cause, Failure(cause, code, way_out(call) or FIND_THE_CAUSE, cost_of([call])))
 
     def _turn_ended(self, event: Event) -> None:
         reason = as_object(event.data.get("reason"))
         self._final = []
-        if self._is_subagent and reason.get("kind") in ("error", "max-tokens"):
+        if reason.get("kind") in ("error", "max-tokens"):
             code = as_string(as_object(reason.get("error")).get("code")) or reason["kind"]
             self._final = [
-                Failure(provider_cause(code), short_name(code), provider_way_out(code), Cost(), is_final=True)
+                Failure(provider_cause(code), short_name(code), provider_way_out(code), Cost(), True, self._starter)
             ]
