@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from dsh_triage import api
-from dsh_triage.detours.remedies import Origin, merged_remedies
+from dsh_triage.detours.remedies import SessionInFamily, merged_remedies
 
 # Runs that were known before the rules were written cannot be held out.
 KNOWN = ("oh-sympy-16450", "databind-4131", "databind-4050", "databind-4469")
@@ -65,7 +65,7 @@ def main():
         wanted = {"loop": True, "real": True, "clean": False, "false": False}.get(label)
         wrong = [name for name, flagged in flags.items() if wanted is not None and flagged != wanted]
         print(f"{sample:8}{label:9}{sum(flags.values()):3} of {len(flags):3} flagged  {' '.join(wrong)}".rstrip())
-    signals = [(Origin(name, name), signal) for name, each in found.items() for signal in each]
+    signals = [(SessionInFamily(name, name), signal) for name, each in found.items() for signal in each]
     useful = sum(signal.suggestion.is_remedy for _, signal in signals)
     print(f"{len(signals)} signals, {useful} with a remedy, {len([*merged_remedies(signals)])} once merged")
     kinds = Counter(str(signal.kind) for _, signal in signals)

@@ -46,7 +46,11 @@ def every_kind():
 def test_every_kind_in_every_format_points_at_stored_rows(version):
     rows = every_kind().rows if version == 4 else downgrade(every_kind().rows, version)
     found = detours_in(rows)
-    assert set(found.counts) == {*CALL_DETECTORS.values(), *WATCHERS.values()} == set(signal.Kind) - {"sibling-failure"}
+    assert (
+        set(found.counts)
+        == {*CALL_DETECTORS.values(), *WATCHERS.values()}
+        == set(signal.DetourKind) - {"sibling-failure"}
+    )
     assert pickle.loads(pickle.dumps(found)) == found
     for each in found.signals:
         assert tuple(rows[line - 1]["seq"] for line in each.evidence.lines) == each.evidence.seqs

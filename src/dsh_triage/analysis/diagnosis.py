@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import dsh_triage.detours.finder  # noqa: F401  (loaded once here, rather than in each forked worker)
-from dsh_triage.language import english, tr, trn
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
-from dsh_triage.detours.remedies import Origin, Remedy, ranked
-from dsh_triage.detours.recurring import all_remedies
-from dsh_triage.detours.valuation import Valuation
 from dsh_triage.detours.cost import total_cost
+from dsh_triage.detours.recurring import all_remedies
+from dsh_triage.detours.remedies import Remedy, SessionInFamily, ranked
 from dsh_triage.detours.siblings import Child, with_siblings_joined
 from dsh_triage.detours.tally import Detours
+from dsh_triage.detours.valuation import Valuation
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.settings import Prices, Thresholds
 from dsh_triage.store.lineage import Families
@@ -24,6 +24,8 @@ from dsh_triage.store.targets import Selection
 class Diagnosis:
     session: Session
     analysis: Analysis
+    flags: tuple[str, ...] = ()
+    """What a suggested command needs in order to mean its store."""
 
     @property
     def session_id(self) -> str:
@@ -59,7 +61,8 @@ def diagnose(
     any_turn = replace(limits, scope=replace(limits.scope, first_turn=None, last_turn=None))
     analyses += scan(unselected, any_turn, use_cache=use_cache)
     analyses = with_sibling_signals(analyses, limits)
-    found = [Diagnosis(sessions[analysis.file], analysis) for analysis in analyses if analysis.file in sessions]
+    flags = tuple(selection.flags)
+    found = [Diagnosis(sessions[analysis.file], analysis, flags) for analysis in analyses if analysis.file in sessions]
     found.sort(key=lambda diagnosis: str(diagnosis.analysis.file))
     valuation = _valuation(found, prices)
     return sorted(found, key=lambda diagnosis: _weight([diagnosis], valuation), reverse=True)
@@ -114,8 +117,12 @@ class Ranking:
     valuation: Valuation
     unreadable: Sequence[Diagnosis]
 
+    @property
+    def flags(self) -> Sequence[str]:
+        return self.families[0][0].flags if self.families else ()
 
-def _origins(diagnoses: Sequence[Diagnosis]) -> list[Origin]:
+
+def _origins(diagnoses: Sequence[Diagnosis]) -> list[SessionInFamily]:
     headers = ((each.session_id, each.analysis.header) for each in diagnoses)
     parents = {name: head.parent_session for name, head in headers if head and head.is_subagent and head.parent_session}
 
@@ -126,7 +133,7 @@ def _origins(diagnoses: Sequence[Diagnosis]) -> list[Origin]:
             name = parents[name]
         return name
 
-    return [Origin(each.session_id, family_of(each.session_id)) for each in diagnoses]
+    return [SessionInFamily(each.session_id, family_of(each.session_id)) for each in diagnoses]
 
 
 def rank(diagnoses: Sequence[Diagnosis], thresholds: Thresholds | None = None, prices: Prices | None = None) -> Ranking:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from operator import mul
 from typing import NamedTuple
 
-from dsh_triage.settings import Prices
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import Usage, counted_once, stated_usage
 from dsh_triage.schema.values import MAX_SAFE, Object, as_count, as_object, as_string
+from dsh_triage.settings import Prices
 
 SLOT_MILLISECONDS = 15 * 60_000
 """Every time zone's day starts at a quarter of an hour."""

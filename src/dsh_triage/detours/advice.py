@@ -1,9 +1,9 @@
 """The wording of suggestions, and the usual way out of each failure."""
 
-from dsh_triage.detours.call import Call
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.episode import Advice
 from dsh_triage.detours.failures import is_bad_syntax, is_missing_program, is_refusal
-from dsh_triage.detours.signal import Replay, Setting, Suggestion
+from dsh_triage.detours.signal import Replay, SuggestedSetting, Suggestion
 from dsh_triage.detours.wording import failure_of, quoted, tool_of
 from dsh_triage.language import tr
 
@@ -34,7 +34,7 @@ def provider_way_out(code: str) -> str:
     return _PROVIDER_WAYS_OUT.get(code) or tr("Check the provider's status, or switch to another model.")
 
 
-def way_out(failed: Call) -> str:
+def way_out(failed: ToolCall) -> str:
     """Empty if this sort of failure has none of its own."""
     if failed.outcome.denied:
         return tr("Ask once for wider permissions, or work inside the workspace.")
@@ -49,7 +49,7 @@ def way_out(failed: Call) -> str:
     return _WAYS_OUT.get(failed.outcome.code, "")
 
 
-def after_failure(pattern: str, confidence: float, failed: Call, subject: str, allowed: int | None) -> Advice:
+def after_failure(pattern: str, confidence: float, failed: ToolCall, subject: str, allowed: int | None) -> Advice:
     """`allowed` is the number of attempts after which to stop, or None if the run shows that going on paid off."""
     failure, step = failure_of(failed), way_out(failed)
     if failed.outcome.is_error and failed.target:
@@ -91,7 +91,7 @@ def line_for_agents_md(rule: str) -> str:
 
 
 def setting(
-    fix_pattern_id: str, confidence: float, title: str, purpose: str, change: Setting, replay: Replay
+    fix_pattern_id: str, confidence: float, title: str, purpose: str, change: SuggestedSetting, replay: Replay
 ) -> Suggestion:
     """It has nothing to paste: an entry in a patch file replaces the user's own, so `diagnose --apply` merges it."""
     return Suggestion(fix_pattern_id, "config", confidence, title, purpose, replay, setting=change)

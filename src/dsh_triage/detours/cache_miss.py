@@ -5,18 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from dsh_triage.detours.signal import CacheRecord
+from dsh_triage.detours.cost import Cost, Route, merged, spent_on
+from dsh_triage.detours.signal import CacheRecord, DetourKind, Evidence, EvidencePlace, Replay, Signal, Suggestion
 from dsh_triage.detours.tally import Detours
-from dsh_triage.detours.cost import Route, merged, spent_on
-from dsh_triage.log.messages import Usage
-from dsh_triage.detours.wording import at_event
-from dsh_triage.language import english, tr, trn
-from dsh_triage.detours.cost import Cost
-from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Collector, Watcher
-from dsh_triage.detours.wording import first_few, quoted
+from dsh_triage.detours.wording import at_event, first_few, quoted
+from dsh_triage.language import tr, trn
 from dsh_triage.log.event import BREAK, Event, Handler
-from dsh_triage.log.messages import text_of, usage_of
+from dsh_triage.log.messages import Usage, text_of, usage_of
 from dsh_triage.schema.values import Object, as_integer, as_list, as_object, as_string
 from dsh_triage.settings import Thresholds
 
@@ -69,7 +65,7 @@ _CAUSES = {
 
 
 class _Miss(NamedTuple):
-    place: Place
+    place: EvidencePlace
     cause: str
     note: str
     tokens: int
@@ -169,7 +165,9 @@ class CacheMisses(Watcher):
         # Without a cause or an earlier hit, nothing shows that the prefix had been cached.
         if (cause != "unknown" or self.collector.route in self._caching) and len(self._misses) < _MAX_MISSES:
             note = self._changes.get(cause, "")
-            self._misses.append(_Miss(self.collector.place(event), cause, note, tokens, self.collector.route, event.time))
+            self._misses.append(
+                _Miss(self.collector.place(event), cause, note, tokens, self.collector.route, event.time)
+            )
             if cause == "model" and self._caching and "cacheReadTokens" in as_object(event.data.get("usage")):
                 self._caching.add(self.collector.route)
 
@@ -196,19 +194,25 @@ class CacheMisses(Watcher):
 
 def _signal(name: str, misses: list[_Miss]) -> Signal:
     lost, provider = sum(miss.tokens for miss in misses), misses[0].model[0]
-    lines = [at_event(miss.place.seq, _with_note(tr("{count:,} tokens", count=miss.tokens), miss.note)) for miss in misses[:6]]
+    lines = [
+        at_event(miss.place.seq, _with_note(tr("{count:,} tokens", count=miss.tokens), miss.note))
+        for miss in misses[:6]
+    ]
     paid = merged(spent_on(miss.model, miss.time, Usage(fresh=miss.tokens)) for miss in misses)
     due = tuple(each._replace(usage=Usage(cache_read=each.usage.fresh)) for each in paid)
     why = _with_note(_CAUSES[name].after, quoted(provider) if name == "route" else misses[0].note)
     return Signal(
-        kind=Kind.CACHE_MISS,
+        kind=DetourKind.CACHE_MISS,
         sub=name,
         metric=lost,
         metric_unit="tokens",
         detail=trn(
             "{count} request paid again for {tokens:,} cached tokens, {why}",
             "{count} requests paid again for {tokens:,} cached tokens, {why}",
-            len(misses), tokens=lost, why=why),
+            len(misses),
+            tokens=lost,
+            why=why,
+        ),
         evidence=Evidence.at([miss.place for miss in misses]),
         cost=Cost(tokens=lost, spent=paid, due=due),
         suggestion=cache_suggestion(name, lost),

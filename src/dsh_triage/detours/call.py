@@ -10,16 +10,14 @@ from typing import Any
 
 import orjson
 
-from dsh_triage.detours.cost import Route, merged, spent_on
-from dsh_triage.detours.patches import files_in_patch
-from dsh_triage.log.messages import Usage
 from dsh_triage.detours import tools
-from dsh_triage.detours.cost import Cost
+from dsh_triage.detours.cost import Cost, Route, merged, spent_on
 from dsh_triage.detours.masking import masked
-from dsh_triage.detours.shell import Command, may_wait, read_command
-from dsh_triage.detours.signal import Evidence, Place
+from dsh_triage.detours.patches import files_in_patch
+from dsh_triage.detours.shell import ShellCommand, may_wait, read_command
+from dsh_triage.detours.signal import Evidence, EvidencePlace
 from dsh_triage.log.event import Event
-from dsh_triage.log.messages import result_of, text_of, usage_of
+from dsh_triage.log.messages import Usage, result_of, text_of, usage_of
 from dsh_triage.log.outcome import SUCCESS, UNFINISHED_CODES, CallOutcome
 from dsh_triage.log.rows import Row
 from dsh_triage.schema.values import Object, as_integer, as_list, as_object, as_string, parse_json
@@ -40,7 +38,7 @@ _DERIVED = (
 """What a call leaves out of the cache, and works out again from its events."""
 
 
-class Request:
+class ModelRequest:
     """The model request that a step's calls came from."""
 
     __slots__ = ("calls", "route", "started", "usage", "waited")
@@ -105,12 +103,12 @@ def answer_in(kind: str | None, data: Object) -> tuple[str, object, bool]:
     return result_of(data)
 
 
-class Call:
+class ToolCall:
     """Calls of one `attempt` were made together, so none of them could learn from another."""
 
     __slots__ = _STATE + _DERIVED
 
-    def __init__(self, event: Event, turn: int, attempt: int, request: Request, era: int, cwd: str) -> None:
+    def __init__(self, event: Event, turn: int, attempt: int, request: ModelRequest, era: int, cwd: str) -> None:
         self.event = event
         self.turn = turn
         self.attempt = attempt
@@ -148,7 +146,7 @@ class Call:
         self.changed_file = False
         self.mistake: Hashable = None
         """Kept by `failures.mistake_of`."""
-        self._command: Command | None = None
+        self._command: ShellCommand | None = None
         self._path: str | None = None
         self._waits: bool | None = None
         self._masked_text: str | None = None
@@ -174,11 +172,11 @@ class Call:
             self.end(output_text(answer_in(result.type, as_object(result.value.get("data")))[1]), self.outcome)
 
     @property
-    def place(self) -> Place:
-        return Place(self.event.line, self.event.stored_seq, self.turn)
+    def place(self) -> EvidencePlace:
+        return EvidencePlace(self.event.line, self.event.stored_seq, self.turn)
 
     @property
-    def command(self) -> Command | None:
+    def command(self) -> ShellCommand | None:
         if self._command is None and self.name in tools.SHELLS and type(text := self.arguments.get("command")) is str:
             self._command = read_command(text)
         return self._command
@@ -256,7 +254,7 @@ class Call:
             self._masked_text = self.text if self.shows_content else masked(self.text, self.event.time)
         return self._masked_text
 
-    def ended_like(self, earlier: "Call", ignoring: re.Pattern[str] | None = None) -> bool:
+    def ended_like(self, earlier: "ToolCall", ignoring: re.Pattern[str] | None = None) -> bool:
         """Masking is slow, so only lines that differ are masked, and only until one still does."""
         if self.outcome != earlier.outcome:
             return False
@@ -271,27 +269,27 @@ class Call:
                     return False
         return True
 
-    def in_context_at(self, later: "Call") -> bool:
+    def in_context_at(self, later: "ToolCall") -> bool:
         return self.era == later.era and (self.pruned_at is None or self.pruned_at >= later.attempt)
 
-    def repeats(self, earlier: "Call") -> bool:
+    def repeats(self, earlier: "ToolCall") -> bool:
         """Whether it is the same call, and taught nothing new."""
         if self.key != earlier.key or self.unfinished or not self.ended_like(earlier):
             return False
         return self.failed or not self.reads_file or earlier.in_context_at(self)
 
 
-def evidence_of(calls: Iterable[Call]) -> Evidence:
+def evidence_of(calls: Iterable[ToolCall]) -> Evidence:
     return Evidence.at([call.place for call in calls])
 
 
-def attempts_in(calls: Iterable[Call]) -> list[int]:
+def attempts_in(calls: Iterable[ToolCall]) -> list[int]:
     return sorted({call.attempt for call in calls})
 
 
-def cost_of(wasted: Iterable[Call]) -> Cost:
+def cost_of(wasted: Iterable[ToolCall]) -> Cost:
     """A step's tokens and time are shared equally between its calls."""
-    by_request: defaultdict[Request, list[Call]] = defaultdict(list)
+    by_request: defaultdict[ModelRequest, list[ToolCall]] = defaultdict(list)
     for call in wasted:
         by_request[call.request].append(call)
     tokens = milliseconds = 0.0
@@ -304,3 +302,10 @@ def cost_of(wasted: Iterable[Call]) -> Cost:
             spent.append(spent_on(request.route, calls[0].event.time, part))
         milliseconds += calls[-1].milliseconds * share
     return Cost(sum(map(len, by_request.values())), round(tokens), round(milliseconds), merged(spent))
+
+
+def cost_of_first_try(calls: Iterable[ToolCall]) -> Cost:
+    """The new input before a first attempt would have been paid for anyway. What it adds is one more request."""
+    cost = cost_of(calls)
+    spent = (each._replace(usage=Usage(cache_read=each.usage.prompt, output=each.usage.output)) for each in cost.spent)
+    return cost._replace(spent=tuple(spent))

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from dsh_triage.conversation.calls import Calls, call_id_of
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, Request, answer_in, output_text
+from dsh_triage.detours.bare_continue import is_bare_continue
+from dsh_triage.detours.call import ModelRequest, ToolCall, answer_in, output_text
 from dsh_triage.detours.shell import pauses
 from dsh_triage.detours.shell_errors import complaint_in
-from dsh_triage.detours.bare_continue import is_bare_continue
 from dsh_triage.detours.stretch import Stretch
 from dsh_triage.detours.watcher import Collector, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
@@ -28,14 +28,14 @@ class CallWatcher(Watcher):
         self._cwd = cwd
         self._stretch = stretch
         self._others = others
-        self._request = Request()
+        self._request = ModelRequest()
         self._position: tuple[object, object] = (None, None)
         self._attempt = self._era = 0
         self._after_damage = False
-        self._pending: Calls[Call] = Calls()
-        self._dispatches: Calls[Call] = Calls()
+        self._pending: Calls[ToolCall] = Calls()
+        self._dispatches: Calls[ToolCall] = Calls()
         self._questions = self._asked_at = 0
-        self._last_calls: list[Call] = []
+        self._last_calls: list[ToolCall] = []
         self._failed_attempt = -1
 
     def handlers(self) -> Mapping[str, Handler]:
@@ -59,7 +59,7 @@ class CallWatcher(Watcher):
     def _step_started(self, event: Event) -> None:
         self.collector.steps += 1
         self.collector.step_began = began = event.value.get("time")
-        self._request = Request(began, self.collector.route)
+        self._request = ModelRequest(began, self.collector.route)
         self._questions = 0
 
     def _replied(self, event: Event) -> None:
@@ -76,7 +76,7 @@ class CallWatcher(Watcher):
         position = (data.get("turn"), data.get("step"))
         if position != self._position:
             self._begin_attempt(position, event)
-        call = Call(event, self.collector.turn, self._attempt, self._request, self._era, self._cwd)
+        call = ToolCall(event, self.collector.turn, self._attempt, self._request, self._era, self._cwd)
         self._pending.start(call_id_of(data), call)
         self._last_calls.append(call)
         if call.name not in tools.NO_WORK:
@@ -116,7 +116,7 @@ class CallWatcher(Watcher):
         if self._after_damage:
             self._stretch.close()
 
-    def _finish(self, call: Call, event: Event, content: object, is_error: bool) -> None:
+    def _finish(self, call: ToolCall, event: Event, content: object, is_error: bool) -> None:
         text = output_text(content)
         call.end(text, outcome_from(text, is_error, event.data.get("error")))
         call.result_line = event.row.line
@@ -133,14 +133,14 @@ class CallWatcher(Watcher):
             for watcher in self._others:
                 watcher.answered(call, event)
 
-    def _keep(self, call: Call) -> None:
+    def _keep(self, call: ToolCall) -> None:
         call.request.calls += 1
         self._stretch.add(call)
 
     def _dispatch_started(self, event: Event) -> None:
         if not self._dispatches:
             self._attempt += 1
-        call = Call(event, self.collector.turn, self._attempt, self._request, self._era, self._cwd)
+        call = ToolCall(event, self.collector.turn, self._attempt, self._request, self._era, self._cwd)
         call.from_code = True
         if root := self._pending.waiting(as_string(event.data.get("rootCallId"))):
             if not root.made_calls:

@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from dsh_triage.conversation.usage import route_of
-from dsh_triage.detours.signal import Suggestion
-from dsh_triage.detours.cost import spent_on, total_cost
-from dsh_triage.language import english, tr, trn
-from dsh_triage.detours.cost import Cost
-from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal
+from dsh_triage.detours.cost import Cost, spent_on, total_cost
+from dsh_triage.detours.signal import DetourKind, Evidence, EvidencePlace, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import tallied
+from dsh_triage.language import tr, trn
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import usage_of
 from dsh_triage.schema.values import as_count, as_string
@@ -33,7 +31,7 @@ _ADVICE = {
 
 
 class _Compaction(NamedTuple):
-    place: Place
+    place: EvidencePlace
     step: int
     tokens: int | None
     """None if the log has no usage for it, as when it failed."""
@@ -120,8 +118,12 @@ class CompactionThrash(Watcher):
             detail = trn(
                 "the context filled up and was compacted {times} times in {count} step",
                 "the context filled up and was compacted {times} times in {count} steps",
-                run[-1].step - run[0].step + 1, times=len(run))
-            repeated = (tr("A compaction, each within {count} steps of the one before.", count=self.limits.refill_steps),)
+                run[-1].step - run[0].step + 1,
+                times=len(run),
+            )
+            repeated = (
+                tr("A compaction, each within {count} steps of the one before.", count=self.limits.refill_steps),
+            )
         if any(spent):
             note = tr("Tokens spent on these compactions, if only the first had been needed. That is an assumption.")
             replay = Replay(sum(spent), spent[0], "tokens", note, simulated=True, tokens=sum(spent[1:]))
@@ -129,7 +131,7 @@ class CompactionThrash(Watcher):
             note = tr("The log has no tokens for these. Counted as if only the first had been needed.")
             replay = Replay(len(run), 1, "compactions", note, simulated=True)
         yield Signal(
-            kind=Kind.COMPACTION_THRASH,
+            kind=DetourKind.COMPACTION_THRASH,
             sub=sub,
             metric=len(run),
             metric_unit="compactions",

@@ -5,17 +5,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from dsh_triage.conversation.usage import Spent
-from dsh_triage.detours.signal import Setting, Suggestion
-from dsh_triage.detours.cost import Route, merged, spent_on
-from dsh_triage.log.messages import Usage
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.advice import instruction, setting
-from dsh_triage.detours.call import Call
-from dsh_triage.detours.cost import Cost
-from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Evidence, Kind, Place, Replay, Signal
+from dsh_triage.detours.call import ToolCall
+from dsh_triage.detours.cost import Cost, Route, merged, spent_on
+from dsh_triage.detours.signal import (
+    CHARACTERS_PER_TOKEN,
+    DetourKind,
+    Evidence,
+    EvidencePlace,
+    Replay,
+    Signal,
+    SuggestedSetting,
+    Suggestion,
+)
 from dsh_triage.detours.watcher import Collector, Watcher, shadowed_seqs
 from dsh_triage.detours.wording import call_text, first_few, short_name
+from dsh_triage.language import tr, trn
 from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.messages import Usage
 from dsh_triage.settings import Thresholds
 
 _MAX_RESULTS = 20_000
@@ -23,7 +30,7 @@ _MAX_RESULTS = 20_000
 
 @dataclass(slots=True)
 class _Large:
-    place: Place
+    place: EvidencePlace
     tool: str
     call: str
     characters: int
@@ -46,11 +53,13 @@ class ContextBloat(Watcher):
             "compaction/summary": self.replaced,
         }
 
-    def answered(self, call: Call, result: Event) -> None:
+    def answered(self, call: ToolCall, result: Event) -> None:
         is_large = len(call.text) > self.limits.bloat_characters and not call.from_code
         if is_large and len(self._results) < _MAX_RESULTS:
             place, tool = self.collector.place(result), short_name(call.name)
-            self._results[result.seq] = _Large(place, tool, call_text(call), len(call.text), self._requests, self.collector.route, result.time)
+            self._results[result.seq] = _Large(
+                place, tool, call_text(call), len(call.text), self._requests, self.collector.route, result.time
+            )
 
     def _replied(self, _: Event) -> None:
         self._requests += 1
@@ -83,19 +92,29 @@ class ContextBloat(Watcher):
         sent = sum(result.characters * self._stay(result) for result in results) // CHARACTERS_PER_TOKEN
         excess = sum((result.characters - limit) * self._stay(result) for result in results) // CHARACTERS_PER_TOKEN
         lines = [
-            tr("{size:,} characters, sent {count} times: {call}", size=each.characters, count=self._stay(each), call=each.call)
+            tr(
+                "{size:,} characters, sent {count} times: {call}",
+                size=each.characters,
+                count=self._stay(each),
+                call=each.call,
+            )
             for each in results[:6]
         ]
         note = tr(
             "The size above {limit:,} characters times the later requests, at {count} to a token.",
-            limit=limit, count=CHARACTERS_PER_TOKEN)
+            limit=limit,
+            count=CHARACTERS_PER_TOKEN,
+        )
         replay = Replay(sent, sent - excess, "tokens", note, simulated=True, tokens=excess)
         detail = trn(
             "{count} result over {limit:,} characters stayed in context for up to {steps} steps",
             "{count} results over {limit:,} characters stayed in context for up to {steps} steps",
-            len(results), limit=limit, steps=max(map(self._stay, results)))
+            len(results),
+            limit=limit,
+            steps=max(map(self._stay, results)),
+        )
         return Signal(
-            kind=Kind.CONTEXT_BLOAT,
+            kind=DetourKind.CONTEXT_BLOAT,
             sub=tool,
             metric=len(results),
             metric_unit="results",
@@ -116,6 +135,8 @@ def _suggestion(tool: str, tokens: int, replay: Replay) -> Suggestion:
     if tool == "read":  # DSH never sends what was read to a file, and the size of a page is a part of each preset
         rule = tr("Search a long file first, and read only the part that you need, with offset and limit.")
         return instruction("context-bloat-spill", 0.6, tr("Read long files in parts"), rule, replay)
-    purpose = tr("Set maxInlineTokens to {value}: longer results then go to a file that the model can search.", value=tokens)
-    change = Setting("maxInlineTokens", tokens)
+    purpose = tr(
+        "Set maxInlineTokens to {value}: longer results then go to a file that the model can search.", value=tokens
+    )
+    change = SuggestedSetting("maxInlineTokens", tokens)
     return setting("context-bloat-spill", 0.6, tr("Keep long results out of the context"), purpose, change, replay)

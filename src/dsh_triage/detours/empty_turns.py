@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from dsh_triage.detours.advice import instruction
-from dsh_triage.detours.call import Call
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.cost import Cost, spent_on, total_cost
-from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal, Suggestion
+from dsh_triage.detours.signal import DetourKind, Evidence, EvidencePlace, Replay, Signal, Suggestion
 from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import tallied
 from dsh_triage.language import tr
@@ -28,7 +28,7 @@ _WAITING = re.compile(
 
 
 class _Turn(NamedTuple):
-    place: Place
+    place: EvidencePlace
     cost: Cost
     said: str
     only_waits: bool
@@ -67,7 +67,7 @@ class EmptyTurns(Watcher):
         """The lost rows may have held work."""
         self._work_before = -1
 
-    def turn_ended(self, end: Event, last_calls: Sequence[Call]) -> None:
+    def turn_ended(self, end: Event, last_calls: Sequence[ToolCall]) -> None:
         reason = as_object(end.data.get("reason")).get("kind")
         did_work = self.collector.work_calls != self._work_before
         if reason in ("interrupted", "error", "aborted") and not did_work:
@@ -108,7 +108,7 @@ class EmptyTurns(Watcher):
         replay = Replay(len(turns), 1, "turns", note, simulated=True, tokens=cost.tokens)
         detail, suggestion = (_about_goal if sub == "goal" else _about_reasoning)(len(turns), replay)
         yield Signal(
-            kind=Kind.STALL,
+            kind=DetourKind.STALL,
             sub=sub,
             metric=len(turns),
             metric_unit="turns",
@@ -122,7 +122,7 @@ class EmptyTurns(Watcher):
 
 
 def _is_idle(rounds: Sequence[_Turn], limits: Thresholds) -> bool:
-    """A goal may be to write something, a little in each round. Then the replies differ, and do not speak of waiting."""
+    """A goal may be to write a little in each round. Then the replies differ, and do not speak of waiting."""
     if len(rounds) < limits.idle_rounds:
         return False
     news = {each.said for each in rounds if not each.only_waits}
@@ -130,7 +130,9 @@ def _is_idle(rounds: Sequence[_Turn], limits: Thresholds) -> bool:
 
 
 def _about_goal(rounds: int, replay: Replay) -> tuple[str, Suggestion]:
-    rule = tr("When a goal can only wait, wait with a blocking call, or mark the goal as blocked and say what it needs.")
+    rule = tr(
+        "When a goal can only wait, wait with a blocking call, or mark the goal as blocked and say what it needs."
+    )
     return (
         tr("{count} goal rounds in a row did no work", count=rounds),
         instruction("stall-goal", 0.7, tr("Do not spend goal rounds on waiting"), rule, replay),

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dsh_triage.language import english, tr, trn
-from dsh_triage.detours.call import Call
-from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.call import ToolCall
+from dsh_triage.detours.signal import DetourKind
+from dsh_triage.language import tr
 
 MAX_GAP = 20
 """Repeats with more attempts than this between them are no longer one loop."""
@@ -26,19 +26,19 @@ class Guard(NamedTuple):
     """The advice, replayed."""
 
     name: str
-    stopped: Sequence[Call]
+    stopped: Sequence[ToolCall]
     doubt: str = ""
     """Why the outcome of what it stops was not known by then."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Episode:
-    kind: Kind
+    kind: DetourKind
     sub: str
     detail: str
     account: str
-    calls: Sequence[Call]
-    wasted: Sequence[Call]
+    calls: Sequence[ToolCall]
+    wasted: Sequence[ToolCall]
     advice: Advice
     guard: Guard
     repeated: tuple[str, ...]
@@ -50,13 +50,13 @@ class Episode:
     """Episodes that share one and follow each other are one loop."""
 
 
-def beyond(calls: Sequence[Call], attempts: int) -> list[Call]:
+def beyond(calls: Sequence[ToolCall], attempts: int) -> list[ToolCall]:
     """The calls that came after so many attempts."""
     allowed = set(sorted({call.attempt for call in calls})[:attempts])
     return [call for call in calls if call.attempt not in allowed]
 
 
-def surprise_doubt(surprise: Call | None) -> str:
+def surprise_doubt(surprise: ToolCall | None) -> str:
     if surprise is None:
         return ""
     return tr("It also stops the call at event {seq}, which ended differently.", seq=surprise.place.seq)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Hashable
 from itertools import chain
 
-from dsh_triage.detours.call import Call
 from dsh_triage.detours import tools
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.shell_errors import BAD_SYNTAX, MISSING_PROGRAM, powershell_error
 
 CANNOT_RUN = (126, 127)
@@ -41,7 +41,7 @@ _COMPLAINT = re.compile(
 )
 
 
-def is_failure(call: Call) -> bool:
+def is_failure(call: ToolCall) -> bool:
     """A search with no hits has not failed. A command that the shell could not run has, whatever came after it."""
     if not (call.failed or call.shell_complaint) or call.unfinished or call.waits:
         return False
@@ -50,11 +50,11 @@ def is_failure(call: Call) -> bool:
     return not (call.command.searches or (call.command.only_looks and _SILENCED.search(call.arguments["command"])))
 
 
-def is_missing_program(call: Call) -> bool:
+def is_missing_program(call: ToolCall) -> bool:
     return MISSING_PROGRAM.search(call.shell_complaint) is not None
 
 
-def stopped_by(call: Call) -> str:
+def stopped_by(call: ToolCall) -> str:
     """The words with which a command or an edit was kept from running, without what they quote of it."""
     outcome = call.outcome
     if not outcome.is_error or call.unfinished or outcome.timed_out or outcome.denied:
@@ -66,12 +66,12 @@ def stopped_by(call: Call) -> str:
     return ""
 
 
-def is_refusal(call: Call) -> bool:
+def is_refusal(call: ToolCall) -> bool:
     """By the user, a plugin or a hook."""
     return call.outcome.rejected or _REFUSAL.search(stopped_by(call)) is not None
 
 
-def complain_alike(first: Call, later: Call) -> bool:
+def complain_alike(first: ToolCall, later: ToolCall) -> bool:
     """Whether the shell, or whatever stopped them, had the same to say of both, whichever commands they were."""
     if first.outcome.is_error and later.outcome.is_error and not first.outcome.rejected:
         return stopped_by(first) == stopped_by(later) != ""
@@ -83,21 +83,21 @@ def complain_alike(first: Call, later: Call) -> bool:
     return is_same and (is_missing_program(first) or not _each_has_its_own(_names(first), _names(later)))
 
 
-def _names(call: Call) -> frozenset[str]:
+def _names(call: ToolCall) -> frozenset[str]:
     """The addresses that a command names, and the files without their folders."""
     places = _places(call) if call.command else ()
     return frozenset(place if "://" in place else re.split(r"[/\\]", place)[-1] for place in places)
 
 
-def is_bad_syntax(call: Call) -> bool:
+def is_bad_syntax(call: ToolCall) -> bool:
     return call.shell_complaint.startswith(BAD_SYNTAX)
 
 
-def code_of(call: Call) -> str:
+def code_of(call: ToolCall) -> str:
     return call.outcome.code or "shell-error"
 
 
-def message_of(call: Call) -> str:
+def message_of(call: ToolCall) -> str:
     """The one line of the output that says best what went wrong. It may be empty."""
     if call.shell_complaint:
         return call.shell_complaint
@@ -109,7 +109,7 @@ def message_of(call: Call) -> str:
     return next(chain(filter(_NAMED_ERROR.search, lines), filter(is_complaint, lines), filter(None, lines)), "")
 
 
-def mistake_of(call: Call) -> Hashable:
+def mistake_of(call: ToolCall) -> Hashable:
     """Equal for failures that say the same, however far apart. A long report says too much to go by, and there it
     is only the call.
     """
@@ -118,7 +118,7 @@ def mistake_of(call: Call) -> Hashable:
     return call.mistake
 
 
-def _mistake(call: Call) -> Hashable:
+def _mistake(call: ToolCall) -> Hashable:
     outcome = call.outcome
     if call.shell_complaint:
         if is_bad_syntax(call):
@@ -134,12 +134,12 @@ def _mistake(call: Call) -> Hashable:
     return call.key
 
 
-def say_the_same(call: Call, earlier: Call) -> bool:
+def say_the_same(call: ToolCall, earlier: ToolCall) -> bool:
     mistake = mistake_of(call)
     return (mistake != call.key and mistake == mistake_of(earlier)) or call.ended_like(earlier)
 
 
-def _complains(call: Call) -> bool:
+def _complains(call: ToolCall) -> bool:
     """Many programs give an answer, such as a linter's report, with a non-zero exit code."""
     return is_complaint(call.text[-_SHORT_CHARACTERS:])
 
@@ -148,7 +148,7 @@ def is_complaint(text: str) -> bool:
     return _COMPLAINT.search(text.lower()) is not None  # several times quicker than re.IGNORECASE
 
 
-def fail_alike(first: Call, later: Call) -> bool:
+def fail_alike(first: ToolCall, later: ToolCall) -> bool:
     outcome = later.outcome
     if complain_alike(first, later):
         return True
@@ -168,7 +168,7 @@ def fail_alike(first: Call, later: Call) -> bool:
     return not _file_errors(first).isdisjoint(_file_errors(later))
 
 
-def _are_probes(first: Call, later: Call) -> bool:
+def _are_probes(first: ToolCall, later: ToolCall) -> bool:
     """Whether each asked about something of its own, so that the same answer was news both times."""
     if first.command is None or later.command is None:
         return not (later.target or "code" in later.arguments) and _NOT_FOUND.search(later.text[:200]) is not None
@@ -181,7 +181,7 @@ def _are_probes(first: Call, later: Call) -> bool:
     return _each_has_its_own(one, other) and not any(place in later.text[-500:] for place in one & other)
 
 
-def _places(call: Call) -> frozenset[str]:
+def _places(call: ToolCall) -> frozenset[str]:
     assert call.command is not None
     return call.command.places | {call.directory} if call.directory else call.command.places
 
@@ -190,7 +190,7 @@ def _each_has_its_own(one: frozenset[str], other: frozenset[str]) -> bool:
     return not (one <= other or other <= one)
 
 
-def _without_options(call: Call) -> str:
+def _without_options(call: ToolCall) -> str:
     """An error often quotes the option that it is about."""
     options = call.command.options if call.command else frozenset()
     if not options or len(call.text) > _MAX_USAGE_CHARACTERS or not _ABOUT_OPTION.search(call.text):
@@ -202,7 +202,7 @@ def _without_options(call: Call) -> str:
     return text
 
 
-def _file_errors(call: Call) -> set[tuple[str, str]]:
+def _file_errors(call: ToolCall) -> set[tuple[str, str]]:
     """The operands that the system had a complaint about. Each program words the rest of the line its own way."""
     last_line = call.text[-500:].rpartition("\n[exit code")[0].rpartition("\n")[2]
     error = _FILE_ERROR.search(last_line)

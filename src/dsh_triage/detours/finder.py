@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 
-from dsh_triage.detours.call_watcher import CallWatcher
-from dsh_triage.detours.sub_agents import SubAgentNotes
-from dsh_triage.detours.traps import Traps
-from dsh_triage.detours.cost import Route
 from dsh_triage.conversation.usage import route_of
-from dsh_triage.schema.values import as_object
+from dsh_triage.detours.call_watcher import CallWatcher
+from dsh_triage.detours.cost import Route
 from dsh_triage.detours.registry import WATCHERS
 from dsh_triage.detours.stretch import WholeStretch
+from dsh_triage.detours.sub_agents import SubAgentNotes
 from dsh_triage.detours.tally import Detours
+from dsh_triage.detours.traps import Traps
 from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.header import Header
+from dsh_triage.schema.values import as_object
 from dsh_triage.settings import Scope, Thresholds
 
 
@@ -38,7 +38,10 @@ class DetourFinder:
         self._stretch = WholeStretch(collector, self._limits)
         others = [watcher(collector, self._limits) for watcher in (*WATCHERS, Traps)]
         others.append(SubAgentNotes(collector, self._limits, self._is_subagent))
-        self._watchers: list[Watcher] = [CallWatcher(collector, self._limits, self._cwd, self._stretch, others), *others]
+        self._watchers: list[Watcher] = [
+            CallWatcher(collector, self._limits, self._cwd, self._stretch, others),
+            *others,
+        ]
         self._handlers: dict[str, list[Handler]] = {}
         for watcher in self._watchers:
             for kind, handler in watcher.handlers().items():

@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from dsh_triage.detours.traps import trap_in
-from dsh_triage.detours.advice import after_failure
-from dsh_triage.language import english, tr, trn
-from dsh_triage.detours.advice import instruction
-from dsh_triage.detours.call import Call, cost_of, evidence_of
+from dsh_triage.detours.advice import after_failure, instruction
+from dsh_triage.detours.call import ToolCall, cost_of, evidence_of
 from dsh_triage.detours.episode import MAX_GAP, Episode, Guard
 from dsh_triage.detours.failures import is_failure, mistake_of
 from dsh_triage.detours.lessons import lesson_of
 from dsh_triage.detours.oscillation import cycle_episode
-from dsh_triage.detours.signal import MAX_EVIDENCE_SEQS, Evidence, Kind, Replay, Signal
+from dsh_triage.detours.signal import MAX_EVIDENCE_SEQS, DetourKind, Evidence, Replay, Signal
+from dsh_triage.detours.traps import trap_in
 from dsh_triage.detours.wording import cause_of, first_few, subject_of
+from dsh_triage.language import tr, trn
 
 _MAX_OPEN_LOOPS = 32
 _TURNS_TAKEN = 3
@@ -43,7 +42,7 @@ class _Loop:
         self.topics |= other.topics
 
 
-def signals_of(episodes: Sequence[Episode], calls: Sequence[Call]) -> list[Signal]:
+def signals_of(episodes: Sequence[Episode], calls: Sequence[ToolCall]) -> list[Signal]:
     """`episodes` are in the order of their detectors, and `calls` are those of the whole stretch."""
     rank = {episode: at for at, episode in enumerate(episodes)}
     return [_signal(sorted(loop.episodes, key=rank.__getitem__), calls) for loop in _loops(episodes)]
@@ -65,7 +64,7 @@ def _loops(episodes: Iterable[Episode]) -> Iterator[_Loop]:
     yield from running
 
 
-def _in_order(calls: Iterable[Call]) -> list[Call]:
+def _in_order(calls: Iterable[ToolCall]) -> list[ToolCall]:
     return sorted(set(calls), key=lambda call: call.event.line)
 
 
@@ -79,7 +78,11 @@ def _joined(parts: Sequence[Episode]) -> tuple[Episode, Episode]:
     lead = max(parts, key=lambda part: min(2 * len(part.calls), len(calls)))
     doubt = next((part.guard.doubt for part in parts if part.guard.doubt and part.guard.stopped), "")
     guard = Guard(tr("{guard}, and the like for the related calls,", guard=lead.guard.name), stopped, doubt)
-    exact = [part for part in parts if part.kind in (Kind.RETRY_STORM, Kind.REDUNDANT_READ) or "cycle:" in part.sub]
+    exact = [
+        part
+        for part in parts
+        if part.kind in (DetourKind.RETRY_STORM, DetourKind.REDUNDANT_READ) or "cycle:" in part.sub
+    ]
     repeats = _in_order(call for part in exact for call in part.calls)
     if 4 * len(repeats) >= 3 * len(calls) and not any(part.consecutive for part in exact) and len(exact) > 1:
         # Repeats that take turns are a cycle, though the order may vary from round to round.
@@ -88,7 +91,9 @@ def _joined(parts: Sequence[Episode]) -> tuple[Episode, Episode]:
             return cycle_episode(calls, members, wasted, guard), lead
     others = [tr("Also: {detail}", detail=part.detail) for part in parts if part is not lead]
     more = len(calls) - len(lead.calls)
-    longer = trn("{detail}, with {count} related call", "{detail}, with {count} related calls", more, detail=lead.detail)
+    longer = trn(
+        "{detail}, with {count} related call", "{detail}, with {count} related calls", more, detail=lead.detail
+    )
     whole = replace(
         lead,
         detail=longer if more else lead.detail,
@@ -104,7 +109,7 @@ def _joined(parts: Sequence[Episode]) -> tuple[Episode, Episode]:
 def _replay(episode: Episode) -> Replay:
     guard = episode.guard
     # As in loop_doctor_diagnose, these two kinds count only the repeats.
-    counts_repeats = episode.kind in (Kind.RETRY_STORM, Kind.REDUNDANT_READ)
+    counts_repeats = episode.kind in (DetourKind.RETRY_STORM, DetourKind.REDUNDANT_READ)
     before = len({*episode.wasted, *guard.stopped} if counts_repeats else episode.calls)
     if not guard.stopped:
         note = tr("{guard} avoids nothing: the loop went no further.", guard=guard.name)
@@ -115,24 +120,33 @@ def _replay(episode: Episode) -> Replay:
     else:
         remark = guard.doubt or tr("Their results were already known.")
     detail = trn(
-        "{guard} avoids {count} call. {remark}", "{guard} avoids {count} calls. {remark}",
-        len(guard.stopped), guard=guard.name, remark=remark)
+        "{guard} avoids {count} call. {remark}",
+        "{guard} avoids {count} calls. {remark}",
+        len(guard.stopped),
+        guard=guard.name,
+        remark=remark,
+    )
     saved = cost_of(guard.stopped).tokens
     return Replay(before, before - len(guard.stopped), "calls", detail, not guard.doubt, is_estimate, saved)
 
 
-def _evidence(calls: Sequence[Call], parts: Sequence[Episode]) -> Evidence:
+def _evidence(calls: Sequence[ToolCall], parts: Sequence[Episode]) -> Evidence:
     """The few seqs that are listed are the first of each part."""
     rounds = zip_longest(*(part.calls[:MAX_EVIDENCE_SEQS] for part in parts))
     listed = list(dict.fromkeys(call for each in rounds for call in each if call))[:MAX_EVIDENCE_SEQS]
     return replace(evidence_of(calls), seqs=evidence_of(listed).seqs)
 
 
-def _signal(parts: Sequence[Episode], stretch: Sequence[Call]) -> Signal:
+def _signal(parts: Sequence[Episode], stretch: Sequence[ToolCall]) -> Signal:
     episode, lead = _joined(parts)
     calls, advice, replay = episode.calls, episode.advice, _replay(episode)
     first, lesson = lead.calls[0], lesson_of(lead, calls[-1], stretch)
-    if lesson and episode.kind in (Kind.RETRY_STORM, Kind.ERROR_STREAK) and advice.is_the_guard and is_failure(first):
+    if (
+        lesson
+        and episode.kind in (DetourKind.RETRY_STORM, DetourKind.ERROR_STREAK)
+        and advice.is_the_guard
+        and is_failure(first)
+    ):
         # The run shows a way on, so giving up is not the advice.
         advice = after_failure(advice.fix_pattern_id, advice.confidence, first, subject_of(first), None)
         replay = _replay(replace(episode, advice=advice))
@@ -148,7 +162,9 @@ def _signal(parts: Sequence[Episode], stretch: Sequence[Call]) -> Signal:
         detail=episode.detail,
         evidence=_evidence(calls, parts),
         cost=cost_of(episode.wasted),
-        suggestion=instruction(advice.fix_pattern_id, advice.confidence, advice.title, advice.rule, replay, lesson.text if lesson else ""),
+        suggestion=instruction(
+            advice.fix_pattern_id, advice.confidence, advice.title, advice.rule, replay, lesson.text if lesson else ""
+        ),
         repeated=episode.repeated,
         differences=episode.differences,
         account=episode.account,

@@ -5,18 +5,19 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dsh_triage.detours.failures import is_missing_program, message_of, stopped_by
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.episode import MAX_GAP, Episode
-from dsh_triage.detours.failures import is_failure
+from dsh_triage.detours.failures import is_failure, is_missing_program, message_of, stopped_by
 from dsh_triage.detours.stall import finds_nothing, is_search
 from dsh_triage.detours.wording import file_of, quoted, subject_of, without_cwd
+from dsh_triage.language import tr
 
 _MAX_CALLS = 200
 _EVERYDAY = ("ls", "dir", "get-childitem", "pwd", "get-location", "echo", "write-host", "git", "whoami")
-_DENIAL = re.compile(r"denied|not permitted|not allowed|read-only|disabled on|policy|certificate|拒绝|禁止|权限|证书", re.I)
+_DENIAL = re.compile(
+    r"denied|not permitted|not allowed|read-only|disabled on|policy|certificate|拒绝|禁止|权限|证书", re.I
+)
 _FORCE = re.compile(
     r"(?<![\w-])(?:sudo|runas|rm|del|rmdir|remove-item|chmod|chown|icacls|takeown|p?kill\w*|taskkill|stop-process|bypass"
     r"|set-executionpolicy|--?force\w*|--hard|--no-verify|--insecure|--no-check-\w+|--break-system-packages|-k|-f)(?![\w-])",
@@ -30,7 +31,7 @@ class Lesson(NamedTuple):
     """Another call did the job, so knowing it beforehand would have spared the whole loop."""
 
 
-def lesson_of(episode: Episode, last: Call, calls: Sequence[Call]) -> Lesson | None:
+def lesson_of(episode: Episode, last: ToolCall, calls: Sequence[ToolCall]) -> Lesson | None:
     """`last` is the last call of the whole loop, and `calls` are those of its stretch."""
     start = bisect_right(calls, last.attempt, key=lambda call: call.attempt)
     later = [call for call in calls[start : start + _MAX_CALLS] if call.attempt <= last.attempt + MAX_GAP]
@@ -46,22 +47,22 @@ def lesson_of(episode: Episode, last: Call, calls: Sequence[Call]) -> Lesson | N
     return None
 
 
-def _worked(call: Call) -> bool:
+def _worked(call: ToolCall) -> bool:
     return not (call.failed or call.shell_complaint)
 
 
-def _met_a_guard(failed: Call) -> bool:
+def _met_a_guard(failed: ToolCall) -> bool:
     outcome = failed.outcome
     if outcome.denied or outcome.rejected or failed.demands_read or stopped_by(failed):
         return True
     return _DENIAL.search(message_of(failed)) is not None
 
 
-def _uses_force(call: Call) -> bool:
+def _uses_force(call: ToolCall) -> bool:
     return tools.ESCALATION in call.arguments or bool(call.command and _FORCE.search(call.arguments["command"]))
 
 
-def is_fair_alternative(failed: Call, later: Call) -> bool:
+def is_fair_alternative(failed: ToolCall, later: ToolCall) -> bool:
     """Whether another program did the same job, without getting round a guard."""
     old, new = failed.command, later.command
     if not (old and new and _worked(later)) or new.program in old.programs or _uses_force(later):
@@ -73,7 +74,7 @@ def is_fair_alternative(failed: Call, later: Call) -> bool:
     return is_missing_program(failed) and _does_the_job(later, failed)
 
 
-def _does_the_job(call: Call, failed: Call) -> bool:
+def _does_the_job(call: ToolCall, failed: ToolCall) -> bool:
     if call.key == failed.key:
         return True
     new, old = call.command, failed.command
@@ -87,7 +88,7 @@ def _does_the_job(call: Call, failed: Call) -> bool:
     return is_same_program or bool(old.operands and is_missing_program(failed))
 
 
-def _lesson(failed: Call, between: Sequence[Call], success: Call) -> Lesson | None:
+def _lesson(failed: ToolCall, between: Sequence[ToolCall], success: ToolCall) -> Lesson | None:
     """What got the agent past a guard is no lesson, unless it is what the guard asked for."""
     was_read = any(call.reads_file and call.path == success.path for call in between)
     if was_read and success.changed_file and (failed.demands_read or failed.outcome.error_code.endswith("_NOT_FOUND")):

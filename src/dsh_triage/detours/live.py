@@ -1,6 +1,6 @@
 """Loops in a running session, told as they appear."""
 
-from dsh_triage.detours.call import Call
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.call_watcher import CallWatcher
 from dsh_triage.detours.registry import WATCHERS
 from dsh_triage.detours.signal import Signal
@@ -20,9 +20,9 @@ class _Window:
         self._limits = limits
         self._told: set[int] = set()
         self._has_grown = False
-        self.calls: list[Call] = []
+        self.calls: list[ToolCall] = []
 
-    def add(self, call: Call) -> None:
+    def add(self, call: ToolCall) -> None:
         self.calls.append(call)
         self._has_grown = True
         if len(self.calls) > WINDOW_CALLS:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import eq
 
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, Key
+from dsh_triage.detours.call import Key, ToolCall
 from dsh_triage.detours.episode import Advice, Episode, Guard, surprise_doubt
-from dsh_triage.detours.reverts import History, histories
-from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.reverts import FileHistory, histories
+from dsh_triage.detours.signal import DetourKind
 from dsh_triage.detours.wording import (
     call_text,
     file_of,
@@ -20,6 +19,7 @@ from dsh_triage.detours.wording import (
     short_name,
     subject_of,
 )
+from dsh_triage.language import tr, trn
 from dsh_triage.settings import Thresholds
 
 _ROUNDS_ALLOWED = 2
@@ -30,13 +30,13 @@ _TRUE_RUN = re.compile(b"\1+")
 
 @dataclass(slots=True)
 class _Cycle:
-    calls: list[Call]
+    calls: list[ToolCall]
     length: int
-    surprise: Call | None
+    surprise: ToolCall | None
     """The next call of the cycle, if it was made and ended differently."""
 
 
-def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
+def find(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) -> Iterator[Episode]:
     cycles = _cycles(calls, limits)
     cycle_of = {call: at for at, cycle in enumerate(cycles) for call in cycle.calls}
     absorbed: set[int] = set()
@@ -54,7 +54,7 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
             yield _cycle_episode(cycle)
 
 
-def _cycles(calls: Sequence[Call], limits: Thresholds) -> list[_Cycle]:
+def _cycles(calls: Sequence[ToolCall], limits: Thresholds) -> list[_Cycle]:
     if len({call.key for call in calls}) > len(calls) - 2 * (limits.cycle_rounds - 1):
         return []
     finished = (call for call in calls if not (call.unfinished or call.name in tools.BOOKKEEPERS))
@@ -62,7 +62,7 @@ def _cycles(calls: Sequence[Call], limits: Thresholds) -> list[_Cycle]:
     numbers: dict[Key, int] = {}  # quicker to compare
     keys = [numbers.setdefault(call.key, len(numbers)) for call in work]
     cycles: list[_Cycle] = []
-    taken: set[Call] = set()
+    taken: set[ToolCall] = set()
     # The longest first, since a short cycle may be one part of a long one.
     for length in range(limits.cycle_length, 1, -1):
         needed = length * (limits.cycle_rounds - 1)
@@ -90,7 +90,7 @@ def _is_shortest_round(keys: list[int]) -> bool:
     return all(keys != keys[shift:] + keys[:shift] for shift in range(1, len(keys)))
 
 
-def _echoes(call: Call, earlier: Call) -> bool:
+def _echoes(call: ToolCall, earlier: ToolCall) -> bool:
     if call.attempt == earlier.attempt or call.waits:
         return False
     # The first write of a round may create the file that the later ones update.
@@ -107,7 +107,9 @@ def _and_then(first: str, second: str) -> str:
     return tr("{first}, {second}", first=first, second=second)
 
 
-def cycle_episode(calls: Sequence[Call], members: Sequence[Call], wasted: Sequence[Call], guard: Guard) -> Episode:
+def cycle_episode(
+    calls: Sequence[ToolCall], members: Sequence[ToolCall], wasted: Sequence[ToolCall], guard: Guard
+) -> Episode:
     """`members` are the calls of one round."""
     length, rounds = len(members), len(calls) // len(members)
     names = " → ".join(first_few([short_name(call.name)[:24] for call in members], length))
@@ -120,10 +122,16 @@ def cycle_episode(calls: Sequence[Call], members: Sequence[Call], wasted: Sequen
     )
     counts = {"length": length, "rounds": rounds}
     return Episode(
-        kind=Kind.OSCILLATION,
+        kind=DetourKind.OSCILLATION,
         sub=f"cycle:{length}",
-        detail=tr("a cycle of {length} calls ({names}) ran {rounds} times with the same outcomes", names=names, **counts),
-        account=tr("The same {length} calls ({calls}) went round {rounds} times with the same results.", calls=subjects, **counts),
+        detail=tr(
+            "a cycle of {length} calls ({names}) ran {rounds} times with the same outcomes", names=names, **counts
+        ),
+        account=tr(
+            "The same {length} calls ({calls}) went round {rounds} times with the same results.",
+            calls=subjects,
+            **counts,
+        ),
         calls=calls,
         wasted=wasted,
         advice=Advice("oscillation-cycle", 0.75, tr("Break the cycle around {subject}", subject=named[0]), rule),
@@ -134,23 +142,28 @@ def cycle_episode(calls: Sequence[Call], members: Sequence[Call], wasted: Sequen
     )
 
 
-def _revert_episode(history: History) -> Episode:
+def _revert_episode(history: FileHistory) -> Episode:
     calls, returns = history.calls, set(history.returns)
     name, file, times = short_name(calls[0].target), file_of(calls[0]), len(returns)
     stopped = calls[calls.index(history.third_visit) + 1 :] if history.third_visit in calls else []
     doubt = "" if returns.issuperset(stopped) else tr("Some of them tried something new.")
     rule = tr("Once {file} has been put back to the same state twice, stop and ask which version is wanted.", file=file)
     return Episode(
-        kind=Kind.OSCILLATION,
+        kind=DetourKind.OSCILLATION,
         sub=f"revert:{name}",
         detail=trn(
             "{file} was put back to an earlier state {count} time in {changes} changes",
             "{file} was put back to an earlier state {count} times in {changes} changes",
-            times, file=name, changes=len(calls)),
+            times,
+            file=name,
+            changes=len(calls),
+        ),
         account=trn(
             "The file {file} was changed and put back to an earlier state {count} time.",
             "The file {file} was changed and put back to an earlier state {count} times.",
-            times, file=file),
+            times,
+            file=file,
+        ),
         calls=calls,
         wasted=history.returns,
         advice=Advice("oscillation-revert", 0.75, tr("Settle on one version of {file}", file=file), rule),

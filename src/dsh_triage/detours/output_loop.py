@@ -3,19 +3,23 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from dsh_triage.detours.signal import Setting
-from dsh_triage.detours.cost import Route, spent_on
-from dsh_triage.log.messages import Usage
-from dsh_triage.detours.sentences import are_mostly_repeats
-from dsh_triage.language import english, tr, trn
-from dsh_triage.detours.advice import instruction, setting
-from dsh_triage.detours.cost import Cost
-from dsh_triage.detours.sentences import Sentence, fragments_of, sentences_of
-from dsh_triage.detours.signal import CHARACTERS_PER_TOKEN, Evidence, Kind, Replay, Signal, Suggestion
+from dsh_triage.detours.advice import setting
+from dsh_triage.detours.cost import Cost, Route, spent_on
+from dsh_triage.detours.sentences import Sentence, are_mostly_repeats, fragments_of, sentences_of
+from dsh_triage.detours.signal import (
+    CHARACTERS_PER_TOKEN,
+    DetourKind,
+    Evidence,
+    Replay,
+    Signal,
+    SuggestedSetting,
+    Suggestion,
+)
 from dsh_triage.detours.watcher import Watcher
 from dsh_triage.detours.wording import first_few, quoted
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.messages import streamed_text, text_of, usage_of
+from dsh_triage.log.messages import Usage, streamed_text, text_of, usage_of
 from dsh_triage.schema.values import as_integer, as_list, as_object
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import safe_line
@@ -97,7 +101,10 @@ class OutputLoops(Watcher):
         sentence, route = quoted(words), self.collector.route
         action = tr(
             "Stop a reply once {count} sentences in a row only repeat earlier ones, as {sentence} did, and ask again "
-            "in other words.", count=_REPEATS_TOLERATED, sentence=sentence)
+            "in other words.",
+            count=_REPEATS_TOLERATED,
+            sentence=sentence,
+        )
         suggestion = Suggestion("output-loop-cut", "prompt", 0.6, tr("Cut a reply that repeats itself"), action, replay)
         length = round(usage.output * share) if usage and usage.output else len(text) // CHARACTERS_PER_TOKEN
         if length > _SUGGESTED_MAX_TOKENS and all(route):
@@ -108,10 +115,12 @@ class OutputLoops(Watcher):
             account = tr("The reply said {sentence} {count:,} times, and little else.", sentence=sentence, count=times)
         else:
             detail = tr("the reasoning has {count} sentences, of which only {distinct} distinct", **sizes)
-            account = tr("The reasoning said {sentence} {count:,} times, and little else.", sentence=sentence, count=times)
+            account = tr(
+                "The reasoning said {sentence} {count:,} times, and little else.", sentence=sentence, count=times
+            )
         spent = spent_on(route, event.time, Usage(output=tokens))
         return Signal(
-            kind=Kind.OUTPUT_LOOP,
+            kind=DetourKind.OUTPUT_LOOP,
             sub=kind,
             metric=len(sentences),
             metric_unit="sentences",
@@ -140,7 +149,9 @@ def _cap(route: Route, earliest: Replay, tokens: int) -> Suggestion:
     names = {"provider": quoted(route[0]), "model": quoted(route[1])}
     title = tr("Cap the length of a reply from {model} on {provider}", **names)
     purpose = tr("Set maxTokens to {value}, to limit what a repeating reply can cost.", value=_SUGGESTED_MAX_TOKENS)
-    return setting("output-loop-cut", 0.6, title, purpose, Setting("maxTokens", _SUGGESTED_MAX_TOKENS, *route), replay)
+    return setting(
+        "output-loop-cut", 0.6, title, purpose, SuggestedSetting("maxTokens", _SUGGESTED_MAX_TOKENS, *route), replay
+    )
 
 
 def _was_said(text: str, last: Sentence, counts: Counter[str]) -> bool:

@@ -4,7 +4,9 @@ import re
 
 from dsh_triage.schema.values import Object
 
-_FILE = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\*\*\* Move to: |\+\+\+ (?:b/)?)([^\t\r\n]+)", re.MULTILINE)
+_FILE = re.compile(
+    r"^(?:\*\*\* (?:Add|Update|Delete) File: |\*\*\* Move to: |\+\+\+ (?:b/)?)([^\t\r\n]+)", re.MULTILINE
+)
 
 
 def _patch_in(arguments: Object) -> str:

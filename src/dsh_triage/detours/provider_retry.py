@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dsh_triage.detours.signal import Setting
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.advice import provider_way_out, setting
 from dsh_triage.detours.cost import Cost
-from dsh_triage.detours.signal import Evidence, Kind, Place, Replay, Signal, Suggestion
+from dsh_triage.detours.signal import DetourKind, Evidence, EvidencePlace, Replay, Signal, SuggestedSetting, Suggestion
 from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import provider_cause, quoted, short_name, tallied
+from dsh_triage.language import tr, trn
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.schema.values import as_object, as_string
 from dsh_triage.settings import Thresholds
@@ -21,13 +20,13 @@ _MAX_FAILURES = 50_000
 
 
 class _Failure(NamedTuple):
-    place: Place
+    place: EvidencePlace
     code: str
     message: str
     milliseconds: float
 
 
-def _failure(place: Place, failure: object, milliseconds: object) -> _Failure:
+def _failure(place: EvidencePlace, failure: object, milliseconds: object) -> _Failure:
     fields = as_object(failure)
     code = short_name(as_string(fields.get("code"))) or "UNKNOWN"
     waited = milliseconds if isinstance(milliseconds, int | float) and 0 < milliseconds < _MAX_DELAY_MS else 0
@@ -117,14 +116,17 @@ class ProviderRetries(Watcher):
         code = Counter(retry.code for retry in retries).most_common(1)[0][0]
         waited = _time_of(retries)
         yield Signal(
-            kind=Kind.PROVIDER_RETRY,
+            kind=DetourKind.PROVIDER_RETRY,
             sub=code,
             metric=len(retries),
             metric_unit="retries",
             detail=trn(
                 "a request was retried {count} time after {code}, waiting {seconds:.1f} s",
                 "a request was retried {count} times after {code}, waiting {seconds:.1f} s",
-                len(retries), code=code, seconds=waited / 1000),
+                len(retries),
+                code=code,
+                seconds=waited / 1000,
+            ),
             evidence=Evidence.at([retry.place for retry in retries]),
             cost=Cost(milliseconds=waited),
             suggestion=self._retry_suggestion(gave_up, waited),
@@ -144,8 +146,12 @@ class ProviderRetries(Watcher):
         title = tr("Give up sooner on an outage of {provider}", provider=quoted(provider))
         purpose = tr(
             "No retry after {code} helped. Set maxRetries to {value}, to fail sooner.",
-            code=quoted(self._retries[-1].code), value=len(kept))
-        return setting("provider-retry-give-up", 0.5, title, purpose, Setting("maxRetries", len(kept), provider), replay)
+            code=quoted(self._retries[-1].code),
+            value=len(kept),
+        )
+        return setting(
+            "provider-retry-give-up", 0.5, title, purpose, SuggestedSetting("maxRetries", len(kept), provider), replay
+        )
 
     def _turn_signals(self) -> Iterator[Signal]:
         turns, allowed = self._failed_turns, self.limits.failed_turns
@@ -154,16 +160,23 @@ class ProviderRetries(Watcher):
         code = turns[0].code
         action = tr(
             "{code} did not go away by itself. Before you send the prompt again: {step}",
-            code=quoted(code), step=provider_way_out(code))
+            code=quoted(code),
+            step=provider_way_out(code),
+        )
         note = tr("As if the cause had been fixed after the first failed turn. That is an assumption.")
         replay = Replay(len(turns), 1, "turns", note, simulated=True)
         title = tr("Fix the cause of {code}", code=code)
         yield Signal(
-            kind=Kind.PROVIDER_RETRY,
+            kind=DetourKind.PROVIDER_RETRY,
             sub=code,
             metric=len(turns),
             metric_unit="turns",
-            detail=trn("{count} turn in a row ended with {code}", "{count} turns in a row ended with {code}", len(turns), code=code),
+            detail=trn(
+                "{count} turn in a row ended with {code}",
+                "{count} turns in a row ended with {code}",
+                len(turns),
+                code=code,
+            ),
             evidence=Evidence.at([turn.place for turn in turns]),
             cost=Cost(milliseconds=_time_of(turns[1:])),
             suggestion=Suggestion("provider-retry-turns", "config", 0.6, title, action, replay),

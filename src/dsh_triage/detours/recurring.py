@@ -7,15 +7,15 @@ from dataclasses import replace
 from dsh_triage.detours.advice import instruction, line_for_agents_md
 from dsh_triage.detours.cache_miss import MAY_BE_THE_ROUTE, cache_suggestion
 from dsh_triage.detours.cost import Cost, total_cost
-from dsh_triage.detours.remedies import Origin, Remedy, merged_remedies
+from dsh_triage.detours.remedies import Remedy, SessionInFamily, merged_remedies
 from dsh_triage.detours.siblings import after_final_failure
-from dsh_triage.detours.signal import CacheRecord, Failure, Kind, Replay, Signal, Suggestion, Trap
+from dsh_triage.detours.signal import CacheRecord, DetourKind, Replay, Signal, SubAgentFailure, Suggestion, Trap
 from dsh_triage.detours.tally import Detours
 from dsh_triage.detours.wording import quoted
 from dsh_triage.language import tr
 from dsh_triage.settings import Thresholds
 
-Sessions = Sequence[tuple[Origin, Detours]]
+Sessions = Sequence[tuple[SessionInFamily, Detours]]
 
 
 def all_remedies(sessions: Sessions, limits: Thresholds) -> list[Remedy]:
@@ -38,7 +38,9 @@ def all_remedies(sessions: Sessions, limits: Thresholds) -> list[Remedy]:
     ]
 
 
-def _remedy(kind: Kind, suggestion: Suggestion, origins: Sequence[Origin], cost: Cost, detail: str) -> Remedy:
+def _remedy(
+    kind: DetourKind, suggestion: Suggestion, origins: Sequence[SessionInFamily], cost: Cost, detail: str
+) -> Remedy:
     ids, families = tuple(dict.fromkeys(each.session_id for each in origins)), {each.family for each in origins}
     saved = suggestion.replay.tokens
     return Remedy(kind, suggestion, ids, len(origins), saved, cost.calls, cost, detail, len(families), recurs=True)
@@ -55,11 +57,13 @@ def _cache_records(sessions: Sessions) -> dict[str, CacheRecord]:
 
 
 def _is_lost_by(signal: Signal, providers: Sequence[str]) -> bool:
-    return signal.kind is Kind.CACHE_MISS and signal.sub in MAY_BE_THE_ROUTE and signal.provider in providers
+    return signal.kind is DetourKind.CACHE_MISS and signal.sub in MAY_BE_THE_ROUTE and signal.provider in providers
 
 
 def _lost_cache(provider: str, caches: dict[str, CacheRecord], sessions: Sessions) -> Iterator[Remedy]:
-    found = [(origin, each) for origin, detours in sessions for each in detours.signals if _is_lost_by(each, [provider])]
+    found = [
+        (origin, each) for origin, detours in sessions for each in detours.signals if _is_lost_by(each, [provider])
+    ]
     if not found:
         return
     own, others = caches[provider], [record for record in caches.values() if not record.is_unreliable]
@@ -75,18 +79,20 @@ def _lost_cache(provider: str, caches: dict[str, CacheRecord], sessions: Session
     else:
         detail = tr("{provider} lost its cache for no reason in {misses:,} of {requests:,} requests", **figures)
     cost = total_cost(signal.cost for _, signal in found)
-    yield _remedy(Kind.CACHE_MISS, cache_suggestion("route", cost.tokens), [each for each, _ in found], cost, detail)
+    yield _remedy(
+        DetourKind.CACHE_MISS, cache_suggestion("route", cost.tokens), [each for each, _ in found], cost, detail
+    )
 
 
-def _common_traps(sessions: Sessions, limits: Thresholds) -> dict[str, list[tuple[Origin, Trap]]]:
-    met: defaultdict[str, list[tuple[Origin, Trap]]] = defaultdict(list)
+def _common_traps(sessions: Sessions, limits: Thresholds) -> dict[str, list[tuple[SessionInFamily, Trap]]]:
+    met: defaultdict[str, list[tuple[SessionInFamily, Trap]]] = defaultdict(list)
     for origin, detours in sessions:
         for trap in detours.traps:
             met[trap.key].append((origin, trap))
     return {key: each for key, each in met.items() if len({one.family for one, _ in each}) >= limits.trap_sessions}
 
 
-def _trap_remedy(met: Sequence[tuple[Origin, Trap]]) -> Remedy:
+def _trap_remedy(met: Sequence[tuple[SessionInFamily, Trap]]) -> Remedy:
     traps = [trap for _, trap in met]
     first, times, cost = traps[0], sum(trap.times for trap in traps), total_cost(trap.cost for trap in traps)
     ((alternative, count),) = Counter(trap.alternative for trap in traps).most_common(1)
@@ -101,12 +107,12 @@ def _trap_remedy(met: Sequence[tuple[Origin, Trap]]) -> Remedy:
     suggestion = instruction("known-trap", 0.7, tr("Warn the agent about {culprit}", **names), rule, replay)
     detail = tr("{culprit} failed {count:,} times with {failure}", count=times, **names)
     suggestion = replace(suggestion, paste=line_for_agents_md(rule))
-    return _remedy(Kind.ERROR_STREAK, suggestion, [origin for origin, _ in met], cost, detail)
+    return _remedy(DetourKind.ERROR_STREAK, suggestion, [origin for origin, _ in met], cost, detail)
 
 
-def _common_deaths(sessions: Sessions, limits: Thresholds) -> dict[str, list[tuple[Origin, Failure]]]:
+def _common_deaths(sessions: Sessions, limits: Thresholds) -> dict[str, list[tuple[SessionInFamily, SubAgentFailure]]]:
     """Errors that ended sub-agents. Those of one parent that is here are a signal of that parent already."""
-    ended: defaultdict[str, list[tuple[Origin, Failure]]] = defaultdict(list)
+    ended: defaultdict[str, list[tuple[SessionInFamily, SubAgentFailure]]] = defaultdict(list)
     for origin, detours in sessions:
         for failure in detours.failures:
             if failure.is_final:
@@ -120,7 +126,7 @@ def _common_deaths(sessions: Sessions, limits: Thresholds) -> dict[str, list[tup
     }
 
 
-def _death_remedy(ended: Sequence[tuple[Origin, Failure]]) -> Remedy:
+def _death_remedy(ended: Sequence[tuple[SessionInFamily, SubAgentFailure]]) -> Remedy:
     first = ended[0][1]
     ((starter, count),) = Counter(failure.starter for _, failure in ended).most_common(1)
     if starter and 2 * count > len(ended):
@@ -135,4 +141,4 @@ def _death_remedy(ended: Sequence[tuple[Origin, Failure]]) -> Remedy:
         detail = tr("{count:,} sub-agents ended with {code}", count=len(ended), code=quoted(first.code))
     note = tr("As if the cause had been dealt with after the first sub-agent. That is an assumption.")
     suggestion = after_final_failure(first, Replay(len(ended), 1, "sub-agents", note, simulated=True))
-    return _remedy(Kind.SIBLING_FAILURE, suggestion, [origin for origin, _ in ended], Cost(), detail)
+    return _remedy(DetourKind.SIBLING_FAILURE, suggestion, [origin for origin, _ in ended], Cost(), detail)

@@ -8,16 +8,16 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, attempts_in
+from dsh_triage.detours.call import ToolCall, attempts_in
 from dsh_triage.detours.episode import Advice, Episode, Guard
-from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.signal import DetourKind
 from dsh_triage.detours.wording import (
     differences,
     file_of,
     short_name,
 )
+from dsh_triage.language import tr, trn
 from dsh_triage.settings import Thresholds
 
 _NUMBERED_LINE = re.compile(r"^ *(\d+)[:\t ](.*)$", re.MULTILINE)
@@ -35,12 +35,12 @@ class _File:
     """What has been shown of one file since it last changed."""
 
     def __init__(self) -> None:
-        self.sources: set[Call] = set()
-        self.rereads: list[Call] = []
-        self._long_reads: set[Call] = set()
-        self._lines: dict[object, tuple[str, Call]] = {}
+        self.sources: set[ToolCall] = set()
+        self.rereads: list[ToolCall] = []
+        self._long_reads: set[ToolCall] = set()
+        self._lines: dict[object, tuple[str, ToolCall]] = {}
 
-    def take(self, call: Call) -> bool:
+    def take(self, call: ToolCall) -> bool:
         """False, with nothing noted, if the file turns out to have changed or to have left the context."""
         lines = _numbered_lines(call.text) or [(call.key, call.text)]
         seen = [(self._lines[number], text) for number, text in lines if number in self._lines]
@@ -66,12 +66,12 @@ class _Run(NamedTuple):
     end: int
 
 
-def _is_read(call: Call) -> bool:
+def _is_read(call: ToolCall) -> bool:
     # What code reads goes to the code, and never enters the context.
     return call.reads_file and not (call.from_code or call.failed)
 
 
-def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
+def find(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) -> Iterator[Episode]:
     reads = [call for call in calls if call.reads_file and _is_read(call)]
     if len(reads) <= limits.rereads:
         return
@@ -87,7 +87,7 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
             yield _episode(evidence, rereads)
 
 
-def _runs(calls: Sequence[Call], busy: set[str]) -> Iterator[_Run]:
+def _runs(calls: Sequence[ToolCall], busy: set[str]) -> Iterator[_Run]:
     reads: dict[str, list[int]] = {}
     worked_in: int | None = None
     for at, call in enumerate(calls):
@@ -109,7 +109,7 @@ def _runs(calls: Sequence[Call], busy: set[str]) -> Iterator[_Run]:
     yield from (_Run(indexes, len(calls)) for indexes in reads.values())
 
 
-def _files(calls: Sequence[Call], run: _Run) -> Iterator[tuple[int, _File]]:
+def _files(calls: Sequence[ToolCall], run: _Run) -> Iterator[tuple[int, _File]]:
     """Each with the index at which it ended. Comparing lines is slow, so only long runs are worth it."""
     file = _File()
     for at in run.reads:
@@ -122,7 +122,7 @@ def _files(calls: Sequence[Call], run: _Run) -> Iterator[tuple[int, _File]]:
         yield run.end, file
 
 
-def _touched(call: Call, paths: Collection[str]) -> list[str]:
+def _touched(call: ToolCall, paths: Collection[str]) -> list[str]:
     """The files that the call gives good reason to read again."""
     if call.waits:
         return list(paths)
@@ -134,22 +134,31 @@ def _touched(call: Call, paths: Collection[str]) -> list[str]:
     return named if named and (call.may_change or call.demands_read) else []
 
 
-def _episode(calls: list[Call], rereads: list[Call]) -> Episode:
+def _episode(calls: list[ToolCall], rereads: list[ToolCall]) -> Episode:
     name, file = short_name(calls[0].target), file_of(calls[0])
     characters = sum(len(call.text) for call in rereads)
     rule = tr("Do not read {file} again unless it has changed: its lines are still in the conversation.", file=file)
-    repeated = tr("{count:,} characters of {file}, first read at event {seq}.", count=characters, file=name, seq=calls[0].place.seq)
+    repeated = tr(
+        "{count:,} characters of {file}, first read at event {seq}.",
+        count=characters,
+        file=name,
+        seq=calls[0].place.seq,
+    )
     return Episode(
-        kind=Kind.REDUNDANT_READ,
+        kind=DetourKind.REDUNDANT_READ,
         sub=f"read:{name}",
         detail=trn(
             "{count} read of {file} returned only lines that were still in context",
             "{count} reads of {file} returned only lines that were still in context",
-            len(rereads), file=name),
+            len(rereads),
+            file=name,
+        ),
         account=trn(
             "Lines of {file} that are still in the conversation were read again {count} time.",
             "Lines of {file} that are still in the conversation were read again {count} times.",
-            len(rereads), file=file),
+            len(rereads),
+            file=file,
+        ),
         calls=calls,
         wasted=rereads,
         advice=Advice("redundant-read-reuse", 0.7, tr("Reuse what was read of {file}", file=file), rule),

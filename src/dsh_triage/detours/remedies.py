@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from dsh_triage.detours.advice import line_for_agents_md
 from dsh_triage.detours.cost import Cost, total_cost
-from dsh_triage.detours.signal import Kind, Signal, Suggestion
+from dsh_triage.detours.signal import DetourKind, Signal, Suggestion
 from dsh_triage.detours.valuation import Valuation
 
 
-class Origin(NamedTuple):
+class SessionInFamily(NamedTuple):
     session_id: str
     family: str
     """The id of the session that started it, through any sub-agents; its own if it is no sub-agent."""
@@ -19,7 +19,7 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Remedy:
-    kind: Kind
+    kind: DetourKind
     suggestion: Suggestion
     """The wording, and the replay, of the signal in which it saves most."""
     session_ids: tuple[str, ...]
@@ -41,9 +41,9 @@ def _calls_saved(signal: Signal) -> int:
     return replay.avoided if replay.unit == "calls" else 0
 
 
-def merged_remedies(found: Iterable[tuple[Origin, Signal]]) -> Iterator[Remedy]:
+def merged_remedies(found: Iterable[tuple[SessionInFamily, Signal]]) -> Iterator[Remedy]:
     """Suggestions with one title are duplicates. One that avoids nothing is left out."""
-    groups: defaultdict[str, list[tuple[Origin, Signal]]] = defaultdict(list)
+    groups: defaultdict[str, list[tuple[SessionInFamily, Signal]]] = defaultdict(list)
     for origin, signal in found:
         if signal.suggestion.is_remedy:
             groups[signal.suggestion.title].append((origin, signal))

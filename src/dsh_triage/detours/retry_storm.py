@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
 from dsh_triage.detours.advice import after_failure
-from dsh_triage.detours.call import Call, Key, attempts_in
+from dsh_triage.detours.call import Key, ToolCall, attempts_in
 from dsh_triage.detours.episode import Advice, Episode, Guard, beyond, surprise_doubt
-from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.signal import DetourKind
 from dsh_triage.detours.wording import (
     call_text,
     differences,
@@ -19,6 +18,7 @@ from dsh_triage.detours.wording import (
     short_name,
     subject_of,
 )
+from dsh_triage.language import tr
 from dsh_triage.settings import Thresholds
 
 _MAX_RUNS_SEARCHED = 64
@@ -26,13 +26,13 @@ _MAX_RUNS_SEARCHED = 64
 
 @dataclass(slots=True)
 class _Run:
-    calls: list[Call]
+    calls: list[ToolCall]
     consecutive: bool = True
-    surprise: Call | None = None
+    surprise: ToolCall | None = None
     """The same call once more, which did end differently."""
 
 
-def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
+def find(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) -> Iterator[Episode]:
     keys = [call.key for call in calls]
     if len(set(keys)) == len(keys):
         return
@@ -45,9 +45,9 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
             yield _episode(run, limits)
 
 
-def _runs(calls: Sequence[Call], claimed: set[Call], frequent: set[Key]) -> Iterator[_Run]:
+def _runs(calls: Sequence[ToolCall], claimed: set[ToolCall], frequent: set[Key]) -> Iterator[_Run]:
     running: dict[Key, _Run] = {}
-    latest: dict[Key, Call] = {}
+    latest: dict[Key, ToolCall] = {}
     previous = last_work = None
     for call in calls:
         if call.unfinished and call.key in running:  # a crash in the middle of a run
@@ -77,7 +77,7 @@ def _runs(calls: Sequence[Call], claimed: set[Call], frequent: set[Key]) -> Iter
     yield from running.values()
 
 
-def _overtaken(running: dict[Key, _Run], look: Call, before: Call | None) -> list[Key]:
+def _overtaken(running: dict[Key, _Run], look: ToolCall, before: ToolCall | None) -> list[Key]:
     """The runs that a call gives reason to go on with, though it changed nothing itself."""
     if look.demands_read:
         recent = islice(reversed(running.items()), _MAX_RUNS_SEARCHED)
@@ -117,7 +117,7 @@ def _episode(run: _Run, limits: Thresholds) -> Episode:
         )
     guard = tr("Stopping after {count} identical attempts", count=limits.repeat_calls)
     return Episode(
-        kind=Kind.RETRY_STORM,
+        kind=DetourKind.RETRY_STORM,
         sub=f"repeat:{tool}",
         detail=detail,
         account=account,

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dsh_triage.detours import tools
+from dsh_triage.detours.call import ToolCall, attempts_in
 from dsh_triage.detours.patches import replacement_in_patch
-from dsh_triage.detours.call import Call, attempts_in
 from dsh_triage.schema.values import as_string
 
 _NUMBERED_LINE = re.compile(r"^\d+: (.*)$", re.MULTILINE)
@@ -17,21 +17,21 @@ _WHOLE_FILE = re.compile(r"\(End of file - total (\d{1,9}) lines\)\n</content>$"
 
 
 @dataclass(slots=True)
-class History:
+class FileHistory:
     """The changes to one file. A return is one that left it in a state that it had been in before."""
 
-    changes: list[Call] = field(default_factory=list)
-    returns: list[Call] = field(default_factory=list)
+    changes: list[ToolCall] = field(default_factory=list)
+    returns: list[ToolCall] = field(default_factory=list)
     departure: int = 2**63
     """The index of the first change that was later undone."""
-    third_visit: Call | None = None
+    third_visit: ToolCall | None = None
     undos: int = 0
     """The returns that were not plainly on purpose. A rollback in several edits is one."""
     goes_round: bool = False
     """An undo was itself undone, or one state was returned to twice."""
 
     @property
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[ToolCall]:
         return self.changes[self.departure : self.changes.index(self.returns[-1]) + 1]
 
 
@@ -42,7 +42,7 @@ class _File:
     """
 
     def __init__(self) -> None:
-        self.history = History()
+        self.history = FileHistory()
         self._text: str | None = None
         self._sum = 0
         self._state = 0
@@ -51,13 +51,13 @@ class _File:
         self._undone: set[int] = set()
         self.is_new = False
 
-    def read(self, call: Call) -> None:
+    def read(self, call: ToolCall) -> None:
         whole = _WHOLE_FILE.search(call.text[-80:])
         if whole and len(lines := _NUMBERED_LINE.findall(call.text)) == int(whole[1]):
             self._text = "\n".join(lines) + "\n"
             self._states.setdefault(("text", hash(self._text.rstrip("\n"))), self._state)
 
-    def change(self, calls: Sequence[Call], at: int) -> None:
+    def change(self, calls: Sequence[ToolCall], at: int) -> None:
         call = calls[at]
         self._apply(call)
         names = [("sum", self._sum)]
@@ -88,7 +88,7 @@ class _File:
         history.goes_round |= is_redo or self._visits[earlier] > 1
         self._undone.update(range(earlier + 1, min(self._state, earlier + _MAX_UNDONE) + 1))
 
-    def _apply(self, call: Call) -> None:
+    def _apply(self, call: ToolCall) -> None:
         arguments = call.arguments
         content = arguments.get("content", arguments.get("file_text"))
         old, new = _replacement(call)
@@ -103,7 +103,7 @@ class _File:
             self._text, self._sum = None, hash(("unknown", call.event.line))
 
 
-def _replacement(call: Call) -> tuple[str, str]:
+def _replacement(call: ToolCall) -> tuple[str, str]:
     arguments = call.arguments
     if call.name == tools.PATCHER:
         return replacement_in_patch(arguments)
@@ -111,12 +111,12 @@ def _replacement(call: Call) -> tuple[str, str]:
     return old, as_string(arguments.get("new_string", arguments.get("new_str")))
 
 
-def _removes_tracing(call: Call) -> bool:
+def _removes_tracing(call: ToolCall) -> bool:
     old, new = ({line.strip() for line in text.splitlines()} - {""} for text in _replacement(call))
     return new < old and all(map(_TRACING.search, old - new))
 
 
-def _proves_fix(calls: Sequence[Call], at: int) -> bool:
+def _proves_fix(calls: Sequence[ToolCall], at: int) -> bool:
     """Whether the change is the first or the last of: a test passes, undo, that test fails, redo."""
     for start in (at - 1, at - 3):
         if start >= 0 and len(four := calls[start : start + 4]) == 4:
@@ -126,7 +126,7 @@ def _proves_fix(calls: Sequence[Call], at: int) -> bool:
     return False
 
 
-def _is_loop(file: _File, changes: Sequence[Call], reverts: int) -> bool:
+def _is_loop(file: _File, changes: Sequence[ToolCall], reverts: int) -> bool:
     """Undos that have nothing to do with each other need to be more. So do those of a test input or a script of the
     agent's own, which is switched back and forth on purpose while the real work goes on in other files.
     """
@@ -140,7 +140,7 @@ def _is_loop(file: _File, changes: Sequence[Call], reverts: int) -> bool:
     return history.goes_round or undos > reverts or reverts == 1
 
 
-def histories(calls: Sequence[Call], reverts: int) -> Iterator[History]:
+def histories(calls: Sequence[ToolCall], reverts: int) -> Iterator[FileHistory]:
     """Those of the files that were put back so often that it is a loop."""
     changes = [call for call in calls if call.changed_file]
     busy = changes and {path for path, count in Counter(call.path for call in changes).items() if count > reverts}

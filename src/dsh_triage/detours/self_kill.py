@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from dsh_triage.detours.advice import instruction
-from dsh_triage.detours.call import Call, cost_of, evidence_of
-from dsh_triage.detours.signal import Kind, Replay, Signal
+from dsh_triage.detours.call import ToolCall, cost_of_first_try, evidence_of
+from dsh_triage.detours.signal import DetourKind, Replay, Signal
 from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import listed, short_name, subject_of
 from dsh_triage.language import tr
@@ -23,7 +23,7 @@ _KILL = re.compile(
 )
 
 
-def _kills(call: Call) -> bool:
+def _kills(call: ToolCall) -> bool:
     """One that came back with a failure ended nothing."""
     if (call.failed and not (call.unfinished or call.outcome.signal)) or call.outcome.error_code == "TOOL_NOT_STARTED":
         return False
@@ -42,12 +42,12 @@ class SelfKills(Watcher):
 
     def __init__(self, collector: Collector, limits: Thresholds) -> None:
         super().__init__(collector, limits)
-        self._kills: list[Call] = []
+        self._kills: list[ToolCall] = []
 
     def handlers(self) -> Mapping[str, Handler]:
         return {}
 
-    def turn_ended(self, end: Event, last_calls: Sequence[Call]) -> None:
+    def turn_ended(self, end: Event, last_calls: Sequence[ToolCall]) -> None:
         if _dsh_went_down(end) and len(self._kills) < _MAX_KILLS:
             self._kills += list(filter(_kills, last_calls))[:1]
 
@@ -56,10 +56,10 @@ class SelfKills(Watcher):
             return
         subject, tool = subject_of(kills[0]), short_name(kills[0].name)
         if len(kills) == 1:
-            kind, sub = Kind.SELF_KILL, tool
+            kind, sub = DetourKind.SELF_KILL, tool
             detail = tr("DSH went down as the agent ran {subject}, which may have ended it", subject=subject)
         else:
-            kind, sub = Kind.ERROR_STREAK, f"{tool}:{Kind.SELF_KILL}"
+            kind, sub = DetourKind.ERROR_STREAK, f"{tool}:{DetourKind.SELF_KILL}"
             detail = tr(
                 "DSH went down {count} times as the agent ended a process, first with {subject}",
                 count=len(kills),
@@ -69,7 +69,7 @@ class SelfKills(Watcher):
             "You run inside DSH. End only processes that you started, never one that you found by its port or name. "
             "If DSH has to restart, ask the user to do it."
         )
-        cost = cost_of(kills)
+        cost = cost_of_first_try(kills)
         note = tr("As if the agent had left DSH running. That is an assumption.")
         replay = Replay(len(kills), 0, "turns", note, simulated=True, tokens=cost.tokens)
         yield Signal(

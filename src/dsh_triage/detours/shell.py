@@ -36,7 +36,9 @@ _LOOKS = _SEARCHES | _words(
     " group-object measure-object compare-object format-list format-table format-wide format-hex resolve-path"
     " join-path split-path gc gci gi gl gps gcm sls select measure foreach fl ft % ?"
 )
-_POWERSHELL_LOOK = re.compile(r"(?:get|select|convertfrom|convertto)-[a-z]+|test-(?:net)?connection|\$_|(?:\$\w+)?(?:\.\w+)+")
+_POWERSHELL_LOOK = re.compile(
+    r"(?:get|select|convertfrom|convertto)-[a-z]+|test-(?:net)?connection|\$_|(?:\$\w+)?(?:\.\w+)+"
+)
 """A cmdlet whose verb only looks, or a property."""
 _HARMLESS_METHODS = re.compile(r"\.(?:trim\w*|split|substring|to(?:string|lower|upper)|contains|(?:starts|ends)with)$")
 _PROBES = _words(
@@ -82,7 +84,12 @@ def _simple_commands(text: str) -> list[_Simple]:
     writes = redirected = False
     for token in (*_TOKEN.findall(text), ";"):
         if token in ";&|\n()`{}":
-            if token == "(" and len(words) == 1 and words[0].startswith(("$", ".")) and not _HARMLESS_METHODS.search(words[-1].lower()):
+            if (
+                token == "("
+                and len(words) == 1
+                and words[0].startswith(("$", "."))
+                and not _HARMLESS_METHODS.search(words[-1].lower())
+            ):
                 words[0] += "()"  # a method may do anything
             if words or writes:
                 commands.append(_Simple(words or [":"], writes, token == "|"))
@@ -99,7 +106,9 @@ def _simple_commands(text: str) -> list[_Simple]:
         elif token == "=" and len(words) == 1 and _VARIABLE.fullmatch(words[0]):
             words = []
         elif words or not (token in _PREFIXES or token[0] in "-0123456789" or _ASSIGNMENT.match(token)):
-            words.append(token.strip("'\"") if words else token.strip("'\"").rpartition("/")[2].lower().removesuffix(".exe"))
+            words.append(
+                token.strip("'\"") if words else token.strip("'\"").rpartition("/")[2].lower().removesuffix(".exe")
+            )
     return commands
 
 
@@ -157,7 +166,7 @@ def _operands(words: list[str]) -> Iterator[str]:
             yield word.removeprefix("./").rstrip("/*")
 
 
-class Command:
+class ShellCommand:
     """Most commands are asked one or two things, so each answer is worked out when it is wanted."""
 
     def __init__(self, text: str) -> None:
@@ -255,5 +264,5 @@ def may_wait(text: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def read_command(text: str) -> Command:
-    return Command(text)
+def read_command(text: str) -> ShellCommand:
+    return ShellCommand(text)

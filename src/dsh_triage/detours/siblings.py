@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.advice import instruction
 from dsh_triage.detours.cost import Cost, total_cost
-from dsh_triage.detours.signal import Evidence, Failure, Kind, Place, Replay, Signal, Suggestion
+from dsh_triage.detours.signal import DetourKind, Evidence, EvidencePlace, Replay, Signal, SubAgentFailure, Suggestion
 from dsh_triage.detours.tally import Detours
 from dsh_triage.detours.wording import first_few, short_name
+from dsh_triage.language import tr
 from dsh_triage.settings import Thresholds
 
-_FIRST_EVENT = Place(2, 0, 0)
+_FIRST_EVENT = EvidencePlace(2, 0, 0)
 
 
 class Child(NamedTuple):
@@ -27,7 +27,7 @@ class _Share:
     """What one cause did to one child."""
 
     signals: list[Signal] = field(default_factory=list)
-    failure: Failure | None = None
+    failure: SubAgentFailure | None = None
 
     @property
     def is_serious(self) -> bool:
@@ -70,7 +70,7 @@ def _shared(children: Sequence[Child], limits: Thresholds) -> Iterator[tuple[str
             yield cause, shares
 
 
-def _launch_of(child: Child, parent: Detours) -> Place:
+def _launch_of(child: Child, parent: Detours) -> EvidencePlace:
     """Old formats do not list the children, so there it is the latest call that may have started one."""
     listed = [launch for launch in parent.launches if launch.child_id == child.id]
     earlier = [launch for launch in parent.launches if launch.time <= child.created_at]
@@ -89,7 +89,7 @@ def _signal(cause: str, shares: dict[str, _Share], evidence: Evidence) -> Signal
         for child_id, share in shares.items()
     ]
     return Signal(
-        kind=Kind.SIBLING_FAILURE,
+        kind=DetourKind.SIBLING_FAILURE,
         sub=first.failure.code if first.failure else first.signals[0].sub,
         metric=len(shares),
         metric_unit="sub-agents",
@@ -109,7 +109,8 @@ def _suggestion(cause: str, shares: list[_Share], replay: Replay) -> Suggestion:
         return replace(own, replay=replay)
     assert failure is not None
     rule = tr(
-        "When you start sub-agents, tell them that in earlier ones {cause}. {step}", cause=cause, step=failure.way_out)
+        "When you start sub-agents, tell them that in earlier ones {cause}. {step}", cause=cause, step=failure.way_out
+    )
     return instruction("sibling-failure-brief", 0.6, _title(cause), rule, replay)
 
 
@@ -117,6 +118,6 @@ def _title(cause: str) -> str:
     return tr("Spare sub-agents a known failure: {cause}", cause=cause)
 
 
-def after_final_failure(failure: Failure, replay: Replay) -> Suggestion:
+def after_final_failure(failure: SubAgentFailure, replay: Replay) -> Suggestion:
     action = tr("{step} Then try one sub-agent before starting several.", step=failure.way_out)
     return Suggestion("sibling-failure-request", "config", 0.6, _title(failure.cause), action, replay)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours.cost import Cost
+from dsh_triage.language import tr
 
 MAX_EVIDENCE_SEQS = 20
 MAX_EVIDENCE_LINES = 1000
@@ -15,7 +15,7 @@ _LEAST_MISSES = 3
 _UNRELIABLE_SHARE = 0.1
 
 
-class Kind(StrEnum):
+class DetourKind(StrEnum):
     RETRY_STORM = "retry-storm"
     ERROR_STREAK = "error-streak"
     OSCILLATION = "oscillation"
@@ -35,7 +35,14 @@ class Kind(StrEnum):
         return self in _LOOPS
 
 
-_LOOPS = {Kind.RETRY_STORM, Kind.ERROR_STREAK, Kind.OSCILLATION, Kind.REDUNDANT_READ, Kind.STALL, Kind.OUTPUT_LOOP}
+_LOOPS = {
+    DetourKind.RETRY_STORM,
+    DetourKind.ERROR_STREAK,
+    DetourKind.OSCILLATION,
+    DetourKind.REDUNDANT_READ,
+    DetourKind.STALL,
+    DetourKind.OUTPUT_LOOP,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +72,7 @@ class Replay:
         return tr("replay-verified") if self.verified else tr("simulated") if self.simulated else tr("not verified")
 
 
-class Setting(NamedTuple):
+class SuggestedSetting(NamedTuple):
     """A limit of DSH's to lower. Which row of a profile holds it is worked out when it is applied."""
 
     key: Literal["maxTokens", "maxRetries", "maxInlineTokens"]
@@ -88,7 +95,7 @@ class Suggestion:
     """A line for AGENTS.md. Only a `Remedy` has one, for what recurs across sessions."""
     rule: str = ""
     """What the agent should do, with no seq or count of this run."""
-    setting: Setting | None = None
+    setting: SuggestedSetting | None = None
 
     @property
     def id(self) -> str:
@@ -101,7 +108,7 @@ class Suggestion:
         return self.replay.avoided > 0
 
 
-class Place(NamedTuple):
+class EvidencePlace(NamedTuple):
     """Where one piece of evidence is stored."""
 
     line: int
@@ -120,7 +127,7 @@ class Evidence:
     last_turn: int
 
     @classmethod
-    def at(cls, places: Sequence[Place]) -> "Evidence":
+    def at(cls, places: Sequence[EvidencePlace]) -> "Evidence":
         places = sorted(places)
         kept = [*places[: MAX_EVIDENCE_LINES - 1], *places[MAX_EVIDENCE_LINES - 1 :][-1:]]
         seqs = tuple(place.seq for place in places[:MAX_EVIDENCE_SEQS])
@@ -129,7 +136,7 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True)
 class Signal:
-    kind: Kind
+    kind: DetourKind
     sub: str
     metric: int
     metric_unit: str
@@ -159,7 +166,7 @@ class Signal:
     @property
     def is_marked(self) -> bool:
         """Whether to point at its events: it has a remedy, and is not spread over the session."""
-        return self.suggestion.is_remedy and self.kind not in (Kind.CACHE_MISS, Kind.CONTEXT_BLOAT)
+        return self.suggestion.is_remedy and self.kind not in (DetourKind.CACHE_MISS, DetourKind.CONTEXT_BLOAT)
 
 
 class Trap(NamedTuple):
@@ -187,7 +194,7 @@ class CacheRecord(NamedTuple):
         return self.misses >= _LEAST_MISSES and self.misses >= _UNRELIABLE_SHARE * self.requests
 
 
-class Failure(NamedTuple):
+class SubAgentFailure(NamedTuple):
     """One way in which a sub-agent failed, to compare with its siblings."""
 
     cause: str
@@ -203,6 +210,6 @@ class Failure(NamedTuple):
 class Launch(NamedTuple):
     """Where a parent started a sub-agent, whose id only some formats give."""
 
-    place: Place
+    place: EvidencePlace
     time: int
     child_id: str

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import pairwise
 
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.episode import MAX_GAP, Advice, Episode, Guard, beyond
 from dsh_triage.detours.failures import is_failure
-from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.signal import DetourKind
 from dsh_triage.detours.wording import (
     call_text,
     failure_of,
@@ -23,6 +22,7 @@ from dsh_triage.detours.wording import (
     short_name,
     subject_of,
 )
+from dsh_triage.language import tr, trn
 from dsh_triage.settings import Thresholds
 
 _TAIL_CHARACTERS = 600
@@ -48,8 +48,8 @@ _SEARCH_TOOLS = tools.FILE_SEARCHES | {"web_search"}
 class _Checks:
     """Runs of one check that told nothing new, but for the first."""
 
-    calls: list[Call]
-    between: list[Sequence[Call]] = field(default_factory=list)
+    calls: list[ToolCall]
+    between: list[Sequence[ToolCall]] = field(default_factory=list)
 
     @cached_property
     def edited(self) -> list[set[str]]:
@@ -57,7 +57,7 @@ class _Checks:
         return [{file for call in calls for file in _files_written(call)} for calls in self.between]
 
 
-def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
+def find(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) -> Iterator[Episode]:
     for checks in _unchanged_checks(calls, claimed, limits):
         claimed.update(checks.calls)
         yield _check_episode(checks, limits)
@@ -67,13 +67,13 @@ def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Itera
             yield _search_episode(searches, limits)
 
 
-def _files_written(call: Call) -> set[str]:
+def _files_written(call: ToolCall) -> set[str]:
     if call.changed_file:
         return set(map(posixpath.basename, call.paths))
     return set(map(posixpath.basename, call.command.written)) if call.command else set()
 
 
-def _unchanged_checks(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[_Checks]:
+def _unchanged_checks(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) -> Iterator[_Checks]:
     # Reading every command is slow, so only those that failed or came again are read.
     keys = Counter(call.key for call in calls)
     again = [call for call in calls if call.outcome.exit_code or (keys[call.key] > 1 and _may_check(call))]
@@ -90,17 +90,17 @@ def _unchanged_checks(calls: Sequence[Call], claimed: set[Call], limits: Thresho
             yield from (checks for checks in _without_news(calls, places) if _is_stuck(checks, written, limits))
 
 
-def _may_check(call: Call) -> bool:
+def _may_check(call: ToolCall) -> bool:
     return call.name not in tools.FILE_CHANGERS and call.name not in tools.LOOKERS
 
 
-def _check_in(call: Call) -> Hashable:
+def _check_in(call: ToolCall) -> Hashable:
     if call.command:
         return None if call.waits or not call.command.check else (call.command.check, call.directory)
     return call.key if is_failure(call) else None
 
 
-def _without_news(calls: Sequence[Call], places: list[int]) -> Iterator[_Checks]:
+def _without_news(calls: Sequence[ToolCall], places: list[int]) -> Iterator[_Checks]:
     """A result is no news if one of the last few runs gave it, as when fixing one thing breaks another."""
     checks = _Checks([calls[places[0]]])
     recent = deque(checks.calls, maxlen=_RESULTS_REMEMBERED)
@@ -117,7 +117,7 @@ def _without_news(calls: Sequence[Call], places: list[int]) -> Iterator[_Checks]
     yield checks
 
 
-def _is_known(check: Call, recent: Sequence[Call], is_quick: bool) -> bool:
+def _is_known(check: ToolCall, recent: Sequence[ToolCall], is_quick: bool) -> bool:
     """An edit moves the lines that an error points at. With much else in between, the error may have moved on too."""
     if any(check.text == earlier.text for earlier in recent):
         return True
@@ -131,7 +131,7 @@ def reads_as_failed(output: str) -> bool:
     return any(hint in tail for hint in _RED_HINTS) and _RED.search(tail) is not None
 
 
-def _is_red(check: Call) -> bool:
+def _is_red(check: ToolCall) -> bool:
     return check.failed or reads_as_failed(check.text)
 
 
@@ -167,16 +167,21 @@ def _check_episode(checks: _Checks, limits: Thresholds) -> Episode:
     if _is_red(first):
         account = tr(
             "After {rounds} rounds of edits, mostly to {file}, {check} still fails with {failure}.",
-            failure=failure_of(first), **fields)
+            failure=failure_of(first),
+            **fields,
+        )
     else:
         account = tr("After {rounds} rounds of edits, mostly to {file}, {check} still gives the same output.", **fields)
     detail = tr(
         "{check} ran {count} times with no new result, through {rounds} rounds of edits",
-        check=check, count=len(calls), rounds=rounds)
+        check=check,
+        count=len(calls),
+        rounds=rounds,
+    )
     title = tr("Stop guessing at fixes for {check}", check=check)
     guard = tr("Stopping after {count} runs with no news", count=allowed)
     return Episode(
-        kind=Kind.STALL,
+        kind=DetourKind.STALL,
         sub=f"check:{short_name(first.name)}",
         detail=detail,
         account=account,
@@ -186,28 +191,31 @@ def _check_episode(checks: _Checks, limits: Thresholds) -> Episode:
         guard=Guard(guard, beyond(calls, allowed), tr("Each followed a new edit.")),
         repeated=(call_text(first), result_text(first)),
         topic=_check_in(first),
-        differences=tuple(trn("{file} was edited in {count} round", "{file} was edited in {count} rounds", n, file=short_name(name)) for name, n in files.most_common(6)),
+        differences=tuple(
+            trn("{file} was edited in {count} round", "{file} was edited in {count} rounds", n, file=short_name(name))
+            for name, n in files.most_common(6)
+        ),
     )
 
 
-def is_search(call: Call) -> bool:
+def is_search(call: ToolCall) -> bool:
     return call.name in _SEARCH_TOOLS or bool(call.command and call.command.searches and call.command.only_looks)
 
 
-def finds_nothing(call: Call) -> bool:
+def finds_nothing(call: ToolCall) -> bool:
     return call.outcome.error_code == "FS_NOT_FOUND" or (
         len(call.text) < _SHORT_CHARACTERS and bool(_NOTHING.fullmatch(call.text))
     )
 
 
-def _empty_searches(calls: Sequence[Call], limits: Thresholds) -> Iterator[list[Call]]:
+def _empty_searches(calls: Sequence[ToolCall], limits: Thresholds) -> Iterator[list[ToolCall]]:
     """Anything that shows something new, or changes something, ends a run."""
     if (
         sum(finds_nothing(call) for call in calls if call.failed or len(call.text) < _SHORT_CHARACTERS)
         < limits.empty_searches
     ):
         return
-    runs: list[list[Call]] = [[]]
+    runs: list[list[ToolCall]] = [[]]
     shown: set[str] = set()
     for call in calls:
         if finds_nothing(call) and not call.unfinished and (call.reads_file or is_search(call)):
@@ -223,18 +231,23 @@ def _empty_searches(calls: Sequence[Call], limits: Thresholds) -> Iterator[list[
     yield from (run for run in long if not all(call.command and call.command.looks_up_a_program for call in run))
 
 
-def _search_episode(calls: list[Call], limits: Thresholds) -> Episode:
+def _search_episode(calls: list[ToolCall], limits: Thresholds) -> Episode:
     first, allowed = calls[0], limits.empty_searches // 2
     subject = subject_of(first)
     rule = tr(
         "After {count} searches in a row that find nothing, as {subject} did, stop guessing and list what is there.",
-        count=allowed, subject=subject)
+        count=allowed,
+        subject=subject,
+    )
     account = tr(
         "{count} searches in a row found nothing, from {first} to {last}.",
-        count=len(calls), first=subject, last=subject_of(calls[-1]))
+        count=len(calls),
+        first=subject,
+        last=subject_of(calls[-1]),
+    )
     guard = tr("Stopping after {count} empty searches", count=allowed)
     return Episode(
-        kind=Kind.STALL,
+        kind=DetourKind.STALL,
         sub=f"search:{short_name(first.name)}",
         detail=tr("{count} searches in a row found nothing", count=len(calls)),
         account=account,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from dsh_triage.detours.call import Call
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.joining import signals_of
 from dsh_triage.detours.registry import CALL_DETECTORS
 from dsh_triage.detours.signal import Signal
@@ -17,16 +17,16 @@ _CALL_SIZE = 2500
 _MAX_CARRIED_CALLS = 100
 
 
-def detect(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> list[Signal]:
+def detect(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) -> list[Signal]:
     episodes = [episode for find in CALL_DETECTORS for episode in find(calls, claimed, limits)]
     return signals_of(episodes, calls) if episodes else []
 
 
 class Stretch(Protocol):
     @property
-    def calls(self) -> Sequence[Call]: ...
+    def calls(self) -> Sequence[ToolCall]: ...
 
-    def add(self, call: Call) -> None: ...
+    def add(self, call: ToolCall) -> None: ...
 
     def close(self) -> None:
         """What follows has nothing to do with the calls so far."""
@@ -38,11 +38,11 @@ class WholeStretch:
     def __init__(self, collector: Collector, limits: Thresholds) -> None:
         self._collector = collector
         self._limits = limits
-        self.calls: list[Call] = []
+        self.calls: list[ToolCall] = []
         self._open: tuple[int, list[Signal]] = (0, [])
         self._size, self._size_limit = 0, _USUAL_SIZE
 
-    def add(self, call: Call) -> None:
+    def add(self, call: ToolCall) -> None:
         if self._size > self._size_limit:
             self._cut()
         self.calls.append(call)
@@ -58,7 +58,7 @@ class WholeStretch:
         self._restart([])
 
     def _cut(self) -> None:
-        claimed: set[Call] = set()
+        claimed: set[ToolCall] = set()
         signals = detect(self.calls, claimed, self._limits)
         tail = self.calls[-min(_MAX_CARRIED_CALLS, len(self.calls) // 4 + 1) :]
         if claimed.isdisjoint(tail) or self._size > _MAX_SIZE:
@@ -67,7 +67,7 @@ class WholeStretch:
         else:
             self._size_limit = min(2 * self._size, _MAX_SIZE)
 
-    def _restart(self, carried: list[Call]) -> None:
+    def _restart(self, carried: list[ToolCall]) -> None:
         self.calls = carried
         self._open = (0, [])
         self._size, self._size_limit = 0, _USUAL_SIZE

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from dsh_triage.log.messages import source_kind
 from dsh_triage.detours import tools
 from dsh_triage.detours.advice import FIND_THE_CAUSE, provider_way_out, way_out
-from dsh_triage.detours.call import Call, cost_of
+from dsh_triage.detours.call import ToolCall, cost_of_first_try
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.failures import code_of, is_failure
-from dsh_triage.detours.signal import Failure, Launch
+from dsh_triage.detours.signal import Launch, SubAgentFailure
 from dsh_triage.detours.tally import Detours
 from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import cause_of, provider_cause, short_name
 from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.messages import source_kind
 from dsh_triage.schema.values import as_object, as_string
 from dsh_triage.settings import Thresholds
 
@@ -27,8 +27,8 @@ class SubAgentNotes(Watcher):
         super().__init__(collector, limits)
         self._is_subagent = is_subagent
         self._launches: list[Launch] = []
-        self._failures: dict[str, Failure] = {}
-        self._final: list[Failure] = []
+        self._failures: dict[str, SubAgentFailure] = {}
+        self._final: list[SubAgentFailure] = []
         self._starter = ""
         self._has_task = False
 
@@ -54,7 +54,7 @@ class SubAgentNotes(Watcher):
         if len(self._launches) < _MAX_LAUNCHES:
             self._launches.append(Launch(self.collector.place(event), event.time or 0, child_id))
 
-    def answered(self, call: Call, result: Event) -> None:
+    def answered(self, call: ToolCall, result: Event) -> None:
         if call.name in tools.DELEGATORS:
             self._launched(call.event, "")
         if self._is_subagent and len(self._failures) < _MAX_FAILURES and is_failure(call):
@@ -62,7 +62,9 @@ class SubAgentNotes(Watcher):
             outcome = call.outcome
             if outcome.is_error or outcome.denied or outcome.timed_out or call.shell_complaint:
                 cause, code = cause_of(call), short_name(f"{call.name}:{code_of(call)}")
-                self._failures.setdefault(cause, Failure(cause, code, way_out(call) or FIND_THE_CAUSE, cost_of([call])))
+                self._failures.setdefault(
+                    cause, SubAgentFailure(cause, code, way_out(call) or FIND_THE_CAUSE, cost_of_first_try([call]))
+                )
 
     def _turn_ended(self, event: Event) -> None:
         reason = as_object(event.data.get("reason"))
@@ -70,5 +72,7 @@ class SubAgentNotes(Watcher):
         if reason.get("kind") in ("error", "max-tokens"):
             code = as_string(as_object(reason.get("error")).get("code")) or reason["kind"]
             self._final = [
-                Failure(provider_cause(code), short_name(code), provider_way_out(code), Cost(), True, self._starter)
+                SubAgentFailure(
+                    provider_cause(code), short_name(code), provider_way_out(code), Cost(), True, self._starter
+                )
             ]

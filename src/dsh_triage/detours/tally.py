@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from dsh_triage.detours.cost import Cost, total_cost
 
 if TYPE_CHECKING:
-    from dsh_triage.detours.signal import CacheRecord, Failure, Kind, Launch, Signal, Trap
+    from dsh_triage.detours.signal import CacheRecord, DetourKind, Launch, Signal, SubAgentFailure, Trap
 
 MAX_SIGNALS = 2000
 
@@ -20,13 +20,13 @@ class Detours:
     """The signals of one log, in its order. The counts and costs include those past `MAX_SIGNALS`."""
 
     signals: tuple[Signal, ...] = ()
-    counts: Mapping[Kind, int] = field(default_factory=dict)
+    counts: Mapping[DetourKind, int] = field(default_factory=dict)
     cost: Cost = field(default_factory=Cost)
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[SubAgentFailure, ...] = ()
     launches: tuple[Launch, ...] = ()
     traps: tuple[Trap, ...] = ()
     caches: tuple[CacheRecord, ...] = ()
-    avoidable: Mapping[Kind, int] = field(default_factory=dict)
+    avoidable: Mapping[DetourKind, int] = field(default_factory=dict)
     """The counts of those that have a remedy. Only they set an order, an exit status or a mark."""
     avoidable_cost: Cost = field(default_factory=Cost)
 

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call, Key, attempts_in
+from dsh_triage.detours.call import Key, ToolCall, attempts_in
 from dsh_triage.detours.episode import Advice, Episode, Guard
-from dsh_triage.detours.signal import Kind
+from dsh_triage.detours.signal import DetourKind
 from dsh_triage.detours.wording import call_text, result_text, short_name, subject_of
 from dsh_triage.language import tr, trn
 from dsh_triage.settings import Thresholds
@@ -22,13 +22,13 @@ _SLEEP = re.compile(r"(?:\b(?:start-)?sleep(?: +-\w+)?|\btimeout +/t) +[\d.]+[sm
 class _Wait:
     """Looks at one thing that all had the same answer, with time let pass between them."""
 
-    polls: list[Call]
+    polls: list[ToolCall]
     began: int
     ended: int
     """By a clock that runs only while the agent waits, so that a break between two turns does not count."""
 
 
-def find(calls: Sequence[Call], claimed: set[Call], limits: Thresholds) -> Iterator[Episode]:
+def find(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) -> Iterator[Episode]:
     if len(calls) < _LEAST_POLLS or sum(call.waits for call in calls) < _LEAST_POLLS - 1:
         return
     for wait in _fruitless_waits(calls):
@@ -44,7 +44,7 @@ def _is_too_long(wait: _Wait, limits: Thresholds) -> bool:
     return is_long or (polls >= limits.silent_polls and wait.polls[0].name not in tools.JOB_WATCHERS)
 
 
-def _watched(call: Call) -> Hashable:
+def _watched(call: ToolCall) -> Hashable:
     if call.name in tools.JOB_WATCHERS:
         return call.name, call.target
     if call.command:
@@ -52,10 +52,10 @@ def _watched(call: Call) -> Hashable:
     return None if call.name in tools.BOOKKEEPERS or call.name in tools.PERSON_WAITERS else call.key
 
 
-def _fruitless_waits(calls: Sequence[Call]) -> Iterator[_Wait]:
+def _fruitless_waits(calls: Sequence[ToolCall]) -> Iterator[_Wait]:
     """News from anything that is watched shows that the waiting paid off. A change ends it without that."""
     waits: dict[Hashable, _Wait] = {}
-    latest: dict[Key, Call] = {}
+    latest: dict[Key, ToolCall] = {}
     clock, has_waited, timed = 0, False, None
     for call in calls:
         if call.unfinished or not (call.waits or has_waited):
@@ -81,7 +81,7 @@ def _fruitless_waits(calls: Sequence[Call]) -> Iterator[_Wait]:
     yield from waits.values()
 
 
-def _changes(call: Call) -> bool:
+def _changes(call: ToolCall) -> bool:
     if call.command:
         return bool(call.command.written) if call.waits else not call.command.only_probes
     return call.name in tools.PERSON_WAITERS or (call.may_change and not call.waits)
@@ -98,11 +98,11 @@ def _episode(wait: _Wait) -> Episode:
         polls=len(polls),
     )
     rule = tr(
-        "When two waits in a row bring nothing new, stop waiting: check whether the thing is stuck or wants input, "
-        "and tell the user."
+        "When waiting keeps bringing nothing new, check whether the thing is stuck or wants input, and tell the user "
+        "before you wait more."
     )
     return Episode(
-        kind=Kind.STALL,
+        kind=DetourKind.STALL,
         sub=f"wait:{short_name(first.name)}",
         detail=detail,
         account=tr("{detail}.", detail=detail),

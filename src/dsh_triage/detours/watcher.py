@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from dsh_triage.language import english, tr, trn
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.cost import Route
-from dsh_triage.detours.call import Call
-from dsh_triage.detours.signal import Place, Signal
+from dsh_triage.detours.signal import EvidencePlace, Signal
 from dsh_triage.detours.tally import Detours
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.schema.values import as_count, as_list, as_object
 from dsh_triage.settings import Thresholds
@@ -31,8 +31,8 @@ class Collector:
         self.turn = as_count(event.data.get("turn")) or self.turn
         return self.turn
 
-    def place(self, event: Event) -> Place:
-        return Place(event.line, event.stored_seq, self.turn_of(event))
+    def place(self, event: Event) -> EvidencePlace:
+        return EvidencePlace(event.line, event.stored_seq, self.turn_of(event))
 
     def add(self, signals: Iterable[Signal]) -> None:
         self._recent += signals
@@ -70,10 +70,10 @@ class Watcher:
         """Those that would be reported if the log ended here. Asking changes nothing."""
         return ()
 
-    def answered(self, call: Call, result: Event) -> None:
+    def answered(self, call: ToolCall, result: Event) -> None:
         """Is handed the calls that stand out: those that failed or came next, were large, or started a sub-agent."""
 
-    def turn_ended(self, end: Event, last_calls: Sequence[Call]) -> None:
+    def turn_ended(self, end: Event, last_calls: Sequence[ToolCall]) -> None:
         """Is handed the calls of the turn's last reply."""
 
     def added_to(self, detours: Detours) -> Detours:

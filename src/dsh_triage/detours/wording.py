@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from dsh_triage.language import english, tr, trn
 from dsh_triage.detours import tools
-from dsh_triage.detours.call import Call
+from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.failures import code_of, message_of
 from dsh_triage.detours.masking import masked
+from dsh_triage.language import tr
 from dsh_triage.schema.values import as_string, describe
 from dsh_triage.text import safe_line
 
@@ -29,24 +29,24 @@ def quoted(text: str) -> str:
     return "`" + safe_line(text, _NAME_CHARACTERS).replace("`", "'") + "`"
 
 
-def without_cwd(text: str, call: Call) -> str:
+def without_cwd(text: str, call: ToolCall) -> str:
     return text.replace(call.cwd + "/", "").replace(call.cwd + "\\", "") if len(call.cwd) > 1 else text
 
 
-def _short_path(call: Call) -> str:
+def _short_path(call: ToolCall) -> str:
     path = without_cwd(call.target, call)
     return path if len(path) <= _PATH_CHARACTERS else "…/" + "/".join(call.path.split("/")[-2:])
 
 
-def file_of(call: Call) -> str:
+def file_of(call: ToolCall) -> str:
     return quoted(_short_path(call))
 
 
-def tool_of(call: Call) -> str:
+def tool_of(call: ToolCall) -> str:
     return call.name if _PLAIN_NAME.fullmatch(call.name) else quoted(call.name)
 
 
-def subject_of(call: Call) -> str:
+def subject_of(call: ToolCall) -> str:
     """The call as a person would name it: the command, or the tool and what it was given."""
     if call.command:
         return quoted(without_cwd(_FIRST_CD.sub("", call.arguments["command"][:1000]), call))
@@ -59,7 +59,7 @@ def subject_of(call: Call) -> str:
     return tr("{tool} on {file}", tool=tool, file=file_of(call)) if call.target else tool
 
 
-def failure_of(call: Call) -> str:
+def failure_of(call: ToolCall) -> str:
     """What follows "failed with": the message, else the code."""
     if call.outcome.timed_out:
         return tr("a timeout")
@@ -69,7 +69,7 @@ def failure_of(call: Call) -> str:
     return quoted(without_cwd(message, call) or code_of(call))
 
 
-def cause_of(call: Call) -> str:
+def cause_of(call: ToolCall) -> str:
     """A failure in words that another session would use for the same one."""
     speaks_for_itself = call.outcome.is_error or call.outcome.denied or call.shell_complaint
     subject = tool_of(call) if speaks_for_itself else subject_of(call)
@@ -88,12 +88,12 @@ def _argument_text(name: str, value: object) -> str:
     return f'{short_name(name)}="{safe_line(shown)}"'
 
 
-def call_text(call: Call) -> str:
+def call_text(call: ToolCall) -> str:
     names = [name for name in call.arguments if name not in tools.INCIDENTAL_ARGUMENTS][:_LINES_SHOWN]
     return " ".join([short_name(call.name), *(_argument_text(name, call.arguments[name]) for name in names)])
 
 
-def result_text(call: Call) -> str:
+def result_text(call: ToolCall) -> str:
     text = safe_line(call.text, 200) or tr("(empty)")
     if call.failed:
         return tr("Failed ({code}): {text}", code=short_name(call.outcome.code), text=text)
@@ -109,11 +109,11 @@ def first_few(lines: Sequence[str], total: int) -> tuple[str, ...]:
     return (*shown, tr("… {count:,} more", count=total - len(shown))) if total > len(shown) else shown
 
 
-def listed(calls: Sequence[Call]) -> tuple[str, ...]:
+def listed(calls: Sequence[ToolCall]) -> tuple[str, ...]:
     return first_few([at_event(call.place.seq, call_text(call)) for call in calls[:_LINES_SHOWN]], len(calls))
 
 
-def differences(calls: Sequence[Call]) -> tuple[str, ...]:
+def differences(calls: Sequence[ToolCall]) -> tuple[str, ...]:
     """The arguments that were not the same in every call, and whether the output was."""
     sample = calls[:_LINES_SHOWN]
     names = list(dict.fromkeys(name for call in sample for name in call.arguments))
@@ -124,14 +124,16 @@ def differences(calls: Sequence[Call]) -> tuple[str, ...]:
             [_argument_text(name, call.arguments[name]) for name in varying if name in call.arguments]
             for call in sample
         ]
-        rows = [at_event(call.place.seq, " ".join(row) or tr("(none)")) for call, row in zip(sample, values, strict=True)]
+        rows = [
+            at_event(call.place.seq, " ".join(row) or tr("(none)")) for call, row in zip(sample, values, strict=True)
+        ]
         lines = first_few(rows, len(calls))
     if any(call.text != sample[0].text for call in sample) and all(call.ended_like(sample[0]) for call in sample):
         lines += (tr("The output differed only in times, durations or pids."),)
     return lines or (tr("Nothing."),)
 
 
-def _argument_key(call: Call, name: str) -> str:
+def _argument_key(call: ToolCall, name: str) -> str:
     value = call.arguments.get(name)
     return value if isinstance(value, str) else describe(value)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
-from operator import mul
 from typing import NamedTuple
 
 from dsh_triage.analysis.result import Analysis

@@ -3,16 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from dsh_triage.language import english, tr, trn
-from dsh_triage.analysis.diagnosis import Diagnosis, merge_suggestions
+from dsh_triage.analysis.diagnosis import Diagnosis
 from dsh_triage.detours.cost import Cost
-from dsh_triage.detours.remedies import Origin, Remedy, merged_remedies, ranked
+from dsh_triage.detours.remedies import Remedy, SessionInFamily, merged_remedies, ranked
+from dsh_triage.detours.signal import DetourKind, Signal, Suggestion
 from dsh_triage.detours.valuation import Valuation
-from dsh_triage.detours.signal import Kind
-from dsh_triage.reports.signal import TARGETS
-from dsh_triage.detours.signal import Signal, Suggestion
-from dsh_triage.detours.tally import Detours
-from dsh_triage.reports.signal import action_lines, cost_text, no_remedy_text, signal_text, signal_title
+from dsh_triage.language import tr
+from dsh_triage.reports.signal import TARGETS, action_lines, no_remedy_text, signal_text, signal_title
 from dsh_triage.schema.values import Object
 from dsh_triage.text import safe_line
 
@@ -22,7 +19,7 @@ _ID_CHARACTERS = 150
 
 
 def _remedies(signals: Iterable[Signal]) -> Sequence[Remedy]:
-    return ranked(merged_remedies((Origin("", ""), signal) for signal in signals), Valuation())
+    return ranked(merged_remedies((SessionInFamily("", ""), signal) for signal in signals), Valuation())
 
 
 def _opening(diagnosis: Diagnosis) -> list[str]:
@@ -43,25 +40,25 @@ def _signal_line(signal: Signal) -> str:
     return tr("- {title} ({count} evidence events)", title=signal_title(signal), count=signal.evidence.count)
 
 
-def _suggestion_line(suggestion: Suggestion) -> str:
+def _suggestion_line(suggestion: Suggestion, flags: Sequence[str]) -> str:
     line = tr(
         "- suggestion [{pattern}] ({target}, {share:.0%}): {title} — {action} [{badge}]",
         pattern=suggestion.fix_pattern_id,
         target=TARGETS[suggestion.target],
         share=suggestion.confidence,
         title=suggestion.title,
-        action=" ".join(action_lines(suggestion)),
+        action=" ".join(action_lines(suggestion, flags)),
         badge=suggestion.replay.badge,
     )
     return safe_line(line)
 
 
-def counts_text(counts: Counter[Kind]) -> str:
+def counts_text(counts: Counter[DetourKind]) -> str:
     return ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
 
 
 def diagnosis_text(diagnosis: Diagnosis) -> str:
-    """Short enough to hand to a model. If not all fit, it keeps the costliest that have a remedy, and counts the rest."""
+    """Short enough to hand to a model. If not all fit, it keeps the costliest with a remedy."""
     detours, lines, weight = diagnosis.detours, _opening(diagnosis), Valuation().weight
     room = MAX_REPORT_BYTES - _FOOTER_BYTES - len("\n".join(lines).encode())
     shown: list[Signal] = []
@@ -69,13 +66,13 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
     for signal in reversed(by_waste):
         room -= len(f"\n{_signal_line(signal)}".encode())
         if signal.suggestion.is_remedy:
-            room -= len(f"\n{_suggestion_line(signal.suggestion)}".encode())
+            room -= len(f"\n{_suggestion_line(signal.suggestion, diagnosis.flags)}".encode())
         if room < 0:
             break
         shown.append(signal)
     shown.sort(key=lambda signal: signal.evidence.lines[0])
     lines += map(_signal_line, shown)
-    lines += [_suggestion_line(remedy.suggestion) for remedy in _remedies(shown)]
+    lines += [_suggestion_line(remedy.suggestion, diagnosis.flags) for remedy in _remedies(shown)]
     if left_out := Counter(detours.counts) - Counter(signal.kind for signal in shown):
         lines.append(
             tr(
@@ -89,7 +86,7 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
 
 def diagnosis_details(diagnosis: Diagnosis) -> str:
     detours = diagnosis.detours
-    parts = ["\n".join(_opening(diagnosis)), *map(signal_text, detours.signals)]
+    parts = ["\n".join(_opening(diagnosis)), *(signal_text(each, diagnosis.flags) for each in detours.signals)]
     if detours.omitted:
         parts.append(tr("… {count} more detour(s) left out; narrow with --turns.", count=detours.omitted))
     return "\n\n".join(parts)
@@ -115,33 +112,33 @@ def _signal_json(signal: Signal) -> Object:
     }
 
 
-def advice_json(suggestion: Suggestion) -> Object:
+def advice_json(suggestion: Suggestion, flags: Sequence[str]) -> Object:
     return {
         "title": suggestion.title,
         "target": suggestion.target,
-        "action": " ".join(action_lines(suggestion)),
+        "action": " ".join(action_lines(suggestion, flags)),
         "paste": suggestion.paste,
         "confidence": suggestion.confidence,
         "fixPatternId": suggestion.fix_pattern_id,
     }
 
 
-def suggestion_ids(signals: Iterable[Signal]) -> list[str]:
-    """As `loop_doctor_diagnose` names them."""
+def by_id(signals: Iterable[Signal]) -> dict[str, Signal]:
+    """By the ids that `loop_doctor_diagnose` gives their suggestions."""
     used: Counter[str] = Counter()
-    names = []
+    named = {}
     for signal in signals:
         used[name := f"{signal.kind}:{signal.turn}:{signal.sub}"] += 1
-        names.append(name if used[name] == 1 else f"{name}#{used[name]}")
-    return names
+        named[name if used[name] == 1 else f"{name}#{used[name]}"] = signal
+    return named
 
 
-def _suggestion_json(signal: Signal, name: str) -> Object:
+def _suggestion_json(signal: Signal, name: str, flags: Sequence[str]) -> Object:
     suggestion, replay = signal.suggestion, signal.suggestion.replay
     return {
         "id": name,
         "signalKind": signal.kind.value,
-        **advice_json(suggestion),
+        **advice_json(suggestion, flags),
         **({} if suggestion.is_remedy else {"title": "No remedy", "action": no_remedy_text(signal), "paste": ""}),
         "remedy": suggestion.is_remedy,
         "replay": {
@@ -164,7 +161,9 @@ def diagnosis_json(diagnosis: Diagnosis) -> Object:
         "sessionId": diagnosis.session_id,
         "summary": f"{counts}; apply only after human review.",
         "signals": [_signal_json(signal) for signal in detours.signals],
-        "suggestions": list(map(_suggestion_json, detours.signals, suggestion_ids(detours.signals))),
+        "suggestions": [
+            _suggestion_json(signal, name, diagnosis.flags) for name, signal in by_id(detours.signals).items()
+        ],
         **({"omitted": detours.omitted} if detours.omitted else {}),
         "cost": _cost_json(detours.cost),
         "file": str(diagnosis.analysis.file),

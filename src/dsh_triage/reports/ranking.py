@@ -10,7 +10,7 @@ from dsh_triage.detours.cost import Cost, total_cost
 from dsh_triage.detours.remedies import Remedy
 from dsh_triage.detours.valuation import Valuation
 from dsh_triage.language import tr, trn
-from dsh_triage.reports.diagnosis import advice_json, counts_text, diagnosis_json
+from dsh_triage.reports.diagnosis import advice_json, counts_text, diagnosis_details, diagnosis_json
 from dsh_triage.reports.signal import action_lines, duration_text
 from dsh_triage.schema.values import Object
 from dsh_triage.text import safe_line
@@ -41,22 +41,21 @@ def _one_of_each_kind_first(remedies: Sequence[Remedy], count: int) -> list[Reme
     return [remedy for remedy in remedies if remedy in chosen]
 
 
-def _remedy_lines(remedy: Remedy, valuation: Valuation) -> Iterator[str]:
+def _remedy_lines(remedy: Remedy, ranking: Ranking) -> Iterator[str]:
     yield f"  * {remedy.detail}"
-    yield "    " + trn(
-        "In {count} session; {amount}.",
-        "In {count} sessions; {amount}.",
-        remedy.families,
-        amount=_amount(remedy.cost, valuation),
-    )
-    yield from (f"    {line}" for line in action_lines(remedy.suggestion))
+    if remedy.families > 1 or remedy.cost != Cost():
+        amount = _amount(remedy.cost, ranking.valuation)
+        yield "    " + trn(
+            "In {count} session; {amount}.", "In {count} sessions; {amount}.", remedy.families, amount=amount
+        )
+    yield from (f"    {line}" for line in action_lines(remedy.suggestion, ranking.flags))
 
 
-def _section(heading: str, shown: Sequence[Remedy], total: int, valuation: Valuation) -> Iterator[str]:
+def _section(heading: str, shown: Sequence[Remedy], total: int, ranking: Ranking) -> Iterator[str]:
     if shown:
         yield from ("", heading)
         for remedy in shown:
-            yield from _remedy_lines(remedy, valuation)
+            yield from _remedy_lines(remedy, ranking)
     if shown and len(shown) < total:
         yield "  " + tr("… {count:,} more", count=total - len(shown))
 
@@ -71,8 +70,8 @@ def _session_line(rank: int, members: Sequence[Diagnosis], valuation: Valuation)
     if cell_len(title) > _TITLE_CELLS:
         title = set_cell_size(title, _TITLE_CELLS - 1) + "…"
     kinds = sum((Counter(each.detours.avoidable) for each in members), Counter())
-    name = f"{safe_line(first.session_id, _ID_CHARACTERS)} {title}".rstrip()
-    return f"{rank:>3}. {name}: {_amount(_avoidable_cost(members), valuation)} ({counts_text(kinds)})"
+    name = f"{safe_line(first.session_id, _ID_CHARACTERS)}  {title}".rstrip()
+    return f"{rank:>3}. {name}  {_amount(_avoidable_cost(members), valuation)} ({counts_text(kinds)})"
 
 
 def _session_lines(ranking: Ranking, limit: int | None) -> Iterator[str]:
@@ -103,25 +102,26 @@ def ranking_text(root: str, ranking: Ranking, everything: bool = False) -> str:
     others = [remedy for remedy in ranking.remedies if not remedy.recurs and (everything or remedy.suggestion.setting)]
     shown = recurring if everything else _one_of_each_kind_first(recurring, _RECURRING_SHOWN)
     lines = [tr("Sessions in {folder}", folder=root), _summary(ranking)]
-    lines += _section(tr("What recurs"), shown, len(recurring), ranking.valuation)
+    lines += _section(tr("What recurs"), shown, len(recurring), ranking)
     lines += _session_lines(ranking, None if everything else _SESSIONS_SHOWN)
     if everything:
-        lines += _section(tr("Other suggestions"), others, len(others), ranking.valuation)
+        lines += _section(tr("Other suggestions"), others, len(others), ranking)
     elif others:
         lines += ["", tr("Settings that would help")]
         for remedy in others[:_SETTINGS_SHOWN]:
-            lines += [f"  * {remedy.suggestion.title}", f"    {action_lines(remedy.suggestion)[-1]}"]
+            lines += [f"  * {remedy.suggestion.title}", f"    {action_lines(remedy.suggestion, ranking.flags)[-1]}"]
     if ranking.remedies and not everything:
         lines += ["", tr("For all of it, add --details. For one session: dsh-triage diagnose SESSION --details")]
-    return "\n".join(map(safe_line, lines))
+    wasteful = [each for members in ranking.families for each in members if each.detours] if everything else []
+    return "\n\n".join(["\n".join(map(safe_line, lines)), *map(diagnosis_details, wasteful)])
 
 
-def _remedy_json(remedy: Remedy, valuation: Valuation) -> Object:
-    worth = valuation.of(remedy.cost)
+def _remedy_json(remedy: Remedy, ranking: Ranking) -> Object:
+    worth = ranking.valuation.of(remedy.cost)
     return {
         "id": remedy.suggestion.id,
         "signalKind": remedy.kind.value,
-        **advice_json(remedy.suggestion),
+        **advice_json(remedy.suggestion, ranking.flags),
         "detail": remedy.detail,
         "recurs": remedy.recurs,
         "sessionIds": list(remedy.session_ids),
@@ -137,6 +137,6 @@ def ranking_json(root: str, ranking: Ranking) -> Object:
     return {
         "sessionsRoot": root,
         "sessions": [diagnosis_json(each) for members in ranking.families for each in members],
-        "suggestions": [_remedy_json(remedy, ranking.valuation) for remedy in ranking.remedies],
+        "suggestions": [_remedy_json(remedy, ranking) for remedy in ranking.remedies],
         "unreadable": [{"file": str(each.analysis.file), "error": each.error} for each in ranking.unreadable],
     }
