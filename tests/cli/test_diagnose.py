@@ -107,7 +107,7 @@ def test_the_command_line_wins_over_the_settings(diagnose, looping):
     settings_path().parent.mkdir(parents=True)
     settings_path().write_text("[thresholds]\nrepeat_calls = 5\n")
     assert diagnose("looping").status == 0
-    assert diagnose("looping", "--threshold", "repeat_calls=4").status == 1
+    assert diagnose("looping", "--threshold", "repeat_calls=3").status == 1
 
 
 def test_all_ranks_by_waste(diagnose, looping, root):

@@ -52,6 +52,29 @@ def prompt(text="Try again."):
     return next_turn
 
 
+def pwsh(command, output="(no output)", exit_code=0, **more):
+    return use("pwsh", f"{output}\n[exit code: {exit_code}]" if exit_code else output, command=command, **more)
+
+
+def taking(seconds, name, output, /, **arguments):
+    return lambda log: log.use(name, arguments, output, seconds=seconds)
+
+
+def next_turn(text, kind="completed", **reason):
+    def step(log):
+        log.end_turn(kind, **reason)
+        log.start_turn(text)
+
+    return step
+
+
+def goal_round(log):
+    log.end_turn()
+    log.start_turn()
+    with log.step():
+        log.user("Go on with the goal.", "goal", goalId="g", revision=1, round=log.turn_number)
+
+
 def compact(log):
     log.compact("So far, so good.")
 

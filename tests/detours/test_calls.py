@@ -232,7 +232,7 @@ def test_a_call_is_evidence_for_one_signal():
         ([grep()] * 5, 4, 2, True),
         ([grep()] * 3, 2, 2, False),
         ([*[bash("ready", "no")] * 5, bash("ready", "yes")], 4, 2, False),
-        ([missed_edit(n) for n in range(5)], 5, 3, True),
+        ([bash(f"make -{n}", "error: no rule", 2) for n in "abcde"], 5, 3, True),
         ([*(missed_edit(n) for n in range(5)), edit("a", "b")], 5, 3, False),
         ([grep("a"), grep("b")] * 4, 8, 4, True),
         ([*[bash("a"), bash("b")] * 3, bash("a", "news")], 6, 4, False),
@@ -249,7 +249,7 @@ def test_replay_is_verified_only_if_it_stops_nothing_new(steps, before, after, v
 
 def test_a_later_success_is_named_as_a_cost():
     (signal,) = signals(*(missed_edit(n) for n in range(4)), edit("a", "b"))
-    assert "later success at seq" in signal.suggestion.replay.detail
+    assert "later success at event" in signal.suggestion.replay.detail
 
 
 def test_thresholds_move_the_line():

@@ -61,7 +61,7 @@ def test_cost_is_what_the_repeats_took():
     log = session(*[grep()] * 3)
     used = [event["data"]["usage"]["totalTokens"] for event in log.events if event["type"] == "assistant/message"]
     starts, ends = ([e["time"] for e in log.events if e["type"] == kind] for kind in ("step/start", "tool/result"))
-    assert detours_in(log.rows).cost == (2, sum(used[1:]), sum(ends[1:]) - sum(starts[1:]))
+    assert detours_in(log.rows).cost[:3] == (2, sum(used[1:]), sum(ends[1:]) - sum(starts[1:]))
 
 
 def test_a_fork_counts_only_its_own_calls():

@@ -168,7 +168,7 @@ def logs(tmp_path_factory):
 
 
 EXPECTED = {session_id: signal for session_id, (_, signal) in (SCRIPTS | GUARDED_SCRIPTS | CODE_SCRIPTS).items()} | {
-    "job-polls": "retry-storm/repeat:job_output",
+    "job-polls": None,
     "job-waits": None,
     "asked-again": None,
     "failed-turns": "provider-retry/INVALID_REQUEST",
@@ -213,8 +213,6 @@ def test_suggested_settings_take_effect_in_dsh(tmp_path):
         {"id": "repeat-tool-reminder", "config": {"thresholds": [2, 3, 5]}},
         {"id": "llm-deepseek", "config": {"maxTokens": 32768, "retryPolicy": retry_policy}},
         {"id": "spill-policy", "config": {"maxInlineTokens": 7500}},
-        {"id": "tool-fs", "config": {"readLimit": 500}},
-        {"id": "compaction-basic", "config": {"retainRatio": 0.08}},
     ]
     workspace = tmp_path / "work"
     workspace.mkdir()
@@ -223,7 +221,6 @@ def test_suggested_settings_take_effect_in_dsh(tmp_path):
         dsh.run("s", "Go.", READ, READ, BIG[0], *[Reply(status=503)] * 3)
     rows = read_rows(newest_log(dsh.folder("s")))
     outputs = [row["data"]["message"]["content"][0]["text"] for row in rows if row["type"] == "tool/result"]
-    assert "Showing lines 1-500 of 600" in outputs[0]
     assert len(outputs[2]) <= 30_000
     assert "read × 2" in [row["data"]["source"].get("summary") for row in rows if row["type"] == "user/message"]
     assert [row["type"] for row in rows].count("llm/retry") == 2

@@ -89,8 +89,18 @@ def test_bloat_is_an_estimate_of_the_excess_times_later_requests():
     assert (replay.avoided, replay.simulated, replay.verified) == ((4000 * 6 + 8000 * 5) // 4, True, False)
 
 
-@pytest.mark.parametrize(("work", "verified"), [([say()], True), ([grep("a"), grep("b"), say()], False)])
-def test_giving_up_on_failed_turns_is_not_verified_if_they_did_work(work, verified):
+@pytest.mark.parametrize(("work", "is_waste"), [([say()], True), ([grep("a"), grep("b"), say()], False)])
+def test_failed_turns_that_did_work_are_no_waste(work, is_waste):
     (signal,) = signals(*[*work, fail("SERVER")] * 3)
-    assert signal.suggestion.replay.verified == verified
-    assert bool(signal.cost.milliseconds) == verified
+    assert signal.suggestion.replay.badge == "simulated"
+    assert bool(signal.cost.milliseconds) == is_waste
+
+
+def test_fewer_retries_are_not_suggested_if_more_once_helped():
+    def recovers(log):
+        with log.step():
+            log.retries(4)
+            log.reply("At last.")
+
+    hopeless, _ = signals(retries(3), fail("SERVER"), recovers)
+    assert (hopeless.suggestion.is_remedy, hopeless.suggestion.setting) == (False, None)

@@ -111,6 +111,10 @@ def _replay(episode: Episode) -> Replay:
     # As in loop_doctor_diagnose, these two kinds count only the repeats.
     counts_repeats = episode.kind in (DetourKind.RETRY_STORM, DetourKind.REDUNDANT_READ)
     before = len({*episode.wasted, *guard.stopped} if counts_repeats else episode.calls)
+    if not (guard.stopped or episode.advice.is_the_guard):
+        note = tr("As if the agent had followed the advice after the first attempt. That is an assumption.")
+        repeats = episode.wasted
+        return Replay(before, before - len(repeats), "calls", note, simulated=True, tokens=cost_of(repeats).tokens)
     if not guard.stopped:
         note = tr("{guard} avoids nothing: the loop went no further.", guard=guard.name)
         return Replay(before, before, "calls", note)

@@ -102,7 +102,7 @@ def _signal_json(signal: Signal) -> Object:
         "kind": signal.kind.value,
         "sub": signal.sub,
         "turn": signal.turn,
-        "lastTurn": signal.evidence.last_turn,
+        **({"lastTurn": signal.evidence.last_turn} if signal.evidence.last_turn > signal.turn else {}),
         "metric": signal.metric,
         "metricUnit": signal.metric_unit,
         "detail": signal.detail,
