@@ -8,6 +8,7 @@ from tests.detours.support import grep, say, session
 from tests.detours.test_requests import fail, large, retries
 from tests.detours.test_store_report import on
 from tests.harness.logs import snapshot, write_log
+from tests.harness.runtime import composed_rows
 
 ENDLESS = say("The value stays as it was. " * 6000)
 OUTAGE = [retries(5), fail("SERVER")]
@@ -101,9 +102,9 @@ def test_it_is_shown_then_merged_then_undone(case, home, diagnose, cli):
 def test_dsh_composes_it_into_a_live_row_and_changes_no_other(case, home, diagnose):
     patch, provider, steps, name, row, config = CASES[case]
     prepare(home, patch, provider, steps)
-    before = dumped(home)
+    before = composed_rows(home)
     assert diagnose("--apply", name).status == 0
-    after = dumped(home)
+    after = composed_rows(home)
     assert after == {**before, row: {**before[row], "config": config}}
     assert not after[row].get("disabled")
 

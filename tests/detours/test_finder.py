@@ -49,7 +49,7 @@ def test_every_kind_in_every_format_points_at_stored_rows(version):
     assert (
         set(found.counts)
         == {*CALL_DETECTORS.values(), *WATCHERS.values()}
-        == set(signal.DetourKind) - {"sibling-failure"}
+        == set(signal.DetourKind) - {"sibling-failure", "self-kill"}
     )
     assert pickle.loads(pickle.dumps(found)) == found
     for each in found.signals:

@@ -33,7 +33,7 @@ def on(provider, name, *steps, model="big"):
         (lambda n: [use("web_search", "Error: no API key", "WEB_PROVIDER_ERROR", query=n)], ["web_search", "API key"]),
         (
             lambda n: [bash(f"python {n}.py", "bash: python: command not found", 127), bash(f"python3 {n}.py")],
-            ["python: command not found", "`python3` worked"],
+            ["`python` has often failed with `command not found`", "`python3` worked"],
         ),
     ],
 )

@@ -1,10 +1,13 @@
 """The one place where the suite starts DSH, whose defaults would reach outside hosts."""
 
 import json
+import os
+import subprocess
 import time
 import uuid
 from pathlib import Path
 
+from dsh_triage.store import yaml_text
 from tests.harness.systems import ON_WINDOWS
 
 _LITTLE_BASH = {"id": "little-bash", "name": str(Path(__file__).with_name("little-bash.mjs"))}
@@ -35,6 +38,16 @@ def start_dsh(home: Path, workspace: Path, scratch: Path, model_url, patch=(), p
     )
     dsh.start()
     return dsh
+
+
+def composed_rows(home: Path, profile="web"):
+    """By id, the rows that DSH would run. It starts none of them."""
+    from deepseek_harness_runtime import bundled_runtime_path
+
+    env = {**os.environ, "DSH_HOME": str(home), **offline_environment("http://127.0.0.1:0")}
+    command = [bundled_runtime_path(), "--profile", profile, "--dump-config"]
+    dumped = subprocess.run(command, env=env, cwd=home, capture_output=True, check=True).stdout.decode()
+    return {row["id"]: row for row in yaml_text.value_of(yaml_text.compose(dumped))}
 
 
 def kill_dsh(dsh):

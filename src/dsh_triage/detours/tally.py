@@ -42,6 +42,10 @@ class Detours:
     def looping(self) -> bool:
         return any(kind.is_loop for kind in self.avoidable)
 
+    @property
+    def has_marks(self) -> bool:
+        return any(signal.is_marked for signal in self.signals)
+
     def __bool__(self) -> bool:
         return bool(self.counts)
 

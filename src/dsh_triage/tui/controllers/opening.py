@@ -91,7 +91,7 @@ class Opening(Controller):
         status = self._state.status
         if status and status.state.is_cut_off:
             return at_end(document)
-        if document.marks.signals:
+        if document.marks.detour_starts:
             return at_detour(0)(document)
         # Whether it was cut off is known only once the scan has seen it.
         return 0 if status or not self._state.store.scanning else None

@@ -185,7 +185,7 @@ class Walking(Controller):
             if self._walk_within(document, None if line is None else at_line(line), "detour"):
                 return
         landing = at_detour(0 if direction > 0 else -1)
-        if not self._to_session(direction, lambda analysis: bool(analysis.detours), landing):
+        if not self._to_session(direction, lambda analysis: analysis.detours.has_marks, landing):
             self._say_none("detour")
 
     def _is_out_of_sight(self) -> bool:

@@ -51,8 +51,9 @@ class Marks:
             self._by_line[line_of(problem)].append(problem)
         self.problem_lines = sorted(self._by_line)
         self.signals = analysis.detours.signals if analysis else ()
-        self.detour_starts = [signal.evidence.lines[0] for signal in self.signals]
-        self._reach = list(accumulate((signal.evidence.lines[-1] for signal in self.signals), max))
+        self._marked = [signal for signal in self.signals if signal.is_marked]
+        self.detour_starts = [signal.evidence.lines[0] for signal in self._marked]
+        self._reach = list(accumulate((signal.evidence.lines[-1] for signal in self._marked), max))
 
     def row_of(self, problem: Problem, *, is_loaded: bool = True) -> int | None:
         """None while its row is still to come."""
@@ -98,8 +99,8 @@ class Marks:
         found = []
         at = bisect_right(self.detour_starts, line) - 1
         while at >= 0 and self._reach[at] >= line:
-            if self.signals[at].evidence.lines[-1] >= line:
-                found.append(self.signals[at])
+            if self._marked[at].evidence.lines[-1] >= line:
+                found.append(self._marked[at])
             at -= 1
         return found
 
@@ -115,5 +116,5 @@ class Marks:
         return "├↻" if any(bisect_left(run, first_line) != bisect_right(run, last_line) for run in runs) else "│ "
 
     def lines_by_kind(self) -> dict[str, set[int]]:
-        evidence = {line for signal in self.signals for line in signal.evidence.lines}
+        evidence = {line for signal in self._marked for line in signal.evidence.lines}
         return {"problem": set(self.problem_lines), "detour": evidence}

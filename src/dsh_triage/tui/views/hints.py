@@ -76,7 +76,7 @@ def _in_log(state: State, document: Document) -> _Useful:
         yield Action.FOLLOW, "stop following" if document.following else "follow"
     if document.marks.problems:
         yield Action.NEXT_PROBLEM
-    if document.marks.signals:
+    if document.marks.detour_starts:
         yield Action.NEXT_DETOUR
     yield from (*_mending(state), Action.EXPORT, (Action.BACK, _back_label(state, document)))
     if state.pane is PaneId.DETAILS:

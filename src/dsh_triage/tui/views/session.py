@@ -142,7 +142,7 @@ def store_page(
             [{blocker.code for blocker in entry.blockers} for entry in entries],
         ),
         ("Warnings", "△", "warning", KINDS, [{finding.code for finding in one.warnings} for one in scanned]),
-        ("Detours", "↻", "detour", {}, [set(map(str, one.detours.counts)) for one in scanned]),
+        ("Detours", "↻", "detour", {}, [set(map(str, one.detours.avoidable)) for one in scanned]),
     )
     for title, glyph, tone, catalogue, found in sections:
         if counts := Counter(code for codes in found for code in sorted(codes)):

@@ -113,7 +113,7 @@ class Table(LogFrame, RowList):
         whole = width + STRIP_CELLS
         columns = self._columns(time[5:] if whole >= _ROOM_FOR_DATE else time[-8:], place, whole)
         line: Line = (
-            (bracket, "detour" if document.marks.signals else "dim"),
+            (bracket, "detour" if document.marks.detour_starts else "dim"),
             mark,
             (cut("" if seq is None else str(seq), 8).rjust(self._seq_cells) + "  ", "dim"),
             *shifted(((columns, "dim"), (_type_cell(kind, self._type_cells(whole)), kind_tone), *said), self._shift),
