@@ -1,6 +1,7 @@
 import pytest
 
 from tests.changes.homes import contents
+from tests.operations.projects import Agent
 from tests.operations.stories import in_view, story, texts_of
 from tests.tui.driver import SMALL, explore
 
@@ -60,3 +61,26 @@ async def test_the_demo_has_something_to_clean(own_demo):
         await user.press("y")
         assert "Freed" in user.dialog
     assert not list(own_demo.parent.glob("storages/*/sessions/*"))
+
+
+async def test_files_are_put_back_and_a_damaged_session_is_handed_over(root, tmp_path):
+    agent = Agent(tmp_path.resolve() / "project")
+    agent.log.title("The cart")
+    with agent.log.turn("Go."):
+        agent.write("made.py", "x = 1\n")
+    agent.log.write(root)
+    damaged = story("damaged", agent.folder)
+    damaged.title("Damaged")
+    damaged.events[0]["type"] = "plugin/unknown"
+    damaged.write(root)
+    async with explore(root, SMALL) as user:
+        await user.open("cart")
+        await user.press("B", "down", "enter")
+        assert "made.py is set aside" in user.dialog
+        await user.press("y", "escape")
+        assert not (agent.folder / "made.py").exists()
+        await user.open("Damaged")
+        await user.press("b", "b")
+        assert "3 prompts" in user.dialog
+        await user.press("y", "escape")
+        await user.until(lambda: "Damaged (1)" in user.listed)

@@ -7,8 +7,9 @@ from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
-from dsh_triage.changes.record import MANIFEST, ROOT, Record, read_manifest
+from dsh_triage.changes.record import MANIFEST, PROJECT, ROOT, Record, read_manifest
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.store.home import Store
 from dsh_triage.store.home_files import SETTINGS_FILES
 from dsh_triage.store.paths import session_dir_name
@@ -39,7 +40,8 @@ def one_change(action: str | None) -> Iterator[str]:
 class Journal:
     """A change is made in `unfinished`, which becomes `finished` once there is no going back, and is then filed."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, project: Path | None = None) -> None:
+        self.project = project
         # As they were spelt, since DSH's lock on Windows is named after that.
         self.home = Path(os.path.abspath(store.home))
         self.root = Path(os.path.abspath(store.whole_root))
@@ -54,12 +56,23 @@ class Journal:
         spelt = Path(os.path.abspath(path))
         if (parts := _parts_under(self.root, spelt)) is not None:
             parts = (ROOT, *parts) if len(parts) > 1 else ()
+        elif self.project and self._is_project_file(self.project, spelt):
+            parts = (PROJECT, *spelt.relative_to(self.project).parts)
         elif parts := _parts_under(self.home, spelt):
             is_ours = parts[0] in SETTINGS_FILES if len(parts) == 1 else parts[0] not in (ROOT, self.directory.name)
             parts = parts if is_ours else ()
         if not parts:
             raise TriageError(f"{path} is neither in a workspace bucket of {self.root} nor in a folder of {self.home}")
         return "/".join(parts)
+
+    def _is_project_file(self, project: Path, path: Path) -> bool:
+        """Of a home and a project, the one that lies inside the other has the file. No link may lead out."""
+        home = self.home.resolve()
+        if not path.is_relative_to(project) or (path.is_relative_to(home) and not project.is_relative_to(home)):
+            return False
+        if not path.resolve().is_relative_to(project):
+            raise TriageError(tr("{path} now leads out of {folder}, so nothing was changed", path=path, folder=project))
+        return True
 
     def records(self) -> list[Record]:
         """The changes to this root that still stand, oldest first. One that was interrupted comes last."""

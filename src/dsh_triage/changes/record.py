@@ -23,6 +23,8 @@ MANIFEST = "manifest.json"
 MANIFEST_VERSION = 3
 ROOT = "sessions"
 """A recorded path is relative to the home, and this first part stands for the session root, wherever that lies."""
+PROJECT = "project"
+"""In a record that has a `project`, this first part stands for that folder."""
 REGISTRY = registry_path(Path()).as_posix()
 
 _LISTS = ("sessions", "notes", "logs", "made", "namesakes")
@@ -82,6 +84,8 @@ class Record:
     version: int = MANIFEST_VERSION
     group: str | None = None
     """Shared by the records of what the user agreed to at once."""
+    project: Path | None = None
+    """The real path of the session's folder, if files in it are changed."""
 
     @property
     def session(self) -> str:
@@ -99,6 +103,9 @@ class Record:
         return self.folder / "written-workspace.json"
 
     def at(self, path: str) -> Path:
+        first, _, rest = path.partition("/")
+        if self.project and first == PROJECT:
+            return self.project / rest
         return self.root / path.removeprefix(f"{ROOT}/") if in_root(path) else self.home / path
 
     def saved(self, step: Step) -> Path:
@@ -149,6 +156,7 @@ def write_manifest(record: Record, name: str = MANIFEST, **more: object) -> None
         mixed=record.mixed,
         undoes=record.undoes,
         group=record.group,
+        project=record.project and str(record.project),
         steps=[known(**asdict(step)) for step in record.steps],
     )
     staged = record.folder / durable.STAGING_FILE
@@ -178,6 +186,7 @@ def read_manifest(path: Path, home: Path) -> Record:
             undoes=manifest.get("undoes"),
             version=version,
             group=as_string(manifest.get("group")) or None,
+            project=Path(manifest["project"]) if "project" in manifest else None,
         )
         _check_paths(record)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

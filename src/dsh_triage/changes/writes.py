@@ -38,13 +38,14 @@ def carry_out(
     notes: Iterable[str] = (),
     *,
     undoes: Record | None = None,
+    project: Path | None = None,
 ) -> Path:
     """Make all of the changes or none, and give the folder that holds what `undo` needs.
 
     `seen` is every session and file that the plan was based on. The checkpoint of a session whose rows change is reset,
-    unless an action deals with it.
+    unless an action deals with it. Outside the home, only files in `project` may be changed, which is a real path.
     """
-    journal = Journal(store)
+    journal = Journal(store, undoes.project if undoes else project)
     seen = [seen] if isinstance(seen, Seen) else seen
     require_lock_to_reach(journal.root)
     recover(journal)
@@ -184,7 +185,15 @@ def _describe(
             steps.append(Step(number, "write", path, backup=backup if replaces else None))
     now = datetime.now(UTC).isoformat(timespec="seconds")
     record = Record(
-        journal.unfinished, journal.home, journal.root, name, now, tuple(steps), notes=notes, group=GROUP.get()
+        journal.unfinished,
+        journal.home,
+        journal.root,
+        name,
+        now,
+        tuple(steps),
+        notes=notes,
+        group=GROUP.get(),
+        project=journal.project,
     )
     named = [unescape(each.place.name) for each in seen if each.place.is_dir()]
     ids = [*named, *(step.session for step in steps if in_root(step.path)), *(step.session for step in steps)]

@@ -97,7 +97,7 @@ def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
 
 
 def _write_files(plan: ExportPlan, redact: bool, force: bool, budget: int) -> None:
-    keys = KeyCount(plan.form)
+    keys = KeyCount(is_masked=plan.form is not Form.JSONL)
     with _pool_for(plan, redact) as pool, Progress(tr("Exporting")) as progress:
         export = partial(
             exported,

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from functools import partial
 
 from dsh_triage.commands.shared import common, history
@@ -9,11 +10,15 @@ from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.log.reader import header_of
+from dsh_triage.operations.project_files import files_changed
 from dsh_triage.query.edits import Edit, find_edits
 from dsh_triage.query.gathering import Gathered
-from dsh_triage.render.report import Report
+from dsh_triage.render.patch import patch_for
+from dsh_triage.render.report import CLEAN, FOUND, Report
 from dsh_triage.render.styles import Block
 from dsh_triage.reports.edits import NOT_RECORDED, edits_json, edits_text
+from dsh_triage.reports.export import KeyCount
+from dsh_triage.reports.gathered import damage_words
 from dsh_triage.store.targets import Selection
 
 ABOUT = About(
@@ -29,6 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", nargs="?", metavar="ID", help=tr("a session, with its sub-agents (default: all)"))
     parser.add_argument(
         "path", nargs="?", metavar="PATH", help=tr("a file's path or its end, a folder, or as in '*.py'")
+    )
+    parser.add_argument(
+        "--patch",
+        action="store_true",
+        help=tr("print the session's changes as a patch for `git apply`, to run in its folder"),
     )
     common.add_json_flag(parser)
 
@@ -56,7 +66,31 @@ def _look_up(args: argparse.Namespace, target: str | None, path: str | None) -> 
         return selection, find_edits(selection, wanted, with_hunks=with_hunks, progress=progress)
 
 
+def _print_patch(args: argparse.Namespace) -> Report:
+    """It is exact, unless it goes to a terminal."""
+    if args.json or not args.target:
+        raise TriageError(tr("--patch needs a session's ID, and does not go with --json"))
+    selection = common.selection_from(args, [args.target])
+    if selection.listings:
+        raise TriageError(tr("{target} is a whole store or workspace. Name one session", target=args.target))
+    files, keys = (
+        files_changed(selection.sessions[0], args.path and history.spelt_out(args.path)),
+        KeyCount(is_masked=False),
+    )
+    patch = patch_for(files.changes)
+    if sys.stdout.isatty():
+        common.print_text(patch)
+    else:
+        sys.stdout.buffer.writelines(keys.over([patch.encode()]))
+    left_out = [tr("{file} is not in the patch: {why}", file=name, why=why) for name, why in files.left_alone.items()]
+    left_out += [] if files.history.is_complete else [damage_words(1)]
+    remarks = [*left_out, NOT_RECORDED if files.history.commands else "", keys.remark()]
+    return Report(errors=list(filter(None, remarks)), status=FOUND if left_out else CLEAN)
+
+
 def run(args: argparse.Namespace) -> Report:
+    if args.patch:
+        return _print_patch(args)
     target, path = args.target, args.path
     if target and path is None and not _names_sessions(args, target, _LEAST_OF_AN_ID):
         target, path = None, target

@@ -21,6 +21,7 @@ from dsh_triage.operations.splice import spliced
 from dsh_triage.render.phrases import named
 from dsh_triage.render.report import line
 from dsh_triage.repair.loose_ends import LooseEnds, NewEvent
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.formats import Format, format_of
 from dsh_triage.schema.values import Object, as_string
 from dsh_triage.store.folders import below
@@ -39,6 +40,7 @@ class _Cut:
         self.has_later_rewind = False
         self.later_repairs: list[Row] = []
         self.later_selections: dict[str, NewEvent] = {}
+        self.moved_by = ""
         self.directory = self.last_directory = ""
         """Where the session had gone to work by the cut, and by its end."""
         self._turn = turn
@@ -56,7 +58,8 @@ class _Cut:
                     self.first_left_out, self.ends = event, deepcopy(self.ends)
                 else:
                     self.time = event.time or self.time
-        if event.type == "working-directory/change":
+        if event.type in DIRECTORY_CHANGES:
+            self.moved_by = event.type
             self.last_directory = as_string(event.data.get("cwd"))
             self.directory = self.directory if self.first_left_out else self.last_directory
         if self.first_left_out:
@@ -132,7 +135,7 @@ def _back_into_project(cut: _Cut, project: str | None) -> list[NewEvent]:
     """A move leads a session out of the old project with a row at its end, which the cut would leave out."""
     if project and cut.directory != cut.last_directory and cut.directory and below(cut.directory, project) is None:
         inside = cut.last_directory if below(cut.last_directory, project) is not None else project
-        return [NewEvent("working-directory/change", {"cwd": inside})]
+        return [NewEvent(cut.moved_by, {"cwd": inside})]
     return []
 
 

@@ -12,6 +12,7 @@ from dsh_triage.changes.actions import Action, Seen, Write, look_at
 from dsh_triage.changes.logs import appended, must_pass
 from dsh_triage.conversation.rewinds import Mark
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr, trn
 from dsh_triage.log.messages import result_of
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.view import read_events
@@ -20,18 +21,19 @@ from dsh_triage.operations.model_view import SeqView, TurnView, View, quoted
 from dsh_triage.operations.splice import spliced
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.loose_ends import LooseEnds, NewEvent
-from dsh_triage.repair.request.conversation import Blocks, contents_of, own_message, retold, span_of
+from dsh_triage.repair.request.conversation import Blocks, contents_of, own_message, retold, span_of, text_block
 from dsh_triage.rules.next_request.history import PLACEHOLDER, PROMPT, REPLY, RESULT, SNAPSHOT, SYSTEM, Node
 from dsh_triage.schema.formats import format_of
-from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
-from dsh_triage.text import plural
+from dsh_triage.text import safe_line
 
 _MAX_RETOLD_CHARACTERS = 4_000_000
 """More than any model's context holds."""
 _MAX_RETOLD_MESSAGES = 20_000
 _NOUNS = {PROMPT: "message", REPLY: "reply", RESULT: "tool result"}
 _TURNS_NOTE = "the user took back the turns that followed here. Files that they changed were not restored."
+_TURNS_AND_FILES_NOTE = "the user took back the turns that followed here, and their changes to some files."
+_FILE_LIST_CHARACTERS = 2000
 _MESSAGE_NOTE = "the user took back a {} here."
 
 
@@ -51,11 +53,8 @@ class Rewind:
     It has no `actions` if that is out of view already.
     """
 
-    store: Store
     id: str
     title: str | None
-    turn: int | None
-    seq: int | None
     turns: int
     counts: dict[str, int]
     hidden: tuple[Hidden, ...]
@@ -64,19 +63,19 @@ class Rewind:
     seen: Seen = field(repr=False)
 
 
-def plan_rewind(store: Store, session: Session, *, turn: int | None = None, seq: int | None = None) -> Rewind:
-    """All that followed a `turn`, which may be 0; or the message, result or call at a stored `seq`."""
+def rewound(session: Session, turn: int | None, seq: int | None, files_put_back: Sequence[str]) -> Rewind:
+    """Give either a `turn` or a `seq`. The model is told which files are put back with it."""
     require_in_store(session)
     seen, file = look_at(session.current.path.parent), session.current
     if turn is not None and seq is None:
         draft = _Draft(session, turns := TurnView(turn))
         require_turn(session, turn, draft.ends.turn, lowest=0)
-        _hide_turns(draft, turns, turn)
+        _hide_turns(draft, turns, turn, files_put_back)
     elif seq is not None and turn is None:
         draft = _Draft(session, one := SeqView(seq))
         _hide_message(draft, one, seq)
     else:
-        raise TriageError("give either a turn or a seq")
+        raise TriageError(tr("give either a turn or a seq"))
     analysis, lines = draft.analysis, draft.added.lines
     if any(warning.code == "torn-tail" for warning in analysis.warnings):
         # DSH itself cuts off an unfinished write before it appends.
@@ -85,11 +84,8 @@ def plan_rewind(store: Store, session: Session, *, turn: int | None = None, seq:
     else:
         write = appended(file, lines, draft.bookmark)
     return Rewind(
-        store,
         session.id_given(analysis.header),
         analysis.facts.title,
-        turn,
-        seq,
         draft.ends.turn,
         dict(draft.counts),
         tuple(draft.hidden),
@@ -141,7 +137,7 @@ class _Draft:
         return {seq: result_of(answer.data).content for seq, answer in answers.items()}
 
 
-def _hide_turns(draft: _Draft, view: TurnView, turn: int) -> None:
+def _hide_turns(draft: _Draft, view: TurnView, turn: int, files_put_back: Sequence[str]) -> None:
     surface, ends = view.surface.marks, draft.ends
     head = 1 if surface and draft.history.node(surface[0]).role == SYSTEM else 0
     tail = surface[next((at for at in range(head, len(surface)) if not view.is_early(surface[at])), len(surface)) :]
@@ -154,15 +150,24 @@ def _hide_turns(draft: _Draft, view: TurnView, turn: int) -> None:
         draft.added.add(*ends.closers(STOPPED_BY_USER))
         if ends.is_compacting:
             draft.added.add(NewEvent("session/end-seed", {}))
-        draft.remarks.append(f"Turn {ends.turn} has no end, so it is closed.")
+        draft.remarks.append(tr("Turn {turn} has no end, so it is closed.", turn=ends.turn))
     elif ends.is_in_turn:
         return
     if queued := sum(ends.queued.values()):
         draft.added.add(*ends.cancellations())
-        draft.remarks.append(f"{plural(queued, 'queued message')} will not be sent.")
+        draft.remarks.append(
+            trn("{count} queued message will not be sent.", "{count} queued messages will not be sent.", queued)
+        )
     if not seqs or not (draft.counts or draft.added.lines):
         return
-    messages = [*_given_back(draft, view, tail), (Mark("turn", turn), [placeholders.text(_TURNS_NOTE)])]
+    listed = safe_line(", ".join(files_put_back), _FILE_LIST_CHARACTERS)
+    told = [placeholders.text(_TURNS_NOTE)]
+    if files_put_back:
+        told = [
+            placeholders.text(_TURNS_AND_FILES_NOTE),
+            text_block(f"Put back, or removed if they were new: {listed}"),
+        ]
+    messages = [*_given_back(draft, view, tail), (Mark("turn", turn), told)]
     for at, (mark, blocks) in enumerate(messages):
         draft.say(mark, blocks, seqs if at == 0 else ())
 
@@ -171,18 +176,25 @@ def _given_back(draft: _Draft, view: TurnView, tail: Sequence[int]) -> list[tupl
     """The earlier messages that go with a later summary. DSH has no way to bring one back but to say it again."""
     numbers = view.early_among(tail)
     if any(not view.mixed[each] and not _is_note(draft.history.node(each)) for each in tail if each in view.mixed):
-        draft.remarks.append("One of them also stands for earlier messages, which only a fork can bring back.")
+        draft.remarks.append(tr("One of them also stands for earlier messages, which only a fork can bring back."))
     if len(numbers) > _MAX_RETOLD_MESSAGES or sum(node.size for node in draft.nodes(numbers)) > _MAX_RETOLD_CHARACTERS:
         raise TriageError(
-            "a later summary stands for that turn too, and what it replaced is too long to be retold. "
-            "`dsh-triage fork` goes back to that turn"
+            tr(
+                "a later summary stands for that turn too, and what it replaced is too long to be retold. "
+                "`dsh-triage fork` goes back to that turn"
+            )
         )
     nodes = [node for node in draft.nodes(numbers) if node.role not in (SYSTEM, SNAPSHOT) and node.size]
     if not nodes:
         return []
     draft.remarks.append(
-        f"A summary covers the turns that stay, too. Their {plural(len(nodes), 'message')} come back, retold as text. "
-        "A fork would have them as they were."
+        trn(
+            "A summary covers the turns that stay, too. Their {count} message comes back, retold as text. "
+            "A fork would have it as it was.",
+            "A summary covers the turns that stay, too. Their {count} messages come back, retold as text. "
+            "A fork would have them as they were.",
+            len(nodes),
+        )
     )
     contents = draft.contents(nodes)
     return [(Mark("restored", node.seq), retold(node.role, contents[node])) for node in nodes]
@@ -190,17 +202,21 @@ def _given_back(draft: _Draft, view: TurnView, tail: Sequence[int]) -> list[tupl
 
 def _hide_message(draft: _Draft, view: SeqView, seq: int) -> None:
     if view.holder is None:
-        raise TriageError(f"seq {seq} is not a message, a tool result or a call that has one")
+        raise TriageError(tr("seq {seq} is not a message, a tool result or a call that has one", seq=seq))
     target, surface = draft.history.node(view.holder), view.surface.marks
     if view.is_gone or _is_note(target):
         return
     if view.is_merged:
         raise TriageError(
-            f"the model no longer sees seq {seq} itself, but the summary at seq {target.seq}, which may repeat it. "
-            "Rewind that, or go back to an earlier turn"
+            tr(
+                "the model no longer sees seq {seq} itself, but the summary at seq {summary}, which may repeat it. "
+                "Rewind that, or go back to an earlier turn",
+                seq=seq,
+                summary=target.seq,
+            )
         )
     if target.role == SYSTEM:
-        raise TriageError(f"seq {seq} is a system message, which DSH would only write again")
+        raise TriageError(tr("seq {seq} is a system message, which DSH would only write again", seq=seq))
     # A call and its result can only leave together, so the rest of that step is retold.
     first = target.link if target.role == RESULT and target.link in surface else target.number
     nodes = draft.nodes(surface[surface.index(first) :])
@@ -219,7 +235,7 @@ def _hide_message(draft: _Draft, view: SeqView, seq: int) -> None:
         else:
             draft.say(Mark("retold", at), retold(RESULT, blocks), [at])
     if not takes_all:
-        draft.remarks.append("No call may be left without its result, so the rest of that step is retold as text.")
+        draft.remarks.append(tr("No call may be left without its result, so the rest of that step is retold as text."))
 
 
 def _note_for(role: int) -> Blocks:

@@ -58,8 +58,8 @@ def form_for(out: Path, asked: Form | None) -> Form | None:
 class KeyCount:
     """Counts the different keys in an export, as it is written."""
 
-    def __init__(self, form: Form) -> None:
-        self._is_masked = form is not Form.JSONL
+    def __init__(self, is_masked: bool) -> None:
+        self._is_masked = is_masked
         self._masks: set[str] = set()
 
     def over(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -75,8 +75,8 @@ class KeyCount:
         if self._is_masked:
             return trn("{count} key or password is masked.", "{count} keys or passwords are masked.", count)
         return trn(
-            "This holds {count} key or password, unmasked. To share it, export it as Markdown, or redacted.",
-            "This holds {count} keys or passwords, unmasked. To share it, export it as Markdown, or redacted.",
+            "This holds {count} key or password, unmasked. Look before you share it.",
+            "This holds {count} keys or passwords, unmasked. Look before you share it.",
             count,
         )
 
@@ -188,7 +188,7 @@ def export_file(file: LogFile, out: str | Path, form: Form | None = None, redact
     out = Path(out)
     check_destination(out, [file])
     form = form_for(out, form and Form(form)) or Form.MARKDOWN
-    keys, pieces = KeyCount(form), exported(file, form, redact)
+    keys, pieces = KeyCount(form is not Form.JSONL), exported(file, form, redact)
     write_new({out: pieces if redact else keys.over(pieces)})
     return keys.remark()
 

@@ -135,7 +135,7 @@ def _drafted(new: NewSession, old: Session, handover: Handover, preset: str | No
     added.add(*_settings(handover), *([NewEvent("model/selection", route)] if route else []))
     directory = handover.analysis.ending.changed_directory
     if directory and not form.is_converted and is_folder_here(directory):
-        added.add(NewEvent("working-directory/change", {"cwd": directory}))
+        added.add(NewEvent(handover.analysis.ending.moved_by, {"cwd": directory}))
     added.add(NewEvent("turn/start", {"turn": 1}), NewEvent("step/start", _STEP))
     if form.has_system_message:
         # It keeps the first place for the system prompt, which DSH writes with the next request.

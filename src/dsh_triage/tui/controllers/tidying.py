@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from functools import partial
+from typing import Any
 
 from dsh_triage.conversation.parts import kind_of
 from dsh_triage.language import tr
@@ -43,10 +44,11 @@ class Tidying(Offering):
             self._shell.say(tr("The log is still being read."))
             return
         turn = _turn_at(document, last if row is None else row)
-        ways: dict[str, dict[str, int]] = {}
+        ways: dict[str, dict[str, Any]] = {}
         if turn < _turn_at(document, last) or not document.is_loaded:
             ways[tr("All that follows turn {turn}", turn=turn)] = {"turn": turn}
         ways[tr("Turn {turn}, and all that follows it", turn=turn)] = {"turn": turn - 1}
+        ways |= {tr("{turns}; put the files back too", turns=way): ways[way] | {"with_files": True} for way in ways}
         stored = None if row is None else document.index.row(row)
         if stored and stored.seq is not None and kind_of(stored) in (*SURFACE_TYPES, "tool/call"):
             result = tr("Only this call's result, at seq {seq}", seq=stored.seq)
