@@ -1,3 +1,4 @@
+import ctypes
 import json
 import os
 from contextlib import suppress
@@ -50,6 +51,7 @@ def _isolate(patch, home):
     # On Windows platformdirs asks the system for these, unless told so.
     for name, folder in (("APPDATA", "Roaming"), ("LOCAL_APPDATA", "Local")):
         patch.setenv(f"WIN_PD_OVERRIDE_{name}", str(home / "AppData" / folder))
+        patch.setenv(name.replace("_", ""), str(home / "AppData" / folder))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -87,6 +89,22 @@ def _skip_for_what_windows_cannot_make():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "symlink", link_or_skip)
         patch.setattr(os, "mkfifo", lambda *_: pytest.skip("not on Windows: a pipe cannot lie in a folder"), False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=ON_WINDOWS)
+def _resolve_long_paths_under_wine():
+    """Wine cannot give a long path's real name. Told that the name is bad, `realpath` resolves its parent instead."""
+    ask, more_data, bad_name = os.path._getfinalpathname, 234, 123
+
+    def real_name(path):
+        try:
+            return ask(path)
+        except OSError as error:
+            raise (ctypes.WinError(bad_name) if error.winerror == more_data else error) from None
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os.path, "_getfinalpathname", real_name)
         yield
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import generation_at
+from dsh_triage.schema.formats import DSH_RELEASE
+from dsh_triage.schema.releases import is_before
 from dsh_triage.settings import Thresholds
 from tests.harness.oracle import Verdict
 
@@ -40,6 +42,8 @@ def compare(log: Path, theirs: Verdict) -> Comparison:
 
 
 def _problem(ours, theirs):
+    if is_before(DSH_RELEASE, ours.first_release) or any(issue.code == "looks-newer" for issue in ours.issues):
+        return "DSH opens what we take for a later release's" if theirs.opens and ours.verdict is None else None
     if ours.verdict != theirs.verdict:
         return f"we say {ours.verdict}, DSH {theirs.verdict}"
     if theirs.opens:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.dsh import program
-from dsh_triage.dsh.choice import VARIABLE, using_dsh
+from dsh_triage.dsh.choice import using_dsh
 from dsh_triage.dsh.program import find_dsh
 from dsh_triage.errors import TriageError
 from dsh_triage.settings import settings_path
@@ -22,7 +22,7 @@ def program_at(path):
 
 @pytest.fixture(autouse=True)
 def nothing_installed(monkeypatch, tmp_path):
-    monkeypatch.delenv(VARIABLE)
+    monkeypatch.delenv("DSH_TRIAGE_DSH")
     monkeypatch.setenv("PATH", os.pathsep.join([".", "", str(tmp_path / "bin")]))
     monkeypatch.setenv("LOCALAPPDATA", str(tmp_path / "local"))
 

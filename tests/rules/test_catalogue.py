@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.analysis.single_pass import analyse
-from dsh_triage.catalogue import FAMILIES, KINDS, symptoms
+from dsh_triage.catalogue import FAMILIES, KINDS, releases, symptoms
 from dsh_triage.catalogue.kind import Severity
 from dsh_triage.log.source import generation_at
 from dsh_triage.reports.explain import rules_markdown
@@ -14,7 +14,12 @@ from tests.rules.store_examples import STORE_EXAMPLES
 
 def test_every_rule_is_declared_once_and_has_a_failing_example():
     assert sum(map(len, FAMILIES.values())) == len(KINDS)
-    assert KINDS.keys() == {*EXAMPLES, *STORE_EXAMPLES, *HOME_EXAMPLES, *(kind.id for kind in symptoms.KINDS)}
+    assert KINDS.keys() == {
+        *EXAMPLES,
+        *STORE_EXAMPLES,
+        *HOME_EXAMPLES,
+        *(kind.id for kind in (*symptoms.KINDS, *releases.KINDS)),
+    }
 
 
 def test_the_rule_reference_is_current():

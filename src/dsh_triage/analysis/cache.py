@@ -85,7 +85,16 @@ class Cache:
 
     def _entry(self, file: LogFile, part: str) -> str:
         path = file.path if file.path.is_absolute() else Path(os.path.abspath(file.path))
-        key = (str(path), file.version, file.compressed, file.member, self._thresholds, part, language())
+        key = (
+            str(path),
+            file.version,
+            file.compressed,
+            file.member,
+            sorted(file.accepted),
+            self._thresholds,
+            part,
+            language(),
+        )
         return f"{_name_for(path.parts[-2])}-{_name_for(key)}"
 
     def identity(self, file: LogFile) -> bytes | None:

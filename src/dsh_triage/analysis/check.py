@@ -1,6 +1,7 @@
 """The problems of a selection of sessions, and of their stores and homes."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,12 +14,15 @@ from dsh_triage.analysis.home_faults import Home, checked_alone
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.store_faults import stops_listing, store_problems, suspects_in
+from dsh_triage.analysis.upgrade import with_conflicts_put_off
+from dsh_triage.analysis.verdicts import judged
 from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
-from dsh_triage.store.home import Store, store_at
+from dsh_triage.store.home import Store, desktop_home, store_at
 from dsh_triage.store.listing import Listing, Session, list_sessions
 from dsh_triage.store.targets import Selection
+from dsh_triage.system.places import default_home
 
 _Item = TypeVar("_Item")
 
@@ -57,12 +61,34 @@ def check_selection(
     # Older generations are read even if they are not reported: one may have been written to since.
     files = [file for session in selection.sessions for file in session.generations]
     scanned = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
-    return report_on(selection, scanned, all_generations)
+    return report_on(selection, scanned, all_generations, use_cache=use_cache)
 
 
-def report_on(selection: Selection, scanned: Mapping[LogFile, Analysis], all_generations: bool = False) -> CheckReport:
+def with_dsh_verdicts(
+    selection: Selection, scanned: Mapping[LogFile, Analysis], use_cache: bool, all_generations: bool = False
+) -> dict[LogFile, Analysis]:
+    """Each home's own DSH is asked, about the logs that the selection is about."""
+    stores = Stores(selection)
+    by_home: dict[Path | None, list[Analysis]] = defaultdict(list)
+    for session in selection.sessions:
+        store, files = stores.of(session), selection.files(session, all_generations)
+        by_home[store.home if store else None] += [scanned[file] for file in files if file in scanned]
+    answered = (each for home, analyses in by_home.items() for each in judged(analyses, home, use_cache=use_cache))
+    return {**scanned, **{analysis.file: analysis for analysis in answered}}
+
+
+def report_on(
+    selection: Selection,
+    scanned: Mapping[LogFile, Analysis],
+    all_generations: bool = False,
+    *,
+    use_cache: bool = False,
+    asks_dsh: bool = True,
+) -> CheckReport:
     """What these analyses come to in their homes, as those are now. A log without an analysis is left out."""
     sessions = sorted(selection.sessions, key=lambda session: (session.workspace, session.name))
+    if asks_dsh:
+        scanned = with_dsh_verdicts(selection, scanned, use_cache, all_generations)
     analyses = with_cross_file_findings(sessions, scanned)
     stores = Stores(selection)
     home_at = cache(Home)
@@ -83,6 +109,8 @@ def report_on(selection: Selection, scanned: Mapping[LogFile, Analysis], all_gen
     def checked(session: Session, analysis: Analysis) -> Checked:
         if analysis.file != session.current or (store := stores.of(session)) is None:
             return checked_alone(session, analysis)
+        if asks_dsh:
+            analysis = with_conflicts_put_off(analysis, store.home, use_cache)
         return home_at(store.home).checked(session, analysis, stopping(store))
 
     wanted = ((session, file) for session in sessions for file in selection.files(session, all_generations))
@@ -93,6 +121,8 @@ def report_on(selection: Selection, scanned: Mapping[LogFile, Analysis], all_gen
     problems += (problem for found in of_roots.values() for problem in found)
     problems += (problem for entry in entries for problem in entry.problems if problem.is_shared)
     not_looked_at = [sentence for home in homes for sentence in home.not_looked_at]
+    if any(home.path == default_home() for home in homes) and (desktop := desktop_home()):
+        not_looked_at.append(tr("The sessions of DSH Desktop. For those, give --home {home}", home=desktop))
     if None in concerned:
         not_looked_at.append(tr("The home and the project's folder of a log that lies outside DSH's sessions."))
     is_whole = len(selection.listings) == 1

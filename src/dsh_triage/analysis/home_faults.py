@@ -12,6 +12,7 @@ from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.store_faults import is_mostly_packed
 from dsh_triage.analysis.unchanged import while_unchanged
+from dsh_triage.analysis.upgrade import release_reading
 from dsh_triage.catalogue import surroundings as kinds
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
@@ -19,6 +20,7 @@ from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.rules.next_request.found import attachment_problems
+from dsh_triage.schema.releases import PRESETS_IN_PATCHES, is_before
 from dsh_triage.schema.values import describe
 from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.listing import Session
@@ -27,6 +29,7 @@ from dsh_triage.store.workspaces import Registry, read_registry, registry_path
 from dsh_triage.system.places import is_folder_here, is_place_to_work
 
 _FAULTS_SHOWN = 3
+_DATABASE_NOTE = tr("What DSH keeps of a session in its SQLite database. The log that was read is out of date.")
 _PLAIN_NOTE = tr("Whether DSH is set to read plain logs. It lists them only if its setting `compression` is `none`.")
 
 
@@ -87,6 +90,10 @@ class Home:
 
     def checked(self, session: Session, analysis: Analysis, of_the_store: Sequence[Problem] = ()) -> Checked:
         """For the current generation of a session of this home. `of_the_store` keep DSH from listing its store."""
+        if session.is_in_database:
+            return Checked(
+                session, analysis, tuple(each for each in self.problems if each.is_shared), (_DATABASE_NOTE,)
+            )
         own = (analysis.file.path, analysis.file.path.parent) if analysis.issues else ()
         # One names the trouble; the report on the store has them all.
         of_others = islice((each for each in of_the_store if each.path not in own), 1)
@@ -148,7 +155,7 @@ class Home:
 
     def _of_the_configuration(self, analysis: Analysis) -> Iterator[Problem]:
         has, preset, route = self.configuration, analysis.needs.preset, analysis.needs.route
-        if preset and self.is_whole and has.lacks_preset(preset.name):
+        if preset and self.is_whole and has.lacks_preset(preset.name) and not self._is_in_folder(preset.name, analysis):
             detail = tr("this home has no preset {name}", name=describe(preset.name))
             yield Problem(kinds.PRESET_GONE.id, detail, preset.seq, preset.line)
         if route is None or not (self.is_whole or f'provider "{route.provider}"' in analysis.ending.error):
@@ -160,6 +167,12 @@ class Home:
         elif has.lacks_model(route.provider, route.model):
             detail = tr("the provider {provider} has no model {model} in this home", provider=provider, model=model)
             yield Problem(kinds.PROVIDER_GONE.id, detail, route.seq, route.line)
+
+    def _is_in_folder(self, preset: str, analysis: Analysis) -> bool:
+        """Whether the user's DSH is one that still reads presets from folders, and this preset has one."""
+        if preset not in (folder.name for folder in self.path.glob(".agent-presets/*")):
+            return False
+        return is_before(release_reading(analysis.file, self.path), PRESETS_IN_PATCHES)
 
     def _of_silent_loss(self, analysis: Analysis) -> Iterator[Problem]:
         if not (analysis.passes and analysis.header and analysis.header.id):

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from dsh_triage.analysis.ending import Ending
 from dsh_triage.analysis.facts import Facts
 from dsh_triage.detours.tally import Detours
+from dsh_triage.dsh.answers import Answer
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.rules.needs import Needs
 from dsh_triage.rules.next_request.found import NextRequest
-from dsh_triage.schema.formats import format_of
+from dsh_triage.schema.formats import DSH_RELEASE, format_of
+from dsh_triage.schema.releases import is_before
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,22 @@ class Analysis:
     decoded_size: int = 0
     first_release: str = ""
     """No earlier DSH is known to read all that it holds."""
+    answer: Answer | None = None
+    """From the user's DSH. With one, `verdict` is that DSH's, and without, that of our rules."""
+    overruled: tuple[Problem, ...] = ()
+    """What our rules hold against the log, and the user's DSH does not."""
+    dsh_failure: str = ""
+    """Why the user's DSH gave no answer, if it was to be asked."""
+
+    @property
+    def after_upgrade(self) -> tuple[Problem, ...]:
+        """The problems for which only a later DSH than the user's refuses the log."""
+        is_older = self.answer is None or is_before(self.answer.release or DSH_RELEASE, DSH_RELEASE)
+        return self.overruled if is_older else ()
+
+    @property
+    def is_unjudged(self) -> bool:
+        return self.answer is None and (self.verdict is None or self.is_newer_format)
 
     @property
     def warnings(self) -> tuple[Problem, ...]:

@@ -19,6 +19,7 @@ from dsh_triage.rules.first_release import FirstRelease
 from dsh_triage.rules.needs import NeedsFinder
 from dsh_triage.rules.next_request.found import NextRequest, next_request
 from dsh_triage.rules.next_request.history import History
+from dsh_triage.system.places import reason_for
 
 if TYPE_CHECKING:
     from dsh_triage.settings import Thresholds
@@ -111,6 +112,6 @@ def analyse(file: LogFile, thresholds: "Thresholds | None" = None, watch: Watch 
 
 
 def unreadable(file: LogFile, error: OSError) -> Analysis:
-    reason = error.strerror or str(error)
+    reason = reason_for(error)
     issue = Problem("unreadable", f"the file cannot be read: {reason}")
     return Analysis(file, issues=(issue,), version=file.version, compressed=file.compressed, error=reason)

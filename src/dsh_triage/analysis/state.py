@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from dsh_triage.analysis.across_files import with_cross_file_findings
+from dsh_triage.analysis.check import with_dsh_verdicts
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan, stored_size
@@ -77,7 +78,7 @@ def statuses(analyses: Mapping[Session, Analysis], writers: Writers | None = Non
     writers = writers or Writers()
     parents = _parents({session: analysis.header for session, analysis in analyses.items()})
     locks = {session: _lock(session, analysis, writers) for session, analysis in analyses.items()}
-    states = {session: _own_state(analysis, locks[session]) for session, analysis in analyses.items()}
+    states = {session: _own_state(session, analysis, locks[session]) for session, analysis in analyses.items()}
     cut_off: dict[Session, list[Session]] = defaultdict(list)
     for child in sorted(parents, key=lambda child: getattr(analyses[child].header, "delegation_depth", 0) or 0):
         parent = parents[child]
@@ -96,7 +97,8 @@ def survey(selection: Selection, *, use_cache: bool = False, progress: Progress 
     sessions = [*selection.sessions, *_relatives(selection)]
     sizes = {session: stored_size(session.current) for session in sessions}
     scanned = scan([session.current for session in sessions], use_cache=use_cache, progress=progress)
-    latest = {analysis.file: analysis for analysis in scanned}
+    family = Selection(selection.store, sessions)
+    latest = with_dsh_verdicts(family, {analysis.file: analysis for analysis in scanned}, use_cache)
     for _ in range(_MAX_LOOKS):
         analyses = with_cross_file_findings(sessions, latest)
         found = statuses({session: analyses[session.current] for session in sessions})
@@ -137,11 +139,13 @@ def _lock(session: Session, analysis: Analysis, writers: Writers) -> Lock:
     return writers.lock(session.directory)
 
 
-def _own_state(analysis: Analysis, lock: Lock) -> State:
+def _own_state(session: Session, analysis: Analysis, lock: Lock) -> State:
     reason = analysis.ending.reason or ""
     if reason == OPEN and lock is Lock.HELD:
         return State.RUNNING
-    return _STATE_AFTER.get(reason, State.STOPPED if reason.startswith("aborted:") else State.FINISHED)
+    state = _STATE_AFTER.get(reason, State.STOPPED if reason.startswith("aborted:") else State.FINISHED)
+    # The log of a session in DSH's database ends where that took over, which says nothing about the session.
+    return State.FINISHED if state is not State.FINISHED and session.is_in_database else state
 
 
 def _fell_with_parent(child: Analysis, parent: Analysis, parent_state: State) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dsh_triage.analysis.bookmark import Bookmark, analyse_with_more
 from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.analysis.verdicts import home_of, judged_as_changed
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import Log, open_log
@@ -54,7 +55,7 @@ def must_pass(file: LogFile, staged: Path, bookmark: Bookmark | None = None) -> 
     with replace(file, path=staged).open() as (stream, size):
         gone_on = analyse_with_more(bookmark, file, stream, size) if bookmark else None
         analysis = gone_on or Pass(Log(file, stream, size), rules_only=True).run()
-    if not analysis.passes:
+    if not (analysis.passes or judged_as_changed(analysis, staged, home_of(file)).passes):
         reason = analysis.issues[0].detail if analysis.issues else "it cannot be judged"
         raise TriageError(f"the new log does not pass the check ({reason}), so nothing was changed")
 

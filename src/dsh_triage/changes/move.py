@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.analysis.verdicts import judged
 from dsh_triage.changes.actions import Action, Create, SetAside, Write, look_at
 from dsh_triage.changes.checkpoints import moved_checkpoint, moved_in_single_file
 from dsh_triage.changes.relocation import (
@@ -19,6 +20,7 @@ from dsh_triage.changes.relocation import (
 )
 from dsh_triage.changes.transfer import Left, Transfer, make_way, registry_to_edit, registry_write
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.store.folders import below, existing_folder, former_folder, joined
@@ -47,7 +49,13 @@ def plan_move(
         if header.is_subagent and header.parent_session in parents:
             parent, above = parents[header.parent_session]
             if parent not in wanted and above.cwd != cwd:
-                raise TriageError(f"{header.id} is a sub-agent, and works where its parent does. Move {parent.id}")
+                raise TriageError(
+                    tr(
+                        "{id} is a sub-agent, and works where its parent does. Move {parent}",
+                        id=header.id,
+                        parent=parent.id,
+                    )
+                )
     return _plan(store, wanted, lambda _: None, progress)
 
 
@@ -61,7 +69,13 @@ def _with_sub_agents(store: Store, sessions: Iterable[Session], families: Famili
     listed = {os.path.realpath(each.current.path.parent): each for each in families.headers}
     for named in sessions:
         if named.directory is None or not (session := listed.get(os.path.realpath(named.directory))):
-            raise TriageError(f"{named.id} is not in {store.whole_root}. `dsh-triage import` brings it there")
+            raise TriageError(
+                tr(
+                    "{id} is not in {root}. `dsh-triage import` brings it there",
+                    id=named.id,
+                    root=store.whole_root,
+                )
+            )
         yield from (session, *families.sub_agents_of(session))
 
 
@@ -87,8 +101,9 @@ def plan_project_move(store: Store, old: str | Path, new: str | Path, *, progres
         folders = sorted(
             {header.cwd for header in families.headers.values() if header and header.cwd}, key=os.path.isdir
         )
-        known = f" They work in {', '.join(folders[:_FOLDERS_SHOWN])}{', …' if folders[_FOLDERS_SHOWN:] else ''}"
-        raise TriageError(f"no session of {store.whole_root} works in {source}.{known if folders else ''}")
+        shown = ", ".join(folders[:_FOLDERS_SHOWN] + ["…"] * (len(folders) > _FOLDERS_SHOWN))
+        none = tr("no session of {root} works in {folder}.", root=store.whole_root, folder=source)
+        raise TriageError(none + " " + tr("They work in {folders}", folders=shown) if folders else none)
     return _plan(store, wanted, mapped, progress)
 
 
@@ -97,7 +112,8 @@ def _plan(
 ) -> Transfer:
     registry, registry_seen = registry_to_edit(store) if regroups else (None, look_at(registry_path(store.home)))
     seen = {session: look_at(session.current.path.parent) for session in wanted}
-    analyses = {each.file: each for each in scan([session.current for session in wanted], progress=progress)}
+    scanned = scan([session.current for session in wanted], progress=progress)
+    analyses = {each.file: each for each in judged(scanned, store.home)}
     moves: dict[Session, tuple[Relocation, list[Action]]] = {}
     left: dict[str, Left] = {}
     namesakes = Namesakes(store.whole_root)
@@ -105,7 +121,7 @@ def _plan(
         header = analyses[session.current].header
         try:
             if header and header.is_subagent and header.parent_session in left:
-                raise TriageError("its parent stays")
+                raise TriageError(tr("its parent stays"))
             moves[session] = _plan_session(store, session, analyses[session.current], cwd, namesakes)
         except TriageError as error:
             left[session.id] = Left(session.id, str(error))
@@ -137,13 +153,13 @@ def _plan_session(
     assert header is not None
     assert header.id is not None
     if header.cwd and _is_for_the_worse(header.cwd, cwd):
-        raise TriageError(f"{header.cwd} is still there, and {cwd} is not")
+        raise TriageError(tr("{old} is still there, and {new} is not", old=header.cwd, new=cwd))
     if session_in(old) != session:
-        raise TriageError("it has changed while it was being read")
+        raise TriageError(tr("it has changed while it was being read"))
     directory = session_dir(store.whole_root, cwd, header.id)
     for other in (*namesakes.of(directory), *filter(session_in, [directory])):
         if not is_same_place(other, old):
-            raise TriageError(f"{other} has the same id. Quarantine one of the two")
+            raise TriageError(tr("{other} has the same id. Quarantine one of the two", other=other))
     stays, added = is_same_place(directory, old), change_of_directory(analysis, cwd)
     writes, remarks = {}, []
     for file in session.generations:
@@ -152,11 +168,18 @@ def _plan_session(
             target = LogFile(directory / file.path.name, file.version, file.compressed)
             writes[file.path] = relocated(file, target, cwd, rows, like=file.path)
             if file.path.is_symlink() and not stays:
-                remarks.append(f"{file.path.name} is a link. The moved log is a copy, and the linked file stays.")
+                remarks.append(
+                    tr("{name} is a link. The moved log is a copy, and the linked file stays.", name=file.path.name)
+                )
     if added:
-        remarks.append("It had changed its working directory, so one more such change is appended.")
+        remarks.append(tr("It had changed its working directory, so one more such change is appended."))
     elif analysis.ending.changed_directory and needs_repair(analysis):
-        remarks.append(f"It goes on in {analysis.ending.changed_directory} until it is repaired and moved again.")
+        remarks.append(
+            tr(
+                "It goes on in {folder} until it is repaired and moved again.",
+                folder=analysis.ending.changed_directory,
+            )
+        )
     actions: list[Action] = [*writes.values()]
     if not stays:
         others = (path for path in sorted(old.iterdir()) if path not in writes and path.name != LOCK_FILE)

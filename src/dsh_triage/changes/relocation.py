@@ -11,13 +11,16 @@ from pathlib import Path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Write
 from dsh_triage.changes.logs import must_pass, stored_lines
+from dsh_triage.language import tr
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.log.reheading import end_of_header, with_header
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.schema.formats import format_of
+from dsh_triage.store.database import OUT_OF_REACH
 from dsh_triage.store.folders import below, joined
+from dsh_triage.store.listing import is_in_database
 
 _CHUNK_BYTES = 2**20
 _MENDED_ON_THE_WAY = ("path-mismatch", "zstd-header-frame")
@@ -42,11 +45,13 @@ class Relocation:
 def why_immovable(analysis: Analysis) -> str:
     header = analysis.header
     if analysis.error:
-        return f"{analysis.file} cannot be read: {analysis.error}"
+        return tr("{file} cannot be read: {error}", file=analysis.file, error=analysis.error)
+    if analysis.file.in_store and is_in_database(analysis.file.path.parent):
+        return OUT_OF_REACH
     if analysis.is_newer_format:
-        return f"format v{analysis.version} is newer than this dsh-triage knows"
+        return tr("format v{version} is newer than this dsh-triage knows", version=analysis.version)
     if not is_sound(header):
-        return "its header is damaged, so it has to be repaired first"
+        return tr("its header is damaged, so it has to be repaired first")
     return ""
 
 

@@ -18,6 +18,7 @@ from dsh_triage.changes.actions import Action, Create, Seen, Write, gone_stale, 
 from dsh_triage.changes.inventory import inventory
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.record import MANIFEST, REGISTRY, Record, Step, fingerprint, in_root, place_of, write_manifest
+from dsh_triage.changes.safeguards import refuse_worse_logs
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.system import durable
@@ -67,6 +68,7 @@ class Transaction:
         steps = tuple(self._prepare(slot, action) for slot, action in zip(self._slots(), actions, strict=True))
         if all(step.changes_nothing for step in steps):
             raise TriageError(tr("{name} is already as it would be written", name=self.record.session))
+        refuse_worse_logs(self.record, ((slot.step, slot.new) for slot in self._slots()))
         self.record = replace(self.record, steps=steps)
         write_manifest(self.record)
         for each in seen:

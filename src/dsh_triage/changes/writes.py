@@ -12,6 +12,7 @@ from dsh_triage.changes.checkpoints import reset_checkpoint, reset_in_single_fil
 from dsh_triage.changes.journal import GROUP, Journal
 from dsh_triage.changes.logs import rewritten
 from dsh_triage.changes.record import Record, Step, in_root, place_of
+from dsh_triage.changes.safeguards import refuse_sessions_in_database
 from dsh_triage.changes.transaction import Transaction, exclusive, places_of, recover
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
@@ -22,6 +23,7 @@ from dsh_triage.store.listing import Namesakes, encodings_in
 from dsh_triage.store.paths import unescape
 from dsh_triage.system import durable
 from dsh_triage.system.locks import LOCK_FILE, hold_locks, require_lock_to_reach
+from dsh_triage.system.places import TOO_LONG, reason_for
 
 _SESSION_LIST = tr("its list of workspaces and sessions")
 
@@ -56,6 +58,7 @@ def carry_out(
         record = replace(record, undoes=undoes.folder.relative_to(journal.directory).as_posix())
     else:
         _refuse_second_copies(record, namesakes)
+    refuse_sessions_in_database(record)
     _refuse_under_dsh(record)
     try:
         with exclusive(places_of(record)):
@@ -63,8 +66,10 @@ def carry_out(
                 each.confirm()
             with journal.locked():
                 folder = _transact(journal, record, actions, seen)
-    except BaseException:
+    except BaseException as error:
         _tidy(record)
+        if isinstance(error, OSError) and reason_for(error) == TOO_LONG:
+            raise OSError(f"{error.filename}: {TOO_LONG}") from error
         raise
     if undoes:
         _tidy(record)

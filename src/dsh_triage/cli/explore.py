@@ -40,7 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--all-generations", action="store_true", help=tr("show superseded generations too"))
     parser.add_argument("--demo", action="store_true", help=tr("open a temporary store of example sessions"))
-    parser.add_argument("--dsh-bin", metavar="PATH", help=tr("your own DSH, for continuing a session"))
     parser.add_argument("--profile", default="sdk", metavar="NAME", help=tr("the DSH profile to continue with"))
     add_cache_flag(parser)
 

@@ -9,13 +9,16 @@ from contextlib import nullcontext
 from dsh_triage.cli.loading import loading
 
 with loading():
+    from dsh_triage.cli.footer import finish
     from dsh_triage.cli.parsers import COMMANDS, command_parser, explorer_parser, load
     from dsh_triage.cli.signals import ending_like_ctrl_c
-    from dsh_triage.commands.shared.common import run_guarded, selection_from, show
+    from dsh_triage.commands.shared.common import run_guarded, selection_from
+    from dsh_triage.dsh.asker import asking
+    from dsh_triage.dsh.choice import using_dsh
     from dsh_triage.errors import TriageError
     from dsh_triage.language import tr
 
-_STORE_FLAGS = ("--home", "--sessions-root")
+_SHARED_FLAGS = ("--home", "--sessions-root", "--dsh-bin")
 
 
 def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
@@ -29,13 +32,14 @@ def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Names
 
 def _run_command(name: str, words: list[str]) -> int:
     command, args = load(name), _parsed(command_parser(name), words)
-    with ending_like_ctrl_c() if command.ABOUT.writes else nullcontext():
+    endings = ending_like_ctrl_c() if command.ABOUT.writes else nullcontext()
+    with endings, using_dsh(args.dsh_bin, no_dsh=args.no_dsh), asking() as askers:
         if hasattr(args, "apply"):
             from dsh_triage.commands.shared.changes import settle
 
             settle(args, is_undo=name == "undo")
         report = command.run(args)
-        return report if isinstance(report, int) else show(report, getattr(args, "json", False))
+        return finish(report, args, askers)
 
 
 def _explore(words: list[str]) -> int:
@@ -48,7 +52,9 @@ def _explore(words: list[str]) -> int:
             selection_from(args, [args.target])
         except TriageError:
             _refuse_misspelt_command(args.target)
-    return explore.run(_parsed(parser, words))
+    args = _parsed(parser, words)
+    with using_dsh(args.dsh_bin, no_dsh=args.no_dsh):
+        return explore.run(args)
 
 
 def _refuse_misspelt_command(word: str) -> None:
@@ -65,9 +71,9 @@ def _refuse_misspelt_command(word: str) -> None:
 
 
 def _run(words: list[str]) -> int:
-    at = 0  # The store flags may come before the command.
-    while at < len(words) and words[at].partition("=")[0] in _STORE_FLAGS:
-        at += 1 if "=" in words[at] else 2
+    at = 0  # The flags that all commands share may come before the command.
+    while at < len(words) and words[at].partition("=")[0] in (*_SHARED_FLAGS, "--no-dsh"):
+        at += 2 if words[at] in _SHARED_FLAGS else 1
     if at < len(words) and words[at] in COMMANDS:
         return _run_command(words[at], words[:at] + words[at + 1 :])
     return _explore(words)

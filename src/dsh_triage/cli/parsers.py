@@ -8,7 +8,7 @@ from typing import Protocol, cast
 from dsh_triage import commands
 from dsh_triage.cli.loading import loading
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.common import add_store_flags
+from dsh_triage.commands.shared.common import add_dsh_flags, add_store_flags
 from dsh_triage.language import tr
 from dsh_triage.render.report import Report
 
@@ -35,6 +35,7 @@ def command_parser(name: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=f"dsh-triage {name}", description=summary[0].upper() + summary[1:])
     command.add_arguments(parser)
     add_store_flags(parser)
+    add_dsh_flags(parser)
     return parser
 
 
@@ -70,4 +71,5 @@ def explorer_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help=tr("show the version and exit"))
     explore.add_arguments(parser)
     add_store_flags(parser)
+    add_dsh_flags(parser)
     return parser

@@ -8,6 +8,7 @@ from dsh_triage.cli.loading import loading
 with loading():
     from dsh_triage.commands.check import add_report_flags, checked, exit_status
     from dsh_triage.commands.shared import common
+    from dsh_triage.dsh.choice import using_dsh
     from dsh_triage.reports.check_json import check_json
     from dsh_triage.reports.session_doctor import doctor_text, is_accepted
     from dsh_triage.schema.formats import DSH_RELEASE
@@ -27,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.home = next((home for home in (dsh_home(), default_home()) if (home / "sessions").is_dir()), None)
 
     def run() -> int:
-        report = checked(args, common.selection_from(args), use_cache=False)
+        with using_dsh(no_dsh=True):
+            report = checked(args, common.selection_from(args), use_cache=False)
         if args.json:
             common.print_json(check_json(report))
         else:

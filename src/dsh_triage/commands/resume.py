@@ -55,7 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--apply", action="store_true", help=tr("carry out the plan without asking; this spends tokens")
     )
-    parser.add_argument("--dsh-bin", metavar="PATH", help=tr("your own dsh (default: the one that comes with the SDK)"))
     parser.add_argument(
         "--profile", default="sdk", metavar="P", help=tr("a profile that serves the SDK (default: sdk)")
     )

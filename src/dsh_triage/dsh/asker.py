@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from dsh_triage.dsh import choice
 from dsh_triage.dsh.answers import Answer
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
@@ -27,9 +28,13 @@ if TYPE_CHECKING:
     from dsh_triage.dsh.program import Dsh
     from dsh_triage.dsh.reader import Reader
 
+MOST_BYTES = 2**28
+"""Of a decoded log. DSH holds it in memory, several times over."""
+_USUAL_PACKING = 5
+
 
 class NoAnswer(TriageError):
-    """There is no DSH to ask, or it has failed. Our rules judge instead."""
+    """There is no DSH to ask, it has failed, or the log is too large. Our rules judge instead."""
 
 
 class Asker:
@@ -45,6 +50,8 @@ class Asker:
 
     @cached_property
     def dsh(self) -> "Dsh | None":
+        if choice.is_off():
+            return None
         from dsh_triage.dsh.program import find_dsh
 
         try:
@@ -65,6 +72,7 @@ class Asker:
 
         A log from Windows is given a folder of this system, as the move that it needs would give it.
         """
+        self._found()
         source = stored if isinstance(stored, bytes) else LogFile(stored) if stored else file
         with _opened(source) as (stream, size):
             log = Log(file, stream, size)
@@ -83,11 +91,14 @@ class Asker:
                 place = Path(*Path(os.path.abspath(file.path)).parts[-3:])
             else:
                 place = session_dir(Path(), cwd, session_id) / generation_name(log.version, compressed)
+            decoded_size = decoded_size or size * (_USUAL_PACKING if log.compressed else 1)
+            if decoded_size > MOST_BYTES:
+                raise NoAnswer
             key = place, digest(with_header(stream, first_line, log.compressed, start))
             if key not in self._answers:
                 reader, content = self._reader(compressed), with_header(stream, first_line, log.compressed, start)
                 with self._attempt():
-                    self._answers[key] = reader.ask(session_id, place, content, max(size, decoded_size))
+                    self._answers[key] = reader.ask(session_id, place, content, decoded_size)
         return self._answers[key]
 
     def knows_type(self, kind: str, compressed: bool) -> bool:
@@ -107,16 +118,20 @@ class Asker:
                 self._readers[compressed] = self._running.enter_context(started_reader(dsh, release, compressed))
         return self._readers[compressed]
 
-    @contextmanager
-    def _attempt(self) -> Iterator["Dsh"]:
+    def _found(self) -> "Dsh":
         if self.dsh is None or self.failure:
             raise NoAnswer(self.failure)
+        return self.dsh
+
+    @contextmanager
+    def _attempt(self) -> Iterator["Dsh"]:
+        dsh = self._found()
         try:
-            yield self.dsh
+            yield dsh
         except (TriageError, OSError) as error:
             self.failure = tr(
                 "Your DSH ({path}) could not be asked, so only our rules judged: {reason}",
-                path=self.dsh.path,
+                path=dsh.path,
                 reason=str(error),
             )
             raise NoAnswer(self.failure) from None
@@ -136,6 +151,10 @@ class Askers:
     running: ExitStack
     pid: int = field(default_factory=os.getpid)
     by_home: dict[Path | None, Asker] = field(default_factory=dict)
+    has_judged: bool = False
+    """Whether any verdict was reached, by a DSH or by our rules."""
+    releases: set[str] = field(default_factory=set)
+    """Of the DSHs whose answers were used."""
 
     def of(self, home: Path | None) -> Asker:
         """`home` is None for a lone file or a ZIP."""

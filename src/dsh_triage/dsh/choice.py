@@ -7,13 +7,11 @@ from contextlib import contextmanager
 
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
-
-VARIABLE = "DSH_TRIAGE_DSH"
-OFF = "off"
+from dsh_triage.system.places import DSH_VARIABLE, NO_DSH
 
 
 def is_off() -> bool:
-    return os.environ.get(VARIABLE) == OFF
+    return os.environ.get(DSH_VARIABLE) == NO_DSH
 
 
 def executable(name: str | os.PathLike[str]) -> str:
@@ -25,14 +23,14 @@ def executable(name: str | os.PathLike[str]) -> str:
 @contextmanager
 def using_dsh(dsh_bin: str | os.PathLike[str] | None = None, *, no_dsh: bool = False) -> Iterator[None]:
     """Heed `--dsh-bin` and `--no-dsh` inside the block. Raises TriageError if `dsh_bin` cannot be run."""
-    before = os.environ.get(VARIABLE)
+    before = os.environ.get(DSH_VARIABLE)
     if no_dsh:
-        os.environ[VARIABLE] = OFF
+        os.environ[DSH_VARIABLE] = NO_DSH
     elif dsh_bin is not None:
-        os.environ[VARIABLE] = executable(dsh_bin)
+        os.environ[DSH_VARIABLE] = executable(dsh_bin)
     try:
         yield
     finally:
-        os.environ.pop(VARIABLE, None)
+        os.environ.pop(DSH_VARIABLE, None)
         if before is not None:
-            os.environ[VARIABLE] = before
+            os.environ[DSH_VARIABLE] = before

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dsh_triage.dsh import choice
 from dsh_triage.settings import load_settings
+from dsh_triage.system.places import named_dsh
 
 _DESKTOP_APP = "DeepSeek Harness"
 _DESKTOP_SCRIPT = "app.asar/dsh/node_modules/@deepseek-ai/dsh-desktop-host/lib/cli.js"
@@ -42,7 +43,7 @@ def find_dsh(home: Path | None) -> Dsh | None:
     """
     if choice.is_off():
         return None
-    if named := os.environ.get(choice.VARIABLE) or load_settings().dsh_bin:
+    if named := named_dsh() or load_settings().dsh_bin:
         return _at(Path(choice.executable(named)))
     if home is not None:
         from dsh_triage.system.processes import command_running_on  # slow to import

@@ -1,6 +1,8 @@
 """What a fork and a rewind ask of the log that they start from, and the rows that they add."""
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.verdicts import home_of, judged
+from dsh_triage.catalogue import releases
 from dsh_triage.changes.relocation import why_immovable
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
@@ -36,8 +38,11 @@ def require_sound(session: Session, analysis: Analysis, before_line: int | None 
     """Of the whole log, or of its rows before that line."""
     if reason := why_immovable(analysis):
         raise TriageError(tr("{id} is left alone: {reason}", id=session.id, reason=reason))
+    (analysis,) = judged([analysis], home_of(analysis.file)) if analysis.issues else [analysis]
     issues = [each for each in analysis.issues if before_line is None or (each.line or 0) < before_line]
     if issues or (before_line is None and not analysis.passes):
+        if issues and issues[0].kind in releases.KINDS:
+            raise TriageError(f"{issues[0].kind.summary} {issues[0].remedy}")
         reason = issues[0].detail if issues else tr("it cannot be judged")
         if issues and issues[0].line:
             damage = tr("{id} is damaged at line {line}: {reason}.", id=session.id, line=issues[0].line, reason=reason)

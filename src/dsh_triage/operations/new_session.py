@@ -11,6 +11,7 @@ from uuid import uuid4
 from dsh_triage.analysis.check import report_on
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass
+from dsh_triage.analysis.verdicts import judged_as_changed
 from dsh_triage.catalogue.kind import Fix
 from dsh_triage.catalogue.surroundings import NOT_IN_WORKSPACE
 from dsh_triage.changes.actions import Action, Create, Seen, Write
@@ -66,11 +67,14 @@ class NewSession:
         with SpooledTemporaryFile(_BYTES_IN_MEMORY) as stream:
             size = sum(map(stream.write, [content] if isinstance(content, bytes) else content()))
             analysis = Pass(Log(self.file, stream, size)).run()
+            if analysis.issues:
+                stream.seek(0)
+                analysis = judged_as_changed(analysis, stream.read(), self.store.home)
         if issue := next((each for each in analysis.issues if each.kind.fix is not Fix.MOVE), None):
             raise TriageError(tr("DSH would refuse the new session: {why}", why=issue.detail))
         directory = self.file.path.parent
         selection = Selection(self.store, [Session(directory.name, directory.parent.name, (self.file,), directory)])
-        (checked,) = report_on(selection, {self.file: analysis}).entries
+        (checked,) = report_on(selection, {self.file: analysis}, asks_dsh=False).entries
         obstacles = tuple(each for each in checked.obstacles if each.code != NOT_IN_WORKSPACE.id)
         return Draft(self, Write(self.file.path, content, like.path), analysis, obstacles)
 

@@ -77,7 +77,7 @@ def verdict_badge(analysis: Analysis | None, blockers: Sequence[Problem] = ()) -
         return PENDING
     if analysis.error:
         return UNREADABLE
-    if analysis.verdict is None or analysis.is_newer_format:
+    if analysis.is_unjudged:
         return UNJUDGED
     if analysis.verdict is Verdict.REFUSED:
         return REFUSED

@@ -122,7 +122,7 @@ def list_rows(
     whole = Selection(selection.store, with_sub_agents(selection), selection.listings)
     files = [each.current for each in whole.sessions]
     scanned = scan(files, settings.thresholds, use_cache=use_cache, progress=progress)
-    entries = report_on(whole, {analysis.file: analysis for analysis in scanned}).entries
+    entries = report_on(whole, {analysis.file: analysis for analysis in scanned}, use_cache=use_cache).entries
     found = statuses({entry.session: entry.analysis for entry in entries})
     rows = [
         row

@@ -9,6 +9,7 @@ from typing import Any
 
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.upgrade import release_reading
 from dsh_triage.log.event import Event, Observer
 from dsh_triage.log.rows import Row
 from dsh_triage.log.view import read_events
@@ -22,8 +23,9 @@ from dsh_triage.repair.log.lines import read_draft
 from dsh_triage.repair.log.renumber import renumber
 from dsh_triage.repair.loose_ends import LooseEnds
 from dsh_triage.repair.revision import Revision
-from dsh_triage.schema.event_types import SURFACE_TYPES
+from dsh_triage.schema.event_types import FIRST_RELEASES, SURFACE_TYPES, types_in
 from dsh_triage.schema.formats import format_of
+from dsh_triage.schema.releases import is_before
 from dsh_triage.schema.values import Object
 
 CRASHED_CALLS = Repair("crashed-calls", "Calls that a crash left waiting are answered first, as DSH would on resuming.")
@@ -59,6 +61,13 @@ class Amendment:
     def follows_a_repair(self) -> bool:
         """Whether the plan that this is part of has already changed a message."""
         return any(change.type in SURFACE_TYPES for each in self._original.repairs for change in each.changes)
+
+    def can_append(self, kind: str) -> bool:
+        """Whether the log's format has this type, and the user's release of DSH reads it."""
+        if kind not in types_in(self.format.version):
+            return False
+        needed = FIRST_RELEASES.get(kind) if self.format.is_converted else None
+        return needed is None or not is_before(release_reading(self.analysis.file, self.home), needed)
 
     def rows(self) -> Iterator[Row]:
         return self._revision.open().rows()

@@ -7,16 +7,20 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from dsh_triage.analysis.check import Stores
+from dsh_triage.analysis.check import Stores, with_dsh_verdicts
 from dsh_triage.analysis.home_faults import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
 from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.analysis.upgrade import shows_upgrade
+from dsh_triage.analysis.verdicts import judged
 from dsh_triage.changes.actions import Action, SetAside, Write, look_at
 from dsh_triage.changes.writes import DshIsRunning, require_no_dsh
+from dsh_triage.dsh.asker import asking
 from dsh_triage.errors import TriageError
 from dsh_triage.log.source import LogFile
+from dsh_triage.repair.dsh_verdict import confirmed, to_be_repaired
 from dsh_triage.repair.encodings import fullest_copies, recoded, stored_as
 from dsh_triage.repair.home.moved_by_hand import folder_moved_to, follow_move
 from dsh_triage.repair.home.silent_loss import recall, take_copy
@@ -28,6 +32,7 @@ from dsh_triage.repair.plan import CannotRepair, Outcome, Plan
 from dsh_triage.repair.registry import entry_for, sound_registry
 from dsh_triage.repair.request.next_turn import unblock
 from dsh_triage.repair.revision import OnDisk, Revision
+from dsh_triage.store.database import OUT_OF_REACH
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Namesakes, Session, list_sessions, session_in
 from dsh_triage.store.targets import Selection
@@ -37,8 +42,9 @@ from dsh_triage.store.workspaces import registry_path
 def plan_repair(store: Store | None, session: Session, allow_loss: bool = False) -> Plan:
     """For the current generation of a session that the user has picked."""
     if store is None or session.directory is None:
-        return _outside_a_store(session, analyse(session.current))
-    return _StorePlanner(store).plan(session, session.current, allow_loss, is_named=True)
+        return _outside_a_store(session, *judged([analyse(session.current)], None))
+    with asking():
+        return _StorePlanner(store).plan(session, session.current, allow_loss, is_named=True)
 
 
 def plan_repairs(
@@ -48,6 +54,7 @@ def plan_repairs(
     wanted = [(session, file) for session in selection.sessions for file in selection.files(session)]
     files = [file for _, file in wanted] if len(wanted) > 1 else []
     scanned = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
+    scanned = with_dsh_verdicts(selection, scanned, use_cache)
     in_listings = {session for listing in selection.listings.values() for session in listing.sessions}
     stores, workshop_of = Stores(selection), cache(_StorePlanner)
     for done, (session, file) in enumerate(wanted):
@@ -55,7 +62,7 @@ def plan_repairs(
         if store and (moved := _taken_along(store, session)):
             session, file = moved, moved.current
         if store is None:
-            yield _outside_a_store(session, scanned.get(file) or analyse(file))
+            yield _outside_a_store(session, *judged([scanned.get(file) or analyse(file)], None))
         elif file in scanned and (plan := workshop_of(store).if_sound(session, scanned[file], is_named)):
             yield plan
         else:
@@ -109,6 +116,10 @@ class _StorePlanner:
         return self.home.packs_logs(list_sessions(self.store.whole_root).sessions)
 
     @cached_property
+    def has_upgraded(self) -> bool:
+        return shows_upgrade(self.store.whole_root)
+
+    @cached_property
     def close_first(self) -> str:
         try:
             require_no_dsh(self.store.home, "its registry of workspaces")
@@ -130,6 +141,8 @@ class _StorePlanner:
     ) -> Plan:
         self._keep_up()
         left = Plan(session, file, Outcome.LEFT, self.store, session.directory)
+        if session.is_in_database:
+            return replace(left, reason=OUT_OF_REACH) if is_named else replace(left, outcome=Outcome.SOUND)
         try:
             job = _Job(self, left, is_named)
             left = job.blank
@@ -155,7 +168,7 @@ class _Job:
         self._session = session
         self._copies = fullest_copies(session, is_repair_of)
         file = next((each for each in self._copies if each.version == blank.file.version), self._copies[0])
-        self._before = analyse(file)
+        (self._before,) = judged([analyse(file)], self._home.path)
         self.blank = _titled(replace(blank, file=file), self._before)
         self._is_current = file == self._copies[0]
         self._is_named = is_named
@@ -164,7 +177,7 @@ class _Job:
         self._others: list[Action] = []
 
     def plan(self, allow_loss: bool, progress: Progress | None) -> Plan:
-        log = self._sound_log(progress)
+        log = self._sound_log(allow_loss, progress)
         # Mending the log of an archived session resets its checkpoint, and with it all that is known of lost turns.
         if self._unblocks or (self._is_current and log.repairs):
             with suppress(TriageError):  # A checkpoint that cannot be read shows nothing, and `check` says so.
@@ -179,9 +192,9 @@ class _Job:
                 return replace(harmless, more_with_loss=True)
         return self._assemble(full, allow_loss)
 
-    def _sound_log(self, progress: Progress | None) -> Revision:
-        file, compressed = self.blank.file, self._shop.compressed
-        before = self._before
+    def _sound_log(self, allow_loss: bool, progress: Progress | None) -> Revision:
+        before = to_be_repaired(self._before, self._is_named, allow_loss, lambda: self._shop.has_upgraded)
+        file, compressed = before.file, self._shop.compressed
         if wants_mending(before) and (reason := why_not(before)):
             raise CannotRepair(reason)
         log = Revision(self._stored, before)
@@ -192,7 +205,9 @@ class _Job:
             self._seen.append(look_at(copy.file.path))
             self._others.append(SetAside(copy.file.path))
             log = take_copy(log, self._home.path, copy)
-        if wants_mending(log.analysis):
+        # The engine would go on until our own rules are content, with a log that their DSH opens as it is.
+        is_overruled = not before.issues and any(each.type not in file.accepted for each in before.overruled)
+        if wants_mending(log.analysis) and not is_overruled:
             return mended(log, self._session, compressed, progress)
         if file.compressed != compressed:
             return log.revised(recoded(log.open(), compressed), (), Loss(), stored_as(file, compressed))
@@ -200,6 +215,8 @@ class _Job:
 
     def _assemble(self, log: Revision, allow_loss: bool) -> Plan:
         file, rightful = self.blank.file, log.analysis.file.path
+        if log.stored is not self._stored or log.repairs or self._before.issues:
+            log = confirmed(log, self._home.path)
         written = {
             each.path: each for each in self._others if isinstance(each, Write) and each.path.parent == self._directory
         }

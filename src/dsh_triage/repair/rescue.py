@@ -94,7 +94,7 @@ def check_again(
     files = [file for session in now.sessions for file in session.generations]
     known = {file: replace(found, file=file) for file in files if (found := checked.get(os.path.abspath(file.path)))}
     scanned = scan([file for file in files if file not in known], use_cache=use_cache, progress=progress)
-    return report_on(now, known | {analysis.file: analysis for analysis in scanned})
+    return report_on(now, known | {analysis.file: analysis for analysis in scanned}, use_cache=use_cache)
 
 
 def spare_copies(attempts: Sequence[Attempt]) -> list[list[Path]]:

@@ -7,6 +7,7 @@ from dsh_triage.analysis.check import CheckReport
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.standing import Standing, count_standings
 from dsh_triage.catalogue.kind import Fix, ProblemKind
+from dsh_triage.catalogue.releases import DSH_REFUSES
 from dsh_triage.language import tr, trn
 from dsh_triage.log.findings import Verdict
 from dsh_triage.problem import Problem
@@ -21,7 +22,7 @@ from dsh_triage.reports.causes import (
     remedies,
     repair_step,
 )
-from dsh_triage.schema.formats import DSH_RELEASE
+from dsh_triage.reports.judge import upgrade_sentences
 from dsh_triage.system.places import dsh_opens_cwd
 from dsh_triage.system.shell import command_line
 from dsh_triage.text import safe_line
@@ -36,7 +37,7 @@ def verdict_words(entry: Checked) -> str:
     analysis, header = entry.analysis, entry.analysis.header
     if analysis.error:
         return tr("unreadable")
-    if analysis.verdict is None or analysis.is_newer_format:
+    if analysis.is_unjudged:
         return tr("not judged")
     if analysis.verdict is Verdict.REFUSED:
         return tr("refused")
@@ -106,6 +107,8 @@ def _entry_lines(entry: Checked) -> Iterator[str]:
     mark = "!" if all(problem.is_warning for problem in problems) else "✗"
     yield f"{mark} {named(entry, _TITLE_WIDTH)}: {verdict_words(entry)}"
     yield from _told(problems)
+    if analysis.answer and analysis.answer.error and DSH_REFUSES.id not in (each.code for each in problems):
+        yield "  " + tr("Your DSH says: {error}", error=analysis.answer.error)
     facts = []
     if analysis.event_count is not None:
         facts += [f"v{analysis.version}", trn("{count} event", "{count} events", analysis.event_count)]
@@ -154,12 +157,11 @@ def _tally(report: CheckReport) -> str:
     if not report.entries:
         return tr("There are no sessions here.")
     if not counts:
-        return tr("Checked by the rules of DSH {release}. DSH reads a newer log of this session.", release=DSH_RELEASE)
+        return tr("DSH reads a newer log of this session.")
     return trn(
-        "{count} session checked by the rules of DSH {release}: {counts}.",
-        "{count} sessions checked by the rules of DSH {release}: {counts}.",
+        "{count} session checked: {counts}.",
+        "{count} sessions checked: {counts}.",
         counts.total(),
-        release=DSH_RELEASE,
         counts=", ".join(standing.counted(counts[standing]) for standing in Standing if counts[standing]),
     )
 
@@ -171,6 +173,7 @@ def answer_lines(report: CheckReport) -> Iterator[str]:
     if current:
         is_sure = all(entry.session.directory and not entry.notes for entry in usable)
         yield _answer(len(usable), len(current), is_sure)
+    yield from upgrade_sentences(entry.analysis for entry in current)
     if archived := sum(entry.archived for entry in current):
         yield trn(
             "{count} session is archived. Bring it back in DSH, or with `dsh-triage repair ID`.",

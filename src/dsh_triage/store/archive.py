@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log import limits
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.listing import Session
@@ -51,9 +52,15 @@ def _names_in(path: Path) -> list[str]:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
-        raise TriageError(f"{path} is a damaged or incomplete ZIP: {error}") from error
+        raise TriageError(tr("{path} is a damaged or incomplete ZIP: {error}", path=path, error=error)) from error
     if len(names) > limits.MAX_ZIP_ENTRIES:
-        raise TriageError(f"{path} was not judged: it has more than {limits.MAX_ZIP_ENTRIES:,} entries")
+        raise TriageError(
+            tr(
+                "{path} was not judged: it has more than {max_zip_entries:,} entries",
+                path=path,
+                max_zip_entries=limits.MAX_ZIP_ENTRIES,
+            )
+        )
     return list(dict.fromkeys(names))
 
 
@@ -66,5 +73,5 @@ def sessions_in_archive(path: Path) -> list[Session]:
             title = entry.parent.name or path.stem.removeprefix("dsh-session-")
             sessions.append(Session(title, path.name, (LogFile(path, member=name),)))
     if not sessions:
-        raise TriageError(f"{path} holds no session log; a DSH export has session.v4.jsonl at its top")
+        raise TriageError(tr("{path} holds no session log; a DSH export has session.v4.jsonl at its top", path=path))
     return sessions

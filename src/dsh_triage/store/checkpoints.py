@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.schema.values import Object, as_object, parse_json
 
 _FOLDER = "storages/session_projcache/sessions"
@@ -58,7 +59,7 @@ def read_checkpoints(path: Path) -> Object:
     try:
         document = as_object(parse_json(path.read_bytes()))
     except (ValueError, RecursionError) as error:
-        raise TriageError(f"{path} cannot be read: it is not JSON ({error})") from None
+        raise TriageError(tr("{path} cannot be read: it is not JSON ({error})", path=path, error=error)) from None
     if not document:
-        raise TriageError(f"{path} cannot be read: it holds no checkpoint")
+        raise TriageError(tr("{path} cannot be read: it holds no checkpoint", path=path))
     return document

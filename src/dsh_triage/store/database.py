@@ -4,7 +4,10 @@ import hashlib
 import os
 from pathlib import Path
 
+from dsh_triage.language import tr
+
 FOLDER = ".segments"
+OUT_OF_REACH = tr("DSH keeps it in its SQLite database, which dsh-triage can neither read nor change")
 
 
 def has_database(root: Path) -> bool:

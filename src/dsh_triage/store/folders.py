@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.header import is_windows_path
 from dsh_triage.system.places import real_folder
 
@@ -15,7 +16,9 @@ def existing_folder(folder: str | Path) -> str:
     """Its real path, by which DSH's web UI knows a workspace."""
     path = os.path.expanduser(folder)
     if not os.path.isdir(path):
-        raise TriageError(f"{path or 'an empty name'} is not a folder on this machine, so DSH could not work there")
+        raise TriageError(
+            tr("{path} is not a folder on this machine, so DSH could not work there", path=path or repr(path))
+        )
     return real_folder(path)
 
 

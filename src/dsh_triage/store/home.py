@@ -8,7 +8,7 @@ from pathlib import Path
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.store.listing import is_bucket
-from dsh_triage.system.places import default_home, dsh_home, is_same_place
+from dsh_triage.system.places import default_home, dsh_home, is_same_place, named_dsh
 
 
 class NoStore(TriageError):
@@ -32,11 +32,11 @@ class Store:
         return parent_of(self.root) if is_bucket(self.root) else self.root
 
     def flags(self, *, for_another_shell: bool = False) -> list[str]:
-        """What a suggested command needs in order to mean this store. Another shell may have another `$DSH_HOME`."""
-        home = ["--home", str(self.home)]
+        """What a suggested command needs for this store and this DSH. Another shell may have another `$DSH_HOME`."""
+        home, dsh = ["--home", str(self.home)], ["--dsh-bin", named] if (named := named_dsh()) else []
         if self.root != self.home / "sessions":
-            return [*([] if store_at(self.root) == self else home), "--sessions-root", str(self.root)]
-        return home if for_another_shell or self.home != dsh_home() else []
+            return [*([] if store_at(self.root) == self else home), "--sessions-root", str(self.root), *dsh]
+        return home + dsh if for_another_shell or self.home != dsh_home() else dsh
 
 
 def parent_of(path: Path) -> Path:
@@ -56,6 +56,14 @@ def store_at(root: str | Path, home: str | Path | None = None) -> Store:
     return Store(parent_of(whole_root), root)
 
 
+def desktop_home() -> Path | None:
+    """That of the community's DSH Desktop, if it has sessions. The official app uses DSH's usual home."""
+    from platformdirs import user_config_path
+
+    home = Path(os.environ.get("APPDATA") or user_config_path(), "dsh-desktop", "harness")
+    return home if os.path.isdir(home / "sessions") else None
+
+
 def find_store(
     home: str | Path | None = None, sessions_root: str | Path | None = None, *, writing: bool = False
 ) -> Store:
@@ -71,6 +79,8 @@ def find_store(
     root = dsh_home() / "sessions"
     if os.path.isdir(root):
         return Store(dsh_home(), root)
+    if dsh_home() == default_home() and (desktop := desktop_home()):
+        return Store(desktop, desktop / "sessions")
     if dsh_home() != default_home():
         message = tr(
             "$DSH_HOME is {home}, which has no sessions. Correct it, or name a home with --home", home=dsh_home()

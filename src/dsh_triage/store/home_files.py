@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from dsh_triage.language import tr
+
 PATCH_FILE = "cordis.patch.yml"
 MANIFEST_FILE = "package.json"
 CREDENTIALS_FILE = ".credentials.yaml"
@@ -45,7 +47,7 @@ class HomeFiles:
             return self.edits[path].after
         try:
             if not stat.S_ISREG(os.stat(path).st_mode):
-                raise OSError(0, "not a regular file", str(path))
+                raise OSError(0, tr("not a regular file"), str(path))
             return path.read_bytes()
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None

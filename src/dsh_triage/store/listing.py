@@ -9,7 +9,7 @@ from dsh_triage.log.header import Header
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store import database
 from dsh_triage.store.paths import is_bucket_name, unescape
-from dsh_triage.system.places import is_same_place
+from dsh_triage.system.places import TOO_LONG, is_same_place, is_too_long
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +63,8 @@ def _entries(directory: Path, listing: Listing) -> list[os.DirEntry[str]]:
         with os.scandir(directory) as entries:
             return sorted(entries, key=lambda entry: entry.name)
     except FileNotFoundError:
+        if is_too_long(directory):
+            listing.unreadable.append((directory, TOO_LONG))
         return []
     except OSError as error:
         listing.unreadable.append((directory, error.strerror or str(error)))
@@ -75,6 +77,8 @@ def session_in(directory: Path, listing: Listing | None = None) -> Session | Non
     generations = sorted(filter(None, named), key=lambda file: (file.version, file.compressed), reverse=True)
     if not generations:
         return None
+    if listing is not None and any(is_too_long(file.path) for file in generations):
+        listing.unreadable.append((directory, TOO_LONG))
     bucket, name = os.path.split(os.path.abspath(directory))
     return Session(name, os.path.basename(bucket), tuple(generations), directory)
 

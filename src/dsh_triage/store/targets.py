@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.archive import is_archive, sessions_in_archive
 from dsh_triage.store.home import Store, find_store, parent_of, store_at
@@ -75,7 +76,9 @@ def _add_by_id(selection: Selection, word: str, home: Path | None, root: Path | 
     except TriageError as error:
         if is_path:
             return False
-        raise TriageError(f"{word} is not a file, and cannot be a session id: {error}") from None
+        raise TriageError(
+            tr("{word} is not a file, and cannot be a session id: {error}", word=word, error=error)
+        ) from None
     sessions = list_sessions(store.root).sessions
     exact = [session for session in sessions if word in (session.id, session.name)]
     if is_path and not exact:
@@ -90,20 +93,27 @@ def _match_part(word: str, sessions: list[Session], store: Store) -> Session:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        more = f" and {len(matches) - _MATCHES_SHOWN} more" if len(matches) > _MATCHES_SHOWN else ""
+        more = ", …" if len(matches) > _MATCHES_SHOWN else ""
         names = ", ".join(session.id for session in matches[:_MATCHES_SHOWN])
-        raise TriageError(f"{word} is ambiguous: it matches {names}{more}")
+        raise TriageError(tr("{word} is ambiguous: it matches {names}", word=word, names=names + more))
     from difflib import get_close_matches
 
     near = get_close_matches(word, [session.id for session in sessions], n=5, cutoff=0.5)
-    hint = f"Near matches: {', '.join(near)}" if near else "`dsh-triage check --json` lists them all"
-    raise TriageError(f"no session in {store.root} matches {word}, and no file has that name. {hint}")
+    hint = tr("Near matches: {near}", near=", ".join(near)) if near else tr("`dsh-triage check --json` lists them all")
+    raise TriageError(
+        tr(
+            "no session in {root} matches {word}, and no file has that name. {hint}",
+            root=store.root,
+            word=word,
+            hint=hint,
+        )
+    )
 
 
 def _add_store(selection: Selection, store: Store) -> None:
     listing = list_sessions(store.root)
     if listing.unreadable and listing.unreadable[0][0] == store.root:
-        raise TriageError(f"cannot read {store.root}: {listing.unreadable[0][1]}")
+        raise TriageError(tr("cannot read {path}: {reason}", path=store.root, reason=listing.unreadable[0][1]))
     selection.store = selection.store or store
     selection.listings[store.root] = listing
     selection.sessions += listing.sessions
@@ -116,9 +126,13 @@ def _add_path(selection: Selection, path: Path, home: Path | None) -> None:
         elif path.is_file():
             _add_file(selection, path, home)
         else:
-            raise TriageError(f"{path} is not a regular file" if path.exists() else f"{path} does not exist")
+            raise TriageError(
+                tr("{path} is not a regular file", path=path)
+                if path.exists()
+                else tr("{path} does not exist", path=path)
+            )
     except OSError as error:
-        raise TriageError(f"cannot read {path}: {error.strerror or error}") from error
+        raise TriageError(tr("cannot read {path}: {reason}", path=path, reason=error.strerror or error)) from error
 
 
 def _add_directory(selection: Selection, path: Path, home: Path | None) -> None:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, describe, dump_json, is_text, same
 
 _UNIT = {"name": "workspace", "version": 2}
@@ -29,7 +30,7 @@ def read_registry(home: Path) -> "Registry | None":
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise TriageError(f"{path} cannot be read: {error.strerror}") from error
+        raise TriageError(tr("{path} cannot be read: {reason}", path=path, reason=error.strerror)) from error
 
 
 class Registry:
@@ -40,20 +41,33 @@ class Registry:
         try:
             self.document: Object = as_object(json.loads(stored))
         except (ValueError, RecursionError) as error:
-            raise TriageError(f"{path} cannot be read: it is not JSON ({error})") from None
+            raise TriageError(tr("{path} cannot be read: it is not JSON ({error})", path=path, error=error)) from None
         unit = as_object(self.document.get("unit"))
         if unit.get("name") != _UNIT["name"]:
-            raise TriageError(f"{path} cannot be read: it is not a registry of workspaces")
+            raise TriageError(tr("{path} cannot be read: it is not a registry of workspaces", path=path))
         if not same(unit.get("version"), _UNIT["version"]):
             found = describe(unit.get("version", ABSENT))
-            raise TriageError(f"{path} cannot be read: its version is {found}, and DSH reads {_UNIT['version']}")
+            raise TriageError(
+                tr(
+                    "{path} cannot be read: its version is {found}, and DSH reads {wanted}",
+                    path=path,
+                    found=found,
+                    wanted=_UNIT["version"],
+                )
+            )
         tables = self.document.get("tables")
         if type(tables) is not dict or type(tables.setdefault("workspaces", {})) is not dict:
-            raise TriageError(f"{path} cannot be read: it has no table of workspaces")
+            raise TriageError(tr("{path} cannot be read: it has no table of workspaces", path=path))
         if self.document.get("global") is None:
             self.document["global"] = {"initialized": False, "workspaceIds": []}
         if type(self.document["global"]) is not dict:
-            raise TriageError(f"{path} cannot be read: its global state is {describe(self.document['global'])}")
+            raise TriageError(
+                tr(
+                    "{path} cannot be read: its global state is {found}",
+                    path=path,
+                    found=describe(self.document["global"]),
+                )
+            )
         self.records: Object = tables["workspaces"]
         self.state: Object = self.document["global"]
 
@@ -97,18 +111,33 @@ class Registry:
     def faults(self) -> Iterator[str]:
         """Why DSH cannot load it. Its web UI then shows no session at all."""
         if (encoding := json.detect_encoding(self.stored)) != "utf-8":
-            yield f"it is saved as {'UTF-8 with a BOM' if encoding == 'utf-8-sig' else encoding.upper()}"
+            name = tr("UTF-8 with a BOM") if encoding == "utf-8-sig" else encoding.upper()
+            yield tr("it is saved as {encoding}", encoding=name)
         yield from self._misfits()
         order, records = _strings(self.state.get("workspaceIds")), self._lasting
         for key, count in Counter(order).items():
             if count > 1 or key not in records:
-                yield f"its order {'repeats' if count > 1 else 'names the missing'} workspace {describe(key)}"
+                yield (
+                    tr("its order repeats workspace {key}", key=describe(key))
+                    if count > 1
+                    else tr("its order names the missing workspace {key}", key=describe(key))
+                )
         if not self.adopts_sessions:
-            yield from (f"its order lacks workspace {describe(key)}" for key in sorted(records.keys() - set(order)))
+            yield from (
+                tr("its order lacks workspace {key}", key=describe(key)) for key in sorted(records.keys() - set(order))
+            )
         paths = Counter(path for record in records.values() if type(path := record.get("path")) is str)
-        yield from (f"{count} workspaces have the path {describe(path)}" for path, count in paths.items() if count > 1)
+        yield from (
+            tr("{count} workspaces have the path {path}", count=count, path=describe(path))
+            for path, count in paths.items()
+            if count > 1
+        )
         ids = Counter(each for record in records.values() for each in _strings(record.get("sessionIds")))
-        yield from (f"it lists the session {describe(each)} {count} times" for each, count in ids.items() if count > 1)
+        yield from (
+            tr("it lists the session {id} {count} times", id=describe(each), count=count)
+            for each, count in ids.items()
+            if count > 1
+        )
 
     def _misfits(self) -> Iterator[str]:
         for key, record in self.records.items():
@@ -117,8 +146,8 @@ class Registry:
             if not _is_strings(fields.get("sessionIds")):
                 wrong.append("sessionIds")
             if wrong:
-                yield f"workspace {describe(key)} has no valid {' or '.join(wrong)}"
-        yield from (f"its global state has no valid {name}" for name in self.misfit_state())
+                yield tr("workspace {key} has no valid {wrong}", key=describe(key), wrong=", ".join(wrong))
+        yield from (tr("its global state has no valid {name}", name=name) for name in self.misfit_state())
 
     def misfit_state(self) -> list[str]:
         """The keys of the global state that DSH's schema refuses."""

@@ -7,8 +7,22 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from dsh_triage.language import tr
+
 _WINDOWS_PLACE = re.compile(r"[A-Za-z]:[\\/]|[\\/]{2}[^\\/]+[\\/]+[^\\/]")
 """A drive or a share."""
+_HAS_LIMIT = sys.platform == "win32"
+_LONG_PATH = 248
+"""The limit for a folder. That for a file is 260."""
+TOO_LONG = tr("the path may be too long for Windows. Switch on its setting LongPathsEnabled, and try again")
+
+DSH_VARIABLE, NO_DSH = "DSH_TRIAGE_DSH", "off"
+
+
+def named_dsh() -> str | None:
+    """The program that `--dsh-bin` gave."""
+    named = os.environ.get(DSH_VARIABLE)
+    return named if named and named != NO_DSH else None
 
 
 def default_home(environment: Mapping[str, str] = os.environ) -> Path:
@@ -63,3 +77,14 @@ def is_place_to_work(cwd: str) -> bool:
 
 def is_folder_here(cwd: str) -> bool:
     return is_place_to_work(cwd) and os.path.isdir(cwd)
+
+
+def is_too_long(path: str | os.PathLike[str]) -> bool:
+    """Whether Windows may say that it is not there when it is, as it does unless long paths are switched on."""
+    return _HAS_LIMIT and len(os.path.abspath(path)) >= _LONG_PATH and not os.path.lexists(path)
+
+
+def reason_for(error: OSError) -> str:
+    """The system's words, or what to do about a path that is too long for it."""
+    paths = (path for path in (error.filename, error.filename2) if isinstance(path, str | os.PathLike))
+    return TOO_LONG if any(map(is_too_long, paths)) else error.strerror or str(error)

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.system.lock_state import LOCK_FILE
 
 assert sys.platform != "win32"
@@ -27,7 +28,7 @@ def take_lock(session_dir: Path, held: ExitStack) -> bool:
         except FileNotFoundError:
             return True
         except OSError as error:
-            raise TriageError(f"Cannot open the lock {path}: {error.strerror}.") from error
+            raise TriageError(tr("Cannot open the lock {path}: {reason}.", path=path, reason=error.strerror)) from error
         held.callback(os.close, descriptor)
         _keep_room_beyond(descriptor)
         try:
@@ -35,7 +36,9 @@ def take_lock(session_dir: Path, held: ExitStack) -> bool:
         except BlockingIOError:
             return False
         except OSError as error:
-            raise TriageError(f"Cannot lock {path}: {error.strerror}. Work on a copy on a local disk.") from error
+            raise TriageError(
+                tr("Cannot lock {path}: {reason}. Work on a copy on a local disk.", path=path, reason=error.strerror)
+            ) from error
         # If the directory was moved meanwhile, the file that we locked is no longer the one that DSH will lock.
         with suppress(FileNotFoundError):
             if os.path.samestat(os.fstat(descriptor), path.stat()):
@@ -91,7 +94,7 @@ def hand_to_owner(path: Path) -> None:
 def close_to_others(directory: Path) -> bool:
     status = directory.stat()
     if status.st_uid != os.geteuid():
-        raise PermissionError(f"{directory} belongs to another user")
+        raise PermissionError(tr("{directory} belongs to another user", directory=directory))
     was_open = stat.S_IMODE(status.st_mode) != 0o700
     if was_open:
         directory.chmod(0o700)

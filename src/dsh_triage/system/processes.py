@@ -20,6 +20,8 @@ _RUNTIME = re.compile(
 _ENTRY_SCRIPT = re.compile(r"/@deepseek-ai/dsh/lib/bin\.js$|/runtime/node/runtime-bootstrap\.mjs$", re.IGNORECASE)
 _DESKTOP_SCRIPT = re.compile(r"/@deepseek-ai/dsh-desktop-host/lib/(?:index|cli)\.js$", re.IGNORECASE)
 _DESKTOP_PROFILE = re.compile(r"(.+)[\\/]profiles[\\/]desktop[\\/]?", re.IGNORECASE)
+_SCRATCH_PATCH = re.compile(r"dsh-triage-[0-9a-f]{12}[\\/]patch\.yml$")
+"""Among the arguments of a DSH that we started in a scratch home."""
 _NODE = re.compile(r"(?:^|/)(?:node(?:js|-?[0-9]*)|bun)(?:\.exe)?$", re.IGNORECASE)
 _COMMAND_CHARACTERS = 60
 
@@ -47,7 +49,7 @@ def running_on(home: Path) -> list[RunningDsh]:
                 if is_same_place(_home_of(process, arguments), home):
                     found.append(RunningDsh(process.pid, arguments, is_certain=True))
             except psutil.AccessDenied:
-                if _could_own(process, home):
+                if _could_own(process, home) and not any(map(_SCRATCH_PATCH.search, arguments)):
                     found.append(RunningDsh(process.pid, arguments, is_certain=False))
     return found
 

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from dsh_triage.language import tr
+
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
@@ -63,5 +65,5 @@ class BrieflyOpened(io.RawIOBase):
         file = io.FileIO(self._path)
         if not os.path.samestat(os.fstat(file.fileno()), self._original):
             file.close()
-            raise OSError("the file was replaced while it was being read")
+            raise OSError(tr("the file was replaced while it was being read"))
         return file

@@ -48,7 +48,13 @@ def take_lock(session_dir: Path, held: ExitStack) -> bool:
         if not semaphore:
             if ctypes.get_last_error() == _ACCESS_DENIED:  # A DSH that runs as administrator has made it.
                 return False
-            raise TriageError(f"Cannot lock {session_dir}: {ctypes.FormatError(ctypes.get_last_error())}")
+            raise TriageError(
+                tr(
+                    "Cannot lock {session_dir}: {reason}",
+                    session_dir=session_dir,
+                    reason=ctypes.FormatError(ctypes.get_last_error()),
+                )
+            )
         held.callback(kernel32.CloseHandle, semaphore)
         if kernel32.WaitForSingleObject(semaphore, 0) != 0:
             return False

@@ -47,6 +47,11 @@ def add_store_flags(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, action=_Once, type=Path, metavar="DIR", help=words)
 
 
+def add_dsh_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dsh-bin", metavar="PATH", help=tr("your own dsh, if it is not found by itself"))
+    parser.add_argument("--no-dsh", action="store_true", help=tr("do not ask your DSH; only our rules judge"))
+
+
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help=tr("print JSON instead of text"))
 
@@ -58,7 +63,10 @@ def add_cache_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def selection_from(args: argparse.Namespace, targets: Sequence[str] = (), *, writing: bool = False) -> Selection:
-    return select(targets, args.home, args.sessions_root, writing=writing)
+    selection = select(targets, args.home, args.sessions_root)
+    roots = (session.directory.absolute().parent.parent for session in selection.sessions[:1] if session.directory)
+    args.roots_read = [*selection.listings] or [*roots]  # The report ends with what could not be seen there.
+    return selection
 
 
 def print_text(text: str) -> None:

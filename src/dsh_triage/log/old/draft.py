@@ -73,6 +73,7 @@ class Conversion:
     ) -> None:
         """One finding for each rule that the faults come under."""
         was_faulty = draft.faulty
+        faults = not_accepted(faults, draft.type, self.log.file.accepted)
         for rule in dict.fromkeys(fault.rule or code for fault in faults):
             own = [fault for fault in faults if (fault.rule or code) == rule]
             detail = "; ".join(causes.words(fault, root) for fault in own[:_FAULTS_NAMED])
@@ -89,3 +90,8 @@ class Conversion:
         step = as_count(data.get("turn")), as_count(data.get("step"))
         repeats, self._nameless_call_in = step == self._nameless_call_in, step
         return repeats
+
+
+def not_accepted(faults: Faults, kind: str, accepted: frozenset[str]) -> Faults:
+    """A DSH that still writes format v0 has its own version of the descriptor."""
+    return [fault for fault in faults if fault.rule != "old-descriptor-version"] if kind in accepted else faults

@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from dsh_triage.log.old.admission import stored_faults
+from dsh_triage.log.old.draft import not_accepted
 from dsh_triage.log.old.packed import PACKED_ROWS
 from dsh_triage.log.old.v3_rows import SYSTEM_MESSAGE
 from dsh_triage.log.rows import CHUNK_TYPES
@@ -112,7 +113,7 @@ def _faults(draft: Draft, value: Object) -> Faults:
         return SYSTEM_MESSAGE.faults(value["data"])
     if value["type"] in CHUNK_TYPES:
         return PACKED_ROWS[value["type"]].fields["data"].faults(value["data"])
-    return stored_faults(draft.format.version, value)
+    return not_accepted(stored_faults(draft.format.version, value), value["type"], draft.accepted)
 
 
 def _conform(draft: Draft, entry: Entry) -> None:

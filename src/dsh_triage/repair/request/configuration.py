@@ -18,6 +18,8 @@ def _select_preset(amendment: Amendment, blockers: Sequence[Problem]) -> None:
 
 
 def _select_model(amendment: Amendment, blockers: Sequence[Problem]) -> None:
+    if not amendment.can_append("model/selection"):
+        return
     route = amendment.analysis.needs.route
     chosen = Configuration(amendment.home).model_instead_of(route.provider if route else "")
     amendment.append(SELECT_MODEL, "model/selection", chosen)

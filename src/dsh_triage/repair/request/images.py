@@ -11,7 +11,6 @@ from dsh_triage.repair.request.conversation import Blocks, Conversation, image_p
 from dsh_triage.rules.next_request.found import unfit_images
 from dsh_triage.rules.next_request.history import Node
 from dsh_triage.rules.next_request.request import Fault
-from dsh_triage.schema.event_types import types_in
 from dsh_triage.store.attachments import Label
 
 OFFLOADED = Repair("offload-images", "The model is sent a note in the place of these images. No file is removed.")
@@ -42,7 +41,7 @@ def offload(conversation: Conversation, images: Sequence[tuple[Node, int]]) -> N
     places: dict[Node, list[int]] = {}
     for node, index in images:
         places.setdefault(node, []).append(index)
-    if "image/offload" not in types_in(conversation.amendment.format.version):
+    if not conversation.amendment.can_append("image/offload"):
         conversation.rewrite(OFFLOADED, {node.line: _without_images(indexes) for node, indexes in places.items()})
     elif places:
         targets = [{"seq": node.seq, "imageIndexes": indexes} for node, indexes in places.items()]

@@ -7,13 +7,14 @@ from pathlib import Path
 from dsh_triage.analysis.state import State, Status
 from dsh_triage.catalogue import KINDS
 from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.badges import BADGES, RUNNING, verdict_badge
 from dsh_triage.render.columns import cut
 from dsh_triage.render.phrases import moment
 from dsh_triage.reports.interrupted import state_words
+from dsh_triage.reports.judge import judge_of, judge_of_all
 from dsh_triage.reports.overview import LABEL_CELLS, overview_blocks
-from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
@@ -39,7 +40,9 @@ def session_page(
     yield labelled("Id", safe_line((header and header.id) or entry.id, 300))
     if analysis and document.is_judged:
         badge = verdict_badge(analysis, document.marks.blockers)
-        yield labelled("Verdict", f"{badge.glyph} {badge.meaning} (rules of DSH {DSH_RELEASE})", badge.tone)
+        yield labelled("Verdict", f"{badge.glyph} {badge.meaning} ({judge_of(analysis)})", badge.tone)
+        if analysis.answer and analysis.answer.error:
+            yield labelled(tr("DSH says"), analysis.answer.error, "output")
     if status:
         yield labelled("State", state_words(status))
     if entry.archived:
@@ -120,7 +123,7 @@ def store_page(
     scanned = [entry.analysis for entry in entries if entry.analysis]
     events = plural(sum(analysis.event_count or 0 for analysis in scanned), "event")
     yield heading(f"{plural(len(entries), 'session')}, {events}" + (" so far" if store.scanning else ""))
-    yield Paragraph(f"Judged by the rules of DSH {DSH_RELEASE}.", "dim")
+    yield from (Paragraph(safe_line(sentence), "dim") for sentence in judge_of_all(scanned))
     if store.faults:
         faults = plural(len(store.faults), "store fault")
         yield Paragraph(f"✗ {faults} at the top of the tree: DSH may list no session at all.", "error")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from dsh_triage.analysis.check import report_on
+from dsh_triage.analysis.check import report_on, with_dsh_verdicts
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.diagnosis import with_sibling_signals
 from dsh_triage.analysis.result import Analysis
@@ -105,17 +105,27 @@ class _Watcher:
         stale = [file for file, stamp in stamps.items() if self._stamps.get(file) != stamp]
         due, untold = 0.0, 0
         stale.sort(key=lambda file: -stamps[file].modified_ns)
-        for analysis in scan(stale, self._thresholds, use_cache=self._use_cache, watch=telling_so_far(self._send)):
+        # What DSH is known to accept in a log, it accepts when that has grown.
+        files = (self._alone[file].file if file in self._alone else file for file in stale)
+        for analysis in scan(files, self._thresholds, use_cache=self._use_cache, watch=telling_so_far(self._send)):
             self._alone[analysis.file] = analysis
             self._stamps[analysis.file] = stamps[analysis.file]
             untold += 1
             if (self._told.scanning or len(stale) > _QUIET_LOGS) and (time.monotonic() >= due or untold >= _NEWS_LOGS):
                 self._tell(now, scanning=True)
                 due, untold = time.monotonic() + _NEWS_SECONDS, 0
+        if self._told.scanning:  # The first screen shows what our rules say, and does not wait for DSH.
+            self._tell(now, scanning=False)
+        self._ask_dsh(now, stale)
         self._tell(now, scanning=False)
         self._telltales = set(map(str, self._telltales_of(now)))
         known = self._told.statuses
         self.sees_a_writer = any(known[session].state is State.RUNNING for session in sessions if session in known)
+
+    def _ask_dsh(self, now: Selection, files: list[LogFile]) -> None:
+        """One that has failed is not tried again."""
+        if files and not any(each.dsh_failure for each in self._alone.values()):
+            self._alone |= with_dsh_verdicts(now, {file: self._alone[file] for file in files}, self._use_cache)
 
     def _telltales_of(self, now: Selection) -> Iterator[Path | str]:
         """The files and folders in which most changes show."""
@@ -157,7 +167,7 @@ class _Watcher:
         """The home and the folders are looked at each time, since they change while no log does."""
         told, sessions = self._told, now.sessions
         scanned = {file: self._alone[file] for each in sessions for file in each.generations if file in self._alone}
-        report = report_on(now, scanned, all_generations=True)
+        report = report_on(now, scanned, all_generations=True, asks_dsh=False)
         current = [entry for entry in report.entries if entry.is_current]
         faults = list(report.problems)
         related = with_sibling_signals([entry.analysis for entry in current], self._thresholds)
