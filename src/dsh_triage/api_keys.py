@@ -5,6 +5,7 @@ Lengths are left open, so that a key is still found after its provider has made 
 """
 
 import re
+from os.path import commonprefix
 
 _MASK = "MASKED-KEY"
 _MASKS = re.compile(rf"{_MASK}(?:-[A-Za-z0-9]{{4}})?")
@@ -55,6 +56,17 @@ def mask_keys(text: str) -> str:
 def masked_start(text: str, length: int) -> str:
     """The first characters, with no piece of a key left at the cut."""
     return mask_keys(text[: length + _ENOUGH_OF_A_KEY])[:length]
+
+
+def masked_around(text: str, start: int, end: int, reach: int) -> tuple[str, int, int]:
+    """The text within `reach` of a span, and the span's place in it. A span that touches a key takes in its mask."""
+    before, after = text[max(start - reach - _ENOUGH_OF_A_KEY, 0) : start], text[end : end + reach + _ENOUGH_OF_A_KEY]
+    masked = mask_keys(whole := before + text[start:end] + after)
+    if masked == whole:
+        return whole, len(before), len(whole) - len(after)
+    first = len(commonprefix([mask_keys(before), masked]))  # noqa: RUF071
+    rest = len(commonprefix([mask_keys(after)[::-1], masked[first:][::-1]]))  # noqa: RUF071
+    return masked, first, len(masked) - rest
 
 
 def masks_in(masked: str) -> set[str]:

@@ -162,3 +162,10 @@ def test_no_key_is_listed_or_cached(root, cli, monkeypatch):
 def test_a_name_that_promises_another_format_is_refused(root, tmp_path, cli, words):
     result = cli("export", shop().write(root), "-o", tmp_path / words[0], *words[1:])
     assert result.status == 2 and not (tmp_path / words[0]).exists()
+
+
+@pytest.mark.parametrize("words", [["sk-"], ["9d4a"], ["My key"], ["sk-", "--said"], ["sk-", "--json"]])
+def test_a_search_that_matches_a_part_of_a_key_shows_none_of_it(root, cli, words):
+    with_keys().write(root)
+    out = cli("grep", *words, "--sessions-root", root).out
+    assert "MASKED-KEY-4f6b" in out and "3f2b" not in out

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.transcript import Places
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.messages import is_prompt
 from dsh_triage.log.rows import PACKED_TYPES, Row
 from dsh_triage.query.search import Search
@@ -21,16 +22,16 @@ Marks = Mapping[str, Container[int]]
 Test = Callable[[Row, Places, Marks], bool]
 
 TERMS = {
-    "type": "the event type, such as type:tool/* or type:turn/end",
-    "tool": "calls and results of a tool, such as tool:bash",
-    "turn": "a turn or a range, such as turn:3 or turn:3..5",
-    "step": "a step or a range, such as step:2..",
-    "seq": "a seq or a range, such as seq:100..200",
-    "line": "a line or a range, such as line:..50",
-    "is": "what the event is, such as is:error",
-    "source": "who a message is from, such as source:user",
-    "size": "the stored size in bytes, such as size:30k..",
-    "text": 'a regular expression, such as text:"not found"',
+    "type": tr("the event type, such as type:tool/* or type:turn/end"),
+    "tool": tr("calls and results of a tool, such as tool:bash"),
+    "turn": tr("a turn or a range, such as turn:3 or turn:3..5"),
+    "step": tr("a step or a range, such as step:2.."),
+    "seq": tr("a seq or a range, such as seq:100..200"),
+    "line": tr("a line or a range, such as line:..50"),
+    "is": tr("what the event is, such as is:error"),
+    "source": tr("who a message is from, such as source:user"),
+    "size": tr("the stored size in bytes, such as size:30k.."),
+    "text": tr('a regular expression, such as text:"not found"'),
 }
 _STATES: dict[str, Test] = {
     "error": lambda row, *_: parts.is_failure(row),
@@ -61,12 +62,20 @@ def _range(name: str, value: str) -> range:
         edge = _number(bound) + (sign in (">", "<="))
         return range(edge, MAX_SAFE) if sign[0] == ">" else range(edge)
     if not (low or high) or (high and not dots):
-        raise TriageError(f"{name}:{safe_line(value, 30)} is not a number or a range; try {name}:3 or {name}:3..5")
+        raise TriageError(
+            tr(
+                "{name}:{value} is not a number or a range; try {name}:3 or {name}:3..5",
+                name=name,
+                value=safe_line(value, 30),
+            )
+        )
     span = range(
         _number(low) if low else 0, _number(high) + 1 if high else MAX_SAFE if dots else _number(low or "") + 1
     )
     if not span:
-        raise TriageError(f"{name}:{value} runs backwards; try {name}:{high}..{low}")
+        raise TriageError(
+            tr("{name}:{value} runs backwards; try {name}:{high}..{low}", name=name, value=value, high=high, low=low)
+        )
     return span
 
 
@@ -95,10 +104,10 @@ def _name_test(name: str, value: str) -> Test:
     return lambda row, *_: bool((kind := row.type) and (fits(kind) or fits(kind.partition("/")[0])))
 
 
-def _unknown(what: str, given: str, known: Iterable[str]) -> TriageError:
+def _unknown(wrong: str, given: str, known: Iterable[str]) -> TriageError:
     near = get_close_matches(given, list(known), n=1)
-    advice = f"Did you mean {near[0]}?" if near else f"Try {' '.join(known)}"
-    return TriageError(f"{safe_line(given, 30)} is not {what}. {advice}")
+    advice = tr("Did you mean {term}?", term=near[0]) if near else tr("Try {terms}", terms=" ".join(known))
+    return TriageError(f"{wrong} {advice}")
 
 
 def _test(name: str, value: str) -> Test:
@@ -107,7 +116,8 @@ def _test(name: str, value: str) -> Test:
         return lambda row, *_: search.matches(row)
     if name == "is":
         if value.lower() not in _STATES:
-            raise _unknown("something an event can be", f"is:{value}", [f"is:{state}" for state in _STATES])
+            wrong = tr("is:{value} is not something an event can be.", value=safe_line(value, 30))
+            raise _unknown(wrong, f"is:{value}", [f"is:{state}" for state in _STATES])
         return _STATES[value.lower()]
     return _name_test(name, value) if name in ("type", "tool", "source") else _range_test(name, _range(name, value))
 
@@ -123,14 +133,17 @@ def _parse(text: str) -> list[_Clause]:
     clauses: dict[object, _Clause] = {}
     for position, term in enumerate(_WORD.findall(text)):
         if term.count('"') % 2:
-            raise TriageError(f"{safe_line(term, 30)} has a quote that is never closed")
+            raise TriageError(tr("{term} has a quote that is never closed", term=safe_line(term, 30)))
         ((minus, name, value),) = _TERM.findall(term)[:1]
         name, value = name.lower(), value.replace('"', "")
         if name and name not in TERMS:
-            raise _unknown("a filter term", f"{name}:", [f"{known}:" for known in TERMS])
+            wrong = tr("{name}: is not a filter term.", name=safe_line(name, 30))
+            raise _unknown(wrong, f"{name}:", [f"{known}:" for known in TERMS])
         choices = [value] if name in ("text", "") else value.split(",")
+        if not all(choices) and name:
+            raise TriageError(tr("{name}: needs {what}", name=name, what=TERMS[name]))
         if not all(choices):
-            raise TriageError(f"{name}: needs {TERMS[name]}" if name else f"{term} needs a word or a term after it")
+            raise TriageError(tr("{term} needs a word or a term after it", term=term))
         # An event has one type and one turn, so asking for two can only mean either.
         stands_alone = minus or name in ("is", "text", "")
         clause = clauses.setdefault(position if stands_alone else name, _Clause(not minus, []))

@@ -6,6 +6,7 @@ import warnings
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from dsh_triage.api_keys import masked_around
 from dsh_triage.errors import TriageError
 from dsh_triage.log.rows import Row
 from dsh_triage.schema.values import parse_json
@@ -32,7 +33,7 @@ class Excerpt(NamedTuple):
 
 
 def excerpt_of(found: re.Match[str]) -> Excerpt:
-    text, (start, end) = found.string, found.span()
+    text, start, end = masked_around(found.string, *found.span(), reach=max(_BEFORE, _AFTER) + 1)
     before = text[max(start - _BEFORE - 1, 0) : start].rpartition("\n")[2]
     after = text[end : end + _AFTER + 1].partition("\n")[0]
     return Excerpt(

@@ -12,6 +12,7 @@ import zstandard
 
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log import limits
 from dsh_triage.log.frames import MAGIC, Flaw, Frames, Span
 from dsh_triage.log.lines import parse_row
@@ -94,7 +95,7 @@ def _lines(pieces: Iterable[bytes | Span], redactor: RowRedactor, is_start: bool
         unfinished.clear()
         frame_ends.clear()
         if limits.has_too_many_values(raw):
-            raise TriageError(f"cannot redact a line of more than {limits.MAX_LINE_VALUES:,} values")
+            raise TriageError(tr("cannot redact a line of more than {most:,} values", most=limits.MAX_LINE_VALUES))
         try:
             row = parse_row(number, raw.removeprefix(codecs.BOM_UTF8))
         except (ValueError, RecursionError):

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from dsh_triage.conversation.parts import kind_of
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.view import read_events
@@ -35,7 +36,7 @@ def parts_of(log: Log) -> list[range]:
     for _ in read_events(log, watched()):  # Only the events tell how many rows are unreadable.
         pass
     if stop := log.lines.stop:
-        raise TriageError(f"cannot redact a log that is {stop.detail} (line {stop.line:,})")
+        raise TriageError(tr("cannot redact this log past line {line:,}: {why}", why=stop.detail, line=stop.line))
     # A later header changes the time by which all that follows it is read.
     if has_later_header or not log.lines.can_go_on or max(sizes) > _LARGEST_PART_BYTES:
         return []
