@@ -66,12 +66,12 @@ class Analysis:
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
-        return tuple(problem for problem in self.tolerated if problem.is_warning)
+        return tuple(problem for problem in (*self.tolerated, *self.request.problems) if problem.is_warning)
 
     @property
     def blockers(self) -> tuple[Problem, ...]:
         """What DSH's reader accepts and the log alone shows to stop the user."""
-        return (*(problem for problem in self.tolerated if not problem.is_warning), *self.request.problems)
+        return tuple(problem for problem in (*self.tolerated, *self.request.problems) if not problem.is_warning)
 
     @property
     def passes(self) -> bool:

@@ -185,9 +185,9 @@ class _Job:
                     log = recall(log, self._home.path, lost)
         if not self._unblocks:
             return self._assemble(log, allow_loss)
-        full = unblock(log, self._home, allow_loss=True)
+        full = unblock(log, self._home, allow_loss=True, is_named=self._is_named)
         if full.loss and not log.loss and not allow_loss:
-            harmless = self._assemble(unblock(log, self._home, allow_loss=False), allow_loss)
+            harmless = self._assemble(unblock(log, self._home, allow_loss=False, is_named=self._is_named), allow_loss)
             if harmless.actions or harmless.entry:
                 return replace(harmless, more_with_loss=True)
         return self._assemble(full, allow_loss)

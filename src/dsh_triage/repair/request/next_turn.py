@@ -11,7 +11,7 @@ _MENDS = {**configuration.MENDS, **repairs.MENDS}
 _MOST_ROUNDS = 4 * len(_MENDS)
 
 
-def unblock(log: Revision, home: Home, allow_loss: bool, is_named: bool = True) -> Revision:
+def unblock(log: Revision, home: Home, allow_loss: bool, is_named: bool) -> Revision:
     """One mend can bring another blocker to light.
 
     Only a session that `is_named` may get another provider, or a preset that allows more.
