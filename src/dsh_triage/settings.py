@@ -66,11 +66,21 @@ class Thresholds:
         for key, value in values.items():
             known = THRESHOLDS.get(key.replace("-", "_"))
             if known is None:
-                raise TriageError(f"unknown threshold {key}; the thresholds are {', '.join(THRESHOLDS)}")
+                raise TriageError(
+                    tr(
+                        "unknown threshold {key}; the thresholds are {thresholds}",
+                        key=key,
+                        thresholds=", ".join(THRESHOLDS),
+                    )
+                )
             least, most = known.metadata["least"], known.metadata["most"]
             if not isinstance(value, int | float) or type(value) not in (int, known.type) or not least <= value <= most:
-                wanted = "a whole number" if known.type is int else "a number"
-                raise TriageError(f"the threshold {key} must be {wanted} from {least} to {most:,}, not {value!r}")
+                limits = {"key": key, "least": least, "most": most, "value": value}
+                raise TriageError(
+                    tr("the threshold {key} must be a whole number from {least} to {most:,}, not {value!r}", **limits)
+                    if known.type is int
+                    else tr("the threshold {key} must be a number from {least} to {most:,}, not {value!r}", **limits)
+                )
             checked[known.name] = value
         return replace(self, **checked)
 
@@ -129,14 +139,14 @@ def load_settings(path: Path | None = None) -> Settings:
     path = path or settings_path()
     try:
         if path.stat().st_size > _MAX_FILE_BYTES or not path.is_file():
-            raise TriageError("it must be a regular file of at most 1 MiB")
+            raise TriageError(tr("it must be a regular file of at most 1 MiB"))
         return _settings_from(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except (FileNotFoundError, NotADirectoryError):
         return Settings()
     except UnicodeDecodeError:
-        raise TriageError(f"{path}: the settings must be saved as UTF-8") from None
+        raise TriageError(tr("{path}: the settings must be saved as UTF-8", path=path)) from None
     except OSError as error:
-        raise TriageError(f"cannot read {path}: {error.strerror or error}") from None
+        raise TriageError(tr("cannot read {path}: {reason}", path=path, reason=error.strerror or error)) from None
     except (TriageError, ValueError, RecursionError) as error:
         raise TriageError(f"{path}: {error}") from None
 
@@ -144,18 +154,27 @@ def load_settings(path: Path | None = None) -> Settings:
 def _settings_from(document: Mapping[str, object]) -> Settings:
     version = document.get("version", FORMAT_VERSION)
     if type(version) is not int or version != FORMAT_VERSION:
-        raise TriageError(f"version is {version!r}, but this release reads settings of version {FORMAT_VERSION}")
+        raise TriageError(
+            tr(
+                "version is {version!r}, but this release reads settings of version {format_version}",
+                version=version,
+                format_version=FORMAT_VERSION,
+            )
+        )
     for key in document:
         if key not in _KEYS:
-            hint = "it belongs under [thresholds]" if key in THRESHOLDS else f"the keys are {', '.join(_KEYS)}"
-            raise TriageError(f"unknown key {key}; {hint}")
+            if key in THRESHOLDS:
+                raise TriageError(tr("unknown key {key}; it belongs under [thresholds]", key=key))
+            raise TriageError(tr("unknown key {key}; the keys are {keys}", key=key, keys=", ".join(_KEYS)))
     theme = document.get("theme")
     if theme is not None and not isinstance(theme, str):
-        raise TriageError(f"theme must be a name in quotes, not {theme!r}")
+        raise TriageError(tr("theme must be a name in quotes, not {theme!r}", theme=theme))
     keys = {action: _key_list(action, value) for action, value in _table(document, "keys").items()}
     currency = document.get("currency", "$")
     if not isinstance(currency, str) or len(currency) > 4 or not currency.isprintable():
-        raise TriageError(f"currency must be a sign of up to 4 characters in quotes, not {currency!r}")
+        raise TriageError(
+            tr("currency must be a sign of up to 4 characters in quotes, not {currency!r}", currency=currency)
+        )
     prices = Prices({model: _price(model, value) for model, value in _table(document, "prices").items()}, currency)
     dsh_bin = document.get("dsh_bin")
     if dsh_bin is not None and not isinstance(dsh_bin, str):
@@ -166,8 +185,11 @@ def _settings_from(document: Mapping[str, object]) -> Settings:
 def _price(model: str, given: object) -> Price:
     if not isinstance(given, dict) or not {"input", "output"} <= given.keys() <= set(Price._fields):
         raise TriageError(
-            f"the prices of {model} must be input and output, and may be cache_read and cache_write. "
-            'Write them under [prices."MODEL"], with the quotes'
+            tr(
+                "the prices of {model} must be input and output, and may be cache_read and cache_write. "
+                'Write them under [prices."MODEL"], with the quotes',
+                model=model,
+            )
         )
     for key, value in given.items():
         if type(value) not in (int, float) or not 0 <= value <= _UNBOUNDED:
@@ -178,14 +200,16 @@ def _price(model: str, given: object) -> Price:
 def _table(document: Mapping[str, object], name: str) -> Mapping[str, object]:
     table = document.get(name, {})
     if not isinstance(table, dict):
-        raise TriageError(f"{name} must be a table, written [{name}], not {table!r}")
+        raise TriageError(tr("{name} must be a table, written [{name}], not {table!r}", name=name, table=table))
     return table
 
 
 def _key_list(action: str, value: object) -> str:
     keys = value if isinstance(value, list) else [value]
     if not keys or not all(isinstance(key, str) and key.strip() for key in keys):
-        raise TriageError(f"keys.{action} must be a key in quotes, or a list of them, not {value!r}")
+        raise TriageError(
+            tr("keys.{action} must be a key in quotes, or a list of them, not {value!r}", action=action, value=value)
+        )
     return ",".join(map(str, keys))
 
 

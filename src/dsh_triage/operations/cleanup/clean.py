@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dsh_triage.analysis.cache import forget
 from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.analysis.verdicts import judged
 from dsh_triage.changes.census import Census
 from dsh_triage.changes.content import content_of
 from dsh_triage.changes.journal import QUARANTINE, Journal
@@ -177,6 +178,8 @@ def _spare_generations(journal: Journal, standing: Sequence[Record], progress: P
         if each.generations[1:] and each.id not in changed and not each.is_in_database
     ]
     found = {each.file: each for each in scan([file for s in sessions for file in s.generations], progress=progress)}
+    # An older DSH may still read the older generation.
+    found |= {each.file: each for each in judged((found[session.current] for session in sessions), journal.home)}
     for session in sessions:
         current, *older = map(found.__getitem__, session.generations)
         if current.passes and (
