@@ -44,6 +44,7 @@ def test_the_json_has_the_contracted_keys(root, cli, monkeypatch):
     assert [(each["code"], each["fix"]) for each in entry.pop("problems")][:1] == [("turn-scope", "repair")]
     assert entry | {"issues": [], "blockers": []} == {
         "sessionDir": "late",
+        "judgedBy": "rules",
         "workspace": "--home-dev-shop--",
         "file": str(Path("sessions/--home-dev-shop--/late/session.v4.jsonl.zstd")),
         "version": 4,

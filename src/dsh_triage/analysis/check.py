@@ -61,11 +61,15 @@ def check_selection(
     # Older generations are read even if they are not reported: one may have been written to since.
     files = [file for session in selection.sessions for file in session.generations]
     scanned = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
-    return report_on(selection, scanned, all_generations, use_cache=use_cache)
+    return report_on(selection, scanned, all_generations, use_cache=use_cache, progress=progress)
 
 
 def with_dsh_verdicts(
-    selection: Selection, scanned: Mapping[LogFile, Analysis], use_cache: bool, all_generations: bool = False
+    selection: Selection,
+    scanned: Mapping[LogFile, Analysis],
+    use_cache: bool,
+    all_generations: bool = False,
+    progress: Progress | None = None,
 ) -> dict[LogFile, Analysis]:
     """Each home's own DSH is asked, about the logs that the selection is about."""
     stores = Stores(selection)
@@ -73,7 +77,11 @@ def with_dsh_verdicts(
     for session in selection.sessions:
         store, files = stores.of(session), selection.files(session, all_generations)
         by_home[store.home if store else None] += [scanned[file] for file in files if file in scanned]
-    answered = (each for home, analyses in by_home.items() for each in judged(analyses, home, use_cache=use_cache))
+    answered = (
+        each
+        for home, analyses in by_home.items()
+        for each in judged(analyses, home, use_cache=use_cache, progress=progress)
+    )
     return {**scanned, **{analysis.file: analysis for analysis in answered}}
 
 
@@ -83,12 +91,13 @@ def report_on(
     all_generations: bool = False,
     *,
     use_cache: bool = False,
+    progress: Progress | None = None,
     asks_dsh: bool = True,
 ) -> CheckReport:
     """What these analyses come to in their homes, as those are now. A log without an analysis is left out."""
     sessions = sorted(selection.sessions, key=lambda session: (session.workspace, session.name))
     if asks_dsh:
-        scanned = with_dsh_verdicts(selection, scanned, use_cache, all_generations)
+        scanned = with_dsh_verdicts(selection, scanned, use_cache, all_generations, progress)
     analyses = with_cross_file_findings(sessions, scanned)
     stores = Stores(selection)
     home_at = cache(Home)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dsh_triage.analysis.cache import Cache
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.scan import scan
+from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.catalogue.releases import DSH_REFUSES, LOOKS_NEWER, NEWER_THAN_DSH
 from dsh_triage.dsh import choice
 from dsh_triage.dsh.answers import Answer, Stage, told_about
@@ -42,15 +42,19 @@ def home_of(file: LogFile) -> Path | None:
     return store_at(Path(os.path.abspath(file.path)).parent.parent.parent).home if file.in_store else None
 
 
-def judged(analyses: Iterable[Analysis], home: Path | None, *, use_cache: bool = False) -> list[Analysis]:
+def judged(
+    analyses: Iterable[Analysis], home: Path | None, *, use_cache: bool = False, progress: Progress | None = None
+) -> list[Analysis]:
     """The same analyses in their order, with DSH's verdict wherever ours is not a plain yes. It may take seconds."""
     analyses = list(analyses)
     with asking() as askers:
         askers.has_judged = True
         judge = _Judge(askers.of(home), use_cache)
         # The refused ones go first: DSH's release is then known when it comes to the others.
-        for at in sorted(range(len(analyses)), key=lambda at: analyses[at].passes):
+        for done, at in enumerate(sorted(range(len(analyses)), key=lambda at: analyses[at].passes)):
             analyses[at] = judge.judged(analyses[at])
+            if progress and analyses[at].answer:
+                progress(done, len(analyses))
         askers.releases.update(each.answer.release for each in analyses if each.answer)
     return analyses
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dsh_triage.changes.actions import Action, Seen
 from dsh_triage.changes.journal import one_change
 from dsh_triage.changes.writes import DshIsRunning, carry_out, require_no_dsh
+from dsh_triage.dsh.asker import asking
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.render.report import BLANK, Report, failure, line, warning
@@ -69,6 +70,7 @@ class Change(Report):
         return bool(self.actions or self.perform) and not self.refusal
 
 
+@asking()
 def make(change: Change) -> Made:
     """A failure is part of the answer, so that it need not stop other changes."""
     try:

@@ -39,12 +39,12 @@ from dsh_triage.store.targets import Selection
 from dsh_triage.store.workspaces import registry_path
 
 
+@asking()
 def plan_repair(store: Store | None, session: Session, allow_loss: bool = False) -> Plan:
     """For the current generation of a session that the user has picked."""
     if store is None or session.directory is None:
         return _outside_a_store(session, *judged([analyse(session.current)], None))
-    with asking():
-        return _StorePlanner(store).plan(session, session.current, allow_loss, is_named=True)
+    return _StorePlanner(store).plan(session, session.current, allow_loss, is_named=True)
 
 
 def plan_repairs(
@@ -54,7 +54,7 @@ def plan_repairs(
     wanted = [(session, file) for session in selection.sessions for file in selection.files(session)]
     files = [file for _, file in wanted] if len(wanted) > 1 else []
     scanned = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
-    scanned = with_dsh_verdicts(selection, scanned, use_cache)
+    scanned = with_dsh_verdicts(selection, scanned, use_cache, progress=progress)
     in_listings = {session for listing in selection.listings.values() for session in listing.sessions}
     stores, workshop_of = Stores(selection), cache(_StorePlanner)
     for done, (session, file) in enumerate(wanted):

@@ -11,6 +11,7 @@ from dsh_triage.analysis.check import CheckReport, report_on
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import look_at
 from dsh_triage.changes.writes import carry_out
+from dsh_triage.dsh.asker import asking
 from dsh_triage.errors import TriageError
 from dsh_triage.repair.plan import Outcome, Plan, apply_repair
 from dsh_triage.repair.planner import plan_repairs
@@ -42,6 +43,7 @@ class Attempt(NamedTuple):
         return self.plan.outcome is Outcome.NEEDS_LOSS or self.plan.more_with_loss
 
 
+@asking()
 def rescue(
     selection: Selection, *, apply: bool, allow_loss: bool, use_cache: bool = False, progress: Progress | None = None
 ) -> list[Attempt]:
