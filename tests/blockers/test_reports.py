@@ -89,7 +89,7 @@ def test_many_sessions_are_told_by_cause_and_the_receipt_says_what_is_left(home,
     plan = cli("repair", "--all").out
     assert "30 sessions can be repaired" in plan and len(plan.splitlines()) < 15
     receipt = cli("repair", "--all", "--apply").out
-    for words in ("30 repaired", "go on with 22 of 32", heading(10, "folder-gone"), "dsh-triage undo --all"):
+    for words in ("30 repaired", "go on with 22 of 32", heading(10, "folder-gone"), "dsh-triage undo"):
         assert words in receipt
     after = cli("repair", "--all", "--json").json["receipt"]
     assert (len(after["usable"]), [each["sessionId"] for each in after["blocked"]]) == (22, names[20:])

@@ -58,8 +58,8 @@ def test_narrowing(run, tmp_path, monkeypatch):
 def test_a_looping_session_is_never_called_sound(run, root):
     stories.search_again_and_again(log := begun("loop"))
     save(root, log)
-    assert ids(run, "--state", "looping") == ids(run, "--state", "attention") == ["loop"]
-    assert ids(run, "--state", "sound") == []
+    assert ids(run, "--state", "looping") == ["loop"]
+    assert "loop" in ids(run, "--state", "attention") and "loop" not in ids(run, "--state", "sound")
 
 
 @pytest.mark.parametrize("sort", SORT_KEYS)

@@ -97,7 +97,8 @@ def test_the_reported_failures_open_again_and_go_on(corpus, root, cli, oracle, t
 
     report = cli("repair", "--all", "--apply", "--json", "--home", root.parent).json
     assert [each["sessionId"] for each in report["sessions"] if not each["applied"]] == ["v4-lost-frames"]
-    assert cli("repair", "--all", "--apply", "--allow-loss", "--home", root.parent).status == 0
+    lossy = cli("repair", "--all", "--apply", "--allow-loss", "--json", "--home", root.parent).json
+    assert all(each["applied"] for each in lossy["sessions"])
     assert [path.parent.name for path in before if not oracle.judge(path).opens] == []
     with Recorder(tmp_path / "live", tmp_path / "work") as dsh:
         for session_id in (each["sessionId"] for each in report["sessions"] if ".v4." in each["file"]):

@@ -85,7 +85,7 @@ def misnamed_generation(root):
 @pytest.mark.parametrize(
     "fault", [misplaced, plain_with_an_older_generation, twins_of_which_the_plain_is_longer, misnamed_generation]
 )
-def test_a_store_fault_is_mended_and_undone(run, root, oracle, fault):
+def test_a_store_fault_is_mended_and_undone(run, root, oracle, fault, folders_are_there):
     bucket = short("a").write(root).parents[1]
     fault(root)
     before = logs_in(root)

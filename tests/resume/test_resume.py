@@ -64,6 +64,21 @@ def test_killed_in_a_reply_keeps_its_model_effort_and_directory(cli, crashed, mo
     assert oracle.judge(crashed.folder("in-reply")).opens
 
 
+def test_a_model_that_was_selected_since_the_last_request_is_used(cli, root, tmp_path, model):
+    log = LogBuilder("switched", cwd=str(tmp_path))
+    log.start_turn("Go.")
+    log.start_step()
+    log.add("model/selection", {"provider": "deepseek-official", "model": "deepseek-v4-pro", "reasoningEffort": "max"})
+    path = log.write(root)
+    [listed] = cli("interrupted", path, "--json").json["sessions"]
+    assert (listed["model"], listed["reasoningEffort"]) == ("deepseek-v4-pro", "max")
+    assert "deepseek-v4-pro, effort max" in cli("resume", path).out
+    assert cli("resume", path, "--apply").status == 0
+    assert model.requests[0]["model"] == "deepseek-v4-pro"
+    configs = [row["data"]["header"]["config"] for row in read_rows(path) if row["type"] == "request/header"]
+    assert configs[-1]["reasoningEffort"] == "max"
+
+
 def test_killed_with_a_sub_agent_running(cli, crashed, model, oracle):
     child = crashed.child_of("parent")
     result = cli("resume", "parent", "--apply", "--json", "--home", crashed.home)

@@ -9,6 +9,7 @@ from itertools import islice
 from dsh_triage.api_keys import mask_keys
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.conversation.rewinds import is_turn_rewind
+from dsh_triage.conversation.route import Route, route_in
 from dsh_triage.errors import TriageError
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import is_prompt, source_kind, streamed_text, text_of
@@ -37,15 +38,6 @@ class UnknownCall:
     arguments: str
     seq: int
     line: int
-
-
-@dataclass(frozen=True)
-class Route:
-    """The model of the last request."""
-
-    provider: str
-    model: str
-    reasoning_effort: str | None = None
 
 
 @dataclass(frozen=True)
@@ -288,8 +280,8 @@ def _settled_child(message: Object) -> str:
 
 
 def _route(config: Object) -> Route | None:
-    provider, model = as_string(config.get("provider")), as_string(config.get("model"))
-    return Route(provider, model, as_string(config.get("reasoningEffort")) or None) if provider and model else None
+    route = route_in(config)
+    return route if route.provider and route.model else None
 
 
 def _unknown_call(call: Event) -> UnknownCall:

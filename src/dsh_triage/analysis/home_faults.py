@@ -83,7 +83,8 @@ class Home:
         is_mixed = len({file.compressed for session in sessions for file in session.generations}) > 1
         if is_mixed and setting is not None:
             return setting
-        return (self.is_whole and setting is not False) or is_mostly_packed(sessions)
+        is_own = bool(sessions) and sessions[0].current.path.absolute().is_relative_to(self.path.absolute())
+        return (self.is_whole and setting is not False and (is_own or is_mixed)) or is_mostly_packed(sessions)
 
     def is_archived(self, session_id: str | None) -> bool:
         return self.registry is not None and session_id in self.registry.archived
@@ -163,10 +164,10 @@ class Home:
         provider, model = describe(route.provider), describe(route.model)
         if has.lacks_provider(route.provider):
             detail = tr("this home has no provider {name}", name=provider)
-            yield Problem(kinds.PROVIDER_GONE.id, detail, route.seq, route.line)
+            yield Problem(kinds.PROVIDER_GONE.id, detail, analysis.needs.route_seq, analysis.needs.route_line)
         elif has.lacks_model(route.provider, route.model):
             detail = tr("the provider {provider} has no model {model} in this home", provider=provider, model=model)
-            yield Problem(kinds.PROVIDER_GONE.id, detail, route.seq, route.line)
+            yield Problem(kinds.PROVIDER_GONE.id, detail, analysis.needs.route_seq, analysis.needs.route_line)
 
     def _is_in_folder(self, preset: str, analysis: Analysis) -> bool:
         """Whether the user's DSH is one that still reads presets from folders, and this preset has one."""

@@ -138,10 +138,10 @@ def plan_blocks(plan: ResumePlan) -> list[Block]:
 
 
 def _notes(member: Status, job: Job) -> Iterator[str]:
-    ending, route = member.analysis.ending, member.analysis.ending.route
+    ending, route = member.analysis.ending, member.analysis.needs.route
     model = tr("DSH's default model")
     if route:
-        model = tr("{model}, effort {effort}", model=route.model, effort=route.reasoning_effort or tr("default"))
+        model = tr("{model}, effort {effort}", model=route.model, effort=route.effort or tr("default"))
     sandbox = ending.sandbox_mode or tr("at its default (none is recorded)")
     yield tr("continues with: {model}, sandbox {sandbox}", model=model, sandbox=sandbox)
     directory, header = working_directory(member), member.analysis.header

@@ -72,6 +72,7 @@ def blocked_blocks(blocked: Blocked) -> list[Block]:
 
 def status_json(status: Status, blocked: Blocked | None = None) -> dict[str, Any]:
     analysis, header, ending = status.analysis, status.analysis.header, status.analysis.ending
+    route = analysis.needs.route
     entry = {
         "sessionId": status.id,
         "state": status.state.value,
@@ -83,9 +84,9 @@ def status_json(status: Status, blocked: Blocked | None = None) -> dict[str, Any
         "lock": status.lock.value,
         "turn": ending.turn,
         "lastEventAt": analysis.facts.last_time,
-        "provider": ending.route and ending.route.provider,
-        "model": ending.route and ending.route.model,
-        "reasoningEffort": ending.route and ending.route.reasoning_effort,
+        "provider": route and route.provider,
+        "model": route and route.model,
+        "reasoningEffort": (route and route.effort) or None,
         "sandboxMode": ending.sandbox_mode,
         "lastPrompt": ending.prompt or None,
         "partialText": ending.partial_text or None,

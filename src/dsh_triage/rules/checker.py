@@ -16,7 +16,6 @@ from dsh_triage.rules.shapes import Shapes
 from dsh_triage.rules.surface import Surface
 from dsh_triage.rules.titles import Titles
 from dsh_triage.rules.tools import Tools
-from dsh_triage.rules.troubles import Troubles
 from dsh_triage.rules.turns import Turns
 from dsh_triage.rules.web_view import WebView
 
@@ -47,7 +46,6 @@ class Checker:
             Inbox(context),
             self._ownership,
             Projections(context, self._ownership),
-            Troubles(log.faults),
             self._web_view,
         ]
         if not log.format.is_known:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from dsh_triage.conversation.route import Route, route_in
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.reader import Log
 from dsh_triage.schema.formats import V4, format_of
 from dsh_triage.schema.values import Object, as_count, as_object, as_string
-
-_ROUTE_KEYS = ("provider", "model", "reasoningEffort")
 
 
 class Preset(NamedTuple):
@@ -17,21 +16,16 @@ class Preset(NamedTuple):
     seq: int | None
 
 
-class Route(NamedTuple):
-    provider: str
-    model: str
-    line: int
-    seq: int
-
-
 class Needs(NamedTuple):
-    """`route` is that of the next request, and `turns` counts inherited turns too."""
+    """`route` is that of the next request, which heeds a pending selection. `turns` counts inherited turns too."""
 
     preset: Preset | None = None
     route: Route | None = None
     turns: int = 0
     last_turn_end: int = -1
     """The seq, in V4's count."""
+    route_seq: int | None = None
+    route_line: int | None = None
 
 
 class NeedsFinder:
@@ -63,7 +57,7 @@ class NeedsFinder:
     def _model_requested(self, event: Event) -> None:
         """A selection holds until a request has used it."""
         self._requested = event
-        if self._selected and all(self._selected.data.get(key) == _config(event).get(key) for key in _ROUTE_KEYS):
+        if self._selected and route_in(self._selected.data) == route_in(_config(event)):
             self._selected = None
 
     def _turn_started(self, event: Event) -> None:
@@ -73,14 +67,12 @@ class NeedsFinder:
         self._last_turn_end = event.seq
 
     def needs(self) -> Needs:
-        route = None
-        if event := self._selected or self._requested:
-            config = event.data if self._selected else _config(event)
-            route = Route(
-                as_string(config.get("provider")), as_string(config.get("model")), event.line, event.stored_seq
-            )
         turns = as_count(self._turn.data.get("turn")) if self._turn else None
-        return Needs(self._preset, route, turns or 0, self._last_turn_end)
+        needs = Needs(self._preset, None, turns or 0, self._last_turn_end)
+        if event := self._selected or self._requested:
+            route = route_in(event.data if self._selected else _config(event))
+            return needs._replace(route=route, route_seq=event.stored_seq, route_line=event.line)
+        return needs
 
 
 def _config(request: Event) -> Object:

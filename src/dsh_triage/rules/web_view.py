@@ -14,6 +14,7 @@ _ABSOLUTE = Scalar(
     "an absolute path",
     lambda path: type(path) is str and (PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()),
 )
+_ENDING = having(reason=having(kind=TEXT))
 _TODO = having(content=STRING, status=OneOf("pending", "in_progress", "completed"))
 SETTINGS: dict[str, Shape] = {
     "agent-preset/selected": having(agentPreset=Nullable(STRING)),
@@ -58,6 +59,8 @@ class WebView:
     def _turn_ended(self, event: Event) -> None:
         if event.data.get("reason") is None:
             self._report(event, "the turn ends without a reason, and the chat is blank once that turn is loaded")
+        elif (problem := first_problem(event.data, _ENDING)) and not self._faults.is_faulty(event.line):
+            self._faults.tolerate("turn-end-reason", event, f"the turn ends without a reason: {problem}")
 
     def _replied(self, event: Event) -> None:
         usage = event.data.get("usage")

@@ -136,3 +136,16 @@ def describe(value: object) -> str:
 def known(**fields: object) -> Object:
     """A key with no known value is left out."""
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def has_lone_surrogate(value: object) -> bool:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item
+        elif isinstance(item, str) and LONE_SURROGATE.search(item):
+            return True
+    return False

@@ -119,11 +119,11 @@ def _route_of(handover: Handover) -> Object | None:
     route, last = handover.analysis.needs.route, handover.analysis.ending.route
     if not (route and route.provider and route.model):
         return None
-    is_proven = last and (last.provider, last.model) == route[:2] and not handover.analysis.ending.error
+    is_proven = last and last.has_model_of(route) and not handover.analysis.ending.error
     return known(
         provider=route.provider,
         model=route.model,
-        reasoningEffort=last.reasoning_effort if last and is_proven else None,
+        reasoningEffort=(last.effort or None) if last and is_proven else None,
     )
 
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dsh_triage.analysis.ending import Route
 from dsh_triage.analysis.state import Status
 from dsh_triage.changes.actions import look_at
 from dsh_triage.changes.writes import replace_log
+from dsh_triage.conversation.route import Route
 from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import CHUNK_TYPES, Row

@@ -108,7 +108,7 @@ def _patch(store: Store, job: Job) -> list[Any]:
 
 
 def _options(store: Store, job: Job) -> dict[str, Any]:
-    route = job.root.analysis.ending.route
+    route = job.root.analysis.needs.route
     # This reaches only a log that records no mode, and must not hand it more than DSH's own default.
     modes = (os.environ.get("DSH_PERMISSION_MODE"), job.root.analysis.ending.sandbox_mode)
     mode = "read-only" if "read-only" in modes else "workspace-write"

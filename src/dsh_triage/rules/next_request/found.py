@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from dsh_triage.catalogue import request as kinds
 from dsh_triage.catalogue.errors import REFUSED_ONCE
+from dsh_triage.conversation.route import Route
 from dsh_triage.language import tr, trn
 from dsh_triage.log.messages import text_of
 from dsh_triage.problem import Problem
-from dsh_triage.rules import needs
 from dsh_triage.rules.next_request.faults import faults, too_long
 from dsh_triage.rules.next_request.history import Failure, History, tokens_in
 from dsh_triage.rules.next_request.queued import QueuedPrompt
@@ -41,7 +41,7 @@ class NextRequest(NamedTuple):
     """The text of the last turn's error, if that will come back."""
 
 
-def next_request(history: History, route: needs.Route | None) -> NextRequest:
+def next_request(history: History, route: Route | None) -> NextRequest:
     request = Request(history, route)
     is_blind = request.route.is_deepseek and request.route.model in _TEXT_ONLY_MODELS
     images = (

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from typing import Any, Final, NamedTuple
 
 from dsh_triage.catalogue.wordings import Sort
+from dsh_triage.conversation.route import Route, route_in
 from dsh_triage.conversation.surface import Nodes
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import message_of, text_of
 from dsh_triage.rules.next_request.queued import Queues
 from dsh_triage.rules.next_request.refusals import Refusal, refusal_in
 from dsh_triage.rules.shapes import replaced_range
-from dsh_triage.rules.troubles import has_lone_surrogate
-from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, parse_json
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, has_lone_surrogate, parse_json
 from dsh_triage.store.attachments import Image, image_of
 
 # Roles.
@@ -68,24 +68,6 @@ class Node(NamedTuple):
     route_number: int
 
 
-class Route(NamedTuple):
-    provider: str = ""
-    model: str = ""
-    effort: str = ""
-
-    @property
-    def is_deepseek(self) -> bool:
-        """Whether DSH's own Messages adapter builds the request. Every other provider goes through pi-ai."""
-        return self.provider in ("deepseek-official", "deepseek-account")
-
-    @property
-    def thinks(self) -> bool:
-        return self.effort not in ("", "off")
-
-    def has_model_of(self, other: "Route") -> bool:
-        return (self.provider, self.model) == (other.provider, other.model)
-
-
 class Failure(NamedTuple):
     """A refused request, which held `size` characters. `written` counts the messages until then."""
 
@@ -101,7 +83,6 @@ class History:
     def __init__(self, is_converted: bool) -> None:
         self.is_converted = is_converted
         self.routes = [Route()]
-        self.latest_effort = ""
         self.window: tuple[str, int] = ("", 0)
         """A model, and the context that DSH takes it to have."""
         self.waiting: dict[str, int] = {}
@@ -275,8 +256,7 @@ class History:
                 for index in as_list(target.get("imageIndexes")):
                     images.pop(as_count(index) or 0, None)
 
-    def _selected(self, event: Event) -> None:
-        self.latest_effort = as_string(event.data.get("reasoningEffort"))
+    def _selected(self, _: Event) -> None:
         self._forget_failures(Sort.SETTING)
 
     def _forget_failures(self, sort: Sort) -> None:
@@ -285,8 +265,7 @@ class History:
 
     def _requested(self, event: Event) -> None:
         config = as_object(as_object(event.data.get("header")).get("config"))
-        route = Route(*(as_string(config.get(key)) for key in ("provider", "model", "reasoningEffort")))
-        self.latest_effort = route.effort
+        route = route_in(config)
         if route != self._route:
             self._route, self._route_number = route, len(self.routes)
             self.routes.append(route)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from dsh_triage.catalogue import request as kinds
 from dsh_triage.catalogue.kind import ProblemKind
 from dsh_triage.catalogue.wordings import Sort
-from dsh_triage.rules import needs
-from dsh_triage.rules.next_request.history import HAS_REPLAY_STATE, Failure, History, Node, Route
+from dsh_triage.conversation.route import Route
+from dsh_triage.rules.next_request.history import HAS_REPLAY_STATE, Failure, History, Node
 
 if TYPE_CHECKING:
     from dsh_triage.rules.next_request.pairing import Step
@@ -34,9 +34,9 @@ class Request:
     It is the `single_failure` instead if it proves nothing until it has come back.
     """
 
-    def __init__(self, history: History, route: needs.Route | None) -> None:
+    def __init__(self, history: History, route: Route | None) -> None:
         self.history = history
-        self.route = Route(route.provider, route.model, history.latest_effort) if route else Route()
+        self.route = route or Route()
         last = next(filter(self._will_recur, history.failures[-1:]), None)
         is_proven = last and (
             not last.refusal.is_doubtful or any(last.refusal.is_like(each.refusal) for each in history.failures[-2:-1])
