@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.errors import TriageError
-from dsh_triage.settings import THRESHOLDS, Scope, Settings, Thresholds, load_settings, thresholds_markdown
+from dsh_triage.settings import THRESHOLDS, Settings, Thresholds, load_settings, thresholds_markdown
 
 
 def test_no_file_means_the_defaults():
@@ -53,9 +53,3 @@ def test_the_settings_of_the_first_release_open_whole():
 def test_the_manual_ends_with_the_generated_table():
     manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
     assert manual.endswith(thresholds_markdown() + "\n"), "paste the output of python -m dsh_triage.settings"
-
-
-def test_thresholds_keep_the_positions_that_they_were_released_with():
-    given = Thresholds(*range(2, 17), scope := Scope())
-    assert (given.cycle_rounds, given.bloat_steps) == (4, 16)
-    assert given.scope is scope

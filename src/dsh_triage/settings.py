@@ -28,7 +28,7 @@ def _threshold(default: float, meaning: str, least: float = 2, most: float = _UN
     return field(default=default, metadata={"meaning": meaning, "least": least, "most": most})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Thresholds:
     """When repeated work counts as a detour, and in which part of a log."""
 
@@ -47,8 +47,6 @@ class Thresholds:
     bloat_results: int = _threshold(2, "large results that make a context-bloat", least=1)
     bloat_characters: int = _threshold(30_000, "characters above which a result is large", least=100)
     bloat_steps: int = _threshold(5, "steps for which a large result must stay in context", least=1)
-    scope: Scope = Scope()
-    # Programs may give the fields by position, so new ones go last.
     recurring_failures: int = _threshold(5, "failures with one error, whatever lies between, that make an error-streak")
     stalled_checks: int = _threshold(5, "runs of a check with one result, despite edits, that make a stall")
     empty_searches: int = _threshold(8, "searches in a row that find nothing and make a stall")
@@ -59,6 +57,7 @@ class Thresholds:
     idle_rounds: int = _threshold(5, "goal rounds in a row with no work that make a stall")
     capped_turns: int = _threshold(3, "turns in a row that only reason up to the output limit and make a stall")
     trap_sessions: int = _threshold(3, "sessions that must meet one failure for it to be reported")
+    scope: Scope = Scope()
 
     def changed(self, values: Mapping[str, object]) -> "Thresholds":
         """A copy with these values. Raises TriageError, which names a wrong key or value."""

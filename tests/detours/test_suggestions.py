@@ -106,8 +106,8 @@ def test_what_avoids_nothing_is_no_remedy(root, cli):
         assert "AGENTS.md" not in cli("diagnose", "--sessions-root", root, "session-1", *flags).out
     assert cli("diagnose", "--sessions-root", root, "session-1").status == 0
     assert "↻" not in cli("ls", "--sessions-root", root).out
-    (entry,) = cli("diagnose", "--sessions-root", root, "session-1", "--json").json["suggestions"]
-    assert entry["remedy"] is False
+    report = cli("diagnose", "--sessions-root", root, "session-1", "--json").json
+    assert (len(report["signals"]), report["suggestions"]) == (1, [])
 
 
 def test_a_store_merges_duplicates_and_ranks_by_tokens_saved(root, cli):

@@ -142,6 +142,8 @@ def check_text(report: CheckReport, store_flags: Sequence[str] = (), verbose: bo
             lines += ["", *map(shell_line, cause_blocks(cause, remedies(cause, store_flags, report.is_whole)))]
     lines += ["", _tally(report), *answer_lines(report)]
     if not in_detail:
+        if report.is_whole and sum(cause.kind.fix in (Fix.REPAIR, Fix.REPAIR_WITH_LOSS) for cause in causes) > 1:
+            lines.append(repair_step(*store_flags, "--all"))
         lines.append(tr("details: add --verbose, or name a session"))
     elif grave := [cause for cause in causes if not cause.is_warning]:
         first = grave[0].entries[0]

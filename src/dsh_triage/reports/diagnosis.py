@@ -9,7 +9,7 @@ from dsh_triage.detours.remedies import Remedy, SessionInFamily, merged_remedies
 from dsh_triage.detours.signal import DetourKind, Signal, Suggestion
 from dsh_triage.detours.valuation import Valuation
 from dsh_triage.language import tr
-from dsh_triage.reports.signal import TARGETS, action_lines, no_remedy_text, signal_text, signal_title
+from dsh_triage.reports.signal import TARGETS, action_lines, signal_text, signal_title
 from dsh_triage.schema.values import Object
 from dsh_triage.text import safe_line
 
@@ -139,7 +139,6 @@ def _suggestion_json(signal: Signal, name: str, flags: Sequence[str]) -> Object:
         "id": name,
         "signalKind": signal.kind.value,
         **advice_json(suggestion, flags),
-        **({} if suggestion.is_remedy else {"title": "No remedy", "action": no_remedy_text(signal), "paste": ""}),
         "remedy": suggestion.is_remedy,
         "replay": {
             "before": replay.before,
@@ -162,7 +161,9 @@ def diagnosis_json(diagnosis: Diagnosis) -> Object:
         "summary": f"{counts}; apply only after human review.",
         "signals": [_signal_json(signal) for signal in detours.signals],
         "suggestions": [
-            _suggestion_json(signal, name, diagnosis.flags) for name, signal in by_id(detours.signals).items()
+            _suggestion_json(signal, name, diagnosis.flags)
+            for name, signal in by_id(detours.signals).items()
+            if signal.suggestion.is_remedy
         ],
         **({"omitted": detours.omitted} if detours.omitted else {}),
         "cost": _cost_json(detours.cost),
