@@ -88,3 +88,20 @@ def events(root: Path) -> Cost:
         with open_log(generation_at(path)) as log:
             deque(read_events(log), maxlen=0)
     return Cost(time.perf_counter() - started)
+
+
+_LOOK = """
+import sys, time
+from pathlib import Path
+import dsh_triage.commands.check
+from dsh_triage.analysis.home_faults import Home
+home = Home(Path(sys.argv[1]))
+started = time.perf_counter()
+assert not home.problems
+print(time.perf_counter() - started)
+"""
+
+
+def look_at_setup(home: Path) -> Cost:
+    """In a new process that has loaded the rest of `check`."""
+    return Cost(float(subprocess.check_output([sys.executable, "-c", _LOOK, home])))

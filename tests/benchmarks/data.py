@@ -13,10 +13,13 @@ import zstandard
 
 from dsh_triage.demo.builder import ROUTE
 from dsh_triage.demo.files import log_path
+from tests.harness.installs import add_bundle, write
+from tests.setup.homes import KEYS, PATCH, RELAY
 
 SMALL, MEDIUM, LARGE, HUGE = "200 events", "100,000 events", "400,000 events", "1,000,000 events"
 FAULTY, STORE = "400,000 events with one fault", "800 sessions of 1,000 events"
 FEW, MANY = "20 faulty sessions that write files", "200 faulty sessions that write files"
+HUNDRED = "100 sessions of 1,000 events"
 OTHER_FORMS = {
     "400,000 events in one frame": {"one_frame": True},
     "400,000 events of v0, a row for each chunk": {"version": 0},
@@ -25,6 +28,7 @@ OTHER_FORMS = {
 }
 # Sessions, events in each, and how they are written.
 _CASES = {
+    HUNDRED: (100, 1000, {}),
     SMALL: (1, 200, {}),
     MEDIUM: (1, 100_000, {}),
     LARGE: (1, 400_000, {}),
@@ -198,3 +202,13 @@ def root_of(case: str, base: Path, scale: float) -> Path:
             grow(root, f"grown-{number}", events, **form)
         finished.touch()
     return root
+
+
+def set_up_home(home):
+    for number in range(20):
+        add_bundle(home, f"plugin-{number}")
+    model = "          - {{id: model-{}, contextWindow: 131072, maxTokens: 8192}}\n"
+    write(home / PATCH, RELAY + "".join(map(model.format, range(40))))
+    write(home / KEYS, "version: 1\nrefs:\n" + "".join(f"  KEY_{number}: dummy\n" for number in range(10)), 0o600)
+    write(home / ".env", "A=dummy\n")
+    write(home / "logs/startup-2026-01-01T00-00-00.000Z-1.log", "Failed plugins\n" * 2000)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tests.benchmarks import commands, data, explorer, growth
 from tests.benchmarks.commands import Cost
-from tests.benchmarks.data import FAULTY, FEW, HUGE, LARGE, MANY, MEDIUM, OTHER_FORMS, SMALL, STORE
+from tests.benchmarks.data import FAULTY, FEW, HUGE, HUNDRED, LARGE, MANY, MEDIUM, OTHER_FORMS, SMALL, STORE
 
 
 class Row(NamedTuple):
@@ -170,4 +170,18 @@ def screen(bench):
         yield Row(f"Explorer: {name}", figure)
 
 
-GROUPS = {group.__name__: group for group in (check, forms, grown, exports, changes, history, tenfold, screen)}
+def home(bench):
+    """The same logs in a bare root, and in a home with twenty plugins, routes, keys and a start that once failed."""
+    root = bench.root(HUNDRED)
+    for name in ("bare", "whole"):
+        shutil.copytree(root, bench.scratch / name / "sessions")
+    data.set_up_home(bench.scratch / "whole")
+    looks = {name: bench.command("check", "--no-cache", bench.scratch / name) for name in ("bare", "whole")}
+    costs = bench.medians({**looks, "look": partial(commands.look_at_setup, bench.scratch / "whole")})
+    yield _ratio(
+        f"The look at the home, with its imports: share of `check`, {HUNDRED}", costs["look"], costs["bare"], 0.1
+    )
+    yield _ratio(f"`check`, {HUNDRED}: a whole home against its sessions alone", costs["whole"], costs["bare"], 1.1)
+
+
+GROUPS = {group.__name__: group for group in (check, home, forms, grown, exports, changes, history, tenfold, screen)}

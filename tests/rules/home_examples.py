@@ -7,6 +7,7 @@ from tests.blockers.homes import REGISTRY_FAULTS
 from tests.blockers.request import flaws
 from tests.blockers.request.scenes import RISK, add_image, fail, started
 from tests.blockers.test_silent_loss import write_checkpoint
+from tests.setup.homes import SETUP_EXAMPLES
 
 FOREIGN = "/home/dev/shop" if sys.platform == "win32" else "C:\\Users\\开发\\shop"
 
@@ -58,6 +59,7 @@ def conflict_copy(home):
 
 
 HOME_EXAMPLES = {
+    **SETUP_EXAMPLES,
     "call-order": refused("DeepSeek Messages tool result has no matching call", flaws.summary_takes_call),
     "foreign-block": refused("DeepSeek Messages cannot represent assistant content", flaws.foreign_blocks),
     "empty-message": refused("content or tool_calls must be set", flaws.empty_reply),
@@ -74,13 +76,10 @@ HOME_EXAMPLES = {
     "reasoning-signature": refused("Invalid `signature` in `thinking` block", flaws.signed_reply),
     "queued-too-long": lambda home: flaws.queue_huge_prompt(started("one", home.project)).write(home.root),
     "refused-once": lambda home: fail(started("one", home.project), "400 Bad request").write(home.root),
-    "developer-role": refused("400 unknown role: developer"),
-    "effort-unsupported": refused("400 unsupported reasoning effort"),
     "model-unknown": refused("Model Not Exist"),
     "route-setting": refused("Invalid max_tokens value"),
     "gateway-refuses": refused("unapproved channel"),
     "too-many-tools": refused("too many tools"),
-    "tool-schema": refused("Invalid schema for function 'x'"),
     "plugin-fails-turn": refused("ctx.old is not a function"),
     "attachment-missing": with_image(lambda file, _: file.unlink()),
     "attachment-mislabelled": with_image(lambda _, label: label.update(bytes=9)),

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dsh_triage.analysis.single_pass import analyse
-from dsh_triage.catalogue import FAMILIES, KINDS, errors, releases, startup, symptoms
+from dsh_triage.catalogue import FAMILIES, KINDS, errors, releases, symptoms
 from dsh_triage.catalogue.kind import Severity
 from dsh_triage.log.source import generation_at
 from dsh_triage.reports.explain import rules_markdown
@@ -18,7 +18,10 @@ def test_every_rule_is_declared_once_and_has_a_failing_example():
         *EXAMPLES,
         *STORE_EXAMPLES,
         *HOME_EXAMPLES,
-        *(kind.id for kind in (*symptoms.KINDS, *releases.KINDS, *errors.PASSING, *startup.KINDS)),
+        *(kind.id for kind in (*symptoms.KINDS, *releases.KINDS, *errors.PASSING)),
+        # These stop no session, or not on every system. tests/setup has them.
+        *("credentials-mode", "other-profile", "session-held"),
+        "settings-invalid",  # Only `explain` knows it.
     }
 
 

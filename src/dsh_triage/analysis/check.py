@@ -4,13 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from dsh_triage.analysis.across_files import with_cross_file_findings
 from dsh_triage.analysis.checked import Checked
-from dsh_triage.analysis.home_faults import Home, checked_alone
+from dsh_triage.analysis.home_faults import Home, Start, checked_alone
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.store_faults import stops_listing, store_problems, suspects_in
@@ -23,6 +23,9 @@ from dsh_triage.store.home import Store, desktop_home, store_at
 from dsh_triage.store.listing import Listing, Session, list_sessions
 from dsh_triage.store.targets import Selection
 from dsh_triage.system.places import default_home
+
+if TYPE_CHECKING:
+    from dsh_triage.setup.look import Setup
 
 _Item = TypeVar("_Item")
 
@@ -39,6 +42,8 @@ class CheckReport:
     """Whether it is of all that lies in `root`."""
     not_looked_at: tuple[str, ...] = ()
     """Sentences on what an all-clear does not cover, besides the `notes` of the entries."""
+    starts: Start = Start.NOT_LOOKED_AT
+    """Of several homes, the worst."""
 
     @property
     def store_issues(self) -> tuple[Problem, ...]:
@@ -93,6 +98,7 @@ def report_on(
     use_cache: bool = False,
     progress: Progress | None = None,
     asks_dsh: bool = True,
+    setup: "Setup | None" = None,
 ) -> CheckReport:
     """What these analyses come to in their homes, as those are now. A log without an analysis is left out."""
     sessions = sorted(selection.sessions, key=lambda session: (session.workspace, session.name))
@@ -100,7 +106,7 @@ def report_on(
         scanned = with_dsh_verdicts(selection, scanned, use_cache, all_generations, progress)
     analyses = with_cross_file_findings(sessions, scanned)
     stores = Stores(selection)
-    home_at = cache(Home)
+    home_at = cache(partial(Home, setup=setup))
 
     def problems_of(store: Store, listing: Listing, known: Mapping[LogFile, Analysis]) -> list[Problem]:
         return store_problems(listing, known, home_at(store.home).packs_logs(listing.sessions))
@@ -135,7 +141,8 @@ def report_on(
     if None in concerned:
         not_looked_at.append(tr("The home and the project's folder of a log that lies outside DSH's sessions."))
     is_whole = len(selection.listings) == 1
-    return CheckReport(selection.label, _distinct(problems), entries, is_whole, _distinct(not_looked_at))
+    starts = min((home.starts for home in homes), key=list(Start).index, default=Start.NOT_LOOKED_AT)
+    return CheckReport(selection.label, _distinct(problems), entries, is_whole, _distinct(not_looked_at), starts)
 
 
 def _distinct(items: list[_Item]) -> tuple[_Item, ...]:
@@ -171,6 +178,11 @@ class Stores:
         if session.directory is None or self._first is None:
             return None
         return self._above(os.path.dirname(os.path.abspath(session.directory)))
+
+    def in_first_home(self, sessions: list[Session]) -> list[Session]:
+        return [
+            each for each in sessions if (store := self.of(each)) and self._first and store.home == self._first.home
+        ]
 
     def _at(self, root: Path) -> Store:
         first = self._first

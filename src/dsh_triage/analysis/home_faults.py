@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.result import Analysis
@@ -14,6 +16,8 @@ from dsh_triage.analysis.store_faults import is_mostly_packed
 from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.analysis.upgrade import release_reading
 from dsh_triage.catalogue import surroundings as kinds
+from dsh_triage.catalogue.startup import OF_THE_PLUGINS, OF_THE_SETUP
+from dsh_triage.catalogue.wordings import read_error
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.log.header import Header
@@ -23,14 +27,29 @@ from dsh_triage.rules.next_request.found import attachment_problems
 from dsh_triage.schema.releases import PRESETS_IN_PATCHES, is_before
 from dsh_triage.schema.values import describe
 from dsh_triage.store.checkpoints import checkpoint_path
+from dsh_triage.store.home_files import HomeFiles, is_set_up
 from dsh_triage.store.listing import Session
 from dsh_triage.store.profiles import Configuration
 from dsh_triage.store.workspaces import Registry, read_registry, registry_path
 from dsh_triage.system.places import is_folder_here, is_place_to_work
 
+if TYPE_CHECKING:
+    from dsh_triage.setup.found import Found
+    from dsh_triage.setup.look import Setup
+
+UNEXPLAINED_FAILURE = tr("Whether the error that ended the last turn comes back. A rehearsal tries a turn.")
 _FAULTS_SHOWN = 3
 _DATABASE_NOTE = tr("What DSH keeps of a session in its SQLite database. The log that was read is out of date.")
 _PLAIN_NOTE = tr("Whether DSH is set to read plain logs. It lists them only if its setting `compression` is `none`.")
+
+
+class Start(StrEnum):
+    """What is known of whether DSH starts."""
+
+    FAILS = "fails"
+    NOT_LOOKED_AT = "not-looked-at"
+    LIKELY = "likely"
+    SEEN = "seen"
 
 
 def checked_alone(session: Session, analysis: Analysis) -> Checked:
@@ -43,12 +62,22 @@ def _as_it_is_now(file: LogFile) -> Analysis:
     return while_unchanged(file.path, analyse, file)
 
 
+def _setup_of(home: Path) -> "Setup | None":
+    if not is_set_up(home):
+        return None
+    from dsh_triage.setup.look import Setup  # slow to import, and a bare copy of the sessions has none
+
+    return Setup(HomeFiles(home))
+
+
 class Home:
     """One look at a DSH home and at the folders that its sessions work in, for any number of sessions."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, setup: "Setup | None" = None) -> None:
+        """A `setup` of this home stands in for a look at its files: it may have edits planned, or be rehearsed."""
         self.path = path
-        self.configuration = Configuration(path)
+        self.setup = setup if setup and setup.files.home == path else _setup_of(path)
+        self.configuration = Configuration(self.setup.files if self.setup else path)
         self.registry: Registry | None = None
         self.registry_problem: Problem | None = None
         self.is_folder = cache(is_folder_here)
@@ -65,11 +94,22 @@ class Home:
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
         """Those of the whole home, with or without sessions. Each that `is_shared` stops every session."""
-        return (self.registry_problem,) if self.registry_problem else ()
+        of_the_start = [each.problem for each in self.setup.of_the_start] if self.setup else []
+        return (*of_the_start, *filter(None, [self.registry_problem]))
+
+    @property
+    def starts(self) -> Start:
+        if self.setup is None:
+            return Start.NOT_LOOKED_AT
+        if any(each.problem.is_shared for each in self.setup.of_the_start):
+            return Start.FAILS
+        return Start.SEEN if self.setup.rehearsed else Start.LIKELY
 
     @cached_property
     def not_looked_at(self) -> tuple[str, ...]:
         """What an all-clear for this home does not cover."""
+        if self.starts is Start.SEEN:
+            return (tr("Whether your provider answers (key, balance, network)."),)
         return (tr("Whether your plugins load, and whether your provider answers (key, balance, network)."),)
 
     @property
@@ -101,6 +141,8 @@ class Home:
         problems = [*analysis.issues, *(each for each in self.problems if each.is_shared), *of_others]
         problems += [*self.of_the_place(analysis), *self.of_the_next_turn(analysis)]
         notes = list(self._notes_on(analysis))
+        if all(each.is_warning for each in problems) and self._has_unexplained_failure(analysis):
+            notes.append(UNEXPLAINED_FAILURE)
         try:
             problems += self._of_silent_loss(analysis)
         except TriageError as error:
@@ -108,6 +150,18 @@ class Home:
         if self.is_archived(analysis.header.id if analysis.header else None):
             problems.append(Problem(kinds.ARCHIVED.id, tr("DSH's web UI hides it, and runs no turn of it")))
         return Checked(session, analysis, (*problems, *analysis.warnings), tuple(notes))
+
+    def _has_unexplained_failure(self, analysis: Analysis) -> bool:
+        """Whether the last turn failed inside DSH or a plugin, and nothing shows that this is over."""
+        if self.setup is None or self._is_rehearsed(analysis) or analysis.ending.reason != "error":
+            return False
+        if any(each.code in OF_THE_PLUGINS for each in analysis.blockers):
+            return True
+        return "UNKNOWN" in analysis.ending.words and read_error(analysis.ending.error) is None
+
+    def _is_rehearsed(self, analysis: Analysis) -> bool:
+        rehearsed = self.setup and self.setup.rehearsed
+        return bool(rehearsed and analysis.header and rehearsed.session == analysis.header.id)
 
     def _notes_on(self, analysis: Analysis) -> Iterator[str]:
         if self.is_whole:
@@ -151,8 +205,21 @@ class Home:
         """The problems that DSH's reader lets through, and an edit to the log can repair."""
         if analysis.header and not analysis.header.is_subagent:
             yield from self._of_the_configuration(analysis)
-        yield from analysis.blockers
+        yield from (each for each in analysis.blockers if self.setup is None or each.code not in OF_THE_SETUP)
+        yield from (each.problem for each in self.of_the_setup(analysis))
         yield from attachment_problems(analysis.request, self.path)
+
+    def of_the_setup(self, analysis: Analysis) -> "list[Found]":
+        """What in the presets, plugins and routes fails this session's turns."""
+        if self.setup is None or analysis.header is None:
+            return []
+        found = [] if analysis.header.is_subagent else list(self.setup.of_the_preset(analysis.needs))
+        for problem in (each for each in analysis.blockers if each.code in OF_THE_SETUP):
+            failed_at = (analysis.facts.last_time or 0) / 1000
+            found += self.setup.of_a_failed_turn(
+                problem, analysis.request.error, analysis.needs, analysis.file.path, failed_at
+            )
+        return self.setup.as_rehearsed(found) if self._is_rehearsed(analysis) else found
 
     def _of_the_configuration(self, analysis: Analysis) -> Iterator[Problem]:
         has, preset, route = self.configuration, analysis.needs.preset, analysis.needs.route

@@ -9,9 +9,9 @@ def _passing(kind_id: str, summary: str, cause: str, remedy: str) -> ProblemKind
     return ProblemKind(kind_id, Severity.WARNING, Scope.REQUEST, Fix.NONE, summary, meaning, cause, remedy)
 
 
-def _in_every_turn(kind_id: str, summary: str, cause: str, remedy: str) -> ProblemKind:
+def _in_every_turn(kind_id: str, summary: str, cause: str, remedy: str, fix: Fix = Fix.BY_USER) -> ProblemKind:
     meaning = tr("Every turn fails until this is put right. No message of the session is at fault.")
-    return ProblemKind(kind_id, Severity.BLOCKS, Scope.REQUEST, Fix.BY_USER, summary, meaning, cause, remedy)
+    return ProblemKind(kind_id, Severity.BLOCKS, Scope.REQUEST, fix, summary, meaning, cause, remedy)
 
 
 REFUSED_ONCE = _passing(
@@ -85,13 +85,15 @@ DEVELOPER_ROLE = _in_every_turn(
     "developer-role",
     tr("The provider refuses the way in which DSH sends its instructions."),
     tr("For a model with reasoning levels, DSH sends them with the role `developer`, which many relays do not know."),
-    tr("Give the provider `compat: {{supportsDeveloperRole: false}}` in your patch file."),
+    tr("Give the provider `compat: {{supportsDeveloperRole: false}}`. `dsh-triage repair ID` does that."),
+    Fix.REPAIR,
 )
 EFFORT_UNSUPPORTED = _in_every_turn(
     "effort-unsupported",
     tr("The model does not offer the reasoning level that is chosen."),
     tr("The level was chosen for another model, or the provider knows no levels."),
-    tr("Choose the model again in the session, with another level or none."),
+    tr("Choose the model again in the session, with another level or none. `dsh-triage repair ID` does that."),
+    Fix.REPAIR,
 )
 SETTINGS = (
     DEVELOPER_ROLE,
@@ -106,7 +108,7 @@ SETTINGS = (
         "route-setting",
         tr("The provider refuses one of the settings that DSH sends it."),
         tr("A parameter or a header that it does not take, or one that it needs. The error names it."),
-        tr("Change that in the provider's settings, or choose another model."),
+        tr("`dsh-triage repair ID` knows the usual ones. Else change it in the provider's settings."),
     ),
     _in_every_turn(
         "gateway-refuses",
@@ -126,13 +128,14 @@ TOOL_SCHEMA = _in_every_turn(
     "tool-schema",
     tr("A plugin describes one of its tools in a way that the provider refuses."),
     tr("The tool's parameters are no valid JSON Schema, or its name is not allowed or is used twice."),
-    tr("Update that plugin or switch it off. `dsh-triage repair --rehearse` finds it."),
+    tr("Update that plugin or switch it off. `dsh-triage repair ID --rehearse` finds it."),
+    Fix.REPAIR_WITH_LOSS,
 )
 PLUGIN_FAILS_TURN = _in_every_turn(
     "plugin-fails-turn",
     tr("The turn failed inside DSH, most likely in a plugin."),
     tr("The plugin was made for another release of DSH, or is packaged wrongly."),
-    tr("Update that plugin or switch it off. `dsh-triage repair --rehearse` finds it."),
+    tr("Update that plugin or switch it off. `dsh-triage repair ID --rehearse` finds it."),
 )
 PLUGINS = (TOO_MANY_TOOLS, TOOL_SCHEMA, PLUGIN_FAILS_TURN)
 

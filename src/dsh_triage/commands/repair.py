@@ -1,18 +1,20 @@
 """`dsh-triage repair`."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from dsh_triage.analysis.check import CheckReport, by_store
 from dsh_triage.analysis.scan import Progress
-from dsh_triage.changes.change import Change, Made
+from dsh_triage.changes.change import Change, Made, joined
 from dsh_triage.changes.journal import one_change
 from dsh_triage.commands.shared import common
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.changes import NOT_APPLIED, add_apply_flags, undo_line
 from dsh_triage.commands.shared.handing_over import handover_choice, handover_offer
+from dsh_triage.commands.shared.rehearsing import add_rehearse_flag, tell_progress
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Choice, Report, line, root_line, typed
@@ -20,8 +22,11 @@ from dsh_triage.render.styles import Block, Style
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.planner import plan_repair
 from dsh_triage.repair.rescue import Attempt, check_again, rescue, spare_copies
+from dsh_triage.repair.whole import SetupAttempt, attempt_setup
 from dsh_triage.reports import rescue as report
+from dsh_triage.reports.check_text import rehearsal_offer
 from dsh_triage.reports.repair import repair_change
+from dsh_triage.reports.setup import attempt_blocks, rehearsal_json, setup_change, setup_json
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session, list_sessions
@@ -29,7 +34,7 @@ from dsh_triage.store.targets import Selection
 from dsh_triage.system.stamps import Stamp, stamp_of
 
 ABOUT = About(
-    tr("repair sessions that DSH refuses or cannot continue"),
+    tr("repair a DSH that does not start, and sessions that it refuses or cannot continue"),
     Purpose.GET_GOING,
     1,
     synonyms=("fix", "mend", "recover"),
@@ -43,9 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--allow-loss",
         action="store_true",
-        help=tr("also make repairs after which the model sees less; the plan quotes it"),
+        help=tr("also make repairs after which the model sees less or a plugin is off; the plan says what"),
     )
     parser.add_argument("--verbose", action="store_true", help=tr("show every session's plan, with the changed rows"))
+    add_rehearse_flag(parser)
     add_apply_flags(parser)
     common.add_cache_flag(parser)
 
@@ -62,28 +68,42 @@ def run(args: argparse.Namespace) -> Report:
 
 
 def _repair(args: argparse.Namespace, selection: Selection, name: str, progress: Progress) -> Report:
-    attempts = rescue(
-        selection, apply=args.apply, allow_loss=args.allow_loss, use_cache=args.use_cache, progress=progress
+    """The home's own files come first, since they decide what a session needs."""
+    home = attempt_setup(selection, args.allow_loss, args.use_cache, progress, tell_progress if args.rehearse else None)
+    home = home.applied() if home and args.apply else home
+    may_apply = home is None or home.lets_sessions_be_repaired
+    how: dict[str, Any] = {"use_cache": args.use_cache, "progress": progress}
+    setup = home.setup(as_planned=not (args.apply and may_apply)) if home else None
+    attempts = rescue(selection, apply=args.apply and may_apply, allow_loss=args.allow_loss, setup=setup, **how)
+    attempts = [home.mirrored_in(each) if home else each for each in attempts]
+    has_repairs = any(each.plan.repairs for each in attempts)
+    is_pending = (may_apply and any(each.is_pending for each in attempts)) or (home and home.is_pending)
+    now = (
+        None
+        if is_pending
+        else check_again(selection, attempts, setup=home.setup(as_planned=False) if home else None, **how)
     )
-    is_pending = any(each.is_pending for each in attempts)
-    now = None if is_pending else check_again(selection, attempts, use_cache=args.use_cache, progress=progress)
     obstacles = report.obstacle_blocks(selection, attempts)
-    blocks = [root_line(selection.label), *report.rescue_blocks(attempts, args.verbose), *obstacles]
-    blocks += [*_other_way(attempts), BLANK]
-    blocks += (
-        report.receipt_blocks(attempts, now, selection.flags) if now else [line(report.tally(attempts)), NOT_APPLIED]
-    )
+    blocks = [root_line(selection.label), *(attempt_blocks(home, has_repairs) if home else ())]
+    blocks += [*report.rescue_blocks(attempts, args.verbose), *obstacles, *_other_way(attempts), BLANK]
+    # "Nothing to repair" would be an odd thing to say of sessions beside the repair of their home.
+    is_only_the_home = home and home.plan.steps and all(each.plan.outcome is Outcome.SOUND for each in attempts)
+    if now:
+        blocks += report.receipt_blocks(attempts, now, selection.flags)[1 if is_only_the_home else 0 :]
+        blocks += [] if args.rehearse else map(typed, rehearsal_offer(now, selection.flags))
+    else:
+        blocks += [NOT_APPLIED] if is_only_the_home else [line(report.tally(attempts)), NOT_APPLIED]
     changed = [each.plan.session.id for each in attempts if each.backup]
-    undo = name if changed[1:] else next(iter(changed), None)
+    undo = name if changed[1:] or (home and home.backup) else next(iter(changed), None)
     if undo:
         blocks.append(undo_line(selection.flags, undo))
-    elif not args.verbose and any(each.plan.repairs for each in attempts):
+    elif not args.verbose and has_repairs:
         blocks.append(typed(tr("Add --verbose to see each row that changes."), Style.DIM))
-    is_left = obstacles or any(map(_is_undone, attempts)) or (now and not now.clean)
-    has_failed = any(isinstance(attempt.error, OSError) for attempt in attempts)
+    is_left = obstacles or any(map(_is_undone, attempts)) or not (now and now.clean) or (home and home.is_left)
+    has_failed = any(isinstance(error, OSError) for error in (home and home.error, *(each.error for each in attempts)))
     return Report(
         blocks=blocks,
-        as_json=partial(_document, selection, attempts, now, undo),
+        as_json=partial(_document, selection, attempts, now, undo, home),
         status=FAILED if has_failed else FOUND if is_left else CLEAN,
     )
 
@@ -96,9 +116,17 @@ def _is_undone(attempt: Attempt) -> bool:
     return attempt.plan.outcome is not Outcome.SOUND and not (attempt.is_done and attempt.plan.is_complete)
 
 
-def _document(selection: Selection, attempts: Sequence[Attempt], now: CheckReport | None, undo: str | None) -> Object:
+def _document(
+    selection: Selection,
+    attempts: Sequence[Attempt],
+    now: CheckReport | None,
+    undo: str | None,
+    home: SetupAttempt | None,
+) -> Object:
     return known(
         sessionsRoot=selection.label,
+        setup=setup_json(home) if home and home.plan.steps else None,
+        rehearsal=rehearsal_json(home.rehearsal) if home and home.rehearsal else None,
         sessions=[report.attempt_json(each) for each in attempts if each.plan.outcome is not Outcome.SOUND],
         sound=sum(each.plan.outcome is Outcome.SOUND for each in attempts),
         strayFiles=[str(path) for listing in selection.listings.values() for path in listing.strays],
@@ -109,12 +137,31 @@ def _document(selection: Selection, attempts: Sequence[Attempt], now: CheckRepor
 
 
 def for_session(store: Store, session: Session, allow_loss: bool = False) -> Change:
-    plan = plan_repair(store, session, allow_loss)
+    home = attempt_setup(Selection(store, [session]), True, True) if session.directory else None
+    plan = plan_repair(store, session, allow_loss, home.setup(as_planned=True) if home else None)
     allow = Choice("L", tr("allow loss"), partial(for_session, store, session, allow_loss=True))
     change, offer = repair_change(plan), handover_offer([plan])
     choices = [allow] if Attempt(plan).waits_for_loss else []
     choices += [handover_choice(store, session)] if offer else []
-    return replace(change, blocks=[*change.blocks, *offer], choices=choices)
+    return _after_the_setup(home, replace(change, blocks=[*change.blocks, *offer], choices=choices))
+
+
+def for_home(selection: Selection, say: Callable[[str], None]) -> Change:
+    """Rehearses with the session of the selection that was used last, and offers what that finds. `say` is told of
+    each start. It runs the code of the user's plugins, so they have to be asked first.
+    """
+    home = attempt_setup(selection, True, True, say=say)
+    assert home is not None
+    return setup_change(home)
+
+
+def _after_the_setup(home: SetupAttempt | None, change: Change) -> Change:
+    """One yes for both. It names the loss of the first, so that needs no leave of its own."""
+    if home is None or not home.plan.steps:
+        return change
+    first = setup_change(home)
+    verb = first.verb if first.loss or not change.can_be_made else change.verb
+    return replace(joined([first, change], "repair", verb, change.done), choices=change.choices)
 
 
 def for_selection(selection: Selection, use_cache: bool, progress: Progress, allow_loss: bool = False) -> Change:
@@ -122,13 +169,21 @@ def for_selection(selection: Selection, use_cache: bool, progress: Progress, all
     if listings := {root: list_sessions(root) for root in selection.listings}:
         selection = Selection(selection.store, [each for one in listings.values() for each in one.sessions], listings)
     stamps = {session: stamp_of(session.current.path) for session in selection.sessions}
-    attempts = rescue(selection, apply=False, allow_loss=allow_loss, use_cache=use_cache, progress=progress)
+    home = attempt_setup(selection, True, use_cache, progress)
+    setup = home.setup(as_planned=True) if home else None
+    attempts = rescue(
+        selection, apply=False, allow_loss=allow_loss, use_cache=use_cache, progress=progress, setup=setup
+    )
     ready = [each.plan for each in attempts if each.is_pending]
     lossy = sum(bool(plan.loss) for plan in ready)
     loss = trn("{count} session will lose what is said below.", "{count} sessions will lose what is said below.", lossy)
-    summary = [line(report.tally(attempts), Style.HEADING)] if ready else _receipt(selection, attempts, use_cache)
+    summary = (
+        [line(report.tally(attempts), Style.HEADING)]
+        if ready or (home and home.is_pending)
+        else _receipt(selection, attempts, use_cache)
+    )
     allow = Choice("L", tr("allow loss"), partial(for_selection, selection, use_cache, progress, allow_loss=True))
-    return Change(
+    change = Change(
         store=selection.store,
         action="repair",
         blocks=[*summary, *report.rescue_blocks(attempts), *report.obstacle_blocks(selection, attempts)],
@@ -141,6 +196,7 @@ def for_selection(selection: Selection, use_cache: bool, progress: Progress, all
         loss=loss if lossy else "",
         perform=partial(_repair_as_shown, selection, stamps, allow_loss, use_cache, progress) if ready else None,
     )
+    return _after_the_setup(home, change)
 
 
 def _repair_as_shown(

@@ -32,6 +32,7 @@ from dsh_triage.repair.plan import CannotRepair, Outcome, Plan
 from dsh_triage.repair.registry import entry_for, sound_registry
 from dsh_triage.repair.request.next_turn import unblock
 from dsh_triage.repair.revision import OnDisk, Revision
+from dsh_triage.setup.look import Setup
 from dsh_triage.store.database import OUT_OF_REACH
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Namesakes, Session, list_sessions, session_in
@@ -40,15 +41,20 @@ from dsh_triage.store.workspaces import registry_path
 
 
 @asking()
-def plan_repair(store: Store | None, session: Session, allow_loss: bool = False) -> Plan:
-    """For the current generation of a session that the user has picked."""
+def plan_repair(store: Store | None, session: Session, allow_loss: bool = False, setup: Setup | None = None) -> Plan:
+    """For the current generation of a session that the user has picked. `setup` is as a repair of it will leave it."""
     if store is None or session.directory is None:
         return _outside_a_store(session, *judged([analyse(session.current)], None))
-    return _StorePlanner(store).plan(session, session.current, allow_loss, is_named=True)
+    return _StorePlanner(store, setup).plan(session, session.current, allow_loss, is_named=True)
 
 
 def plan_repairs(
-    selection: Selection, allow_loss: bool = False, progress: Progress | None = None, *, use_cache: bool = False
+    selection: Selection,
+    allow_loss: bool = False,
+    progress: Progress | None = None,
+    *,
+    use_cache: bool = False,
+    setup: Setup | None = None,
 ) -> Iterator[Plan]:
     """A plan for each session, made only when it is asked for: apply one before taking the next."""
     wanted = [(session, file) for session in selection.sessions for file in selection.files(session)]
@@ -56,7 +62,7 @@ def plan_repairs(
     scanned = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
     scanned = with_dsh_verdicts(selection, scanned, use_cache, progress=progress)
     in_listings = {session for listing in selection.listings.values() for session in listing.sessions}
-    stores, workshop_of = Stores(selection), cache(_StorePlanner)
+    stores, workshop_of = Stores(selection), cache(partial(_StorePlanner, setup=setup))
     for done, (session, file) in enumerate(wanted):
         store, is_named = stores.of(session), session not in in_listings
         if store and (moved := _taken_along(store, session)):
@@ -97,13 +103,13 @@ def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
 class _StorePlanner:
     """What the plans for one store share."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, setup: Setup | None) -> None:
+        self.store, self._setup = store, setup
         self._look_at_home()
 
     def _look_at_home(self) -> None:
         self.registry_seen = look_at(registry_path(self.store.home))
-        self.home = Home(self.store.home)
+        self.home = Home(self.store.home, self._setup)
         self.registry = self.home.registry and sound_registry(self.store, self.home.registry)
 
     def _keep_up(self) -> None:

@@ -16,6 +16,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.repair.plan import Outcome, Plan, apply_repair
 from dsh_triage.repair.planner import plan_repairs
 from dsh_triage.repair.registry import registry_with
+from dsh_triage.setup.look import Setup
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import list_sessions, session_in
 from dsh_triage.store.targets import Selection
@@ -45,11 +46,17 @@ class Attempt(NamedTuple):
 
 @asking()
 def rescue(
-    selection: Selection, *, apply: bool, allow_loss: bool, use_cache: bool = False, progress: Progress | None = None
+    selection: Selection,
+    *,
+    apply: bool,
+    allow_loss: bool,
+    use_cache: bool = False,
+    progress: Progress | None = None,
+    setup: Setup | None = None,
 ) -> list[Attempt]:
     """One failure does not stop the rest. The registry is written once, at the end, unless there is one session."""
     attempts, is_alone = [], len(selection.sessions) == 1
-    for plan in plan_repairs(selection, allow_loss, progress, use_cache=use_cache):
+    for plan in plan_repairs(selection, allow_loss, progress, use_cache=use_cache, setup=setup):
         attempt = Attempt(replace(plan, actions=()))
         if apply and attempt.is_pending and (is_alone or plan.actions):
             attempt = _tried([attempt], partial(apply_repair, plan if is_alone else replace(plan, entry=None)))[0]
@@ -81,7 +88,12 @@ def _write_registry(store: Store, attempts: list[Attempt]) -> Path:
 
 
 def check_again(
-    selection: Selection, attempts: Sequence[Attempt], *, use_cache: bool = False, progress: Progress | None = None
+    selection: Selection,
+    attempts: Sequence[Attempt],
+    *,
+    use_cache: bool = False,
+    progress: Progress | None = None,
+    setup: Setup | None = None,
 ) -> CheckReport:
     """The same sessions as they are now, wherever they have gone. Their homes are looked at afresh."""
     listings = {root: list_sessions(root) for root in selection.listings}
@@ -96,7 +108,7 @@ def check_again(
     files = [file for session in now.sessions for file in session.generations]
     known = {file: replace(found, file=file) for file in files if (found := checked.get(os.path.abspath(file.path)))}
     scanned = scan([file for file in files if file not in known], use_cache=use_cache, progress=progress)
-    return report_on(now, known | {analysis.file: analysis for analysis in scanned}, use_cache=use_cache)
+    return report_on(now, known | {analysis.file: analysis for analysis in scanned}, use_cache=use_cache, setup=setup)
 
 
 def spare_copies(attempts: Sequence[Attempt]) -> list[list[Path]]:

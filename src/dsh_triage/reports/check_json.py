@@ -2,6 +2,7 @@
 
 from dsh_triage.analysis.check import CheckReport
 from dsh_triage.analysis.checked import Checked
+from dsh_triage.analysis.home_faults import Start
 from dsh_triage.problem import Problem
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known
@@ -64,6 +65,7 @@ def check_json(report: CheckReport) -> Object:
     return {
         "sessionsRoot": report.root,
         "rulesOf": DSH_RELEASE,
+        "dshStarts": {Start.FAILS: False, Start.SEEN: True}.get(report.starts),
         "storeIssues": [problem_json(issue) for issue in report.store_issues],
         "problems": [_graded_json(problem) for problem in report.problems],
         "notLookedAt": list(report.not_looked_at),

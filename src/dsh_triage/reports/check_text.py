@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from dsh_triage.analysis.check import CheckReport
 from dsh_triage.analysis.checked import Checked
+from dsh_triage.analysis.home_faults import UNEXPLAINED_FAILURE, Start
 from dsh_triage.analysis.standing import Standing, count_standings
 from dsh_triage.catalogue.kind import Fix, ProblemKind
 from dsh_triage.catalogue.releases import DSH_REFUSES
+from dsh_triage.catalogue.startup import OF_THE_PLUGINS, PLUGIN_STOPS_START
 from dsh_triage.language import tr, trn
 from dsh_triage.log.findings import Verdict
 from dsh_triage.problem import Problem
@@ -121,17 +123,37 @@ def store_blocks(report: CheckReport, store_flags: Sequence[str]) -> Iterator[Bl
     """The problems of the whole home or store."""
     if not report.problems:
         return
-    yield from (BLANK, Block(tr("DSH as a whole"), Style.HEADING, mark="✗" if report.store_issues else "!"))
+    title = tr("DSH does not start") if report.starts is Start.FAILS else tr("DSH as a whole")
+    yield from (BLANK, Block(title, Style.HEADING, mark="✗" if report.store_issues else "!"))
     yield from (Block(safe_line(told)) for told in _told(report.problems))
     kinds: dict[str, ProblemKind] = {problem.code: problem.kind for problem in report.problems}
     yield from (Block(kind.remedy, indent=1) for kind in kinds.values() if not kind.fix.is_repair)
     if any(kind.fix.is_repair for kind in kinds.values()):
-        yield typed(repair_step(*store_flags, "--all"), Style.COMMAND, 1)
+        rehearse = ["--rehearse"] if PLUGIN_STOPS_START.id in kinds else []
+        yield typed(repair_step(*store_flags, "--all", *rehearse), Style.COMMAND, 1)
+
+
+def rehearsal_offer(report: CheckReport, store_flags: Sequence[str]) -> list[str]:
+    """For the latest session that fails for a reason which only the real DSH can show."""
+    failing = [
+        entry
+        for entry in report.entries
+        if UNEXPLAINED_FAILURE in entry.notes
+        or any(each.code in OF_THE_PLUGINS and not each.path for each in entry.problems)
+    ]
+    if not failing:
+        return []
+    session = max(failing, key=lambda entry: entry.analysis.facts.last_time or 0).session
+    command = command_line("dsh-triage", "repair", *store_flags, session.id, "--rehearse")
+    return [tr("A rehearsal runs your DSH and plugins on a copy, at no cost, and finds the cause:"), f"  {command}"]
 
 
 def check_text(report: CheckReport, store_flags: Sequence[str] = (), verbose: bool = False) -> str:
     """`store_flags` are repeated in the commands that the report suggests."""
-    lines = [tr("sessions in: {folder}", folder=report.root), *map(shell_line, store_blocks(report, store_flags))]
+    lines = [tr("sessions in: {folder}", folder=report.root)]
+    if report.starts is Start.LIKELY:
+        lines.append("✓ " + tr("Nothing in DSH's own files keeps it from starting."))
+    lines += map(shell_line, store_blocks(report, store_flags))
     causes = causes_of(report.entries)
     troubled = [entry for entry in report.entries if own_problems(entry)]
     in_detail = verbose or len(troubled) <= _MOST_IN_DETAIL
@@ -151,7 +173,7 @@ def check_text(report: CheckReport, store_flags: Sequence[str] = (), verbose: bo
         lines.append(tr("look:    {command}", command=command_line("dsh-triage", *target)))
         commands = (line for cause in grave for line in remedies(cause, store_flags, report.is_whole))
         lines += dict.fromkeys([explain_step(grave[0].kind), *commands])
-    return "\n".join(map(safe_line, lines))
+    return "\n".join(map(safe_line, [*lines, *rehearsal_offer(report, store_flags)]))
 
 
 def _tally(report: CheckReport) -> str:

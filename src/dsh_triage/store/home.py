@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
+from dsh_triage.store.home_files import is_set_up
 from dsh_triage.store.listing import is_bucket
 from dsh_triage.system.places import default_home, dsh_home, is_same_place, named_dsh
 
@@ -75,12 +76,14 @@ def find_store(
     if sessions_root is not None:
         return store_at(_existing(Path(os.path.expanduser(sessions_root))), home)
     if home is not None:
-        return Store(home, _existing(home / "sessions"))
+        return Store(home, home / "sessions" if _has_no_sessions_yet(home) else _existing(home / "sessions"))
     root = dsh_home() / "sessions"
     if os.path.isdir(root):
         return Store(dsh_home(), root)
     if dsh_home() == default_home() and (desktop := desktop_home()):
         return Store(desktop, desktop / "sessions")
+    if _has_no_sessions_yet(dsh_home()):
+        return Store(dsh_home(), root)
     if dsh_home() != default_home():
         message = tr(
             "$DSH_HOME is {home}, which has no sessions. Correct it, or name a home with --home", home=dsh_home()
@@ -91,6 +94,11 @@ def find_store(
             folder=root,
         )
     raise NoStore(message, [root])
+
+
+def _has_no_sessions_yet(home: Path) -> bool:
+    """As when DSH has never started there."""
+    return not os.path.lexists(home / "sessions") and is_set_up(home)
 
 
 def _existing(root: Path) -> Path:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dsh_triage.language import tr
+from dsh_triage.system.places import dsh_home
 
+SHIPPED_PACKAGES = ("@deepseek-ai/", "cordis:")
 PATCH_FILE = "cordis.patch.yml"
 MANIFEST_FILE = "package.json"
 CREDENTIALS_FILE = ".credentials.yaml"
@@ -27,6 +29,14 @@ class FileEdit:
     before: bytes | None = field(repr=False)
     after: bytes | None = field(repr=False)
     mode: int | None = None
+
+
+def is_set_up(home: Path) -> bool:
+    """Whether DSH has been started on this folder, or was meant to be. It need have no sessions."""
+    marks = (home.glob(f"profiles/*/{name}") for name in (MANIFEST_FILE, PATCH_FILE))
+    names: tuple[str, ...] = (PATCH_FILE, CREDENTIALS_FILE, CREDENTIALS_LOCK, "storages/workspace.json")
+    names += (ENV_FILE,) if home == dsh_home() or home.name == ".dsh" else ()  # Any project may have one too.
+    return any(map(any, marks)) or any(os.path.lexists(home / name) for name in names)
 
 
 class HomeFiles:

@@ -18,7 +18,6 @@ from dsh_triage.store import patch_file, yaml_text
 from dsh_triage.store.home_files import MANIFEST_FILE, PATCH_FILE, SETTINGS_FILE, FileEdit, HomeFiles
 from dsh_triage.store.yaml_text import KeyPath, child, decoded, encoded, items_of, line_of, with_value
 
-SHIPPED_PACKAGES = ("@deepseek-ai/", "cordis:")
 BASE_BUNDLE, WEB_BUNDLE = "@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"
 SHIPPED_PROFILES = {
     "web": (BASE_BUNDLE, WEB_BUNDLE),
@@ -28,7 +27,7 @@ SHIPPED_PROFILES = {
     "sdk-minimal": ("@deepseek-ai/dsh-sdk-minimal",),
 }
 ROUTES_ROW = "llm-pi-ai"
-_WRITTEN_AT_START = "cordis.yml"
+_WINDOWS = ("web", "desktop")
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +144,15 @@ class Profile:
 
     def after(self, *edits: FileEdit) -> "Profile":
         return Profile(self.files.after(*edits), self.name)
+
+    @property
+    def has_window(self) -> bool:
+        return self.name in _WINDOWS or WEB_BUNDLE in self.bundles
+
+    @property
+    def last_started(self) -> float:
+        """DSH writes this file at every start that gets as far as the plugins."""
+        return modified(self.folder / "cordis.yml")
 
     @cached_property
     def bundles(self) -> list[str]:
@@ -271,12 +279,8 @@ def profiles_of(home: Path | HomeFiles) -> list[Profile]:
     files = home if isinstance(home, HomeFiles) else HomeFiles(home)
     found = (path for name in (MANIFEST_FILE, PATCH_FILE) for path in files.home.glob(f"profiles/*/{name}"))
     names = sorted({path.parent.name for path in found} - {"node_modules"}) or ["web"]
-
-    def rank(profile: Profile) -> tuple[bool, float, bool]:
-        has_window = profile.name in ("web", "desktop") or WEB_BUNDLE in profile.bundles
-        return has_window, modified(profile.folder / _WRITTEN_AT_START), profile.name in ("web", "desktop")
-
-    return sorted((Profile(files, name) for name in names), key=rank, reverse=True)
+    profiles = (Profile(files, name) for name in names)
+    return sorted(profiles, key=lambda each: (each.has_window, each.last_started, each.name in _WINDOWS), reverse=True)
 
 
 def modified(path: Path) -> float:

@@ -8,16 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from dsh_triage.errors import TriageError
 from dsh_triage.schema.values import Object, as_list, as_object, as_string
+from dsh_triage.store.home_files import PATCH_FILE, SETTINGS_FILE, SHIPPED_PACKAGES, HomeFiles
 
 DEFAULT_PRESET = "standard"
 _SHIPPED_PRESETS = frozenset({DEFAULT_PRESET, "ptc", "minimal", "cordis"})
 _SHIPPED_PROVIDERS = frozenset({"deepseek-official", "deepseek-account"})
 _SHIPPED_MODEL = {"provider": "deepseek-official", "model": "deepseek-flash"}
-_SHIPPED_PACKAGES = ("@deepseek-ai/", "cordis:")
 _CHOOSING_ROWS = ("agent-default-model", "agent-preset")
 """Shipped rows whose config names a model or a preset without bringing it."""
-_PATCH_FILE = "cordis.patch.yml"
 _SOURCE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".json", ".yml", ".yaml")
 _COMPUTED = re.compile(rb"\b(?:providers|models|config|insert|id): *!!js")
 _MOST_SOURCE_BYTES = 32 * 2**20
@@ -26,8 +26,9 @@ _MOST_SOURCE_BYTES = 32 * 2**20
 class Configuration:
     """The home's patch and those of all its profiles, since a log does not say which profile ran it."""
 
-    def __init__(self, home: Path) -> None:
-        self._home = home
+    def __init__(self, home: Path | HomeFiles) -> None:
+        self._files = home if isinstance(home, HomeFiles) else HomeFiles(home)
+        self._home = self._files.home
         self._in_doubt = False
         self._mentioned: dict[str, bool] = {}
 
@@ -82,22 +83,21 @@ class Configuration:
     def _rows(self) -> list[tuple[Object, Path]]:
         """Each plugin row that is not switched off, with the folder of its patch."""
         rows = []
-        for patch in [*sorted(self._home.glob(f"profiles/*/{_PATCH_FILE}")), self._home / _PATCH_FILE]:
+        for patch in [*sorted(self._home.glob(f"profiles/*/{PATCH_FILE}")), self._home / PATCH_FILE]:
             rows += [(row, patch.parent) for row in _rows_in(self._parsed(patch))]
         # DSH takes this older file into the profile at its next start.
-        sections = as_object(self._parsed(self._home / "settings.yaml"))
+        sections = as_object(self._parsed(self._home / SETTINGS_FILE))
         return rows + [({"id": name, "config": config}, self._home) for name, config in sections.items()]
 
     def _parsed(self, path: Path) -> Any:
-        if not os.path.lexists(path):
-            return None
-        import yaml
-
         try:
-            stored = path.read_bytes()
+            if (stored := self._files.read(path)) is None:
+                return None
+            from dsh_triage.store.yaml_text import compose, decoded, value_of  # slow to import
+
             self._in_doubt |= _COMPUTED.search(stored) is not None
-            return json.loads(stored) if path.suffix == ".json" else yaml.load(stored, yaml.BaseLoader)
-        except (OSError, ValueError, RecursionError, yaml.YAMLError):
+            return json.loads(stored) if path.suffix == ".json" else value_of(compose(decoded(stored)))
+        except (OSError, ValueError, RecursionError, TriageError):
             self._in_doubt = True
             return None
 
@@ -113,19 +113,19 @@ class Configuration:
         places = []
         for row, folder in self._rows:
             package = as_string(row.get("name"))
-            if package and not package.startswith(_SHIPPED_PACKAGES):
+            if package and not package.startswith(SHIPPED_PACKAGES):
                 places.append(self._place_of(package, folder))
         for manifest in self._home.glob("profiles/*/package.json"):
             profile = as_object(as_object(as_object(self._parsed(manifest)).get("dsh")).get("profile"))
             bundles = map(as_string, as_list(profile.get("bundles")))
             places += [
-                manifest.parent / "node_modules" / name for name in bundles if not name.startswith(_SHIPPED_PACKAGES)
+                manifest.parent / "node_modules" / name for name in bundles if not name.startswith(SHIPPED_PACKAGES)
             ]
         configs = (_config(row) for row, _ in self._rows if not as_string(row.get("id")).startswith(_CHOOSING_ROWS))
         texts = [f'"{word}"'.encode(errors="replace") for config in configs for word in _words(config) if places]
         size = 0
         try:
-            for file in (file for place in places for file in _sources(place)):
+            for file in (file for place in places for file in sources_in(place)):
                 size += file.stat().st_size
                 if size > _MOST_SOURCE_BYTES:
                     self._in_doubt = True
@@ -153,7 +153,7 @@ def _words(config: Object) -> Iterator[str]:
         value = pending.pop()
         if isinstance(value, str):
             yield value
-        elif id(value) not in seen:
+        elif isinstance(value, list | dict) and id(value) not in seen:
             seen.add(id(value))
             pending += [*value, *as_object(value).values()]
 
@@ -166,13 +166,13 @@ def _rows_in(patch: Any) -> Iterator[Object]:
     pending, seen = as_list(patch)[::-1], set()
     while pending:
         row = as_object(pending.pop())
-        if row and id(row) not in seen and row.get("disabled") != "true":
+        if row and id(row) not in seen and row.get("disabled") is not True:
             seen.add(id(row))  # YAML aliases can repeat a row any number of times.
             yield row
             pending += [*as_list(row.get("insert")), *as_list(row.get("config"))][::-1]
 
 
-def _sources(place: Path) -> Iterator[Path]:
+def sources_in(place: Path) -> Iterator[Path]:
     if os.path.isfile(place):
         yield place
     for folder, children, names in os.walk(place):

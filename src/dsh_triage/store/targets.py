@@ -10,6 +10,7 @@ from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.archive import is_archive, sessions_in_archive
 from dsh_triage.store.home import Store, find_store, parent_of, store_at
+from dsh_triage.store.home_files import is_set_up
 from dsh_triage.store.listing import Listing, Session, list_sessions, session_in
 from dsh_triage.store.paths import is_bucket_name
 
@@ -139,7 +140,7 @@ def _add_directory(selection: Selection, path: Path, home: Path | None) -> None:
     session = None if is_bucket_name(path.name) else session_in(path)
     if session is not None:
         _add_session(selection, session, home)
-    elif (path / "sessions").is_dir() and not session_in(path / "sessions"):
+    elif ((path / "sessions").is_dir() or is_set_up(path)) and not session_in(path / "sessions"):
         _add_store(selection, Store(path, path / "sessions"))
     else:
         _add_store(selection, store_at(path, home))

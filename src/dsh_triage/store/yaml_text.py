@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -48,6 +49,15 @@ class Alias(ScalarNode):
 
 
 class _Loader(yaml.BaseLoader):
+    def scan_anchor(self, token: Any) -> Any:
+        """YAML 1.2 allows any name, such as a Chinese one."""
+        start, length = self.get_mark(), 1
+        while self.peek(length) not in "\0 \t\r\n,[]{}":
+            length += 1
+        name = self.prefix(length)[1:]
+        self.forward(length)
+        return token(name, start, self.get_mark())
+
     def compose_node(self, parent: Node | None, index: Any) -> Any:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         if not self.check_event(yaml.AliasEvent):
@@ -83,6 +93,7 @@ def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
+@lru_cache(maxsize=64)
 def compose(text: str) -> Node | None:
     """None if the text holds no value. Raises NotYaml."""
     readable = _UNREADABLE.sub(lambda found: chr(_STAND_INS + ord(found[0])), text)
@@ -94,7 +105,7 @@ def compose(text: str) -> Node | None:
         mark = error.problem_mark
         if mark and readable[mark.index : mark.index + 1] == "\t":
             return _with_tabs(text)
-        is_unclosed = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
+        is_unclosed = re.search("simple key|quoted scalar|flow (?:sequence|mapping)", error.context or "")
         mark = error.context_mark if is_unclosed else mark
         raise NotYaml(mark.line + 1 if mark else 1) from None
     except (RecursionError, ValueError, OverflowError):
@@ -111,7 +122,7 @@ def _with_tabs(text: str) -> Node | None:
         if isinstance(node, MappingNode | SequenceNode) and not node.flow_style:
             parts = [part for pair in node.value for part in pair] if isinstance(node, MappingNode) else node.value
             for mark in (part.start_mark for part in parts):
-                if re.match(r" *\t", text[mark.index - mark.column : mark.index]):
+                if re.match(r"[ -]*\t" if pairs_of(node) else r" *\t", text[mark.index - mark.column : mark.index]):
                     raise NotYaml(mark.line + 1)
             pending += parts[::-1]
     return root

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable
 from functools import partial
 
+from dsh_triage.catalogue.startup import OF_THE_SETUP
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.operations.handover.plan import plan_handover
@@ -37,7 +38,9 @@ def is_worth_handing_over(plan: Plan) -> bool:
     """Whether a repair fails or loses something, for a reason that a fresh session would not share."""
     if plan.store is None or plan.close_first or plan.file != plan.session.current:
         return False
-    remains = any(each.kind.fix.is_repair and not each.is_shared for each in plan.blockers)
+    remains = any(
+        each.kind.fix.is_repair and not each.is_shared and each.code not in OF_THE_SETUP for each in plan.blockers
+    )
     return bool(plan.loss or plan.more_with_loss or remains or (plan.outcome is Outcome.LEFT and not plan.blockers))
 
 

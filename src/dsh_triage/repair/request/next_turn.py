@@ -1,13 +1,15 @@
 """Amends a sound log until nothing in it blocks the next turn."""
 
 from dsh_triage.analysis.home_faults import Home
+from dsh_triage.catalogue.errors import EFFORT_UNSUPPORTED
 from dsh_triage.catalogue.kind import Fix
+from dsh_triage.catalogue.request import CONTEXT_OVERFLOW
 from dsh_triage.repair.amendment import Amendment
-from dsh_triage.repair.request import configuration, repairs
+from dsh_triage.repair.request import configuration, repairs, selection
 from dsh_triage.repair.revision import Revision
 
 # The route comes first, since it decides what a request may hold.
-_MENDS = {**configuration.MENDS, **repairs.MENDS}
+_MENDS = {**configuration.MENDS, EFFORT_UNSUPPORTED.id: selection.drop_effort, **repairs.MENDS}
 _MOST_ROUNDS = 4 * len(_MENDS)
 
 
@@ -25,7 +27,10 @@ def unblock(log: Revision, home: Home, allow_loss: bool, is_named: bool) -> Revi
         if code is None:
             break
         amendment = Amendment(log, home.path)
-        _MENDS[code](amendment, [blocker for blocker in blockers if blocker.code == code])
+        if code == CONTEXT_OVERFLOW.id:  # That loses nothing, so it comes before hiding messages.
+            selection.return_to_larger_model(amendment, home.configuration, may_change_provider=is_named)
+        if not amendment.is_edited:
+            _MENDS[code](amendment, [blocker for blocker in blockers if blocker.code == code])
         amended = amendment.result() if allow_loss or not amendment.loss else None
         if amended and amended.analysis.passes and list(home.of_the_next_turn(amended.analysis)) != blockers:
             log = amended

@@ -1,0 +1,83 @@
+"""Plugins and patch entries whose own files show that they stop one of the rows which DSH cannot start without."""
+
+from collections.abc import Iterator
+
+from dsh_triage.language import tr
+from dsh_triage.problem import Problem
+from dsh_triage.schema.values import as_list, as_object
+from dsh_triage.setup.found import Found
+from dsh_triage.setup.parts import Part, Sources, part_with, switched_off
+from dsh_triage.store.home_files import SHIPPED_PACKAGES
+from dsh_triage.store.layers import Profile, Written
+
+PLUGIN_STOPS_START = "plugin-stops-start"
+_SERVICE_OF = {
+    "agent": "agents",
+    "agent-loop": "agentLoop",
+    "connection": "connection",
+    "credentials": "credentials",
+    "llm": "llm",
+    "session": "sessions",
+    "session-controller": "sessionController",
+    "system-prompt": "systemPrompt",
+    "tools": "tools",
+    "web-startup": "webStartup",
+    "webserver": "webServer",
+    "workspace": "workspaceRegistry",
+}
+"""Without any one of these rows, the web UI does not start or can open no session."""
+_RETIRED_SERVICES = ("webRuntime",)
+
+
+def stops_start(profile: Profile, part: Part, detail: str, written: Written | None = None) -> Found:
+    path, line = (written.layer.path, written.line) if written else (part.path, part.line)
+    return Found(Problem(PLUGIN_STOPS_START, detail, line=line, path=path), switched_off(profile, part))
+
+
+def of_core_rows(profile: Profile, sources: Sources) -> Iterator[Found]:
+    for row_id, service in _SERVICE_OF.items():
+        row = profile.row(row_id)
+        if row is None or row.is_inserted:
+            continue
+        written = row.source_of("disabled" if row.disabled else "inject")
+        if written is None or (part := part_with(profile, written)) is None:
+            continue
+        if row.disabled and not sources.may_provide(service):
+            detail = tr("DSH needs its row {row}, which is switched off by {part}.", row=row_id, part=part.label)
+            yield stops_start(profile, part, detail, written)
+        for wanted in _RETIRED_SERVICES:
+            if wanted in services_in(written) and _has_run_0_2(profile) and not sources.may_provide(wanted):
+                yield waits_for(profile, part, written, row_id, wanted)
+    yield from _without_their_page(profile)
+
+
+def services_in(written: Written) -> list[object]:
+    inject = written.value.get("inject")
+    return [*as_list(inject), *as_object(inject)]
+
+
+def waits_for(profile: Profile, part: Part, written: Written, row: str, service: str) -> Found:
+    detail = tr(
+        "Because of {part}, DSH's row {row} waits for the service {service}, which this DSH does not have.",
+        part=part.label,
+        row=row,
+        service=service,
+    )
+    return stops_start(profile, part, detail, written)
+
+
+def _has_run_0_2(profile: Profile) -> bool:
+    return any(profile.files.home.glob("sessions/*/*/session.v4.jsonl*"))
+
+
+def _without_their_page(profile: Profile) -> Iterator[Found]:
+    for row in profile.rows.values():
+        if not row.is_inserted or row.get("disabled") or row.name.startswith((*SHIPPED_PACKAGES, ".")):
+            continue
+        manifest = as_object((folder := profile.package_folder(row.name)) and profile.manifest_in(folder))
+        client = as_object(as_object(manifest.get("dsh")).get("client"))
+        if client.get("platform") != "web" or "./client" in as_object(manifest.get("exports")):
+            continue
+        if part := part_with(profile, row.sources[0]):
+            detail = tr("The package {name} declares a part for the web UI, but does not export it.", name=row.name)
+            yield stops_start(profile, part, detail)
