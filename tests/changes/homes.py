@@ -7,7 +7,7 @@ from pathlib import Path
 from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.workspaces import new_record, registry_path
 from dsh_triage.system import durable
-from tests.harness.logs import LogBuilder, snapshot, write_log
+from tests.harness.logs import LogBuilder, read_rows, snapshot, stored_pieces, write_log
 from tests.repair.scenes import in_format
 
 OLD = "/home/dev/shop"
@@ -83,3 +83,31 @@ def on_another_disk(root, patch):
         replace(source, destination)
 
     patch.setattr(durable.native, "replace", within_one)
+
+
+def continued(path):
+    """A builder that goes on from a log. `append` writes what it gets."""
+    header, *events = read_rows(path)
+    log = LogBuilder(f"{header['id']}/{len(events)}")  # The name only makes the ids of its messages.
+    log.header, log.events, log.surface, log.time = header, events, [0], max(each["time"] for each in events)
+    log.turn_number = sum(each["type"] == "turn/start" for each in events)
+    return log
+
+
+def append(path, log):
+    new = log.rows[len(read_rows(path)) :]
+    with path.open("ab") as stream:
+        stream.writelines(stored_pieces(new, compressed=path.suffix == ".zstd"))
+
+
+def go_on(path, prompt="More"):
+    log = continued(path)
+    with log.turn(prompt):
+        log.say("Fine.")
+    append(path, log)
+
+
+def merely_open(path):
+    log = continued(path)
+    log.add("session/end-seed", {})
+    append(path, log)

@@ -3,18 +3,33 @@
 import codecs
 import hashlib
 import os
+import shutil
 import zipfile
 
 import pytest
 
 from dsh_triage import api
 from dsh_triage.store.checkpoints import checkpoint_path
+from dsh_triage.store.database import record_path
 from dsh_triage.store.listing import list_sessions
+from dsh_triage.store.partial import partial_path
 from dsh_triage.store.paths import session_dir
 from dsh_triage.store.workspaces import read_registry
-from tests.changes.homes import OLD, contents, family, read_json, workspaces_of, write_registry
-from tests.harness.logs import read_rows, snapshot, stored_pieces
-from tests.repair.scenes import short
+from tests.changes.homes import (
+    OLD,
+    contents,
+    family,
+    files_in,
+    go_on,
+    merely_open,
+    read_json,
+    workspaces_of,
+    write_registry,
+)
+from tests.cleanup.samples import show_image, traces, write_schedules
+from tests.harness.judge import DEEPSEEK
+from tests.harness.logs import LogBuilder, read_rows, snapshot, stored_pieces, write_log
+from tests.repair.scenes import in_format, short
 
 IMAGE, NOTES = b"picture", b"notes"
 IMAGE_HASH, NOTES_HASH = (hashlib.sha256(content).hexdigest() for content in (IMAGE, NOTES))
@@ -99,7 +114,7 @@ def test_another_home_is_only_read_and_no_id_is_overwritten(run, home, root, tmp
     family(other)
     short("taken").write(other / "sessions")
     write_registry(other, {OLD: ["taken", "parent"]}, archivedSessionIds=["parent"])
-    mine = short("taken", cwd="/elsewhere").write(root, compressed=False)
+    mine = short("taken", cwd="/elsewhere", created_at=5).write(root, compressed=False)
     (home / "cordis.patch.yml").write_text("- id: session-persistence-jsonl\n  config: {compression: none}\n")
     source, original = snapshot(other), mine.read_bytes()
 
@@ -131,7 +146,7 @@ def test_undo_leaves_an_attachment_that_another_session_has_come_to_use(run, hom
 
 def test_only_attachments_that_are_what_their_name_says_are_taken(run, home, tmp_path):
     entries = export_entries() | {f"media/sha256:{IMAGE_HASH}.png": b"another picture"}
-    entries[f"files/{NOTES_HASH[:2]}/{NOTES_HASH}/../../../outside"] = entries.pop(NOTES_ENTRY)
+    entries[NOTES_ENTRY] = b"other notes"
     result = run("import", zipped(tmp_path / "export.zip", entries), "--apply")
     assert (result.status, "lacks 2 attachments" in result.out) == (0, True)
     assert not (home / "attachments").exists()
@@ -156,3 +171,135 @@ def test_a_zip_that_cannot_be_read_is_named_and_changes_nothing(run, home, tmp_p
 def test_a_store_is_not_imported_into_itself(run, home):
     family(home)
     assert "dsh-triage move" in run("import", home, "--apply").err
+
+
+def zipped_folder(path, folder, top=".dsh"):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in sorted(folder.rglob("*")):
+            archive.write(file, f"{top}/{file.relative_to(folder).as_posix()}")
+    return path
+
+
+def test_a_zipped_home_imports_as_the_home_does(cli, tmp_path):
+    other = tmp_path / "other"
+    log = family(other)
+    go_on(shutil.copy(log, log.with_name("session.v4 (conflict).jsonl.zstd")))
+    short("deleted").write(other / "sessions")
+    short("spare").write(other / "my-backup" / "sessions")
+    cli("delete", "deleted", "--apply", "--home", other)
+    write_registry(other, {OLD: ["parent"]}, pinnedSessionIds=["parent"])
+    for name, source in (("a", other), ("b", zipped_folder(tmp_path / "home.zip", other))):
+        assert cli("import", source, "--apply", "--home", tmp_path / name).status == 0
+    assert files_in(tmp_path / "a") == files_in(tmp_path / "b")
+    assert [len(each.generations) for each in list_sessions(tmp_path / "b" / "sessions").sessions] == [2, 1]
+    assert len(list(tmp_path.glob("b/sessions/*/parent/*conflict*"))) == 1
+    assert read_registry(tmp_path / "b").state["pinnedSessionIds"] == ["parent"]
+
+
+@pytest.mark.parametrize(
+    ("lies_in", "named"),
+    [("a/b", "a"), ("a/b/c/d", "a"), ("a/b", "a/b/session.v4.jsonl"), ("downloads/b", "downloads")],
+)
+def test_an_unpacked_export_is_whole_however_deep_it_lies(run, tmp_path, lies_in, named):
+    unpacked_on_windows(tmp_path / lies_in, export_entries())
+    unpacked_on_windows(tmp_path / "downloads", {"something else.txt": b""})
+    report = run("import", tmp_path / named, "--apply", "--json").json
+    assert ([each["sessionId"] for each in report["sessions"]], report["attachments"]) == (["shown", "helper"], 2)
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_a_file_gets_the_name_that_the_log_gives_it(run, home, tmp_path, encoding):
+    stored, entries = "笔记.txt".encode(encoding), export_entries()
+    entries[NOTES_ENTRY.replace("笔记.txt", "Q" * len(stored))] = entries.pop(NOTES_ENTRY)
+    path = zipped(tmp_path / "export.zip", entries)
+    path.write_bytes(path.read_bytes().replace(b"Q" * len(stored), stored))
+    run("import", path, "--apply")
+    assert [each.name for each in home.glob("attachments/v1/files/*/*/*")] == ["笔记.txt"]
+
+
+def test_a_name_in_a_log_leads_nowhere_else(run, home, tmp_path):
+    entries = export_entries()
+    entries["session.v4.jsonl"] = entries["session.v4.jsonl"].replace("笔记.txt".encode(), b"../../../../../profiles/x")
+    run("import", zipped(tmp_path / "export.zip", entries), "--apply")
+    assert [path.name for path, content in files_in(home).items() if content == NOTES] == [NOTES_HASH]
+
+
+def test_the_kept_reply_comes_along_and_the_plan_names_the_schedules_that_do_not(run, home, tmp_path):
+    other = tmp_path / "other"
+    for name in ("ann", "bob"):
+        short(name).write(other / "sessions")
+    partial_path(other, "ann").parent.mkdir(parents=True)
+    partial_path(other, "ann").write_bytes(b"half a reply")
+    write_schedules(other, "ann")
+    assert "Its schedule stays behind" in run("import", other, "--apply").out
+    assert (partial_path(home, "ann").read_bytes(), (home / "storages/schedule.json").exists()) == (
+        b"half a reply",
+        False,
+    )
+    run("undo", "ann", "--apply")
+    assert not partial_path(home, "ann").exists()
+    run("delete", "ann", "--for-good", "--apply")
+    assert traces("half a reply", home) == []
+
+
+@pytest.mark.parametrize("lack", [None, "provider", "image"])
+def test_the_plan_says_what_check_will_say(run, tmp_path, lack):
+    log = LogBuilder("ann", str(tmp_path))
+    log.route = {"provider": "acme", "model": "m1"} if lack == "provider" else DEEPSEEK
+    with log.turn("Look"):
+        log.say("A square.")
+    show_image(log, tmp_path / "other", 1)
+    if lack == "image":
+        shutil.rmtree(tmp_path / "other" / "attachments")
+    log.write(tmp_path / "other" / "sessions")
+    said = run("import", tmp_path / "other", "--apply").out
+    assert ("You cannot go on with it yet" in said, run("check", "ann").status) == (bool(lack), int(bool(lack)))
+
+
+def test_a_session_that_the_source_keeps_in_its_database_is_left(run, tmp_path):
+    short().write(tmp_path / "other" / "sessions")
+    record = record_path(tmp_path / "other" / "sessions", "session-1")
+    record.parent.mkdir()
+    record.touch()
+    for source in (tmp_path / "other", zipped_folder(tmp_path / "home.zip", tmp_path / "other")):
+        assert "database" in run("import", source, "--json").json["left"][0]["reason"]
+
+
+@pytest.mark.parametrize("here", ["as it came", "opened", "moved", "torn", "old format"])
+def test_a_session_is_brought_up_to_date(run, home, root, tmp_path, here):
+    log, other = short("ann"), tmp_path / "other"
+    mine = write_log(root, in_format(log, 3 if here == "old format" else 4))
+    with log.turn("Delegate"):
+        log.sub_agent("helper", "Look").write(other / "sessions")
+        log.say("Done.")
+    log.write(other / "sessions")
+    if here == "opened":
+        merely_open(mine)
+    elif here == "moved":
+        run("move", "ann", "--to", tmp_path, "--apply")
+    elif here == "torn":
+        mine.write_bytes(mine.read_bytes()[:-9])
+    before, (directory,) = contents(home), root.glob("*/ann")
+
+    report = run("import", other, "--apply", "--json")
+
+    assert (report.status, [each["updated"] for each in report.json["sessions"]]) == (0, [True, False])
+    assert (read_rows(directory)[1:], directory.with_name("helper").is_dir()) == (log.events, True)
+    again = run("import", other, "--apply", "--json")
+    assert (again.status, again.json["upToDate"]) == (0, ["ann", "helper"])
+    assert (run("undo", "ann", "--apply").status, contents(home)) == (0, before)
+
+
+@pytest.mark.parametrize("here", ["gone on", "rewound", "damaged"])
+def test_a_session_that_differs_here_is_never_overwritten(run, home, root, tmp_path, here):
+    mine = short("ann").write(root)
+    go_on(short("ann").write(tmp_path / "other" / "sessions"), "There")
+    if here == "gone on":
+        go_on(mine, "Here")
+    elif here == "rewound":
+        run("rewind", "ann", "--turn", 1, "--apply")
+    else:
+        mine.write_bytes(mine.read_bytes()[:-9] + b"\xff" + mine.read_bytes()[-8:])
+    before = snapshot(home)
+    result = run("import", tmp_path / "other", "--apply")
+    assert (result.status, "quarantine that one first" in result.out, snapshot(home)) == (1, True, before)

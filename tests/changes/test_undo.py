@@ -43,7 +43,7 @@ def run(cli, home):
     return lambda *words: cli(*words, "--home", home)
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3-sessions"])
 def test_what_an_earlier_release_stored_is_undone(cli, tmp_path, version):
     home = shutil.copytree(STORED / version / "changed", tmp_path / "home")
     changes = cli("undo", "--all", "--apply", "--json", "--home", home).json["changes"]

@@ -15,6 +15,13 @@ def attach(home, shade):
     return path
 
 
+def show_image(log, home, shade):
+    """With the last prompt."""
+    label = {"mediaType": "image/png", "bytes": len(png(shade)), "width": 16, "height": 16}
+    image = {"type": "image", "attachment": {"attachmentId": f"sha256:{attach(home, shade).name}", **label}}
+    next(each for each in reversed(log.events) if each["type"] == "user/message")["data"]["content"].append(image)
+
+
 def session(home, name, cwd, shades=(), sub_agent=False):
     """All of its texts have `secret-` and its name."""
     log = LogBuilder(name, str(cwd))
@@ -27,9 +34,7 @@ def session(home, name, cwd, shades=(), sub_agent=False):
             child.write(home / "sessions")
         log.say("Done.")
     for shade in shades:
-        label = {"mediaType": "image/png", "bytes": len(png(shade)), "width": 16, "height": 16}
-        image = {"type": "image", "attachment": {"attachmentId": f"sha256:{attach(home, shade).name}", **label}}
-        log.events[log.surface[1]]["data"]["content"].append(image)
+        show_image(log, home, shade)
     checkpoint = write_checkpoint(home, log)
     checkpoint.write_bytes(checkpoint.read_bytes().replace(b"The cart", f"secret-{name}".encode()))
     return log.write(home / "sessions")

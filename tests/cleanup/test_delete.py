@@ -8,7 +8,7 @@ from dsh_triage.changes import writes
 from dsh_triage.operations.cleanup import purge
 from dsh_triage.plugin.partial import partial_path
 from dsh_triage.system.locks import hold_locks
-from tests.changes.homes import contents, workspaces_of
+from tests.changes.homes import chat, contents, workspaces_of, write_registry
 from tests.cleanup.samples import attach, furnish, scheduled, traces, write_schedules
 from tests.harness.judge import WebDsh, judge, png
 from tests.harness.logs import read_rows
@@ -176,3 +176,35 @@ def test_dsh_goes_on_after_a_delete_a_purge_and_a_clean(change, home, project):
     found = judge(home, "kept", "back", "gone")
     assert {name: each.error for name, each in found.items()} == {"kept": None, "back": None, "gone": "not listed"}
     assert [len(images_in(found[name].request["messages"])) for name in ("kept", "back")] == [2, 2]
+
+
+def test_several_sessions_go_as_one_change(change, home, project):
+    furnish(home, project)
+    before = contents(home)
+    plan = change("delete", "ann-child", "bo", "ann")
+    assert (plan["sessionIds"], sorted(plan["subAgents"])) == (["bob", "ann"], ["ann-child", "ann-grandchild"])
+    assert (list(home.glob("sessions/*/*")), workspaces_of(home)) == ([], {str(project): []})
+    assert len(change("undo", "bob")["changes"]) == 1
+    assert contents(home) == before
+
+
+def test_older_than_spares_what_is_pinned_scheduled_or_still_in_use(cli, change, home, root, project):
+    for name in ("old", "pinned", "scheduled", "damaged", "parent"):
+        log = chat(name, str(project))
+        if name == "parent":
+            child = log.sub_agent("busy-child", "Look")
+            child.time = 4_000_000_000_000
+            child.title("Lately")
+            child.write(root)
+        path = log.write(root)
+        if name == "damaged":
+            path.write_bytes(path.read_bytes() + b"something newer that cannot be read")
+    write_registry(home, {}, pinnedSessionIds=["pinned"])
+    write_schedules(home, "scheduled")
+    assert "2 old sessions stay" in cli("delete", "--older-than", "2026-06-01", "--home", home).out
+
+    assert change("delete", "--older-than", "2026-06-01")["sessionIds"] == ["old"]
+
+    assert change("delete", "--older-than", "2026-06-01", "--for-good")["sessionIds"] == []
+    for words in ([], ["pinned", "--older-than", "1d"], ["--older-than", "soon"]):
+        assert cli("delete", *words, "--apply", "--home", home).status == 2

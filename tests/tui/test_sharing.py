@@ -1,7 +1,7 @@
 import json
 
 from dsh_triage.analysis.single_pass import analyse
-from dsh_triage.store.listing import list_sessions
+from dsh_triage.store.archive import sessions_in_archive
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
 
@@ -47,10 +47,19 @@ async def test_a_redacted_export_is_reached_by_the_hints_alone(demo, tmp_path, m
             assert hint in user.text_of(user.ui.footer)
             await user.press(key)
         assert "Written to" in user.dialog
-    (session,) = list_sessions(next(tmp_path.glob("*-redacted"))).sessions
+    (session,) = sessions_in_archive(next(tmp_path.glob("*-redacted.zip")))
     analysis = analyse(session.current)
     assert [finding.code for finding in analysis.issues] == ["turn-scope"] * 2
     assert "photos" not in analysis.facts.title
+
+
+async def test_a_safe_copy_has_the_log_as_it_is_stored(demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with explore(demo, SMALL) as user:
+        await user.press("e", "x", "z", "enter")
+        assert "Keep it private" in user.dialog
+    session = sessions_in_archive(next(tmp_path.glob("*.zip")))[0]
+    assert session.current.read_bytes() == (demo / session.current.member.removeprefix("sessions/")).read_bytes()
 
 
 async def test_an_export_overwrites_nothing_and_stays_out_of_the_store(demo, tmp_path, monkeypatch):

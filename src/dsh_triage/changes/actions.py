@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.store.listing import session_in
 from dsh_triage.system.stamps import Stamp, stamp_of
 
@@ -68,7 +69,9 @@ class Seen:
 
 
 def gone_stale(place: Path) -> TriageError:
-    return TriageError(f"{place.name} has changed since the plan was made, so it was left alone. Try again")
+    return TriageError(
+        tr("{name} has changed since the plan was made, so it was left alone. Try again", name=place.name)
+    )
 
 
 def look_at(place: Path) -> Seen:

@@ -7,6 +7,7 @@ from pathlib import Path
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
+from dsh_triage.log.source import LogFile
 from dsh_triage.schema.formats import CURRENT_VERSION
 from dsh_triage.schema.values import Object, as_object, dump_json, known
 from dsh_triage.store.checkpoints import checkpoint_path, read_checkpoints, single_file_counts, single_file_path
@@ -29,13 +30,16 @@ def reset_checkpoint(home: Path, session_id: str, cwd: str | None = None) -> lis
     return [Write(path, _encoded(document))]
 
 
-def moved_checkpoint(source_home: Path, home: Path, session_id: str, cwd: str | None) -> list[Write]:
-    """The whole checkpoint, for a log whose header now has this `cwd`. Raises TriageError if it cannot be read."""
-    source, path = checkpoint_path(source_home, session_id), checkpoint_path(home, session_id)
-    if source is None or path is None or not source.is_file():
+def moved_checkpoint(home: Path, session_id: str, cwd: str | None, source: LogFile | None = None) -> list[Write]:
+    """The whole checkpoint, or another home's, for a log whose header now has this `cwd`.
+
+    Raises TriageError if it cannot be read.
+    """
+    path = checkpoint_path(home, session_id)
+    if path is None or not (source or path.is_file()):
         return []
-    read_checkpoints(source)
-    return [Write(path, partial(_with_cwd, source, cwd))]
+    read_checkpoints(source or path)
+    return [Write(path, partial(_with_cwd, source or path, cwd))]
 
 
 def checkpoint_for_list(home: Path, analysis: Analysis, cwd: str | None) -> list[Write]:
@@ -91,7 +95,7 @@ def _move(record: Object, cwd: str) -> None:
     as_object(record.get("rows")).pop("workingDirectory", None)
 
 
-def _with_cwd(source: Path, cwd: str | None) -> Iterator[bytes]:
+def _with_cwd(source: Path | LogFile, cwd: str | None) -> Iterator[bytes]:
     document = read_checkpoints(source)
     if cwd is not None:
         _move(as_object(document.get("record")), cwd)

@@ -1,7 +1,7 @@
 """What a log holds, in a form that compares across formats, encodings and copies."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,10 @@ from typing import Any
 from dsh_triage.log.event import BREAK, Event
 from dsh_triage.log.messages import message_of, source_kind, streamed_text
 from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import Row
+from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
-from dsh_triage.schema.event_types import BOOKKEEPING
+from dsh_triage.schema.event_types import BOOKKEEPING, DIRECTORY_CHANGES
 from dsh_triage.schema.formats import CURRENT_VERSION
 from dsh_triage.schema.values import as_object, as_string
 
@@ -46,10 +46,19 @@ def is_log_name(name: str) -> bool:
 
 def content_of(path: Path, size: int | None = None) -> Content:
     """Of a log, or of its first `size` bytes. The values hold only within one process."""
-    content, file = Content(), LogFile(path)
+    return _read(LogFile(path), size, lambda row: True)
+
+
+def history_of(file: LogFile) -> Content:
+    """The content, less what two homes may differ in: an unfinished last write, and changes of the working folder."""
+    return _read(file, None, lambda row: row.damage is not Damage.TORN_TAIL, DIRECTORY_CHANGES)
+
+
+def _read(file: LogFile, size: int | None, counts: Callable[[Row], bool], ignored: Collection[str] = ()) -> Content:
+    content = Content()
 
     def watched(rows: Iterable[Row]) -> Iterator[Row]:
-        for row in rows:
+        for row in filter(counts, rows):
             content.is_whole &= row.damage is None
             yield row
 
@@ -57,7 +66,7 @@ def content_of(path: Path, size: int | None = None) -> Content:
         with file.open() as (stream, whole_size):
             log = Log(file, stream, whole_size if size is None else size)
             content.is_whole = log.header is not None and log.version <= CURRENT_VERSION
-            _add_events(content, read_events(log, watched(log.rows())))
+            _add_events(content, (each for each in read_events(log, watched(log.rows())) if each.type not in ignored))
     except OSError:
         content.is_whole = False
     return content

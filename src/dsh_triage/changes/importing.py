@@ -1,17 +1,24 @@
-"""Brings sessions in from another home, or from DSH's export ZIP. The source is only read."""
+"""Brings sessions in from another home, a safe copy or DSH's export, or brings them up to date from there."""
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.home_faults import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
-from dsh_triage.analysis.silent_loss import longer_copy
-from dsh_triage.changes.actions import Action, Create, Write, look_at
+from dsh_triage.catalogue import surroundings
+from dsh_triage.catalogue.kind import Fix
+from dsh_triage.catalogue.request import ATTACHMENT_MISSING
+from dsh_triage.changes.actions import Action, Create, Seen, SetAside, Write, look_at
 from dsh_triage.changes.checkpoints import checkpoint_for_list, moved_checkpoint
+from dsh_triage.changes.content import history_of
+from dsh_triage.changes.import_attachments import attachments_for
+from dsh_triage.changes.import_source import Source, is_plain_name
 from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
@@ -22,23 +29,27 @@ from dsh_triage.changes.relocation import (
     stored_chunks,
     why_immovable,
 )
+from dsh_triage.changes.shared_files import SCHEDULES, schedules_of
 from dsh_triage.changes.transfer import Left, Transfer, make_way, registry_to_edit, registry_write
 from dsh_triage.errors import TriageError
-from dsh_triage.log.reader import header_of, open_log
-from dsh_triage.store.archive import attachments_beside
-from dsh_triage.store.checkpoints import single_file_counts
+from dsh_triage.language import tr, trn
+from dsh_triage.log.header import Header
+from dsh_triage.log.reader import header_of
+from dsh_triage.log.source import LogFile
+from dsh_triage.problem import Problem
+from dsh_triage.schema.values import as_list, as_object
+from dsh_triage.store.checkpoints import checkpoint_path, single_file_counts
+from dsh_triage.store.database import record_path
 from dsh_triage.store.folders import existing_folder
 from dsh_triage.store.home import Store
-from dsh_triage.store.lineage import Families
+from dsh_triage.store.kept import kept_folder
 from dsh_triage.store.listing import Session, list_sessions
+from dsh_triage.store.partial import partial_path
 from dsh_triage.store.paths import session_dir
-from dsh_triage.store.targets import Selection, select
-from dsh_triage.store.workspaces import read_registry
-from dsh_triage.system import durable
+from dsh_triage.store.workspaces import MARKS, Registry, registry_path
 from dsh_triage.system.places import is_folder_here, is_same_place
-from dsh_triage.text import plural
 
-_ATTACHMENT_ID = re.compile(rb'"attachmentId": ?"sha256:([0-9a-f]{64})"')
+_IN_A_HOME = Path()
 
 
 def plan_import(
@@ -50,121 +61,193 @@ def plan_import(
     progress: Progress | None = None,
 ) -> Transfer:
     """`folder` is their new working directory. `ids`, or parts of them, choose among the source's sessions."""
-    source, cwd = Path(os.path.expanduser(source)), None if folder is None else existing_folder(folder)
-    selection = select([source])
-    if selection.store and is_same_place(selection.store.whole_root, store.whole_root):
-        raise TriageError(f"{source} is in this store already. `dsh-triage move` gives a session another folder")
-    sessions = _chosen(selection, source, [ids] if isinstance(ids, str) else ids)
-    registry, registry_seen = registry_to_edit(store)
-    seen = [look_at(path) for path in dict.fromkeys(file.path for each in sessions for file in each.generations)]
+    cwd, origin = None if folder is None else existing_folder(folder), Source(Path(os.path.expanduser(source)))
+    if origin.store and is_same_place(origin.store.whole_root, store.whole_root):
+        raise TriageError(
+            tr("{path} is in this store already. `dsh-triage move` gives a session another folder", path=source)
+        )
+    sessions = origin.chosen([ids] if isinstance(ids, str) else ids)
+    plan = _Import(store, origin, cwd, sessions)
     analyses = {each.file: each for each in scan([session.current for session in sessions], progress=progress)}
-    for analysis in analyses.values():
+    for session in sessions:
+        plan.add(session, analyses[session.current])
+    return plan.finished()
+
+
+class _Import:
+    def __init__(self, store: Store, source: Source, folder: str | None, sessions: Sequence[Session]) -> None:
+        self._store, self._source, self._folder, self._home = store, source, folder, Home(store.home)
+        self._registry, registry_seen = registry_to_edit(store)
+        paths = dict.fromkeys(file.path for each in sessions for file in each.generations)
+        self._seen: list[Seen] = [*map(look_at, paths), registry_seen]
+        present = list_sessions(store.whole_root).sessions
+        self._present = {session.id: session for session in present}
+        is_packed = self._home.configuration.packs_logs is not False
+        self._compressed = self._home.packs_logs(present) if present else is_packed
+        self._arriving: dict[str, tuple[Session, Analysis, Relocation]] = {}
+        self._cwds: dict[str | None, str | None] = {}
+        """Of the sessions that are here already. Their sub-agents belong beside them."""
+        self._left: list[Left] = []
+        self._up_to_date: list[str] = []
+        self._actions: list[Action] = []
+
+    def add(self, session: Session, analysis: Analysis) -> None:
         if analysis.error and analysis.file.member:
             raise TriageError(why_immovable(analysis))
-    present, home = list_sessions(store.whole_root).sessions, Home(store.home)
-    taken = {session.id for session in present}
-    compressed = home.packs_logs(present) if present else home.configuration.packs_logs is not False
-    arriving: dict[Session, Relocation] = {}
-    left: list[Left] = []
-    actions: list[Action] = []
-    for session in sessions:
-        analysis = analyses[session.current]
-        session_id = session.id_given(analysis.header)
+        session_id, header = session.id_given(analysis.header), analysis.header
         try:
-            if session_id in taken:
-                raise TriageError("a session with this id is here already, and is never overwritten")
-            arriving[session], own = _plan_session(store, session, analysis, cwd, compressed)
+            if (reason := why_immovable(analysis)) or header is None:
+                raise TriageError(reason)
+            if session_id in self._arriving:
+                raise TriageError(tr("the source has another session with this id"))
+            if self._source.file(session, record_path(Path("sessions"), session_id)):
+                raise TriageError(tr("the source keeps it in DSH's database, and its log there is out of date"))
+            own = self._present.get(session_id)
+            planned = self._update(session, analysis, own) if own else self._create(session, analysis, header)
         except TriageError as error:
-            left.append(Left(session_id, str(error)))
-            continue
-        taken.add(session_id)
-        actions += own
-    attachments, missing = _attachments(store, selection, source, list(arriving))
-    source_home = selection.store.home if selection.store else None
-    source_registry = read_registry(source_home) if source_home else None
-    for session in sorted(arriving, key=lambda session: analyses[session.current].facts.last_time or 0):
-        each = arriving[session]
+            self._left.append(Left(session_id, str(error)))
+            return
+        if planned is None:
+            self._up_to_date.append(session_id)
+            return
+        cwd, directory, remarks = planned
+        remarks += self._bring_what_the_plugin_kept(session, session_id)
+        remarks += () if own else self._remarks_on_schedules(session, session_id)
+        about = (header.is_subagent, needs_repair(analysis), tuple(remarks), bool(header.origin))
+        relocation = Relocation(session_id, analysis.facts.title, header.cwd, cwd, directory, *about)
+        self._arriving[session_id] = (session, analysis, relocation)
+
+    def finished(self) -> Transfer:
+        arriving = list(self._arriving.values())
+        logs = (file for session, _, _ in arriving for file in session.generations)
+        attachments, missing = attachments_for(self._store.home, self._source, logs)
+        relocations = []
+        for _, analysis, each in arriving:
+            checked = self._judged(analysis, each)
+            obstacles = tuple(problem for problem in checked.blockers if _outlasts_the_import(problem, missing))
+            relocations.append(replace(each, obstacles=obstacles, notes=checked.notes))
+        for session, analysis, each in sorted(arriving, key=lambda each: each[1].facts.last_time or 0):
+            if each.id not in self._present:
+                self._enter_in_the_list(session, analysis, each)
+        lacking = trn(
+            "The source lacks {count} attachment, or holds a damaged copy.",
+            "The source lacks {count} attachments, or holds a damaged copy.",
+            len(missing),
+        )
+        return Transfer(
+            self._store,
+            "import",
+            tuple(relocations),
+            tuple(self._left),
+            (*attachments, *self._actions, *registry_write(self._registry)),
+            tuple(self._seen),
+            len(attachments),
+            (*([lacking] if missing else []), *self._source.unreadable),
+            updated=frozenset(self._arriving.keys() & self._present.keys()),
+            up_to_date=tuple(self._up_to_date),
+        )
+
+    def _create(self, session: Session, analysis: Analysis, header: Header) -> tuple[str | None, Path, list[str]]:
+        beside_parent = self._cwds.get(header.parent_session) if header.is_subagent else None
+        cwd = beside_parent or self._folder or header.cwd
+        directory = session_dir(self._store.whole_root, cwd, header.id or "")
+        writes: dict[Path, Write] = {}
+        remarks = []
+        for file in session.generations:
+            own, target = header_of(file), generation_in(directory, file, self._compressed)
+            if own and is_sound(own) and own.id == header.id and target.path not in writes:
+                writes[target.path] = self._rewritten(file, target, analysis, cwd)
+            else:
+                remarks.append(tr("{file}, which DSH does not read, is not brought along.", file=file))
+        for name, copy in self._source.copies_beside(session).items():
+            if not history_of(copy).is_within(history_of(session.current)):
+                writes[directory / name] = Write(directory / name, partial(stored_chunks, copy))
+                remarks.append(tr("{file} may hold what the log lacks, and comes along. Check the session.", file=name))
+        self._actions += [*make_way(directory), Create(directory, tuple(writes.values()))]
+        if beside_parent:
+            self._cwds[header.id] = cwd
+        return cwd, directory, remarks
+
+    def _update(self, session: Session, analysis: Analysis, own: Session) -> tuple[str | None, Path, list[str]] | None:
+        """None if the session here has all that the source has."""
+        directory = own.current.path.parent
+        seen, header = look_at(directory), header_of(own.current)
+        if own.is_in_database:
+            raise TriageError(tr("DSH keeps a session with this id in its database here"))
+        if header and analysis.header and header.created_at != analysis.header.created_at:
+            raise TriageError(tr("another session with this id is here already, and is never overwritten"))
+        self._cwds[own.id] = cwd = header.cwd if header else None
+        here, there = history_of(own.current), history_of(session.current)
+        if here.is_whole and there.is_within(here):
+            return None
+        if not here.is_whole:
+            raise TriageError(tr("it is here already, but damaged. To take this copy, quarantine that one first"))
+        if needs_repair(analysis):
+            raise TriageError(tr("it is here already, and the source's log needs a repair"))
+        if not here.is_within(there):
+            raise TriageError(tr("it has gone on differently here. To take this copy, quarantine that one first"))
+        target = generation_in(directory, session.current, self._compressed)
+        newer = [file for file in own.generations if (file.version or 0) >= (target.version or 0) and file != target]
+        self._actions += [
+            self._rewritten(session.current, target, analysis, cwd),
+            *(SetAside(file.path) for file in newer),
+        ]
+        self._seen.append(seen)
+        return cwd, directory, []
+
+    @staticmethod
+    def _rewritten(file: LogFile, target: LogFile, analysis: Analysis, cwd: str | None) -> Write:
+        is_moved = file == analysis.file and analysis.header and cwd != analysis.header.cwd
+        return relocated(file, target, cwd, change_of_directory(analysis, cwd) if cwd and is_moved else [])
+
+    def _bring_what_the_plugin_kept(self, session: Session, session_id: str) -> list[str]:
+        reply, folder = partial_path(_IN_A_HOME, session_id), kept_folder(_IN_A_HOME, session_id)
+        kept = self._source.files_in(session, folder)
+        files = {folder / name: file for name, file in kept.items() if is_plain_name(name)}
+        if file := self._source.file(session, reply):
+            files[reply] = file
+        for place, file in files.items():
+            self._actions.append(Write(self._store.home / place, partial(stored_chunks, file)))
+        return [tr("Its half-written reply, which the plugin kept, comes along.")] if reply in files else []
+
+    def _remarks_on_schedules(self, session: Session, session_id: str) -> Iterator[str]:
+        if count := len(schedules_of(self._source.document(session, Path(SCHEDULES)), [session_id])):
+            yield trn(
+                "Its schedule stays behind, since it would start turns here unasked.",
+                "Its {count} schedules stay behind, since they would start turns here unasked.",
+                count,
+            )
+
+    def _judged(self, analysis: Analysis, each: Relocation) -> Checked:
+        """As it will lie in this home."""
+        file = generation_in(each.directory, analysis.file, self._compressed)
+        session = Session(each.directory.name, each.directory.parent.name, (file,), each.directory)
+        header = analysis.header and replace(analysis.header, cwd=each.cwd)
+        return self._home.checked(session, replace(analysis, file=file, header=header))
+
+    def _enter_in_the_list(self, session: Session, analysis: Analysis, each: Relocation) -> None:
+        home, place = self._store.home, checkpoint_path(_IN_A_HOME, each.id)
         # A first checkpoint would keep DSH from taking over those in the single file of earlier releases.
-        if not single_file_counts(store.home):
-            copied = moved_checkpoint(source_home, store.home, each.id, each.cwd) if source_home else []
-            actions += copied or checkpoint_for_list(store.home, analyses[session.current], each.cwd)
-        if registry and each.cwd and not each.is_hidden and is_folder_here(each.cwd):
-            registry.forget(each.id)
-            registry.list_in(each.cwd, each.id)
-        if registry and source_registry and each.id in source_registry.archived - registry.archived:
-            registry.state.setdefault("archivedSessionIds", []).append(each.id)
-    remarks = (f"The source lacks {plural(missing, 'attachment')}, or holds a damaged copy.",) if missing else ()
-    everything = (*attachments, *actions, *registry_write(registry))
-    return Transfer(
-        store, "import", (*arriving.values(),), (*left,), everything, (*seen, registry_seen), len(attachments), remarks
+        if place and not single_file_counts(home):
+            copied = []
+            with suppress(TriageError):  # DSH passes over one that cannot be read.
+                if file := self._source.file(session, place):
+                    copied = moved_checkpoint(home, each.id, each.cwd, file)
+            self._actions += copied or checkpoint_for_list(home, analysis, each.cwd)
+        if self._registry and each.cwd and not each.is_hidden and is_folder_here(each.cwd):
+            self._registry.forget(each.id)
+            self._registry.list_in(each.cwd, each.id)
+        state = as_object(self._source.document(session, registry_path(_IN_A_HOME)).get("global"))
+        for name in (name for name in MARKS if each.id in as_list(state.get(name))):
+            self._registry = self._registry or Registry.before_first_start(registry_path(home))
+            self._registry.mark(name, each.id)
+
+
+def _outlasts_the_import(problem: Problem, missing_attachments: set[Path]) -> bool:
+    """The plan has its own words for a folder that is not here."""
+    if problem.code == ATTACHMENT_MISSING.id:
+        return bool(missing_attachments)
+    return problem.kind.fix is not Fix.MOVE and problem.code not in (
+        surroundings.NOT_IN_WORKSPACE.id,
+        surroundings.LOST_TURNS.id,
     )
-
-
-def _chosen(selection: Selection, source: Path, ids: Sequence[str]) -> list[Session]:
-    """With their sub-agents, which in a store lie beside them."""
-    if not selection.sessions:
-        raise TriageError(f"there are no sessions in {source}")
-    families = Families.in_root(selection.store.whole_root) if selection.store else Families(selection.sessions)
-    named = []
-    for word in ids:
-        by_id = {each.id_given(families.headers.get(each)): each for each in selection.sessions}
-        matches = [word] if word in by_id else [each for each in by_id if word and word.lower() in each.lower()]
-        if len(matches) != 1:
-            problem = f"it matches {', '.join(matches[:8])}" if matches else "it matches none"
-            raise TriageError(f"{word} must name one session of {source}, but {problem}")
-        named.append(by_id[matches[0]])
-    chosen = (each for session in named or selection.sessions for each in (session, *families.sub_agents_of(session)))
-    return list({(os.path.abspath(each.current.path), each.current.member): each for each in chosen}.values())
-
-
-def _plan_session(
-    store: Store, session: Session, analysis: Analysis, folder: str | None, compressed: bool
-) -> tuple[Relocation, list[Action]]:
-    if reason := why_immovable(analysis):
-        raise TriageError(reason)
-    header = analysis.header
-    assert header is not None
-    assert header.id is not None
-    cwd = folder or header.cwd
-    directory = session_dir(store.whole_root, cwd, header.id)
-    writes: dict[Path, Write] = {}
-    remarks = []
-    for file in session.generations:
-        own, target = header_of(file), generation_in(directory, file, compressed)
-        if own and is_sound(own) and own.id == header.id and target.path not in writes:
-            added = change_of_directory(analysis, folder) if folder and file == session.current else []
-            writes[target.path] = relocated(file, target, cwd, added)
-        else:
-            remarks.append(f"{file.path.name}, which DSH does not read, is not brought along.")
-    if session.directory and (copy := longer_copy(analysis)):
-        place = directory / copy.file.path.name
-        writes[place] = Write(place, partial(stored_chunks, copy.file))
-        remarks.append(f"{place.name} is longer than the log, and comes along. `dsh-triage repair` takes it.")
-    title, is_broken = analysis.facts.title, needs_repair(analysis)
-    relocation = Relocation(
-        header.id, title, header.cwd, cwd, directory, header.is_subagent, is_broken, (*remarks,), bool(header.origin)
-    )
-    return relocation, [*make_way(directory), Create(directory, (*writes.values(),))]
-
-
-def _attachments(store: Store, selection: Selection, source: Path, sessions: list[Session]) -> tuple[list[Write], int]:
-    """Those that the sessions name and the home lacks, and how many of them are nowhere."""
-    needed: set[str] = set()
-    for session in sessions:
-        with open_log(session.current) as log:
-            needed.update(found.decode() for row in log.rows() for found in _ATTACHMENT_ID.findall(row.raw))
-    if not needed:
-        return [], 0
-    writes: dict[Path, Write] = {}
-    present = {each.digest for each in attachments_beside(store.home)}
-    for each in attachments_beside(selection.store.home if selection.store else source):
-        path = store.home / each.place
-        if each.digest in needed and not os.path.lexists(path):
-            try:
-                is_whole = durable.digest(stored_chunks(each.file)) == each.digest
-            except OSError as error:
-                raise TriageError(f"{each.file} cannot be read: {error}") from error
-            if is_whole:
-                writes[path] = Write(path, partial(stored_chunks, each.file))
-                present.add(each.digest)
-    return list(writes.values()), len(needed - present)

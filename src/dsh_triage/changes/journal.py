@@ -18,6 +18,7 @@ from dsh_triage.system import durable
 QUARANTINE = "quarantine"
 _BACKUPS, _UNDONE = "backups", "undone"
 SUPERSEDED = "superseded"
+_KEPT_BY_PLUGIN = (("triage", "partial"), ("triage", "kept"))
 
 GROUP: ContextVar[str | None] = ContextVar("group", default=None)
 """The name that the records now being made share."""
@@ -60,9 +61,16 @@ class Journal:
             parts = (PROJECT, *spelt.relative_to(self.project).parts)
         elif parts := _parts_under(self.home, spelt):
             is_ours = parts[0] in SETTINGS_FILES if len(parts) == 1 else parts[0] not in (ROOT, self.directory.name)
-            parts = parts if is_ours else ()
+            parts = parts if is_ours or (parts[:2] in _KEPT_BY_PLUGIN and parts[2:]) else ()
         if not parts:
-            raise TriageError(f"{path} is neither in a workspace bucket of {self.root} nor in a folder of {self.home}")
+            raise TriageError(
+                tr(
+                    "{path} is neither among the sessions in {sessions} nor in a folder of {home}",
+                    path=path,
+                    sessions=self.root,
+                    home=self.home,
+                )
+            )
         return "/".join(parts)
 
     def _is_project_file(self, project: Path, path: Path) -> bool:
@@ -108,7 +116,9 @@ class Journal:
         from filelock import FileLock
 
         if self.directory.resolve().is_relative_to(self.root.resolve()):
-            raise TriageError(f"backups would go to {self.directory}, inside the session root. Name another --home")
+            raise TriageError(
+                tr("backups would go to {folder}, among the sessions. Name another --home", folder=self.directory)
+            )
         durable.make_private_directory(self.directory)
         with FileLock(self.directory / "lock", mode=0o600):
             durable.hand_to_owner(self.directory / "lock")

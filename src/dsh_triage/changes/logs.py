@@ -11,6 +11,7 @@ from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.analysis.verdicts import home_of, judged_as_changed
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
@@ -42,7 +43,13 @@ def lines_of(log: Log, header: bytes | None = None) -> Iterator[bytes]:
         elif row.damage in (None, Damage.BAD_LINE):
             yield row.raw
         elif row.damage is not Damage.TORN_TAIL:
-            raise TriageError(f"{log.file} has to be repaired first, or quarantined by its path: {row.detail}")
+            raise TriageError(
+                tr(
+                    "{file} has to be repaired first, or quarantined by its path: {reason}",
+                    file=log.file,
+                    reason=row.detail,
+                )
+            )
 
 
 def stored_lines(file: LogFile, header: bytes | None = None) -> Iterator[bytes]:
@@ -56,8 +63,8 @@ def must_pass(file: LogFile, staged: Path, bookmark: Bookmark | None = None) -> 
         gone_on = analyse_with_more(bookmark, file, stream, size) if bookmark else None
         analysis = gone_on or Pass(Log(file, stream, size), rules_only=True).run()
     if not (analysis.passes or judged_as_changed(analysis, staged, home_of(file)).passes):
-        reason = analysis.issues[0].detail if analysis.issues else "it cannot be judged"
-        raise TriageError(f"the new log does not pass the check ({reason}), so nothing was changed")
+        reason = analysis.issues[0].detail if analysis.issues else tr("it cannot be judged")
+        raise TriageError(tr("the new log does not pass the check ({reason}), so nothing was changed", reason=reason))
 
 
 def _encoded(lines: Lines, compressed: bool) -> Iterator[bytes]:

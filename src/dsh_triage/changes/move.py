@@ -135,7 +135,7 @@ def _plan(
         regrouped = {session_id for session_id, folders in before.items() if registry.folders_of(session_id) != folders}
     moved = [each for each, own in moves.values() if own]
     actions = [action for _, own in moves.values() for action in own]
-    actions += [write for each in moved for write in moved_checkpoint(store.home, store.home, each.id, each.cwd)]
+    actions += [write for each in moved for write in moved_checkpoint(store.home, each.id, each.cwd)]
     actions += moved_in_single_file(store.home, {each.id: each.cwd for each in moved if each.cwd})
     actions += registry_write(registry)
     changed = {session: each for session, (each, own) in moves.items() if own or each.id in regrouped}

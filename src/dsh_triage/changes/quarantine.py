@@ -10,6 +10,7 @@ from dsh_triage.changes.actions import Seen, SetAside, look_at
 from dsh_triage.changes.journal import QUARANTINE
 from dsh_triage.changes.writes import carry_out
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.source import generation_at
 from dsh_triage.store.home import Store, store_at
 from dsh_triage.store.lineage import Families
@@ -96,12 +97,18 @@ def _other_file(target: str | Path, home: str | Path | None) -> tuple[Store, Pat
 def _log_or_session(target: str | Path, home: str | Path | None, root: str | Path | None) -> tuple[Store, Path]:
     selection = select([target], home, root, writing=True)
     if selection.listings:
-        raise TriageError(f"{target} is a whole store or workspace. Name a session, a generation or a stray file")
+        raise TriageError(tr("{target} is a whole store or workspace. Name a session or a file", target=target))
     session = selection.sessions[0]
     if selection.store is None or session.directory is None:
-        raise TriageError(f"{target} is not in a session store, so it blocks nothing")
+        raise TriageError(tr("{target} is not in a session store, so it blocks nothing", target=target))
     if len(selection.sessions) > 1:
-        places = " and ".join(str(each.directory) for each in selection.sessions)
-        raise TriageError(f"{target} is in {places}. Give the path of the one to set aside")
+        places = ", ".join(str(each.directory) for each in selection.sessions)
+        raise TriageError(
+            tr(
+                "{target} is in several places: {places}. Give the path of the one to set aside",
+                target=target,
+                places=places,
+            )
+        )
     named = next(iter(selection.named_files), None)
     return selection.store, Path(os.path.abspath(named.path if named else session.directory))

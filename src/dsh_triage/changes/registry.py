@@ -5,9 +5,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from dsh_triage.errors import TriageError
-from dsh_triage.store.workspaces import Registry
-
-_MARKS = ("archivedSessionIds", "pinnedSessionIds")
+from dsh_triage.store.workspaces import MARKS, Registry
 
 
 def without_edit(before: Path, after: Path, present: Path, only: Collection[str] = ()) -> bytes | None:
@@ -27,7 +25,7 @@ def without_edit(before: Path, after: Path, present: Path, only: Collection[str]
         if key in now.records and not now.records[key]["sessionIds"]:
             del now.records[key]
             now.state["workspaceIds"] = [each for each in now.state["workspaceIds"] if each != key]
-    for name in _MARKS:
+    for name in MARKS:
         were, became = old.state.get(name, []), new.state.get(name, [])
         if only:
             were = [each for each in became if each not in only] + [each for each in were if each in only]

@@ -17,6 +17,7 @@ from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.log.reheading import end_of_header, with_header
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row
+from dsh_triage.problem import Problem
 from dsh_triage.schema.formats import format_of
 from dsh_triage.store.database import OUT_OF_REACH
 from dsh_triage.store.folders import below, joined
@@ -40,6 +41,10 @@ class Relocation:
     remarks: tuple[str, ...] = ()
     is_hidden: bool = False
     """It belongs in no workspace, as a sub-agent or a side session."""
+    obstacles: tuple[Problem, ...] = ()
+    """What will keep an imported session from going on, apart from damage to its log and a missing folder."""
+    notes: tuple[str, ...] = ()
+    """What could not be judged about that."""
 
 
 def why_immovable(analysis: Analysis) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 from dsh_triage.changes.record import REGISTRY
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
-from dsh_triage.schema.values import Object, as_object, as_string, dump_json, parse_json
+from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json, parse_json
 from dsh_triage.store.checkpoints import single_file_path
-from dsh_triage.store.workspaces import Registry
+from dsh_triage.store.workspaces import MARKS, Registry
 
 SCHEDULES = "storages/schedule.json"
 OLD_CHECKPOINTS = single_file_path(Path()).as_posix()
@@ -38,6 +38,24 @@ def without_sessions(place: str, path: Path, ids: Collection[str]) -> bytes | No
     return _encoded(document) if theirs else None
 
 
+def only_of_sessions(place: str, path: Path, ids: Collection[str]) -> bytes | None:
+    """The registry's marks or the schedules of these sessions, as a file of that kind. None if they have none."""
+    if not path.is_file():
+        return None
+    if place == SCHEDULES:
+        document = _parsed(path)
+        tasks = schedules_of(document, ids)
+        return _encoded({**document, "tables": {"tasks": tasks}}) if tasks else None
+    state, marks = Registry(path, path.read_bytes()).state, Registry.before_first_start(path)
+    for name in MARKS:
+        marks.state[name] = [each for each in map(as_string, as_list(state.get(name))) if each in ids]
+    return marks.encoded() if any(map(marks.state.get, MARKS)) else None
+
+
+def schedules_of(document: Object, ids: Collection[str]) -> Object:
+    return _tasks_of(_table(document, "tasks"), ids)
+
+
 def scheduled_sessions(home: Path) -> set[str]:
     """The ids that have a schedule, as far as the file can be read."""
     try:
@@ -56,7 +74,7 @@ def with_schedules_from(saved: Path, present: Path, ids: Collection[str]) -> byt
     tasks = as_object(document.get("tables")).get("tasks")
     if type(tasks) is not dict:
         return None
-    tasks.update(_tasks_of(_table(before, "tasks"), ids) | tasks)
+    tasks.update(schedules_of(before, ids) | tasks)
     return _encoded(document)
 
 

@@ -8,6 +8,7 @@ from dsh_triage.changes.actions import Action, Seen, SetAside, Write, look_at
 from dsh_triage.changes.relocation import Relocation
 from dsh_triage.changes.writes import carry_out, require_no_dsh
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.store.home import Store
 from dsh_triage.store.workspaces import Registry, read_registry, registry_path
 from dsh_triage.system.lock_state import LOCK_FILE
@@ -31,12 +32,15 @@ class Transfer:
     seen: tuple[Seen, ...] = field(repr=False)
     attachments: int = 0
     remarks: tuple[str, ...] = ()
+    updated: frozenset[str] = frozenset()
+    """The `sessions` that were here already, and get the source's newer turns."""
+    up_to_date: tuple[str, ...] = ()
 
 
 def apply_transfer(plan: Transfer) -> Path:
     """Gives the folder of the record. Raises TriageError if DSH is running or the plan has gone stale, or OSError."""
     if not plan.actions:
-        raise TriageError(f"there is nothing to {plan.action}")
+        raise TriageError(tr("there is nothing to change"))
     if needs_dsh_closed(plan):
         require_no_dsh(plan.store.home)
     folders = list(dict.fromkeys(each.cwd for each in plan.sessions if each.cwd))
@@ -51,8 +55,15 @@ def needs_dsh_closed(plan: Transfer) -> bool:
 def registry_to_edit(store: Store) -> tuple[Registry | None, Seen]:
     seen, registry = look_at(registry_path(store.home)), read_registry(store.home)
     if registry and (fault := next(registry.faults(), None)):
-        mend = command_line("dsh-triage", "repair", "--all", "--home", store.home)
-        raise TriageError(f"DSH cannot load {registry.path}: {fault}. Mend that first: {mend}")
+        repair = command_line("dsh-triage", "repair", "--all", "--home", store.home)
+        raise TriageError(
+            tr(
+                "DSH cannot load {path}: {reason}. Repair that first: {command}",
+                path=registry.path,
+                reason=fault,
+                command=repair,
+            )
+        )
     return registry, seen
 
 
@@ -66,5 +77,5 @@ def make_way(directory: Path) -> list[SetAside]:
     if not directory.exists():
         return []
     if not directory.is_dir() or any(path.name != LOCK_FILE for path in directory.iterdir()):
-        raise TriageError(f"{directory} exists already")
+        raise TriageError(tr("{path} exists already", path=directory))
     return [SetAside(directory)]

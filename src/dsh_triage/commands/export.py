@@ -12,9 +12,12 @@ from dsh_triage.analysis.scan import stored_size
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.common import CLEAN, Progress, complain, print_text, selection_from
 from dsh_triage.commands.shared.handing_over import add_budget_flag, budget_given
+from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
+from dsh_triage.render.report import Report
 from dsh_triage.reports.export import Form, KeyCount, export_redacted_root, exported, write_new
 from dsh_triage.reports.export_plan import ExportPlan, judged_otherwise, plan_export
+from dsh_triage.reports.zip_export import export_zip, is_zip_name
 from dsh_triage.settings import load_settings
 from dsh_triage.text import safe_json
 
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
     from dsh_triage.analysis.workers import Pool
 
 ABOUT = About(
-    tr("write a session out as Markdown or JSONL, redacted if you wish"),
+    tr("write sessions out: to read, as a safe copy, or redacted"),
     Purpose.LOOK_BACK,
     6,
     synonyms=("backup", "save", "share"),
@@ -34,7 +37,8 @@ _MOST_WORKERS = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("targets", nargs="+", metavar="TARGET", help=tr("a session id or part of one, or a path"))
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=tr("a session id or part of one, or a path"))
+    parser.add_argument("--all", action="store_true", help=tr("every session of the store"))
     parser.add_argument(
         "--format",
         choices=[form.value for form in Form],
@@ -54,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=Path,
         metavar="PATH",
-        help=tr("write a .md or .jsonl file, or a directory, instead of printing"),
+        help=tr("write a .md or .jsonl file or a directory, instead of printing; a .zip is a safe copy for import"),
     )
     parser.add_argument("--force", action="store_true", help=tr("replace a file that exists"))
 
@@ -121,9 +125,22 @@ def _write_files(plan: ExportPlan, redact: bool, force: bool, budget: int) -> No
         complain(remark)
 
 
-def run(args: argparse.Namespace) -> int:
+def _write_zip(args: argparse.Namespace, out: Path) -> Report:
+    if args.format:
+        raise TriageError(tr("a ZIP holds the logs as they are, so it takes no --format"))
+    with Progress(tr("Exporting")) as progress:
+        return export_zip(
+            selection_from(args, args.targets), out, redact=args.redact, force=args.force, progress=progress
+        )
+
+
+def run(args: argparse.Namespace) -> Report | int:
+    if bool(args.targets) == args.all:
+        raise TriageError(tr("name the sessions to export, or give --all, but not both"))
     out, form = args.out and args.out.expanduser(), args.format and Form(args.format)
     budget = budget_given(args, is_handover=form is Form.HANDOVER)
+    if out and is_zip_name(out):
+        return _write_zip(args, out)
     plan = plan_export(selection_from(args, args.targets), out, form, args.redact, len(args.targets) == 1)
     if left_out := plan.sub_agents_left_out:
         complain(

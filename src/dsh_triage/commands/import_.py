@@ -12,7 +12,7 @@ from dsh_triage.render.report import Report
 from dsh_triage.reports.transfer import transfer_change
 from dsh_triage.store.home import NoStore, find_store, store_at
 
-ABOUT = About(tr("bring in sessions from another home or an export ZIP"), Purpose.GET_GOING, 4, writes=True)
+ABOUT = About(tr("bring in sessions from another home, a safe copy or an export"), Purpose.GET_GOING, 4, writes=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,10 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "source",
         type=Path,
         metavar="SOURCE",
-        help="DSH's export ZIP, packed or not, or another home, or a bucket, session or log of one",
+        help=tr("a safe copy, DSH's export, or another home or a part of one; a ZIP or a folder"),
     )
-    parser.add_argument("ids", nargs="*", metavar="ID", help="only these sessions of the source, and their sub-agents")
-    parser.add_argument("--to", metavar="FOLDER", help="the folder to work in (default: the one that each session had)")
+    parser.add_argument(
+        "ids", nargs="*", metavar="ID", help=tr("only these sessions of the source, and their sub-agents")
+    )
+    parser.add_argument(
+        "--to", metavar="FOLDER", help=tr("the folder to work in (default: the one that each session had)")
+    )
     parser.set_defaults(targets=[])
     parser.add_argument("--verbose", action="store_true", help=tr("list every session and sub-agent"))
     add_apply_flags(parser)
@@ -35,6 +39,6 @@ def run(args: argparse.Namespace) -> Report:
     except NoStore as missing:
         # A new home has no sessions yet.
         store = store_at(missing.roots[0], args.home)
-    with common.Progress("planning") as progress:
+    with common.Progress(tr("planning")) as progress:
         plan = plan_import(store, args.source, args.to, args.ids, progress=progress)
     return offered(args, transfer_change(plan, args.verbose))

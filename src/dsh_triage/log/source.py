@@ -1,17 +1,25 @@
 """Where a log's bytes come from."""
 
+import errno
+import io
 import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-from dsh_triage.system.reading import open_to_read
+from dsh_triage.system.reading import BrieflyOpened, open_to_read
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 _GENERATION = re.compile(r"session(?:\.v([1-9][0-9]{0,15}))?\.jsonl(\.zstd)?")
+_MOST_ZSTD_RATIO = 20
+_MOST_BYTES_AT_ONCE = 2**28
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +57,43 @@ class LogFile:
         import zlib
 
         try:
-            with zipfile.ZipFile(self.path) as archive:
-                entry = archive.getinfo(self.member)
-                if entry.flag_bits & 1:
-                    raise OSError("the ZIP is encrypted")
-                with archive.open(entry) as unpacked:
-                    yield unpacked, entry.file_size
-        except (zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+            archive = _archive(self.path, status.st_size, status.st_mtime_ns)
+            entry = archive.getinfo(self.member)
+            if entry.flag_bits & 1:
+                raise OSError("the ZIP is encrypted")
+            with archive.open(entry) as unpacked:
+                # Frames are read back and forth, and each step back would unpack the entry from its start.
+                is_packed = self.member.endswith(".zstd") and entry.file_size < _MOST_ZSTD_RATIO * entry.compress_size
+                with _spooled(unpacked) if is_packed else nullcontext(unpacked) as stream:
+                    yield stream, entry.file_size
+        except (zipfile.BadZipFile, zlib.error, NotImplementedError, KeyError, EOFError) as error:
             raise OSError(f"damaged ZIP: {error}") from error
+
+    def read_bytes(self) -> bytes:
+        """For a small file that lies among logs. Raises OSError."""
+        with self.open() as (stream, size):
+            if size > _MOST_BYTES_AT_ONCE:
+                raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+            return stream.read()
+
+
+@lru_cache(maxsize=2)
+def _archive(path: Path, _size: int, _changed: int) -> "ZipFile":
+    """Its list of entries is read once for all of them. It keeps no file open, so a forked process can share it."""
+    from zipfile import ZipFile
+
+    return ZipFile(io.BufferedReader(BrieflyOpened(path), 2**16))
+
+
+@contextmanager
+def _spooled(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    from shutil import copyfileobj
+    from tempfile import SpooledTemporaryFile
+
+    with SpooledTemporaryFile(2**22) as spool:
+        copyfileobj(stream, spool)
+        spool.seek(0)
+        yield spool
 
 
 def generation_at(path: Path) -> LogFile | None:

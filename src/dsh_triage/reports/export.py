@@ -2,8 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from itertools import chain, takewhile
 from pathlib import Path
@@ -27,6 +27,7 @@ from dsh_triage.settings import Thresholds
 from dsh_triage.store.home import find_store
 from dsh_triage.store.listing import Session, session_in
 from dsh_triage.store.paths import is_bucket_name
+from dsh_triage.system.durable import open_privately
 
 if TYPE_CHECKING:
     from dsh_triage.analysis.workers import Pool
@@ -47,7 +48,7 @@ def form_for(out: Path, asked: Form | None) -> Form | None:
     suffix = out.suffix.lower()
     named = _FORM_OF_SUFFIX.get(suffix)
     if suffix in _NEVER_TEXT or (suffix and not (asked or named)):
-        raise TriageError(tr("cannot write a {suffix} file; end the name in .md or .jsonl", suffix=suffix))
+        raise TriageError(tr("cannot write a {suffix} file; end the name in .md, .jsonl or .zip", suffix=suffix))
     if asked and named and suffix != ".txt" and (asked is Form.JSONL) != (named is Form.JSONL):
         raise TriageError(
             tr("a {suffix} file cannot hold the format {form}; choose another name", suffix=suffix, form=asked)
@@ -157,8 +158,17 @@ def check_destination(out: Path, sources: Iterable[LogFile], roots: Iterable[Pat
 
 
 def write_new(contents: Mapping[Path, Iterable[bytes]], force: bool = False) -> None:
-    """Write private files, of which none gets its name until all are whole. Only `force` replaces a file."""
-    for path in contents:
+    """The files are private."""
+    with new_files(contents, force) as drafts:
+        for path, pieces in contents.items():
+            with open(drafts[path], "xb", opener=open_privately) as draft:
+                draft.writelines(pieces)
+
+
+@contextmanager
+def new_files(paths: Collection[Path], force: bool) -> Iterator[dict[Path, Path]]:
+    """Gives where to write each. None gets its name until all are whole, and only `force` replaces a file."""
+    for path in paths:
         if path.is_dir():
             raise TriageError(tr("{path} is a directory", path=path))
         if path.is_file() and not force:
@@ -167,12 +177,11 @@ def write_new(contents: Mapping[Path, Iterable[bytes]], force: bool = False) -> 
             )
         if os.path.lexists(path) and not path.is_file():
             raise TriageError(tr("{path} already exists", path=path))
-    drafts = {path: path.with_name(f".export-{secrets.token_hex(6)}.tmp") for path in contents}
+    drafts = {path: path.with_name(f".export-{secrets.token_hex(6)}.tmp") for path in paths}
     try:
-        for path, pieces in contents.items():
+        for path in paths:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with open(drafts[path], "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as draft:
-                draft.writelines(pieces)
+        yield drafts
         for path, draft_path in drafts.items():
             if not force:
                 path.touch(exist_ok=False)

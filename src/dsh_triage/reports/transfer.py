@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.changes.change import Change
 from dsh_triage.changes.relocation import Relocation
 from dsh_triage.changes.transfer import Transfer, apply_transfer, needs_dsh_closed
@@ -40,7 +41,7 @@ def _counted(sessions: Sequence[Relocation]) -> str:
 
 def _blocks(plan: Transfer, limit: int | None) -> Iterator[Block]:
     groups: dict[tuple[str | None, str | None], list[Relocation]] = defaultdict(list)
-    for each in plan.sessions:
+    for each in (each for each in plan.sessions if each.id not in plan.updated):
         groups[each.old_cwd, each.cwd].append(each)
     for (old, new), sessions in groups.items():
         count, folder = _counted(sessions), new or tr("no folder")
@@ -49,14 +50,26 @@ def _blocks(plan: Transfer, limit: int | None) -> Iterator[Block]:
         if old != new:
             yield line(tr("from {folder}", folder=old or tr("no folder")), indent=1)
         yield line(tr("to   {folder}", folder=folder) if old != new else tr("in {folder}", folder=folder), indent=1)
-        notable = [each for each in sessions if limit is None or each.remarks or not each.is_subagent]
+        notable = [each for each in sessions if limit is None or _remarks(each) or not each.is_subagent]
         yield from _session_blocks(notable, limit)
         if not (new and is_folder_here(new)):
             yield from _missing_folder_blocks(plan, new, sessions[0])
+    if updated := [each for each in plan.sessions if each.id in plan.updated]:
+        yield heading(tr("Bring {sessions} up to date", sessions=_counted(updated)))
+        yield from _session_blocks(updated, limit)
+    if plan.up_to_date:
+        words = trn(
+            "{count} session is here already, with all its turns.",
+            "{count} sessions are here already, with all their turns.",
+            len(plan.up_to_date),
+        )
+        yield line(words, Style.DIM)
     if plan.attachments:
         yield line(trn("With {count} attachment.", "With {count} attachments.", plan.attachments), indent=1)
     yield from map(warning, plan.remarks)
-    if broken := [each for each in plan.sessions if each.needs_repair]:
+    for note in dict.fromkeys(note for each in plan.sessions for note in each.notes):
+        yield line(tr("Not checked: {what}", what=note), Style.DIM, 1)
+    if broken := [each for each in plan.sessions if _needs_repair(each)]:
         yield warning(tr("{sessions} will still need a repair.", sessions=_counted(broken)))
         target = broken[0].id if len(broken) == 1 else "--all"
         yield typed(command_line("dsh-triage", "repair", *plan.store.flags(), target), Style.COMMAND, 2)
@@ -67,11 +80,25 @@ def _blocks(plan: Transfer, limit: int | None) -> Iterator[Block]:
     yield from more(len(plan.left) - len(plan.left[:limit]), flag="--verbose")
 
 
+def _remarks(session: Relocation) -> list[str]:
+    stuck = (
+        tr("You cannot go on with it yet: {why}. {remedy}", why=each.detail, remedy=each.remedy)
+        for each in session.obstacles
+    )
+    return [*stuck, *session.remarks]
+
+
+def _needs_repair(session: Relocation) -> bool:
+    return session.needs_repair or any(
+        each.kind.fix in (Fix.REPAIR, Fix.REPAIR_WITH_LOSS) for each in session.obstacles
+    )
+
+
 def _session_blocks(sessions: list[Relocation], limit: int | None) -> Iterator[Block]:
-    shown = sorted(sessions, key=lambda each: not each.remarks)[:limit]
+    shown = sorted(sessions, key=lambda each: not _remarks(each))[:limit]
     for each in shown:
         yield line(named(each.title, each.id), Style.DIM, 2)
-        yield from (line(remark, Style.WARNING, 3) for remark in each.remarks)
+        yield from (line(remark, Style.WARNING, 3) for remark in _remarks(each))
     yield from more(len(sessions) - len(shown), flag="--verbose")
 
 
@@ -84,6 +111,7 @@ def _missing_folder_blocks(plan: Transfer, folder: str | None, first: Relocation
 
 
 def _as_json(plan: Transfer) -> Object:
+    is_import = plan.action == "import"
     sessions = [
         {
             "sessionId": each.id,
@@ -93,14 +121,16 @@ def _as_json(plan: Transfer) -> Object:
             "to": each.cwd,
             "folderExists": bool(each.cwd and is_folder_here(each.cwd)),
             "directory": str(each.directory),
-            "needsRepair": each.needs_repair,
-            "remarks": list(each.remarks),
+            "needsRepair": _needs_repair(each),
+            "remarks": _remarks(each),
+            **({"updated": each.id in plan.updated} if is_import else {}),
         }
         for each in plan.sessions
     ]
     return known(
         sessions=sessions,
         left=[{"sessionId": left.id, "reason": left.reason} for left in plan.left],
-        attachments=plan.attachments if plan.action == "import" else None,
+        attachments=plan.attachments if is_import else None,
+        upToDate=list(plan.up_to_date) if is_import else None,
         remarks=list(plan.remarks),
     )

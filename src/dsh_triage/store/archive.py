@@ -1,26 +1,21 @@
-"""DSH's export ZIP."""
+"""The sessions in a ZIP: DSH's export, our safe copy, or a home that somebody has zipped."""
 
 import re
+from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.log import limits
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.listing import Session
+from dsh_triage.store.paths import is_bucket_name
 
-# Unpacked on Windows, the colon in an image's name becomes some other character.
-_IMAGE = re.compile(r"(?:^|/)(?:objects/[0-9a-f]{2}/|media/sha256.?)([0-9a-f]{64})(?:\.[a-z]+)?$")
-_FILE = re.compile(r'(?:^|/)files/[0-9a-f]{2}/([0-9a-f]{64})/([^/<>:"|?*\x00-\x1f]*[^/<>:"|?*\x00-\x1f. ])$')
+COPY_MARK = "dsh-triage-copy.json"
+"""At the top of a safe copy, which is otherwise laid out as a home."""
+COPY_VERSION = 1
 
-
-class Attachment(NamedTuple):
-    """`place` is where it belongs in a home."""
-
-    file: LogFile
-    digest: str
-    place: str
+_HOLDS_NO_SESSION = re.compile(r"^(?:files|media)/|(?:^|/)(?:attachments/v1|triage/(?:backups|quarantine|undone))/")
 
 
 def is_archive(path: Path) -> bool:
@@ -28,24 +23,13 @@ def is_archive(path: Path) -> bool:
         return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def attachments_beside(source: Path) -> list[Attachment]:
-    """Those in a home, in an export ZIP, or in the folder that one was unpacked to."""
-    if source.is_file() and is_archive(source):
-        files = {name.replace("\\", "/"): LogFile(source, member=name) for name in _names_in(source)}
-    else:
-        top = source if source.is_dir() else source.parent
-        patterns = ("attachments/v1/objects/*/*", "attachments/v1/files/*/*/*", "media/*", "files/*/*/*")
-        files = {path.as_posix(): LogFile(path) for pattern in patterns for path in top.glob(pattern)}
-    found = []
-    for name, file in files.items():
-        if match := _FILE.search(name):
-            found.append(Attachment(file, match[1], f"attachments/v1/files/{match[1][:2]}/{match[1]}/{match[2]}"))
-        elif match := _IMAGE.search(name):
-            found.append(Attachment(file, match[1], f"attachments/v1/objects/{match[1][:2]}/{match[1]}"))
-    return found
+def entry_path(name: str) -> PurePosixPath:
+    """Some Windows tools write backslashes."""
+    return PurePosixPath(name.replace("\\", "/"))
 
 
-def _names_in(path: Path) -> list[str]:
+def entries_in(path: Path) -> dict[PurePosixPath, LogFile]:
+    """Its files."""
     import zipfile
 
     try:
@@ -55,23 +39,30 @@ def _names_in(path: Path) -> list[str]:
         raise TriageError(tr("{path} is a damaged or incomplete ZIP: {error}", path=path, error=error)) from error
     if len(names) > limits.MAX_ZIP_ENTRIES:
         raise TriageError(
-            tr(
-                "{path} was not judged: it has more than {max_zip_entries:,} entries",
-                path=path,
-                max_zip_entries=limits.MAX_ZIP_ENTRIES,
-            )
+            tr("{path} was not judged: it has more than {count:,} entries", path=path, count=limits.MAX_ZIP_ENTRIES)
         )
-    return list(dict.fromkeys(names))
+    return {entry_path(name): LogFile(path, member=name) for name in names if not name.endswith(("/", "\\"))}
 
 
 def sessions_in_archive(path: Path) -> list[Session]:
-    """The exported session and its descendants. Nothing is unpacked to disk."""
+    """One for each folder that has logs. Of a home, only those that DSH would list. Nothing is unpacked."""
+    folders: dict[PurePosixPath, list[tuple[LogFile, LogFile]]] = defaultdict(list)
+    for entry, file in entries_in(path).items():
+        if (named := generation_at(Path(entry.name))) and not _HOLDS_NO_SESSION.search(str(entry)):
+            folders[entry.parent].append((named, file))
+    depths = {folder: len(folder.parts) for folder in folders if home_above(folder) is not None}
+    least = min(depths.values(), default=None)
     sessions = []
-    for name in _names_in(path):
-        entry = PurePosixPath(name.replace("\\", "/"))
-        if generation_at(Path(entry.name)) and entry.parts[0] not in ("files", "media"):
-            title = entry.parent.name or path.stem.removeprefix("dsh-session-")
-            sessions.append(Session(title, path.name, (LogFile(path, member=name),)))
+    for folder, logs in folders.items():
+        if depths.get(folder) == least:
+            logs.sort(key=lambda log: (log[0].version, log[0].compressed), reverse=True)
+            name = folder.name or path.stem.removeprefix("dsh-session-")
+            sessions.append(Session(name, path.name, tuple(file for _, file in logs)))
     if not sessions:
         raise TriageError(tr("{path} holds no session log; a DSH export has session.v4.jsonl at its top", path=path))
     return sessions
+
+
+def home_above(folder: PurePosixPath) -> PurePosixPath | None:
+    """The home in a ZIP that this is a session directory of, if it is one."""
+    return folder.parents[2] if is_bucket_name(folder.parent.name) and folder.parts[-3:-2] == ("sessions",) else None

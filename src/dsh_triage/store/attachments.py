@@ -48,6 +48,11 @@ def image_path(home: Path, digest: str) -> Path:
     return home / "attachments" / "v1" / "objects" / digest[:2] / digest
 
 
+def file_folder(home: Path, digest: str) -> Path:
+    """It has an attached file under each name that it was given."""
+    return home / "attachments" / "v1" / "files" / digest[:2] / digest
+
+
 def digest_in(attachment: Path) -> str:
     """It is the name of an image's file, and of the folder of any other."""
     return attachment.parent.name if len(attachment.parent.name) == 64 else attachment.name

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
+from dsh_triage.log.source import LogFile
 from dsh_triage.schema.values import Object, as_object, parse_json
 
 _FOLDER = "storages/session_projcache/sessions"
@@ -54,7 +55,7 @@ def single_file_counts(home: Path) -> bool:
     return single_file_path(home).is_file() and not any(checkpoint_folder(home).glob("*.json"))
 
 
-def read_checkpoints(path: Path) -> Object:
+def read_checkpoints(path: Path | LogFile) -> Object:
     """One session's file, or the single file. Raises TriageError, naming it, if it is no JSON object."""
     try:
         document = as_object(parse_json(path.read_bytes()))

@@ -15,11 +15,14 @@ def has_database(root: Path) -> bool:
     return os.path.lexists(root / FOLDER)
 
 
+def record_path(root: Path, session_id: str) -> Path:
+    return root / FOLDER / f"{hashlib.sha256(session_id.encode(errors='replace')).hexdigest()}.json"
+
+
 def is_in_database(root: Path, session_id: str) -> bool:
     """Whether DSH keeps this session in the database, or may: what cannot be seen counts as there."""
-    record = root / FOLDER / f"{hashlib.sha256(session_id.encode(errors='replace')).hexdigest()}.json"
     try:
-        record.lstat()
+        record_path(root, session_id).lstat()
     except (FileNotFoundError, NotADirectoryError):
         return False
     except OSError:

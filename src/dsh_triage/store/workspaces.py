@@ -15,7 +15,7 @@ from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, describ
 
 _UNIT = {"name": "workspace", "version": 2}
 _RECORD_STRINGS = ("path", "title", "createdAt", "updatedAt")
-_MARKS = ("archivedSessionIds", "pinnedSessionIds")
+MARKS = ("archivedSessionIds", "pinnedSessionIds")
 
 
 def registry_path(home: Path) -> Path:
@@ -70,6 +70,11 @@ class Registry:
             )
         self.records: Object = tables["workspaces"]
         self.state: Object = self.document["global"]
+
+    @classmethod
+    def before_first_start(cls, path: Path) -> "Registry":
+        """DSH will put the sessions that it finds into workspaces."""
+        return cls(path, json.dumps({"unit": _UNIT, "tables": {}}).encode())
 
     def copy(self) -> "Registry":
         return Registry(self.path, self.encoded())
@@ -158,7 +163,7 @@ class Registry:
             "defaultWorkspaceId": type(state.get("defaultWorkspaceId", "")) is str,
             "pendingMutation": "pendingMutation" not in state
             or (pending.get("operation") in ("create", "delete") and type(pending.get("workspaceId")) is str),
-            **{name: _is_strings(state.get(name, [])) for name in _MARKS},
+            **{name: _is_strings(state.get(name, [])) for name in MARKS},
         }
         return [name for name, fit in fits.items() if not fit]
 
@@ -195,8 +200,14 @@ class Registry:
     def forget(self, session_id: str) -> None:
         """Remove every mention of a session."""
         self.unlist(session_id)
-        for name in _MARKS:
+        for name in MARKS:
             self._unmark(name, session_id)
+
+    def mark(self, name: str, session_id: str) -> None:
+        """`name` is one of MARKS."""
+        if session_id not in self.state.setdefault(name, []):
+            self.state[name].append(session_id)
+            vars(self).pop("archived", None)
 
     def _unmark(self, name: str, session_id: str) -> None:
         if session_id in self.state.get(name, ()):

@@ -13,6 +13,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.store.checkpoints import checkpoint_folder, owner_of_checkpoint
+from dsh_triage.store.kept import file_name_of
 from dsh_triage.store.paths import unescape
 from dsh_triage.system import durable
 
@@ -85,7 +86,10 @@ class Share:
 
 
 def share_of(record: Record, ids: Collection[str]) -> Share | None:
+    plugin_files = [step for step in record.steps if step.path.startswith("triage/")]
+    names = set(map(file_name_of, ids)) if plugin_files else set()
     theirs = {step for step in record.steps if any(owner in ids for owner in _owners(record, step))}
+    theirs |= {step for step in plugin_files if step.path.split("/")[2].partition(".")[0] in names}
     if not theirs and record.session_ids.isdisjoint(ids):
         return None
     gone = {*ids, *(step.session for step in theirs)}

@@ -8,9 +8,12 @@ from itertools import count
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.problem import Problem
+from dsh_triage.render.styles import Block
 from dsh_triage.reports.check_text import problem_lines
 from dsh_triage.reports.signal import signal_text
+from dsh_triage.store.targets import Selection
 from dsh_triage.text import plural, safe_json, safe_line, safe_text, short_path
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.shell import Controller
@@ -20,8 +23,8 @@ from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.marks import glyph_of
 from dsh_triage.tui.model.state import PaneId, Tab
 from dsh_triage.tui.views.event import json_text
-from dsh_triage.tui.views.parts import BLANK, marked
-from dsh_triage.tui.work.questions import export_one, export_redacted
+from dsh_triage.tui.views.parts import hanging
+from dsh_triage.tui.work.questions import export_as_zip, export_one
 
 # In base64 this fills the 100,000 bytes that many terminals allow for OSC 52.
 MOST_COPIED_BYTES = 74_000
@@ -29,6 +32,7 @@ _REDACTED = (
     "For a public bug report. The structure and the faults stay; prompts, replies, arguments, output, titles and "
     "paths become stand-ins."
 )
+_SAFE_COPY = tr("A ZIP with its sub-agents and attachments, which import restores on any machine. Keep it private.")
 
 
 class Sharing(Controller):
@@ -61,13 +65,16 @@ class Sharing(Controller):
         if not ((document := self._need_document()) and (entry := state.entry)):
             return
         file, name = document.file, re.sub(r"[^\w.-]+", "-", entry.short_id).strip("-.") or "session"
-        redacted = partial(self._ask, f"{name}-redacted", "", partial(export_redacted, entry.session))
+        alone = Selection(state.setup.selection.store, [entry.session])
+        redacted = partial(self._ask, f"{name}-redacted", ".zip", partial(export_as_zip, alone, redact=True))
+        safe_copy = partial(self._ask, name, ".zip", partial(export_as_zip, alone))
         markdown = partial(self._ask, name, ".md", partial(export_one, file, form="markdown"))
         plain = partial(self._ask, name, ".jsonl", partial(export_one, file, form="jsonl"))
         options = (
             (Hint("r", "redacted", redacted), "Redacted log", _REDACTED),
             (Hint("m", "Markdown", markdown), "Markdown", "The conversation, to read. Keys in it are masked."),
             (Hint("p", "plain JSONL", plain), "Plain JSONL", "The log as it is, unpacked. It holds all that was said."),
+            (Hint("z", tr("safe copy"), safe_copy), tr("Safe copy"), _SAFE_COPY),
         )
         menu = [
             Paragraph(text, "output", ((f"{hint.key}  ", "key"), (f"{title:<14}", "heading")), hint.run)
@@ -116,25 +123,21 @@ class Sharing(Controller):
             )
         )
 
-    def _ask(self, stem: str, suffix: str, write: Callable[[Path], str | None]) -> None:
-
+    def _ask(self, stem: str, suffix: str, write: Callable[[Path], list[Block]]) -> None:
         def export(name: str) -> None:
             path = self._outside_store(name)
             if path.is_file():
                 raise TriageError(f"{path} exists already. Choose another name.")
-            done = [marked("✓", "ok", f"Written to {short_path(path)}")]
-            if not suffix:
-                done += [BLANK, Paragraph("It is a session root, which dsh-triage and DSH read like any other.", "dim")]
             self._shell.wait_for(
                 "Export",
                 "Writing…",
                 partial(write, path),
-                lambda keys: self._shell.open_page(Page("Export", [*done, BLANK, Paragraph(keys)] if keys else done)),
+                lambda blocks: self._shell.open_page(Page(tr("Export"), list(hanging(blocks)))),
                 writes=True,
             )
 
         self._shell.close_page()
-        guide = f"A new {'file' if suffix else 'directory'}, in {short_path(Path.cwd())} unless you give a path."
+        guide = tr("A new file, in {folder} unless you give a path.", folder=short_path(Path.cwd()))
         self._shell.ask(Prompt("Export to", guide, export, _unused(stem, suffix)))
 
     def _outside_store(self, name: str) -> Path:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_triage.language import tr
 from dsh_triage.log.index import numbers
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
@@ -15,9 +16,11 @@ from dsh_triage.query.filters import Filter
 from dsh_triage.query.gathering import Gathered, Thing
 from dsh_triage.query.said import Said, search_said
 from dsh_triage.query.search import Search
-from dsh_triage.render.styles import Block
+from dsh_triage.render.report import laid_out, line, warning
+from dsh_triage.render.styles import Block, Style
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
+from dsh_triage.text import short_path
 from dsh_triage.tui.work.answering import tell_progress
 from dsh_triage.tui.work.jobs import Send
 from dsh_triage.tui.work.streaming import Replaced, Tail, paced_rows
@@ -87,13 +90,14 @@ def compare_logs(older: LogFile, newer: LogFile) -> list[Block]:
     return comparison_blocks(compare(older, newer))
 
 
-def export_one(file: LogFile, out: Path, form: str) -> str:
+def export_one(file: LogFile, out: Path, form: str) -> list[Block]:
     from dsh_triage.reports.export import Form, export_file
 
-    return export_file(file, out, form=Form(form))
+    keys = export_file(file, out, form=Form(form))
+    return [line(tr("Written to {path}", path=short_path(out)), Style.OK, mark="✓"), *([warning(keys)] if keys else [])]
 
 
-def export_redacted(session: Session, out: Path) -> None:
-    from dsh_triage.reports.export import export_redacted_root
+def export_as_zip(selection: Selection, out: Path, redact: bool = False) -> list[Block]:
+    from dsh_triage.reports.zip_export import export_zip
 
-    export_redacted_root([session], out)
+    return list(laid_out(export_zip(selection, out, redact=redact).blocks, None))
