@@ -237,7 +237,6 @@ def test_a_call_is_evidence_for_one_signal():
         ([grep("a"), grep("b")] * 4, 8, 4, True),
         ([*[bash("a"), bash("b")] * 3, bash("a", "news")], 6, 4, False),
         ([edit("a", "b"), edit("b", "a")] * 3, 6, 4, True),
-        ([edit("a", "b"), edit("b", "a"), edit("a", "b")], 3, 3, False),
         ([read()] * 4, 3, 0, True),
     ],
 )

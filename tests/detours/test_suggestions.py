@@ -95,6 +95,11 @@ def test_giving_up_is_not_advised_where_going_on_worked(steps):
     assert not found.replay.verified
 
 
+def test_undos_that_no_cut_would_have_stopped_still_have_a_remedy():
+    found = suggestion(edit("a", "b"), edit("b", "a"), edit("a", "b"))
+    assert (found.is_remedy, found.replay.badge) == (True, "simulated")
+
+
 def test_advice_that_was_not_replayed_is_not_called_verified():
     assert suggestion(*MISSES).replay.badge == "simulated"
     assert suggestion(*[NO_MODULE] * 4).replay.badge == "replay-verified"

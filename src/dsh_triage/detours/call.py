@@ -61,9 +61,9 @@ def _parse(raw: object) -> Object:
 
 
 def _key(name: str, arguments: Object) -> Key:
-    essential = arguments
-    if not tools.INCIDENTAL_ARGUMENTS.isdisjoint(arguments):
-        essential = {key: value for key, value in arguments.items() if key not in tools.INCIDENTAL_ARGUMENTS}
+    essential = arguments.copy()
+    for incidental in tools.INCIDENTAL_ARGUMENTS.intersection(arguments):
+        del essential[incidental]
     try:
         return name, frozenset(essential.items())
     except TypeError:  # some value is an array or an object

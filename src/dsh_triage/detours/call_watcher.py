@@ -64,6 +64,7 @@ class CallWatcher(Watcher):
 
     def _replied(self, event: Event) -> None:
         self._request.usage = event.data.get("usage")
+        self.collector.replies += 1
         self._last_calls = []
 
     def _turn_ended(self, event: Event) -> None:

@@ -43,12 +43,10 @@ class _Large:
 class ContextBloat(Watcher):
     def __init__(self, collector: Collector, limits: Thresholds) -> None:
         super().__init__(collector, limits)
-        self._requests = 0
         self._results: dict[int, _Large] = {}
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
-            "assistant/message": self._replied,
             "compaction/prune": self.replaced,
             "compaction/summary": self.replaced,
         }
@@ -58,21 +56,18 @@ class ContextBloat(Watcher):
         if is_large and len(self._results) < _MAX_RESULTS:
             place, tool = self.collector.place(result), short_name(call.name)
             self._results[result.seq] = _Large(
-                place, tool, call_text(call), len(call.text), self._requests, self.collector.route, result.time
+                place, tool, call_text(call), len(call.text), self.collector.replies, self.collector.route, result.time
             )
-
-    def _replied(self, _: Event) -> None:
-        self._requests += 1
 
     def replaced(self, event: Event) -> None:
         for seq in shadowed_seqs(event):
             if (result := self._results.get(seq)) and result.left is None:
-                result.left = self._requests
+                result.left = self.collector.replies
                 if self._stay(result) < self.limits.bloat_steps:
                     del self._results[seq]
 
     def _stay(self, result: _Large) -> int:
-        return (self._requests if result.left is None else result.left) - result.entered
+        return (self.collector.replies if result.left is None else result.left) - result.entered
 
     def open_signals(self) -> Iterator[Signal]:
         """One for each tool that has enough large results by itself, and one for the other tools together."""

@@ -59,9 +59,8 @@ class EmptyTurns(Watcher):
         self._is_goal_round |= source_kind(event.data) == "goal"
 
     def _replied(self, event: Event) -> None:
-        if len(self._replies) == _MAX_REPLIES:
-            del self._replies[0]
-        self._replies.append(event)
+        if self.collector.work_calls == self._work_before:
+            self._replies = [*self._replies[-_MAX_REPLIES:], event]
 
     def _damaged(self, _: Event) -> None:
         """The lost rows may have held work."""
@@ -73,11 +72,11 @@ class EmptyTurns(Watcher):
         if reason in ("interrupted", "error", "aborted") and not did_work:
             return
         sub, said = "", ""
-        if self._replies and (reason == "max-tokens" or (self._is_goal_round and not did_work)):
+        if self._replies and not did_work and (reason == "max-tokens" or self._is_goal_round):
             content = as_object(self._replies[-1].data.get("message")).get("content")
             said = text_of(content).strip()
             if reason == "max-tokens":
-                sub = "" if said or did_work or not text_of(content, "reasoning") else "reasoning"
+                sub = "" if said or not text_of(content, "reasoning") else "reasoning"
             elif len(said) <= _SHORT_REPLY:
                 sub = "goal"
         for other, run in self._runs.items():

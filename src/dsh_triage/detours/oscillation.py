@@ -147,7 +147,10 @@ def _revert_episode(history: FileHistory) -> Episode:
     name, file, times = short_name(calls[0].target), file_of(calls[0]), len(returns)
     stopped = calls[calls.index(history.third_visit) + 1 :] if history.third_visit in calls else []
     doubt = "" if returns.issuperset(stopped) else tr("Some of them tried something new.")
-    rule = tr("Once {file} has been put back to the same state twice, stop and ask which version is wanted.", file=file)
+    if stopped:
+        rule = tr("Once {file} is back in the same state a second time, stop and ask which is wanted.", file=file)
+    else:
+        rule = tr("Before undoing a change to {file}, compare both versions and settle on one.", file=file)
     return Episode(
         kind=DetourKind.OSCILLATION,
         sub=f"revert:{name}",
@@ -166,7 +169,9 @@ def _revert_episode(history: FileHistory) -> Episode:
         ),
         calls=calls,
         wasted=history.returns,
-        advice=Advice("oscillation-revert", 0.75, tr("Settle on one version of {file}", file=file), rule),
+        advice=Advice(
+            "oscillation-revert", 0.75, tr("Settle on one version of {file}", file=file), rule, bool(stopped)
+        ),
         guard=Guard(_CUT, stopped, doubt),
         repeated=(tr("Earlier states of {file}, first at event {seq}.", file=name, seq=history.returns[0].place.seq),),
         differences=listed(calls),

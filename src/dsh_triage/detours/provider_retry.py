@@ -49,21 +49,10 @@ class ProviderRetries(Watcher):
         self._retries: list[_Failure] = []
         self._failed_turns: list[_Failure] = []
         self._turn_started: int | None = None
-        self._steps_before = 0
+        self._steps_before = self._replies_before = 0
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {
-            "llm/retry": self._retried,
-            "assistant/message": self._replied,
-            "turn/start": self._turn_began,
-            "turn/end": self._turn_ended,
-        }
-
-    def _replied(self, _: Event) -> None:
-        if self._retries:
-            if len(self._retries) >= self.limits.provider_retries:
-                self.collector.needed.add("maxRetries")
-            self._settle_retries(gave_up=False)
+        return {"llm/retry": self._retried, "turn/start": self._turn_began, "turn/end": self._turn_ended}
 
     def open_signals(self) -> Iterator[Signal]:
         yield from self._retry_signals(gave_up=False)
@@ -76,10 +65,12 @@ class ProviderRetries(Watcher):
             self._settle_retries(gave_up=False)
         elif number == self._number and None not in number:
             return
-        self._position, self._number = position, number
+        self._position, self._number, self._replies_before = position, number, self.collector.replies
         self._retries.append(_failure(self.collector.place(event), data.get("failure"), data.get("delayMs")))
 
     def _settle_retries(self, gave_up: bool) -> None:
+        if self.collector.replies > self._replies_before and len(self._retries) >= self.limits.provider_retries:
+            self.collector.needed.add("maxRetries")
         self.collector.add(self._retry_signals(gave_up))
         self._retries = []
 

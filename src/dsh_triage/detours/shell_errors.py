@@ -43,8 +43,6 @@ def powershell_error(output: str) -> str:
 
 def _cannot_run(output: str, command: object, outcome: CallOutcome) -> str:
     ends = output if len(output) <= 2 * _END else f"{output[:_END]}\n{output[-_END:]}"
-    if "ParserError:" in ends and _PARSER_ERROR.search(_stderr_of(output) or (ends if outcome.failed else "")):
-        return "ParserError"
     if not ("sh:" in ends or "' is not recognized" in ends or "项识别为" in ends):
         return ""
     match = _CANNOT_RUN.search(ends)
@@ -58,10 +56,12 @@ def _cannot_run(output: str, command: object, outcome: CallOutcome) -> str:
 
 def complaint_in(output: str, command: object, outcome: CallOutcome) -> str:
     """What the shell said of a part that it could not run; else the error of a part, if the whole seems to pass."""
-    if complaint := _cannot_run(output, command, outcome):
+    has_stderr = _STDERR in output
+    if (has_stderr or outcome.exit_code) and _PARSER_ERROR.search(_stderr_of(output) or output[: 2 * _END]):
+        return "ParserError"
+    complaint = _cannot_run(output, command, outcome)
+    if complaint or not has_stderr or outcome.failed:
         return complaint
-    if outcome.failed or _STDERR not in output:
-        return ""
     if complaint := powershell_error(output):
         return complaint
     match = _SCRIPT_ERROR.search(_stderr_of(output))

@@ -15,7 +15,7 @@ from dsh_triage.settings import Thresholds
 _LEAST_POLLS = 3
 _MINUTE = 60_000
 _MAX_OPEN_WAITS = 32
-_SLEEP = re.compile(r"(?:\b(?:start-)?sleep(?: +-\w+)?|\btimeout +/t) +[\d.]+[smh]?", re.IGNORECASE)
+_SLEEP = re.compile(r"\b(?:start-)?sleep(?: +-\w+)? +[\d.]+[smh]?", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -29,12 +29,19 @@ class _Wait:
 
 
 def find(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) -> Iterator[Episode]:
-    if len(calls) < _LEAST_POLLS or sum(call.waits for call in calls) < _LEAST_POLLS - 1:
+    if not _may_poll(calls) or sum(call.waits for call in calls) < _LEAST_POLLS - 1:
         return
     for wait in _fruitless_waits(calls):
         if _is_too_long(wait, limits) and claimed.isdisjoint(wait.polls):
             claimed.update(wait.polls)
             yield _episode(wait)
+
+
+def _may_poll(calls: Sequence[ToolCall]) -> bool:
+    """The quick test: polls are identical, but for how long they sleep."""
+    if len({call.key for call in calls}) < len(calls):
+        return True
+    return sum(b"leep" in call.event.row.raw or call.name in tools.JOB_WATCHERS for call in calls) >= _LEAST_POLLS
 
 
 def _is_too_long(wait: _Wait, limits: Thresholds) -> bool:

@@ -19,7 +19,7 @@ class Collector:
     """The turn that the log has reached, its steps so far, and the signals that can no longer change."""
 
     def __init__(self, route: Route = ("", "")) -> None:
-        self.turn = self.steps = self.work_calls = 0
+        self.turn = self.steps = self.replies = self.work_calls = 0
         self.route = route
         self.needed: set[str] = set()
         """The keys of the settings whose suggested value would have cut off something that worked."""

@@ -134,7 +134,8 @@ def plan_setting(store: Store, suggestion: Suggestion, profile_name: str | None,
         # There the new key would replace the old one, and so switch the limit off.
         raise TriageError(tr("these sessions come from an older DSH, which has no setting {key}", key=setting.key))
     edit = _edit(profile, target, setting)
-    where = {"key": setting.key, "value": setting.value, "row": target.row, "profile": profile.name}
+    key = ".".join(map(str, target.path))
+    where = {"key": key, "value": setting.value, "row": target.row, "profile": profile.name}
     plan = tr("Set {key} to {value} on {row}, in the profile {profile}", **where)
     diff = _diff(edit) if edit else []
     seen, actions = actions_for([edit] if edit else [])

@@ -15,11 +15,17 @@ from dsh_triage.reports.signal import action_lines, duration_text
 from dsh_triage.schema.values import Object
 from dsh_triage.text import safe_line
 
-_RECURRING_SHOWN = 4
-_SESSIONS_SHOWN = 5
+_LEADING = ("cache-miss-route", "self-kill", "known-trap", "sibling-failure-request")
+"""The patterns that lie in the machine or its set-up, and so will come again whatever the task."""
+_RECURRING_SHOWN = 5
+_SESSIONS_SHOWN = 4
 _SETTINGS_SHOWN = 2
 _TITLE_CELLS = 30
 _ID_CHARACTERS = 150
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
 
 
 def _amount(cost: Cost, valuation: Valuation) -> str:
@@ -27,17 +33,18 @@ def _amount(cost: Cost, valuation: Valuation) -> str:
     worth, total = valuation.of(cost), valuation.total
     if worth.money and total.money and not worth.unpriced:
         money = f"{valuation.prices.currency}{worth.money:,.{2 if worth.money >= 0.01 else 4}f}"
-        return tr("{money}, {share:.1%} of the total", money=money, share=worth.money / total.money)
+        return tr("{money}, {share} of the total", money=money, share=_percent(worth.money / total.money))
     if worth.uncached > 0 and total.uncached:
-        share = worth.uncached / total.uncached
-        return tr("{count:,} uncached tokens, {share:.1%} of the total", count=worth.uncached, share=share)
+        share = _percent(worth.uncached / total.uncached)
+        return tr("{count:,} uncached tokens, {share} of the total", count=worth.uncached, share=share)
     return duration_text(cost.milliseconds) if cost.milliseconds else tr("no cost recorded")
 
 
-def _one_of_each_kind_first(remedies: Sequence[Remedy], count: int) -> list[Remedy]:
-    """A costly kind must not crowd out the others, some of which have no recorded cost."""
-    best = {remedy.kind: remedy for remedy in reversed(remedies)}
-    chosen = sorted(remedies, key=lambda remedy: best[remedy.kind] is not remedy)[:count]
+def _most_telling(remedies: Sequence[Remedy], count: int) -> list[Remedy]:
+    """Costly ones must not crowd out a leading pattern, which may cost few tokens or none."""
+    leading = [remedy for remedy in remedies if remedy.suggestion.fix_pattern_id in _LEADING]
+    best = {remedy.suggestion.fix_pattern_id: remedy for remedy in reversed(leading)}
+    chosen = sorted(remedies, key=lambda remedy: remedy not in best.values())[:count]
     return [remedy for remedy in remedies if remedy in chosen]
 
 
@@ -100,7 +107,7 @@ def _summary(ranking: Ranking) -> str:
 def ranking_text(root: str, ranking: Ranking, everything: bool = False) -> str:
     recurring = [remedy for remedy in ranking.remedies if remedy.recurs]
     others = [remedy for remedy in ranking.remedies if not remedy.recurs and (everything or remedy.suggestion.setting)]
-    shown = recurring if everything else _one_of_each_kind_first(recurring, _RECURRING_SHOWN)
+    shown = recurring if everything else _most_telling(recurring, _RECURRING_SHOWN)
     lines = [tr("Sessions in {folder}", folder=root), _summary(ranking)]
     lines += _section(tr("What recurs"), shown, len(recurring), ranking)
     lines += _session_lines(ranking, None if everything else _SESSIONS_SHOWN)
