@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from dsh_triage.detours.cost import Cost, Route, merged, spent_on
+from dsh_triage.detours.cost import Cost, ProviderModel, merged, spent_on
 from dsh_triage.detours.signal import CacheRecord, DetourKind, Evidence, EvidencePlace, Replay, Signal, Suggestion
 from dsh_triage.detours.tally import Detours
 from dsh_triage.detours.watcher import Collector, Watcher
@@ -69,7 +69,7 @@ class _Miss(NamedTuple):
     cause: str
     note: str
     tokens: int
-    model: Route
+    model: ProviderModel
     time: int | None
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from dsh_triage.detours import tools
-from dsh_triage.detours.cost import Cost, Route, merged, spent_on
+from dsh_triage.detours.cost import Cost, ProviderModel, merged, spent_on
 from dsh_triage.detours.masking import masked
 from dsh_triage.detours.patches import files_in_patch
 from dsh_triage.detours.shell import ShellCommand, may_wait, read_command
@@ -43,7 +43,7 @@ class ModelRequest:
 
     __slots__ = ("calls", "route", "started", "usage", "waited")
 
-    def __init__(self, started: object = None, route: Route = ("", "")) -> None:
+    def __init__(self, started: object = None, route: ProviderModel = ("", "")) -> None:
         self.route = route
         self.started = started
         self.usage: object = None

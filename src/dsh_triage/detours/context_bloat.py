@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dsh_triage.conversation.usage import Spent
 from dsh_triage.detours.advice import instruction, setting
 from dsh_triage.detours.call import ToolCall
-from dsh_triage.detours.cost import Cost, Route, merged, spent_on
+from dsh_triage.detours.cost import Cost, ProviderModel, merged, spent_on
 from dsh_triage.detours.signal import (
     CHARACTERS_PER_TOKEN,
     DetourKind,
@@ -35,7 +35,7 @@ class _Large:
     call: str
     characters: int
     entered: int
-    route: Route
+    route: ProviderModel
     time: int | None
     left: int | None = None
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from dsh_triage.conversation.usage import SLOT_MILLISECONDS, Spent, add_up
 from dsh_triage.log.messages import Usage
 
-Route = tuple[str, str]
-"""A provider and a model."""
+ProviderModel = tuple[str, str]
 
 
 class Cost(NamedTuple):
@@ -25,7 +24,7 @@ class Cost(NamedTuple):
         return total_cost([self, Cost(-part.calls, -part.tokens, -part.milliseconds, part.due, part.spent)])
 
 
-def spent_on(route: Route, time: int | None, usage: Usage) -> Spent:
+def spent_on(route: ProviderModel, time: int | None, usage: Usage) -> Spent:
     return Spent((time or 0) // SLOT_MILLISECONDS * SLOT_MILLISECONDS, *route, 1, usage)
 
 

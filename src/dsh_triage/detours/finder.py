@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from dsh_triage.conversation.usage import route_of
 from dsh_triage.detours.call_watcher import CallWatcher
-from dsh_triage.detours.cost import Route
+from dsh_triage.detours.cost import ProviderModel
 from dsh_triage.detours.registry import WATCHERS
 from dsh_triage.detours.stretch import WholeStretch
 from dsh_triage.detours.sub_agents import SubAgentNotes
@@ -33,7 +33,7 @@ class DetourFinder:
         self._latest: Event | None = None
         self._start_over(("", ""))
 
-    def _start_over(self, route: Route) -> None:
+    def _start_over(self, route: ProviderModel) -> None:
         self._collector = collector = Collector(route)
         self._stretch = WholeStretch(collector, self._limits)
         others = [watcher(collector, self._limits) for watcher in (*WATCHERS, Traps)]

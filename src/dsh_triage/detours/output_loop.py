@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from dsh_triage.detours.advice import setting
-from dsh_triage.detours.cost import Cost, Route, spent_on
+from dsh_triage.detours.cost import Cost, ProviderModel, spent_on
 from dsh_triage.detours.sentences import Sentence, are_mostly_repeats, fragments_of, sentences_of
 from dsh_triage.detours.signal import (
     CHARACTERS_PER_TOKEN,
@@ -140,7 +140,7 @@ def _dropped(characters: int, known: bool) -> str:
     return tr("The cut drops {count:,} characters, some of which may have been new.", count=characters)
 
 
-def _cap(route: Route, earliest: Replay, tokens: int) -> Suggestion:
+def _cap(route: ProviderModel, earliest: Replay, tokens: int) -> Suggestion:
     """A setting needs nobody to watch, though it cuts later."""
     kept = round(earliest.before * _SUGGESTED_MAX_TOKENS / tokens)
     known = earliest.foreseeable and kept >= earliest.after

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from dsh_triage.detours.call import ToolCall
-from dsh_triage.detours.cost import Route
+from dsh_triage.detours.cost import ProviderModel
 from dsh_triage.detours.signal import EvidencePlace, Signal
 from dsh_triage.detours.tally import Detours
 from dsh_triage.language import tr
@@ -18,7 +18,7 @@ _SIGNALS_PER_MERGE = 500
 class Collector:
     """The turn that the log has reached, its steps so far, and the signals that can no longer change."""
 
-    def __init__(self, route: Route = ("", "")) -> None:
+    def __init__(self, route: ProviderModel = ("", "")) -> None:
         self.turn = self.steps = self.replies = self.work_calls = 0
         self.route = route
         self.needed: set[str] = set()
