@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from dsh_triage.analysis import home_faults
+from dsh_triage.analysis import home_problems
 from tests.harness.model import ScriptedModel
 from tests.harness.oracle import Oracle
 from tests.harness.runtime import offline_environment
@@ -120,8 +120,8 @@ def root(tmp_path):
 def folders_are_there(monkeypatch):
     """`check` takes the made-up folders of hand-built logs, all under /home/dev, to exist."""
     for name in ("is_folder_here", "is_place_to_work"):
-        real = getattr(home_faults, name)
-        monkeypatch.setattr(home_faults, name, lambda cwd, real=real: cwd.startswith("/home/dev/") or real(cwd))
+        real = getattr(home_problems, name)
+        monkeypatch.setattr(home_problems, name, lambda cwd, real=real: cwd.startswith("/home/dev/") or real(cwd))
 
 
 @pytest.fixture

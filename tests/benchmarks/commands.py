@@ -94,7 +94,7 @@ _LOOK = """
 import sys, time
 from pathlib import Path
 import dsh_triage.commands.check
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.home_problems import Home
 home = Home(Path(sys.argv[1]))
 started = time.perf_counter()
 assert not home.problems

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from dsh_triage import api
-from dsh_triage.analysis import home_faults
+from dsh_triage.analysis import home_problems
 from dsh_triage.catalogue import FAMILIES, KINDS
 from dsh_triage.demo.builder import Call
 from dsh_triage.demo.store import build_demo_store, demo_id
@@ -211,7 +211,7 @@ def test_the_errors_of_older_releases_find_their_session(root, error, edit, code
 def test_each_error_of_the_corpus_finds_its_session(corpus, monkeypatch):
     # The folders that were there when these errors were recorded, whatever this machine has now.
     folders = {f"/tmp/dsh-demo/{name}" for name in ("project", "other", "renamed", "moved/shop")}
-    monkeypatch.setattr(home_faults, "is_folder_here", folders.__contains__)
+    monkeypatch.setattr(home_problems, "is_folder_here", folders.__contains__)
     for case in map(json.loads, (corpus / "homes" / "cases.jsonl").read_bytes().splitlines()):
         if case["error"]:
             sightings = found(WAYS["json in json"](case["error"]), corpus / "homes" / case["case"] / "sessions")

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from dsh_triage.analysis import home_faults, silent_loss
+from dsh_triage.analysis import home_problems, silent_loss
 from dsh_triage.analysis.unchanged import state_of
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.targets import select
@@ -75,7 +75,7 @@ def test_files_behind_a_blocker_are_read_once_and_a_change_without_a_sign_is_sti
     copy.write_bytes(home.keep_turns("two", 1))
     reads = [
         count_calls(monkeypatch, *each)
-        for each in ((home_faults, "analyse"), (silent_loss, "analyse"), (silent_loss, "read_checkpoints"))
+        for each in ((home_problems, "analyse"), (silent_loss, "analyse"), (silent_loss, "read_checkpoints"))
     ]
     counts = []
     idle = [lambda: counts.append([sum("two.json" not in str(call) for call in calls) for calls in reads])] * 3

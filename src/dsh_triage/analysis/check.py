@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from dsh_triage.analysis.across_files import with_cross_file_findings
 from dsh_triage.analysis.checked import Checked
-from dsh_triage.analysis.home_faults import Home, Start, checked_alone
+from dsh_triage.analysis.home_problems import Home, Start, checked_alone
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
-from dsh_triage.analysis.store_faults import stops_listing, store_problems, suspects_in
+from dsh_triage.analysis.store_problems import stops_listing, store_problems, suspects_in
 from dsh_triage.analysis.upgrade import with_conflicts_put_off
 from dsh_triage.analysis.verdicts import judged
 from dsh_triage.language import tr

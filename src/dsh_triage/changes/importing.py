@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from dsh_triage.analysis.checked import Checked
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.home_problems import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.catalogue import surroundings

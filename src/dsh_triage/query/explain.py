@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from dsh_triage.analysis.check import CheckReport, check_selection
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.scan import Progress
-from dsh_triage.analysis.store_faults import stops_listing
+from dsh_triage.analysis.store_problems import stops_listing
 from dsh_triage.catalogue import KINDS
 from dsh_triage.catalogue.kind import ProblemKind, Severity
 from dsh_triage.catalogue.symptoms import STORE_UNLISTABLE, TURN_ERROR

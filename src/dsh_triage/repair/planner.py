@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from dsh_triage.analysis.check import Stores, with_dsh_verdicts
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.home_problems import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.silent_loss import longer_copy, lost_turns

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.home_problems import Home
 from dsh_triage.catalogue.surroundings import NOT_IN_WORKSPACE, REGISTRY_BROKEN
 from dsh_triage.changes.actions import Write, gone_stale
 from dsh_triage.log.header import Header

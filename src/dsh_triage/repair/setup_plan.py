@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.home_problems import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import look_at
 from dsh_triage.changes.file_edits import actions_for

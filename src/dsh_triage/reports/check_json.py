@@ -2,7 +2,7 @@
 
 from dsh_triage.analysis.check import CheckReport
 from dsh_triage.analysis.checked import Checked
-from dsh_triage.analysis.home_faults import Start
+from dsh_triage.analysis.home_problems import Start
 from dsh_triage.problem import Problem
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.values import Object, known

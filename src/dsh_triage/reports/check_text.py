@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dsh_triage.analysis.check import CheckReport
 from dsh_triage.analysis.checked import Checked
-from dsh_triage.analysis.home_faults import UNEXPLAINED_FAILURE, Start
+from dsh_triage.analysis.home_problems import UNEXPLAINED_FAILURE, Start
 from dsh_triage.analysis.standing import Standing, count_standings
 from dsh_triage.catalogue.kind import Fix, ProblemKind
 from dsh_triage.catalogue.releases import DSH_REFUSES

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.home_problems import Home
 from dsh_triage.catalogue.surroundings import PRESET_GONE, PROVIDER_GONE
 from dsh_triage.changes.change import Change
 from dsh_triage.errors import TriageError

@@ -2,7 +2,7 @@
 
 import os
 
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.home_problems import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Action, Seen, Write
 from dsh_triage.changes.checkpoints import reset_checkpoint

@@ -1,6 +1,6 @@
 """Amends a sound log until nothing in it blocks the next turn."""
 
-from dsh_triage.analysis.home_faults import Home
+from dsh_triage.analysis.home_problems import Home
 from dsh_triage.catalogue.errors import EFFORT_UNSUPPORTED
 from dsh_triage.catalogue.kind import Fix
 from dsh_triage.catalogue.request import CONTEXT_OVERFLOW

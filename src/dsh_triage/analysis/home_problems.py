@@ -12,7 +12,7 @@ from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
 from dsh_triage.analysis.single_pass import analyse
-from dsh_triage.analysis.store_faults import is_mostly_packed
+from dsh_triage.analysis.store_problems import is_mostly_packed
 from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.analysis.upgrade import release_reading
 from dsh_triage.catalogue import surroundings as kinds
