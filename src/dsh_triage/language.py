@@ -2,6 +2,8 @@
 
 import gettext
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -28,6 +30,17 @@ class Translated(str):
 def language() -> str:
     """`en` or `zh_CN`. It is fixed before any text is made, since tables are translated on import."""
     return os.environ.get(VARIABLE, "en")
+
+
+@contextmanager
+def speaking(name: str) -> Iterator[None]:
+    """For text that is written out in several languages. Tables that were translated on import stay as they are."""
+    before = language()
+    os.environ[VARIABLE] = name
+    try:
+        yield
+    finally:
+        os.environ[VARIABLE] = before
 
 
 @cache

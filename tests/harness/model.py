@@ -99,6 +99,13 @@ class ScriptedModel:
             queue = self._queues.get(max(markers, key=said.rindex, default=""))
             return queue.popleft() if queue else self.unscripted
 
+    def _refuse_prefill(self, request):
+        """As newer Claude and Gemini models do."""
+        if [message["role"] for message in request["messages"] if message["role"] != "system"][-1] != "assistant":
+            return None
+        self.requests.append(request)
+        return Reply("This model does not support assistant message prefill.", status=400)
+
     def _reply_to(self, request, is_chat):
         return self._next_reply(request)
 
@@ -106,7 +113,8 @@ class ScriptedModel:
         body = http.rfile.read(int(http.headers.get("Content-Length", 0)))
         is_chat = http.path.endswith("/chat/completions")
         if is_chat or http.path.endswith("/messages"):
-            reply = self._reply_to(json.loads(body), is_chat)
+            request = json.loads(body)
+            reply = self._refuse_prefill(request) or self._reply_to(request, is_chat)
         else:  # With no Files API, DSH sends images inline.
             reply = Reply("not found", status=404)
         http.send_response(reply.status)

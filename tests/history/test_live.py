@@ -66,4 +66,7 @@ def test_a_real_dsh_that_waits_for_approval(run, root, tmp_path, model):
         assert detail.startswith("for approval of write")
     finally:
         kill_dsh(dsh)
-    assert states(run) == [("interrupted", "crashed during write")]
+    assert states(run) == [("interrupted", "crashed")]
+    (crashed,) = run("interrupted", "--json").json["sessions"]
+    assert (crashed["unknownCalls"], [each["name"] for each in crashed["unapprovedCalls"]]) == ([], ["write"])
+    assert "never ran: write" in run("interrupted").out

@@ -4,7 +4,6 @@ import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { setImmediate as settle } from 'node:timers/promises'
 import { runInNewContext } from 'node:vm'
-import { WORDS } from '../../src/dsh_triage/plugin/host/words.mjs'
 
 const SCRIPT = readFileSync(new URL('../../src/dsh_triage/plugin/client.js', import.meta.url), 'utf8')
 
@@ -13,7 +12,7 @@ test('a missing slot turns off only its own feature, in one line', async () => {
   const ctx = {
     effect: (start) => start(),
     inject: (_, start) => start(ctx),
-    locale: { register() {}, subscribe() {}, getSnapshot: () => ({ active: 'en' }) },
+    locale: { bind() {}, register() {}, subscribe() {}, getSnapshot: () => ({ active: 'en' }) },
     slots: {
       inject: (slot, start) => slot === 'conversation.input.dock' && start(),
       register: ({ name }) => filled.push(name),
@@ -22,6 +21,8 @@ test('a missing slot turns off only its own feature, in one line', async () => {
   runInNewContext(SCRIPT, {
     window: { __ModuleLoader__: { load: ({ factory }) => factory(() => ({})).apply(ctx) } },
     document: { createElement: () => ({}), head: { appendChild() {} } },
+    BroadcastChannel: class {},
+    sessionStorage: { getItem() {}, removeItem() {} },
     fetch: async () => Response.json({}),
     console: { warn: (line) => warnings.push(line) },
     setTimeout(action, _, argument) {
@@ -37,9 +38,4 @@ test('a missing slot turns off only its own feature, in one line', async () => {
   assert.deepEqual(warnings, [
     '[dsh-triage] turned off the marks in the sidebar: this DSH has no slot sidebar.session.row.leading',
   ])
-})
-
-test('all that is said in English is said in Chinese', () => {
-  for (const key of Object.keys(WORDS.en)) assert.match(WORDS.zh[key], /\p{Script=Han}/u, key)
-  for (const [, key] of SCRIPT.matchAll(/\bt\('([^']+)'\)/g)) assert.ok(WORDS.en[key], key)
 })

@@ -51,3 +51,7 @@ test('a restored session waits again if it fails before its first answer, and no
 test('a session that the user takes up first no longer waits', () => {
   assert.deepEqual(play([start('a')], ledgerOf(['a'], ['child'])).phases, { a: 'running', child: 'waiting' })
 })
+
+test('a turn that runs when recording begins is put on record', () => {
+  assert.deepEqual(play([{ type: 'running', id: 'a', header: {} }]), { orders: ['record a'], phases: { a: 'running' } })
+})

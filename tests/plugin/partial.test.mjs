@@ -30,8 +30,8 @@ test('half a character is not left at the end', () => {
 test('a reply belongs only in its own step, while that has none', () => {
   const head = { turn: 2, step: 1 }
   assert.equal(stepIn([step(1, 1), step(2, 1), { type: 'assistant/attempt' }], head), 'open')
-  assert.equal(stepIn([step(2, 1), { type: 'assistant/message' }], head), 'past')
-  assert.equal(stepIn([step(2, 1), { type: 'step/end' }, step(2, 2)], head), 'past')
+  assert.equal(stepIn([step(2, 1), { type: 'assistant/message' }], head), 'saved')
+  assert.equal(stepIn([step(2, 1), { type: 'step/end' }, step(2, 2), { type: 'assistant/message' }], head), 'closed')
   assert.equal(stepIn([step(1, 1)], head), 'absent')
 })
 

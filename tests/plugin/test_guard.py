@@ -1,15 +1,19 @@
 """The live guard, inside the real DSH. Its question card is in tests/web."""
 
+import json
 import sys
 
 import pytest
 
+from dsh_triage.cli.live_guard import answers
+from dsh_triage.settings import Thresholds
 from tests.harness.logs import read_rows
 from tests.harness.model import call, user_texts
 from tests.harness.recorder import Recorder
 from tests.harness.runtime import wait_until
 from tests.harness.systems import needs_posix
 from tests.plugin.support import configured, warnings_of
+from tests.resume.crashes import HALF_DONE
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 
@@ -71,3 +75,17 @@ def test_turns_go_on_when_the_detectors_never_answer(tmp_path):
     mute.chmod(0o700)
     with Recorder(tmp_path / "home", tmp_path / "work", patch=[configured(guard="ask", python=str(mute))]) as dsh:
         assert dsh.run("s", "Look.", *TO_AND_FRO * 4).finish_reason == "completed"
+
+
+@needs_posix("the stand-in for bash starts no job")
+def test_an_agent_that_polls_a_running_job_is_left_alone(tmp_path):
+    with Recorder(tmp_path / "home", tmp_path / "work", patch=[configured(guard="nudge")]) as dsh:
+        assert play_until_nudged(dsh, "looping")
+        job = call("bash", description="Build", command=HALF_DONE, run_in_background=True)
+        dsh.run("polling", "Build.", job, *[call("job_output", job_id="bash-1")] * 6)
+        rows = read_rows(dsh.folder("polling"))
+        polls = [json.dumps(row["data"]) for row in rows if row["type"] == "tool/result"][1:]
+        assert len(polls) == 6 and all("running" in poll for poll in polls)
+        assert "dsh-triage-guard" not in heard(dsh, "polling")
+    lines = [{"session": "s", "turn": 1, "cwd": ""}, *({"session": "s", "event": row} for row in rows[1:])]
+    assert list(answers((json.dumps(line).encode() for line in lines), Thresholds())) == []

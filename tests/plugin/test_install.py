@@ -1,4 +1,8 @@
+import gettext
 import json
+import os
+import re
+import shutil
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -6,10 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dsh_triage.catalogue import KINDS, surroundings
-from dsh_triage.catalogue import request as kinds
-from dsh_triage.plugin import PLUGIN_SCRIPT
-from dsh_triage.plugin.install import install, uninstall
+from dsh_triage import language
+from dsh_triage.plugin.install import install
 from dsh_triage.plugin.partial import partial_path, read_partial_reply
 from tests.harness.logs import snapshot
 from tests.harness.recorder import Recorder
@@ -193,14 +195,15 @@ def test_the_last_uninstall_leaves_nothing_but_a_reply_that_no_log_has(plugin, t
     reply = partial_path(tmp_path, "cut")
     reply.parent.mkdir(parents=True)
     reply.write_bytes((STORED / "partial-reply-1.jsonl").read_bytes() + b'{"index":1,"ty')
+    assert read_partial_reply(tmp_path, "cut").text == "The moon pulls the sea, and"
     for name in ("resume-state.json", "resume-state.log", "triage/resume-attempts.json"):
         (tmp_path / name).touch()
-    uninstall(str(tmp_path), "web")
-    assert (tmp_path / "resume-state.json").exists()
-    assert "holds replies" in plugin("uninstall").out
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [reply]
-    assert read_partial_reply(tmp_path, "cut").text == "The moon pulls the sea, and"
-    reply.unlink()
+    plugin("uninstall", "--profile", "web")
+    assert (tmp_path / "resume-state.json").exists() and reply.exists()
+    said = plugin("uninstall").out
+    (saved,) = (path for path in tmp_path.rglob("*") if path.is_file())
+    assert str(saved) in said and saved.read_text() == "Think.\n\nThe moon pulls the sea, and"
+    shutil.rmtree(tmp_path / "triage")
     plugin("install")
     plugin("uninstall")
     assert list(tmp_path.iterdir()) == []
@@ -234,7 +237,45 @@ def test_a_folder_of_the_same_name_is_left_alone(plugin, patch, tmp_path):
     assert snapshot(tmp_path) == before
 
 
-def test_each_cause_in_chinese_is_a_rule_or_a_blocker():
-    words = json.loads((PLUGIN_SCRIPT.parent / "locale/zh.json").read_bytes())["words"]
-    translated = {key.removeprefix("cause.") for key in words if key.startswith("cause.")}
-    assert translated and translated <= {*KINDS, *(kind.id for kind in (*kinds.KINDS, *surroundings.KINDS))}
+def test_the_desktop_profile_is_the_default_where_it_was_started_last(plugin, tmp_path):
+    for age, name in enumerate(("web", "desktop", "sdk"), 1):
+        (folder := tmp_path / "profiles" / name).mkdir(parents=True)
+        (folder / "package.json").write_text("{}")
+        (folder / "cordis.yml").touch()
+        os.utime(folder / "cordis.yml", (age, age))
+    assert plugin("install", "--json").json["profile"] == "desktop"
+    (tmp_path / "profiles/web/cordis.yml").touch()
+    assert plugin("uninstall", "--json").json.items() >= {"profile": "desktop", "changed": True}.items()
+    assert plugin("install", "--json").json["profile"] == "web"
+
+
+def test_installing_says_which_options_are_in_force_and_whether_it_is_switched_off(plugin, patch):
+    assert "Auto-resume is on" in plugin("install", "--profile", "sdk", "--auto-resume", "--guard", "ask").out
+    assert plugin("install", "--json").json.items() >= {"autoResume": True, "guard": "ask"}.items()
+    with patch.open("a") as stream:
+        stream.write("- {id: dsh-triage, disabled: true}\n")
+    result = plugin("install")
+    assert result.status == 1 and "switched off" in result.out and "Installed" not in result.out
+
+
+def test_a_folder_that_is_no_home_is_left_alone(cli, tmp_path):
+    (tmp_path / "notes.md").touch()
+    for home in (tmp_path / "typo", tmp_path):
+        result = cli("plugin", "install", "--home", home)
+        assert result.status == 2 and "is no DSH home" in result.err
+    assert list(snapshot(tmp_path)) == [Path("notes.md")]
+
+
+def test_each_word_of_the_page_is_in_each_locale_file(plugin, monkeypatch):
+    class Shouting(gettext.NullTranslations):
+        def gettext(self, message):
+            return message.upper()
+
+    catalogues = {"en": gettext.NullTranslations(), "zh_CN": Shouting()}
+    monkeypatch.setattr(language, "_catalogue", catalogues.get)
+    folder = Path(plugin("path").out.strip())
+    english, other = (json.loads((folder / f"locale/{name}.json").read_bytes())["words"] for name in ("en", "zh"))
+    assert other == {key: text.upper() for key, text in english.items()} != english
+    scripts = "".join(path.read_text(encoding="utf-8") for path in folder.rglob("*js"))
+    used = set(re.findall(r"\b(?:t|say|button|failure)\('([\w.-]+)'", scripts))
+    assert len(used) > 30 and used <= english.keys()

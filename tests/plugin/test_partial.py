@@ -6,6 +6,7 @@ import pytest
 
 from dsh_triage.plugin.install import install
 from dsh_triage.plugin.partial import partial_folder, partial_path, read_partial_reply
+from dsh_triage.store.kept import kept_folder
 from tests.harness.logs import snapshot
 from tests.harness.model import Reply
 from tests.harness.recorder import Recorder
@@ -46,6 +47,7 @@ def test_resume_folds_in_the_replies_of_its_plan_and_no_others(cli, scene, model
         assert kept["message"]["content"] == [{"type": "text", "text": text}]
         assert any(f'"{text}"' in json.dumps(request["messages"]) for request in model.requests)
         assert all(block["text"] for row in scene.rows(session_id, "user/message") for block in row["content"])
+        assert [row["source"]["kind"] for row in scene.rows(session_id, "user/message")].count("plugin:dsh-triage") == 1
         assert oracle.judge(scene.folder(session_id)).opens
     assert list(partial_folder(scene.home).iterdir()) == [partial_path(scene.home, "other")]
     assert snapshot(scene.folder("other")) == untouched
@@ -60,6 +62,49 @@ def test_a_reply_that_dsh_saved_at_its_shutdown_is_not_added_again(scene):
     with Recorder(scene.home, scene.workspace):
         wait_until(lambda: not partial_path(scene.home, "saved").exists(), "the checkpoint to go")
     assert len(scene.rows("saved", "assistant/message")) == 1
+
+
+def test_uninstalling_adds_the_reply_of_a_crash_and_leaves_a_running_one_to_dsh(cli, scene, oracle):
+    with Recorder(scene.home, scene.workspace) as survivor:
+        with Recorder(scene.home, scene.workspace) as dsh:
+            stall_in_reply(dsh, "crashed")
+            wait_until_kept(scene, "crashed", "It begins")
+            dsh.kill()
+        stall_in_reply(survivor, "running")
+        wait_until_kept(scene, "running", "It begins")
+        assert "reply of crashed was added" in cli("plugin", "uninstall", "--home", scene.home).out
+        survivor.model.release()
+        survivor.wait_for_event("running", "turn/end")
+    assert not partial_folder(scene.home).exists() and not (scene.home / "triage/kept").exists()
+    for session_id in ("crashed", "running"):
+        (reply,) = scene.rows(session_id, "assistant/message")
+        assert [block["text"] for block in reply["message"]["content"]] == ["Think first.", "It begins"]
+    assert oracle.judge(scene.folder("crashed")).opens
+
+
+def test_a_reply_whose_turn_another_dsh_has_closed_is_set_aside(scene):
+    with Recorder(scene.home, scene.workspace) as survivor:
+        survivor.run("warm", "Hello.")
+        with Recorder(scene.home, scene.workspace) as dsh:
+            stall_in_reply(dsh, "shared")
+            wait_until_kept(scene, "shared", "It begins")
+            dsh.kill()
+        assert survivor.dsh.resume_session("shared").run("Go on.").finish_reason == "completed"
+        (saved,) = wait_until(lambda: list(kept_folder(scene.home, "shared").glob("*")), "the reply to be set aside")
+    assert saved.read_text() == "Think first.\n\nIt begins"
+
+
+def test_a_reply_is_kept_when_the_connection_drops_for_good_and_not_while_dsh_retries(scene, oracle):
+    policy = {"mode": "normal", "maxRetries": 1, "retryableCodes": ["STREAM_CLOSED"]}
+    with Recorder(
+        scene.home, scene.workspace, patch=[{"id": "llm-deepseek", "config": {"retryPolicy": policy}}]
+    ) as dsh:
+        assert dsh.run("retried", "Go.", Reply("Half", ending="drop"), "Whole.").finish_reason == "completed"
+        drops = [Reply("The longest of the tries, by far", ending="drop"), Reply("Short", ending="drop")]
+        assert dsh.run("dropped", "Go.", *drops).finish_reason == "error"
+    for session_id, text in (("retried", "Whole."), ("dropped", drops[0].text)):
+        assert [row["message"]["content"][0]["text"] for row in scene.rows(session_id, "assistant/message")] == [text]
+    assert oracle.judge(scene.folder("dropped")).opens
 
 
 @needs_linux("/dev/full is a full disk")

@@ -13,7 +13,8 @@ from tests.harness.logs import read_rows
 from tests.harness.model import ScriptedModel
 from tests.harness.runtime import offline_environment, wait_until
 
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = int(os.environ.get("TRIAGE_TEST_PATIENCE", "180"))
+MARKUP = "<img src=x onerror=document.title=1>"
 # The runtime on PyPI keeps one package where the workspace controller does not look, and then the page stays empty.
 _FIND_PICKER = """
 const PICKER = '@deepseek-ai/dsh-host-directory-picker'
@@ -27,6 +28,7 @@ if (require('node:sea').isSea()) {
 """
 # Where loopback is the only network, Chromium calls itself offline, and DSH's page does not connect.
 _ALWAYS_ONLINE = "Object.defineProperty(navigator, 'onLine', { value: true })"
+_WINDOW = {"width": 1200, "height": 760}
 _NOT_NEEDED = ("office-to-pdf", "session-log-deepseek", "session-telemetry-otel", "session-title-llm")
 _NO_RETRIES = {"id": "llm-deepseek", "config": {"retryPolicy": {"mode": "normal", "maxRetries": 0}}}
 
@@ -47,7 +49,7 @@ class Web:
             "TMPDIR": str(folder),
             "NODE_OPTIONS": f"--require {json.dumps(str(folder / 'picker.cjs'))}",
         }
-        self.context = browser.new_context(locale=language, color_scheme=theme, viewport={"width": 1200, "height": 760})
+        self.context = browser.new_context(locale=language, color_scheme=theme, viewport=_WINDOW)
         self.context.set_default_timeout(PATIENCE_SECONDS * 1000)
         self.context.add_init_script(_ALWAYS_ONLINE)
         self.page = page = self.context.new_page()
@@ -123,6 +125,10 @@ class Web:
     def open(self, title):
         self.row(title).click()
 
+    def new_session(self):
+        self.page.get_by_role("button", name="New session", exact=True).last.click()
+        self.page.get_by_role("tab", name="Trajectory").wait_for(state="detached")
+
     def open_by_id(self, session_id):
         """A session that DSH has never loaded has no title."""
         self.page.locator(f'[data-row-key="session:{session_id}"]').click()
@@ -143,6 +149,15 @@ class Web:
     def press(self, name, within=None):
         (within or self.dock).get_by_role("button", name=name, exact=True).click()
 
+    def picture(self, name):
+        """For people to look at, if TRIAGE_TEST_PICTURES names a folder: as it is, and narrow in the dark theme."""
+        if folder := os.environ.get("TRIAGE_TEST_PICTURES"):
+            for size, theme in (({"width": 420, "height": 760}, "dark"), (_WINDOW, "light")):
+                self.page.set_viewport_size(size)
+                self.page.emulate_media(color_scheme=theme)
+                self.page.wait_for_timeout(700)
+                self.page.screenshot(path=Path(folder, f"{name}-{theme}.png"))
+
     def post(self, route, **body):
         """With the page's login."""
         return self.page.request.post(f"{self.origin}/api/dsh-triage/{route}", data=body)
@@ -160,6 +175,11 @@ class Web:
 
     def rows(self, prompt, kind):
         return [row["data"] for row in read_rows(self.folder_of(prompt)) if row["type"] == kind]
+
+    def sources(self, prompt):
+        """Of the stored user messages, leaving out what DSH itself adds."""
+        kinds = [row["source"]["kind"] for row in self.rows(prompt, "user/message")]
+        return [kind for kind in kinds if kind not in ("runtime-context", "time-context")]
 
     def endings(self, prompt):
         return [end["reason"]["kind"] for end in self.rows(prompt, "turn/end")]

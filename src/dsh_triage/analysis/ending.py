@@ -32,7 +32,7 @@ _STEERING_TOOLS = ("interrupt_agent", "send_message")
 
 @dataclass(frozen=True, slots=True)
 class UnknownCall:
-    """A call that started and has no outcome on record. It may have had effects."""
+    """A call that has no outcome on record. If it started, it may have had effects."""
 
     name: str
     arguments: str
@@ -61,6 +61,8 @@ class Ending:
     partial_is_loose: bool = False
     """Whether the partial reply exists only as chunks, which DSH neither kept as a message nor threw out as failed."""
     unknown_calls: tuple[UnknownCall, ...] = ()
+    unapproved_calls: tuple[UnknownCall, ...] = ()
+    """Those that were still waiting for approval, and so never ran."""
     awaited_approval: str | None = None
     """The tool, and the reason, of a request for approval that has no decision."""
     recent_line: int = 0
@@ -208,6 +210,7 @@ class EndingFinder:
         unread = self._unread[0].data["inserted"][self._unread[1]] if self._unread else {}
         is_unread = is_prompt(unread) and ending.reason != "blocked"
         text, reasoning, is_loose = self._partial_reply()
+        calls, unapproved = list(self._unanswered()), self._unapproved()
         return replace(
             ending,
             error=_start_of(as_string(failure.get("message"))),
@@ -217,10 +220,21 @@ class EndingFinder:
             partial_text=_end_of(text),
             partial_reasoning=_end_of(reasoning),
             partial_is_loose=is_loose,
-            unknown_calls=tuple(map(_unknown_call, self._unanswered())),
+            unknown_calls=tuple(_unknown_call(call) for call in calls if call_id_of(call.data) not in unapproved),
+            unapproved_calls=tuple(_unknown_call(call) for call in calls if call_id_of(call.data) in unapproved),
             awaited_approval=self._awaited_approval(),
             recent_line=max(event.line for event in (self._boundary, *islice(self._step_starts, 1))),
         )
+
+    def _unapproved(self) -> set[str]:
+        """The ids of the calls that asked for approval and did not get it."""
+        asked = {}
+        for event in self._step:
+            if event.type == "approval/asked":
+                asked[as_string(event.data.get("id"))] = as_string(event.data.get("callId"))
+            elif event.type == "approval/decided" and event.data.get("outcome") == "allowed-once":
+                asked.pop(as_string(event.data.get("id")), None)
+        return set(asked.values()) - {""}
 
     def _awaited_approval(self) -> str | None:
         decided = {as_string(event.data.get("id")) for event in self._step if event.type == "approval/decided"}

@@ -12,10 +12,12 @@ from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.api_keys import mask_keys
 from dsh_triage.errors import TriageError
 from dsh_triage.log.header import Header
-from dsh_triage.log.reader import header_of
+from dsh_triage.log.messages import text_of
+from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.log.source import LogFile, generation_at
-from dsh_triage.schema.values import as_count, as_list, as_object, as_string
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 from dsh_triage.store.checkpoints import checkpoint_path, read_checkpoints
+from dsh_triage.store.kept import kept_lost_turns
 from dsh_triage.store.paths import session_dir_name
 
 _KEPT_ON_PURPOSE = re.compile(r"[^a-z](?:lock|te?mp|bak|backup|orig|original|old|corrupt|broken|before|pre)(?![a-z])")
@@ -33,9 +35,25 @@ def lost_turns(home: Path, analysis: Analysis) -> list[LostTurn]:
     """Raises TriageError if the checkpoint cannot be read."""
     header = analysis.header
     path = checkpoint_path(home, header.id) if header and header.id else None
-    if header is None or path is None:
+    if header is None or header.id is None or path is None:
         return []
-    return while_unchanged(path, _lost_by_checkpoint, path, header, analysis)
+    if lost := while_unchanged(path, _lost_by_checkpoint, path, header, analysis):
+        return lost
+    kept = list(map(_lost_turn, kept_lost_turns(home, header.id, header.created_at, analysis.needs.turns)))
+    return kept if kept and not _is_recalled(kept, analysis) else []
+
+
+def _lost_turn(preview: Object) -> LostTurn:
+    prompt, reply = as_string(preview.get("prompt")), as_string(preview.get("response"))
+    return LostTurn(as_count(preview.get("turn")) or 0, prompt, reply)
+
+
+def _is_recalled(lost: list[LostTurn], analysis: Analysis) -> bool:
+    """Whether a note after the last turn tells the model of them."""
+    with open_log(analysis.file) as log:
+        later = (row for row in log.rows() if row.type == "user/message" and row.line > (analysis.ending.line or 0))
+        notes = "".join(text_of(as_object(row.value.get("data")).get("content")) for row in later)
+    return all(turn.prompt in notes and turn.reply in notes for turn in lost)
 
 
 def _lost_by_checkpoint(path: Path, header: Header, analysis: Analysis) -> list[LostTurn]:
@@ -51,10 +69,7 @@ def _lost_by_checkpoint(path: Path, header: Header, analysis: Analysis) -> list[
     if (as_count(outline.get("seq")) or 0) < (analysis.event_count or 0):
         return []
     last, lost = analysis.needs.turns, []
-    for entry in map(as_object, as_list(as_object(outline.get("val")).get("turns"))):
-        turn = LostTurn(
-            as_count(entry.get("turn")) or 0, as_string(entry.get("prompt")), as_string(entry.get("response"))
-        )
+    for turn in map(_lost_turn, map(as_object, as_list(as_object(outline.get("val")).get("turns")))):
         if turn.turn > last:
             lost.append(turn)
         elif turn.turn == last and analysis.ending.reason == OPEN and _is_missing(turn.reply, analysis):

@@ -7,38 +7,107 @@ window.__ModuleLoader__.load({
     const { createElement: h, useEffect, useRef, useState } = require('react')
     const NAME = 'dsh-triage'
     const SLOT_PATIENCE_MS = 30_000
+    const LOOPS_MS = 2000
+    const SHOWN_CHARACTERS = 50_000
+    const DISMISSALS_KEPT = 200
 
     /** @typedef {import('react').ReactNode} Node */
 
+    /** @type {string | undefined} */
+    let language
+    /** @type {DSH.Translate} */
+    let t
+
     /** @type {(route: string, body?: object, signal?: AbortSignal) => Promise<any>} */
     async function call(route, body = {}, signal = undefined) {
-      const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) }
-      const response = await fetch(`api/${NAME}/${route}`, { ...request, signal })
-      if (response.ok) return response.json()
-      throw new Error(response.status === 400 ? (await response.json()).error : `DSH answered ${response.status}`)
+      const headers = { 'content-type': 'application/json' }
+      const request = { method: 'POST', headers, body: JSON.stringify({ ...body, language }), signal }
+      const response = await fetch(`api/${NAME}/${route}`, request).catch(() => undefined)
+      if (response?.ok) return response.json()
+      throw new Error(response?.status === 400 ? (await response.json()).error : t('noAnswer'))
     }
 
-    /** @type {(tone: string, title: string, detail: string, ...controls: Node[]) => Node} */
-    function row(tone, title, detail, ...controls) {
-      const dot = h('span', { className: 'dsh-triage-dot', 'data-tone': tone })
-      const words = [h('strong', null, title), quiet(detail)]
-      return h('div', { className: 'dsh-triage-row', role: 'status' }, dot, ...words, ...controls)
+    /**
+     * Asks again whenever `occasion` or the language changes, and not at all while `occasion` is null.
+     * @type {(route: string, body: object, occasion: string | null) => {found?: any, error?: string}}
+     */
+    function useAnswer(route, body, occasion) {
+      const [answer, setAnswer] = useState({})
+      useEffect(() => {
+        setAnswer({})
+        if (occasion === null) return
+        const leaving = new AbortController()
+        call(route, body, leaving.signal).then(
+          (found) => setAnswer({ found }),
+          (error) => leaving.signal.aborted || setAnswer({ error: error.message }),
+        )
+        return () => leaving.abort()
+      }, [route, JSON.stringify(body), occasion, language])
+      return answer
     }
 
-    /** @type {(text: string) => Node} */
-    const quiet = (text) => h('span', { className: 'dsh-triage-detail' }, text)
+    /** @type {(name: string, ...children: Node[]) => Node} */
+    const box = (name, ...children) => h('div', { className: `${NAME}-${name}` }, ...children)
 
-    /** @type {(label: string, onClick: () => void, options?: {isPrimary?: boolean}) => Node} */
-    function button(label, onClick, { isPrimary } = {}) {
-      const className = isPrimary ? 'dsh-triage-primary' : undefined
-      return h('button', { type: 'button', className, onClick }, label)
+    /** @type {(text?: string) => Node} */
+    const quiet = (text) => Boolean(text) && h('span', { className: 'dsh-triage-detail' }, text)
+
+    /** @type {(words: Node[], ...controls: Node[]) => Node} */
+    const line = (words, ...controls) => box('row', box('words', ...words), box('controls', ...controls))
+
+    /** @type {(tone: string, title: string, detail?: string, ...controls: Node[]) => Node} */
+    const row = (tone, title, detail, ...controls) =>
+      h('div', { role: 'status', 'data-tone': tone }, line([h('strong', null, title), quiet(detail)], ...controls))
+
+    /** @type {(key: string, onClick: () => unknown, isPrimary?: boolean) => Node} */
+    const button = (key, onClick, isPrimary) =>
+      h('button', { type: 'button', className: isPrimary ? 'dsh-triage-primary' : undefined, onClick }, t(key))
+
+    /** A browser takes long to lay out millions of characters, so the rest of such a text is saved as a file. */
+    function Whole(/** @type {{read: () => Promise<string>}} */ { read }) {
+      const [text, setText] = useState('')
+      function save() {
+        const href = URL.createObjectURL(new Blob([text]))
+        Object.assign(document.createElement('a'), { href, download: `${NAME}.txt` }).click()
+        URL.revokeObjectURL(href)
+      }
+      const onToggle = () => text || read().then(setText, (error) => setText(error.message))
+      const rest = text.length > SHOWN_CHARACTERS && line([quiet(t('whole.start'))], button('whole.save', save))
+      const body = h('pre', null, text.slice(0, SHOWN_CHARACTERS) || '…')
+      return h('details', { onToggle }, h('summary', null, t('whole')), rest, body)
     }
 
-    /** @param {{tone: string, title: string, detail: string, t: DSH.Translate}} props */
-    function Notice({ tone, title, detail, t }) {
-      const [isDismissed, setDismissed] = useState(false)
-      const dismiss = button(t('dismiss'), () => setDismissed(true))
-      return isDismissed ? null : row(tone, title, detail, dismiss)
+    /** @type {() => string[]} */
+    const dismissed = () => JSON.parse(localStorage.getItem(`${NAME}.dismissed`) ?? '[]')
+
+    /** @param {Triage.Notice & {sessionId: string}} props */
+    function Notice({ id, tone, title, detail, whole, canQueue, sessionId }) {
+      const [isGone, setGone] = useState(() => dismissed().includes(id))
+      const [error, setError] = useState('')
+      function dismiss() {
+        localStorage.setItem(`${NAME}.dismissed`, JSON.stringify([...dismissed(), id].slice(-DISMISSALS_KEPT)))
+        setGone(true)
+      }
+      const queue = () =>
+        call('queue', { sessionId, messageId: id }).then(
+          () => setGone(true),
+          (error) => setError(error.message),
+        )
+      const controls = [canQueue && button('dropped.queue', queue), button('dismiss', dismiss)]
+      const text = whole && box('body', h(Whole, { read: async () => whole }))
+      return isGone ? null : h('section', null, row(tone, title, error || detail, ...controls), text)
+    }
+
+    /** The guard logs nothing of a loop unless it tells the model, so the page asks while a turn runs. */
+    function useLoops(/** @type {string} */ sessionId, /** @type {boolean} */ isRunning) {
+      const [loops, setLoops] = useState({ notices: /** @type {Triage.Notice[]} */ ([]), isGuarded: false })
+      useEffect(() => {
+        const ask = () => call('loops', { sessionId }).then(setLoops, () => {})
+        ask()
+        const timer = loops.isGuarded && setInterval(ask, isRunning ? LOOPS_MS : 5 * LOOPS_MS)
+        return () => clearInterval(timer || undefined)
+      }, [sessionId, isRunning, loops.isGuarded])
+      return loops.notices
     }
 
     // Continuing
@@ -51,14 +120,15 @@ window.__ModuleLoader__.load({
       if (event.key !== 'Enter' || event.repeat || hasModifier || isComposing) return false
       // The + button opens a menu and leaves the focus in the empty box, where Enter then picks from that menu.
       if (document.querySelector('[data-trigger-menu]')) return false
-      const box = event.target instanceof Element ? event.target.closest('[data-composer-input]') : null
+      const input = event.target instanceof Element ? event.target.closest('[data-composer-input]') : null
       // A sub-agent's conversation can be open beside its parent's.
-      const owner = box?.closest('[data-conversation-session]')?.getAttribute('data-conversation-session') ?? sessionId
-      return box !== null && !box.textContent?.trim() && owner === sessionId
+      const owner =
+        input?.closest('[data-conversation-session]')?.getAttribute('data-conversation-session') ?? sessionId
+      return input !== null && !input.textContent?.trim() && owner === sessionId
     }
 
-    /** @param {Pick<DSH.DockProps, 'sessionId' | 'input' | 't'> & {standing: Triage.Standing, hasTrouble: boolean}} props */
-    function ContinueBar({ sessionId, input, standing, hasTrouble, t }) {
+    /** @param {Pick<DSH.DockProps, 'sessionId' | 'input'> & Triage.Bar} props */
+    function ContinueBar({ sessionId, input, tone, title, detail, calls, isPrimary }) {
       const [refusal, setRefusal] = useState('')
       const isSent = useRef(false)
       const isBoxEmpty = !input.draft.trim() && input.attachmentIds.length === 0
@@ -83,148 +153,188 @@ window.__ModuleLoader__.load({
         return () => document.removeEventListener('keydown', onKey, true)
       })
 
-      return row(
-        standing.ending === 'failed' ? 'error' : 'warning',
-        t(`ending.${standing.ending}`),
-        refusal || (hasTrouble ? '' : standing.error),
-        button(t('continue'), goOn, { isPrimary: !hasTrouble }),
-      )
+      const lines = calls.map(({ label, text }) => h('p', null, quiet(label), ' ', h('code', null, text)))
+      if (refusal) lines.push(h('p', null, refusal))
+      const head = row(tone, title, detail, button('continue', goOn, isPrimary))
+      return h('section', null, head, lines.length > 0 && box('body', ...lines))
     }
 
     // Repairing
 
-    /**
-     * Asks again whenever `occasion` changes, and not at all while it is null.
-     * @type {(sessionId: string, occasion: string | null) => {found?: Triage.Examination, error?: string}}
-     */
-    function useExamination(sessionId, occasion) {
-      const [answer, setAnswer] = useState({})
-      useEffect(() => {
-        setAnswer({})
-        if (occasion === null) return
-        const leaving = new AbortController()
-        call('examine', { sessionId }, leaving.signal).then(
-          (found) => setAnswer({ found }),
-          (error) => leaving.signal.aborted || setAnswer({ error: error.message }),
-        )
-        return () => leaving.abort()
-      }, [sessionId, occasion])
-      return answer
-    }
+    /** A page keeps what it knew of a session, and has no public way to forget it. So each tab is loaded again. */
+    const changes = new BroadcastChannel(NAME)
+    const outdated = new Set()
+    /** @type {Map<string, number>} How many times each session that this page has shown is on the screen now. */
+    const shown = new Map()
+    changes.onmessage = ({ data }) => (shown.get(data) ? location.reload() : shown.has(data) && outdated.add(data))
 
     /** @type {(sessionId: string) => string} */
-    const receiptKey = (sessionId) => `${NAME}.repaired.${sessionId}`
+    const receiptKey = (sessionId) => `${NAME}.receipt.${sessionId}`
 
-    /**
-     * How a repair went, from before the page was loaded again.
-     * @param {{sessionId: string, t: DSH.Translate}} props
-     */
-    function Receipt({ sessionId, t }) {
-      const [error] = useState(() => sessionStorage.getItem(receiptKey(sessionId)))
-      useEffect(() => sessionStorage.removeItem(receiptKey(sessionId)), [sessionId])
-      if (error === null) return null
-      if (error) return h(Notice, { tone: 'error', title: t('repair.failed'), detail: error, t })
-      return h(Notice, { tone: 'success', title: t('repair.done'), detail: t('repair.undo'), t })
+    /** @type {(route: string, sessionId: string, body: object) => Promise<void>} */
+    async function change(route, sessionId, body) {
+      const answer = await call(route, { sessionId, ...body })
+      localStorage.setItem(receiptKey(answer.newSession ?? sessionId), JSON.stringify({ route, ...answer }))
+      if (answer.newSession) sessionStorage.setItem(`${NAME}.open`, answer.newSession)
+      else changes.postMessage(sessionId)
+      location.reload()
     }
 
-    /** @type {(found: Triage.Examination, t: DSH.Translate) => Node[]} */
-    function causesAndPlan({ causes, plan, steps, reason }, t) {
-      const told = causes.map(({ code, meaning, detail }) => {
-        // Python says it in English. For a word that it lacks, DSH gives back the key.
-        const translation = t(`cause.${code}`)
-        return h('p', null, translation === `cause.${code}` ? meaning : translation, h('br'), quiet(detail))
-      })
-      if (!plan) return [...told, ...causes.map(({ remedy }) => h('p', null, remedy)), h('p', null, quiet(reason))]
+    /** @param {{sessionId: string, receipt: Triage.Receipt, onClose: () => void}} props */
+    function Receipt({ sessionId, receipt: { route, error, undo, remarks }, onClose }) {
+      const [news, setNews] = useState('')
+      function takeBack() {
+        setNews(t('working'))
+        change('undo', sessionId, { undo }).catch((error) => setNews(error.message))
+      }
+      const controls = [undo && news !== t('working') && button('undo', takeBack), button('dismiss', onClose)]
+      const title = t(`${route}.${error ? 'failed' : 'done'}`)
+      return h('section', null, row(error ? 'error' : 'success', title, news || error || remarks, ...controls))
+    }
+
+    /** @type {(found: Triage.Examination) => Node[]} */
+    function causesAndPlan({ causes, plan, steps, reason, missing }) {
       const items = steps.map(({ summary, remarks }) => h('li', null, summary, ' ', quiet(remarks)))
-      return [...told, h('h4', null, t('repair.plan')), h('ul', null, ...items)]
+      const next = plan ? [h('h4', null, t('repair.plan')), h('ul', null, ...items)] : []
+      const remedies = plan ? [] : causes.map(({ remedy }) => h('p', null, remedy))
+      const details = [...causes.map(({ exactly, detail }) => `${exactly}\n${detail}`), reason].join('\n\n').trim()
+      return [
+        ...causes.map(({ meaning }) => h('p', null, meaning)),
+        ...next,
+        ...remedies,
+        missing && h('p', null, missing),
+        h('details', null, h('summary', null, t('details')), h('pre', null, details)),
+      ]
     }
 
-    /** @type {(found: Triage.Examination, t: DSH.Translate) => Node[]} */
-    const losses = ({ loss, quotes }, t) => [
-      h('h4', null, t('repair.loses')),
-      h('p', null, loss),
-      ...quotes.map(({ noun, text }) => h('blockquote', null, quiet(`${noun}: `), text)),
+    /** @type {(sessionId: string, found: Triage.Examination) => Node[]} */
+    const losses = (sessionId, { plan, loss, quotes, moreQuotes }) => [
+      h('h4', null, loss),
+      ...quotes.map(({ about, text, isWhole }, quote) => {
+        const read = async () => (await call('quote', { sessionId, plan, quote })).text
+        return h('blockquote', null, h('div', null, quiet(about)), text, !isWhole && h(Whole, { read }))
+      }),
+      moreQuotes && h('p', null, moreQuotes),
     ]
 
-    /** @param {{sessionId: string, found: Triage.Examination, onRefusal: (error: string) => void, t: DSH.Translate}} props */
-    function RepairCard({ sessionId, found, onRefusal, t }) {
+    /** @param {{sessionId: string, found: Triage.Examination, hasFailed: boolean, onRefusal: (error: string) => void}} props */
+    function RepairCard({ sessionId, found, hasFailed, onRefusal }) {
       const [stage, setStage] = useState('offered')
       const isLossy = found.loss !== ''
 
-      async function apply() {
+      /** @type {(route: string) => () => void} */
+      const apply = (route) => () => {
         setStage('working')
-        try {
-          const { error } = await call('repair', { sessionId, plan: found.plan, allowLoss: isLossy })
-          sessionStorage.setItem(receiptKey(sessionId), error ?? '')
-          // The page keeps what it knew of the session, and has no public way to forget it.
-          location.reload()
-        } catch (error) {
-          onRefusal(/** @type {Error} */ (error).message)
-        }
+        change(route, sessionId, { plan: found.plan, allowLoss: isLossy }).catch((error) => onRefusal(error.message))
       }
 
-      /** @type {(note: string, ...controls: Node[]) => Node} */
-      const foot = (note, ...controls) => h('div', { className: 'dsh-triage-row' }, quiet(note), ...controls)
-      /** @type {(body: Node[], footer?: Node) => Node} */
-      function card(body, footer) {
+      /** @type {(body: Node[], note?: string, ...controls: Node[]) => Node} */
+      function card(body, note, ...controls) {
         const title = t(`trouble.${found.causes[0].trouble}`)
-        const dismiss = stage === 'offered' && button(t('dismiss'), () => setStage('dismissed'))
-        const parts = [row('error', title, '', dismiss), h('div', { className: 'dsh-triage-body' }, ...body), footer]
-        return h('section', { 'aria-label': title }, ...parts)
-      }
-
-      const told = causesAndPlan(found, t)
-      if (stage === 'dismissed') return null
-      if (found.needsDshStopped) {
-        const advice = [h('p', null, t('repair.stopDsh')), h('pre', null, found.command)]
-        return card([...told, ...(isLossy ? losses(found, t) : []), ...advice])
-      }
-      if (!found.plan) return card(told, foot(t('repair.none')))
-      if (stage === 'working') return card(told, foot(t('repair.working')))
-      if (stage === 'asking') {
-        // Cancel lies where Repair was, so that a double click loses nothing.
-        const cancel = button(t('repair.cancel'), () => setStage('offered'))
-        return card(
-          losses(found, t),
-          foot(t('repair.sure'), button(t('repair.confirm'), apply, { isPrimary: true }), cancel),
+        const head = row('error', title, '', stage === 'offered' && button('dismiss', () => setStage('dismissed')))
+        return h(
+          'section',
+          { 'aria-label': title },
+          head,
+          box('body', ...body),
+          note && line([quiet(note)], ...controls),
         )
       }
-      const start = button(t('repair'), isLossy ? () => setStage('asking') : apply, { isPrimary: true })
-      return card(told, foot(t(isLossy ? 'repair.lossy' : 'repair.safe'), start))
+
+      const told = causesAndPlan(found)
+      const cancel = button('cancel', () => setStage('offered'))
+      const isLastResort = found.offersHandover || hasFailed
+      const handover = isLastResort && button('handover', () => setStage('handover'))
+      if (stage === 'dismissed') return null
+      if (stage === 'working') return card(told, t('working'))
+      // Cancel lies where the button that led here was, so that a double click changes nothing.
+      if (stage === 'handover')
+        return card(
+          [h('p', null, t('handover.about'))],
+          t('sure'),
+          button('handover.confirm', apply('handover'), true),
+          cancel,
+        )
+      if (stage === 'asking')
+        return card(losses(sessionId, found), t('repair.sure'), button('repair.confirm', apply('repair'), true), cancel)
+      if (found.needsDshStopped) {
+        const advice = [h('p', null, found.advice), h('pre', { className: 'dsh-triage-command' }, found.command)]
+        return card([...told, ...(isLossy ? losses(sessionId, found) : []), ...advice], t('repair.none'), handover)
+      }
+      if (!found.plan) return card(told, t('repair.none'), handover)
+      const start = button('repair', isLossy ? () => setStage('asking') : apply('repair'), true)
+      return card(told, t(isLossy ? 'repair.lossy' : 'repair.safe'), handover, start)
     }
 
     // The bar above the composer
 
     /** @param {DSH.DockProps} props */
-    function SessionDock({ sessionId, session, input, useProjection, t }) {
-      const standing = useProjection('dshTriage')
+    function SessionDock({ sessionId, session, input, useProjection }) {
+      const { ending = null, error: turnError = '', revision = 0 } = useProjection('dshTriage') ?? {}
+      const dshOffersContinue = useProjection('conversationContinuation') != null
       const [refusals, setRefusals] = useState(/** @type {string[]} */ ([]))
+      /** @type {[Triage.Receipt | null, (receipt: null) => void]} */
+      const [receipt, setReceipt] = useState(() => JSON.parse(localStorage.getItem(receiptKey(sessionId)) ?? 'null'))
+      function closeReceipt() {
+        localStorage.removeItem(receiptKey(sessionId))
+        setReceipt(null)
+      }
+      useEffect(() => void (session.running && closeReceipt()), [session.running])
+      useEffect(() => {
+        if (outdated.has(sessionId)) location.reload()
+        shown.set(sessionId, (shown.get(sessionId) ?? 0) + 1)
+        return () => void shown.set(sessionId, (shown.get(sessionId) ?? 1) - 1)
+      }, [sessionId])
+
       const isBroken = session.openState === 'error'
-      const isIdle = session.openState === 'open' && !session.running && !session.blank
+      const isOpen = session.openState === 'open' && !session.blank
+      const isIdle = isOpen && !session.running
       // A turn that got an answer shows that all is well, so only an opening or a failure is an occasion to look.
       const hasRun = useRef(false)
       hasRun.current ||= session.running
-      const hasFailed = standing?.ending === 'failed' || Boolean(session.promptError ?? session.lastAgentError)
+      const hasFailed = isBroken || ending === 'failed' || Boolean(session.promptError ?? session.lastAgentError)
       const isSuspect = isBroken || (isIdle && (hasFailed || !hasRun.current))
-      const { found, error } = useExamination(sessionId, isSuspect ? `${standing?.revision} ${refusals.length}` : null)
+      const examination = useAnswer(
+        'examine',
+        { sessionId, hasFailed },
+        isSuspect ? `${revision} ${refusals.length}` : null,
+      )
+      /** @type {{found?: Triage.Situation}} */
+      const { found: situation } = useAnswer(
+        'situation',
+        { sessionId },
+        isOpen ? `${revision} ${ending} ${isIdle}` : null,
+      )
+      const notices = [...(situation?.notices ?? []), ...useLoops(sessionId, session.running)]
+      const hasTrouble = Boolean(examination.found?.causes.length)
 
-      /** @type {(key: string, tone: string, title: string, detail?: string) => Node} */
-      const notice = (key, tone, title, detail = '') => h(Notice, { key, tone, title: t(title), detail, t })
-      /** @param {string} refusal */
-      const onRefusal = (refusal) => setRefusals([refusal, ...refusals])
-      const hasTrouble = Boolean(found?.causes.length)
+      /** @type {Triage.Bar} */
+      const bar = { tone: 'warning', title: '', detail: '', calls: situation?.calls ?? [], isPrimary: !hasTrouble }
+      if (ending === 'failed' && receipt?.route === 'repair' && !receipt.error) bar.title = t('ending.repaired')
+      else if (ending === 'failed') Object.assign(bar, { tone: 'error', detail: hasTrouble ? '' : turnError })
+      bar.title ||= ending ? t(`ending.${ending}`) : situation?.hasFallenSubagents ? t('ending.subagent') : ''
+
+      /** @type {(title: string, detail?: string) => Node} */
+      const failure = (title, detail) => h('section', null, row('error', t(title), detail))
+      const card = {
+        sessionId,
+        found: examination.found,
+        hasFailed: refusals.length > 0 || Boolean(receipt?.error),
+        onRefusal: (/** @type {string} */ refusal) => setRefusals([refusal, ...refusals]),
+      }
       return h(
         'div',
         { className: NAME },
-        !hasRun.current && h(Receipt, { sessionId, t }),
-        standing?.restored && notice('restored', 'success', 'restored'),
-        standing?.nudge && notice(standing.nudge, 'warning', 'nudged', standing.nudge),
-        refusals[0] && notice(`refusal ${refusals.length}`, 'error', 'repair.failed', refusals[0]),
-        isBroken && !found && row('error', t(error ? 'examining.failed' : 'examining'), error ?? ''),
-        found && hasTrouble && h(RepairCard, { sessionId, found, onRefusal, t }),
-        isIdle &&
-          standing?.ending &&
-          h(ContinueBar, { key: standing.revision, sessionId, input, standing, hasTrouble, t }),
+        receipt && h(Receipt, { sessionId, receipt, onClose: closeReceipt }),
+        notices.map((notice) => h(Notice, { key: notice.id, ...notice, sessionId })),
+        refusals[0] && hasTrouble && failure('nothingChanged', refusals[0]),
+        hasFailed &&
+          examination.error &&
+          examination.error !== t('noAnswer') &&
+          failure('examining.failed', examination.error),
+        isBroken && !examination.found && !examination.error && failure('examining'),
+        hasTrouble && h(RepairCard, card),
+        isIdle && bar.title && !dshOffersContinue && h(ContinueBar, { key: revision, sessionId, input, ...bar }),
       )
     }
 
@@ -238,9 +348,9 @@ window.__ModuleLoader__.load({
 
     /**
      * DSH shows its own mark while a session runs, so this is made anew after each turn.
-     * @param {{sessionId: string, t: DSH.Translate}} props
+     * @param {{sessionId: string}} props
      */
-    function Mark({ sessionId, t }) {
+    function Mark({ sessionId }) {
       const [isInterrupted, setInterrupted] = useState(false)
       useEffect(() => {
         asking ??= call('interrupted').finally(() => {
@@ -271,22 +381,24 @@ window.__ModuleLoader__.load({
 
     /** @param {DSH.PageContext} ctx */
     async function start(ctx) {
+      t = ctx.locale.bind(NAME)
       const { words, style } = await call('assets')
       ctx.effect(() => ctx.locale.register(NAME, words))
       ctx.effect(() => {
         const sheet = document.head.appendChild(Object.assign(document.createElement('style'), { textContent: style }))
         return () => sheet.remove()
       })
-      let told = ''
       function tellLanguage() {
-        const { active } = ctx.locale.getSnapshot()
-        if (active !== told) call('language', { language: active }).catch(report('its choice of language'))
-        told = active
+        language = ctx.locale.getSnapshot().active
+        call('language').catch(report('its choice of language'))
       }
       tellLanguage()
       ctx.effect(() => ctx.locale.subscribe(tellLanguage))
       fill(ctx, 'the bar above the composer', 'conversation.input.dock', Dock)
       fill(ctx, 'the marks in the sidebar', 'sidebar.session.row.leading', Mark)
+      const newSession = sessionStorage.getItem(`${NAME}.open`)
+      sessionStorage.removeItem(`${NAME}.open`)
+      if (newSession) ctx.inject(['uiWorkspace'], ({ uiWorkspace }) => uiWorkspace.openSession(newSession))
     }
 
     // Nothing is required up front, so that a missing service cannot hold up DSH's page.

@@ -1,13 +1,14 @@
 // dsh-triage inside DeepSeek Harness. It imports nothing from DSH, so it needs no build and no package manager.
-import { addContinueCommand, hideEmptySubmits } from './host/continuing.mjs'
+import { addContinueCommand, prepareEmptySubmits } from './host/continuing.mjs'
 import { addDoctors, addTool } from './host/doctors.mjs'
-import { feature } from './host/features.mjs'
+import { explain, feature, warn } from './host/features.mjs'
 import { guard } from './host/guard.mjs'
 import { runJob } from './host/job.mjs'
 import { servePage } from './host/page.mjs'
-import { foldPartialReplies, keepPartialReplies } from './host/partial.mjs'
+import { foldPartialReplies, keepDroppedReplies, keepPartialReplies } from './host/partial.mjs'
 import { autoResume } from './host/restoring.mjs'
 import { setupFrom } from './host/setup.mjs'
+import { loadWords } from './host/words.mjs'
 
 export const name = 'dsh-triage'
 export const inject = ['agents', 'sessions', 'sessionPersistence']
@@ -18,7 +19,8 @@ export async function apply(ctx, config = {}) {
   // A DSH that `dsh-triage resume` started must continue what the plan showed, and no more. That is its job's affair.
   const isBystander = !config.job && Boolean(process.env.DSH_TRIAGE_NO_AUTO_RESUME)
   if (!isBystander) {
-    hideEmptySubmits(ctx)
+    prepareEmptySubmits(ctx)
+    keepDroppedReplies(ctx)
     keepPartialReplies(ctx, setup.home)
   }
   if (config.job) return void runJob(ctx, setup.home, config.job)
@@ -33,6 +35,7 @@ export async function apply(ctx, config = {}) {
   feature(ctx, '/continue', ['commands'], addContinueCommand)
   feature(ctx, 'the guard', [], (ctx) => guard(ctx, setup, config.guard))
   servePage(ctx, setup)
+  await loadWords(setup).catch((error) => warn(`cannot read its own words: ${explain(error)}`))
   // DSH lets no browser in until this returns, and loading a session would close its turn without the reply.
   if (!isBystander) await foldPartialReplies(ctx, setup.home)
 }

@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.plugin import PLUGIN_SCRIPT
 from dsh_triage.plugin.package import has_made_patch, place_package, remove_package, write_if_changed
 from dsh_triage.plugin.partial import partial_folder
 from dsh_triage.schema.values import Object, as_object
 from dsh_triage.store import patch_file
+from dsh_triage.store.home_files import PATCH_FILE
+from dsh_triage.store.layers import SHIPPED_PROFILES, Profile, Row, profiles_of
 
 NAME = "dsh-triage"
 """Of the package, of its row and of its folder in a profile."""
 GUARDS = ("off", "nudge", "ask")
-_PATCH_FILE = "cordis.patch.yml"
-_SHIPPED_PROFILES = ("web", "headless", "acp", "sdk", "sdk-minimal")
 _REPLACED_PLUGINS = ("dsh-resume", "dsh-session-doctor", "loop-doctor")
 _STATE_FILES = ("resume-state.json*", "resume-state.log", "triage/resume-attempts.json*")
 
@@ -32,6 +33,12 @@ class Installation:
     """Other plugins of the profile that do the same jobs under the same names."""
     is_bundle: bool = False
     """Whether `dsh plugin add` has put the package in this profile. Only `dsh plugin remove` takes that out."""
+    auto_resume: bool = False
+    guard: str = "off"
+    switched_off_in: Path | None = None
+    """The patch file that disables the plugin, if one does."""
+    was_last: bool = False
+    """Whether no profile has the plugin any more."""
 
 
 def overlay(*, auto_resume: bool = False, guard: str | None = None, as_json: bool = False) -> str:
@@ -54,7 +61,7 @@ def install(
     """A second run renews the package and the path to Python. It keeps the config, but for the options given."""
     home = Path(home)
     directory = _profile_directory(home, profile)
-    patch, is_bundle, chosen = directory / _PATCH_FILE, _has_bundle(directory), _chosen(auto_resume, guard)
+    patch, is_bundle, chosen = directory / PATCH_FILE, _has_bundle(directory), _chosen(auto_resume, guard)
     before = _read(patch)
     with _naming(patch):
         # With a row of our own as well, the profile keeps that: it is the later of the two, and the one that DSH runs.
@@ -68,14 +75,19 @@ def install(
     ]
     packages = _read(directory / "package.json")
     rivals = tuple(name for name in _REPLACED_PLUGINS if name in packages or patch_file.mentions(before, name))
-    return Installation(directory.name, patch, any(changes), rivals, is_bundle)
+    row = Profile(home, directory.name).row(NAME) or Row(NAME, ())
+    switch = row.source_of("disabled") if row.disabled else None
+    options = row.config.get("enabled") is True, str(row.config.get("guard") or "off")
+    off_in = switch.layer.path if switch else None
+    return Installation(directory.name, patch, any(changes), rivals, is_bundle, *options, off_in)
 
 
 def uninstall(home: str | Path, profile: str | None = None) -> Installation:
-    """With the last profile, the plugin's files in the home go too. Replies that no log has yet are kept."""
+    """With the last profile, the plugin's files in the home go too. Partial replies are left to the caller."""
     home = Path(home)
-    directory = _profile_directory(home, profile)
-    patch = directory / _PATCH_FILE
+    having = [each.name for each in profiles_of(home) if _has_plugin(each.folder)]
+    directory = _profile_directory(home, profile or next(iter(having), None))
+    patch = directory / PATCH_FILE
     before = _read(patch)
     with _naming(patch):
         after = patch_file.without_row(before, NAME)
@@ -94,12 +106,15 @@ def uninstall(home: str | Path, profile: str | None = None) -> Installation:
         for folder in (partial_folder(home), home / "triage", directory, directory.parent):
             with suppress(OSError):
                 folder.rmdir()
-    return Installation(directory.name, patch, any(changes), is_bundle=_has_bundle(directory))
+    was_last = not any(map(_has_plugin, profiles))
+    return Installation(directory.name, patch, any(changes), is_bundle=_has_bundle(directory), was_last=was_last)
 
 
 def _chosen(auto_resume: bool | None, guard: str | None) -> Object:
     if guard not in (None, *GUARDS):
-        raise TriageError(f"the guard must be one of {', '.join(GUARDS)}, not {guard!r}")
+        raise TriageError(
+            tr("the guard must be one of {choices}, not {given!r}", choices=", ".join(GUARDS), given=guard)
+        )
     return {key: value for key, value in (("enabled", auto_resume), ("guard", guard)) if value is not None}
 
 
@@ -113,7 +128,7 @@ def _with_own_row(text: str, chosen: Object) -> str:
     if not patch_file.has_row(text, NAME):
         text = patch_file.with_entry(text, _insert(script, chosen))
     if not patch_file.has_row(text, NAME):
-        raise TriageError("its layout is unusual")
+        raise TriageError(tr("its layout is unusual"))
     text = patch_file.with_name(text, NAME, script)
     return _with_config(text, {"python": sys.executable, **chosen})
 
@@ -149,22 +164,26 @@ def _has_bundle(directory: Path) -> bool:
         return False
 
 
+def _has_plugin(directory: Path) -> bool:
+    return (directory / NAME).exists() or (directory / PLUGIN_SCRIPT.name).exists() or _has_bundle(directory)
+
+
 def _uses_state_files(directory: Path) -> bool:
     """dsh-resume keeps the same ones."""
-    files = [path for name in (_PATCH_FILE, "package.json") if (path := directory / name).is_file()]
-    is_ours = (directory / NAME).exists() or (directory / PLUGIN_SCRIPT.name).exists() or _has_bundle(directory)
-    return is_ours or any(b"dsh-resume" in path.read_bytes() for path in files)
+    files = [path for name in (PATCH_FILE, "package.json") if (path := directory / name).is_file()]
+    return _has_plugin(directory) or any(b"dsh-resume" in path.read_bytes() for path in files)
 
 
 def _profile_directory(home: Path, profile: str | None) -> Path:
-    """With no name: the home's only profile, else `web`."""
-    existing = sorted(patch.parent.name for patch in (home / "profiles").glob(f"*/{_PATCH_FILE}"))
-    name = profile or (existing[0] if len(existing) == 1 else "web")
-    known = sorted(
-        {*existing, *_SHIPPED_PROFILES, *(file.parent.name for file in home.glob("profiles/*/package.json"))}
-    )
+    """With no name: the home's only profile, else the one with a window that was started last, else `web`."""
+    existing = profiles_of(home)
+    likeliest = existing[0]
+    name = profile or (likeliest.name if len(existing) == 1 or likeliest.has_window else "web")
+    known = sorted({*SHIPPED_PROFILES, *(each.name for each in existing)})
     if name not in known:
-        raise TriageError(f"{home} has no profile {name}. Choose from: {', '.join(known)}")
+        raise TriageError(
+            tr("{home} has no profile {name}. Choose from: {choices}", home=home, name=name, choices=", ".join(known))
+        )
     return home / "profiles" / name
 
 
@@ -173,7 +192,7 @@ def _naming(patch: Path) -> Iterator[None]:
     try:
         yield
     except TriageError as error:
-        raise TriageError(f"{patch} was left alone: {error}") from None
+        raise TriageError(tr("{path} was left alone: {reason}", path=patch, reason=error)) from None
 
 
 def _read(path: Path) -> str:
@@ -182,4 +201,4 @@ def _read(path: Path) -> str:
     except FileNotFoundError:
         return ""
     except UnicodeDecodeError:
-        raise TriageError(f"{path} was left alone: it is not UTF-8") from None
+        raise TriageError(tr("{path} was left alone: it is not UTF-8", path=path)) from None

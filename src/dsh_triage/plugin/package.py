@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.plugin import PLUGIN_SCRIPT
+from dsh_triage.plugin.words import locale_files
 from dsh_triage.system import durable
 
 _RECORD = "installed.json"
@@ -18,12 +20,15 @@ _SUFFIXES = (".mjs", ".js", ".json", ".css", ".svg", ".yml")
 def place_package(folder: Path, *, made_patch: bool = False) -> bool:
     """Make or renew a copy that runs this Python. Says whether anything changed."""
     if any(folder.glob("[!.]*")) and not (folder / _RECORD).exists():
-        raise TriageError(f"{folder} is in the way: it is no copy that dsh-triage made. Move it, and try again")
+        raise TriageError(
+            tr("{folder} is in the way: dsh-triage did not make it. Move it, and try again", folder=folder)
+        )
     source = PLUGIN_SCRIPT.parent
     record = {"version": _RECORD_VERSION, "python": sys.executable, "madePatch": made_patch or has_made_patch(folder)}
     # The record comes first, so that a copy which was cut short is known for ours.
     files = {Path(_RECORD): json.dumps(record).encode()}
     files |= {path.relative_to(source): path.read_bytes() for path in source.rglob("*") if path.suffix in _SUFFIXES}
+    files |= {Path(name): content for name, content in locale_files().items()}
     stale = [path for path in folder.rglob("*") if path.is_file() and path.relative_to(folder) not in files]
     for path in stale:
         path.unlink()

@@ -1,21 +1,37 @@
 """Reads the replies that the plugin keeps until DSH has saved them. host/partial.mjs writes them, and folds them in."""
 
-import hashlib
 import json
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_triage.schema.values import as_count, as_object, as_string
+from dsh_triage.schema.values import Object, as_count, as_object, as_string
+from dsh_triage.store.kept import file_name_of
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, slots=True)
 class PartialReply:
-    turn: int | None
-    text: str
-    reasoning: str
+    head: Object
+    """Its session, turn, step and model."""
+    blocks: list[Object]
+
+    @property
+    def turn(self) -> int | None:
+        return as_count(self.head.get("turn"))
+
+    @property
+    def text(self) -> str:
+        return self._joined("text")
+
+    @property
+    def reasoning(self) -> str:
+        return self._joined("reasoning")
+
+    def _joined(self, kind: str) -> str:
+        return "".join(block["text"] for block in self.blocks if block["type"] == kind)
 
 
 def partial_folder(home: Path) -> Path:
@@ -23,20 +39,28 @@ def partial_folder(home: Path) -> Path:
 
 
 def partial_path(home: Path, session_id: str) -> Path:
-    name = hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:32]
-    return partial_folder(home) / f"{name}.jsonl"
+    return partial_folder(home) / f"{file_name_of(session_id)}.jsonl"
 
 
 def read_partial_reply(home: Path, session_id: str) -> PartialReply | None:
+    return partial_reply_in(partial_path(home, session_id))
+
+
+def partial_reply_in(path: Path) -> PartialReply | None:
     """Up to the first line that is not whole. None if there is no checkpoint of a version that we know."""
     lines = []
-    with suppress(OSError, ValueError), partial_path(home, session_id).open("rb") as stream:
+    with suppress(OSError, ValueError), path.open("rb") as stream:
         for line in stream:
             lines.append(as_object(json.loads(line)))
     if not lines or lines[0].get("version") != FORMAT_VERSION:
         return None
+    pieces: dict[tuple[int | None, str], list[str]] = defaultdict(list)
+    for piece in lines[1:]:
+        pieces[as_count(piece.get("index")), as_string(piece.get("type"))].append(as_string(piece.get("text")))
+    texts = [(kind, _well_formed("".join(parts))) for (_, kind), parts in pieces.items()]
+    return PartialReply(lines[0], [{"type": kind, "text": text} for kind, text in texts if text.strip()])
 
-    def joined(kind: str) -> str:
-        return "".join(as_string(piece.get("text")) for piece in lines[1:] if piece.get("type") == kind)
 
-    return PartialReply(as_count(lines[0].get("turn")), joined("text"), joined("reasoning"))
+def _well_formed(text: str) -> str:
+    """A piece may end in half of a character, and so may the reply."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

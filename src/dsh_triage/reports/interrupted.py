@@ -1,5 +1,6 @@
 """Sessions that were cut off, as text and as JSON."""
 
+from dataclasses import asdict
 from typing import Any
 
 from dsh_triage.analysis.state import State, Status
@@ -36,6 +37,7 @@ def cut_off_parts(status: Status, limit: int | None = None) -> list[tuple[str, s
     """What was half done, as labelled texts that are safe to show. Of a reply past the `limit`, the end is kept."""
     ending = status.analysis.ending
     call_label = tr("running") if status.state is State.RUNNING else tr("outcome unknown")
+    unapproved = tr("waits for approval") if status.state is State.RUNNING else tr("waited for approval, never ran")
 
     def end_of(reply: str) -> str:
         return "…" + safe_text(reply)[1 - limit :] if limit and len(reply) > limit else reply
@@ -46,6 +48,7 @@ def cut_off_parts(status: Status, limit: int | None = None) -> list[tuple[str, s
         (tr("partial reasoning"), end_of(ending.partial_reasoning)),
         (tr("partial reply"), end_of(ending.partial_text)),
         *((call_label, f"{call.name} {call.arguments} (seq {call.seq})") for call in ending.unknown_calls),
+        *((unapproved, f"{call.name} {call.arguments} (seq {call.seq})") for call in ending.unapproved_calls),
         *((tr("sub-agent cut off"), child.id) for child in status.cut_off_subagents),
     ]
     return [(label, safe_text(text)) for label, text in parts if text]
@@ -91,10 +94,8 @@ def status_json(status: Status, blocked: Blocked | None = None) -> dict[str, Any
         "lastPrompt": ending.prompt or None,
         "partialText": ending.partial_text or None,
         "partialReasoning": ending.partial_reasoning or None,
-        "unknownCalls": [
-            {"name": call.name, "arguments": call.arguments, "seq": call.seq, "line": call.line}
-            for call in ending.unknown_calls
-        ],
+        "unknownCalls": list(map(asdict, ending.unknown_calls)),
+        "unapprovedCalls": list(map(asdict, ending.unapproved_calls)),
         "subagents": [child.id for child in status.cut_off_subagents],
     }
     if blocked:

@@ -25,6 +25,7 @@ from dsh_triage.operations.cleanup.records import (
 )
 from dsh_triage.plugin.partial import partial_path
 from dsh_triage.store.attachments import digest_in
+from dsh_triage.store.kept import kept_folder
 from dsh_triage.store.paths import session_dir_name
 from dsh_triage.system import durable
 
@@ -70,7 +71,7 @@ def plan_purge(
         stored[digest_in(place)].append(saved)
     unused, kept = _own_attachments(stored.keys(), own_logs, census, progress)
     files = [*with_image_cache(journal.home, (path for each in unused for path in stored[each]))]
-    files += filter(Path.exists, (partial_path(journal.home, each) for each in ids))
+    files += filter(Path.exists, (place(journal.home, each) for each in ids for place in (partial_path, kept_folder)))
     if (spilled := _spill_folders(ids)) and is_forked:
         remaining += [tr("Long tool output in {folder}, which a fork still names.", folder=each) for each in spilled]
     else:

@@ -10,6 +10,7 @@ from dsh_triage.changes.actions import look_at
 from dsh_triage.changes.writes import replace_log
 from dsh_triage.conversation.route import Route
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
@@ -106,7 +107,7 @@ def _last_attempt(file: LogFile) -> _Attempt:
                 attempt = _Attempt() if attempt.is_over else attempt
                 attempt.add(row)
     if not attempt.seqs:
-        raise TriageError(f"{file} does not end in a partial reply")
+        raise TriageError(tr("{file} does not end in a partial reply", file=file))
     return attempt
 
 

@@ -27,7 +27,7 @@ def has_kept_reply(status: Status) -> bool:
 
 def _with_kept_reply(store: Store, status: Status) -> Status:
     ending = status.analysis.ending
-    if status.state is not State.CRASHED or ending.reason != OPEN or ending.unknown_calls:
+    if status.state is not State.CRASHED or ending.reason != OPEN or ending.unknown_calls or ending.unapproved_calls:
         return status
     reply = read_partial_reply(store.home, status.id)
     if reply is None or reply.turn != ending.turn:

@@ -1,22 +1,23 @@
 """Which DSH to start, and how."""
 
 import json
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dsh_triage.errors import TriageError
+from dsh_triage.dsh import choice
+from dsh_triage.dsh.program import find_dsh
+from dsh_triage.language import tr
 
 if TYPE_CHECKING:
     from deepseek_harness import DeepSeekHarness
 
-SDK_MISSING = "resuming needs DeepSeek's SDK. Install it with: pip install 'dsh-triage[resume]'"
+SDK_MISSING = tr("resuming needs DeepSeek's SDK. Install it with: pip install 'dsh-triage[resume]'")
 _START_SECONDS = 120
 _SHUTDOWN_SECONDS = 8
 
@@ -32,12 +33,14 @@ class Launcher:
     dsh_bin: str | Path | None = None
     profile: str = "sdk"
 
+    def for_home(self, home: Path) -> "Launcher":
+        """With the user's own DSH, if none was named and the SDK can start that: it takes one program."""
+        found = find_dsh(home) if self.dsh_bin is None else None
+        can_start = found and found.has_profiles and not found.environment and shutil.which(found.path)
+        return replace(self, dsh_bin=found.path) if found and can_start else self
+
     def executable(self) -> str | None:
-        if self.dsh_bin is None:
-            return None
-        if found := shutil.which(os.path.expanduser(self.dsh_bin)):
-            return os.path.abspath(found)
-        raise TriageError(f"--dsh-bin {self.dsh_bin} is not a program that can be run")
+        return None if self.dsh_bin is None else choice.executable(self.dsh_bin)
 
     @contextmanager
     def prepared(self, patch: list[Any], **options: Any) -> Iterator["DeepSeekHarness"]:

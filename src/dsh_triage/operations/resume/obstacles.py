@@ -34,7 +34,8 @@ def find_interrupted(
     """The selected sessions that were cut off, newest first, and what blocks those that `resume` cannot take."""
     cut_off = [statuses[session] for session in selection.sessions if statuses[session].state.is_cut_off]
     cut_off.sort(key=lambda status: -(status.analysis.facts.last_time or 0))
-    blocked = map(Obstacles(selection, statuses, Launcher()).before, cut_off)
+    launcher = Launcher().for_home(selection.store.home) if selection.store and cut_off else Launcher()
+    blocked = map(Obstacles(selection, statuses, launcher).before, cut_off)
     return cut_off, {obstacle.status.session: obstacle for obstacle in blocked if obstacle}
 
 

@@ -55,6 +55,7 @@ def plan_resume(
     A session brings along its sub-agents that were cut off.
     """
     launcher = launcher or Launcher()
+    launcher = launcher.for_home(selection.store.home) if selection.store else launcher
     launcher.executable()
     statuses = with_kept_replies(selection.store, survey(selection, use_cache=use_cache, progress=progress))
     listed = {session for listing in selection.listings.values() for session in listing.sessions}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.messages import text_of
 from dsh_triage.operations.resume.fold import fold_partial_reply, needs_folding
 from dsh_triage.operations.resume.launcher import SDK_MISSING, has_sdk
@@ -51,14 +52,14 @@ def _run_job(plan: ResumePlan, job: Job, on_progress: Callable[[str], None]) -> 
 
     assert plan.store is not None
     ended: dict[str, Resumed] = {}
-    failure = "DSH did not run its turn"
+    failure = tr("DSH did not run its turn")
     try:
         if job.is_stale:
-            raise TriageError("its log changed after the plan was made; make a new plan")
+            raise TriageError(tr("its log changed after the plan was made; make a new plan"))
         for member in filter(needs_folding, job.continued):
-            on_progress(f"{safe_line(member.id)}: folding the partial reply into the history")
+            on_progress(tr("{id}: adding the half-written reply to the history", id=safe_line(member.id)))
             fold_partial_reply(plan.store, member)
-        on_progress(f"{safe_line(job.root.id)}: starting DSH")
+        on_progress(tr("{id}: starting DSH", id=safe_line(job.root.id)))
         with plan.launcher.prepared(_patch(plan.store, job), **_options(plan.store, job)) as dsh:
             notices = dsh.client.subscribe_notifications()
             dsh.start()
@@ -126,13 +127,13 @@ def _follow(session_id: str, event: object, ended: dict[str, Resumed], on_progre
     match as_object(event).get("type"):
         case "turn/start":
             ended.pop(session_id, None)
-            news = f"turn {data.get('turn')} started"
+            news = tr("turn {turn} started", turn=data.get("turn"))
         case "assistant/message":
             news = text_of(as_object(data.get("message")).get("content"))
         case "tool/call":
             news = f"→ {data.get('name')} {data.get('arguments')}"
         case "llm/retry":
-            news = f"retrying after: {as_object(data.get('failure')).get('message')}"
+            news = tr("retrying after: {error}", error=as_object(data.get("failure")).get("message"))
         case "turn/end":
             ended[session_id] = _outcome(session_id, data)
             news = ended[session_id].detail
@@ -141,20 +142,20 @@ def _follow(session_id: str, event: object, ended: dict[str, Resumed], on_progre
 
 
 def _outcome(session_id: str, end: Object) -> Resumed:
-    reason, turn = as_object(end.get("reason")), f"turn {end.get('turn')}"
+    reason, turn = as_object(end.get("reason")), end.get("turn")
     match reason.get("kind"):
         case "completed":
-            return Resumed(session_id, True, f"{turn} completed")
+            return Resumed(session_id, True, tr("turn {turn} completed", turn=turn))
         case "max-tokens":
-            return Resumed(session_id, True, f"{turn} ended at the output limit")
+            return Resumed(session_id, True, tr("turn {turn} ended at the output limit", turn=turn))
         case "error":
             message = as_string(as_object(reason.get("error")).get("message"))
-            return Resumed(session_id, False, f"{turn} failed: {_explained(message)}")
+            return Resumed(session_id, False, tr("turn {turn} failed: {error}", turn=turn, error=_explained(message)))
         case kind:
-            return Resumed(session_id, False, f"{turn} was {kind}")
+            return Resumed(session_id, False, tr("turn {turn} was {kind}", turn=turn, kind=kind))
 
 
 def _explained(error: str) -> str:
     if "worker.cjs" in error:
-        return "this DSH cannot save a converted log; point --dsh-bin at one that was not installed from PyPI"
+        return tr("this DSH cannot save a converted log; point --dsh-bin at one that was not installed from PyPI")
     return safe_line(error, _ERROR_CHARACTERS)

@@ -1,14 +1,16 @@
-// Gives a session another turn, with no new words.
-import { existsSync } from 'node:fs'
+// Gives a session another turn, with no new prompt.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { explain, warn } from './features.mjs'
-import { endingOf, isEmpty, isOurSubmit, submitId, unreadPrompt } from './standing.mjs'
+import { endsInReply, takenUpAt, worksForGoal } from './leftovers.mjs'
+import { load, readSession } from './loading.mjs'
+import { isEmpty, isOurSubmit, isPrompt, submitId, userMessage } from './standing.mjs'
 import { say } from './words.mjs'
 
 const NOTHING = [{ type: 'text', text: '' }]
 const MAX_DEPTH = 32
 /** DSH runs a turn for a message from this source, and stores its own context in its place. */
 const UNSTORED = { kind: 'runtime-context' }
+const NOTE = '[Note from dsh-triage: you were cut off here. Go on from where you stopped, and do not repeat yourself.]'
 
 /** @param {DSH.Context} ctx */
 export function addContinueCommand(ctx) {
@@ -29,9 +31,13 @@ export function addContinueCommand(ctx) {
 export async function continueSession(ctx, id) {
   const session = await readSession(ctx, id)
   if (ctx.agents.get(id)?.status === 'running') return say('continue.running')
-  if (!session.isUnfinished) return say('continue.nothing')
   const fallen = await fallenWith(ctx, session)
+  if (!session.isUnfinished && !fallen.length) return say('continue.nothing')
   await together(ctx, async () => {
+    if (!session.isUnfinished) {
+      for (const child of fallen) await wake(ctx, child, 'continue')
+      return
+    }
     await wake(ctx, session, 'continue')
     for (const child of fallen) await wake(ctx, child, 'continue').catch(leaveOut(child.id))
   })
@@ -40,38 +46,45 @@ export async function continueSession(ctx, id) {
 /** @type {(id: string) => (error: unknown) => void} */
 const leaveOut = (id) => (error) => warn(`cannot continue the sub-agent ${id}: ${explain(error)}`)
 
-/** @param {Triage.Session} session */
-const hasCrashed = ({ endReason, isUnfinished }) => isUnfinished && (endReason?.kind ?? 'interrupted') === 'interrupted'
-
 /**
- * The sub-agents of a crashed session that crashed too, parents first. It may be waiting for them.
+ * The sub-agents that crashed while a session was waiting for them, parents first.
+ * Once the user has gone on without one, it is left where it fell.
  * @type {(ctx: DSH.Context, session: Triage.Session, depth?: number) => Promise<Triage.Session[]>}
  */
-async function fallenWith(ctx, session, depth = 0) {
+export async function fallenWith(ctx, session, depth = 0) {
   /** @type {Triage.Session[]} */
   const fallen = []
-  for (const id of hasCrashed(session) && depth < MAX_DEPTH ? session.delegated : []) {
-    const child = await readSession(ctx, id).catch(leaveOut(id))
-    if (child?.parent === session.id && hasCrashed(child))
-      fallen.push(child, ...(await fallenWith(ctx, child, depth + 1)))
+  for (const id of depth < MAX_DEPTH ? session.awaited : []) {
+    const child = ctx.agents.get(id)?.status === 'running' ? undefined : await readSession(ctx, id).catch(leaveOut(id))
+    if (child?.parent !== session.id || child.endedAt < takenUpAt(session.events)) continue
+    if (child.isUnfinished && child.ending === 'interrupted') fallen.push(child)
+    fallen.push(...(await fallenWith(ctx, child, depth + 1)))
   }
   return fallen
 }
 
 /**
  * A sub-agent takes only messages from a user, so its empty one is made unstored as its step begins.
+ * Many providers refuse a request that ends with the model's own reply, so then a note follows it.
  * @param {DSH.Context} ctx
  */
-export function hideEmptySubmits(ctx) {
+export function prepareEmptySubmits(ctx) {
   ctx.on('agent/pre-step', async ({ agent }, next) => {
     const decision = await next()
     if (decision.kind !== 'enter') return decision
     const messages = decision.messages.map((message) =>
       isOurSubmit(message) ? { ...message, source: sourceOf(agent, message.content, message.source) } : message,
     )
+    // DSH's own Continue is an empty submit too, and may follow a reply that we kept.
+    const isWordless = messages.some(({ content }) => isEmpty(content)) && !messages.some(isPrompt)
+    if (isWordless && endsInReply(agent.session.deriveMessages())) messages.push(userMessage(NOTE, noteSource(agent)))
     return { ...decision, messages }
   })
 }
+
+/** @type {(agent: DSH.Agent) => DSH.Source} */
+const noteSource = ({ session }) =>
+  session.header.version >= 4 ? { kind: 'plugin:dsh-triage' } : { kind: 'plugin', plugin: 'dsh-triage' }
 
 /**
  * Formats before V4 know no such source.
@@ -79,83 +92,6 @@ export function hideEmptySubmits(ctx) {
  */
 const sourceOf = (agent, content, otherwise) =>
   isEmpty(content) && agent.session.header.version >= 4 ? UNSTORED : otherwise
-
-/** @type {(ctx: DSH.Context, id: string) => Promise<Triage.Session>} */
-export async function readSession(ctx, id) {
-  const live = ctx.sessions.get(id)
-  if (live?.ownEvents) return summaryOf(live.header, live.snapshotEvents(), live.ownEvents())
-  const handle = await ctx.sessionPersistence.open(id, 'read')
-  try {
-    const { events } = await handle.read()
-    return summaryOf(handle.header, events, events.slice(handle.inheritedEventCount))
-  } finally {
-    await handle.close()
-  }
-}
-
-/** @type {(header: DSH.Header, events: readonly DSH.Event[], ownEvents: readonly DSH.Event[]) => Triage.Session} */
-function summaryOf(header, events, ownEvents) {
-  /** @param {string} type */
-  const last = (type) => events.findLast((event) => event.type === type)?.data
-  const boundary = ownEvents.findLast(({ type }) => type === 'turn/start' || type === 'turn/end')
-  const endReason = boundary?.data.reason
-  const unread = unreadPrompt(ownEvents)
-  const fellShort = boundary !== undefined && (!endReason || endingOf(endReason) !== null)
-  return {
-    id: header.id,
-    directories: [last('working-directory/change')?.cwd, header.cwd].filter(Boolean),
-    parent: header.origin === 'subagent' ? header.parentSession : undefined,
-    preset: last('agent-preset/selected')?.agentPreset ?? header.agentPreset,
-    request: last('request/header')?.header,
-    delegated: ownEvents.flatMap(({ type, data }) =>
-      type === 'subagent/catalog' && data.mode === 'continuable' ? [data.childId] : [],
-    ),
-    endReason,
-    unread,
-    isUnfinished: fellShort && (unread.length > 0 || last('user/message') !== undefined),
-  }
-}
-
-/** @type {(ctx: DSH.Context, session: Triage.Session) => Promise<DSH.Agent>} */
-async function load(ctx, { id, directories, preset, request }) {
-  // DSH would take this, or an unknown model, for a failed turn, and write it into the log.
-  if (directories.length && !directories.some(existsSync)) throw new Error(`its directory ${directories[0]} is gone`)
-  const selection = request?.config ?? ctx.get('agentDefaultModel')?.currentSelection()
-  const { provider, model, reasoningEffort, maxTokens } = selection ?? {}
-  /** @type {DSH.CallConfig} */
-  const agentOptions = { provider, model, ...(reasoningEffort && { reasoningEffort }) }
-  if (maxTokens && !request?.adapterDefaults?.maxTokens) agentOptions.maxTokens = maxTokens
-  await ctx.get('llm')?.resolveCallConfig(agentOptions)
-
-  // An agent ends with the context that loaded it, and ours ends whenever its config changes.
-  const controller = ctx.get('sessionController')
-  if (controller?.resolveAgent) {
-    const found = await controller.resolveAgent(id)
-    if ('error' in found) throw found.error
-    return found.agent
-  }
-  const presets = ctx.get('agentPresets')
-  if (preset && !presets && request) keepToKnownTools(ctx.root, id, request)
-  /** @param {DSH.Context} agentCtx */
-  const setup = async (agentCtx) => void (await presets?.mount(agentCtx, (await presets.resolve(preset)).id))
-  return (await ctx.root.agents.resume({ resumeSessionId: id, agentOptions, setup })).agent
-}
-
-/**
- * Where its preset cannot be loaded, neither a session nor its sub-agents get a tool that they did not have.
- * @type {(ctx: DSH.Context, id: string, request: DSH.RequestHeader) => void}
- */
-function keepToKnownTools(ctx, id, request) {
-  const family = new Set([id])
-  ctx.on('agent/created', ({ agent }) => {
-    const { origin, parentSession = '' } = agent.session.header
-    if (origin === 'subagent' && family.has(parentSession)) family.add(agent.id)
-    const had = ((agent.session.requestHeader() ?? request).tools ?? []).map((tool) => tool.name)
-    // Behind run_code, the log does not list the tools.
-    if (!family.has(agent.id) || had.includes('run_code')) return
-    agent.ctx.tools.restrict({ allow: had.filter((tool) => ctx.tools.get(tool)) })
-  })
-}
 
 /**
  * Gives `session` the empty submit. A sub-agent gets it through its parent, which is how it keeps its scope.
@@ -167,8 +103,12 @@ export async function wake(ctx, session, why, depth = 0) {
   const content = session.unread.length ? session.unread : NOTHING
   if (!session.parent) {
     const agent = live ?? (await load(ctx, session))
-    // Steering joins any queued prompt in one turn, where a follow-up would run a turn of its own after it.
-    return agent.steer({ id: submitId(why), role: 'user', content, source: sourceOf(agent, content, { kind: 'user' }) })
+    // A turn takes the first queued message. That must not be a follow-up, which waits until this work is done.
+    if (agent.inbox?.nextTurn.length)
+      agent.inbox.prepend('next-turn', userMessage('', sourceOf(agent, NOTHING, { kind: 'user' }), submitId(why)))
+    agent.steer({ id: submitId(why), role: 'user', content, source: sourceOf(agent, content, { kind: 'user' }) })
+    if (why !== 'resume' && worksForGoal(session.events)) resumeGoal(ctx, agent)
+    return
   }
   const subagents = ctx.get('subagents')
   if (!subagents) throw new Error('this profile has no sub-agents')
@@ -179,6 +119,17 @@ export async function wake(ctx, session, why, depth = 0) {
   }
   const address = { parentSessionId: session.parent, childSessionId: session.id, requestId: submitId(why) }
   await subagents.prompt({ ...address, mode: 'continuable', delivery: 'steer', content }, new AbortController().signal)
+}
+
+/**
+ * A restart or a failure makes DSH stop working on a goal. One that the user paused stays paused.
+ * @type {(ctx: DSH.Context, agent: DSH.Agent) => void}
+ */
+function resumeGoal(ctx, agent) {
+  const goals = ctx.get('goals')
+  const goal = goals?.get(agent)
+  if (goal?.phase === 'active' && goal.activation === 'disarmed' && goal.roundsStarted < goal.maxGoalRounds)
+    goals?.resume(agent, { id: goal.id, revision: goal.revision })
 }
 
 /**

@@ -2,11 +2,15 @@
 import { createInterface } from 'node:readline'
 import { explain, warn } from './features.mjs'
 import { startPython } from './python.mjs'
+import { pageLanguage } from './words.mjs'
 
 const MAX_BACKLOG_BYTES = 32 * 2 ** 20
 const MAX_STARTS = 3
 
-/** @typedef {{session: string, turn: number, kind: string, account: string}} Loop */
+/**
+ * `account` is in English, for the model, and `shown` in the page's language.
+ * @typedef {{session: string, turn: number, kind: string, account: string, shown: string}} Loop
+ */
 
 export class Detectors {
   /** @type {import('node:child_process').ChildProcessWithoutNullStreams | undefined} */
@@ -15,6 +19,7 @@ export class Detectors {
   #waiting = new Map()
   #marks = 0
   #starts = 0
+  #language = ''
 
   /**
    * @param {Triage.Setup} setup
@@ -29,7 +34,9 @@ export class Detectors {
   start() {
     if (this.#child || this.#starts >= MAX_STARTS) return
     this.#starts += 1
-    const child = startPython(this.setup, ['dsh_triage.cli.live_guard', JSON.stringify(this.setup.thresholds)])
+    this.#language = pageLanguage()
+    const words = ['dsh_triage.cli.live_guard', JSON.stringify(this.setup.thresholds)]
+    const child = startPython(this.setup, words, { language: this.#language })
     this.#child = child
     let complaint = 'they exited'
     /** @param {unknown} why */
@@ -48,6 +55,14 @@ export class Detectors {
         fail(error)
       }
     })
+  }
+
+  /** Their language is fixed as they start. They forget the turns that they are watching. */
+  followPage() {
+    if (!this.#child || this.#language === pageLanguage()) return
+    this.stop()
+    this.#starts -= 1
+    this.start()
   }
 
   stop() {

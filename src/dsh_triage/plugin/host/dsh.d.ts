@@ -2,7 +2,7 @@
 declare namespace DSH {
   type Disposer = () => unknown
   type Block = { type: string; text?: string }
-  type Source = { kind: string; rpcId?: string; form?: string; summary?: string }
+  type Source = { kind: string; plugin?: string; rpcId?: string; form?: string; summary?: string }
   type Message = { id: string; role: string; content: Block[]; source: Source }
   // biome-ignore lint/suspicious/noExplicitAny: each of some sixty event types has its own payload
   type Event = { type: string; seq: number; time: number; data: any; surfaceOp?: string }
@@ -14,7 +14,19 @@ declare namespace DSH {
     | { type: 'start'; turn: number; step: number }
     | { type: 'chunk'; chunk: Chunk }
     | { type: 'end'; outcome: { kind: 'committed' | 'abandoned' } }
-  type Checkpoint = { rows: Record<string, { seq: number }> }
+  type TurnPreview = { turn: number; prompt: string; response: string }
+  type Checkpoint = {
+    identity: { createdAt: number }
+    rows: Record<string, { seq: number; val?: { turns?: TurnPreview[] } }>
+  }
+  type Goal = {
+    id: string
+    revision: number
+    phase: string
+    activation: string
+    roundsStarted: number
+    maxGoalRounds: number
+  }
   type Decision = { kind: 'enter'; messages: Message[] } | { kind: 'reject' }
   type Execution = { name: string; arguments?: Record<string, unknown>; agent?: Agent; signal: AbortSignal }
 
@@ -34,6 +46,8 @@ declare namespace DSH {
     header: Header
     requestHeader(): RequestHeader | undefined
     snapshotEvents(): readonly Event[]
+    deriveMessages(): Message[]
+    append(type: string, data: object, intent: { surfaceOp: 'append' }): unknown
     ownEvents?(): readonly Event[]
   }
 
@@ -42,7 +56,12 @@ declare namespace DSH {
     status: 'idle' | 'running'
     session: Session
     ctx: Context
-    inbox: { nextTurn: readonly Message[]; nextStep: readonly Message[] }
+    inbox: {
+      nextTurn: readonly Message[]
+      nextStep: readonly Message[]
+      append(target: 'next-turn', message: Message): void
+      prepend(target: 'next-turn', message: Message): void
+    }
     steer(message: Message): void
     inject(message: Message): void
     cancel(cause: { kind: string }, options?: { keepInbox: boolean }): void
@@ -93,10 +112,12 @@ declare namespace DSH {
         setup(ctx: Context): Promise<void>
       }): Promise<{ agent: Agent }>
     }
+    appReady: { onReady(listener: () => void): Disposer }
     commands: {
       register(command: { name: string; description: string; handler(call: { agent: Agent }): Promise<object> }): void
     }
     connection: { fetch: { register(route: Route): void } }
+    goals: { get(agent: Agent): Goal | undefined; resume(agent: Agent, goal: { id: string; revision: number }): void }
     llm: { resolveCallConfig(config: CallConfig): Promise<unknown> }
     loader: { await(): Promise<void> }
     profileContext: { home: string }
@@ -108,9 +129,13 @@ declare namespace DSH {
     }
     sessionProjectionCache: {
       write(session: Session): Promise<void>
-      table?: { get(id: string): Checkpoint | undefined; put(id: string, record: Checkpoint): Promise<void> }
+      table?: {
+        entries(): Iterable<[string, Checkpoint]>
+        get(id: string): Checkpoint | undefined
+        put(id: string, record: Checkpoint): Promise<void>
+      }
     }
-    sessionProjections: { register<State>(projection: Projection<State>): void }
+    sessionProjections: { register<State>(projection: Projection<State>): unknown }
     sessions: { get(id: string): Session | undefined; flush(session: Session): Promise<boolean> }
     subagents: {
       prompt(request: object, signal: AbortSignal): Promise<unknown>
@@ -124,6 +149,7 @@ declare namespace DSH {
     }
     userQuestions: { ask(request: object): Promise<{ answers: { selected: string[]; custom?: string }[] }> }
     webServer: object
+    workspaceRegistry: { create(folder: string): Promise<{ attachSession(id: string): Promise<void> }> }
   }
 
   interface Listeners {
@@ -133,6 +159,11 @@ declare namespace DSH {
       news: { agent: Agent; step: number; signal: AbortSignal },
       next: () => Promise<Decision>,
     ): Promise<Decision>
+    'agent/request-error'(
+      news: { agent: Agent; turn: number; step: number; failure: { code: string }; signal: AbortSignal },
+      next: () => Promise<object | undefined>,
+    ): Promise<object | undefined>
+    'domain/changed'(change: { key: string; value?: Checkpoint }): void
     'session/event'(session: Session, event: Event): void
     'tools/pre-execute'(exec: Execution, next: () => unknown): unknown
   }
@@ -142,7 +173,7 @@ declare namespace DSH {
     root: Context
     fiber?: { parent?: Context; _disposables?: Iterable<Disposer> }
     get<Name extends keyof Services>(name: Name): Services[Name] | undefined
-    on<Name extends keyof Listeners>(name: Name, listener: Listeners[Name]): Disposer
+    on<Name extends keyof Listeners>(name: Name, listener: Listeners[Name], options?: { prepend: true }): Disposer
     inject(services: (keyof Services)[], start: (ctx: Context) => void): void
     effect(start: () => Disposer): void
   }
@@ -158,8 +189,10 @@ declare namespace DSH {
         component: import('react').FunctionComponent<Props>,
       ): Disposer
     }
+    uiWorkspace: { openSession(id: string): void }
     locale: {
       register(namespace: string, words: Record<string, Record<string, string>>): Disposer
+      bind(namespace: string): Translate
       getSnapshot(): { active: string }
       subscribe(listener: () => void): Disposer
     }
@@ -178,7 +211,7 @@ declare namespace DSH {
     }
     input: { draft: string; attachmentIds: readonly string[] }
     useProjection(key: 'dshTriage'): Triage.Standing | undefined
-    t: Translate
+    useProjection(key: 'conversationContinuation'): number | null | undefined
   }
 }
 

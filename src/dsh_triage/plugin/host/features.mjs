@@ -20,16 +20,13 @@ export function warn(message) {
  * @param {DSH.Context} ctx
  * @param {string} name
  * @param {(keyof DSH.Services)[]} services
- * @param {(ctx: DSH.Context) => void} start
+ * @param {(ctx: DSH.Context) => unknown} start
  * @param {() => boolean} isExpected Whether this profile ought to have the services.
  */
 export function feature(ctx, name, services, start, isExpected = () => true) {
   ctx.inject(services, (inner) => {
-    try {
-      start(inner)
-    } catch (error) {
-      warn(`turned off ${name}: ${explain(error)}`)
-    }
+    // Newer releases reject a registration where older ones throw.
+    new Promise((done) => done(start(inner))).catch((error) => warn(`turned off ${name}: ${explain(error)}`))
   })
   untilStarted(ctx).then(() => {
     const missing = services.filter((service) => !ctx.get(service))

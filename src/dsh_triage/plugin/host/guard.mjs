@@ -1,19 +1,41 @@
 // Speaks up when a running turn goes in circles. It never stops one by itself: many that loop go on to succeed.
 import { randomUUID } from 'node:crypto'
 import { Detectors } from './detectors.mjs'
-import { GUARD_SOURCE } from './standing.mjs'
-import { say } from './words.mjs'
+import { isPrompt, userMessage } from './standing.mjs'
+import { onLanguage, say } from './words.mjs'
 
 /** A loop that is found later than this is acted on one step later. */
 const PATIENCE_MS = 12
+const GUARD_SOURCE = 'dsh-triage-guard'
+const NOTICES_SHOWN = 3
+
+/** @typedef {import('./detectors.mjs').Loop & {id: string, outcome: 'seen' | 'nudged' | 'reminded' | 'asked'}} Loop */
 
 /**
  * @typedef {object} Turn
  * @property {number} number
- * @property {string[]} loops Those found and not yet acted on.
+ * @property {boolean} hasPrompt Whether the user has spoken in it.
  * @property {string} lastCall
  * @property {boolean} isReminded Whether DSH has told the model that it keeps making `lastCall`.
  */
+
+/**
+ * The loops of each session and its sub-agents since the user last spoke there.
+ * @type {Map<string, Loop[]>}
+ */
+const sightings = new Map()
+
+/** @type {(id: string) => Triage.Notice[]} */
+export const loopNotices = (id) =>
+  (sightings.get(id) ?? [])
+    .filter(({ outcome }) => outcome !== 'asked')
+    .slice(-NOTICES_SHOWN)
+    .map((loop) => ({
+      id: loop.id,
+      tone: 'warning',
+      title: say(loop.session === id ? `loop.${loop.outcome}` : 'loop.subagent'),
+      detail: loop.shown,
+    }))
 
 /** @type {(ctx: DSH.Context, setup: Triage.Setup, mode: unknown) => void} */
 export function guard(ctx, setup, mode) {
@@ -21,36 +43,54 @@ export function guard(ctx, setup, mode) {
   if (mode !== 'nudge' && mode !== 'ask') throw new Error('`guard` must be nudge, ask or off')
   /** @type {Map<string, Turn>} */
   const turns = new Map()
-  const detectors = new Detectors(setup, ({ session, turn, account }) => {
-    const running = turns.get(session)
-    if (running?.number === turn) running.loops.push(account)
+  const detectors = new Detectors(setup, (found) => {
+    /** @type {Loop} */
+    const loop = { ...found, id: randomUUID(), outcome: 'seen' }
+    const running = turns.get(loop.session)
+    if (running?.hasPrompt && running.number !== loop.turn) return
+    const header = ctx.sessions.get(loop.session)?.header
+    for (const id of [loop.session, header?.origin === 'subagent' && header.parentSession]) {
+      if (id) sightings.set(id, [...(sightings.get(id) ?? []), loop])
+    }
   })
   detectors.start()
   ctx.effect(() => () => detectors.stop())
+  ctx.effect(() => onLanguage(() => turns.size || detectors.followPage()))
 
   ctx.on('session/event', ({ id, header }, event) => {
     const { type, data } = event
     // A turn that was running when the guard was switched on is joined at its next step.
     if ((type === 'turn/start' || type === 'step/start') && !turns.has(id)) {
-      turns.set(id, { number: data.turn, loops: [], lastCall: '', isReminded: false })
+      turns.set(id, { number: data.turn, hasPrompt: false, lastCall: '', isReminded: false })
       detectors.start()
       detectors.send({ session: id, turn: data.turn, cwd: header.cwd ?? '' })
     }
     const turn = turns.get(id)
     if (!turn) return
+    if (type === 'user/message' && isPrompt(data)) {
+      turn.hasPrompt = true
+      sightings.delete(id)
+    }
     followReminders(turn, event)
     detectors.send({ session: id, event })
     if (type === 'turn/end') turns.delete(id)
   })
 
-  ctx.on('agent/pre-step', async ({ agent, step, signal }, next) => {
+  ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
     const decision = await next()
     const turn = turns.get(agent.id)
-    if (!turn || step === 1 || decision.kind !== 'enter') return decision
+    if (!turn || decision.kind !== 'enter' || decision.messages.some(isPrompt)) return decision
     await detectors.catchUp(PATIENCE_MS)
-    const account = turn.loops.splice(0).join(' ')
-    if (!account) return decision
-    const choice = mode === 'ask' ? await ask(ctx, agent, account, signal) : undefined
+    // One that showed as the last turn ended counts too, as between the rounds of a goal.
+    const loops = (sightings.get(agent.id) ?? []).filter(
+      ({ session, outcome }) => session === agent.id && outcome === 'seen',
+    )
+    if (!loops.length) return decision
+    const [account, shown] = [loops.map((loop) => loop.account).join(' '), loops.map((loop) => loop.shown).join(' ')]
+    for (const loop of loops) loop.outcome = 'asked'
+    const choice = mode === 'ask' ? await ask(ctx, agent, shown, signal) : undefined
+    if (!choice || choice === 'nudge')
+      for (const loop of loops) loop.outcome = choice || !turn.isReminded ? 'nudged' : 'reminded'
     if (choice === 'stop') {
       // A stopped step drops what it has taken from the inbox.
       for (const message of decision.messages) agent.inject(message)
@@ -108,6 +148,3 @@ function messageFor(choice, account) {
   ].join('\n')
   return userMessage(text, { kind: GUARD_SOURCE, form: 'notice', summary: account })
 }
-
-/** @type {(text: string, source: DSH.Source) => DSH.Message} */
-const userMessage = (text, source) => ({ id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source })

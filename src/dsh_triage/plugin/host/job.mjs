@@ -1,7 +1,8 @@
 // For `dsh-triage resume`: continues one session and its sub-agents, and talks over the SDK's own pipes.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { readSession, together, untilAtRest, wake } from './continuing.mjs'
+import { together, untilAtRest, wake } from './continuing.mjs'
 import { explain, untilStarted } from './features.mjs'
+import { readSession } from './loading.mjs'
 import { foldPartialReply } from './partial.mjs'
 
 const WIND_DOWN_MS = 5000

@@ -10,7 +10,8 @@
  * @typedef {ReadonlyMap<string, Entry>} Ledger
  *
  * @typedef {{type: 'event', id: string, header: Pick<DSH.Header, 'origin' | 'parentSession'>, event: DSH.Event}
- *   | {type: 'waking' | 'running' | 'dropped' | 'told-to-stop', id: string}
+ *   | {type: 'running', id: string, header: Pick<DSH.Header, 'origin'>}
+ *   | {type: 'waking' | 'dropped' | 'told-to-stop', id: string}
  *   | {type: 'failed', id: string, error: unknown}} Action
  *
  * @typedef {{type: 'record', id: string, isSubagent: boolean}
@@ -31,9 +32,10 @@ export function reduce(ledger, action) {
   switch (action.type) {
     case 'event':
       return afterEvent(ledger, id, action.header, action.event)
-    case 'waking':
     case 'running':
-      return [changed(ledger, id, { phase: action.type }), []]
+      return record(ledger, id, action.header, 'running')
+    case 'waking':
+      return [changed(ledger, id, { phase: 'waking' }), []]
     case 'told-to-stop':
       return [changed(ledger, id, { toldToStop: true }), []]
     case 'failed':
@@ -47,11 +49,7 @@ export function reduce(ledger, action) {
 function afterEvent(ledger, id, header, { type, data }) {
   const entry = ledger.get(id)
   const isWaking = entry?.phase === 'waking'
-  if (type === 'turn/start') {
-    const isSubagent = header.origin === 'subagent'
-    const started = new Map(ledger).set(id, { isSubagent, phase: isWaking ? 'waking' : 'running' })
-    return [started, [{ type: 'record', id, isSubagent }]]
-  }
+  if (type === 'turn/start') return record(ledger, id, header, isWaking ? 'waking' : 'running')
   if (type === 'assistant/message' && isWaking) return [changed(ledger, id, { phase: 'running' }), []]
   if (type === 'step/start') return forget(ledger, stoppedBy(ledger, id))
   if (type !== 'turn/end') return [ledger, []]
@@ -62,6 +60,12 @@ function afterEvent(ledger, id, header, { type, data }) {
   // As when the network is not up yet.
   if (data.reason.kind === 'error' && isWaking) return keep(ledger, id, data.reason.error)
   return cause === 'disposed' ? [ledger, []] : forget(ledger, [id])
+}
+
+/** @type {(ledger: Ledger, id: string, header: Pick<DSH.Header, 'origin'>, phase: Entry['phase']) => Step} */
+function record(ledger, id, { origin }, phase) {
+  const isSubagent = origin === 'subagent'
+  return [new Map(ledger).set(id, { isSubagent, phase }), [{ type: 'record', id, isSubagent }]]
 }
 
 /** @type {(ledger: Ledger, id: string, change: Partial<Entry>) => Ledger} */

@@ -1,26 +1,31 @@
 // What client.js gets from DSH's process. DSH lets a request through to these routes only with its login.
 import { existsSync, readFileSync } from 'node:fs'
-import { continueSession } from './continuing.mjs'
+import { continueSession, fallenWith } from './continuing.mjs'
 import { explain, feature, warn } from './features.mjs'
-import { runPython, storeFlags } from './python.mjs'
-import { examine, repair } from './repairing.mjs'
+import { loopNotices } from './guard.mjs'
+import { keepLostTurns } from './kept.mjs'
+import { readSession } from './loading.mjs'
+import { queueAgain, situationOf } from './notices.mjs'
+import { NoPython, runPython, storeFlags } from './python.mjs'
+import { change, examine, handOver, wholeQuote } from './repairing.mjs'
 import { endingOf, standingAfter, UNTOUCHED } from './standing.mjs'
-import { speak, WORDS } from './words.mjs'
+import { say, speak, WORDS } from './words.mjs'
 
 /** @type {(ctx: DSH.Context, setup: Triage.Setup) => void} */
 export function servePage(ctx, setup) {
   const hasPage = () => Boolean(ctx.get('webServer'))
   feature(ctx, 'the bar above the composer', ['sessionProjections'], publishStanding, hasPage)
   feature(ctx, 'listing new sessions at once', ['sessionProjectionCache'], listAtOnce, hasPage)
+  feature(ctx, 'keeping lost turns', ['sessionProjectionCache'], (ctx) => keepLostTurns(ctx, setup.home), hasPage)
   feature(ctx, 'its part of the web UI', ['connection'], (ctx) => addRoutes(ctx, setup), hasPage)
 }
 
 /** @param {DSH.Context} ctx */
 function publishStanding(ctx) {
   const schema = { parse: (/** @type {unknown} */ value) => value }
-  ctx.sessionProjections.register({
+  return ctx.sessionProjections.register({
     key: 'dshTriage',
-    stateVersion: 1,
+    stateVersion: 2,
     stateSchema: schema,
     init: () => UNTOUCHED,
     apply: standingAfter,
@@ -46,11 +51,18 @@ function addRoutes(ctx, setup) {
   /** @type {Record<string, (body: Record<string, unknown>, signal: AbortSignal) => unknown>} */
   const routes = {
     assets: () => ({ words: WORDS, style }),
-    language: ({ language }) => speak(String(language)),
+    language: () => {},
+    situation: (body) => situationOf(ctx, setup.home, idIn(body)),
+    loops: (body) => ({ notices: loopNotices(idIn(body)), isGuarded: setup.isGuarded }),
+    queue: (body) => queueAgain(ctx, idIn(body), String(body.messageId)),
     interrupted: async () => ({ ids: await interrupted() }),
     continue: async (body) => ({ refusal: await continueSession(ctx, idIn(body)) }),
-    examine: (body, signal) => examine(ctx, setup, idIn(body), signal),
-    repair: (body) => repair(ctx, setup, idIn(body), String(body.plan), body.allowLoss === true),
+    examine: (body, signal) => examine(ctx, setup, idIn(body), body.hasFailed !== false, signal),
+    quote: (body) => wholeQuote(ctx, setup, idIn(body), String(body.plan), Number(body.quote)),
+    repair: (body) =>
+      change(ctx, setup, idIn(body), [`--plan=${body.plan}`, ...(body.allowLoss === true ? ['--allow-loss'] : [])]),
+    handover: (body) => handOver(ctx, setup, idIn(body)),
+    undo: (body) => change(ctx, setup, idIn(body), [`--undo=${body.undo}`]),
   }
   for (const [name, answer] of Object.entries(routes)) {
     ctx.connection.fetch.register({
@@ -59,9 +71,11 @@ function addRoutes(ctx, setup) {
       requestBody: 'buffered',
       async fetch(request) {
         try {
-          return Response.json((await answer(await request.json(), request.signal)) ?? {})
+          const body = await request.json()
+          if (typeof body.language === 'string') speak(body.language)
+          return Response.json((await answer(body, request.signal)) ?? {})
         } catch (error) {
-          return Response.json({ error: explain(error) }, { status: 400 })
+          return Response.json({ error: error instanceof NoPython ? say('noPython') : explain(error) }, { status: 400 })
         }
       },
     })
@@ -81,8 +95,9 @@ function idIn({ sessionId }) {
 function interruptedSessions(ctx, setup) {
   /** @type {Map<string, boolean>} */
   const since = new Map()
-  ctx.on('session/event', ({ id }, { type, data }) => {
+  ctx.on('session/event', ({ id, header }, { type, data }) => {
     if (type === 'turn/start') since.set(id, false)
+    if (type === 'turn/start' && header.origin === 'subagent') since.set(header.parentSession ?? id, false)
     if (type === 'turn/end') since.set(id, endingOf(data.reason) === 'interrupted')
   })
   /** @type {() => Promise<string[]>} */
@@ -90,9 +105,14 @@ function interruptedSessions(ctx, setup) {
     if (!existsSync(setup.root)) return []
     try {
       const words = ['dsh_triage', 'interrupted', '--json', ...storeFlags(setup)]
-      /** @type {{sessions: {sessionId: string}[]}} */
+      /** @type {{sessions: {sessionId: string, parentSession?: string}[]}} */
       const { sessions } = JSON.parse(await runPython(setup, words, { worstStatus: 2 }))
-      return sessions.map(({ sessionId }) => sessionId)
+      const ids = new Set(sessions.map(({ sessionId }) => sessionId))
+      for (const id of new Set(sessions.map(({ parentSession }) => parentSession))) {
+        const parent = id && !ids.has(id) && (await readSession(ctx, id).catch(() => undefined))
+        if (parent && (await fallenWith(ctx, parent)).length) ids.add(id)
+      }
+      return [...ids]
     } catch (error) {
       warn(`turned off the marks in the sidebar: ${explain(error)}`)
       return []

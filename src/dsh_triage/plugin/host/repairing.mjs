@@ -1,60 +1,90 @@
 // Examines and mends a session for the page. The judging and the writing are Python's: see cli/web_repair.py.
 import { hasLiveChild } from './continuing.mjs'
-import { explain } from './features.mjs'
+import { explain, oneLine, warn } from './features.mjs'
+import { readSession } from './loading.mjs'
 import { foldPartialReply } from './partial.mjs'
 import { runPython, storeFlags } from './python.mjs'
-import { say } from './words.mjs'
+import { pageLanguage, say } from './words.mjs'
 
-/** @type {(setup: Triage.Setup, id: string, flags: string[], signal?: AbortSignal) => Promise<Triage.Examination>} */
+const ERROR_CHARACTERS = 600
+
+/** @type {(setup: Triage.Setup, id: string, flags: string[], signal?: AbortSignal) => Promise<any>} */
 async function ask(setup, id, flags, signal) {
   const words = ['dsh_triage.cli.web_repair', ...storeFlags(setup), ...flags, `--session=${id}`]
-  return JSON.parse(await runPython(setup, words, { signal }))
+  return JSON.parse(await runPython(setup, words, { signal, language: pageLanguage() }))
 }
 
 /**
- * Writes nothing of its own.
- * @type {(ctx: DSH.Context, setup: Triage.Setup, id: string, signal?: AbortSignal) => Promise<Triage.Examination>}
+ * What this DSH makes of the session, which counts for more than Python's rules do.
+ * @type {(ctx: DSH.Context, id: string) => Promise<string[]>}
  */
-export async function examine(ctx, setup, id, signal) {
-  const session = ctx.sessions.get(id)
-  if (session) await ctx.sessions.flush(session)
-  const examination = await ask(setup, id, [], signal)
+async function verdictFlags(ctx, id) {
   const agent = ctx.agents.get(id)
-  if (!agent) return examination
+  if (!agent) {
+    try {
+      const handle = await ctx.sessionPersistence.open(id, 'read')
+      await handle.read().finally(() => handle.close())
+      return ['--dsh-says=read']
+    } catch (error) {
+      return ['--dsh-says=refused', `--dsh-error=${oneLine(explain(error)).slice(0, ERROR_CHARACTERS)}`]
+    }
+  }
+  await ctx.sessions.flush(agent.session)
   // Python sees only the home, and this DSH may have its preset or provider from `--patch`.
-  const chosen = agent.session
-    .snapshotEvents()
-    .findLast(({ type }) => ['model/selection', 'request/header'].includes(type))
-  const config = chosen?.data.header?.config ?? chosen?.data
+  const { route: config } = await readSession(ctx, id)
   const [route] = await Promise.allSettled([config && ctx.get('llm')?.resolveCallConfig(config)])
   const disproved = route.status === 'fulfilled' ? ['preset-gone', 'provider-gone'] : ['preset-gone']
-  return {
-    ...examination,
-    causes: examination.causes.filter(({ code }) => !disproved.includes(code)),
-    needsDshStopped: examination.needsDshStopped || (Boolean(examination.plan) && !releaseOf(agent)),
-  }
+  return ['--dsh-says=opens', ...disproved.map((code) => `--disproved=${code}`)]
 }
 
 /**
- * Python plans again, and applies that only if it is the plan that was shown.
- * @type {(ctx: DSH.Context, setup: Triage.Setup, id: string, plan: string, allowLoss: boolean) => Promise<{error?: string}>}
+ * Writes nothing of its own. `hasFailed` says whether the page could not show the session, or its last turn failed.
+ * @type {(ctx: DSH.Context, setup: Triage.Setup, id: string, hasFailed: boolean, signal?: AbortSignal) => Promise<Triage.Examination>}
  */
-export async function repair(ctx, setup, id, plan, allowLoss) {
-  const flags = [`--plan=${plan}`, ...(allowLoss ? ['--allow-loss'] : [])]
+export async function examine(ctx, setup, id, hasFailed, signal) {
+  const found = await ask(setup, id, [...(await verdictFlags(ctx, id)), ...(hasFailed ? [] : ['--works'])], signal)
+  const agent = ctx.agents.get(id)
+  return found.plan && agent && !releaseOf(agent) ? { ...found, needsDshStopped: true } : found
+}
+
+/** @type {(ctx: DSH.Context, setup: Triage.Setup, id: string, plan: string, quote: number) => Promise<{text: string}>} */
+export const wholeQuote = async (ctx, setup, id, plan, quote) =>
+  ask(setup, id, [...(await verdictFlags(ctx, id)), `--plan=${plan}`, `--quote=${quote}`])
+
+/**
+ * A repair, or its undo. Python plans again, and applies that only if it is what was shown.
+ * @type {(ctx: DSH.Context, setup: Triage.Setup, id: string, what: string[]) => Promise<{error?: string, undo?: string}>}
+ */
+export async function change(ctx, setup, id, what) {
+  const flags = [...(await verdictFlags(ctx, id)), ...what]
   if (ctx.agents.get(id)) {
-    // A session is unloaded only for a repair that will go ahead.
+    // A session is unloaded only for a change that will go ahead.
     await ask(setup, id, flags)
     await unload(ctx, id)
   }
   try {
-    await ask(setup, id, [...flags, '--apply'])
+    const receipt = await ask(setup, id, [...flags, '--apply'])
     await forgetProjections(ctx, id)
     await foldPartialReply(ctx, setup.home, id)
-    return {}
+    return receipt
   } catch (error) {
     // Not thrown: the page has to load the session again either way.
     return { error: explain(error) }
   }
+}
+
+/**
+ * Starts a fresh session that knows this one. DSH keeps its workspaces in memory, so it is told of the new session.
+ * @type {(ctx: DSH.Context, setup: Triage.Setup, id: string) => Promise<{newSession: string, remarks: string}>}
+ */
+export async function handOver(ctx, setup, id) {
+  const { newSession, cwd, remarks } = await ask(setup, id, [...(await verdictFlags(ctx, id)), '--handover', '--apply'])
+  try {
+    await (await ctx.get('workspaceRegistry')?.create(cwd))?.attachSession(newSession)
+  } catch (error) {
+    warn(`the new session ${newSession} is in no workspace: ${explain(error)}`)
+  }
+  return { newSession, remarks }
 }
 
 /**

@@ -1,10 +1,12 @@
 // Records what runs, and at the next start restores what was running.
 import { appendFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { readSession, together, untilAtRest, wake } from './continuing.mjs'
+import { together, untilAtRest, wake } from './continuing.mjs'
 import { explain, oneLine, untilStarted, warn } from './features.mjs'
 import { ledgerOf, reduce } from './ledger.mjs'
+import { readSession } from './loading.mjs'
 import { sharedFile } from './shared-file.mjs'
+import { endingOf } from './standing.mjs'
 
 const MAX_CRASHES = 3
 
@@ -98,14 +100,20 @@ class Books {
  */
 export function autoResume(ctx, home, delayMs) {
   const books = new Books(home)
-  // After a change of config, the turns that are on record may well be running still.
-  for (const { id, status } of ctx.agents.list()) if (status === 'running') books.tell({ type: 'running', id })
-  ctx.on('session/event', ({ id, header }, event) => books.tell({ type: 'event', id, header, event }))
+  // It may be switched on, or reloaded, in the middle of a turn.
+  for (const { id, status, session } of ctx.agents.list()) {
+    if (status === 'running') books.tell({ type: 'running', id, header: session.header })
+  }
+  ctx.on('session/event', ({ id, header }, event) => {
+    books.tell({ type: 'event', id, header, event })
+    if (event.type === 'turn/end' && endingOf(event.data.reason)) restoredSubagents.delete(id)
+  })
   ctx.on('tools/pre-execute', (exec, next) => {
     if (exec.name === 'interrupt_agent') books.tell({ type: 'told-to-stop', id: String(exec.arguments?.agent_id) })
     return next()
   })
   ctx.effect(() => {
+    if (!isStarting(ctx)) return () => {}
     const start = async () => {
       await untilStarted(ctx)
       await restore(ctx, books, books.waiting(), { isolate: true })
@@ -119,6 +127,30 @@ export function autoResume(ctx, home, delayMs) {
     remaining: waitingSubagents(),
   })
 }
+
+/**
+ * DSH also loads a plugin when it is installed or its config changes, and neither may spend anything.
+ * @param {DSH.Context} ctx
+ */
+function isStarting(ctx) {
+  let isReady = false
+  const stopListening = ctx.get('appReady')?.onReady(() => {
+    isReady = true
+  })
+  if (!stopListening) warn('turned off restoring: this DSH does not say whether it is starting')
+  stopListening?.()
+  return Boolean(stopListening) && !isReady
+}
+
+/**
+ * Those that have not fallen short since, each with its top-level session.
+ * @type {Map<string, {root: string, time: number}>}
+ */
+const restoredSubagents = new Map()
+
+/** @type {(root: string) => number} */
+export const subagentRestoredAt = (root) =>
+  [...restoredSubagents.values()].findLast((restored) => restored.root === root)?.time ?? 0
 
 /**
  * Family by family, parents first.
@@ -146,7 +178,10 @@ async function restore(ctx, books, ids, { isolate }) {
     const isLastChance = family.some((id) => books.crashesOf(id) === MAX_CRASHES - 1)
     await together(ctx, async () => {
       for (const id of family) {
-        if (books.waiting().includes(id)) results.push(await restoreOne(ctx, books, id, readings.get(id) ?? {}))
+        if (!books.waiting().includes(id)) continue
+        results.push(await restoreOne(ctx, books, id, readings.get(id) ?? {}))
+        if (id !== root && books.ledger.get(id)?.phase === 'waking')
+          restoredSubagents.set(id, { root, time: Date.now() })
       }
     })
     // It runs alone, so that the sessions after it are not given up on for its fault.

@@ -4,9 +4,10 @@ import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 
 /** @type {(ctx: DSH.Context, config: Triage.Config) => Triage.Setup} */
-export function setupFrom(ctx, { python = installedPython(), thresholds }) {
+export function setupFrom(ctx, { python = installedPython(), thresholds, guard }) {
   const home = ctx.get('profileContext')?.home ?? resolve(process.env.DSH_HOME || join(homedir(), '.dsh'))
-  return { home, root: ctx.sessionPersistence.root ?? join(home, 'sessions'), python, thresholds: thresholds ?? {} }
+  const root = ctx.sessionPersistence.root ?? join(home, 'sessions')
+  return { home, root, python, thresholds: thresholds ?? {}, isGuarded: guard === 'nudge' || guard === 'ask' }
 }
 
 /**

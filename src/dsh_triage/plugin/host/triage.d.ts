@@ -18,19 +18,26 @@ declare namespace Triage {
     root: string
     python?: string
     thresholds: Record<string, number>
+    isGuarded: boolean
   }
 
   /** What it takes to continue a session. */
   interface Session {
     id: string
+    events: readonly DSH.Event[]
     /** Where it can work, in DSH's order of preference. */
     directories: string[]
     parent?: string
-    /** Its sub-agents that can be continued. */
-    delegated: string[]
+    /** Its sub-agents that can be continued, and that it has not heard back from. */
+    awaited: string[]
     preset?: string
     request?: DSH.RequestHeader
+    /** The model of its last request, unless another has been chosen since. */
+    route?: DSH.CallConfig
     endReason?: DSH.EndReason
+    /** A turn that is still open counts as interrupted. */
+    ending: Ending | null
+    endedAt: number
     unread: DSH.Block[]
     isUnfinished: boolean
   }
@@ -41,22 +48,68 @@ declare namespace Triage {
     revision: number
     ending: Ending | null
     error: string
-    restored: boolean
-    nudge: string
   }
 
-  /** The answer of cli/web_repair.py. Its strings may hold log text. */
+  /** A line above the composer. Once dismissed, one with the same `id` is not shown again. */
+  interface Notice {
+    id: string
+    tone: string
+    title: string
+    detail?: string
+    /** A text to show on request. */
+    whole?: string
+    /** Whether `id` is that of a prompt which can be queued again. */
+    canQueue?: boolean
+  }
+
+  interface Situation {
+    /** Those that the last turn was cut off in. */
+    calls: { label: string; text: string }[]
+    hasFallenSubagents: boolean
+    notices: Notice[]
+  }
+
+  /** The answer of cli/web_repair.py, from reports/card.py. Its strings may hold log text. */
   interface Examination {
     /** If there are none, there is nothing else either. */
-    causes: { code: string; trouble: 'load' | 'send' | 'damage'; meaning: string; detail: string; remedy: string }[]
+    causes: {
+      code: string
+      trouble: 'load' | 'send' | 'damage'
+      meaning: string
+      exactly: string
+      detail: string
+      remedy: string
+    }[]
     /** Names the plan, if there is one. */
     plan: string | null
     steps: { summary: string; remarks: string }[]
     /** Why there is none. */
     reason: string
+    /** What the repair takes away, and what was gone before it. */
     loss: string
-    quotes: { noun: string; text: string }[]
+    missing: string
+    quotes: { about: string; text: string; isWhole: boolean }[]
+    moreQuotes: string
+    offersHandover: boolean
     needsDshStopped: boolean
+    advice: string
     command: string
+  }
+
+  /** How a change went. The page keeps it until the user dismisses it or goes on. */
+  interface Receipt {
+    route: 'repair' | 'undo' | 'handover'
+    error?: string
+    remarks?: string
+    /** Names the change. */
+    undo?: string
+  }
+
+  interface Bar {
+    tone: string
+    title: string
+    detail: string
+    calls: Situation['calls']
+    isPrimary: boolean
   }
 }

@@ -35,10 +35,12 @@ class Quote:
     noun: str
     text: str
     line: int | None = None
+    whole: str = field(default="", repr=False, compare=False)
+    """All of the text, not yet safe to show."""
 
     @classmethod
     def of(cls, noun: str, text: str, line: int | None = None) -> "Quote":
-        return cls(noun, safe_line(text, QUOTE_LENGTH), line)
+        return cls(noun, safe_line(text, QUOTE_LENGTH), line, text)
 
     def __str__(self) -> str:
         place = f" at line {self.line}" if self.line else ""

@@ -1,29 +1,36 @@
-"""The plugin in DSH's real web UI. Starting DSH and its page is what costs, so each test tells a long story."""
+"""Going on, in DSH's real web UI. Starting DSH and its page is what costs, so each test tells a long story."""
 
 import json
-import os
-import shutil
 import signal
 import stat
-from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from dsh_triage.plugin.install import install, uninstall
+from dsh_triage.plugin.install import install
 from dsh_triage.plugin.partial import partial_folder, read_partial_reply
 from dsh_triage.store.checkpoints import checkpoint_path
 from tests.harness.judge import png
-from tests.harness.logs import LogBuilder, read_rows, snapshot
+from tests.harness.logs import LogBuilder
 from tests.harness.model import Reply, call, user_texts
 from tests.harness.runtime import wait_until
 from tests.harness.systems import needs_posix
+from tests.resume.crashes import HALF_DONE
+from tests.web.driver import MARKUP
 
 pytestmark = [pytest.mark.web, pytest.mark.dsh, pytest.mark.slow]
 
-MARKUP = "<img src=x onerror=document.title=1>"
-DSH_CONTEXT = {"runtime-context", "time-context"}
+NOTE = "plugin:dsh-triage"
+OWN_CONTINUE = """
+export const inject = ['sessionProjections']
+const schema = { parse: (value) => value }
+export function apply(ctx) {
+  ctx.sessionProjections.register({
+    key: 'conversationContinuation', stateVersion: 1, stateSchema: schema, init: () => null,
+    apply: (state, { type, seq, data }) => (type === 'turn/end' && data.reason.error?.code === 'SERVER' ? seq : state),
+    wire: { viewSchema: schema, view: (state) => state },
+  })
+}
+"""
 
 
 def stalled(text, **more):
@@ -42,11 +49,6 @@ def wait_until_kept(web, prompt, text):
 def wait_until_listed(web, prompt):
     listed = checkpoint_path(web.home, web.folder_of(prompt).name)
     wait_until(lambda: listed.exists() and prompt.encode() in listed.read_bytes(), "the title to be saved")
-
-
-def sources(web, prompt):
-    """Of the stored user messages, leaving out what DSH itself adds."""
-    return [kind for row in web.rows(prompt, "user/message") if (kind := row["source"]["kind"]) not in DSH_CONTEXT]
 
 
 @needs_posix("DSH is stopped by signals")
@@ -81,10 +83,11 @@ def test_a_reply_that_was_cut_off_is_kept_and_can_be_continued(web):
     web.wait_for_endings(prompt, "interrupted", "interrupted", "interrupted", "completed")
     sent = json.dumps(web.model.requests[-1]["messages"])
     assert all(text in sent for text in (*parts, "Gravity first."))
-    assert sources(web, prompt) == ["user"] and "" not in user_texts(web.model.requests[-1])
+    assert web.sources(prompt) == ["user", NOTE, NOTE, NOTE] and "" not in user_texts(web.model.requests[-1])
     wait_until(lambda: not any(partial_folder(web.home).iterdir()), "the checkpoint to go")
 
     web.see("and that is all.")
+    assert web.page.get_by_text("Note from dsh-triage").count() == 0
     web.dock.wait_for(state="hidden")
     web.row(prompt).get_by_role("img", name="Interrupted").wait_for(state="detached")
     by_enter()
@@ -132,7 +135,7 @@ def test_only_a_plain_enter_in_an_empty_box_continues_a_stopped_or_failed_turn(w
     web.see(MARKUP, web.dock)
     web.box.press("Enter")
     web.wait_for_endings(prompt, "aborted", "error", "completed")
-    assert len(continues) == 2 and sources(web, prompt) == ["user"]
+    assert len(continues) == 2 and web.sources(prompt) == ["user", NOTE]
 
 
 @needs_posix("DSH is stopped by a signal")
@@ -161,7 +164,7 @@ def test_a_restored_family_says_so_and_outlives_a_change_of_config(web):
     wait_until(lambda: web.endings(prompt)[:2] == ["interrupted", "completed"], "the parent to finish")
     to_child = [request for request in web.model.requests if user_texts(request)[0].startswith(task)][-1]
     assert "Half of the index" in json.dumps(to_child["messages"]) and "" not in user_texts(to_child)
-    assert len(sources(web, task)) == 1
+    assert web.sources(task)[1:] == [NOTE]
     assert (web.home / "resume-state.log").read_text(encoding="utf-8").count("restored") == 2
 
     web.see("Restored after DSH restarted", web.dock)
@@ -190,117 +193,145 @@ def test_continue_brings_along_a_sub_agent_that_crashed_too(web):
     web.open_by_id("parent")
     web.press("Continue")
     web.wait_for_endings("Task of crashed.", "interrupted", "completed")
-    assert web.endings("Task of finished.") == ["completed"] and sources(web, "Task of crashed.") == ["user"]
+    assert web.endings("Task of finished.") == ["completed"] and web.sources("Task of crashed.") == ["user"]
 
 
-def titled(web, title, cwd=None):
-    log = LogBuilder(title.lower(), cwd=str(cwd or web.work))
-    with log.turn(f"{title} work."):
-        log.say(f"{title} answer.")
-    return log
+def queue_up(web, text):
+    web.type(text)
+    web.box.press("Enter")
+    web.page.get_by_role("button", name="Remove queued message").wait_for()
 
 
-def test_a_session_that_will_not_load_or_send_is_repaired_on_a_click(web):
-    broken = titled(web, "Broken")
-    broken.add(MARKUP, {})
-    broken_log = broken.write(web.root)
-    titled(web, "Filtered").write(web.root)
-    titled(web, "Moved", web.folder / "gone").write(web.root)
+@needs_posix("DSH is stopped by a signal")
+def test_after_a_crash_the_bar_says_what_was_left_half_done(web):
+    web.env["DSH_PERMISSION_MODE"] = "workspace-write"
     install(web.home, "web")
     web.start()
-    before = snapshot(web.root)
-    web.open_by_id("broken")
-    web.see("This session cannot be loaded", web.dock)
-    web.see(MARKUP, web.dock)
-    web.see("Nothing is lost", web.dock)
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "It lies outside the project"}
+    web.send("Clean up.", call("bash", description="Remove", command="rm -r ../old", **wider))
+    web.see("It lies outside the project")
+    wait_until_listed(web, "Clean up.")
+    web.new_session()
+    task = "Rebuild the index."
+    web.model.queue(stalled("Half of the index"), "The other half.", when=task)
+    web.send("Delegate.", call("subagent", description="Index", prompt=task), "It runs in the background.")
+    web.see("It runs in the background.")
+    web.wait_for_endings("Delegate.", "completed")
+    wait_until_kept(web, task, "Half of the index")
+    web.new_session()
+    web.send("Migrate.", call("bash", description="Migrate", command=HALF_DONE, **wider), "Migrated.")
+    web.press("Allow once", web.page)
+    wait_until(lambda: any(web.work.rglob("effects")), "the command to start")
+    web.model.queue("Tested.", when="Then test.")
+    queue_up(web, "Then test.")
+    wait_until_listed(web, "Migrate.")
+    web.stop(signal.SIGINT)
 
-    with pytest.raises(HTTPError, match="401"):
-        build_opener(ProxyHandler({})).open(f"{web.origin}/api/dsh-triage/examine", b'{"sessionId": "broken"}')
-    for no_id in (str(broken_log), "brok", "--all", "..", 7):
-        assert web.post("repair", sessionId=no_id, plan="x").json()["error"]
-    assert "changed since" in web.post("repair", sessionId="broken", plan="another").json()["error"]
-    assert broken_log.read_bytes() == before[broken_log.relative_to(web.root)]
-
-    web.press("Repair")
-    web.see("Repaired", web.dock)
-    web.see("Broken answer.")
-    web.send("And then?", "Then it worked.")
-    web.see("Then it worked.")
-
-    web.open_by_id("filtered")
-    web.see("Filtered answer.")
-    web.send(f"Read {MARKUP}", Reply("Content Exists Risk", status=400))
-    web.see("This session cannot send its next request", web.dock)
-    rows = read_rows(web.folder_of("Filtered"))
-    web.press("Repair")
-    web.dock.get_by_role("blockquote").filter(has_text=f"Read {MARKUP}").wait_for()
-    web.press("Cancel")
-    plan = web.post("examine", sessionId="filtered").json()["plan"]
-    assert "not agreed" in web.post("repair", sessionId="filtered", plan=plan).json()["error"]
-    assert read_rows(web.folder_of("Filtered")) == rows
-    web.press("Repair")
-    web.press("Repair and lose this")
-    web.see("Repaired", web.dock)
-    web.send("Something else.", "Gladly.")
-    web.see("Gladly.")
-    sent = json.dumps(web.model.requests[-1]["messages"])
-    assert "Filtered answer." in sent and MARKUP not in sent
-    assert web.page.title() != "1"
-
-    web.open("Ungrouped")
-    web.open_by_id("moved")
-    web.see("This needs DSH stopped", web.dock)
-    web.see("dsh-triage move moved --to FOLDER --apply", web.dock)
-    assert web.dock.get_by_role("button", name="Repair").count() == 0
-
-
-def in_circles(count=8):
-    return [call("glob", pattern=("*.left", "*.right")[number % 2]) for number in range(count)]
-
-
-def test_the_guard_asks_in_the_language_of_the_page_and_shows_what_it_told_the_model(open_web):
-    web = open_web(language="zh-CN", theme="dark")
-    install(web.home, "web", guard="ask")
     web.start()
+    web.row("Delegate.").get_by_role("img", name="Interrupted").wait_for()
+    web.open("Clean up.")
+    web.see("never ran: rm -r ../old", web.dock)
+    web.picture("never-ran")
+    web.open("Migrate.")
+    web.see("may have had effects: echo once", web.dock)
+    web.see("Then test.", web.dock)
+    web.picture("dropped")
+    web.press("Queue it again")
+    web.page.get_by_role("button", name="Remove queued message").wait_for()
+    web.press("Continue")
+    web.wait_for_endings("Migrate.", "interrupted", "completed", "completed")
+    assert ["Then test." in user_texts(request) for request in web.model.requests[-2:]] == [False, True]
 
-    def answer(choice):
-        web.see("似乎在原地打转")
-        web.page.get_by_text(choice).click()
-        web.page.get_by_role("button", name="提交").click()
-
-    web.send("找文件。", *in_circles(30))
-    answer("提醒模型并继续")
-    web.see("循环守卫已提醒模型", web.dock)
-    web.wait_for_endings("找文件。", "completed")
-    assert sources(web, "找文件。").count("dsh-triage-guard") == 1
-    assert sum("going in circles" in text for text in user_texts(web.model.requests[-1])) == 1
-
-    web.send("再找一次。", *in_circles(30))
-    answer("停止本轮")
-    web.see("上一轮已停止", web.dock)
-    assert sources(web, "找文件。").count("dsh-triage-guard") == 1
+    web.open("Delegate.")
+    web.see("A sub-agent was interrupted", web.dock)
+    web.press("Continue")
+    web.wait_for_endings(task, "interrupted", "completed")
+    web.wait_for_endings("Delegate.", "completed", "completed")
+    web.dock.wait_for(state="hidden")
 
 
-def test_dsh_adds_the_package_and_gives_it_a_title_an_icon_and_a_switch(web, cli):
-    tools = Path(__file__).resolve().parents[2] / "node_modules" / ".bin"
-    web.env |= {"PATH": f"{web.env['PATH']}{os.pathsep}{tools}", "npm_config_update_notifier": "false"}
-    if not shutil.which("pnpm", path=web.env["PATH"]):
-        pytest.skip("`dsh plugin add` needs pnpm; .ci/javascript installs it")
-    folder = cli("plugin", "path", "--home", web.home).out.strip()
-    assert web.dsh("plugin", "--profile", "web", "add", folder, "--offline").wait() == 0, web.output
+def test_a_dropped_reply_stays_a_goal_goes_on_and_so_does_a_fork(web):
+    install(web.home, "web")
+    web.start()
+    prompt, goal = "Write the book.", call("create_goal", objective="Write the book.", max_goal_rounds=1)
+    web.send(prompt, goal, Reply("Chapter one begins", ending="drop"), "and it ends.", stalled("Chapter two"))
+    web.see("The last turn failed", web.dock)
+    web.see("Chapter one begins")
+    web.picture("dropped-reply")
+    web.press("Continue")
+    web.see("Chapter two")
+    assert web.sources(prompt) == ["user", NOTE, "goal"]
+    web.press("Stop generating", web.page)
+    web.see("The last turn was stopped", web.dock)
+    web.page.get_by_role("button", name="Branch").last.click()
+    wait_until(lambda: len(list(web.root.glob("*/*/session.v4.jsonl*"))) == 2, "the fork")
+    web.row("(1)").wait_for()
+    web.open("(1)")
+    web.see("The last turn was stopped", web.dock)
+    web.press("Continue")
+    web.see("Done.")
+
+    web.send("Once more.", Reply("Out of credit", status=402))
+    web.see("Out of credit", web.dock)
+    web.context.route("**/api/dsh-triage/continue", lambda route: route.abort())
+    web.press("Continue")
+    web.see("DSH is not answering", web.dock)
+    web.see("Out of credit", web.dock)
+
+
+def test_options_start_no_turn_and_a_restore_tells_the_truth_once(web):
+    for name in ("unpaid", "old"):
+        log = LogBuilder(name, cwd=str(web.work))
+        log.start_turn(f"Work on {name}.")
+        log.start_step()
+        log.write(web.root)
+    state = web.home / "resume-state.json"
+    state.write_text(json.dumps({"version": 1, "updatedAt": 1, "running": ["unpaid", "old"], "subagents": []}))
+    patch = install(web.home, "web").patch
+    patch.write_bytes(patch.read_bytes().replace(b"restoreDelayMs: 2000", b"restoreDelayMs: 1"))
+    web.start()
+    web.new_session()
+    task = "Rebuild the index."
+    web.model.queue(stalled("Half of the index"), when=task)
+    web.send("Delegate.", call("subagent", description="Index", prompt=task), "It runs in the background.")
+    web.see("It runs in the background.")
+    web.wait_for_endings("Delegate.", "completed")
+    wait_until_kept(web, task, "Half of the index")
+    install(web.home, "web", auto_resume=True)
+    wait_until(lambda: json.loads(state.read_bytes())["subagents"], "the running turn to be put on record")
     install(web.home, "web", guard="nudge")
-    web.start()
-    web.send("Search.", *in_circles(30))
-    web.see("The loop guard told the model", web.dock)
-
-    web.press("Plugins", web.page)
-    card = web.page.get_by_role("listitem").filter(has_text="Session triage")
-    web.page.wait_for_function("(icon) => icon.naturalWidth > 0", arg=card.locator("img").element_handle())
-    card.get_by_role("switch").click()
-    wait_until(lambda: web.post("assets").status == 404, "the plugin to be off")
+    wait_until(lambda: "dsh_triage.cli.live_guard" in web.children(), "the new config to be in force")
     web.stop()
+    assert len(web.model.requests) == 3 and not (web.home / "resume-state.log").exists()
 
-    assert "remove dsh-triage" in cli("plugin", "uninstall", "--profile", "web", "--home", web.home).out
-    assert web.dsh("plugin", "--profile", "web", "remove", "dsh-triage").wait() == 0, web.output
-    uninstall(web.home, "web")
-    assert not Path(folder).exists() and b"dsh-triage" not in (web.home / "profiles/web/cordis.patch.yml").read_bytes()
+    web.model.queue(Reply("Out of credit", status=402), when="Work on unpaid.")
+    web.start()
+    web.wait_for_endings(task, "interrupted", "completed")
+    web.wait_for_endings("Work on unpaid.", "interrupted", "error")
+    web.open("Delegate.")
+    web.see("A sub-agent was restored", web.dock)
+    web.press("Dismiss")
+    with web.page.expect_response("**/dsh-triage/situation") as answer:
+        web.page.reload()
+    assert answer.value.json()["notices"]
+    web.see("It runs in the background.")
+    assert web.dock.inner_text() == ""
+    web.open_by_id("unpaid")
+    web.see("Out of credit", web.dock)
+    assert web.post("situation", sessionId="unpaid").json()["notices"] == []
+
+
+def test_it_stands_back_where_dsh_offers_continue_and_says_when_its_python_is_gone(web):
+    """A stand-in gives the projection by which DSH 0.2.2 offers its own Continue."""
+    (later := web.folder / "later.mjs").write_text(OWN_CONTINUE, encoding="utf-8")
+    install(web.home, "web")
+    gone = {"id": "dsh-triage", "config": {"python": str(web.folder / "gone")}}
+    web.start([gone, {"insert": [{"id": "later", "name": str(later)}]}])
+    web.send("Hello.", Reply("Bad request", status=400), Reply("Overloaded", status=503))
+    web.see("dsh-triage has been moved or removed", web.dock)
+    web.picture("no-python")
+    web.press("Continue")
+    web.wait_for_endings("Hello.", "error", "error")
+    web.see("Overloaded")
+    web.see("dsh-triage has been moved or removed", web.dock)
+    assert web.dock.get_by_role("button", name="Continue").count() == 0
