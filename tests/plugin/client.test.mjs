@@ -12,6 +12,7 @@ test('a missing slot turns off only its own feature, in one line', async () => {
   const ctx = {
     effect: (start) => start(),
     inject: (_, start) => start(ctx),
+    sessions: {},
     locale: { bind() {}, register() {}, subscribe() {}, getSnapshot: () => ({ active: 'en' }) },
     slots: {
       inject: (slot, start) => slot === 'conversation.input.dock' && start(),
@@ -22,7 +23,6 @@ test('a missing slot turns off only its own feature, in one line', async () => {
     window: { __ModuleLoader__: { load: ({ factory }) => factory(() => ({})).apply(ctx) } },
     document: { createElement: () => ({}), head: { appendChild() {} } },
     BroadcastChannel: class {},
-    sessionStorage: { getItem() {}, removeItem() {} },
     fetch: async () => Response.json({}),
     console: { warn: (line) => warnings.push(line) },
     setTimeout(action, _, argument) {

@@ -73,7 +73,7 @@ window.__ModuleLoader__.load({
       }
       const onToggle = () => text || read().then(setText, (error) => setText(error.message))
       const rest = text.length > SHOWN_CHARACTERS && line([quiet(t('whole.start'))], button('whole.save', save))
-      const body = h('pre', null, text.slice(0, SHOWN_CHARACTERS) || '…')
+      const body = h('pre', null, text.slice(0, SHOWN_CHARACTERS) || t('working'))
       return h('details', { onToggle }, h('summary', null, t('whole')), rest, body)
     }
 
@@ -163,6 +163,8 @@ window.__ModuleLoader__.load({
 
     /** A page keeps what it knew of a session, and has no public way to forget it. So each tab is loaded again. */
     const changes = new BroadcastChannel(NAME)
+    /** @type {(sessionId: string) => void} */
+    let openSession = () => location.reload()
     const outdated = new Set()
     /** @type {Map<string, number>} How many times each session that this page has shown is on the screen now. */
     const shown = new Map()
@@ -175,8 +177,8 @@ window.__ModuleLoader__.load({
     async function change(route, sessionId, body) {
       const answer = await call(route, { sessionId, ...body })
       localStorage.setItem(receiptKey(answer.newSession ?? sessionId), JSON.stringify({ route, ...answer }))
-      if (answer.newSession) sessionStorage.setItem(`${NAME}.open`, answer.newSession)
-      else changes.postMessage(sessionId)
+      if (answer.newSession) return openSession(answer.newSession)
+      changes.postMessage(sessionId)
       location.reload()
     }
 
@@ -247,7 +249,6 @@ window.__ModuleLoader__.load({
       const handover = isLastResort && button('handover', () => setStage('handover'))
       if (stage === 'dismissed') return null
       if (stage === 'working') return card(told, t('working'))
-      // Cancel lies where the button that led here was, so that a double click changes nothing.
       if (stage === 'handover')
         return card(
           [h('p', null, t('handover.about'))],
@@ -255,6 +256,7 @@ window.__ModuleLoader__.load({
           button('handover.confirm', apply('handover'), true),
           cancel,
         )
+      // Cancel lies where Repair was, so that a double click loses nothing.
       if (stage === 'asking')
         return card(losses(sessionId, found), t('repair.sure'), button('repair.confirm', apply('repair'), true), cancel)
       if (found.needsDshStopped) {
@@ -396,9 +398,18 @@ window.__ModuleLoader__.load({
       ctx.effect(() => ctx.locale.subscribe(tellLanguage))
       fill(ctx, 'the bar above the composer', 'conversation.input.dock', Dock)
       fill(ctx, 'the marks in the sidebar', 'sidebar.session.row.leading', Mark)
-      const newSession = sessionStorage.getItem(`${NAME}.open`)
-      sessionStorage.removeItem(`${NAME}.open`)
-      if (newSession) ctx.inject(['uiWorkspace'], ({ uiWorkspace }) => uiWorkspace.openSession(newSession))
+      ctx.inject(['uiWorkspace', 'sessions'], ({ uiWorkspace, sessions: { list } }) => {
+        // DSH announces a new session to the page by another way than its answer to us.
+        openSession = (id) => {
+          const stop = list.subscribe(open)
+          function open() {
+            if (!list.getSnapshot().byId[id]) return
+            stop()
+            uiWorkspace.openSession(id)
+          }
+          open()
+        }
+      })
     }
 
     // Nothing is required up front, so that a missing service cannot hold up DSH's page.

@@ -61,11 +61,15 @@ export function apply(ctx, config) {
     const agent = await resolved()
     const { promise: ended, resolve } = Promise.withResolvers()
     const listen = (/** @type {any} */ session, /** @type {any} */ event) => {
-      if (session.id === id && event.type === 'turn/end' && event.data.reason.kind !== 'interrupted') resolve(event.data.reason)
+      if (session.id === id && event.type === 'turn/end' && event.data.reason.kind !== 'interrupted')
+        resolve(event.data.reason)
     }
     const stop = ctx.on('session/event', listen, { global: true })
     const content = [{ type: 'text', text: 'This is a rehearsal. Answer with one word.' }]
-    await service('sessionController').prompt({ sessionId: id, requestId: randomUUID(), mode: 'queue', content }, signal)
+    await service('sessionController').prompt(
+      { sessionId: id, requestId: randomUUID(), mode: 'queue', content },
+      signal,
+    )
     const { kind, error } = await ended
     stop()
     if (kind === 'completed') return ''

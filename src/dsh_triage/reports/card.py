@@ -49,7 +49,7 @@ def card(store: Store, entry: Checked, causes: Sequence[tuple[Problem, str]], pl
         advice = tr("This needs DSH stopped. Close DSH, run this command, and start DSH again:")
     return {
         **shown,
-        "causes": [_cause_json(entry, problem, trouble) for problem, trouble in causes],
+        "causes": [_cause_json(problem, trouble) for problem, trouble in causes],
         "plan": digest([dump_json([entry.session.id, shown]).encode()]) if is_ready else None,
         "reason": "" if needs_move else safe_line(plan.reason),
         "needsDshStopped": needs_move or is_wide,
@@ -58,14 +58,14 @@ def card(store: Store, entry: Checked, causes: Sequence[tuple[Problem, str]], pl
     }
 
 
-def _cause_json(entry: Checked, problem: Problem, trouble: str) -> Object:
+def _cause_json(problem: Problem, trouble: str) -> Object:
     return {
         "code": problem.code,
         "trouble": trouble,
         "meaning": problem.kind.summary,
         "exactly": problem.kind.meaning,
         "detail": safe_line(problem.detail, _DETAIL_CHARACTERS),
-        "remedy": safe_line(problem.remedy.replace(" ID", f" {command_line(entry.session.id)}")),
+        "remedy": safe_line(problem.remedy),
     }
 
 

@@ -189,6 +189,7 @@ declare namespace DSH {
         component: import('react').FunctionComponent<Props>,
       ): Disposer
     }
+    sessions: { list: { getSnapshot(): { byId: Record<string, object> }; subscribe(listener: () => void): Disposer } }
     uiWorkspace: { openSession(id: string): void }
     locale: {
       register(namespace: string, words: Record<string, Record<string, string>>): Disposer

@@ -84,6 +84,8 @@ export async function handOver(ctx, setup, id) {
   } catch (error) {
     warn(`the new session ${newSession} is in no workspace: ${explain(error)}`)
   }
+  // Loading it is what shows it in every tab's list.
+  await ctx.get('sessionController')?.resolveAgent?.(newSession)
   return { newSession, remarks }
 }
 
