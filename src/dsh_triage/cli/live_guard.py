@@ -38,7 +38,7 @@ def answers(lines: Iterable[bytes], limits: Thresholds) -> Iterator[Object]:
             yield message
         elif "turn" in message:
             # A loop may span turns, as the rounds of a goal do.
-            _, finder = turns.pop(session, None) or (0, LiveFinder(message["cwd"], limits))
+            finder = turns[session][1] if session in turns else LiveFinder(message["cwd"], limits)
             turns[session] = message["turn"], finder
             resting = [other for other in resting if other != session]
             if len(resting) > _SESSIONS_KEPT:

@@ -117,7 +117,8 @@ def _hand_over(args: argparse.Namespace, store: Store, session: Session) -> Obje
     if args.apply and (error := make(change).error):
         raise error
     remarks = " ".join(block.text for block in change.blocks if block.style is Style.WARNING)
-    return {"newSession": change.sessions[0], "cwd": (change.as_json or dict)()["cwd"], "remarks": remarks}
+    assert change.as_json is not None
+    return {"newSession": change.sessions[0], "cwd": change.as_json()["cwd"], "remarks": remarks}
 
 
 def _causes(entry: Checked, disproved: Sequence[str], works: bool) -> list[tuple[Problem, str]]:
