@@ -66,4 +66,5 @@ STORE_EXAMPLES = {
     "stale-generation": stale_generation,
     "catalog-conflict": catalog_conflict,
     "limit-exceeded": limit_exceeded,
+    "looks-newer": lambda root: short_log(origin="elsewhere").write(root),
 }
