@@ -63,3 +63,12 @@ def test_chinese_mixed_with_latin_fills_its_lines(width):
     assert all(width - len("repair ") <= cell_len(line) <= width for line in lines[:-1])
     assert not any(line[0] in "，。）" or line[-1] == "（" for line in lines)
     assert sum(line.count("DSH") + line.count("repair") for line in lines) == 9
+
+
+@pytest.mark.parametrize("words", [["completion", "bash"], ["grep", "-l", "here"], ["explain", "--markdown"]])
+def test_a_closing_remark_stays_out_of_output_that_a_program_reads(cli, root, monkeypatch, words):
+    short().write(root)
+    plain = cli(*words, "--home", root.parent).out
+    monkeypatch.setattr("dsh_triage.cli.footer.database_sentences", lambda _: ["A database was not read."])
+    result = cli(*words, "--home", root.parent)
+    assert (result.out, "A database was not read." in result.err) == (plain, True)

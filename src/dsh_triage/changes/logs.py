@@ -12,10 +12,11 @@ from dsh_triage.analysis.verdicts import home_of, judged_as_changed
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
+from dsh_triage.log.appendix import stored_after
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.writer import encode_log, pack_frame
+from dsh_triage.log.writer import encode_log
 from dsh_triage.system import durable
 
 Lines = Callable[[], Iterable[bytes]]
@@ -73,5 +74,4 @@ def _encoded(lines: Lines, compressed: bool) -> Iterator[bytes]:
 
 def _followed_by(file: LogFile, lines: Sequence[bytes]) -> Iterator[bytes]:
     yield from durable.chunks_of(file.path)
-    text = b"".join(line + b"\n" for line in lines)
-    yield pack_frame(text) if file.compressed else text
+    yield stored_after(lines, bool(file.compressed))

@@ -95,7 +95,7 @@ def _other_file(target: str | Path, home: str | Path | None) -> tuple[Store, Pat
 
 
 def _log_or_session(target: str | Path, home: str | Path | None, root: str | Path | None) -> tuple[Store, Path]:
-    selection = select([target], home, root, writing=True)
+    selection = select([target], home, root)
     if selection.listings:
         raise TriageError(tr("{target} is a whole store or workspace. Name a session or a file", target=target))
     session = selection.sessions[0]

@@ -1,6 +1,5 @@
 """The logs of one session, made fit for another working directory or another root."""
 
-import codecs
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Write
 from dsh_triage.changes.logs import must_pass, stored_lines
 from dsh_triage.language import tr
+from dsh_triage.log.appendix import Appendix, NewEvent
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.log.reheading import end_of_header, with_header
@@ -79,15 +79,15 @@ def change_of_directory(analysis: Analysis, cwd: str) -> list[bytes]:
     wanted = joined(cwd, parts) if Path(joined(cwd, parts)).is_dir() else cwd
     if wanted == current:
         return []
-    # With the time of the last event, the session does not seem to have been used.
-    envelope = {"type": analysis.ending.moved_by, "seq": analysis.event_count, "time": analysis.facts.last_time}
-    return [encode_row({**envelope, "data": {"cwd": wanted}})]
+    added = Appendix(analysis.event_count, analysis.facts.last_time)
+    added.add(NewEvent(analysis.ending.moved_by, {"cwd": wanted}))
+    return added.lines
 
 
 def relocated(source: LogFile, target: LogFile, cwd: str | None, added: list[bytes], like: Path | None = None) -> Write:
     """Only the header changes, and `added` rows follow. Raises TriageError if damage would be lost on the way."""
     with open_log(source) as log:
-        has_bom = log.header_row.raw.startswith(codecs.BOM_UTF8)
+        has_bom = log.header_row.has_bom
         header = encode_row({**log.header_row.value, "cwd": cwd} if cwd is not None else log.header_row.value)
         is_packed = log.compressed
     start = header_end(source, is_packed) if is_packed == target.compressed and not (added or has_bom) else None

@@ -45,7 +45,7 @@ def store_for_undo(targets: Sequence[str], home: Path | None = None, sessions_ro
             return store_at(bucket.parent, home)
         if path.is_dir() and not (path / MANIFEST).exists() and (store := select([path], home).store):
             return store
-    return find_store(home, sessions_root, writing=True)
+    return find_store(home, sessions_root)
 
 
 def plan_undo(store: Store, targets: Sequence[str | Path] = ()) -> list[Undo]:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from dsh_triage.commands.shared.common import complain, show
+from dsh_triage.commands.shared.common import show
 from dsh_triage.dsh.asker import Askers
 from dsh_triage.errors import TriageError
 from dsh_triage.render.report import Report, line
@@ -22,10 +22,9 @@ def finish(report: Report | int, args: argparse.Namespace, askers: Askers) -> in
     """Shows the report, and gives the exit status. After output that may be data, the lines go to standard error."""
     roots, as_json = _roots_read(args), getattr(args, "json", False)
     unseen, failure = list(database_sentences(roots)), " ".join(askers.failures)
-    if isinstance(report, int):
-        for sentence in filter(None, [*unseen, failure]):
-            complain(sentence)
-        return report
+    report = Report(status=report, is_data=True) if isinstance(report, int) else report
+    if report.is_data:
+        return show(replace(report, errors=[*report.errors, *filter(None, [*unseen, failure])]), as_json)
     has_judged = askers.has_judged or askers.releases or failure
     sentences = [*unseen, judge_sentence(askers.releases, failure)] if has_judged else unseen
     keys = known(dshRelease=max(askers.releases, default=None), dshFailure=failure or None, notSeen=unseen or None)

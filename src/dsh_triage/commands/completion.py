@@ -24,4 +24,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     print(shellcode(["dsh-triage"], shell=args.shell))
-    return Report()
+    return Report(is_data=True)

@@ -66,7 +66,7 @@ def for_sessions(store: Store, sessions: Sequence[Session], for_good: bool = Fal
 
 
 def _old(args: argparse.Namespace, progress: Progress) -> tuple[Store, Sequence[Session], int]:
-    store = find_store(args.home, args.sessions_root, writing=True)
+    store = find_store(args.home, args.sessions_root)
     return store, *last_used_before(store, time_given("--older-than", args.older_than) or 0, progress)
 
 
@@ -81,4 +81,4 @@ def _target(args: argparse.Namespace, word: str) -> tuple[Store, str | Session]:
     """An id may be that of a session which is no longer there to be selected."""
     if "/" in word or os.sep in word or os.path.exists(word):
         return session_from(argparse.Namespace(**vars(args) | {"targets": [word]}))
-    return find_store(args.home, args.sessions_root, writing=True), word
+    return find_store(args.home, args.sessions_root), word

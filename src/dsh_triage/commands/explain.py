@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     if args.markdown or not (args.words or args.json):
-        return Report(blocks=[Block(rules_markdown())] if args.markdown else kind_list())
+        return Report(blocks=[Block(rules_markdown())] if args.markdown else kind_list(), is_data=args.markdown)
     explanation = Explanation(tuple(KINDS.values()))
     if args.words:
         text = sys.stdin.buffer.read().decode(errors="replace") if args.words == ["-"] else " ".join(args.words)

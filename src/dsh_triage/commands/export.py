@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.scan import stored_size
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.common import CLEAN, Progress, complain, print_text, selection_from
+from dsh_triage.commands.shared.common import Progress, complain, print_text, selection_from
 from dsh_triage.commands.shared.handing_over import add_budget_flag, budget_given
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
@@ -134,7 +134,7 @@ def _write_zip(args: argparse.Namespace, out: Path) -> Report:
         )
 
 
-def run(args: argparse.Namespace) -> Report | int:
+def run(args: argparse.Namespace) -> Report:
     if bool(args.targets) == args.all:
         raise TriageError(tr("name the sessions to export, or give --all, but not both"))
     out, form = args.out and args.out.expanduser(), args.format and Form(args.format)
@@ -154,4 +154,4 @@ def run(args: argparse.Namespace) -> Report | int:
         _write_root(plan, plan.root, args.force)
     else:
         _write_files(plan, args.redact, args.force, budget)
-    return CLEAN
+    return Report(is_data=True)

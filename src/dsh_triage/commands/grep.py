@@ -125,6 +125,7 @@ def run(args: argparse.Namespace) -> Report:
     return Report(
         blocks=[] if args.list else [line(f"{outcome} · {selection.label}")],
         as_json=lambda: {**summary, "sessions": entries},
+        is_data=args.list and not args.json,
         status=FAILED if errors else FOUND if hits else CLEAN,
         errors=[tr("not fully searched: {error}", error=error) for error in errors],
     )

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     try:
-        store = find_store(args.home, args.sessions_root, writing=True)
+        store = find_store(args.home, args.sessions_root)
     except NoStore as missing:
         # A new home has no sessions yet.
         store = store_at(missing.roots[0], args.home)

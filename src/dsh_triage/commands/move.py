@@ -40,10 +40,10 @@ def run(args: argparse.Namespace) -> Report:
         raise TriageError(tr("name the sessions to move, or their folder with --from, but not both"))
     with common.Progress(tr("planning")) as progress:
         if args.old:
-            store = find_store(args.home, args.sessions_root, writing=True)
+            store = find_store(args.home, args.sessions_root)
             plan = plan_project_move(store, args.old, args.to, progress=progress)
         else:
-            selection = common.selection_from(args, args.targets, writing=True)
+            selection = common.selection_from(args, args.targets)
             if selection.store is None:
                 raise TriageError(
                     tr("{target} is not in a DSH home. `dsh-triage import` brings it there", target=args.targets[0])

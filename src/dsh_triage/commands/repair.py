@@ -19,11 +19,11 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.render.report import BLANK, CLEAN, FAILED, FOUND, Choice, Report, line, root_line, typed
 from dsh_triage.render.styles import Block, Style
+from dsh_triage.repair.attempts import Attempt, attempt_repairs, check_again, spare_copies
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.planner import plan_repair
-from dsh_triage.repair.rescue import Attempt, check_again, rescue, spare_copies
 from dsh_triage.repair.whole import SetupAttempt, attempt_setup
-from dsh_triage.reports import rescue as report
+from dsh_triage.reports import repair_summary as report
 from dsh_triage.reports.check_text import rehearsal_offer
 from dsh_triage.reports.repair import repair_change
 from dsh_triage.reports.setup import attempt_blocks, rehearsal_json, setup_change, setup_json
@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Report:
     if args.apply and not (args.targets or args.all):
         raise TriageError(tr("name the sessions to repair, or give --all"))
-    selection = common.selection_from(args, args.targets, writing=True)
+    selection = common.selection_from(args, args.targets)
     with common.Progress(tr("Repairing") if args.apply else tr("Planning")) as progress, one_change("repair") as name:
         parts = [selection] if args.json else by_store(selection)
         first, *others = (_repair(args, part, name, progress) for part in parts)
@@ -74,7 +74,9 @@ def _repair(args: argparse.Namespace, selection: Selection, name: str, progress:
     may_apply = home is None or home.lets_sessions_be_repaired
     how: dict[str, Any] = {"use_cache": args.use_cache, "progress": progress}
     setup = home.setup(as_planned=not (args.apply and may_apply)) if home else None
-    attempts = rescue(selection, apply=args.apply and may_apply, allow_loss=args.allow_loss, setup=setup, **how)
+    attempts = attempt_repairs(
+        selection, apply=args.apply and may_apply, allow_loss=args.allow_loss, setup=setup, **how
+    )
     attempts = [home.mirrored_in(each) if home else each for each in attempts]
     has_repairs = any(each.plan.repairs for each in attempts)
     is_pending = (may_apply and any(each.is_pending for each in attempts)) or (home and home.is_pending)
@@ -85,7 +87,7 @@ def _repair(args: argparse.Namespace, selection: Selection, name: str, progress:
     )
     obstacles = report.obstacle_blocks(selection, attempts)
     blocks = [root_line(selection.label), *(attempt_blocks(home, has_repairs) if home else ())]
-    blocks += [*report.rescue_blocks(attempts, args.verbose), *obstacles, *_other_way(attempts), BLANK]
+    blocks += [*report.attempts_blocks(attempts, args.verbose), *obstacles, *_other_way(attempts), BLANK]
     # "Nothing to repair" would be an odd thing to say of sessions beside the repair of their home.
     is_only_the_home = home and home.plan.steps and all(each.plan.outcome is Outcome.SOUND for each in attempts)
     if now:
@@ -171,7 +173,7 @@ def for_selection(selection: Selection, use_cache: bool, progress: Progress, all
     stamps = {session: stamp_of(session.current.path) for session in selection.sessions}
     home = attempt_setup(selection, True, use_cache, progress)
     setup = home.setup(as_planned=True) if home else None
-    attempts = rescue(
+    attempts = attempt_repairs(
         selection, apply=False, allow_loss=allow_loss, use_cache=use_cache, progress=progress, setup=setup
     )
     ready = [each.plan for each in attempts if each.is_pending]
@@ -186,7 +188,7 @@ def for_selection(selection: Selection, use_cache: bool, progress: Progress, all
     change = Change(
         store=selection.store,
         action="repair",
-        blocks=[*summary, *report.rescue_blocks(attempts), *report.obstacle_blocks(selection, attempts)],
+        blocks=[*summary, *report.attempts_blocks(attempts), *report.obstacle_blocks(selection, attempts)],
         choices=[allow] if any(each.waits_for_loss for each in attempts) else [],
         verb=tr("repair {count:,}, with this loss", count=len(ready))
         if lossy
@@ -205,9 +207,9 @@ def _repair_as_shown(
     """Each session is planned again. One that has changed meanwhile could lose what the user was not shown."""
     selection = replace(selection, sessions=[each for each in stamps if stamp_of(each.current.path) == stamps[each]])
     with one_change("repair") as name:
-        attempts = rescue(selection, apply=True, allow_loss=allow_loss, use_cache=use_cache, progress=progress)
+        attempts = attempt_repairs(selection, apply=True, allow_loss=allow_loss, use_cache=use_cache, progress=progress)
     failed = [each for each in attempts if each.error]
-    blocks = [*_receipt(selection, attempts, use_cache), *report.rescue_blocks(failed)]
+    blocks = [*_receipt(selection, attempts, use_cache), *report.attempts_blocks(failed)]
     return Made(
         error=failed[0].error if failed else None,
         undo=name if any(each.backup for each in attempts) else "",

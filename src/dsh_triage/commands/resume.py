@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> Report:
         raise TriageError(tr("name the sessions to continue, or give --all. `dsh-triage interrupted` lists them"))
     if args.targets and args.all:
         raise TriageError(tr("give either sessions or --all, not both"))
-    selection = selection_from(args, args.targets, writing=True)
+    selection = selection_from(args, args.targets)
     with Progress(tr("Reading")) as progress:
         plan = plan_resume(selection, Launcher(args.dsh_bin, args.profile), use_cache=args.use_cache, progress=progress)
     if not args.json:

@@ -1,5 +1,6 @@
 """The stored view of a log: a row for each line, and one for each piece of damage."""
 
+import codecs
 from enum import StrEnum
 from typing import Any
 
@@ -36,6 +37,11 @@ class Row:
         self.line = line
         self.raw = raw
         self.value = value
+
+    @property
+    def has_bom(self) -> bool:
+        """Whether an editor has put a byte order mark before it, which `value` is read without."""
+        return self.raw.startswith(codecs.BOM_UTF8)
 
     @property
     def type(self) -> str | None:

@@ -6,27 +6,11 @@ from dsh_triage.catalogue import releases
 from dsh_triage.changes.relocation import why_immovable
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
-from dsh_triage.log.writer import encode_row
-from dsh_triage.repair.loose_ends import NewEvent
 from dsh_triage.schema.values import Object
 from dsh_triage.store.listing import Session
 
 STOPPED_BY_USER: Object = {"kind": "aborted", "reason": {"kind": "user"}}
 """Every format has this reason, and nothing offers to resume after it."""
-
-
-class Appendix:
-    """Rows to follow those of a log."""
-
-    def __init__(self, next_seq: int, time: int) -> None:
-        self.next_seq, self.time = next_seq, time
-        self.lines: list[bytes] = []
-
-    def add(self, *events: NewEvent) -> None:
-        for kind, data, envelope in events:
-            row = {"type": kind, "seq": self.next_seq, "time": self.time, "data": data, **envelope}
-            self.lines.append(encode_row(row))
-            self.next_seq += 1
 
 
 def require_in_store(session: Session) -> None:

@@ -10,17 +10,18 @@ from dsh_triage.changes.actions import look_at
 from dsh_triage.changes.change import Change
 from dsh_triage.conversation.rewinds import is_turn_rewind, mark_of
 from dsh_triage.language import tr, trn
+from dsh_triage.log.appendix import Appendix, NewEvent
 from dsh_triage.log.event import EVERY, Event, Handler
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.writer import encode_row
-from dsh_triage.operations.cut_point import STOPPED_BY_USER, Appendix, require_in_store, require_sound, require_turn
+from dsh_triage.operations.cut_point import STOPPED_BY_USER, require_in_store, require_sound, require_turn
 from dsh_triage.operations.later_repairs import SELECTIONS, carried_over, changes_earlier_messages
 from dsh_triage.operations.new_session import NewSession, next_title
 from dsh_triage.operations.splice import spliced
 from dsh_triage.render.phrases import named
 from dsh_triage.render.report import line
-from dsh_triage.repair.loose_ends import LooseEnds, NewEvent
+from dsh_triage.repair.loose_ends import LooseEnds
 from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.formats import Format, format_of
 from dsh_triage.schema.values import Object, as_string

@@ -5,8 +5,8 @@ from typing import Any
 
 from dsh_triage.catalogue.surroundings import PRESET_GONE, PROVIDER_GONE
 from dsh_triage.conversation.parts import data_of, is_replacement, replaced_span
+from dsh_triage.log.appendix import NewEvent
 from dsh_triage.log.rows import Row
-from dsh_triage.repair.loose_ends import NewEvent
 from dsh_triage.rules.next_request.history import MARK
 from dsh_triage.schema.formats import Format
 from dsh_triage.schema.values import as_string

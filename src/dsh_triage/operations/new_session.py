@@ -20,12 +20,12 @@ from dsh_triage.changes.checkpoints import checkpoint_for_list
 from dsh_triage.changes.transfer import registry_to_edit, registry_write
 from dsh_triage.errors import TriageError
 from dsh_triage.language import english, tr
+from dsh_triage.log.appendix import NewEvent
 from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.problem import Problem
 from dsh_triage.render.report import CLEAN, FOUND, heading, line, warning
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.repair.loose_ends import NewEvent
 from dsh_triage.schema.values import Object
 from dsh_triage.store.checkpoints import single_file_counts
 from dsh_triage.store.home import Store

@@ -13,14 +13,15 @@ from dsh_triage.changes.logs import appended, must_pass
 from dsh_triage.conversation.rewinds import Mark
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
+from dsh_triage.log.appendix import Appendix, NewEvent
 from dsh_triage.log.messages import result_of
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.view import read_events
-from dsh_triage.operations.cut_point import STOPPED_BY_USER, Appendix, require_in_store, require_sound, require_turn
+from dsh_triage.operations.cut_point import STOPPED_BY_USER, require_in_store, require_sound, require_turn
 from dsh_triage.operations.model_view import SeqView, TurnView, View, quoted
 from dsh_triage.operations.splice import spliced
 from dsh_triage.repair.log import placeholders
-from dsh_triage.repair.loose_ends import LooseEnds, NewEvent
+from dsh_triage.repair.loose_ends import LooseEnds
 from dsh_triage.repair.request.conversation import Blocks, contents_of, own_message, retold, span_of, text_block
 from dsh_triage.rules.next_request.history import PLACEHOLDER, PROMPT, REPLY, RESULT, SNAPSHOT, SYSTEM, Node
 from dsh_triage.schema.formats import format_of
@@ -104,8 +105,7 @@ class _Draft:
         self.log, self.analysis = check.log, check.finish()
         require_sound(session, self.analysis)
         self.format = format_of(self.analysis.version or 0)
-        # With the time of the last event, the session does not seem to have been used.
-        self.added = Appendix(self.analysis.event_count or 0, self.analysis.facts.last_time or 0)
+        self.added = Appendix(self.analysis.event_count, self.analysis.facts.last_time)
         self.history = check.history
         self.counts: Counter[str] = Counter()
         self.hidden: list[Hidden] = []

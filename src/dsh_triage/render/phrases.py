@@ -70,10 +70,14 @@ def compact(count: float) -> str:
 def duration(milliseconds: Any) -> str:
     if type(milliseconds) not in (int, float) or not 0 <= milliseconds < 2**63:
         return ""
+    if milliseconds < 1000:
+        return tr("{count:.0f} ms", count=milliseconds)
     if milliseconds < 59_950:
-        return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+        return tr("{count:.1f} s", count=milliseconds / 1000)
     minutes, seconds = divmod(round(milliseconds / 1000), 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    if minutes < 60:
+        return tr("{minutes} min {seconds} s", minutes=minutes, seconds=seconds)
+    return tr("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60)
 
 
 def moment(milliseconds: Any) -> str:

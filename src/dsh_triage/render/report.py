@@ -41,6 +41,8 @@ class Report:
     errors: Sequence[str] = ()
     """For standard error."""
     choices: Sequence[Choice] = ()
+    is_data: bool = False
+    """Its output may go into a file or a program, so nothing is added to it."""
 
 
 def line(text: str, style: Style = Style.PLAIN, indent: int = 0, mark: str = "") -> Block:

@@ -10,10 +10,11 @@ from typing import Any
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.upgrade import release_reading
+from dsh_triage.log.appendix import Appendix, NewEvent, stored_after
 from dsh_triage.log.event import Event, Observer
 from dsh_triage.log.rows import Row
 from dsh_triage.log.view import read_events
-from dsh_triage.log.writer import encode_log, encode_row, pack_frame
+from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Change, Loss, account_of
 from dsh_triage.repair.log.conversation import Conversation
@@ -41,7 +42,7 @@ class Amendment:
         self._original = self._revision = revision
         self._settled = len(revision.repairs)
         self._rewritten: dict[int, bytes] = {}
-        self._appended: list[bytes] = []
+        self._added = self._appendix()
         self._changes: dict[Repair, list[Change]] = defaultdict(list)
         self._remarks: dict[Repair, list[str]] = defaultdict(list)
 
@@ -51,7 +52,7 @@ class Amendment:
 
     @property
     def next_seq(self) -> int:
-        return (self.analysis.event_count or 0) + len(self._appended)
+        return self._added.next_seq
 
     @property
     def is_edited(self) -> bool:
@@ -91,9 +92,8 @@ class Amendment:
         if kind == "user/message" and envelope.get("surfaceOp") == "append":
             self._answer_waiting_calls()
         seq = self.next_seq
-        time = self.analysis.facts.last_time or 0
-        self._appended.append(encode_row({"type": kind, "seq": seq, "time": time, "data": data, **envelope}))
-        self._changes[repair].append(Change(None, kind, None, self._appended[-1]))
+        self._added.add(NewEvent(kind, data, envelope))
+        self._changes[repair].append(Change(None, kind, None, self._added.lines[-1]))
         return seq
 
     def remark(self, repair: Repair, text: str) -> None:
@@ -110,13 +110,15 @@ class Amendment:
         lines = chain([draft.header.raw], (entry.output() for entry in draft.entries() if entry.raw))
         if repairs := account_of(draft):
             self._revision = self._revision.revised(b"".join(encode_log(lines, log.compressed)), repairs, Loss())
+            self._added = self._appendix()
 
     def apply(self) -> None:
         """Makes the edits so far visible, so that more can build on them."""
         if self._changes:
             repairs = [Applied(each, tuple(rows), tuple(self._remarks[each])) for each, rows in self._changes.items()]
             self._revision = self._revision.revised(self._content(), repairs, Loss())
-            for pending in (self._rewritten, self._appended, self._changes, self._remarks):
+            self._added = self._appendix()
+            for pending in (self._rewritten, self._changes, self._remarks):
                 pending.clear()
 
     def settle(self, remark: str = "") -> None:
@@ -134,6 +136,9 @@ class Amendment:
         self.apply()
         return replace(self._revision, loss=self._original.loss + self.loss) if self.is_edited else None
 
+    def _appendix(self) -> Appendix:
+        return Appendix(self.analysis.event_count, self.analysis.facts.last_time)
+
     def _answer_waiting_calls(self) -> None:
         """DSH would answer the calls of a crashed step after the new message, which most providers refuse."""
         if self.analysis.ending.reason != OPEN or CRASHED_CALLS in self._changes:
@@ -148,10 +153,9 @@ class Amendment:
         if self._rewritten or any(warning.code == "torn-tail" for warning in self.analysis.warnings):
             # DSH itself cuts off an unfinished write before it appends.
             rows = (row for row in chain([log.header_row], log.rows()) if row.damage is None)
-            lines = chain((self._rewritten.get(row.line, row.raw) for row in rows), self._appended)
+            lines = chain((self._rewritten.get(row.line, row.raw) for row in rows), self._added.lines)
             return b"".join(encode_log(lines, log.compressed))
-        added = b"".join(line + b"\n" for line in self._appended)
-        return self._revision.content + (pack_frame(added) if log.compressed else added)
+        return self._revision.content + stored_after(self._added.lines, log.compressed)
 
 
 Mend = Callable[[Amendment, Sequence[Problem]], None]

@@ -1,22 +1,14 @@
 """What a sound log leaves open where it stops, and the events that close it."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from dsh_triage.conversation.calls import answered_id_of
 from dsh_triage.conversation.parts import calls_in
+from dsh_triage.log.appendix import NewEvent
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.repair.log import placeholders
 from dsh_triage.schema.formats import Format
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
-
-
-class NewEvent(NamedTuple):
-    """It has no seq and no time yet."""
-
-    type: str
-    data: Object
-    envelope: Mapping[str, object] = {}
 
 
 class LooseEnds:

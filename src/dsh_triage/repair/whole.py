@@ -11,9 +11,9 @@ from dsh_triage.errors import TriageError
 from dsh_triage.rehearsal.search import NEEDS_A_HOME, Rehearsal, Say, rehearse
 from dsh_triage.rehearsal.session_copy import Subject, likeliest
 from dsh_triage.rehearsal.trial import Stage
+from dsh_triage.repair.attempts import Attempt
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.planner import plan_repair
-from dsh_triage.repair.rescue import Attempt
 from dsh_triage.repair.setup_plan import SetupPlan, apply_setup, plan_setup
 from dsh_triage.setup.look import Setup
 from dsh_triage.store.home_files import HomeFiles, is_set_up

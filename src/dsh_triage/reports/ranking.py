@@ -10,8 +10,9 @@ from dsh_triage.detours.cost import Cost, total_cost
 from dsh_triage.detours.remedies import Remedy
 from dsh_triage.detours.valuation import Valuation
 from dsh_triage.language import tr, trn
+from dsh_triage.render.phrases import duration
 from dsh_triage.reports.diagnosis import advice_json, counts_text, diagnosis_details, diagnosis_json
-from dsh_triage.reports.signal import action_lines, duration_text
+from dsh_triage.reports.signal import action_lines
 from dsh_triage.schema.values import Object
 from dsh_triage.text import safe_line
 
@@ -37,7 +38,7 @@ def _amount(cost: Cost, valuation: Valuation) -> str:
     if worth.uncached > 0 and total.uncached:
         share = _percent(worth.uncached / total.uncached)
         return tr("{count:,} uncached tokens, {share} of the total", count=worth.uncached, share=share)
-    return duration_text(cost.milliseconds) if cost.milliseconds else tr("no cost recorded")
+    return duration(cost.milliseconds) if cost.milliseconds else tr("no cost recorded")
 
 
 def _most_telling(remedies: Sequence[Remedy], count: int) -> list[Remedy]:

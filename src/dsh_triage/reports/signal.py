@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Signal, Suggestion
 from dsh_triage.language import tr, trn
+from dsh_triage.render.phrases import duration
 from dsh_triage.system.shell import command_line
 from dsh_triage.text import safe_line
 
@@ -20,21 +21,11 @@ _UNITS = {
 }
 
 
-def duration_text(milliseconds: int) -> str:
-    if milliseconds < 1000:
-        return tr("{count} ms", count=milliseconds)
-    if milliseconds < 120_000:
-        return tr("{count:.1f} s", count=milliseconds / 1000)
-    if milliseconds < 7_200_000:
-        return tr("{count:,} min", count=round(milliseconds / 60_000))
-    return tr("{count:,.1f} h", count=milliseconds / 3_600_000)
-
-
 def cost_text(cost: Cost) -> str:
     parts = (
         cost.calls and trn("{count} call", "{count} calls", cost.calls),
         cost.tokens and trn("{count} token", "{count} tokens", cost.tokens),
-        cost.milliseconds and duration_text(cost.milliseconds),
+        cost.milliseconds and duration(cost.milliseconds),
     )
     return ", ".join(part for part in parts if part) or tr("not recorded")
 

@@ -62,7 +62,7 @@ def add_cache_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def selection_from(args: argparse.Namespace, targets: Sequence[str] = (), *, writing: bool = False) -> Selection:
+def selection_from(args: argparse.Namespace, targets: Sequence[str] = ()) -> Selection:
     selection = select(targets, args.home, args.sessions_root)
     roots = (session.directory.absolute().parent.parent for session in selection.sessions[:1] if session.directory)
     args.roots_read = [*selection.listings] or [*roots]  # The report ends with what could not be seen there.

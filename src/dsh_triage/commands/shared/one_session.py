@@ -14,7 +14,7 @@ def add_target(parser: argparse.ArgumentParser) -> None:
 
 
 def session_from(args: argparse.Namespace) -> tuple[Store, Session]:
-    selection, target = common.selection_from(args, args.targets, writing=True), args.targets[0]
+    selection, target = common.selection_from(args, args.targets), args.targets[0]
     if selection.listings:
         raise TriageError(tr("{target} is a whole store or workspace. Name one session", target=target))
     session = selection.sessions[0]

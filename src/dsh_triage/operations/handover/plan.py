@@ -7,10 +7,11 @@ from dsh_triage.catalogue.surroundings import PRESET_GONE, PROVIDER_GONE
 from dsh_triage.changes.change import Change
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
+from dsh_triage.log.appendix import Appendix, NewEvent
 from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.writer import encode_log, encode_row
-from dsh_triage.operations.cut_point import Appendix, require_in_store
+from dsh_triage.operations.cut_point import require_in_store
 from dsh_triage.operations.handover.text import DEFAULT_BUDGET, Handover, handover_of
 from dsh_triage.operations.handover.thread import OWN_ID, SETTINGS
 from dsh_triage.operations.new_session import Draft, NewSession, next_title
@@ -18,7 +19,6 @@ from dsh_triage.render.phrases import named
 from dsh_triage.render.report import line, typed
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.repair.log import placeholders
-from dsh_triage.repair.loose_ends import NewEvent
 from dsh_triage.repair.request.conversation import own_message, text_block
 from dsh_triage.schema.formats import CURRENT_VERSION, format_of
 from dsh_triage.schema.values import Object, known

@@ -1,6 +1,5 @@
 """Reads a log into a draft, keeping every row that can be got out of damaged lines and frames."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -71,7 +70,7 @@ class _Reader:
         if row.damage is Damage.BAD_LINE and self._unreadable and self._joins(self._unreadable, row):
             return
         self._salvage()
-        if type(row.value) is dict and not row.raw.startswith(codecs.BOM_UTF8):
+        if type(row.value) is dict and not row.has_bom:
             self._take(row.line, row.raw, row.value)
         elif row.offset is not None:
             self._frame_damage(row, row.offset)

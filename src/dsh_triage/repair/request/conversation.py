@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.log.appendix import NewEvent
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import message_of, result_of, text_of
 from dsh_triage.repair.amendment import Amendment
@@ -12,7 +13,6 @@ from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.account import Quote
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.streams import drop_stream
-from dsh_triage.repair.loose_ends import NewEvent
 from dsh_triage.rules.next_request.history import GUESS_MARK, MARK, REPLY, RESULT, SYSTEM, History, Node, fault_of
 from dsh_triage.rules.next_request.request import Request
 from dsh_triage.schema.event_types import SURFACE_TYPES

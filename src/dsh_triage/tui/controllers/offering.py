@@ -85,7 +85,8 @@ class Offering(Controller):
             advice = Paragraph(tr("To take this back, press {key}.", key=self._state.keys[Action.UNDO]), "dim")
             self._shell.open_page(Page(title, [*hanging(made.blocks), *((BLANK, advice) if made.undo else ())]))
 
-        self._shell.wait_for(title, tr("Writing…"), partial(make, change), done, writes=True)
+        doing = tr("Writing… If you stop, what is finished stays.") if change.sessions[1:] else tr("Writing…")
+        self._shell.wait_for(title, doing, partial(make, change), done, writes=True)
 
     def _ask(self, title: str, plan: list[Paragraph], choices: Sequence[Hint]) -> None:
         if choices:

@@ -115,7 +115,7 @@ class Recovering(Offering):
             if entry and change.sessions[1:] and entry.session.id in change.sessions:
                 alone = partial(self._show, title, partial(for_session, store, entry.session))
                 others.append(Hint("O", tr("only the open session"), alone))
-            self._open_report(title, change, others)
+            self._open_report(f"{title} · {self._subject_of(change)}" if change.sessions else title, change, others)
 
         if not undos:
             self._shell.say(tr("There is nothing to undo."))

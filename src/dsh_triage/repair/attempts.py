@@ -45,7 +45,7 @@ class Attempt(NamedTuple):
 
 
 @asking()
-def rescue(
+def attempt_repairs(
     selection: Selection,
     *,
     apply: bool,

@@ -9,9 +9,9 @@ from dsh_triage.language import tr, trn
 from dsh_triage.render.phrases import named, sessions_counted
 from dsh_triage.render.report import BLANK, failure, heading, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
+from dsh_triage.repair.attempts import Attempt, spare_copies
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.plan import Outcome
-from dsh_triage.repair.rescue import Attempt, spare_copies
 from dsh_triage.reports.causes import Cause, cause_blocks, causes_of, explain_step, remedies
 from dsh_triage.reports.check_json import blocker_json
 from dsh_triage.reports.check_text import answer_lines, store_blocks
@@ -31,7 +31,7 @@ def attempt_json(attempt: Attempt) -> Object:
     return {**plan_json(attempt.plan), "applied": attempt.is_done, **outcome, **known(lockWarning=_blind(attempt))}
 
 
-def rescue_blocks(attempts: Sequence[Attempt], verbose: bool = False) -> list[Block]:
+def attempts_blocks(attempts: Sequence[Attempt], verbose: bool = False) -> list[Block]:
     """A few plans in full, and many by what they do. A loss is always quoted."""
     troubled = [each for each in attempts if each.plan.outcome is not Outcome.SOUND]
     if verbose or len(troubled) <= _MOST_IN_DETAIL:
