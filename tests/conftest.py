@@ -37,6 +37,7 @@ def _isolate(patch, home):
     for name in [name for name in os.environ if name.startswith(("DSH_", "DEEPSEEK_"))]:
         patch.delenv(name)
     patch.setenv("DSH_TRIAGE_DSH", "off")  # The SDK puts a `dsh` on the path. A test that wants one names it.
+    patch.setenv("DSH_TRIAGE_LANG", "en")
     patch.delenv("COLUMNS", raising=False)  # A worker of pytest-xdist has it set, and tables would be cut to it.
     patch.setenv("DSH_TRIAGE_CLOSED_ELSEWHERE", "1")  # The tests may be run over SSH.
     patch.setenv("HOME", str(home))

@@ -1,1 +1,1 @@
-"""Find, explain and mend what went wrong in a DeepSeek Harness session."""
+"""Find, explain and repair what went wrong in a DeepSeek Harness session."""

@@ -11,6 +11,7 @@ from typing import Self
 VARIABLE = "DSH_TRIAGE_LANG"
 """Holds the language of this process, and so of the workers that it starts."""
 
+DOMAIN = "dsh_triage"
 LOCALE_FOLDER = Path(__file__).parent / "locale"
 
 
@@ -25,6 +26,11 @@ class Translated(str):
         translated = cls(text)
         translated.english = english
         return translated
+
+
+def language_for(tag: str) -> str:
+    """The nearest of ours to a tag such as `zh-Hans` or `de_DE.UTF-8`."""
+    return "zh_CN" if tag.lower().startswith("zh") else "en"
 
 
 def language() -> str:
@@ -45,7 +51,7 @@ def speaking(name: str) -> Iterator[None]:
 
 @cache
 def _catalogue(name: str) -> gettext.NullTranslations:
-    return gettext.translation("dsh_triage", LOCALE_FOLDER, [name], fallback=True)
+    return gettext.translation(DOMAIN, LOCALE_FOLDER, [name], fallback=True)
 
 
 def _filled(template: str, english_template: str, fields: dict[str, object]) -> str:

@@ -9,7 +9,8 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "theme", "keys", "thresholds", "currency", "prices", "dsh_bin")
+_KEYS = ("version", "theme", "keys", "thresholds", "currency", "prices", "dsh_bin", "lang")
+LANGUAGES = ("en", "zh")
 _MAX_FILE_BYTES = 2**20
 _UNBOUNDED = 10**9
 
@@ -123,6 +124,7 @@ class Settings:
     """From an action of the explorer to its keys, with commas between them. The explorer checks the names."""
     prices: Prices = field(default_factory=Prices)
     dsh_bin: str | None = None
+    lang: str | None = None
 
 
 def settings_path() -> Path:
@@ -178,7 +180,10 @@ def _settings_from(document: Mapping[str, object]) -> Settings:
     dsh_bin = document.get("dsh_bin")
     if dsh_bin is not None and not isinstance(dsh_bin, str):
         raise TriageError(tr("dsh_bin must be a path in quotes, not {value!r}", value=dsh_bin))
-    return Settings(Thresholds().changed(_table(document, "thresholds")), theme, keys, prices, dsh_bin)
+    lang = next((each for each in LANGUAGES if each == document.get("lang")), None)
+    if "lang" in document and lang is None:
+        raise TriageError(tr('lang must be "en" or "zh", not {value!r}', value=document["lang"]))
+    return Settings(Thresholds().changed(_table(document, "thresholds")), theme, keys, prices, dsh_bin, lang)
 
 
 def _price(model: str, given: object) -> Price:
@@ -192,7 +197,14 @@ def _price(model: str, given: object) -> Price:
         )
     for key, value in given.items():
         if type(value) not in (int, float) or not 0 <= value <= _UNBOUNDED:
-            raise TriageError(f"the price {key} of {model} must be a number, 0 or more, not {value!r}")
+            raise TriageError(
+                tr(
+                    "the price {key} of {model} must be a number, 0 or more, not {value!r}",
+                    key=key,
+                    model=model,
+                    value=value,
+                )
+            )
     return Price(*(given[key if key in given else "input"] for key in Price._fields))
 
 

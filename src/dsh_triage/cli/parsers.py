@@ -11,6 +11,7 @@ from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.common import add_dsh_flags, add_store_flags
 from dsh_triage.language import tr
 from dsh_triage.render.report import Report
+from dsh_triage.settings import LANGUAGES
 
 _MODULES = sorted(name[:-3] for name in os.listdir(commands.__path__[0]) if name.endswith(".py") and name[0] != "_")
 COMMANDS = {module.rstrip("_"): module for module in _MODULES}
@@ -29,13 +30,23 @@ def load(name: str) -> Command:
         return cast(Command, import_module(f"{commands.__name__}.{COMMANDS[name]}"))
 
 
+def _add_shared_flags(parser: argparse.ArgumentParser) -> None:
+    add_store_flags(parser)
+    add_dsh_flags(parser)
+    parser.add_argument(
+        "--lang",
+        type=lambda tag: tag[:2].lower(),
+        choices=LANGUAGES,
+        help=tr("the language: English or Chinese (default: the system's)"),
+    )
+
+
 def command_parser(name: str) -> argparse.ArgumentParser:
     command = load(name)
     summary = command.ABOUT.summary
     parser = argparse.ArgumentParser(prog=f"dsh-triage {name}", description=summary[0].upper() + summary[1:])
     command.add_arguments(parser)
-    add_store_flags(parser)
-    add_dsh_flags(parser)
+    _add_shared_flags(parser)
     return parser
 
 
@@ -70,6 +81,5 @@ def explorer_parser() -> argparse.ArgumentParser:
     parser = _ExplorerParser(prog="dsh-triage", description=description)
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help=tr("show the version and exit"))
     explore.add_arguments(parser)
-    add_store_flags(parser)
-    add_dsh_flags(parser)
+    _add_shared_flags(parser)
     return parser
