@@ -7,8 +7,11 @@ import pytest
 from dsh_triage.dsh import program
 from dsh_triage.dsh.choice import using_dsh
 from dsh_triage.dsh.program import find_dsh
+from dsh_triage.dsh.release import release_of
+from dsh_triage.dsh.scratch import DshFailed
 from dsh_triage.errors import TriageError
 from dsh_triage.settings import settings_path
+from tests.dsh.programs import script
 from tests.system.test_processes import npm_dsh
 
 NAME = "dsh.cmd" if sys.platform == "win32" else "dsh"
@@ -65,3 +68,14 @@ def test_the_desktop_app_is_run_as_node_with_its_own_script(platform, resources)
 def test_naming_what_is_no_program_is_an_error(tmp_path):
     with pytest.raises(TriageError, match="not a program"), using_dsh(tmp_path):
         pass
+
+
+def test_a_stand_in_for_the_desktop_app_names_its_release(tmp_path):
+    as_node = '[ "$ELECTRON_RUN_AS_NODE $1 ${2##*/} $3" = "1 --expose-internals cli.js --version" ] && echo 0.2.2-rc.5'
+    with using_dsh(script(tmp_path / "DeepSeek Harness", as_node)):
+        assert release_of(find_dsh(None)) == "0.2.2-rc.5"
+
+
+def test_another_program_called_dsh_is_given_no_session(tmp_path):
+    with using_dsh(script(tmp_path / "dsh", "echo Distributed shell 0.25.10")), pytest.raises(DshFailed):
+        release_of(find_dsh(None))
