@@ -83,7 +83,7 @@ def fixed_scene():
     with tempfile.TemporaryDirectory() as scratch:
         home = os.path.realpath(scratch)
         try:
-            with patch.dict(os.environ, HOME=home, XDG_CONFIG_HOME=f"{home}/.config", TZ="UTC"):
+            with patch.dict(os.environ, HOME=home, XDG_CONFIG_HOME=f"{home}/.config", TZ="UTC", DSH_TRIAGE_DSH="off"):
                 for name in ("NO_COLOR", "DSH_HOME"):
                     os.environ.pop(name, None)
                 time.tzset()

@@ -46,6 +46,7 @@ def ours(program, *arguments, cache: Path, expected: int = 0) -> Cost:
     """From launch to exit. Memory sums the peaks of processes that live at one time, so shared pages count twice."""
     command = [Path(sys.executable).with_name(program), *arguments]
     environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "XDG_CONFIG_HOME": str(cache), "DSH_HOME": str(cache)}
+    environment["DSH_TRIAGE_DSH"] = "off"  # Our own speed is measured, not that of a DSH on the path.
     peaks, ended = [0], threading.Event()
 
     def watch():

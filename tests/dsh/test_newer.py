@@ -122,6 +122,8 @@ def test_a_session_in_the_database_is_owned_up_to_and_never_changed(run, root, t
         assert "2 sessions in its SQLite database" in result.out + result.err, words
     assert "SQLite" in run("ls", "--json").json["notSeen"][0]
     assert (run("check").status, run("interrupted").status, run("repair", "--all").status) == (0, 0, 0)
+    assert "SQLite" in run("check", "two").err
+    assert "one is left alone" in run("quarantine", "one").out
     before = snapshot(root.parent)
     for words in (["repair"], ["fork"], ["rewind"], ["delete"], ["quarantine"], ["move", "--to", root], ["resume"]):
         assert run(*words, "one", "--apply").status != 0, words

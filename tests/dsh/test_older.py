@@ -39,7 +39,7 @@ def test_what_only_a_later_release_refuses_is_no_problem_today(run, root, tmp_pa
     dsh, before = older("0.1.1rc1"), snapshot(root.parent)
     checked = run("check", "--dsh-bin", dsh)
     assert (checked.status, checked.out.count("1 session will need a repair after you upgrade")) == (0, 1)
-    assert "0.1.1-rc.1" in checked.out
+    assert ("0.1.1-rc.1" in checked.out, "warning" in checked.out) == (True, False)
     assert run("repair", "--all", "--apply", "--dsh-bin", dsh).status == 0
     assert snapshot(root.parent) == before
     assert run("repair", "--all", "--apply", "--dsh-bin", current()).status == 0

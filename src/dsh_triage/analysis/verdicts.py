@@ -48,7 +48,7 @@ def judged(
     """The same analyses in their order, with DSH's verdict wherever ours is not a plain yes. It may take seconds."""
     analyses = list(analyses)
     with asking() as askers:
-        askers.has_judged = True
+        askers.has_judged |= bool(analyses)
         judge = _Judge(askers.of(home), use_cache)
         # The refused ones go first: DSH's release is then known when it comes to the others.
         for done, at in enumerate(sorted(range(len(analyses)), key=lambda at: analyses[at].passes)):

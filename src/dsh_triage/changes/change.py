@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dsh_triage.changes.actions import Action, Seen
 from dsh_triage.changes.journal import one_change
+from dsh_triage.changes.safeguards import refusal_for_database
 from dsh_triage.changes.writes import DshIsRunning, carry_out, require_no_dsh
 from dsh_triage.dsh.asker import asking
 from dsh_triage.errors import TriageError
@@ -104,6 +105,8 @@ def with_warnings(change: Change) -> Change:
     """Its plan also says what stands in the way just now: a DSH that runs, or a lock that does not reach there."""
     if change.store is None or not (change.actions or change.perform):
         return change
+    if refusal := refusal_for_database(change.store.whole_root, change.sessions):
+        return replace(change, blocks=[*change.blocks, failure(refusal)], refusal=refusal)
     try:
         _require_dsh_closed(change)
     except DshIsRunning as running:

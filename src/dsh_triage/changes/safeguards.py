@@ -14,11 +14,17 @@ from dsh_triage.store.listing import Namesakes, session_in
 from dsh_triage.store.paths import session_dir_name
 
 
+def refusal_for_database(root: Path, session_ids: Iterable[str | None]) -> str:
+    """Empty unless one of these sessions is in the database."""
+    for session_id in session_ids if database.has_database(root) else ():
+        if session_id and database.is_in_database(root, session_id):
+            return tr("{id} is left alone: {reason}", id=session_id, reason=database.OUT_OF_REACH)
+    return ""
+
+
 def refuse_sessions_in_database(record: Record) -> None:
-    if database.has_database(record.root):
-        for session_id in filter(None, {step.session for step in record.steps}):
-            if database.is_in_database(record.root, session_id):
-                raise TriageError(tr("{id} is left alone: {reason}", id=session_id, reason=database.OUT_OF_REACH))
+    if refusal := refusal_for_database(record.root, (step.session for step in record.steps)):
+        raise TriageError(refusal)
 
 
 def refuse_worse_logs(record: Record, staged: Iterable[tuple[Step, Path]]) -> None:

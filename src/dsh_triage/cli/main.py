@@ -53,7 +53,7 @@ def _explore(words: list[str]) -> int:
         except TriageError:
             _refuse_misspelt_command(args.target)
     args = _parsed(parser, words)
-    with using_dsh(args.dsh_bin, no_dsh=args.no_dsh):
+    with using_dsh(args.dsh_bin, no_dsh=args.no_dsh or args.demo):  # The demo is the same whatever DSH one has.
         return explore.run(args)
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from dsh_triage.redaction import names, texts
 from dsh_triage.redaction.rules import GONE, IF_STRING, NUMBER, Rule, gone, numbers, one_of, redact
 from dsh_triage.redaction.stand_ins import StandIns
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import LONE_SURROGATE, dump_json, parse_exactly
 
 Fields = dict[str, Rule]
@@ -349,8 +350,7 @@ PAYLOADS: dict[str, Fields] = {
     "session-log-deepseek/delivery-accepted": {"sessionId": GONE, **numbers("throughSeq sessionFormatVersion")},
     "deliverables/presented": {"turn": NUMBER, "callId": _CALL_ID, "files": gone("path description")},
     "workspace/changes": {"turn": NUMBER},
-    "working-directory/change": {"cwd": _PATH},
-    "workspace-root/change": {"cwd": _PATH},
+    **{kind: {"cwd": _PATH} for kind in DIRECTORY_CHANGES},
     "team/mode": gone("enabled"),
     "action-cards/decision": gone("cardId action phase data"),
     "job/registered": _JOB,

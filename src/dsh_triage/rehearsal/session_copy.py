@@ -13,12 +13,12 @@ from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.rehearsal.model import KnownTools
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import Object, as_list, as_object, as_string
 from dsh_triage.setup.look import TOOL_SCHEMA, tool_named_in
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import session_dir
 
-_DIRECTORY_CHANGES = ("working-directory/change", "workspace-root/change")
 _ATTACHMENT = re.compile(rb"sha256:([0-9a-f]{64})")
 
 
@@ -70,7 +70,7 @@ class SessionCopy:
                 self._attachments.update(digest.decode() for digest in _ATTACHMENT.findall(row.raw))
                 data = as_object(row.value.get("data"))
                 self._note_tools(row.type, data)
-                is_move = row.type in _DIRECTORY_CHANGES
+                is_move = row.type in DIRECTORY_CHANGES
                 yield encode_row({**row.value, "data": {**data, "cwd": self._cwd}}) if is_move else row.raw
 
     def _note_tools(self, kind: str | None, data: Object) -> None:

@@ -62,6 +62,8 @@ class Ownership:
         if descriptor is None:
             if self._context.damaged_through < 0:
                 faults.tolerate("subagent-descriptor", self._header_row, "the sub-agent has no descriptor of its own")
+        elif descriptor.type in self._accepted:
+            return
         elif not faults.is_faulty(descriptor.line) and (problem := first_problem(descriptor.data, DESCRIPTOR)):
             faults.tolerate("subagent-descriptor", descriptor, f"the sub-agent's descriptor is unusable: {problem}")
 

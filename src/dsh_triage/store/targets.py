@@ -9,6 +9,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.store.archive import is_archive, sessions_in_archive
+from dsh_triage.store.database import OUT_OF_REACH, is_in_database
 from dsh_triage.store.home import Store, find_store, parent_of, store_at
 from dsh_triage.store.home_files import is_set_up
 from dsh_triage.store.listing import Listing, Session, list_sessions, session_in
@@ -97,6 +98,8 @@ def _match_part(word: str, sessions: list[Session], store: Store) -> Session:
         more = ", …" if len(matches) > _MATCHES_SHOWN else ""
         names = ", ".join(session.id for session in matches[:_MATCHES_SHOWN])
         raise TriageError(tr("{word} is ambiguous: it matches {names}", word=word, names=names + more))
+    if is_in_database(store.whole_root, word):
+        raise TriageError(f"{word}: {OUT_OF_REACH}")
     from difflib import get_close_matches
 
     near = get_close_matches(word, [session.id for session in sessions], n=5, cutoff=0.5)

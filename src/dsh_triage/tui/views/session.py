@@ -13,7 +13,7 @@ from dsh_triage.query.badges import BADGES, RUNNING, verdict_badge
 from dsh_triage.render.columns import cut
 from dsh_triage.render.phrases import moment
 from dsh_triage.reports.interrupted import state_words
-from dsh_triage.reports.judge import judge_of, judge_of_all
+from dsh_triage.reports.judge import database_sentences, judge_of, judge_of_all
 from dsh_triage.reports.overview import LABEL_CELLS, overview_blocks
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.actions import Action, Keymap
@@ -124,6 +124,8 @@ def store_page(
     events = plural(sum(analysis.event_count or 0 for analysis in scanned), "event")
     yield heading(f"{plural(len(entries), 'session')}, {events}" + (" so far" if store.scanning else ""))
     yield from (Paragraph(safe_line(sentence), "dim") for sentence in judge_of_all(scanned))
+    roots = (entry.session.directory.absolute().parents[1] for entry in entries[:1] if entry.session.directory)
+    yield from (Paragraph(sentence, "warning") for sentence in database_sentences(roots))
     if store.faults:
         faults = plural(len(store.faults), "store fault")
         yield Paragraph(f"✗ {faults} at the top of the tree: DSH may list no session at all.", "error")
