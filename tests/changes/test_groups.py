@@ -59,7 +59,7 @@ def test_repairing_all_is_one_change_that_the_printed_command_takes_back(home, c
         ("repair", IDS),
         ("quarantine", ["two"]),
     ]
-    assert cli(*shlex.split(done.out.rpartition("dsh-triage ")[2])).status == 0
+    assert cli(*shlex.split(done.out.rpartition("dsh-triage ")[2].splitlines()[0])).status == 0
     assert state(home) == before
     assert [each["action"] for each in cli("undo", "--json").json["changes"]] == ["quarantine"]
 

@@ -10,7 +10,7 @@ def test_the_help_lists_each_command_once_under_a_job_and_fits_the_screen(cli, m
     monkeypatch.setenv("COLUMNS", "80")
     groups = [group.splitlines() for group in cli("--help").out.split("\n\n")]
     jobs = [group for group in groups if group[1:] and group[1].split()[0] in COMMANDS]
-    assert sorted(line.split()[0] for _, *lines in jobs for line in lines) == sorted(COMMANDS)
+    assert sorted(line.split()[0] for _, *lines in jobs for line in lines if line[2] != " ") == sorted(COMMANDS)
     assert len(jobs) > 2
     assert max(len(line) for group in jobs for line in group) <= 80
 

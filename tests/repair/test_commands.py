@@ -195,7 +195,7 @@ def test_undo_in_a_copied_home_leaves_the_first_alone(cli, run, root, tmp_path):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"version": 3}, "upgrade"),
+        ({"version": 99}, "upgrade"),
         ({"steps": [{"number": 1, "kind": "write", "path": "../x/y"}]}, "damaged"),
         ({}, "backup"),
     ],

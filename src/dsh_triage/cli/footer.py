@@ -18,11 +18,10 @@ from dsh_triage.schema.values import Object, known
 from dsh_triage.store.home import find_store
 
 
-def finish(report: Report | int, args: argparse.Namespace, askers: Askers) -> int:
+def finish(report: Report, args: argparse.Namespace, askers: Askers) -> int:
     """Shows the report, and gives the exit status. After output that may be data, the lines go to standard error."""
     roots, as_json = _roots_read(args), getattr(args, "json", False)
     unseen, failure = list(database_sentences(roots)), " ".join(askers.failures)
-    report = Report(status=report, is_data=True) if isinstance(report, int) else report
     if report.is_data:
         return show(replace(report, errors=[*report.errors, *filter(None, [*unseen, failure])]), as_json)
     has_judged = askers.has_judged or askers.releases or failure

@@ -13,6 +13,7 @@ from dsh_triage.language import tr
 from dsh_triage.render.report import Report
 from dsh_triage.settings import LANGUAGES
 
+_HELP_WIDTH = 80
 _MODULES = sorted(name[:-3] for name in os.listdir(commands.__path__[0]) if name.endswith(".py") and name[0] != "_")
 COMMANDS = {module.rstrip("_"): module for module in _MODULES}
 
@@ -22,7 +23,7 @@ class Command(Protocol):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None: ...
 
-    def run(self, args: argparse.Namespace) -> Report | int: ...
+    def run(self, args: argparse.Namespace) -> Report: ...
 
 
 def load(name: str) -> Command:
@@ -62,16 +63,20 @@ class _ShowVersion(argparse.Action):
 
 class _ExplorerParser(argparse.ArgumentParser):
     def format_help(self) -> str:
+        from dsh_triage.render.columns import folded
+
         listed = sorted(((load(name).ABOUT, name) for name in COMMANDS), key=lambda each: each[0].order)
         lines = [super().format_help()]
         for purpose in Purpose:
-            rows = (f"  {name:<13}{about.summary}" for about, name in listed if about.purpose is purpose)
-            lines += [purpose.value, *rows, ""]
+            lines.append(purpose.value)
+            for about, name in (each for each in listed if each[0].purpose is purpose):
+                lines.append(f"  {name:<13}" + f"\n{'':15}".join(folded(about.summary, _HELP_WIDTH - 15)))
+            lines.append("")
         ending = tr(
-            "Each command has its own --help. The exit status is 0 for nothing found or all\n"
+            "Each command has its own --help. The exit status is 0 for nothing found or all "
             "done, 1 for something found or left undone, and 2 for a usage or I/O error."
         )
-        return "\n".join([*lines, ending, ""])
+        return "\n".join([*lines, *folded(ending, _HELP_WIDTH), ""])
 
 
 def explorer_parser() -> argparse.ArgumentParser:

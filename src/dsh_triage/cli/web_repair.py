@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    store = find_store(args.home, args.sessions_root, writing=True)
+    store = find_store(args.home, args.sessions_root)
     session = _session_with_id(store, args.session)
     work = _undo if args.undo else _hand_over if args.handover else _examine
     with asking(), told(session.id, Answer(args.dsh_says, args.dsh_error)) if args.dsh_says else nullcontext():

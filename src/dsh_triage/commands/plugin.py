@@ -44,14 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json_flag(parser)
 
 
-def run(args: argparse.Namespace) -> Report | int:
+def run(args: argparse.Namespace) -> Report:
     if args.action == "patch":
         print(overlay(auto_resume=bool(args.auto_resume), guard=args.guard, as_json=args.json), end="")
-        return CLEAN
+        return Report(is_data=True)
     store = _store(args)
     if args.action == "path":
         folder = str(bundle_folder(store.home))
-        return Report(blocks=[Block(safe_text(folder))], as_json=lambda: {"path": folder})
+        return Report(blocks=[Block(safe_text(folder))], as_json=lambda: {"path": folder}, is_data=True)
     if args.action == "install":
         done = install(store.home, args.profile, auto_resume=args.auto_resume, guard=args.guard)
         blocks, is_left = list(_installed_blocks(done)), done.switched_off_in is not None
