@@ -142,7 +142,10 @@ def appended(log):
 
 
 def converted(log):
-    return short().write(log.parents[2])
+    newer = short()
+    with newer.turn("And now?"), newer.step():
+        newer.reply("More.")
+    return newer.write(log.parents[2])
 
 
 @pytest.mark.parametrize("since", [appended, converted])

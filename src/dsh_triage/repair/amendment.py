@@ -16,7 +16,7 @@ from dsh_triage.log.rows import Row
 from dsh_triage.log.view import read_events
 from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.problem import Problem
-from dsh_triage.repair.log.account import Applied, Change, Loss, account_of
+from dsh_triage.repair.log.account import Applied, Loss, RowChange, account_of
 from dsh_triage.repair.log.conversation import Conversation
 from dsh_triage.repair.log.draft import Draft, Repair
 from dsh_triage.repair.log.header import mend_header
@@ -43,7 +43,7 @@ class Amendment:
         self._settled = len(revision.repairs)
         self._rewritten: dict[int, bytes] = {}
         self._added = self._appendix()
-        self._changes: dict[Repair, list[Change]] = defaultdict(list)
+        self._changes: dict[Repair, list[RowChange]] = defaultdict(list)
         self._remarks: dict[Repair, list[str]] = defaultdict(list)
 
     @property
@@ -85,7 +85,7 @@ class Amendment:
     def rewrite(self, repair: Repair, row: Row, value: Object) -> None:
         """Once for each row. Its seq must stay."""
         raw = self._rewritten[row.line] = encode_row(value)
-        self._changes[repair].append(Change(row.line, row.type or "", row.raw, raw))
+        self._changes[repair].append(RowChange(row.line, row.type or "", row.raw, raw))
 
     def append(self, repair: Repair, kind: str, data: Object, **envelope: Any) -> int:
         """Gives the seq. The event has the time of the last one, so the session does not seem to have been used."""
@@ -93,7 +93,7 @@ class Amendment:
             self._answer_waiting_calls()
         seq = self.next_seq
         self._added.add(NewEvent(kind, data, envelope))
-        self._changes[repair].append(Change(None, kind, None, self._added.lines[-1]))
+        self._changes[repair].append(RowChange(None, kind, None, self._added.lines[-1]))
         return seq
 
     def remark(self, repair: Repair, text: str) -> None:

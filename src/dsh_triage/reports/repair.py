@@ -9,8 +9,7 @@ from dsh_triage.language import tr
 from dsh_triage.render.phrases import named
 from dsh_triage.render.report import failure, heading, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
-from dsh_triage.repair.log.account import Applied
-from dsh_triage.repair.log.account import Change as RowChange
+from dsh_triage.repair.log.account import Applied, RowChange
 from dsh_triage.repair.plan import Outcome, Plan, apply_repair
 from dsh_triage.reports.check_json import blocker_json
 from dsh_triage.reports.check_text import place_of

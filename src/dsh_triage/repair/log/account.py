@@ -11,7 +11,7 @@ QUOTE_LENGTH = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class RowChange:
     """A row as it is stored and as it will be. An added row has no `line` or `before`, and a removed one no `after`."""
 
     line: int | None
@@ -24,7 +24,7 @@ class Change:
 @dataclass(frozen=True, slots=True)
 class Applied:
     repair: Repair
-    changes: tuple[Change, ...] = ()
+    changes: tuple[RowChange, ...] = ()
     remarks: tuple[str, ...] = ()
 
 
@@ -121,8 +121,8 @@ def account_of(draft: Draft) -> tuple[Applied, ...]:
     return tuple(applied)
 
 
-def _change(draft: Draft, entry: Entry) -> Change | None:
+def _change(draft: Draft, entry: Entry) -> RowChange | None:
     before = entry.stored if entry.line else None
     after = None if entry.dropped else entry.raw if entry is draft.header else entry.output()
     moved = entry in draft.moved and not entry.dropped
-    return Change(entry.line, entry.type, before, after, moved) if before != after or moved else None
+    return RowChange(entry.line, entry.type, before, after, moved) if before != after or moved else None

@@ -20,7 +20,7 @@ CALL_ID = Repair("plain-call-id", "A tool call whose id the provider refuses get
 
 _NEW_ID_LENGTH = 24
 
-Change = Callable[[Object, Entry], Object]
+RowChange = Callable[[Object, Entry], Object]
 """Gives the fields to set in a call of this reply."""
 
 
@@ -68,7 +68,7 @@ def _whole(value: object) -> object:
     return values.LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
 
-def _change_calls(draft: Draft, fault: Fault, change: Change, repair: Repair) -> None:
+def _change_calls(draft: Draft, fault: Fault, change: RowChange, repair: Repair) -> None:
     lines = {node.line for node in fault.nodes}
     changed: dict[str, Object] = {}
     new_ids: dict[int, str] = {}
@@ -100,7 +100,7 @@ def _change_calls(draft: Draft, fault: Fault, change: Change, repair: Repair) ->
     rename_mentions(draft, list(draft.entries()), starts)
 
 
-def _change_reply(draft: Draft, reply: Entry, change: Change, repair: Repair) -> dict[str, Object]:
+def _change_reply(draft: Draft, reply: Entry, change: RowChange, repair: Repair) -> dict[str, Object]:
     value, changed = reply.value(), {}
     for call in blocks_of(stored_content(reply, value), "tool-call"):
         if fields := change(call, reply):
