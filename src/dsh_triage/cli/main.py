@@ -18,7 +18,7 @@ with loading():
     from dsh_triage.errors import TriageError
     from dsh_triage.language import tr
 
-_SHARED_FLAGS = ("--home", "--sessions-root", "--dsh-bin")
+_SHARED_FLAGS = ("--home", "--sessions-root", "--dsh-bin", "--lang")
 
 
 def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:

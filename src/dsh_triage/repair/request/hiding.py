@@ -76,7 +76,7 @@ def shorten_queued(amendment: Amendment, _: Sequence[Problem]) -> None:
         shorter = {**prompt.message, "content": blocks}
         splice = {"target": target, "start": at, "removedCount": 1, "inserted": [shorter]}
         amendment.append(SHORTENED, "agent/inbox/spliced", splice)
-        amendment.loss += Loss.hiding(*(Quote.of("long passage", cut, prompt.line) for cut in cuts))
+        amendment.loss += Loss.hiding(*(Quote.of("long passage", cut, prompt.splice.line) for cut in cuts))
 
 
 def fit_context(conversation: Conversation, fault: Fault) -> None:

@@ -15,7 +15,6 @@ from dsh_triage.rules.next_request.faults import faults, too_long
 from dsh_triage.rules.next_request.history import Failure, History, tokens_in
 from dsh_triage.rules.next_request.queued import QueuedPrompt
 from dsh_triage.rules.next_request.request import Fault, Request
-from dsh_triage.schema.values import as_object
 from dsh_triage.store.attachments import Image, Label, image_path, true_label
 
 _QUOTED_CHARACTERS = 300
@@ -50,7 +49,8 @@ def next_request(history: History, route: Route | None) -> NextRequest:
     )
     problems = [_problem(fault, request) for fault in faults(request)]
     for _, _, prompt, size in islice(overlong_in_queue(request), 1):
-        problems.append(Problem(kinds.QUEUED_TOO_LONG.id, too_long(size, request.window), prompt.seq, prompt.line))
+        seq, line = prompt.splice.stored_seq, prompt.splice.line
+        problems.append(Problem(kinds.QUEUED_TOO_LONG.id, too_long(size, request.window), seq, line))
     if (once := request.single_failure) and not (problems or history.is_changed or history.marks):
         problems.append(Problem(REFUSED_ONCE.id, _with_error(tr("the last turn failed"), once), once.seq, once.line))
     error = request.failure.refusal.text if request.failure else ""
@@ -61,7 +61,7 @@ def overlong_in_queue(request: Request) -> Iterator[tuple[str, int, QueuedPrompt
     """Each waiting prompt that cannot fit, with its queue, its place there and its size in characters."""
     for target, queue in request.history.queues.by_target.items():
         for at, prompt in enumerate(queue):
-            content = as_object(prompt.message).get("content")
+            content = prompt.message.get("content")
             size = len(text_of(content))
             if 0 < request.window < tokens_in(content, size):
                 yield target, at, prompt, size

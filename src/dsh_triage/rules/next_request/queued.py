@@ -1,16 +1,21 @@
 """The prompts that wait in the inbox, and that DSH will add to the next request."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.schema.values import as_count, as_list, as_string
+from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 
 
 class QueuedPrompt(NamedTuple):
-    message: Any
-    line: int
-    seq: int
+    """It holds the whole event, of which a bookmark keeps only the place."""
+
+    splice: Event
+    at: int
+
+    @property
+    def message(self) -> Object:
+        return as_object(self.splice.data["inserted"][self.at])
 
 
 class Queues:
@@ -23,6 +28,6 @@ class Queues:
     def _spliced(self, event: Event) -> None:
         data = event.data
         start = as_count(data.get("start")) or 0
-        inserted = [QueuedPrompt(each, event.line, event.stored_seq) for each in as_list(data.get("inserted"))]
+        inserted = [QueuedPrompt(event, at) for at in range(len(as_list(data.get("inserted"))))]
         queue = self.by_target.setdefault(as_string(data.get("target")), [])
         queue[start : start + (as_count(data.get("removedCount")) or 0)] = inserted
