@@ -2,7 +2,9 @@ import random
 
 import pytest
 
-from dsh_triage.schema.event_types import KNOWN_TYPES
+from dsh_triage.schema.event_types import FIRST_RELEASES, KNOWN_TYPES
+from dsh_triage.schema.formats import DSH_RELEASE
+from dsh_triage.schema.releases import is_before
 from tests.differential.cases import VERSIONS, load_samples, make_case
 from tests.differential.compare import compare
 from tests.differential.invented import invent
@@ -37,7 +39,7 @@ def test_we_agree_with_dsh_on_edited_logs(samples, oracle, tmp_path, version):
 def test_invented_logs_use_every_event_type():
     rng = random.Random(0)
     used = {event["type"] for _ in range(600) for event in invent(rng, 4)[1:]}
-    assert used == KNOWN_TYPES
+    assert used == {kind for kind in KNOWN_TYPES if not is_before(DSH_RELEASE, FIRST_RELEASES.get(kind, ""))}
 
 
 def test_a_disagreement_is_noticed(root):

@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from dsh_triage.analysis.result import Analysis
 from dsh_triage.language import tr, trn
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.store.database import count_in_database, has_database
+
+if TYPE_CHECKING:  # Every command ends with these sentences, and not all of them analyse logs.
+    from dsh_triage.analysis.result import Analysis
 
 
 def judge_sentence(releases: Collection[str], failure: str = "") -> str:
@@ -19,21 +22,21 @@ def judge_sentence(releases: Collection[str], failure: str = "") -> str:
     return tr("Your DSH ({release}) judged wherever our rules had a doubt.", release=named)
 
 
-def judge_of(analysis: Analysis) -> str:
+def judge_of(analysis: "Analysis") -> str:
     """A few words for one log."""
     if analysis.answer:
         return tr("by your DSH {release}", release=analysis.answer.release)
     return tr("by our rules only, which follow DSH {release}", release=DSH_RELEASE)
 
 
-def judge_of_all(analyses: Iterable[Analysis]) -> Iterator[str]:
+def judge_of_all(analyses: Iterable["Analysis"]) -> Iterator[str]:
     analyses = list(analyses)
     failure = next((each.dsh_failure for each in analyses if each.dsh_failure), "")
     yield judge_sentence({each.answer.release for each in analyses if each.answer}, failure)
     yield from upgrade_sentences(analyses)
 
 
-def upgrade_sentences(analyses: Iterable[Analysis]) -> Iterator[str]:
+def upgrade_sentences(analyses: Iterable["Analysis"]) -> Iterator[str]:
     if count := sum(bool(each.after_upgrade) for each in analyses):
         yield trn(
             "{count} session will need a repair after you upgrade DSH. Leave it for now, and right after the upgrade "
