@@ -154,7 +154,7 @@ def test_no_key_is_listed_or_cached(root, cli, monkeypatch):
     monkeypatch.setattr("dsh_triage.analysis.cache.Cache.identity", lambda *_: b"settled")
     with_keys().write(root)
     shown = [cli(command, "--sessions-root", root, "--json").out for command in ("ls", "interrupted")]
-    cached = [entry.read_bytes().decode("latin-1") for entry in cache_directory().iterdir()]
+    cached = [entry.read_bytes().decode("latin-1") for entry in cache_directory().rglob("*") if entry.is_file()]
     assert all("MASKED-KEY" in text and KEY[:12] not in text for text in [*shown, "".join(cached)])
 
 

@@ -110,6 +110,12 @@ def test_a_log_without_a_header_is_handed_over_in_the_folder_of_its_neighbours(r
     assert "nothing to hand over" in run("fork", "story", "--handover").err
 
 
+@pytest.mark.parametrize("case", ["cache-ahead", "conflict-copy"])
+def test_turns_that_the_log_has_lost_are_told_as_far_as_they_are_known(cli, corpus, case):
+    out = cli("export", "session-", "--format", "handover", "--home", corpus / "homes" / case).out
+    assert "ASK-CEDAR" in out and "SAID-CEDAR" in out
+
+
 def test_a_gone_preset_and_provider_are_replaced_and_the_plan_says_so(run, root, tmp_path):
     log = LogBuilder("story", str(tmp_path.resolve()), agentPreset="lost")
     log.route = {"provider": "lost", "model": "m"}
@@ -121,13 +127,14 @@ def test_a_gone_preset_and_provider_are_replaced_and_the_plan_says_so(run, root,
     assert made["usable"] and "no preset lost" in made["remarks"][0] and "to deepseek-official/" in made["remarks"][1]
 
 
-def test_a_repair_offers_it_only_where_it_would_lose_something(run, root, tmp_path):
+def test_a_repair_offers_it_only_where_it_would_lose_something_that_a_handover_can_tell(run, root, tmp_path):
     refuse(story(cwd=tmp_path), "RISKY").write(root)
     log = story("mild", tmp_path)
     log.add("plugin/unknown", {})
     log.write(root)
     assert "story --handover" in run("repair", "story").out
-    assert "handover" not in run("repair", "mild").out
+    story("empty", tmp_path).write(root).write_bytes(b"")
+    assert "handover" not in run("repair", "mild", "empty").out
 
 
 @pytest.mark.dsh
@@ -143,4 +150,5 @@ def test_dsh_lists_it_and_goes_on_knowing_the_old_session(run, root, tmp_path):
     for judgement in judge(root.parent, *made.values()).values():
         assert judgement.usable, judgement
         assert found_in(judgement.sent) == texts_of(1, 2, 3) and "RISKY" not in judgement.sent
+        assert judgement.request["model"] == "deepseek-v4-flash"
         assert "read-only" in judgement.sent and "DeepSeek Harness" in str(judgement.request["system"])

@@ -7,6 +7,7 @@ from dsh_triage.demo.store import DEMO_PRICES
 from dsh_triage.settings import Settings
 from dsh_triage.system.locks import hold_locks
 from dsh_triage.tui.model.state import PaneId
+from tests.history.samples import begun, save, talk
 from tests.operations.stories import story
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
@@ -140,3 +141,12 @@ async def test_the_notes_on_usage_are_whole_on_a_small_screen(demo):
     async with explore(demo, SMALL, settings=PRICED) as user:
         await user.press("$")
         assert "higher." in board(user)
+
+
+async def test_a_day_opens_what_each_session_spent_on_that_day(root):
+    log = talk(begun("one"))
+    log.wait(24 * 3600)
+    save(root, talk(talk(log)))
+    async with explore(root) as user:
+        await user.press("$", "G", "enter")
+        assert "2026-05-01 only · 21,340 tokens" in board(user)

@@ -16,7 +16,7 @@ from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 
 ABOUT = About(
-    tr("make a new session of the first turns of one, or a fresh one that knows it"),
+    tr("make a new session of one: its first turns, or a handover"),
     Purpose.GO_BACK,
     1,
     synonyms=("branch", "clone", "copy", "handover"),

@@ -12,7 +12,7 @@ from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 
 ABOUT = About(
-    tr("take turns out of what the model sees, and put their files back"),
+    tr("take back turns or a message, and the files if you wish"),
     Purpose.GO_BACK,
     2,
     synonyms=("back", "hide", "revert", "rollback"),

@@ -24,7 +24,7 @@ from dsh_triage.redaction.layout import redacted_places
 from dsh_triage.redaction.stand_ins import StandIns
 from dsh_triage.reports.markdown import Entry, entries_of, markdown
 from dsh_triage.settings import Thresholds
-from dsh_triage.store.home import find_store
+from dsh_triage.store.home import find_store, store_at
 from dsh_triage.store.listing import Session, session_in
 from dsh_triage.store.paths import is_bucket_name
 from dsh_triage.system.durable import open_privately
@@ -111,6 +111,13 @@ def _markdown(file: LogFile, thresholds: Thresholds, progress: Progress | None) 
     yield from (f"\n{paragraph}\n".encode() for paragraph in paragraphs)
 
 
+def _handover(file: LogFile, budget: int) -> str:
+    session = session_in(file.path.parent) if file.in_store else None
+    if session and session.current == file:
+        return handover_of(session, budget, store_at(Path(os.path.abspath(file.path)).parents[2]).home).text
+    return handover_of(Session(file.path.name, "", (file,)), budget).text
+
+
 def exported(
     file: LogFile,
     form: Form = Form.MARKDOWN,
@@ -131,10 +138,7 @@ def exported(
         with open_log(file) as log:
             yield from _jsonl(chain([log.header_row], log.rows(progress)), on_lost)
     elif form is Form.HANDOVER:
-        session = session_in(file.path.parent) if file.in_store else None
-        is_current = session is not None and session.current == file
-        handover = handover_of(session if session and is_current else Session(file.path.name, "", (file,)), budget)
-        yield f"{handover.text}\n".encode()
+        yield f"{_handover(file, budget)}\n".encode()
     else:
         yield from _markdown(file, thresholds or Thresholds(), progress)
 

@@ -8,7 +8,7 @@ from dsh_triage.catalogue.startup import OF_THE_SETUP
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.operations.handover.plan import plan_handover
-from dsh_triage.operations.handover.text import DEFAULT_BUDGET
+from dsh_triage.operations.handover.text import DEFAULT_BUDGET, has_messages
 from dsh_triage.render.report import BLANK, Choice, line, typed
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.repair.plan import Outcome, Plan
@@ -41,7 +41,8 @@ def is_worth_handing_over(plan: Plan) -> bool:
     remains = any(
         each.kind.fix.is_repair and not each.is_shared and each.code not in OF_THE_SETUP for each in plan.blockers
     )
-    return bool(plan.loss or plan.more_with_loss or remains or (plan.outcome is Outcome.LEFT and not plan.blockers))
+    fails = remains or (plan.outcome is Outcome.LEFT and not plan.blockers)
+    return bool(plan.loss or plan.more_with_loss or fails) and has_messages(plan.session)
 
 
 def handover_offer(plans: Iterable[Plan]) -> list[Block]:

@@ -43,7 +43,11 @@ def plan_handover(
     Without `enters_workspace` it can be made while DSH runs, and the caller has DSH enter it in its workspace.
     """
     require_in_store(session)
-    handover, home, sessions = handover_of(session, budget), Home(store.home), list_sessions(store.whole_root).sessions
+    handover, home, sessions = (
+        handover_of(session, budget, store.home),
+        Home(store.home),
+        list_sessions(store.whole_root).sessions,
+    )
     old = handover.analysis
     # The newest format in the store is one that the user's DSH has written, and so can read.
     version = min(max(each.current.version or 0 for each in sessions), CURRENT_VERSION)
@@ -132,7 +136,9 @@ def _drafted(new: NewSession, old: Session, handover: Handover, preset: str | No
     form, added = format_of(new.file.version or 0), Appendix(0, new.created_at)
     header = known(type="session", version=form.version, id=new.id, createdAt=new.created_at, cwd=new.cwd)
     header |= known(isSeeded=False if form.has_seed_marker else None, delegationDepth=0, agentPreset=preset or None)
-    added.add(*_settings(handover), *([NewEvent("model/selection", route)] if route else []))
+    added.add(*_settings(handover))
+    if route and not form.has_chunks:
+        added.add(NewEvent("model/selection", route))
     directory = handover.analysis.ending.changed_directory
     if directory and not form.is_converted and is_folder_here(directory):
         added.add(NewEvent(handover.analysis.ending.moved_by, {"cwd": directory}))
@@ -141,7 +147,11 @@ def _drafted(new: NewSession, old: Session, handover: Handover, preset: str | No
         # It keeps the first place for the system prompt, which DSH writes with the next request.
         empty = {"role": "system", "content": [], "source": placeholders.system_source(form), "id": f"{OWN_ID}-system"}
         added.add(NewEvent("system/message", {**_STEP, "message": empty}, {"surfaceOp": "append"}))
-    added.add(own_message(form, OWN_ID, [text_block(handover.text)]), NewEvent("step/end", _STEP))
+    added.add(own_message(form, OWN_ID, [text_block(handover.text)]))
+    if route and form.has_chunks:
+        # DSH 0.1.1 refuses a `model/selection`. Every release goes on with the model of the last request.
+        added.add(NewEvent("request/header", {"header": {"config": route}, "reason": "initial"}))
+    added.add(NewEvent("step/end", _STEP))
     added.add(NewEvent("turn/end", {"turn": 1, "reason": {"kind": "completed"}}), new.title_event)
     content = b"".join(encode_log([encode_row(header), *added.lines], bool(new.file.compressed)))
     return new.drafted(content, old.current)

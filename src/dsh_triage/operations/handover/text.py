@@ -1,11 +1,13 @@
 """The text of a handover. It is for the model, so it is English, and all that it quotes is in fenced blocks."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.analysis.silent_loss import longer_copy
+from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.api_keys import masks_in
 from dsh_triage.catalogue.request import CONTENT_REFUSED, REQUEST_REFUSED
@@ -18,6 +20,7 @@ from dsh_triage.query.edits import find_edits
 from dsh_triage.query.spending import with_sub_agents
 from dsh_triage.render.prose import code_block
 from dsh_triage.rules.next_request.history import History
+from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.values import as_list, as_object, as_string
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
@@ -67,14 +70,30 @@ def tokens_in(text: str) -> int:
     return -(-len(text.encode()) // _BYTES_PER_TOKEN)
 
 
-def handover_of(session: Session, budget: int = DEFAULT_BUDGET) -> Handover:
-    """From the newest of its logs in which a message can be read. Raises TriageError or OSError."""
+def has_messages(session: Session) -> bool:
+    """Whether there is anything to hand over. It stops at the first that it finds."""
+    for file in session.generations:
+        with suppress(OSError), open_log(file) as log:
+            if any(row.type in SURFACE_TYPES for row in log.rows()):
+                return True
+    return False
+
+
+def handover_of(session: Session, budget: int = DEFAULT_BUDGET, home: Path | None = None) -> Handover:
+    """From the newest of its logs in which a message can be read. Raises TriageError or OSError.
+
+    Its `home` may have a preview of turns that the log has lost.
+    """
     if budget < LEAST_BUDGET:
         raise TriageError(tr("a handover needs a budget of at least {least:,} tokens", least=LEAST_BUDGET))
     for file in session.generations:
         analysis, thread, history = _read(file, budget)
         if file.in_store and analysis.passes and (copy := longer_copy(analysis)):
             analysis, thread, history = _read(copy.file, budget)
+        with suppress(TriageError):  # A checkpoint that cannot be read shows nothing.
+            for lost in lost_turns(home, analysis) if home and analysis.passes else ():
+                thread.add_from_elsewhere(lost.turn, Role.PROMPT, lost.prompt)
+                thread.add_from_elsewhere(lost.turn, Role.REPLY, lost.reply)
         if thread.entries():
             sub_agents = with_sub_agents(Selection(sessions=[session]))[1:]
             theirs = find_edits(Selection(sessions=sub_agents), with_hunks=False).found
@@ -91,7 +110,7 @@ def _read(file: LogFile, budget: int) -> tuple[Analysis, Thread, History]:
         reading = Pass(log, observers=[thread])
         analysis = reading.run()
     if analysis.ending.prompt_is_unread:
-        thread.add_unread(analysis.ending.prompt)
+        thread.add_from_elsewhere(thread.turn, Role.PROMPT, analysis.ending.prompt)
     return analysis, thread, reading.history
 
 

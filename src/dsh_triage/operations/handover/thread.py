@@ -90,9 +90,10 @@ class Thread:
         recent = (entry for entry in self._others if entry.number in in_view or entry.is_taken_back)
         return sorted([*self._lasting, *recent], key=lambda entry: entry.number)
 
-    def add_unread(self, prompt: str) -> None:
-        """A prompt that never got from the inbox to the history."""
-        self._lasting.append(Entry(self._count, -1, self.turn, Role.PROMPT, prompt))
+    def add_from_elsewhere(self, turn: int, role: Role, text: str) -> None:
+        """What came after the log's last message: a prompt still in the inbox, or DSH's preview of a lost turn."""
+        if text:
+            self._lasting.append(Entry(self._count, -1, turn, role, text))
 
     def _turn_started(self, event: Event) -> None:
         self.turn = as_count(event.data.get("turn")) or self.turn + 1
