@@ -22,7 +22,7 @@ from dsh_triage.operations.resume.fold import needs_folding
 from dsh_triage.operations.resume.kept import has_kept_reply
 from dsh_triage.operations.resume.launcher import SDK_MISSING, has_sdk
 from dsh_triage.operations.resume.obstacles import working_directory
-from dsh_triage.operations.resume.plan import Job, Launcher, ResumePlan, plan_resume
+from dsh_triage.operations.resume.plan import Launcher, ResumeJob, ResumePlan, plan_resume
 from dsh_triage.operations.resume.run import Resumed, apply_resume
 from dsh_triage.render.report import (
     BLANK,
@@ -137,7 +137,7 @@ def plan_blocks(plan: ResumePlan) -> list[Block]:
     return blocks
 
 
-def _notes(member: Status, job: Job) -> Iterator[str]:
+def _notes(member: Status, job: ResumeJob) -> Iterator[str]:
     ending, route = member.analysis.ending, member.analysis.needs.route
     model = tr("DSH's default model")
     if route:

@@ -15,11 +15,11 @@ from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
 from dsh_triage.system.stamps import Stamp, stamp_of
 
-__all__ = ["Blocked", "Job", "Launcher", "ResumePlan", "plan_resume"]
+__all__ = ["Blocked", "Launcher", "ResumeJob", "ResumePlan", "plan_resume"]
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ResumeJob:
     """One run of DSH: a top-level session, with those of its family that get the empty submit, parents first.
 
     If `root` is not among them, it is only loaded, and DSH wakes it when a sub-agent reports back.
@@ -39,7 +39,7 @@ class Job:
 class ResumePlan:
     store: Store | None
     launcher: Launcher
-    jobs: tuple[Job, ...]
+    jobs: tuple[ResumeJob, ...]
     blocked: tuple[Blocked, ...]
 
     @property
@@ -87,7 +87,7 @@ def plan_resume(
     jobs = []
     for top, members in families.items():
         continued = tuple(sorted(members.values(), key=lambda member: len(line_of(member, statuses))))
-        jobs.append(Job(statuses[top], continued, _stamps(continued)))
+        jobs.append(ResumeJob(statuses[top], continued, _stamps(continued)))
     return ResumePlan(selection.store, launcher, tuple(jobs), tuple(blocked))
 
 

@@ -13,7 +13,7 @@ from dsh_triage.log.messages import text_of
 from dsh_triage.operations.resume.fold import fold_partial_reply, needs_folding
 from dsh_triage.operations.resume.launcher import SDK_MISSING, has_sdk
 from dsh_triage.operations.resume.obstacles import working_directory
-from dsh_triage.operations.resume.plan import Job, ResumePlan
+from dsh_triage.operations.resume.plan import ResumeJob, ResumePlan
 from dsh_triage.plugin import PLUGIN_SCRIPT
 from dsh_triage.schema.values import Object, as_object, as_string
 from dsh_triage.store.home import Store
@@ -47,7 +47,7 @@ def apply_resume(plan: ResumePlan, on_progress: Callable[[str], None] = lambda _
     return [outcome for job in plan.jobs for outcome in _run_job(plan, job, on_progress)]
 
 
-def _run_job(plan: ResumePlan, job: Job, on_progress: Callable[[str], None]) -> list[Resumed]:
+def _run_job(plan: ResumePlan, job: ResumeJob, on_progress: Callable[[str], None]) -> list[Resumed]:
     from deepseek_harness.errors import HarnessError
 
     assert plan.store is not None
@@ -100,7 +100,7 @@ def _until_done(notices: "NotificationSubscription", ended: dict[str, Resumed], 
     return done[0]
 
 
-def _patch(store: Store, job: Job) -> list[Any]:
+def _patch(store: Store, job: ResumeJob) -> list[Any]:
     compression = "zstd" if job.root.session.current.compressed else "none"
     storage = {"root": os.path.abspath(store.whole_root), "compression": compression}
     work = {"root": job.root.id, "sessions": [member.id for member in job.continued]}
@@ -108,7 +108,7 @@ def _patch(store: Store, job: Job) -> list[Any]:
     return [*({"id": row, "config": storage} for row in _STORAGE_ROWS), {"insert": [plugin]}]
 
 
-def _options(store: Store, job: Job) -> dict[str, Any]:
+def _options(store: Store, job: ResumeJob) -> dict[str, Any]:
     route = job.root.analysis.needs.route
     # This reaches only a log that records no mode, and must not hand it more than DSH's own default.
     modes = (os.environ.get("DSH_PERMISSION_MODE"), job.root.analysis.ending.sandbox_mode)
