@@ -58,7 +58,7 @@ def test_the_original_is_saved_privately_and_the_log_keeps_its_mode(root, log):
 
 def test_backups_never_go_inside_the_root(cli, root, log):
     result = cli("repair", "--all", "--apply", "--home", root, "--sessions-root", root)
-    assert (result.status, "inside the session root" in result.out) == (1, True)
+    assert (result.status, "among the sessions" in result.out) == (1, True)
     assert not (root / "triage").exists()
 
 

@@ -11,6 +11,8 @@ from dsh_triage.changes import writes
 from dsh_triage.changes.content import content_of
 from dsh_triage.operations.cleanup import redundancy
 from dsh_triage.store.database import record_path
+from dsh_triage.store.kept import kept_folder
+from dsh_triage.store.partial import partial_path
 from dsh_triage.system import durable, locks
 from tests.changes.homes import workspaces_of
 from tests.changes.test_interruptions import _no_waiting, stopped  # noqa: F401
@@ -196,8 +198,13 @@ def test_dsh_converts_an_older_log_to_the_same_content(home, root, project):
         assert (len(before.said) > 5, before.is_within(after), after.is_within(before)) == (True, True, True)
 
 
-def test_clean_forgets_what_is_cached_of_a_deleted_session(cli, change, home, project, monkeypatch):
+def test_clean_leaves_no_text_of_a_deleted_session(cli, change, home, project, monkeypatch):
     session(home, "ann", project)
+    for path in (partial_path(home, "ann"), kept_folder(home, "ann") / "reply-1-1.txt"):
+        path.parent.mkdir(parents=True)
+        path.write_bytes(b"secret-ann")
+    change("undo", change("delete", "ann")["sessionId"])
+    assert partial_path(home, "ann").exists()
     monkeypatch.setattr(unchanged, "_CLOCK_TICK_NS", 0)
     cli("check", "--home", home)
     change("delete", "ann")

@@ -13,7 +13,7 @@ from dsh_triage.log.rows import Damage, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
 from dsh_triage.schema.event_types import BOOKKEEPING, DIRECTORY_CHANGES
-from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.formats import format_of
 from dsh_triage.schema.values import as_object, as_string
 
 _TEXT_KEYS = ("text", "arguments", "content", "attachmentId")
@@ -65,7 +65,7 @@ def _read(file: LogFile, size: int | None, counts: Callable[[Row], bool], ignore
     try:
         with file.open() as (stream, whole_size):
             log = Log(file, stream, whole_size if size is None else size)
-            content.is_whole = log.header is not None and log.version <= CURRENT_VERSION
+            content.is_whole = log.header is not None and format_of(log.version).is_known
             _add_events(content, (each for each in read_events(log, watched(log.rows())) if each.type not in ignored))
     except OSError:
         content.is_whole = False

@@ -11,6 +11,7 @@ from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.home_problems import Home
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.analysis.verdicts import judged
 from dsh_triage.catalogue import surroundings
 from dsh_triage.catalogue.kind import Fix
 from dsh_triage.catalogue.request import ATTACHMENT_MISSING
@@ -68,7 +69,8 @@ def plan_import(
         )
     sessions = origin.chosen([ids] if isinstance(ids, str) else ids)
     plan = _Import(store, origin, cwd, sessions)
-    analyses = {each.file: each for each in scan([session.current for session in sessions], progress=progress)}
+    scanned = scan([session.current for session in sessions], progress=progress)
+    analyses = {each.file: each for each in judged(scanned, store.home)}
     for session in sessions:
         plan.add(session, analyses[session.current])
     return plan.finished()

@@ -24,10 +24,9 @@ from dsh_triage.store.archive import COPY_MARK, COPY_VERSION
 from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.database import count_in_database
 from dsh_triage.store.home import Store
-from dsh_triage.store.kept import kept_folder
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Listing, Session
-from dsh_triage.store.partial import partial_path
+from dsh_triage.store.partial import plugin_files
 from dsh_triage.store.workspaces import registry_path
 from dsh_triage.system.locks import Lock, Writers
 
@@ -114,8 +113,7 @@ class _Copy:
         if session.is_in_database:
             return
         directory, home = session.current.path.parent, self._home
-        kept = sorted(kept_folder(home, session.id).glob("*"))
-        for path in filter(None, (checkpoint_path(home, session.id), partial_path(home, session.id), *kept)):
+        for path in filter(None, (checkpoint_path(home, session.id), *plugin_files(home, session.id))):
             self._add_small_file(path)
         copies = [path for path in sorted(directory.glob("*")) if is_copy_of_a_log(path.name) and not path.is_symlink()]
         is_open = self._writers.lock(directory) is not Lock.FREE

@@ -140,7 +140,7 @@ def _parts(plan: Deletion) -> Iterator[str]:
         yield tr("the conversation")
     if plan.sub_agents:
         yield trn("{count} sub-agent", "{count} sub-agents", len(plan.sub_agents))
-    if plan.checkpoints or plan.writes.keys() & {OLD_CHECKPOINTS, REGISTRY}:
+    if plan.side_files or plan.writes.keys() & {OLD_CHECKPOINTS, REGISTRY}:
         yield tr("its entry in DSH's list")
     if SCHEDULES in plan.writes:
         yield tr("its schedules")
@@ -194,7 +194,7 @@ def _clean_json(plan: Cleaning) -> Object:
 
 def _delete_json(plan: Deletion) -> Object:
     purge, first = plan.purge, next(iter(plan.titles), "")
-    paths = [*plan.directories, *plan.checkpoints, *(write.path for write in plan.writes.values())]
+    paths = [*plan.directories, *plan.side_files, *(write.path for write in plan.writes.values())]
     return {
         "sessionId": first or None,
         "title": plan.titles.get(first),

@@ -24,6 +24,7 @@ from dsh_triage.store.attachments import digest_in
 from dsh_triage.store.checkpoints import checkpoints_in, owner_of_checkpoint
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import list_sessions
+from dsh_triage.store.partial import plugin_files
 from dsh_triage.store.paths import session_dir_name
 from dsh_triage.system import durable
 from dsh_triage.system.locks import require_lock_to_reach
@@ -203,8 +204,9 @@ def _with_unused(journal: Journal, plan: Cleaning, progress: Progress | None) ->
     held_back = [tr("Attachments are left alone: {reason}.", reason=each) for each in census.doubts if unused]
     unused = [] if census.doubts else unused
     paths = with_image_cache(journal.home, (path for each in unused for path in attachments[each]))
+    left_behind = [path for each in census.missing for path in (*plugin_files(journal.home, each), *checkpoints[each])]
     heaps = _filled(
-        _heap(Kind.CHECKPOINTS, [path for each in census.missing for path in checkpoints[each]]),
+        _heap(Kind.CHECKPOINTS, left_behind, len(census.missing)),
         _heap(Kind.ATTACHMENTS, paths, len(unused)),
     )
     if census.unfound and not plan.missing:

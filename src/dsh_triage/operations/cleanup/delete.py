@@ -28,6 +28,7 @@ from dsh_triage.store.database import is_in_database
 from dsh_triage.store.home import Store
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Session, list_sessions, session_in
+from dsh_triage.store.partial import plugin_files
 from dsh_triage.system import durable
 from dsh_triage.system.locks import require_lock_to_reach
 
@@ -53,7 +54,8 @@ class Deletion:
     titles: dict[str, str | None]
     sub_agents: tuple[str, ...]
     directories: tuple[Path, ...]
-    checkpoints: tuple[Path, ...]
+    side_files: tuple[Path, ...]
+    """Their checkpoints, and what the plugin keeps of them."""
     size: int
     relatives: tuple[Relative, ...]
     remarks: tuple[str, ...]
@@ -90,7 +92,7 @@ def plan_delete(
     for each in (each for each in ids if is_in_database(journal.root, each)):
         raise TriageError(tr("{session} is in DSH's database, which dsh-triage cannot change", session=each))
     directories = tuple(each.current.path.parent for each in live if each.id in ids)
-    own_checkpoints = tuple(path for each in ids for path in checkpoints.get(each, ()))
+    side_files = tuple(path for each in ids for path in (*checkpoints.get(each, ()), *plugin_files(store.home, each)))
     seen = [*map(look_at, directories), *(look_at(store.home / place) for place in SHARED_FILES)]
     writes, remarks = _out_of_shared_files(store.home, ids)
     relatives, purge = list(_relatives(tops, ids, families.headers, places)), None
@@ -107,8 +109,8 @@ def plan_delete(
         dict.fromkeys(tops) | {logs[each.file]: each.facts.title for each in scan(list(logs), progress=progress)},
         tuple(ids)[len(tops) :],
         directories,
-        own_checkpoints,
-        size_of(*directories, *own_checkpoints, *((*purge.backups, *purge.files) if purge else ())),
+        side_files,
+        size_of(*directories, *side_files, *((*purge.backups, *purge.files) if purge else ())),
         tuple(relatives),
         tuple(remarks),
         purge,
@@ -128,7 +130,7 @@ def apply_delete(plan: Deletion) -> Path | None:
         require_no_dsh(plan.store.home)
     recover(journal)
     _confirm_family(plan)
-    actions: list[Action] = [*map(SetAside, (*plan.directories, *plan.checkpoints)), *plan.writes.values()]
+    actions: list[Action] = [*map(SetAside, (*plan.directories, *plan.side_files)), *plan.writes.values()]
     if plan.purge is None:
         return carry_out(plan.store, plan.seen, actions, "delete")
     try:
@@ -160,7 +162,7 @@ def _purge_without_space(journal: Journal, plan: Deletion, purge: Purge) -> None
                 purge_record(journal, record, purge.ids)
         # The newest goes last, or DSH would take an older one for the session.
         logs = [log for each in in_store for log in reversed(look_at(each).logs)]
-        for path in (*logs, *plan.checkpoints, *in_store, *unfiled):
+        for path in (*logs, *plan.side_files, *in_store, *unfiled):
             durable.remove(path)
     recover(journal)
     shared = [look_at(journal.home / place) for place in SHARED_FILES]
