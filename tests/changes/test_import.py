@@ -11,8 +11,8 @@ import pytest
 from dsh_triage import api
 from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.database import record_path
+from dsh_triage.store.kept import partial_path
 from dsh_triage.store.listing import list_sessions
-from dsh_triage.store.partial import partial_path
 from dsh_triage.store.paths import session_dir
 from dsh_triage.store.workspaces import read_registry
 from tests.changes.homes import (

@@ -132,7 +132,7 @@ def test_no_change_makes_a_second_session_of_one_id(root, log):
     assert not twin.parent.exists()
 
 
-@pytest.mark.parametrize("place", ["../outside/file", "triage/lock", "sessions/file", "settings.yaml"])
+@pytest.mark.parametrize("place", ["../outside/file", "triage/lock", "sessions/file", "notes.txt"])
 def test_a_change_stays_within_the_buckets_and_the_folders_of_the_home(root, place):
     with pytest.raises(TriageError, match="neither among the sessions"):
         carry_out(find_store(root.parent), [], [Write(root.parent / place, b"x")], "repair")

@@ -6,7 +6,7 @@ import pytest
 from dsh_triage.analysis import cache, unchanged
 from dsh_triage.changes import writes
 from dsh_triage.operations.cleanup import purge
-from dsh_triage.plugin.partial import partial_path
+from dsh_triage.store.kept import partial_path
 from dsh_triage.system.locks import hold_locks
 from tests.changes.homes import chat, contents, workspaces_of, write_registry
 from tests.cleanup.samples import attach, furnish, scheduled, traces, write_schedules

@@ -11,8 +11,7 @@ from dsh_triage.changes import writes
 from dsh_triage.changes.content import content_of
 from dsh_triage.operations.cleanup import redundancy
 from dsh_triage.store.database import record_path
-from dsh_triage.store.kept import kept_folder
-from dsh_triage.store.partial import partial_path
+from dsh_triage.store.kept import kept_folder, partial_path
 from dsh_triage.system import durable, locks
 from tests.changes.homes import workspaces_of
 from tests.changes.test_interruptions import _no_waiting, stopped  # noqa: F401

@@ -13,7 +13,7 @@ from dsh_triage.log import limits
 from dsh_triage.log.writer import pack_frame
 from dsh_triage.store.archive import COPY_MARK
 from dsh_triage.store.database import record_path
-from dsh_triage.store.partial import partial_path
+from dsh_triage.store.kept import partial_path
 from dsh_triage.store.workspaces import read_registry
 from dsh_triage.system.locks import hold_locks
 from tests.changes.homes import family, files_in

@@ -12,7 +12,8 @@ import yaml
 
 from dsh_triage import language
 from dsh_triage.plugin.install import install
-from dsh_triage.plugin.partial import partial_path, read_partial_reply
+from dsh_triage.plugin.partial import read_partial_reply
+from dsh_triage.store.kept import partial_path
 from tests.harness.logs import snapshot
 from tests.harness.recorder import Recorder
 

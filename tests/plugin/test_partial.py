@@ -5,8 +5,8 @@ import json
 import pytest
 
 from dsh_triage.plugin.install import install
-from dsh_triage.plugin.partial import partial_folder, partial_path, read_partial_reply
-from dsh_triage.store.kept import kept_folder
+from dsh_triage.plugin.partial import read_partial_reply
+from dsh_triage.store.kept import kept_folder, partial_folder, partial_path
 from tests.harness.logs import snapshot
 from tests.harness.model import Reply
 from tests.harness.recorder import Recorder

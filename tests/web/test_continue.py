@@ -7,8 +7,9 @@ import stat
 import pytest
 
 from dsh_triage.plugin.install import install
-from dsh_triage.plugin.partial import partial_folder, read_partial_reply
+from dsh_triage.plugin.partial import read_partial_reply
 from dsh_triage.store.checkpoints import checkpoint_path
+from dsh_triage.store.kept import partial_folder
 from tests.harness.judge import png
 from tests.harness.logs import LogBuilder
 from tests.harness.model import Reply, call, user_texts

@@ -43,9 +43,8 @@ from dsh_triage.store.checkpoints import checkpoint_path, single_file_counts
 from dsh_triage.store.database import record_path
 from dsh_triage.store.folders import existing_folder
 from dsh_triage.store.home import Store
-from dsh_triage.store.kept import kept_folder
+from dsh_triage.store.kept import kept_folder, partial_path
 from dsh_triage.store.listing import Session, list_sessions
-from dsh_triage.store.partial import partial_path
 from dsh_triage.store.paths import session_dir
 from dsh_triage.store.workspaces import MARKS, Registry, registry_path
 from dsh_triage.system.places import is_folder_here, is_same_place

@@ -24,9 +24,9 @@ from dsh_triage.store.archive import COPY_MARK, COPY_VERSION
 from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.database import count_in_database
 from dsh_triage.store.home import Store
+from dsh_triage.store.kept import plugin_files
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Listing, Session
-from dsh_triage.store.partial import plugin_files
 from dsh_triage.store.workspaces import registry_path
 from dsh_triage.system.locks import Lock, Writers
 

@@ -11,10 +11,10 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.plugin import PLUGIN_SCRIPT
 from dsh_triage.plugin.package import has_made_patch, place_package, remove_package, write_if_changed
-from dsh_triage.plugin.partial import partial_folder
 from dsh_triage.schema.values import Object, as_object
 from dsh_triage.store import patch_file
 from dsh_triage.store.home_files import PATCH_FILE
+from dsh_triage.store.kept import partial_folder
 from dsh_triage.store.layers import SHIPPED_PROFILES, Profile, Row, profiles_of
 
 NAME = "dsh-triage"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_triage.schema.values import Object, as_count, as_object, as_string
-from dsh_triage.store.kept import file_name_of
+from dsh_triage.store.kept import partial_path
 
 FORMAT_VERSION = 1
 
@@ -32,14 +32,6 @@ class PartialReply:
 
     def _joined(self, kind: str) -> str:
         return "".join(block["text"] for block in self.blocks if block["type"] == kind)
-
-
-def partial_folder(home: Path) -> Path:
-    return home / "triage" / "partial"
-
-
-def partial_path(home: Path, session_id: str) -> Path:
-    return partial_folder(home) / f"{file_name_of(session_id)}.jsonl"
 
 
 def read_partial_reply(home: Path, session_id: str) -> PartialReply | None:

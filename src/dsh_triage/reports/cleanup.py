@@ -137,17 +137,17 @@ def _remaining(plan: Deletion) -> list[str]:
 def _parts(plan: Deletion) -> Iterator[str]:
     """What goes."""
     if plan.directories:
-        yield tr("the conversation")
+        yield tr("conversation")
     if plan.sub_agents:
         yield trn("{count} sub-agent", "{count} sub-agents", len(plan.sub_agents))
     if plan.side_files or plan.writes.keys() & {OLD_CHECKPOINTS, REGISTRY}:
-        yield tr("its entry in DSH's list")
+        yield tr("entry in DSH's list")
     if SCHEDULES in plan.writes:
-        yield tr("its schedules")
+        yield tr("schedules")
     if plan.purge and plan.purge.attachments:
         yield trn("{count} attachment", "{count} attachments", plan.purge.attachments)
     if plan.purge:
-        yield tr("all that dsh-triage keeps of it")
+        yield tr("dsh-triage's backups and cache")
 
 
 def _delete_blocks(plan: Deletion, limit: int | None) -> Iterator[Block]:
@@ -167,7 +167,7 @@ def _delete_blocks(plan: Deletion, limit: int | None) -> Iterator[Block]:
         return
     if forks := sum(each.relation == "fork" and each.is_in_store for each in plan.relatives):
         yield line(trn("{count} fork will stay.", "{count} forks will stay.", forks), indent=1)
-    yield line(tr("It is kept in a backup, which undo brings back, until it is deleted for good."), Style.DIM, 1)
+    yield line(tr("A backup is kept, which undo brings back, until you delete for good."), Style.DIM, 1)
 
 
 def _records_json(records: Sequence[Record]) -> list[Object]:

@@ -18,6 +18,20 @@ def kept_folder(home: Path, session_id: str) -> Path:
     return home / "triage" / "kept" / file_name_of(session_id)
 
 
+def partial_folder(home: Path) -> Path:
+    return home / "triage" / "partial"
+
+
+def partial_path(home: Path, session_id: str) -> Path:
+    """Where a reply is kept until DSH has saved it."""
+    return partial_folder(home) / f"{file_name_of(session_id)}.jsonl"
+
+
+def plugin_files(home: Path, session_id: str) -> list[Path]:
+    kept = sorted(kept_folder(home, session_id).glob("*"))
+    return [path for path in (partial_path(home, session_id), *kept) if path.is_file()]
+
+
 def kept_lost_turns(home: Path, session_id: str, created_at: int | None, last_turn: int) -> list[Object]:
     """The previews that DSH's checkpoint had beyond this turn, before opening the session overwrote it."""
     with suppress(OSError, ValueError):

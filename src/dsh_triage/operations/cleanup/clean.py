@@ -23,8 +23,8 @@ from dsh_triage.operations.cleanup.redundancy import Staying
 from dsh_triage.store.attachments import digest_in
 from dsh_triage.store.checkpoints import checkpoints_in, owner_of_checkpoint
 from dsh_triage.store.home import Store
+from dsh_triage.store.kept import plugin_files
 from dsh_triage.store.listing import list_sessions
-from dsh_triage.store.partial import plugin_files
 from dsh_triage.store.paths import session_dir_name
 from dsh_triage.system import durable
 from dsh_triage.system.locks import require_lock_to_reach

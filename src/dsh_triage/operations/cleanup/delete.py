@@ -26,9 +26,9 @@ from dsh_triage.operations.cleanup.redundancy import Staying
 from dsh_triage.store.checkpoints import checkpoints_in
 from dsh_triage.store.database import is_in_database
 from dsh_triage.store.home import Store
+from dsh_triage.store.kept import plugin_files
 from dsh_triage.store.lineage import Families
 from dsh_triage.store.listing import Session, list_sessions, session_in
-from dsh_triage.store.partial import plugin_files
 from dsh_triage.system import durable
 from dsh_triage.system.locks import require_lock_to_reach
 

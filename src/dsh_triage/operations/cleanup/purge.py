@@ -23,9 +23,8 @@ from dsh_triage.operations.cleanup.records import (
     share_of,
     shelved,
 )
-from dsh_triage.plugin.partial import partial_path
 from dsh_triage.store.attachments import digest_in
-from dsh_triage.store.kept import kept_folder
+from dsh_triage.store.kept import kept_folder, partial_path
 from dsh_triage.store.paths import session_dir_name
 from dsh_triage.system import durable
 

@@ -14,10 +14,10 @@ from dsh_triage.language import tr
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.writer import encode_row
-from dsh_triage.plugin.partial import PartialReply, partial_folder, partial_reply_in
+from dsh_triage.plugin.partial import PartialReply, partial_reply_in
 from dsh_triage.schema.values import as_count, as_object, as_string
 from dsh_triage.store.home import Store
-from dsh_triage.store.kept import kept_folder
+from dsh_triage.store.kept import kept_folder, partial_folder
 from dsh_triage.store.listing import list_sessions
 from dsh_triage.store.targets import Selection
 from dsh_triage.text import safe_line
