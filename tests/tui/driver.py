@@ -37,13 +37,19 @@ class User:
         self.app, self.pilot, self.ui, self.state = app, pilot, app.main, app.main.state
 
     async def press(self, *keys):
+        """`m e` is a letter in the menu."""
         for key in keys:
-            await self.pilot.press(key)
+            await self.pilot.press(*key.split())
             await self.rest()
+
+    async def choose(self, action):
+        """As the palette does, for what has no key."""
+        self.ui.perform(action)
+        await self.rest()
 
     async def answer(self, key, text):
         """Open a prompt, type in it, and press enter."""
-        await self.pilot.press(key, *text)
+        await self.pilot.press(*key.split(), *text)
         await self.press("enter")
 
     async def type(self, text):

@@ -31,7 +31,7 @@ async def test_every_damaged_session_opens_in_every_view_and_nothing_changes(cor
 
 async def test_the_generations_of_an_upgraded_session_differ_by_its_second_turn(corpus):
     async with explore(next((corpus / "recorded" / "sessions").glob("*/upgraded"))) as user:
-        await user.press("v")
+        await user.press("m b")
         first, second = user.dialog.lower().split("turn 2")
         assert "both" in first.split("turn 1")[1]
         assert "v4 only" in second

@@ -55,7 +55,7 @@ async def test_a_bad_pattern_or_term_is_explained_and_can_be_corrected(demo):
 async def test_filters_stack_complete_and_lift_without_losing_the_place(demo):
     async with explore(demo) as user:
         await user.open("fix the discount")
-        await user.press("f", "t", "o", "tab", "b", "tab")
+        await user.press("f", "t", "o", "tab", "m f", "tab")
         assert user.ui.footer.prompt.text == "tool:bash"
         await user.press("enter")
         assert user.types_shown == ["tool/call", "tool/result"] * 2

@@ -30,7 +30,7 @@ async def test_a_detour_appears_while_the_real_dsh_loops(root, tmp_path):
         dsh.run("live", "Say hello", "Hello.")
         dsh.wait_for_event("live", "turn/end")
         async with explore(root) as user:
-            await user.press("G", "F")
+            await user.press("G", "m o")
             assert not user.state.document.marks.signals
             dsh.begin("live", "Find the rate", *[bash("echo no rate here")] * 4, Reply("Still", ending="stall"))
             await user.until(lambda: "╰↻" in user.text_of(user.ui.table))
@@ -48,7 +48,7 @@ async def test_a_half_written_frame_is_no_finding_and_old_bytes_are_not_read_aga
     append(path, frame[:40])
     async with explore(path) as user:
         assert [problem.code for problem in user.state.document.marks.problems] == ["torn-tail"]
-        await user.press("F")
+        await user.press("m o")
         document = user.state.document
         assert not document.marks.problems
         with open(path, "r+b") as stream:
@@ -64,7 +64,7 @@ async def test_a_half_written_frame_is_no_finding_and_old_bytes_are_not_read_aga
 async def test_a_replaced_or_truncated_log_is_read_again(root, tmp_path):
     path = one_turn("moving").write(root, compressed=False)
     async with explore(path) as user:
-        await user.press("F")
+        await user.press("m o")
         await user.answer("/", "goodbye")
         durable.rename(one_turn("moving", "goodbye, at some length").write(tmp_path / "other", compressed=False), path)
         await user.until(lambda: user.state.document.search.rows and "goodbye, at some length" in user.screen)

@@ -102,11 +102,11 @@ async def test_the_mouse(demo):
 async def test_the_mouse_does_nothing_behind_a_dialog_or_on_a_message(demo):
     async with explore(demo) as user:
         ui = user.ui
-        await user.press("e", "x")
+        await user.press("e", "m e")
         await user.pilot.click(ui.tree_pane, (10, 4))
         await user.press("escape")
         assert user.title == "Resize the product photos"
-        await user.press("v")
+        await user.press("m b")
         assert user.message
         await user.pilot.click(ui.footer, (user.lines_of(ui.footer)[-1].index("help"), 0))
         assert ui.dialog.page is None

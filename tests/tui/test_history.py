@@ -25,7 +25,7 @@ def rows(user):
 
 async def test_the_table_sorts_filters_and_opens(demo):
     async with explore(demo, SMALL, settings=PRICED) as user:
-        await user.press("L")
+        await user.press("m l")
         assert "Resize the product" in rows(user)[0]
         assert {cell_len(row[: row.index(":")]) for row in rows(user)[:12]} == {rows(user)[0].index(":")}
         await user.press("right", "right", "right", "right", "right")
@@ -46,9 +46,9 @@ async def test_the_table_sorts_filters_and_opens(demo):
 async def test_a_click_on_a_heading_sorts_and_another_key_acts_on_the_row(demo):
     async with explore(demo) as user:
         await user.open("Fix the discount")
-        await user.press("L")
+        await user.press("m l")
         await user.pilot.click(user.ui.panes[PaneId.BOARD], (board(user).splitlines()[1].index("State"), 1))
-        await user.press("R")
+        await user.press("r")
         assert user.ui.dialog.page.title == "Repair · Resize the product photos"
         await user.press("escape", "escape")
         assert "State▾" in board(user)
@@ -68,12 +68,12 @@ async def test_usage_regroups_and_leads_to_the_sessions(demo):
 
 async def test_a_message_and_an_edit_open_in_the_conversation(demo):
     async with explore(demo) as user:
-        await user.answer("S", "all 24 tests")
+        await user.answer("m /", "all 24 tests")
         assert len(rows(user)) == 2
         await user.press("down", "enter")
         assert (user.title, user.row.type) == ("First look at the cart", "assistant/message")
         assert user.state.pane is PaneId.TRANSCRIPT
-        await user.press("c")
+        await user.press("m i")
         assert "+discount=0, voucher=0):" in board(user)
         await user.press("enter")
         assert user.title == "Fixed-amount coupons"
@@ -84,35 +84,35 @@ async def test_the_live_view_follows_the_store_and_the_overview_leads_with_it(ro
     running.ask_to_deploy(log := LogBuilder("deploy", created_at=round(time.time() * 1000)))
     folder = log.write(root).parent
     async with explore(root) as user:
-        await user.press("w")
+        await user.press("m n")
         with hold_locks([folder]):
             await user.until(lambda: "◐ waiting" in board(user))
             await user.press("escape")
             assert "for approval of bash" in user.details
-            await user.press("w")
+            await user.press("m n")
         await user.until(lambda: "crashed during bash" in board(user))
 
 
 async def test_every_page_opens_on_an_empty_store(root):
     async with explore(root, SMALL) as user:
-        for key, words in (("L", "no sessions"), ("$", "No tokens"), ("w", "No session is"), ("c", "No changes")):
+        for key, words in (("m l", "no sessions"), ("$", "No tokens"), ("m n", "No session is"), ("m i", "No changes")):
             await user.press(key, "down", "right", "space", "enter")
             assert words in board(user)
 
 
 async def test_a_row_without_a_session_lends_no_key_to_another_session(own_demo):
     async with explore(own_demo, SMALL) as user:
-        await user.press("c", "X", "y", "escape")
+        await user.press("m i", "m d", "y", "escape")
         await user.until(lambda: "Fixed-amount coupons" not in user.listed)
         await user.press("escape")
         assert "Fixed-amount" in rows(user)[0]
-        for key in ("X", "enter"):
+        for key in ("m d", "enter"):
             await user.press(key)
             assert (user.dialog, user.state.pane) == ("", PaneId.BOARD)
             assert "moved or deleted" in user.message
-        await user.press("$", "X")
+        await user.press("$", "m d")
         assert (user.dialog, user.message) == ("", "Choose a session first.")
-        await user.press("U")
+        await user.press("u")
         assert "undo the delete" in user.dialog
 
 
@@ -121,17 +121,17 @@ async def test_fork_and_rewind_mean_the_row_whether_or_not_its_log_was_open(root
     async with explore(root, SMALL) as user:
         for is_open in (False, True):
             for key, of_session, of_message in (
-                ("b", "Fork turns 1 to 3", "Fork turns 1 to 2"),
-                ("B", "Turn 3, and all", "Turn 2, and all"),
+                ("m f", "Fork turns 1 to 3", "Fork turns 1 to 2"),
+                ("m w", "Turn 3, and all", "Turn 2, and all"),
             ):
                 await (user.open("cart") if is_open else user.press("o"))
-                await user.press("L", key)
+                await user.press("m l", key)
                 assert of_session in user.dialog
                 await user.press("escape", "escape")
                 assert user.state.pane is PaneId.BOARD
                 await user.press("escape")
                 await (user.open("cart") if is_open else user.press("o"))
-                await user.answer("S", "prompt-2")
+                await user.answer("m /", "prompt-2")
                 await user.press(key)
                 assert of_message in user.dialog
                 await user.press("escape", "escape", "escape")

@@ -19,18 +19,18 @@ async def test_a_repair_shows_its_plan_asks_and_can_be_undone(own_demo, oracle):
     before = snapshot(own_demo.parent)
     async with explore(own_demo, SMALL) as user:
         await user.open("sqlalchemy")
-        await user.press("R")
+        await user.press("r")
         assert "removed" in {part.tone for part in user.ui.dialog.paragraphs}
         await user.press("enter", "n")
         assert snapshot(own_demo.parent) == before
         original = logs_in(own_demo)
 
-        await user.press("R", "y")
+        await user.press("r", "y")
         assert "Repaired" in user.dialog
         await user.until(lambda: user.state.document.analysis and user.state.document.analysis.verdict is Verdict.OPENS)
         assert oracle.judge(user.state.entry.session.directory).opens
 
-        await user.press("escape", "U", "y")
+        await user.press("escape", "u", "y")
         assert logs_in(own_demo) == original
         await user.until(lambda: "DSH refuses this log" in user.screen)
 
@@ -43,7 +43,7 @@ async def test_loss_needs_a_yes_of_its_own(root):
     second, third = [at for at, row in enumerate(log.rows) if row["type"] == "turn/start"][1:]
     async with explore(write_log(root, log.rows[:second] + log.rows[third:])) as user:
         before = logs_in(root)
-        await user.press("R", "y")
+        await user.press("r", "y")
         assert logs_in(root) == before
         assert [choice.key for choice in user.ui.dialog.page.choices] == ["L", "Q", "n"]
         await user.press("L", "y")
@@ -57,7 +57,7 @@ async def test_on_a_small_screen_the_loss_is_in_sight_before_the_yes(root):
             log.use("bash", {"command": "ls"}, "files")
     results = [at for at, row in enumerate(log.rows) if row["type"] == "tool/result"]
     async with explore(write_log(root, log.rows[: results[0]] + log.rows[results[1] + 3 :]), (80, 12)) as user:
-        await user.press("R", "L")
+        await user.press("r", "L")
         assert user.ui.dialog.extent()[1] < 1
         assert "already lost" in user.lines_of(user.ui.dialog)[1]
         assert "…" not in user.lines_of(user.ui.dialog)[-1]
@@ -66,7 +66,7 @@ async def test_on_a_small_screen_the_loss_is_in_sight_before_the_yes(root):
 async def test_the_wrapped_lines_of_a_plan_keep_their_indent(own_demo):
     async with explore(own_demo, SMALL) as user:
         await user.open("sqlalchemy")
-        await user.press("R")
+        await user.press("r")
         _, _, *below, _ = user.lines_of(user.ui.dialog)
         assert len(below) >= len(user.ui.dialog.paragraphs)
         assert all(line[1:].startswith("   ") for line in below)
@@ -75,9 +75,9 @@ async def test_the_wrapped_lines_of_a_plan_keep_their_indent(own_demo):
 @pytest.mark.slow
 async def test_a_session_is_quarantined_and_brought_back(own_demo):
     async with explore(own_demo) as user:
-        await user.press("e", "R", "Q", "y", "escape")
+        await user.press("e", "r", "Q", "y", "escape")
         await user.until(lambda: "Resize the product photos" not in user.listed)
-        await user.press("U", "y")
+        await user.press("u", "y")
         await user.until(lambda: "Resize the product photos" in user.listed)
 
 
@@ -85,7 +85,7 @@ async def test_a_stray_file_is_set_aside_from_its_fault(root):
     stray = LogBuilder("sound").write(root).parents[1] / "old.jsonl"
     stray.write_text("{}\n")
     async with explore(root) as user:
-        await user.press("g", "R", "y")
+        await user.press("g", "r", "y")
         assert not stray.exists()
         await user.until(lambda: not user.state.store.faults)
 
@@ -94,7 +94,7 @@ async def test_a_session_that_cannot_be_continued_says_why(own_demo):
     (own_demo.parent / "projects" / "orders-api").rmdir()
     async with explore(own_demo) as user:
         await user.open("staging migration")
-        await user.press("C")
+        await user.press("m c")
         assert "folder-gone" in user.dialog
         assert not user.ui.dialog.page.choices
 
@@ -102,7 +102,7 @@ async def test_a_session_that_cannot_be_continued_says_why(own_demo):
 async def test_the_demo_does_not_start_dsh(demo):
     async with explore(demo, is_demo=True) as user:
         await user.open("staging migration")
-        await user.press("C")
+        await user.press("m c")
         assert "spends your tokens" in user.dialog
         assert not user.ui.dialog.page.choices
 
@@ -119,7 +119,7 @@ async def test_a_crashed_session_is_continued_through_dsh_after_a_yes(root, tmp_
         dsh.kill()
     model.queue("The notes are written.")
     async with explore(dsh.folder("cut")) as user:
-        await user.press("C")
+        await user.press("m c")
         assert "spends your tokens" in user.dialog
         assert not model.requests
         await user.press("y")
@@ -145,15 +145,15 @@ async def test_a_session_or_its_whole_project_is_moved_and_moved_back(root, tmp_
 
     async with explore(root, SMALL) as user:
         await user.open("one")
-        await user.answer("M", "nowhere")
+        await user.answer("m v", "nowhere")
         assert user.message == "nowhere is not a folder."
         await user.pilot.press("ctrl+u", *f"{tmp_path}{os.sep}ne", "tab")
         await user.press("enter", "y")
         await user.until(lambda: sorted(moved()) == [False, True] and user.state.entry)
         assert user.title == "one"
-        await user.press("escape", "U", "y", "escape")
+        await user.press("escape", "u", "y", "escape")
         assert logs_in(root) == before
         await user.until(lambda: moved() == [False, False] and user.state.entry)
-        await user.answer("M", str(folder))
+        await user.answer("m v", str(folder))
         await user.press("A", "y")
         await user.until(lambda: moved() == [True, True])

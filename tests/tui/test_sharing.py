@@ -56,7 +56,7 @@ async def test_a_redacted_export_is_reached_by_the_hints_alone(demo, tmp_path, m
 async def test_a_safe_copy_has_the_log_as_it_is_stored(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with explore(demo, SMALL) as user:
-        await user.press("e", "x", "z", "enter")
+        await user.press("e", "m e", "z", "enter")
         assert "Keep it private" in user.dialog
     session = sessions_in_archive(next(tmp_path.glob("*.zip")))[0]
     assert session.current.read_bytes() == (demo / session.current.member.removeprefix("sessions/")).read_bytes()
@@ -66,7 +66,7 @@ async def test_an_export_overwrites_nothing_and_stays_out_of_the_store(demo, tmp
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.md").write_text("mine")
     async with explore(demo) as user:
-        await user.press("e", "x", "m")
+        await user.press("e", "m e", "m")
         await user.answer("ctrl+u", "mine.md")
         assert "exists already" in user.message
         await user.answer("ctrl+u", str(demo / "talk.md"))

@@ -111,7 +111,7 @@ async def test_an_unreadable_log_says_why_and_stops_nothing(root):
         assert "✓ about sound" in user.screen
         await user.open("broken")
         assert "not a regular file" in user.details
-        await user.press("j", "t", "e", "/", "enter", "y", "3", "4", "]", "enter", "F")
+        await user.press("j", "t", "e", "/", "enter", "y", "3", "4", "]", "enter", "m o")
         assert "? " in line_with(user, "broken")
 
 
@@ -128,7 +128,7 @@ async def test_an_export_zip_opens(root, tmp_path):
         archive.write(path, path.name)
     async with explore(tmp_path / "export.zip") as user:
         assert user.types_shown[-1] == "turn/end"
-        await user.press("R")
+        await user.press("r")
         assert "not in a session store" in user.message
 
 

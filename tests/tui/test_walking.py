@@ -57,7 +57,7 @@ async def test_a_cut_off_session_opens_on_what_was_half_done(demo):
         await user.open("staging migration")
         assert "Crashed" in user.details
         assert "Outcome unknown    bash" in user.details
-        assert "C continue" in user.screen
+        assert "m c continue" in user.screen
 
 
 async def test_links_lead_from_a_call_to_its_result_to_the_sub_agent_and_back(demo):
@@ -139,7 +139,7 @@ async def test_the_strip_shows_where_a_far_off_violation_is(root):
 async def test_generations_are_compared_turn_by_turn(demo):
     async with explore(demo) as user:
         await user.open("rate-limit")
-        await user.press("v")
+        await user.press("m b")
         assert "both" in user.dialog
         assert "v4 only" in user.dialog.lower()
 
@@ -162,7 +162,7 @@ async def test_the_link_that_enter_follows_is_labelled_with_the_key(demo):
 async def test_repair_is_not_offered_for_a_log_outside_a_store(tmp_path):
     (tmp_path / "empty.log").touch()
     async with explore(tmp_path / "empty.log") as user:
-        assert "R repair" not in user.screen
+        assert "r repair" not in user.screen
         assert "must be in a session store" in user.details
 
 
@@ -179,9 +179,9 @@ async def test_the_hints_offer_comparing_and_the_way_to_stop_following(demo):
     async with explore(demo, SMALL) as user:
         await user.open("rate-limit")
         await user.press("1")
-        assert "v compare" in user.screen
-        await user.press("F")
-        assert "F stop following" in user.screen
+        assert "m b compare" in user.screen
+        await user.press("m o")
+        assert "m o stop following" in user.screen
 
 
 async def test_details_that_do_not_fit_say_how_to_read_on(demo):

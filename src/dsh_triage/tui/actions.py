@@ -1,100 +1,111 @@
-"""The one table of actions. Keys, hints, help and the command palette are all made from it."""
+"""The one table of actions. Keys, hints, the menu, help and the command palette are all made from it."""
 
+import unicodedata
 from collections.abc import Callable, Mapping
-from enum import Enum
+from enum import Enum, unique
 
-_FIND = "Find the trouble"
-_SEARCH = "Search"
-_HISTORY = "Look back"
-_MEND = "Mend and share"
-_TIDY = "Go back and clean up"
-_VIEW = "Views"
-_MOVE = "Move"
-_PROGRAM = "Program"
+from dsh_triage.language import tr
+
+ON_SESSION = tr("This session")
+ON_STORE = tr("All sessions")
+_FIND = tr("Find")
+_VIEW = tr("Views")
+_MOVE = tr("Getting around")
 
 SHOWN_AS = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→", "pagedown": "pgdn", "pageup": "pgup"}
+_CHINESE_PUNCTUATION = str.maketrans("、【】《》¥", "/[]<>$")
 
 
+@unique
 class Action(Enum):
-    """Settings files use the names, in lower case, so none may change."""
+    """Settings files use the names, in lower case, so none may change.
 
-    NEXT_PROBLEM = _FIND, "e", "next problem", "Next problem; after the last, the next sick session"
-    PREVIOUS_PROBLEM = _FIND, "E", "previous problem", "Previous problem"
-    NEXT_DETOUR = _FIND, "d", "next detour", "Next detour; after the last, the next session with one"
-    PREVIOUS_DETOUR = _FIND, "D", "previous detour", "Previous detour"
-    ATTENTION = _FIND, "p", "problems only", "Show only the sessions that need attention, or all"
-    OVERVIEW = _FIND, "o", "overview", "Overview of the store"
+    The first two groups are the menu. Keys written `m e` are a letter in the menu, and no key of their own.
+    """
 
-    SEARCH = _SEARCH, "/", "search", "Search this log; in the tree, narrow it by title, id or workspace"
-    NEXT_HIT = _SEARCH, "n", "next hit", "Next search hit"
-    PREVIOUS_HIT = _SEARCH, "N", "previous hit", "Previous search hit"
-    FILTER = _SEARCH, "f", "filter", "Filter the events, as in type:tool/* is:error turn:3..5"
-    GREP = _SEARCH, "s", "search all", "Search every session"
-    GO_TO = _SEARCH, ":", "go to", "Go to a seq, a line or a turn"
+    REPAIR = ON_SESSION, "r", tr("repair"), tr("Repair it")
+    RESUME = ON_SESSION, "m c", tr("continue"), tr("Continue the work that was cut off")
+    MOVE = ON_SESSION, "m v", tr("move"), tr("Move it, or its whole project, to another folder")
+    TURNS = ON_SESSION, "m t", tr("turns"), tr("See where its time, cost and context went")
+    FOLLOW = ON_SESSION, "m o", tr("follow"), tr("Follow it as DSH writes, or stop following")
+    COMPARE = ON_SESSION, "m b", tr("compare"), tr("Compare its log with the one from before an upgrade")
+    FORK = ON_SESSION, "m f", tr("fork"), tr("Fork it: a new session, up to the turn under the cursor")
+    REWIND = ON_SESSION, "m w", tr("rewind"), tr("Rewind it: take back turns, and their changes to files if you like")
+    EXPORT = ON_SESSION, "m e", tr("export"), tr("Export it: to read, as a safe copy (ZIP), or for a bug report")
+    DELETE = ON_SESSION, "m d", tr("delete"), tr("Delete it"), "delete"
 
-    SESSIONS = _HISTORY, "L", "list", "The table of sessions"
-    LIVE = _HISTORY, "w", "live", "Which sessions run, wait for you, loop or have just failed"
-    USAGE = _HISTORY, "$", "usage", "Tokens and cost by day; again, by project, model or session"
-    FILES = _HISTORY, "c", "files", "The changes to files, with their diffs"
-    SAID = _HISTORY, "S", "search said", "Search the prompts and replies of every session"
+    REPAIR_ALL = ON_STORE, "R", tr("repair all"), tr("Repair all that can be repaired")
+    UNDO = ON_STORE, "u", tr("undo"), tr("Undo a change")
+    SAID = ON_STORE, "m /", tr("search all"), tr("Search what was said")
+    SESSIONS = ON_STORE, "m l", tr("list"), tr("List the sessions in a table")
+    LIVE = ON_STORE, "m n", tr("live"), tr("See what runs or waits for you now")
+    USAGE = ON_STORE, "$", tr("cost"), tr("See tokens and cost")
+    FILES = ON_STORE, "m i", tr("files"), tr("See the changes to files")
+    DISK_USE = ON_STORE, "m z", tr("disk use"), tr("See disk use, and clean up"), "du"
 
-    REPAIR = _MEND, "R", "repair", "Repair or quarantine: shows the plan and asks"
-    REPAIR_ALL = _MEND, "A", "repair all", "Repair every session: shows the plans by cause and asks"
-    MOVE = _MEND, "M", "move", "Move a session, or its whole project, to another folder"
-    RESUME = _MEND, "C", "continue", "Continue an interrupted session: shows the plan and asks"
-    UNDO = _MEND, "U", "undo", "Undo a change to the store"
-    EXPORT = _MEND, "x", "export", "Export: a transcript, JSONL, or a redacted log for a bug report"
-    COPY = _MEND, "y", "copy", "Copy what is in front of you: the finding, the event, or in the tree the path"
-    COPY_PATH = _MEND, "Y", "copy path", "Copy the path of the log"
+    SEARCH = _FIND, "/", tr("search"), tr("Search: all sessions from the list, or else the open one")
+    NEXT_HIT = _FIND, "n", tr("next hit"), tr("Next search hit")
+    PREVIOUS_HIT = _FIND, "N", tr("previous hit"), tr("Previous search hit")
+    NEXT_PROBLEM = _FIND, "e", tr("next problem"), tr("Next problem, here or in the next session")
+    PREVIOUS_PROBLEM = _FIND, "E", tr("previous problem"), tr("Previous problem")
+    NEXT_DETOUR = _FIND, "d", tr("next detour"), tr("Next detour: a place where the agent went in circles")
+    PREVIOUS_DETOUR = _FIND, "D", tr("previous detour"), tr("Previous detour")
+    FILTER = _FIND, "f", tr("filter"), tr("Filter the events, as in type:tool/* is:error turn:3..5")
+    GO_TO = _FIND, ":", tr("go to"), tr("Go to an event, a line or a turn, by its number")
+    GREP = _FIND, "", tr("search events"), tr("Search every event of every session for a regular expression")
+    ATTENTION = _FIND, "", tr("problems only"), tr("Show only the sessions that need attention, or all")
 
-    FORK = _TIDY, "b", "fork", "Fork: a new session, up to the turn under the cursor"
-    REWIND = _TIDY, "B", "rewind", "Rewind: take turns, or this message, out of the model's view"
-    DELETE = _TIDY, "X", "delete", "Delete the session, undoably or for good", "delete"
-    DISK_USE = _TIDY, "u", "disk use", "Disk use, and cleaning up", "du"
+    OVERVIEW = _VIEW, "o", tr("overview"), tr("The overview")
+    TRANSCRIPT = _VIEW, "t", tr("conversation"), tr("Switch between the conversation and the table of events")
+    FOLD = _VIEW, "space", tr("fold"), tr("Fold or unfold; in a table, reverse the order")
+    GENERATIONS = _VIEW, "a", tr("all generations"), tr("Show or hide the older logs (generations) of each session")
+    TAB_DETAILS = _VIEW, "1", tr("details"), tr("Details tab")
+    TAB_FINDINGS = _VIEW, "2", tr("problems"), tr("Problems tab")
+    TAB_JSON = _VIEW, "3", "JSON", tr("JSON tab")
+    TAB_SESSION = _VIEW, "4", tr("session"), tr("Session tab: its state, folder, turns and tools")
+    COPY = _VIEW, "y", tr("copy"), tr("Copy the problem or the event; in the list, the path")
+    COPY_PATH = _VIEW, "", tr("copy path"), tr("Copy the path of the log")
+    ZOOM = _VIEW, "z", tr("zoom"), tr("Zoom the pane, or put it back")
+    RELOAD = _VIEW, "", tr("reload"), tr("Read the log again")
+    TREE_WIDER = _VIEW, "", tr("wider list"), tr("Widen the list")
+    TREE_NARROWER = _VIEW, "", tr("narrower list"), tr("Narrow the list")
+    DETAILS_TALLER = _VIEW, "", tr("taller details"), tr("Make the details taller")
+    DETAILS_SHORTER = _VIEW, "", tr("shorter details"), tr("Make the details shorter")
+    THEME = _VIEW, "", tr("theme"), tr("Light or dark theme")
 
-    TRANSCRIPT = _VIEW, "t", "read", "Read the conversation, or go back to the table"
-    FOLD = _VIEW, "space", "fold", "Fold or unfold a branch, a run of chunks, a tool call or reasoning; reverse a sort"
-    FOLLOW = _VIEW, "F", "follow", "Follow the log as DSH writes it, or stop"
-    RELOAD = _VIEW, "r", "reload", "Read the log again"
-    GENERATIONS = _VIEW, "a", "all generations", "Show all generations in the tree, or hide them"
-    COMPARE = _VIEW, "v", "compare", "Compare two generations turn by turn"
-    TAB_DETAILS = _VIEW, "1", "details", "Details tab"
-    TAB_FINDINGS = _VIEW, "2", "findings", "Findings tab"
-    TAB_JSON = _VIEW, "3", "JSON", "JSON tab"
-    TAB_SESSION = _VIEW, "4", "session", "Session tab: turns, tokens, tools, context size"
-    ZOOM = _VIEW, "z", "zoom", "Zoom the pane, or put it back"
-    TREE_WIDER = _VIEW, ">", "wider tree", "Widen the tree"
-    TREE_NARROWER = _VIEW, "<", "narrower tree", "Narrow the tree"
-    DETAILS_TALLER = _VIEW, "+", "taller details", "Make the details taller"
-    DETAILS_SHORTER = _VIEW, "-", "shorter details", "Make the details shorter"
-    THEME = _VIEW, "T", "theme", "Light or dark theme"
-
-    OPEN = _MOVE, "enter", "open", "Open, or follow a link: call to result, parent to sub-agent"
-    BACK = _MOVE, "escape", "back", "Back: cancel, return from a link, lift a search or a filter"
-    NEXT_PANE = _MOVE, "tab", "pane", "Next pane"
-    PREVIOUS_PANE = _MOVE, "shift+tab", "previous pane", "Previous pane"
-    DOWN = _MOVE, "down,j", "down", "Down"
-    UP = _MOVE, "up,k", "up", "Up"
-    LEFT = _MOVE, "left,h", "left", "Close a branch; previous tab; scroll the table left; sort by the previous column"
-    RIGHT = _MOVE, "right,l", "right", "Open a branch; next tab; scroll the table right; sort by the next column"
-    PAGE_DOWN = _MOVE, "pagedown,ctrl+d", "page down", "A page down"
-    PAGE_UP = _MOVE, "pageup,ctrl+u", "page up", "A page up"
-    TOP = _MOVE, "g,home", "top", "To the top"
-    BOTTOM = _MOVE, "G,end", "end", "To the end"
-    NEXT_TURN = _MOVE, "]", "next turn", "Next turn"
-    PREVIOUS_TURN = _MOVE, "[", "previous turn", "Previous turn"
-
-    HELP = _PROGRAM, "?,f1", "help", "This help"
-    PALETTE = _PROGRAM, "ctrl+p", "commands", "Command palette"
-    QUIT = _PROGRAM, "q,ctrl+c", "quit", "Quit"
+    OPEN = _MOVE, "enter", tr("open"), tr("Open it, or follow a link")
+    BACK = _MOVE, "escape", tr("back"), tr("Go back, or cancel")
+    MENU = _MOVE, "m", tr("menu"), tr("The menu: all that you can do with a session")
+    NEXT_PANE = _MOVE, "tab", tr("pane"), tr("Next pane")
+    PREVIOUS_PANE = _MOVE, "shift+tab", tr("previous pane"), tr("Previous pane")
+    DOWN = _MOVE, "down,j", tr("down"), tr("Down")
+    UP = _MOVE, "up,k", tr("up"), tr("Up")
+    LEFT = _MOVE, "left,h", tr("left"), tr("Close a branch; previous tab; scroll left; sort by the previous column")
+    RIGHT = _MOVE, "right,l", tr("right"), tr("Open a branch; next tab; scroll right; sort by the next column")
+    PAGE_DOWN = _MOVE, "pagedown,ctrl+d", tr("page down"), tr("A page down")
+    PAGE_UP = _MOVE, "pageup,ctrl+u", tr("page up"), tr("A page up")
+    TOP = _MOVE, "g,home", tr("top"), tr("To the top")
+    BOTTOM = _MOVE, "G,end", tr("end"), tr("To the end")
+    NEXT_TURN = _MOVE, "]", tr("next turn"), tr("Next turn")
+    PREVIOUS_TURN = _MOVE, "[", tr("previous turn"), tr("Previous turn")
+    HELP = _MOVE, "?,f1", tr("help"), tr("Help")
+    PALETTE = _MOVE, "ctrl+p", tr("commands"), tr("Find any action by its name")
+    QUIT = _MOVE, "q,ctrl+c", tr("quit"), tr("Quit")
 
     def __init__(self, group: str, keys: str, hint: str, help: str, command: str = "") -> None:
         """A key with a `command` needs no controller: it shows that module's `for_session` or `for_store`."""
         self.id, self.command = self.name.lower(), command
-        self.group, self.keys, self.hint, self.help = group, keys.split(","), hint, help
+        self.group, self.hint, self.help = group, hint, help
+        self.keys = keys.split(",") if keys and " " not in keys else []
+        self.letter = keys[-1] if group in (ON_SESSION, ON_STORE) else ""
 
 
 Handlers = Mapping[Action, Callable[[], None]]
+
+
+def half_width(character: str | None) -> str | None:
+    """The key that was pressed, when a Chinese input method has sent its full-width form."""
+    return character and unicodedata.normalize("NFKC", character).translate(_CHINESE_PUNCTUATION)
 
 
 class Keymap:
@@ -106,11 +117,14 @@ class Keymap:
 
     def action_for(self, key: str, character: str | None) -> Action | None:
         """A key may be written as its character or by its name: `?` or `question_mark`."""
-        return self._actions.get(key) or (self._actions.get(character) if character and "+" not in key else None)
+        names = (key, character, half_width(character)) if "+" not in key else (key,)
+        return next((self._actions[name] for name in names if name and name in self._actions), None)
 
     def keys_of(self, action: Action) -> list[str]:
-        return self._keys[action]
+        """Its own keys; else the way through the menu, if it is there."""
+        menu = self._keys[Action.MENU][:1] if action.letter else []
+        return self._keys[action] or [f"{key} {action.letter}" for key in menu]
 
     def __getitem__(self, action: Action) -> str:
-        """The key to name when telling someone how to do this."""
-        return next(iter(self.keys_of(action)), "(no key)")
+        """The key to name when telling someone how to do this. The palette has what has no key."""
+        return next(iter(self.keys_of(action) or self._keys[Action.PALETTE]), tr("(no key)"))

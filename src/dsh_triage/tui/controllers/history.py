@@ -9,7 +9,7 @@ from dsh_triage.query.gathering import Gathered
 from dsh_triage.query.search import Search
 from dsh_triage.query.spending import GROUPINGS, Group
 from dsh_triage.store.targets import Selection
-from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.actions import ON_SESSION, Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Controller, Shell
@@ -22,9 +22,9 @@ from dsh_triage.tui.model.state import PaneId, State, Tab
 from dsh_triage.tui.views import sheets
 from dsh_triage.tui.work.questions import latest_edits, latest_said
 
-_OF_NO_SESSION = {*BOARD_NAMES, Action.DISK_USE, Action.HELP, Action.PALETTE, Action.THEME, Action.QUIT}
+_OF_NO_SESSION = {*BOARD_NAMES, Action.MENU, Action.DISK_USE, Action.HELP, Action.PALETTE, Action.THEME, Action.QUIT}
 _OF_A_TURN = {Action.FORK, Action.REWIND}
-_OF_A_SESSION = {*_OF_A_TURN, Action.REPAIR, Action.MOVE, Action.RESUME, Action.DELETE, Action.EXPORT}
+_OF_A_SESSION = {action for action in Action if action.group == ON_SESSION}
 _GONE = "That session has been moved or deleted since this page was made."
 _SAID_GUIDE = "Text or a regular expression, in the prompts and replies of every session."
 _NARROW_GUIDE = "Words that a row must have. Among sessions also a state, as in is:attention"
@@ -44,10 +44,20 @@ class History(Controller):
             Action.LIVE: self._live,
             Action.USAGE: self._usage,
             Action.FILES: self._files,
-            Action.SAID: lambda: self._shell.ask(
-                Prompt("Search what was said", _SAID_GUIDE, self._said, history=self._state.searches)
-            ),
+            Action.SAID: self.search,
+            Action.TURNS: self._turns,
         }
+
+    def search(self, words: str = "") -> None:
+        """In what was said in every session. The list's search leads here, with the words that were typed there."""
+        if words:
+            self._said(words)
+        else:
+            self._shell.ask(Prompt("Search what was said", _SAID_GUIDE, self._said, history=self._state.searches))
+
+    def _turns(self) -> None:
+        if self._need_document():
+            self._state.tab, self._state.pane = Tab.SESSION, PaneId.DETAILS
 
     def on_board(self, action: Action) -> Callable[[], None] | None:
         """The board's own handler. For another action on a session it opens the row's, so that none acts unseen."""

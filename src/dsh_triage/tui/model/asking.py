@@ -12,6 +12,7 @@ from dsh_triage.tui.lines import Paragraph
 class Hint(NamedTuple):
     key: str
     label: str
+    """A choice without one is in the page's text, and not in the bottom line."""
     run: Callable[[], None]
 
 

@@ -68,6 +68,14 @@ class State:
         return self.store.entry_of(self.document.file) if self.document else None
 
     @property
+    def chosen(self) -> SessionItem | None:
+        """The session that an action would be on: that of a board's row, or else the one under the list's cursor."""
+        if self.pane is not PaneId.BOARD or self.board is None:
+            return self.outline.node.entry
+        place = None if self.board.item is None else self.board.sheet.place_of(self.board.item)
+        return self.store.entry_of(place.file) if place else None
+
+    @property
     def title(self) -> str:
         """The scan, which fills in the entry, may be far behind the reading of the open log."""
         return title_in(self.document.analysis if self.document else None) or (self.entry.title if self.entry else "")

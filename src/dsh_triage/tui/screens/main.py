@@ -29,6 +29,7 @@ from dsh_triage.tui.model.state import PaneId, State
 from dsh_triage.tui.tasks import Answer, Tasks
 from dsh_triage.tui.themes import Palette
 from dsh_triage.tui.views.hints import useful_actions
+from dsh_triage.tui.views.menu import menu_page
 from dsh_triage.tui.views.parts import marked
 from dsh_triage.tui.widgets.board import BoardPane
 from dsh_triage.tui.widgets.details import Details
@@ -86,6 +87,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             Viewing(state, self),
         )
         self.handlers = {
+            Action.MENU: lambda: self.open_page(menu_page(state, self._choose)),
             Action.THEME: self._switch_theme,
             Action.PALETTE: lambda: self.app.action_command_palette(),
             Action.QUIT: lambda: self.app.exit(),
@@ -160,6 +162,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
             handler = self.handlers[action]
         handler()
         self.update()
+
+    def _choose(self, action: Action) -> None:
+        self.close_page()
+        self.perform(action)
 
     def say(self, text: str, tone: str = "plain") -> None:
         self.footer.say(text, tone)
@@ -263,7 +269,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.footer.hints, self.footer.last_hints = self.dialog.hints(), ()
         else:
             self.footer.hints = [self._hint(action, label) for action, label in useful_actions(self.state)]
-            self.footer.last_hints = [self._hint(action, action.hint) for action in (Action.HELP, Action.QUIT)]
+            self.footer.last_hints = [self._hint(each, each.hint) for each in (Action.MENU, Action.HELP, Action.QUIT)]
         self.footer.repaint()
 
     def _hint(self, action: Action, label: str) -> Hint:

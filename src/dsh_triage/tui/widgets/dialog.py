@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from dsh_triage.tui.actions import Action
+from dsh_triage.language import tr
+from dsh_triage.tui.actions import Action, half_width
 from dsh_triage.tui.lines import Line, in_pieces, width_of, wrap
 from dsh_triage.tui.model.asking import Hint, Page
 from dsh_triage.tui.widgets.canvas import Host
@@ -68,9 +69,9 @@ class Dialog(TextPager):
         if self.page is None:
             return
         self.sync()
-        if choice := next((choice for choice in self.page.choices if choice.key == character), None):
+        if choice := next((choice for choice in self.page.choices if choice.key == half_width(character)), None):
             choice.run()
-        elif action in (Action.BACK, Action.QUIT, Action.HELP):
+        elif action in (Action.BACK, Action.QUIT, Action.HELP, Action.MENU):
             (self.page.escape or self.close)()
         elif action is Action.OPEN and callable(target := self.target):
             target()
@@ -81,11 +82,11 @@ class Dialog(TextPager):
 
     def hints(self) -> list[Hint]:
         assert self.page is not None
-        keys, hints = self.state.keys, list(self.page.choices)
+        keys, hints = self.state.keys, [choice for choice in self.page.choices if choice.label]
         if callable(self.target):
-            hints.append(Hint(keys[Action.OPEN], "choose", partial(self.press, None, Action.OPEN)))
+            hints.append(Hint(keys[Action.OPEN], tr("choose"), partial(self.press, None, Action.OPEN)))
         if self.extent() != (0, 1):
             arrows = keys[Action.UP] + keys[Action.DOWN]
-            hints.append(Hint(arrows, "scroll", partial(self.press, None, Action.PAGE_DOWN)))
-        label = "stop" if self.page.escape else "close"
+            hints.append(Hint(arrows, tr("scroll"), partial(self.press, None, Action.PAGE_DOWN)))
+        label = tr("stop") if self.page.escape else tr("close")
         return [*hints, Hint(keys[Action.BACK], label, partial(self.press, None, Action.BACK))]
