@@ -2,7 +2,7 @@
 
 import gettext
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -71,6 +71,11 @@ def trn(one: str, many: str, count: int, /, **fields: object) -> str:
     """`trn("{count} session is fine.", "{count} sessions are fine.", n)`. `{count}` has thousands separators."""
     template = _catalogue(language()).ngettext(one, many, count)
     return _filled(template, one if count == 1 else many, {"count": f"{count:,}", **fields})
+
+
+def listed(parts: Sequence[str], separator: str) -> str:
+    """Like `separator.join(parts)`, but the result still knows its English."""
+    return Translated.of(separator.join(parts), english(separator).join(map(english, parts)))
 
 
 def english(text: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.upgrade import release_reading
+from dsh_triage.language import tr
 from dsh_triage.log.appendix import Appendix, NewEvent, stored_after
 from dsh_triage.log.event import Event, Observer
 from dsh_triage.log.rows import Row
@@ -29,7 +30,9 @@ from dsh_triage.schema.formats import format_of
 from dsh_triage.schema.releases import is_before
 from dsh_triage.schema.values import Object
 
-CRASHED_CALLS = Repair("crashed-calls", "Calls that a crash left waiting are answered first, as DSH would on resuming.")
+CRASHED_CALLS = Repair(
+    "crashed-calls", tr("Calls that a crash left waiting are answered first, as DSH would on resuming.")
+)
 
 
 class Amendment:

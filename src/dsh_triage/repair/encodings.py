@@ -5,6 +5,7 @@ from itertools import groupby, zip_longest
 
 from dsh_triage.changes.logs import lines_of, stored_lines
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.reader import Log
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log
@@ -38,6 +39,12 @@ def _fullest(twins: list[LogFile], is_repair_of: Callable[[LogFile, LogFile], bo
             for made, source in (twins, twins[::-1]):
                 if is_repair_of(made, source):
                     return made
-            names = " and ".join(file.path.name for file in twins)
-            raise TriageError(f"{names} differ, and only you can tell which is right. Quarantine the other by its path")
+            one, other = (file.path.name for file in twins)
+            raise TriageError(
+                tr(
+                    "{one} and {other} differ, and only you can tell which is right. Quarantine the other by its path",
+                    one=one,
+                    other=other,
+                )
+            )
     return twins[0]

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from dsh_triage.changes.actions import Action, Move, SetAside, Write
+from dsh_triage.language import tr
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.repair.encodings import recoded, stored_as
@@ -14,10 +15,10 @@ from dsh_triage.store.listing import Session, session_in
 from dsh_triage.system.places import is_same_place
 
 MISPLACED = Repair(
-    "misplaced-session", "The session is moved to where its header says that it belongs.", ("path-mismatch",)
+    "misplaced-session", tr("The session is moved to where its header says that it belongs."), ("path-mismatch",)
 )
 ENCODING = Repair(
-    "mixed-encodings", "The log is stored in the encoding that the rest of the root has.", ("encoding-mismatch",)
+    "mixed-encodings", tr("The log is stored in the encoding that the other logs have."), ("encoding-mismatch",)
 )
 
 
@@ -34,9 +35,11 @@ def in_one_encoding(
     actions: list[Action] = [*writes.values()]
     actions += [SetAside(file.path) for file in session.generations if file.path not in kept]
     odd = [file for file in session.generations if file.compressed != compressed]
-    remarks = [f"{file.path.name} gives way to {stored_as(file, compressed).path.name}." for file in odd]
+    remarks = [
+        tr("{old} gives way to {new}.", old=file.path.name, new=stored_as(file, compressed).path.name) for file in odd
+    ]
     if odd and not compressed:
-        remarks.append("DSH lists plain logs only if its setting `compression` is `none`.")
+        remarks.append(tr("DSH lists plain logs only if its setting `compression` is `none`."))
     return actions, [Applied(ENCODING, remarks=tuple(remarks))] if odd else []
 
 
@@ -45,8 +48,10 @@ def in_its_place(directory: Path, rightful: Path) -> tuple[list[Action], list[Ap
     if is_same_place(rightful, directory):
         return [], []
     if rightful.is_dir() and session_in(rightful):
-        reason = f"it belongs in {rightful}, which exists already. One of the two is a spare copy"
+        reason = tr("it belongs in {folder}, which exists already. One of the two is a spare copy", folder=rightful)
         raise CannotRepair(reason, offers_quarantine=True)
     if os.path.lexists(rightful):
-        raise CannotRepair(f"it belongs in {rightful}, which exists but holds no log. Move that away, then try again")
-    return [Move(directory, rightful)], [Applied(MISPLACED, remarks=(f"To {rightful}.",))]
+        raise CannotRepair(
+            tr("it belongs in {folder}, which exists but holds no log. Move that away, then try again", folder=rightful)
+        )
+    return [Move(directory, rightful)], [Applied(MISPLACED, remarks=(tr("To {folder}.", folder=rightful),))]

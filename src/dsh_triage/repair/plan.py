@@ -9,6 +9,7 @@ from dsh_triage.catalogue.kind import Fix
 from dsh_triage.changes.actions import Action, Seen
 from dsh_triage.changes.writes import carry_out
 from dsh_triage.errors import TriageError
+from dsh_triage.language import english, tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Loss
@@ -75,7 +76,9 @@ class CannotRepair(TriageError):
 def apply_repair(plan: Plan) -> Path:
     """Gives the folder of the backup. Raises TriageError if the session is in use or has changed, or OSError."""
     if plan.outcome is not Outcome.READY or plan.store is None:
-        raise TriageError(f"the plan for {plan.session.id} cannot be applied: {plan.reason or plan.outcome}")
-    notes = [applied.repair.name for applied in plan.repairs] + ([str(plan.loss)] if plan.loss else [])
+        raise TriageError(
+            tr("the plan for {id} cannot be applied: {reason}", id=plan.session.id, reason=plan.reason or plan.outcome)
+        )
+    notes = [applied.repair.name for applied in plan.repairs] + ([english(plan.loss.summary)] if plan.loss else [])
     registry = [registry_with(plan.store, [plan.entry])] if plan.entry else []
     return carry_out(plan.store, plan.seen, [*plan.actions, *registry], "repair", notes)

@@ -19,6 +19,7 @@ from dsh_triage.changes.actions import Action, SetAside, Write, look_at
 from dsh_triage.changes.writes import DshIsRunning, require_no_dsh
 from dsh_triage.dsh.asker import asking
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.repair.dsh_verdict import confirmed, to_be_repaired
 from dsh_triage.repair.encodings import fullest_copies, recoded, stored_as
@@ -96,7 +97,7 @@ def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
     plan = Plan(session, analysis.file, Outcome.SOUND, blockers=analysis.blockers)
     if not (wants_mending(analysis) or plan.blockers):
         return plan
-    reason = "it is not in a session store. Bring it into one with `dsh-triage import`"
+    reason = tr("it is not in a session store. Bring it into one with `dsh-triage import`")
     return replace(plan, outcome=Outcome.LEFT, reason=reason)
 
 
@@ -128,7 +129,7 @@ class _StorePlanner:
     @cached_property
     def close_first(self) -> str:
         try:
-            require_no_dsh(self.store.home, "its registry of workspaces")
+            require_no_dsh(self.store.home, tr("its registry of workspaces"))
         except DshIsRunning as running:
             return str(running)
         return ""
@@ -158,7 +159,7 @@ class _StorePlanner:
         except (TriageError, OSError) as error:
             return replace(left, reason=str(error))
         except MemoryError:
-            return replace(left, reason="there is not enough memory to repair it")
+            return replace(left, reason=tr("there is not enough memory to repair it"))
 
 
 class _Job:
@@ -170,7 +171,7 @@ class _Job:
         self._seen = [look_at(self._directory)]
         session = session_in(self._directory)
         if session is None:
-            raise CannotRepair("it is no longer there")
+            raise CannotRepair(tr("it is no longer there"))
         self._session = session
         self._copies = fullest_copies(session, is_repair_of)
         file = next((each for each in self._copies if each.version == blank.file.version), self._copies[0])
@@ -271,5 +272,5 @@ def _concluded(plan: Plan, allow_loss: bool) -> Plan:
     if plan.close_first:
         return replace(plan, reason=plan.close_first)
     if not plan.is_complete:
-        return replace(plan, reason="no repair fits what blocks it")
+        return replace(plan, reason=tr("no repair fits what blocks it"))
     return replace(plan, outcome=Outcome.SOUND)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dsh_triage.analysis.home_problems import Home
 from dsh_triage.catalogue.surroundings import NOT_IN_WORKSPACE, REGISTRY_BROKEN
 from dsh_triage.changes.actions import Write, gone_stale
+from dsh_triage.language import tr
 from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.repair.log.account import Applied
@@ -17,9 +18,9 @@ from dsh_triage.store.listing import list_sessions
 from dsh_triage.store.workspaces import Registry, new_record, read_registry, registry_path
 from dsh_triage.system.places import is_folder_here
 
-MEND_REGISTRY = Repair("mend-registry", "The registry of workspaces is made to load again.", (REGISTRY_BROKEN.id,))
-LIST = Repair("list-in-workspace", "The session is listed in the workspace of its folder.", (NOT_IN_WORKSPACE.id,))
-UNARCHIVE = Repair("unarchive", "The session is brought back from the archive.")
+MEND_REGISTRY = Repair("mend-registry", tr("The registry of workspaces is made to load again."), (REGISTRY_BROKEN.id,))
+LIST = Repair("list-in-workspace", tr("The session is listed in the workspace of its folder."), (NOT_IN_WORKSPACE.id,))
+UNARCHIVE = Repair("unarchive", tr("The session is brought back from the archive."))
 
 FolderOf = Callable[[str], str | None]
 """A session's folder, by its id: its real path, if it is here."""
@@ -45,7 +46,7 @@ def entry_for(home: Home, sound: Registry, header: Header | None, unarchive: boo
     if home.registry and home.registry is not sound:
         repairs.append(Applied(MEND_REGISTRY, remarks=tuple(f"Mended: {each}." for each in home.registry.faults())))
     if cwd:
-        repairs.append(Applied(LIST, remarks=(f"In {os.path.realpath(cwd)}.",)))
+        repairs.append(Applied(LIST, remarks=(tr("In {folder}.", folder=os.path.realpath(cwd)),)))
     if entry.unarchive:
         repairs.append(Applied(UNARCHIVE))
     return entry, repairs

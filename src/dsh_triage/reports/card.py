@@ -13,8 +13,9 @@ from dsh_triage.changes.actions import Move
 from dsh_triage.language import tr, trn
 from dsh_triage.log.reader import open_log
 from dsh_triage.problem import Problem
+from dsh_triage.repair.log import nouns
 from dsh_triage.repair.log.account import Loss, Quote
-from dsh_triage.repair.log.conversation import RESULT
+from dsh_triage.repair.log.nouns import RESULT
 from dsh_triage.repair.plan import Outcome, Plan
 from dsh_triage.reports.repair import repair_change
 from dsh_triage.schema.values import Object, as_count, as_object, dump_json
@@ -101,5 +102,5 @@ def _quote_json(quote: Quote, starts: list[tuple[int, int]]) -> Object:
     size = trn("{count} character", "{count} characters", len(quote.whole))
     before = starts[: bisect(starts, (quote.line or 0, 0))]
     turn = tr("turn {turn}", turn=before[-1][1]) if before else ""
-    about = " · ".join(filter(None, (quote.noun, turn, size)))
+    about = " · ".join(filter(None, (nouns.counted(quote.noun), turn, size)))
     return {"noun": quote.noun, "about": about, "text": text, "isWhole": text == quote.whole.strip()}

@@ -7,6 +7,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.changes.actions import Action, Seen, Write
 from dsh_triage.changes.checkpoints import reset_checkpoint
 from dsh_triage.changes.move import plan_following
+from dsh_triage.language import tr, trn
 from dsh_triage.log.reader import header_of
 from dsh_triage.repair.log.account import Applied, Loss
 from dsh_triage.repair.log.draft import Repair
@@ -16,10 +17,11 @@ from dsh_triage.store.checkpoints import checkpoint_path
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session, list_sessions, session_in
 from dsh_triage.store.paths import bucket_name, session_dir_name
-from dsh_triage.text import plural
 
 FOLLOW_MOVE = Repair(
-    "follow-move", "The session was moved to another folder's bucket, and now works in that folder.", ("path-mismatch",)
+    "follow-move",
+    tr("The session was moved by hand among another project's sessions, and now works in that project."),
+    ("path-mismatch",),
 )
 
 
@@ -47,15 +49,22 @@ def follow_move(
     """The log with its new header, and the rest of what `move` would do but for the registry, which is mended later."""
     transfer = plan_following(store, session, folder)
     if transfer.left:
-        raise CannotRepair(f"{transfer.left[0].id} cannot follow to {folder}: {transfer.left[0].reason}")
+        raise CannotRepair(
+            tr(
+                "{id} cannot follow to {folder}: {reason}",
+                id=transfer.left[0].id,
+                folder=folder,
+                reason=transfer.left[0].reason,
+            )
+        )
     own = next(each for each in transfer.actions if each.path.resolve() == log.analysis.file.path.resolve())
     assert isinstance(own, Write)
     assert callable(own.content)
     # The log may be mended further, so its checkpoint cannot be kept whole.
     replaced = own.path, checkpoint_path(store.home, session.id)
     others = [each for each in transfer.actions if each.path not in replaced]
-    remarks = [f"In {folder}."]
+    remarks = [tr("In {folder}.", folder=folder)]
     if len(transfer.sessions) > 1:
-        remarks.append(f"With {plural(len(transfer.sessions) - 1, 'sub-agent')}.")
+        remarks.append(trn("With {count} sub-agent.", "With {count} sub-agents.", len(transfer.sessions) - 1))
     moved = log.revised(b"".join(own.content()), [Applied(FOLLOW_MOVE, remarks=tuple(remarks))], Loss())
     return moved, [*others, *reset_checkpoint(store.home, session.id, folder)], list(transfer.seen)

@@ -8,6 +8,7 @@ from dsh_triage.analysis.silent_loss import LostTurn
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.catalogue.surroundings import CONFLICT_COPY, LOST_TURNS
 from dsh_triage.conversation.parts import is_replacement
+from dsh_triage.language import tr, trn
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import is_prompt, message_of, source_kind, text_of
 from dsh_triage.log.view import read_events
@@ -16,23 +17,22 @@ from dsh_triage.repair.amendment import Amendment
 from dsh_triage.repair.encodings import recoded
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.account import Applied, Loss, Quote
-from dsh_triage.repair.log.conversation import CONTEXT, PROMPT, REPLY, RESULT
 from dsh_triage.repair.log.draft import Repair
+from dsh_triage.repair.log.nouns import CONTEXT, PROMPT, REPLY, RESULT
 from dsh_triage.repair.revision import Revision
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.values import Object
-from dsh_triage.text import plural
 
-TAKE_COPY = Repair("take-longer-copy", "The longer copy takes the log's place.", (CONFLICT_COPY.id,))
-RETELL = Repair("retell-parted-turns", "A note tells the model the prompts and replies that only the log had.")
-RECALL = Repair("recall-lost-turns", "A note tells the model what is known of the lost turns.", (LOST_TURNS.id,))
+TAKE_COPY = Repair("take-longer-copy", tr("The longer copy takes the log's place."), (CONFLICT_COPY.id,))
+RETELL = Repair("retell-parted-turns", tr("A note tells the model the prompts and replies that only the log had."))
+RECALL = Repair("recall-lost-turns", tr("A note tells the model what is known of the lost turns."), (LOST_TURNS.id,))
 
 _LOST_NOTE = (
     "the end of this conversation was lost from its log. Only these previews of it are left. "
     "They may be cut short, and tools may have changed files meanwhile."
 )
 _PARTED_NOTE = "this conversation also went on in a second copy of its log. This is what was said there."
-_REWIND_REMARK = (
+_REWIND_REMARK = tr(
     "The log has a rewind that the copy lacks, so the model sees again whatever of it the copy has. "
     "`dsh-triage rewind` takes that back."
 )
@@ -51,7 +51,13 @@ def take_copy(log: Revision, home: Path, copy: Analysis) -> Revision:
         if hash(encode_row(message)) not in kept:
             own.append((_noun(event, message), text_of(message.get("content")), event.line))
             has_own_rewind |= _is_rewind(event)
-    remark = f"{copy.file.path.name} has {plural(copy.needs.turns, 'turn')}, and the log {log.analysis.needs.turns:,}."
+    remark = trn(
+        "{file} has {count} turn, and the log {turns:,}.",
+        "{file} has {count} turns, and the log {turns:,}.",
+        copy.needs.turns,
+        file=copy.file.path.name,
+        turns=log.analysis.needs.turns,
+    )
     remarks = (remark, _REWIND_REMARK) if has_own_rewind else (remark,)
     loss = Loss.dropping(*(Quote.of(*each) for each in own))
     taken = log.revised(content, [Applied(TAKE_COPY, remarks=remarks)], loss)
@@ -101,7 +107,7 @@ def recall(log: Revision, home: Path, lost: Sequence[LostTurn]) -> Revision:
         for noun, preview in ((PROMPT, turn.prompt), (REPLY, turn.reply)):
             if preview:
                 lines.append(f"Turn {turn.turn}. {_SPEAKERS[noun]}: {preview}")
-                amendment.remark(RECALL, f"Turn {turn.turn}, {Quote.of(noun, preview)}")
+                amendment.remark(RECALL, tr("Turn {turn}, {quote}", turn=turn.turn, quote=Quote.of(noun, preview)))
     _append_note(amendment, RECALL, _LOST_NOTE, lines)
     amendment.loss = Loss(missing={"turn": len(lost)})
     return amendment.result() or log

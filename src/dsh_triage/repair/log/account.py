@@ -3,9 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from dsh_triage.language import listed, tr, trn
+from dsh_triage.repair.log import nouns
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.renumber import RENUMBER
-from dsh_triage.text import plural, safe_line
+from dsh_triage.text import safe_line
 
 QUOTE_LENGTH = 100
 
@@ -43,8 +45,10 @@ class Quote:
         return cls(noun, safe_line(text, QUOTE_LENGTH), line, text)
 
     def __str__(self) -> str:
-        place = f" at line {self.line}" if self.line else ""
-        return f'{self.noun}{place}: "{self.text}"'
+        what = nouns.counted(self.noun)
+        if self.line:
+            return tr('{what} at line {line}: "{text}"', what=what, line=self.line, text=self.text)
+        return f'{what}: "{self.text}"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,17 +88,22 @@ class Loss:
         return bool(self.dropped or self.events_dropped or self.missing or self.hidden)
 
     def __str__(self) -> str:
-        parts = []
-        if self.dropped:
-            among = f" ({plural(self.events_dropped, 'event')} in all)" if self.events_dropped else ""
-            parts.append(f"loses {_listed(self.dropped)}{among}")
+        return self.summary
+
+    @property
+    def summary(self) -> str:
+        parts, events = [], nouns.counted(nouns.EVENT, self.events_dropped)
+        if self.dropped and self.events_dropped:
+            parts.append(tr("loses {what} ({events} in all)", what=_listed(self.dropped), events=events))
+        elif self.dropped:
+            parts.append(tr("loses {what}", what=_listed(self.dropped)))
         elif self.events_dropped:
-            parts.append(f"drops {plural(self.events_dropped, 'event')}, but no message")
+            parts.append(tr("drops {events}, but no message", events=events))
         if self.hidden:
-            parts.append(f"hides {_listed(self.hidden)} from the model")
+            parts.append(tr("hides {what} from the model", what=_listed(self.hidden)))
         if self.missing:
-            parts.append(f"bridges {_listed(self.missing)} already lost")
-        return "; ".join(parts) or "loses nothing"
+            parts.append(tr("goes on without {what} already lost", what=_listed(self.missing)))
+        return listed(parts, tr("; ")) if parts else tr("loses nothing")
 
 
 def _summed(one: dict[str, int], other: dict[str, int]) -> dict[str, int]:
@@ -102,7 +111,7 @@ def _summed(one: dict[str, int], other: dict[str, int]) -> dict[str, int]:
 
 
 def _listed(counts: dict[str, int]) -> str:
-    return ", ".join(plural(count, noun) for noun, count in counts.items())
+    return listed([nouns.counted(noun, count) for noun, count in counts.items()], tr(", "))
 
 
 def account_of(draft: Draft) -> tuple[Applied, ...]:
@@ -116,7 +125,7 @@ def account_of(draft: Draft) -> tuple[Applied, ...]:
     shifted = sum(entry.seq != entry.stored_seq for entry in draft.entries() if entry.line)
     if shifted or RENUMBER in draft.touched:
         header = _change(draft, draft.header) if RENUMBER in draft.touched else None
-        remark = f"{plural(shifted, 'row')} with a new seq."
+        remark = trn("{count} row with a new seq.", "{count} rows with a new seq.", shifted)
         applied.append(Applied(RENUMBER, (header,) if header else (), (remark,)))
     return tuple(applied)
 

@@ -4,12 +4,13 @@ import io
 
 import zstandard
 
+from dsh_triage.language import tr
 from dsh_triage.log.frames import MAGIC, Flaw, Frames
 from dsh_triage.repair.log.draft import Repair
 
 FLIPPED_BIT = Repair(
     "flipped-bit",
-    "One bit of a frame is set back; the frame's checksum proves the result.",
+    tr("One bit of a frame is set back; the frame's checksum proves the result."),
     ("zstd-structure", "zstd-frame-invalid"),
 )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.log import placeholders
@@ -12,7 +13,9 @@ from dsh_triage.schema.values import Object, as_object, as_string, is_text
 
 CLOSER_ID = Repair(
     "not-started-result",
-    "A result that calls its call not started gets the id that DSH demands or, if the call did start, no error code.",
+    tr(
+        "A result that calls its call not started gets the id that DSH demands or, if the call did start, no error code."
+    ),
     ("fork-result", "old-repair-id"),
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.call_ids import (
@@ -23,19 +24,21 @@ from dsh_triage.repair.log.streams import finished_blocks
 from dsh_triage.schema.values import Object, as_object, as_string, is_text
 
 EMPTY_ID = Repair(
-    "empty-call-id", "A tool call that has no id is given one, in every row that belongs to it.", ("assistant-content",)
+    "empty-call-id",
+    tr("A tool call that has no id is given one, in every row that belongs to it."),
+    ("assistant-content",),
 )
 REPEATED_ID = Repair(
     "repeated-call-id",
-    "The second of two calls with one id is given its own, in all its rows.",
+    tr("The second of two calls with one id is given its own, in all its rows."),
     ("tool-call-duplicate",),
 )
 NO_RESULT = Repair(
-    "call-without-result", "A call that was never answered gets a placeholder result.", ("tool-unresolved",)
+    "call-without-result", tr("A call that was never answered gets a placeholder result."), ("tool-unresolved",)
 )
 CALL_FIELDS = Repair(
     "call-fields",
-    "A call's start, or a field of it or of its result, is restored from the reply.",
+    tr("A call's start, or a field of it or of its result, is restored from the reply."),
     (
         "old-tool-result",
         "seq-gap",

@@ -2,6 +2,7 @@
 
 from itertools import islice, takewhile
 
+from dsh_triage.language import tr
 from dsh_triage.log.old.packed import PIECES_KEY, pieces, times_fit
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.repair.log.draft import BRACKETS, Draft, Entry, Repair
@@ -9,7 +10,7 @@ from dsh_triage.schema.values import Object, as_count, as_integer, as_list, as_o
 
 CHUNK_FIELDS = Repair(
     "chunk-fields",
-    "A chunk that has its text is given the index, times or id that it lacks.",
+    tr("A chunk that has its text is given the index, times or id that it lacks."),
     ("old-chunk", "old-stream-invalid", "invalid-row"),
 )
 

@@ -1,5 +1,6 @@
 """The start and end around a compaction."""
 
+from dsh_triage.language import tr
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.misplaced import MISPLACED_EVENT
@@ -7,7 +8,7 @@ from dsh_triage.schema.values import Object, is_text
 
 COMPACTION = Repair(
     "compaction-bounds",
-    "A compaction gets the start, end, id or turn that it lacks.",
+    tr("A compaction gets the start, end, id or turn that it lacks."),
     ("compaction-unpaired", "compaction-turn", "compaction-crosses-turn"),
 )
 

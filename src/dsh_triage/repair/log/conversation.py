@@ -12,12 +12,10 @@ from typing import Any, NamedTuple
 from dsh_triage.log.messages import source_kind
 from dsh_triage.repair.log.account import Quote
 from dsh_triage.repair.log.draft import DSH_TYPES
+from dsh_triage.repair.log.nouns import CALL, CONTEXT, FRAGMENT, PROMPT, QUEUED, REPLY, RESULT, STREAMED
 from dsh_triage.repair.log.placeholders import INTERRUPTED_ID
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.values import LONE_SURROGATE, Object, as_list, as_object, as_string, dump_json, parse_json
-
-PROMPT, REPLY, CALL, RESULT = "prompt", "reply", "tool call", "tool result"
-QUEUED, CONTEXT, STREAMED, FRAGMENT = "queued message", "context message", "streamed text", "broken line"
 
 _SPLICE = "agent/inbox/spliced"
 _CALLS = frozenset({"tool/call", "tool/ptc-dispatch-start", "tool/code-dispatch-start"})

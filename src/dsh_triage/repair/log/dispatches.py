@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 
+from dsh_triage.language import tr
 from dsh_triage.repair.log.call_ids import MENTIONING, rename_mention
 from dsh_triage.repair.log.draft import DISPATCHES, Draft, Entry, Repair
 from dsh_triage.repair.log.misplaced import MISPLACED_EVENT
 from dsh_triage.schema.values import Object, as_string, is_text
 
 REPEATED_SUB_CALL = Repair(
-    "repeated-sub-call-id", "A sub-call that reuses an id, or has none, is given its own.", ("dispatch-duplicate",)
+    "repeated-sub-call-id", tr("A sub-call that reuses an id, or has none, is given its own."), ("dispatch-duplicate",)
 )
 DISPATCH_FIELDS = Repair(
     "dispatch-fields",
-    "A sub-call's start and its result are restored from each other.",
+    tr("A sub-call's start and its result are restored from each other."),
     ("dispatch-parent", "dispatch-unpaired", "dispatch-mismatch"),
 )
 

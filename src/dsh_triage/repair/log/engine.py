@@ -11,12 +11,14 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.single_pass import Pass
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.messages import source_kind
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log
 from dsh_triage.problem import Problem
+from dsh_triage.repair.log import nouns
 from dsh_triage.repair.log.account import Applied, Loss, account_of
 from dsh_triage.repair.log.bitrot import FLIPPED_BIT, restore_flipped_bits
 from dsh_triage.repair.log.calls import mend_calls
@@ -52,20 +54,21 @@ from dsh_triage.repair.log.web_view import WEB_VALUE, mend_permissions, mend_web
 from dsh_triage.schema.event_types import BOOKKEEPING
 from dsh_triage.schema.formats import format_of
 from dsh_triage.store.paths import session_dir
-from dsh_triage.text import plural
 
-BRIDGE = Repair("bridge-gap", "Events are missing. The rows on both sides of the gap are joined.", ("seq-gap",))
+BRIDGE = Repair("bridge-gap", tr("Events are missing. The rows on both sides of the gap are joined."), ("seq-gap",))
 SPARED = Repair(
     "unfit-bookkeeping",
-    "Bookkeeping that no repair fits is taken out. It stays in the backup.",
+    tr("Bookkeeping that no repair fits is taken out. It stays in the backup."),
     ("old-delivery-version", "title-request", "catalog-entry"),
 )
 UNFIT = Repair(
     "unfit-event",
-    "An event that no repair fits, and that the rest can do without, is taken out.",
+    tr("An event that no repair fits, and that the rest can do without, is taken out."),
     ("developer-tool-change", "developer-header", "image-offload", "command-unpaired", "model-policy", "shadow-price"),
 )
-CUT = Repair("cut", "No repair fits, so the log is cut at this fault and its turn is closed.", ("old-id-collision",))
+CUT = Repair(
+    "cut", tr("No repair fits, so the log is cut at this problem and its turn is closed."), ("old-id-collision",)
+)
 
 
 # Each leaves a sound log as it is, and may rely on those before it.
@@ -131,7 +134,7 @@ def mend(before: Analysis, stored: bytes | Path, target: LogFile, progress: Prog
     try:
         return _best_run(before, stored.read_bytes() if isinstance(stored, Path) else stored, target, progress)
     except RecursionError:
-        raise TriageError("a row that needs mending nests too deeply: a repair rewrites some 300 levels") from None
+        raise TriageError(tr("a row that needs a repair nests too deeply: a repair rewrites some 300 levels")) from None
 
 
 def _best_run(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None) -> Mended:
@@ -166,7 +169,7 @@ class _Run:
         self._said = Conversation(known_types(format_of(log.version)))
         self.draft = draft = read_draft(log, stored, self._said)
         for offset in flipped:
-            draft.note(FLIPPED_BIT, remark=f"At byte {offset:,}.")
+            draft.note(FLIPPED_BIT, remark=tr("At byte {offset:,}.", offset=offset))
         misframed = any(issue.code in ("zstd-header-frame", "zstd-torn-record") for issue in before.issues)
         if misframed or before.compressed != before.file.compressed:
             draft.note(REFRAME)
@@ -228,9 +231,9 @@ class _Run:
     def _count_gaps(self) -> None:
         for gap in self.draft.entries({GAP}):
             if isinstance(gap, Gap) and gap.unexplained and gap.of not in BOOKKEEPING:
-                self.draft.missing["event"] += gap.count
-                what = f"a {gap.of} event" if gap.of else plural(gap.count, "event")
-                self.draft.note(BRIDGE, remark=f"Missing at seq {gap.seq}: {what}.")
+                self.draft.missing[nouns.EVENT] += gap.count
+                what = tr("a {type} event", type=gap.of) if gap.of else nouns.counted(nouns.EVENT, gap.count)
+                self.draft.note(BRIDGE, remark=tr("Missing at seq {seq}: {what}.", seq=gap.seq, what=what))
 
     def _mend_streams(self, rows: list[Entry], analysis: Analysis) -> bool:
         draft, revision = self.draft, self.draft.revision

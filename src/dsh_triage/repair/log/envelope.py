@@ -1,5 +1,6 @@
 """The keys around a payload: type, time, and where a message goes on the surface."""
 
+from dsh_triage.language import tr
 from dsh_triage.log.envelope import ENVELOPE_KEYS, source_ranges
 from dsh_triage.log.old.packed import PIECES_KEY
 from dsh_triage.log.old.payloads import PAYLOADS
@@ -24,16 +25,16 @@ from dsh_triage.schema.values import ABSENT, Object, as_count, as_list, as_objec
 
 ENVELOPE = Repair(
     "envelope",
-    "A row's time or surface keys are lost or mistyped, or it has a key that no row may have.",
+    tr("A row's time or surface keys are lost or mistyped, or it has a key that no row may have."),
     ("old-envelope", "invalid-row", "surface-op", "surface-op-misplaced", "source-seqs"),
 )
 LOST_TYPE = Repair(
     "lost-type",
-    "A row has lost its type, or has a wrong one, and its payload shows the right one.",
+    tr("A row has lost its type, or has a wrong one, and its payload shows the right one."),
     ("invalid-row", "unknown-event-type", "retired-event-type", "surface-op-misplaced"),
 )
 LOST_PAYLOAD = Repair(
-    "lost-payload", "A row has lost its payload. It is rebuilt if other rows say what it held.", ("event-data",)
+    "lost-payload", tr("A row has lost its payload. It is rebuilt if other rows say what it held."), ("event-data",)
 )
 
 _PACKED_KEYS = frozenset({"type", "seq0", "time0", "data"})

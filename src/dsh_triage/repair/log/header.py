@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.header import HEADER_TYPE, header_keys
 from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.repair.log.draft import SEED_CUT, Draft, Entry, Repair
@@ -18,7 +19,7 @@ from dsh_triage.store.paths import NO_CWD_BUCKET, bucket_name, is_bucket_name, u
 
 HEADER = Repair(
     "header",
-    "The header has an extra, missing or mistyped key. It is mended from the path and events.",
+    tr("The header has an extra, missing or mistyped key. It is restored from the path and events."),
     ("invalid-header", "missing-header", "retired-header-field", "seed-marker-missing", "seed-marker-unexpected"),
 )
 
@@ -118,7 +119,9 @@ class _Clues:
         accepts = header_keys(self._draft.format.version)["cwd"].accepts
         if cwd := next((path for path in self._paths() if bucket_name(path) == bucket and accepts(path)), None):
             return cwd
-        self._draft.note(HEADER, remark="The working directory is a guess from the bucket's name, where - may be /.")
+        self._draft.note(
+            HEADER, remark=tr("The project's folder is a guess from where the log lies, in which - may be /.")
+        )
         return "/" + unescape(bucket[2:-2]).replace("-", "/")
 
     def _paths(self) -> Iterator[str]:

@@ -2,19 +2,23 @@
 
 from itertools import islice
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import is_prompt, source_kind
 from dsh_triage.log.rows import CHUNK_TYPES
+from dsh_triage.repair.log import nouns
 from dsh_triage.repair.log.draft import Draft, Entry, Gap, Repair
 from dsh_triage.repair.log.misplaced import MISPLACED_EVENT, REPEATED_EVENT
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string
 
 ORPHAN_SPLICE = Repair(
-    "orphan-splice", "An inbox splice no longer removes a message that was never queued.", ("inbox-splice",)
+    "orphan-splice", tr("An inbox splice no longer removes a message that was never queued."), ("inbox-splice",)
 )
 SPLICE_FIELDS = Repair(
-    "splice-fields", "An inbox splice gets the target, position or list that it lacks.", ("inbox-splice",)
+    "splice-fields", tr("An inbox splice gets the target, position or list that it lacks."), ("inbox-splice",)
 )
-LOST_PROMPT = Repair("lost-prompt", "A prompt whose row is lost is restored from its copy in the inbox.", ("seq-gap",))
+LOST_PROMPT = Repair(
+    "lost-prompt", tr("A prompt whose row is lost is restored from its copy in the inbox."), ("seq-gap",)
+)
 
 SPLICE = "agent/inbox/spliced"
 _TARGETS = ("next-turn", "next-step")
@@ -60,7 +64,7 @@ class _Inbox:
             draft.drop(entry, REPEATED_EVENT)
             return
         if "inserted" not in data and not removing and not self._next_delivery(entry):
-            draft.missing["queued message"] += 1
+            draft.missing[nouns.QUEUED] += 1
         draft.update(entry, SPLICE_FIELDS, target=target, start=start, inserted=fresh)
         if len(removed) != data.get("removedCount", 0) or data.get("removedCount") is True:
             draft.update(entry, ORPHAN_SPLICE, removedCount=len(removed))

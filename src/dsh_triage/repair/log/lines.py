@@ -6,33 +6,34 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
+from dsh_triage.language import tr, trn
 from dsh_triage.log.frames import Flaw
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row
+from dsh_triage.repair.log import nouns
 from dsh_triage.repair.log.conversation import SPOKEN_TYPES, Conversation
 from dsh_triage.repair.log.draft import GAP, MESSAGE_TYPES, Draft, Entry, Gap, Repair
 from dsh_triage.repair.log.envelope import mend_envelope
 from dsh_triage.repair.log.vocabulary import known_types
 from dsh_triage.schema.values import Object, parse_json
-from dsh_triage.text import plural
 
 REFRAME = Repair(
     "reframe",
-    "The log is packed again as DSH packs it, with the header in a frame of its own.",
+    tr("The log is packed again as DSH packs it, with the header in a frame of its own."),
     ("zstd-header-frame", "zstd-torn-record"),
 )
-ZERO_TAIL = Repair("zero-tail", "Zeros that a power failure left in the file are removed.", ("zstd-structure",))
-TORN_TAIL = Repair("torn-tail", "An unfinished last write, which DSH leaves out too, is removed.")
+ZERO_TAIL = Repair("zero-tail", tr("Zeros that a power failure left in the file are removed."), ("zstd-structure",))
+TORN_TAIL = Repair("torn-tail", tr("An unfinished last write, which DSH leaves out too, is removed."))
 BAD_FRAME = Repair(
     "bad-frame",
-    "Bytes that are no readable frame are left out.",
+    tr("Bytes that are no readable frame are left out."),
     ("zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun"),
 )
-STRAY_LINE = Repair("stray-line", "A line that holds no event is removed.", ("invalid-row",))
+STRAY_LINE = Repair("stray-line", tr("A line that holds no event is removed."), ("invalid-row",))
 LINE_BREAKS = Repair(
-    "line-breaks", "Rows that were glued, split or given stray bytes get a clean line each.", ("invalid-row",)
+    "line-breaks", tr("Rows that were glued, split or given stray bytes get a clean line each."), ("invalid-row",)
 )
-CUT_ROW = Repair("cut-row", "A row that breaks off after its whole message is completed.", ("invalid-row",))
+CUT_ROW = Repair("cut-row", tr("A row that breaks off after its whole message is completed."), ("invalid-row",))
 
 _ROW_START = re.compile(r'\{\s*"type"\s*:')
 _CUT_ROW = re.compile(rb'\{"type":"([^"\\]+)","seq0?":(\d{1,15}),')
@@ -81,7 +82,7 @@ class _Reader:
     def finish(self) -> None:
         self._salvage()
         if self._trailing_bytes:
-            self.draft.missing["unreadable byte"] += self._trailing_bytes
+            self.draft.missing[nouns.BYTE] += self._trailing_bytes
 
     def _take(self, line: int, raw: bytes, value: Object) -> Entry:
         draft, entry = self.draft, Entry(line, raw, value)
@@ -155,12 +156,20 @@ class _Reader:
         if row.damage is Damage.TORN_TAIL:
             draft.note(TORN_TAIL, remark=row.detail)
         elif not any(rest):
-            draft.note(ZERO_TAIL, remark=f"{plural(len(rest), 'zero byte')} from byte {offset:,} on")
+            draft.note(
+                ZERO_TAIL,
+                remark=trn(
+                    "{count} zero byte from byte {offset:,} on",
+                    "{count} zero bytes from byte {offset:,} on",
+                    len(rest),
+                    offset=offset,
+                ),
+            )
         else:
             draft.note(BAD_FRAME, remark=row.detail)
             if row.flaw is Flaw.INVALID and offset:
                 # Rows may have come out of it before its checksum failed, so the seqs prove nothing.
-                draft.missing["damaged frame"] += 1
+                draft.missing[nouns.FRAME] += 1
             else:
                 self._trailing_bytes += len(rest)
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import message_of
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.v3 import converted_source
-from dsh_triage.repair.log import placeholders
+from dsh_triage.repair.log import nouns, placeholders
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.spelling import MISSPELT_KEY, respell
 from dsh_triage.repair.log.streams import finished_blocks
@@ -15,23 +16,23 @@ from dsh_triage.schema.event_types import MESSAGE_LISTS, MESSAGE_ROLES
 from dsh_triage.schema.novelty import is_misspelling
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, deep_equal, dump_json, is_text
 
-MESSAGE_ID = Repair("message-without-id", "A message that has no id is given one.", ("message-shape",))
+MESSAGE_ID = Repair("message-without-id", tr("A message that has no id is given one."), ("message-shape",))
 RETIRED_SOURCE = Repair(
     "retired-source",
-    "The plugin source of before V4 becomes the kind that DSH converts it to.",
+    tr("The plugin source of before V4 becomes the kind that DSH converts it to."),
     ("retired-plugin-source",),
 )
 STRING_CONTENT = Repair(
     "string-content",
-    "Content that is a bare string becomes a text block.",
+    tr("Content that is a bare string becomes a text block."),
     ("old-content-shape", "developer-message", "tool-result-shape"),
 )
 STREAM_MISSING = Repair(
-    "stream-missing", "A reply that has no stream is given an empty one.", ("assistant-stream-missing",)
+    "stream-missing", tr("A reply that has no stream is given an empty one."), ("assistant-stream-missing",)
 )
 MESSAGE_SHAPE = Repair(
     "message-shape",
-    "A lost or mistyped part of a message is restored from its type or its copy.",
+    tr("A lost or mistyped part of a message is restored from its type or its copy."),
     (
         "old-system-message",
         "old-tool-result",
@@ -46,7 +47,7 @@ MESSAGE_SHAPE = Repair(
 )
 LOST_CONTENT = Repair(
     "lost-content",
-    "Content that is lost, or that the format cannot hold, gets a placeholder.",
+    tr("Content that is lost, or that the format cannot hold, gets a placeholder."),
     ("old-content-kind", "system-message-shape"),
 )
 
@@ -227,7 +228,7 @@ class _Messages:
         if "content" in fields:
             return [new for inner in _unwrapped(fields) for new in self._block(inner, None)]
         self._repairs[-1] = LOST_CONTENT
-        self._draft.missing["content block"] += 1
+        self._draft.missing[nouns.BLOCK] += 1
         if fields.get("type") == "tool-call":
             return [{**fields, "arguments": "{}"}]
         return [placeholders.text("this content is lost, or is only in the backup.")]

@@ -3,13 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, message_of, result_of
 from dsh_triage.repair.log.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES, STEP_CONTENT, Draft, Entry, Repair
 from dsh_triage.schema.values import as_string
 
 REPEATED_EVENT = Repair(
     "repeated-event",
-    "An event that was stored twice, with the same time and payload, is kept once.",
+    tr("An event that was stored twice, with the same time and payload, is kept once."),
     (
         "turn-end-without-turn",
         "dispatch-duplicate",
@@ -20,7 +21,7 @@ REPEATED_EVENT = Repair(
     ),
 )
 MISPLACED_EVENT = Repair(
-    "misplaced-event", "An event that lies outside the step it belongs to is moved into it.", ("turn-scope",)
+    "misplaced-event", tr("An event that lies outside the step it belongs to is moved into it."), ("turn-scope",)
 )
 
 # These carry an id of their own, so two that are alike are one event wherever they lie.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.log.old.draft import not_accepted
 from dsh_triage.log.old.packed import PACKED_ROWS
@@ -18,28 +19,30 @@ from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_stri
 
 DESCRIPTOR_VERSION = Repair(
     "descriptor-version",
-    "A sub-agent's descriptor gets version 3, the only one DSH converts.",
+    tr("A sub-agent's descriptor gets version 3, the only one DSH converts."),
     ("old-descriptor-version",),
 )
 EXTRA_MEMBER = Repair(
     "extra-member",
-    "A key that the format does not allow is taken out. It stays in the backup.",
+    tr("A key that the format does not allow is taken out. It stays in the backup."),
     ("old-payload", "catalog-extra-key"),
 )
 STRAY_SUMMARY = Repair(
-    "summary-without-notice", "A source's summary, which only a notice may have, is taken out.", ("old-payload",)
+    "summary-without-notice", tr("A source's summary, which only a notice may have, is taken out."), ("old-payload",)
 )
 HOME_MADE_SOURCE = Repair(
-    "home-made-source", "A source of a plugin's own making becomes a plugin source of that name.", ("old-source-kind",)
+    "home-made-source",
+    tr("A source of a plugin's own making becomes a plugin source of that name."),
+    ("old-source-kind",),
 )
 BAD_MEMBER = Repair(
     "bad-member",
-    "A mistyped key gets the only value it may have or, if it is optional, is taken out.",
+    tr("A mistyped key gets the only value it may have or, if it is optional, is taken out."),
     ("old-legacy-shape", "old-payload"),
 )
 REQUEST_HEADER = Repair(
     "request-header",
-    "A request header's reason, route, tools or empty lists are mended.",
+    tr("A request header's reason, route, tools or empty lists are corrected."),
     (
         "request-header-shape",
         "request-header-empty",
@@ -51,7 +54,7 @@ REQUEST_HEADER = Repair(
 )
 NULL_REASON = Repair(
     "null-reason",
-    "A turn that ended for no readable reason is marked as interrupted.",
+    tr("A turn that ended for no readable reason is marked as interrupted."),
     ("old-payload", "plugin-cannot-read", "not-shown"),
 )
 

@@ -1,5 +1,6 @@
 """Bookkeeping rows that name a prompt or a session: titles, upload markers and the catalog of sub-agents."""
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import source_kind
 from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.repair.log.draft import SEED_CUT, Draft, Entry, Repair
@@ -10,12 +11,12 @@ from dsh_triage.schema.values import as_count, as_list, as_object
 
 TITLE = Repair(
     "title-references",
-    "A title is made to cite a prompt that comes before it, or none if there is none.",
+    tr("A title is made to cite a prompt that comes before it, or none if there is none."),
     ("title-source", "title-references"),
 )
 DELIVERY = Repair(
     "delivery-marker",
-    "An upload marker is made to name this session, or is taken out if it is empty.",
+    tr("An upload marker is made to name this session, or is taken out if it is empty."),
     ("delivery-wrong-session",),
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby, pairwise
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.rows import CHUNK_TYPES
@@ -16,12 +17,12 @@ from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_st
 
 RENUMBER = Repair(
     "renumber",
-    "Seqs count from 0 again, and every reference follows the row that it names.",
+    tr("Seqs count from 0 again, and every reference follows the row that it names."),
     ("seq-gap", "old-seed-length"),
 )
 DANGLING = Repair(
     "dangling-reference",
-    "A reference that is repeated, or names no earlier event, is taken out.",
+    tr("A reference that is repeated, or names no earlier event, is taken out."),
     ("command-source", "delivery-marker", "source-seqs-encoding", "old-reference"),
 )
 

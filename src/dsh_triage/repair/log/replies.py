@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of
-from dsh_triage.repair.log import placeholders
+from dsh_triage.repair.log import nouns, placeholders
 from dsh_triage.repair.log.draft import GAP, Draft, Entry, Repair
 from dsh_triage.repair.log.messages import latest_route
 from dsh_triage.repair.log.streams import ends_a_whole_reply, finished_blocks
@@ -11,7 +12,7 @@ from dsh_triage.schema.values import Object, as_object
 
 LOST_REPLY = Repair(
     "lost-reply",
-    "A lost reply is restored from its chunks. Without them, a placeholder makes its calls.",
+    tr("A lost reply is restored from its chunks. Without them, a placeholder makes its calls."),
     ("tool-not-advertised",),
 )
 
@@ -30,7 +31,7 @@ def add_reply(draft: Draft, before: Entry, place: Object, content: list[Any], *,
     if gap and is_restored:
         return draft.rebuild("assistant/message", data, gap, LOST_REPLY, **envelope)
     if not gap and not is_restored:
-        draft.missing["reply"] += 1
+        draft.missing[nouns.REPLY] += 1
     return draft.add("assistant/message", data, before, LOST_REPLY, **envelope)
 
 

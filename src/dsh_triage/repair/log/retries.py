@@ -1,5 +1,6 @@
 """Retries of a model request: one chain, counted from 1, for each step and policy."""
 
+from dsh_triage.language import tr
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.misplaced import MISPLACED_EVENT
@@ -7,10 +8,12 @@ from dsh_triage.schema.values import Object, as_count, as_object, as_string
 
 RETRY_CHAIN = Repair(
     "retry-chain",
-    "Retries of one request are made one chain, with one id and counted from 1.",
+    tr("Retries of one request are made one chain, with one id and counted from 1."),
     ("retry-fields", "retry-provider", "retry-numbering", "retry-id"),
 )
-STRAY_RETRY = Repair("stray-retry", "The start of a retry that was never scheduled is taken out.", ("retry-started",))
+STRAY_RETRY = Repair(
+    "stray-retry", tr("The start of a retry that was never scheduled is taken out."), ("retry-started",)
+)
 
 
 def _provider_of(request: Object) -> object:

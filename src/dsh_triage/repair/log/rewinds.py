@@ -1,5 +1,6 @@
 """A plugin takes messages back by putting an empty reply in their place. DSH lets only a user's message do that."""
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, message_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
@@ -8,7 +9,7 @@ from dsh_triage.schema.values import Object, as_list, as_object, as_string
 
 REWIND = Repair(
     "rewind-marker",
-    "A plugin's rewind is restated in the form that DSH accepts. What it took back stays taken back.",
+    tr("A plugin's rewind is restated in the form that DSH accepts. What it took back stays taken back."),
     ("old-chunk-references", "turn-scope", "step-outside-turn", "source-seqs", "surface-sources"),
 )
 

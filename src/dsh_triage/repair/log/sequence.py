@@ -4,21 +4,22 @@ from collections import Counter
 from itertools import groupby, pairwise
 from operator import attrgetter
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import message_of
 from dsh_triage.repair.log.draft import GAP, Draft, Entry, Gap, Repair
 from dsh_triage.repair.log.placeholders import INTERRUPTED_ID
 from dsh_triage.repair.log.writers import runs_by_writer
 from dsh_triage.schema.values import as_object, as_string
 
-REPEATED_LINE = Repair("repeated-line", "A line that was written twice is kept once.", ("seq-gap",))
-LOST_SEQ = Repair("lost-seq", "A row's seq is lost or wrong, and its neighbours show what it was.", ("seq-gap",))
+REPEATED_LINE = Repair("repeated-line", tr("A line that was written twice is kept once."), ("seq-gap",))
+LOST_SEQ = Repair("lost-seq", tr("A row's seq is lost or wrong, and its neighbours show what it was."), ("seq-gap",))
 CLOSERS_RACE = Repair(
     "closers-race-writer",
-    "A second process closed or reopened the session while the first was writing. Its rows go; the history stays.",
+    tr("A second process closed or reopened the session while the first was writing. Its rows go; the history stays."),
     ("seq-gap",),
 )
-COLLISION = Repair("seq-collision", "Two writers used the same seqs. The rows of both are kept.", ("seq-gap",))
-LINE_ORDER = Repair("line-order", "Lines that are out of order are put in the order of their seqs.", ("seq-gap",))
+COLLISION = Repair("seq-collision", tr("Two writers used the same seqs. The rows of both are kept."), ("seq-gap",))
+LINE_ORDER = Repair("line-order", tr("Lines that are out of order are put in the order of their seqs."), ("seq-gap",))
 
 _CLOSERS = ("tool/result", "step/end", "turn/end", "session/end-seed")
 

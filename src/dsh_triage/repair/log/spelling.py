@@ -1,12 +1,13 @@
 """Names that are a character or so away from the right one, as a flipped bit or a slip in an editor leaves them."""
 
+from dsh_triage.language import tr
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.schema.novelty import is_misspelling
 from dsh_triage.schema.values import Object
 
 MISSPELT_KEY = Repair(
     "misspelt-key",
-    "A key that holds content, and is off by a character, gets its name back.",
+    tr("A key that holds content, and is off by a character, gets its name back."),
     ("invalid-row", "message-missing", "message-shape"),
 )
 

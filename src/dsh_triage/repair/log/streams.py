@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 
+from dsh_triage.language import tr
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.log.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
 from dsh_triage.repair.log.renumber import cited_seqs
 from dsh_triage.schema.values import Object, as_list, as_object, is_text
 
 CHUNK_REFERENCES = Repair(
-    "chunk-references", "A reply is made to cite the chunks that the log has for it.", ("old-chunk-references",)
+    "chunk-references", tr("A reply is made to cite the chunks that the log has for it."), ("old-chunk-references",)
 )
 BAD_STREAM = Repair(
     "bad-stream",
-    "Chunks that are malformed, or do not add up to their reply, are left out.",
+    tr("Chunks that are malformed, or do not add up to their reply, are left out."),
     ("old-cut-splits-attempt", "old-stream-invalid", "old-stream-mismatch", "tool-change-misplaced", "old-chunk"),
 )
-LOST_USAGE = Repair("lost-usage", "A reply's token counts are restored from its stream.", ("old-stream-mismatch",))
-LOST_BLOCK = Repair("lost-block", "Text that a reply has lost is restored from its stream.", ("old-stream-mismatch",))
+LOST_USAGE = Repair("lost-usage", tr("A reply's token counts are restored from its stream."), ("old-stream-mismatch",))
+LOST_BLOCK = Repair(
+    "lost-block", tr("Text that a reply has lost is restored from its stream."), ("old-stream-mismatch",)
+)
 
 _ENDS_ATTEMPT = BRACKETS | {"assistant/message", "llm/retry", "llm/retry-started"}
 

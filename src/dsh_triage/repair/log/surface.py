@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import is_prompt, message_of, result_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import MESSAGE_TYPES, Draft, Entry, Repair
@@ -12,17 +13,17 @@ from dsh_triage.schema.values import Object, as_count, as_list, as_object
 
 SYSTEM_HEAD = Repair(
     "system-head",
-    "The system message, or else an empty placeholder, is put ahead of all messages.",
+    tr("The system message, or else an empty placeholder, is put ahead of all messages."),
     ("system-head-missing",),
 )
 SPAN = Repair(
     "replaced-span",
-    "A prune or a summary is made to name the messages that its span now holds.",
+    tr("A prune or a summary is made to name the messages that its span now holds."),
     ("surface-range", "surface-sources", "tool-result-rewrite", "system-head-shadowed"),
 )
 STALE_PRUNE = Repair(
     "stale-prune",
-    "A result that was pruned is not in the log, so its pruned copy takes its place.",
+    tr("A result that was pruned is not in the log, so its pruned copy takes its place."),
     ("compaction-span", "compaction-system-head"),
 )
 

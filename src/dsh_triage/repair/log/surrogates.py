@@ -2,6 +2,7 @@
 
 import re
 
+from dsh_triage.language import tr
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
@@ -9,7 +10,9 @@ from dsh_triage.repair.log.streams import chunks_before
 from dsh_triage.schema.values import parse_json
 
 LONE_SURROGATE = Repair(
-    "half-character", "Half of a character, which makes providers reject requests, becomes U+FFFD.", ("half-character",)
+    "half-character",
+    tr("Half of a character, which makes providers reject requests, becomes U+FFFD."),
+    ("half-character",),
 )
 
 _ANY_HALF = re.compile(rb"\\u[dD][89a-fA-F]")

@@ -3,37 +3,38 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from dsh_triage.language import tr
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.log.draft import BRACKETS, DISPATCHES, MESSAGE_TYPES, Draft, Entry, Gap, Repair
 from dsh_triage.schema.values import Object, as_object, as_string
 
 NEVER_ENDED = Repair(
     "turn-never-ended",
-    "A turn or step that was never closed is closed before the next begins.",
+    tr("A turn or step that was never closed is closed before the next begins."),
     ("turn-start-nested", "turn-end-with-open-step", "step-start-nested"),
 )
 NEVER_STARTED = Repair(
-    "never-started", "A turn or step whose start is missing is opened.", ("step-outside-turn", "turn-scope")
+    "never-started", tr("A turn or step whose start is missing is opened."), ("step-outside-turn", "turn-scope")
 )
 STEP_NUMBERS = Repair(
     "step-numbers",
-    "Turn and step numbers that restart, skip or disagree are counted afresh.",
+    tr("Turn and step numbers that restart, skip or disagree are counted afresh."),
     ("turn-sequence", "step-numbering", "step-end-mismatch", "retry-scope"),
 )
 BRACKET_ORDER = Repair(
     "start-or-end-misplaced",
-    "The start or end of a turn or step moves to where it belongs.",
+    tr("The start or end of a turn or step moves to where it belongs."),
     ("turn-scope", "step-outside-turn"),
 )
 BEFORE_STEP = Repair(
     "message-before-step",
-    "The first step is opened before the first message.",
+    tr("The first step is opened before the first message."),
     ("old-prompt-outside-step", "old-surface-before-step"),
 )
 LATE_DISPATCH = Repair(
-    "dispatch-after-turn", "The turn now ends after the calls that its code went on making.", ("turn-scope",)
+    "dispatch-after-turn", tr("The turn now ends after the calls that its code went on making."), ("turn-scope",)
 )
-IDLE_PRUNE = Repair("prune-while-idle", "The turn now ends after the pruning that followed it.", ("turn-scope",))
+IDLE_PRUNE = Repair("prune-while-idle", tr("The turn now ends after the pruning that followed it."), ("turn-scope",))
 
 Place = tuple[int | None, int | None]
 _REQUESTS = frozenset({"request/header", "request/context"})

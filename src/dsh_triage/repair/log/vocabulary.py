@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from dsh_triage.language import tr
 from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.log.draft import Draft, Repair
@@ -11,12 +12,12 @@ from dsh_triage.text import safe_line
 
 MARK_IGNORABLE = Repair(
     "plugin-event",
-    "An unknown event is marked ignorable and stays in the log. If it is a newer DSH's own, upgrade DSH instead.",
+    tr("An unknown event is marked ignorable and stays in the log. If it is a newer DSH's own, upgrade DSH instead."),
     ("unknown-event-type", "retired-event-type", "looks-newer"),
 )
 REMOVE_UNKNOWN = Repair(
     "old-plugin-event",
-    "Before v3 a log cannot hold an unknown event, so it is taken out. It stays in the backup.",
+    tr("Before v3 a log cannot hold an unknown event, so it is taken out. It stays in the backup."),
     ("unknown-event-type", "old-retired-event"),
 )
 

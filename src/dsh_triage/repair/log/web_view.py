@@ -1,6 +1,7 @@
 """Values that DSH's reader accepts, but for which its web UI refuses to show or run the session."""
 
 from dsh_triage.catalogue.projections import NOT_SHOWN
+from dsh_triage.language import tr
 from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.payloads import mark_interrupted
@@ -9,12 +10,12 @@ from dsh_triage.schema.values import MAX_SAFE
 
 WEB_VALUE = Repair(
     NOT_SHOWN.id,
-    "A setting that the web UI cannot show gives way to the one before it, and token counts become whole numbers.",
+    tr("A setting that the web UI cannot show gives way to the one before it, and token counts become whole numbers."),
     (NOT_SHOWN.id,),
 )
 PERMISSION = Repair(
     "unreadable-permission",
-    "A sandbox mode that DSH cannot read becomes read-only, and such an approval policy asks. Choose again in DSH.",
+    tr("A sandbox mode that DSH cannot read becomes read-only, and such an approval policy asks. Choose again in DSH."),
     (NOT_SHOWN.id, "old-payload", "plugin-cannot-read"),
 )
 

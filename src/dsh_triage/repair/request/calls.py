@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.call_ids import rename_mentions, rename_result
@@ -15,8 +16,10 @@ from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.schema import values
 from dsh_triage.schema.values import Object, as_object, as_string, dump_json, parse_json
 
-CALL_NAME = Repair("placeholder-name", "A tool call whose name the provider refuses is given one that it takes.")
-CALL_ID = Repair("plain-call-id", "A tool call whose id the provider refuses gets a new one, and so does its result.")
+CALL_NAME = Repair("placeholder-name", tr("A tool call whose name the provider refuses is given one that it takes."))
+CALL_ID = Repair(
+    "plain-call-id", tr("A tool call whose id the provider refuses gets a new one, and so does its result.")
+)
 
 _NEW_ID_LENGTH = 24
 

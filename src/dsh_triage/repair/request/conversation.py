@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from dsh_triage.catalogue.kind import ProblemKind
+from dsh_triage.language import tr
 from dsh_triage.log.appendix import NewEvent
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import message_of, result_of, text_of
 from dsh_triage.repair.amendment import Amendment
-from dsh_triage.repair.log import placeholders
+from dsh_triage.repair.log import nouns, placeholders
 from dsh_triage.repair.log.account import Quote
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.streams import drop_stream
@@ -19,12 +20,14 @@ from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.formats import Format
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, dump_json
 
-NOTED = Repair("note-of-repair", "A short note is appended, which shows that the last error is older than this repair.")
+NOTED = Repair(
+    "note-of-repair", tr("A short note is appended, which shows that the last error is older than this repair.")
+)
 
 Blocks = list[Any]
 
 _MOST_LISTED = 1000
-_NOUNS = {REPLY: "reply", RESULT: "tool result"}
+_NOUNS = {REPLY: nouns.REPLY, RESULT: nouns.RESULT}
 
 
 class Conversation:
@@ -157,7 +160,7 @@ def as_input(block: Any) -> Object:
 
 def quote_of(node: Node, blocks: Blocks) -> Quote:
     text = text_of(blocks) or text_of([as_input(block) for block in blocks])
-    return Quote.of(_NOUNS.get(node.role, "message"), text, node.line)
+    return Quote.of(_NOUNS.get(node.role, nouns.MESSAGE), text, node.line)
 
 
 def image_positions(blocks: Blocks) -> list[int]:

@@ -7,7 +7,7 @@ from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, text_of
 from dsh_triage.problem import Problem
 from dsh_triage.repair.amendment import Amendment
-from dsh_triage.repair.log import placeholders
+from dsh_triage.repair.log import nouns, placeholders
 from dsh_triage.repair.log.account import Loss, Quote
 from dsh_triage.repair.log.draft import Draft, Repair
 from dsh_triage.repair.request.conversation import (
@@ -25,10 +25,10 @@ from dsh_triage.rules.next_request.history import PROMPT, REPLY, RESULT, SYSTEM,
 from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.schema.values import as_object
 
-HIDDEN = Repair("hide-refused", "What the provider most likely refused gives way to a note.")
-GIVEN_BACK = Repair("give-back", "What the last guess hid was not the cause, so the model sees it again.")
-SHORTENED = Repair("shorten-message", "The largest messages keep only their beginning and their end.")
-FORGOTTEN = Repair("hide-oldest", "Shortening is not enough, so the oldest messages give way to a note.")
+HIDDEN = Repair("hide-refused", tr("What the provider most likely refused gives way to a note."))
+GIVEN_BACK = Repair("give-back", tr("What the last guess hid was not the cause, so the model sees it again."))
+SHORTENED = Repair("shorten-message", tr("The largest messages keep only their beginning and their end."))
+FORGOTTEN = Repair("hide-oldest", tr("Shortening is not enough, so the oldest messages give way to a note."))
 
 _MOST_KEPT = 8000
 _LEAST_KEPT = 400
@@ -76,7 +76,7 @@ def shorten_queued(amendment: Amendment, _: Sequence[Problem]) -> None:
         shorter = {**prompt.message, "content": blocks}
         splice = {"target": target, "start": at, "removedCount": 1, "inserted": [shorter]}
         amendment.append(SHORTENED, "agent/inbox/spliced", splice)
-        amendment.loss += Loss.hiding(*(Quote.of("long passage", cut, prompt.splice.line) for cut in cuts))
+        amendment.loss += Loss.hiding(*(Quote.of(nouns.PASSAGE, cut, prompt.splice.line) for cut in cuts))
 
 
 def fit_context(conversation: Conversation, fault: Fault) -> None:
@@ -102,7 +102,7 @@ def _shorten(conversation: Conversation, fault: Fault, chosen: Sequence[Node], k
     results = [span[0] for span in spans if span[0].role == RESULT]
     for node in chosen:
         contents[node], cuts = _cut([as_input(block) for block in contents[node]], kept)
-        quotes = [Quote.of("long passage", cut, node.line) for cut in cuts]
+        quotes = [Quote.of(nouns.PASSAGE, cut, node.line) for cut in cuts]
         amendment.loss += Loss.dropping(*quotes) if node in results else Loss.hiding(*quotes)
         amendment.remark(
             SHORTENED, tr("{size:,} characters are cut at line {line}.", size=sum(map(len, cuts)), line=node.line)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.repair.amendment import Amendment
-from dsh_triage.repair.log import placeholders
+from dsh_triage.repair.log import nouns, placeholders
 from dsh_triage.repair.log.account import Loss, Quote
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.request.conversation import Blocks, Conversation, image_positions
@@ -13,8 +14,8 @@ from dsh_triage.rules.next_request.history import Node
 from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.store.attachments import Label
 
-OFFLOADED = Repair("offload-images", "The model is sent a note in the place of these images. No file is removed.")
-RELABELLED = Repair("relabel-images", "The log is made to give the type and size that an image's file has.")
+OFFLOADED = Repair("offload-images", tr("The model is sent a note in the place of these images. No file is removed."))
+RELABELLED = Repair("relabel-images", tr("The log is made to give the type and size that an image's file has."))
 
 
 def offload_oldest(conversation: Conversation, fault: Fault) -> None:
@@ -36,7 +37,7 @@ def offload_missing(amendment: Amendment, _: Sequence[Problem]) -> None:
 def offload(conversation: Conversation, images: Sequence[tuple[Node, int]]) -> None:
     """Each is a message and the image's place in it. A format from before `image/offload` gets a note there."""
     held = conversation.request.history.images
-    quotes = (Quote.of("image", held[node.number][index].name, node.line) for node, index in images)
+    quotes = (Quote.of(nouns.IMAGE, held[node.number][index].name, node.line) for node, index in images)
     conversation.amendment.loss += Loss.hiding(*quotes)
     places: dict[Node, list[int]] = {}
     for node, index in images:

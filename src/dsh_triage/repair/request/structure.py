@@ -1,5 +1,6 @@
 """Mends of a history's form, which keep every word."""
 
+from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import Draft, Repair
@@ -16,13 +17,17 @@ from dsh_triage.rules.next_request.pairing import Step
 from dsh_triage.rules.next_request.request import Fault
 from dsh_triage.schema.values import as_list, as_object
 
-RESULTS_FIRST = Repair("results-first", "A message between a tool call and its result is moved behind the results.")
-RETOLD = Repair("retold-as-text", "What the provider cannot take as a call or a result is sent as text, in full.")
-PLAIN_BLOCKS = Repair("plain-blocks", "Content that DSH cannot send becomes text with the same words.")
-FILLED = Repair("filled-message", "A message that would be sent empty gives way to a note, with any reasoning it has.")
-REASONING = Repair("placeholder-reasoning", "A reply with tool calls and no reasoning is given a placeholder for it.")
-PLAIN_REFERENCE = Repair("plain-reference", "In a tool result, `$ref` becomes `ref`.")
-UNSIGNED = Repair("drop-signatures", "Earlier replies are sent back without their signatures. Every word stays.")
+RESULTS_FIRST = Repair("results-first", tr("A message between a tool call and its result is moved behind the results."))
+RETOLD = Repair("retold-as-text", tr("What the provider cannot take as a call or a result is sent as text, in full."))
+PLAIN_BLOCKS = Repair("plain-blocks", tr("Content that DSH cannot send becomes text with the same words."))
+FILLED = Repair(
+    "filled-message", tr("A message that would be sent empty gives way to a note, with any reasoning it has.")
+)
+REASONING = Repair(
+    "placeholder-reasoning", tr("A reply with tool calls and no reasoning is given a placeholder for it.")
+)
+PLAIN_REFERENCE = Repair("plain-reference", tr("In a tool result, `$ref` becomes `ref`."))
+UNSIGNED = Repair("drop-signatures", tr("Earlier replies are sent back without their signatures. Every word stays."))
 
 
 def mend_call_order(conversation: Conversation, fault: Fault) -> None:
