@@ -10,12 +10,14 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from dsh_triage.analysis import home_problems
+from dsh_triage.system.places import allow_long_paths
 from tests.harness.model import ScriptedModel
 from tests.harness.oracle import Oracle
 from tests.harness.runtime import offline_environment
 from tests.harness.scenarios import RecordedStore, record_store
 from tests.harness.systems import ON_WINDOWS
 
+allow_long_paths()
 settings.register_profile(
     "quick", max_examples=50, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

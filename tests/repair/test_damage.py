@@ -95,7 +95,7 @@ def test_any_other_lost_line_needs_allow_loss(root, oracle, version, kind, nth):
     rows = in_format(short(), version)
     del rows[find(rows, kind, nth)]
     plan = plan_for(write_log(root, rows))
-    assert (plan.outcome, str(plan.loss)) == (Outcome.NEEDS_LOSS, "bridges 1 event already lost")
+    assert (plan.outcome, str(plan.loss)) == (Outcome.NEEDS_LOSS, "goes on without 1 event already lost")
     with pytest.raises(TriageError):
         apply_repair(plan)
     plan, after = repaired(root, rows, allow_loss=True)

@@ -6,6 +6,8 @@ import signal
 import sys
 import threading
 
+from dsh_triage.system.places import allow_long_paths
+
 # Forking spares each worker its imports, but is safe only on Linux.
 if sys.platform == "linux":
     CONTEXT = multiprocessing.get_context("fork")
@@ -26,6 +28,7 @@ def become_worker() -> None:
     """Call first in a child process: leave Ctrl+C to the parent, and exit when it is gone, however it went."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    allow_long_paths()
     parent = multiprocessing.parent_process()
 
     def exit_with_parent() -> None:

@@ -88,3 +88,11 @@ def reason_for(error: OSError) -> str:
     """The system's words, or what to do about a path that is too long for it."""
     paths = (path for path in (error.filename, error.filename2) if isinstance(path, str | os.PathLike))
     return TOO_LONG if any(map(is_too_long, paths)) else error.strerror or str(error)
+
+
+def allow_long_paths() -> None:
+    """For our own processes. A program that only uses the API is left as it is."""
+    if sys.platform == "win32":
+        from dsh_triage.system import windows
+
+        windows.allow_long_paths()

@@ -11,11 +11,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import wintypes
+from functools import cache
 from pathlib import Path
 
 assert sys.platform == "win32"
 
 kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
+ntdll = ctypes.WinDLL("ntdll")
 
 _READ_ATTRIBUTES, _SHARE_EVERYTHING = 0x80, 7
 _REPLACE_EXISTING, _WRITE_THROUGH = 1, 8
@@ -23,8 +25,39 @@ _BUSY_ERRORS = (5, 32, 33, 145)
 """Access denied, sharing violation, lock violation, and a folder whose files are still being deleted."""
 _PAUSES_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 _TICKS_BEFORE_1970 = 116_444_736_000_000_000
+_PROCESS_FLAGS_OFFSET, _LONG_PATH_AWARE = 3, 0x80
+_FIRST_BUILD_WITH_LONG_PATHS = 15063
+_BAD_NAME, _MORE_DATA = 123, 234
 _ESCAPE_CODES = 4
 _AFTER_ITS_LAST_CALL = wintypes.HANDLE(-1)
+
+
+@cache
+def allow_long_paths() -> None:
+    """Lift the limit of 260 characters for this process, by the flag that the setting LongPathsEnabled would set.
+
+    The flag is not documented, but every Go program sets it. A prefix on each path would show in all that we print.
+    """
+    if sys.getwindowsversion().build < _FIRST_BUILD_WITH_LONG_PATHS:
+        return
+    ntdll.RtlGetCurrentPeb.restype = ctypes.c_void_p
+    ctypes.c_ubyte.from_address(ntdll.RtlGetCurrentPeb() + _PROCESS_FLAGS_OFFSET).value |= _LONG_PATH_AWARE
+    if hasattr(ntdll, "wine_get_version"):
+        _resolve_long_paths_under_wine()
+
+
+def _resolve_long_paths_under_wine() -> None:
+    """Wine cannot give a long path's real name. Told that the name is bad, `realpath` resolves its parent instead."""
+    internals = vars(os.path)
+    ask_wine = internals["_getfinalpathname"]
+
+    def real_name(path: str) -> object:
+        try:
+            return ask_wine(path)
+        except OSError as error:
+            raise (ctypes.WinError(_BAD_NAME) if error.winerror == _MORE_DATA else error) from None
+
+    internals["_getfinalpathname"] = real_name
 
 
 def heed_escape_codes(descriptor: int) -> None:

@@ -19,6 +19,7 @@ from dsh_triage.render.report import FOUND as FOUND
 from dsh_triage.render.report import Report, as_text
 from dsh_triage.schema.values import dump_json
 from dsh_triage.store.targets import Selection, select
+from dsh_triage.system.places import allow_long_paths
 from dsh_triage.system.streams import is_closed_pipe, prepare_streams
 from dsh_triage.text import safe_json, safe_text
 
@@ -127,6 +128,7 @@ class Progress:
 def run_guarded(command: Callable[[], int]) -> int:
     """Run a command so that whatever stops it ends in a message and an exit status."""
     prepare_streams()
+    allow_long_paths()
     try:
         status = command()
         sys.stdout.flush()

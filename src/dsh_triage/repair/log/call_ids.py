@@ -13,9 +13,7 @@ from dsh_triage.schema.values import Object, as_object, as_string, is_text
 
 CLOSER_ID = Repair(
     "not-started-result",
-    tr(
-        "A result that calls its call not started gets the id that DSH demands or, if the call did start, no error code."
-    ),
+    tr("A result that calls its call not started gets the id that DSH demands or, if it did start, no error code."),
     ("fork-result", "old-repair-id"),
 )
 
