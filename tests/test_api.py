@@ -1,4 +1,4 @@
-"""The promises of docs/python.md. Add to these tests, but never loosen them: programs rely on what they use."""
+"""The promises of docs/reference/python.md. Add to these tests, but never loosen them: programs rely on them."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 from dsh_triage import api
 from dsh_triage.demo.store import build_demo_store, demo_id
 
-PAGE = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[1] / "docs/reference/python.md").read_text(encoding="utf-8")
 REFUSED, LOOPING, CRASHED = map(
     demo_id, ("Resize the product photos", "Where is the tax rate set?", "Run the staging migration")
 )

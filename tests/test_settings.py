@@ -51,5 +51,5 @@ def test_the_settings_of_the_first_release_open_whole():
 
 
 def test_the_manual_ends_with_the_generated_table():
-    manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[1] / "docs/reference/thresholds.md").read_text(encoding="utf-8")
     assert manual.endswith(thresholds_markdown() + "\n"), "paste the output of python -m dsh_triage.settings"

@@ -1,4 +1,4 @@
-"""The names that programs may rely on. `docs/python.md` lists the attributes that are promised with them."""
+"""The names that programs may rely on. `docs/reference/python.md` lists the attributes that are promised with them."""
 
 from dsh_triage.analysis.check import CheckReport, check_selection
 from dsh_triage.analysis.checked import Checked

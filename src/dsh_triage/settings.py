@@ -89,7 +89,7 @@ THRESHOLDS = {known.name: known for known in fields(Thresholds) if known.metadat
 
 
 def thresholds_markdown() -> str:
-    """The table that ends docs/settings.md."""
+    """The table that ends docs/reference/thresholds.md."""
     rows = ["| Name | Default | Range | Meaning |", "|---|---|---|---|"]
     for name, known in THRESHOLDS.items():
         least, most, meaning = (known.metadata[key] for key in ("least", "most", "meaning"))

@@ -1,4 +1,4 @@
-"""Scores the detectors on labelled runs: `python -m tests.detours.score CORPUS`. See docs/detours.md."""
+"""Scores the detectors on labelled runs: `python -m tests.detours.score CORPUS`. See docs/developers/results.md."""
 
 import argparse
 import hashlib

@@ -52,5 +52,5 @@ def test_repairs_have_names_of_their_own_and_fix_rules_that_exist():
 
 
 def test_the_table_in_the_manual_is_current():
-    manual = (Path(__file__).parents[2] / "docs" / "repair.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/repairs.md").read_text(encoding="utf-8")
     assert f"\n\n{repairs_markdown()}\n\n" in manual

@@ -26,7 +26,7 @@ def test_every_rule_is_declared_once_and_has_a_failing_example():
 
 
 def test_the_rule_reference_is_current():
-    page = Path(__file__).parents[2] / "docs" / "rules.md"
+    page = Path(__file__).parents[2] / "docs/reference/problems.md"
     assert page.read_text(encoding="utf-8") == rules_markdown() + "\n"
 
 

@@ -5,7 +5,7 @@ from dsh_triage.tui.actions import Action
 from screenshots.make import VIEWS
 
 PROJECT = Path(__file__).parents[2]
-MANUAL = (PROJECT / "docs" / "explorer.md").read_text(encoding="utf-8")
+MANUAL = (PROJECT / "docs/reference/explorer.md").read_text(encoding="utf-8")
 
 
 def test_the_manual_lists_every_action_with_its_keys():

@@ -66,7 +66,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One change. docs/changes.md describes each field."""
+    """One change. docs/reference/stored-formats.md describes each field."""
 
     folder: Path
     home: Path

@@ -121,10 +121,10 @@ def _escaped(prose: str) -> str:
 
 def rules_markdown() -> str:
     lines = [
-        "# Rules",
+        "# Problems",
         "",
         f"Every kind of problem, by its id, as of DSH {DSH_RELEASE}. This page is made from the catalogue",
-        "with `dsh-triage explain --markdown > docs/rules.md`.",
+        "with `dsh-triage explain --markdown > docs/reference/problems.md`.",
     ]
     for family, rules in FAMILIES.items():
         lines += ["", f"## {family}"]

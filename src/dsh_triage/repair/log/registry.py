@@ -1,4 +1,4 @@
-"""Every repair of a log. `python -m dsh_triage.repair.log.registry` prints the table for docs/repair.md."""
+"""Every repair of a log. Run as a module, it prints the table for docs/reference/repairs.md."""
 
 from importlib import import_module
 from pkgutil import iter_modules
