@@ -15,6 +15,7 @@ from zlib import crc32
 
 import zstandard
 
+from dsh_triage.language import tr
 from dsh_triage.log.seek_points import SeekPoint, raws_from
 from dsh_triage.log.source import LogFile
 
@@ -120,5 +121,5 @@ class Chunks:
             text = zstandard.decompress(self._spool.read(self._offsets[at + 1] - self._offsets[at]))
             raws = text.split(b"\n")
         if (len(raws), crc32(text)) != (len(chunk.rows), chunk.checksum):
-            raise OSError("the log has changed since it was read")
+            raise OSError(tr("the log has changed since it was read"))
         return raws

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.schema.values import ABSENT, Object, as_count, as_integer, as_list, describe
 
 REQUIRED_KEYS = ("type", "seq", "time", "data")
@@ -14,16 +15,16 @@ def envelope_problem(value: Object) -> str | None:
     """Why DSH cannot decode this row. The seq and its sources are judged apart."""
     for key in REQUIRED_KEYS:
         if key not in value:
-            return f"the row has no {key}"
+            return tr("the row has no {key}", key=key)
     for key in value:
         if key not in ENVELOPE_KEYS:
-            return f"the row has the key {describe(key)}, which no event may have"
+            return tr("the row has the key {key}, which no event may have", key=describe(key))
     if not isinstance(value["type"], str):
-        return f"type is {describe(value['type'])} but must be a string"
+        return tr("type is {type} but must be a string", type=describe(value["type"]))
     if as_integer(value["time"]) is None or (value["time"] == 0 and as_count(value["time"]) is None):
-        return f"time is {describe(value['time'])} but must be a whole number"
+        return tr("time is {time} but must be a whole number", time=describe(value["time"]))
     if value.get("ignorable", True) is not True:
-        return f"ignorable is {describe(value['ignorable'])} but may only be true"
+        return tr("ignorable is {ignorable} but may only be true", ignorable=describe(value["ignorable"]))
     return None
 
 
@@ -46,17 +47,17 @@ def sources_problem(sources: object, seq: object) -> str | None:
         return None
     own = as_count(seq)
     if own is None:
-        return f"seq is {describe(seq)}, so sourceEventSeqs cannot be checked against it"
+        return tr("seq is {seq}, so sourceEventSeqs cannot be checked against it", seq=describe(seq))
     if not isinstance(sources, list):
-        return f"sourceEventSeqs is {describe(sources)} but must be an array"
+        return tr("sourceEventSeqs is {sources} but must be an array", sources=describe(sources))
     ranges = list(source_ranges(sources))
     if len(ranges) != len(sources):
-        return "each entry of sourceEventSeqs must be a seq or a [start, end] pair"
+        return tr("each entry of sourceEventSeqs must be a seq or a [start, end] pair")
     if (latest := max((span[-1] for span in ranges), default=-1)) >= own:
-        return f"sourceEventSeqs names seq {latest}, which is not an earlier event"
+        return tr("sourceEventSeqs names seq {latest}, which is not an earlier event", latest=latest)
     if any(isinstance(entry, list) for entry in sources):
         if any(before[-1] >= after[0] for before, after in pairwise(ranges)):
-            return "sourceEventSeqs has a range, so it must be strictly increasing"
+            return tr("sourceEventSeqs has a range, so it must be strictly increasing")
     elif len(set(ranges)) != len(ranges):
-        return "sourceEventSeqs names an event twice"
+        return tr("sourceEventSeqs names an event twice")
     return None

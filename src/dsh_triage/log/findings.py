@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from enum import Enum, StrEnum
+from enum import Enum, StrEnum, auto
 
+from dsh_triage.language import tr, trn
 from dsh_triage.log import limits
 from dsh_triage.log.event import Event
 from dsh_triage.log.rows import Row
 from dsh_triage.problem import Link, Problem
-from dsh_triage.text import plural
 
 
 class Verdict(StrEnum):
@@ -21,12 +21,16 @@ class Verdict(StrEnum):
 class Effect(Enum):
     """What a fault does to the log in DSH."""
 
-    REFUSES = "refuses, unless the row is in a tail that DSH drops"
-    REFUSES_ANYWHERE = "refuses, even in a dropped tail"
-    DROPS_TAIL = "a soft fault: this row and all after it are dropped, or the log refused if that is escalated"
-    BLOCKS_RESUME = "can be viewed but not resumed"
-    UNJUDGED = "we stopped short of a verdict"
-    TOLERATED = "the reader lets it through"
+    REFUSES = auto()
+    """Unless the row is in a tail that DSH drops."""
+    REFUSES_ANYWHERE = auto()
+    """Even in a dropped tail."""
+    DROPS_TAIL = auto()
+    """A soft fault: this row and all after it are dropped, or the log is refused if that is escalated."""
+    BLOCKS_RESUME = auto()
+    """The session can still be viewed."""
+    UNJUDGED = auto()
+    TOLERATED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +138,12 @@ class Faults:
             verdict = None
         for code, kept in Counter(finding.code for finding in issues).items():
             if kept == limits.MAX_FINDINGS_PER_RULE and (more := self._counts[code] - kept):
-                detail = f"not fully judged: only the first {kept:,} {code} problems are kept, {more:,} are not"
+                detail = tr(
+                    "not fully judged: only the first {kept:,} {code} problems are kept, {more:,} are not",
+                    kept=kept,
+                    code=code,
+                    more=more,
+                )
                 issues.append(Problem("limit-exceeded", detail))
                 complete = False
         return Judgement(verdict, tuple(issues), tuple(tolerated), complete)
@@ -146,7 +155,11 @@ class Faults:
         kept = [entry for entry in found if entry[0] is Effect.UNJUDGED or self.is_kept(entry[1].line)]
         first = next((finding for effect, finding in found if effect is Effect.DROPS_TAIL), None)
         if first is not None and first.line is not None:
-            dropped = plural(max(1, last_line - first.line + 1), "line")
-            detail = f"{first.detail}; DSH opens the log but silently drops {dropped} from here on"
+            detail = trn(
+                "{detail}; DSH opens the log but silently drops {count} line from here on",
+                "{detail}; DSH opens the log but silently drops {count} lines from here on",
+                max(1, last_line - first.line + 1),
+                detail=first.detail,
+            )
             kept.append((Effect.DROPS_TAIL, replace(first, detail=detail)))
         return kept

@@ -3,10 +3,12 @@
 import io
 import sys
 from collections.abc import Callable, Iterator
-from enum import Enum
+from enum import Enum, auto
 from typing import IO, Any, NamedTuple
 
 import zstandard
+
+from dsh_triage.language import tr
 
 MAGIC = b"\x28\xb5\x2f\xfd"
 _BATCH_BYTES = 2**17
@@ -25,12 +27,23 @@ _HEADER_BYTES = [
 
 
 class Flaw(Enum):
-    MAGIC = "no zstd frame starts here"
-    DESCRIPTOR = "the frame header has a reserved bit set"
-    BLOCK = "the frame has a block of the reserved type"
-    INVALID = "the frame does not decode, or fails its checksum"
-    TORN = "the file ends inside this frame"
-    OVERRUN = "the frame claims to run past the end of the file, although whole frames follow it"
+    MAGIC = auto()
+    DESCRIPTOR = auto()
+    BLOCK = auto()
+    INVALID = auto()
+    TORN = auto()
+    OVERRUN = auto()
+
+    @property
+    def words(self) -> str:
+        return {
+            Flaw.MAGIC: tr("no zstd frame starts here"),
+            Flaw.DESCRIPTOR: tr("the frame header has a reserved bit set"),
+            Flaw.BLOCK: tr("the frame has a block of the reserved type"),
+            Flaw.INVALID: tr("the frame does not decode, or fails its checksum"),
+            Flaw.TORN: tr("the file ends inside this frame"),
+            Flaw.OVERRUN: tr("the frame claims to run past the end of the file, although whole frames follow it"),
+        }[self]
 
 
 class Span(NamedTuple):

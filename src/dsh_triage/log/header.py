@@ -5,15 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from dsh_triage.catalogue.releases import LOOKS_NEWER
+from dsh_triage.language import tr
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.schema.formats import DSH_RELEASE, ORIGINS, format_of
 from dsh_triage.schema.novelty import origin_looks_newer
+from dsh_triage.schema.shapes import BOOLEAN, INTEGER, STRING, is_but_must_be
 from dsh_triage.schema.values import ABSENT, Object, as_count, describe
 
 HEADER_TYPE = "session"
 RETIRED_KEYS = ("sandboxMode", "approvalPolicy")
+_ORIGINS_NAME = tr('"subagent" or "side"')
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\")
 
 
@@ -38,29 +41,31 @@ class HeaderKey:
 
 _EVERY_VERSION = {
     "type": HeaderKey(True, lambda value: value == "session", '"session"'),
-    "version": HeaderKey(True, _is_count, "a whole number"),
-    "id": HeaderKey(True, _is_string, "a string"),
-    "createdAt": HeaderKey(True, _is_count, "a whole number"),
-    "delegationDepth": HeaderKey(True, _is_count, "a whole number"),
+    "version": HeaderKey(True, _is_count, INTEGER.name),
+    "id": HeaderKey(True, _is_string, STRING.name),
+    "createdAt": HeaderKey(True, _is_count, INTEGER.name),
+    "delegationDepth": HeaderKey(True, _is_count, INTEGER.name),
     "cwd": HeaderKey(
-        False, lambda value: isinstance(value, str) and (value[:1] == "/" or is_windows_path(value)), "an absolute path"
+        False,
+        lambda value: isinstance(value, str) and (value[:1] == "/" or is_windows_path(value)),
+        tr("an absolute path"),
     ),
-    "parentSession": HeaderKey(False, _is_string, "a string"),
+    "parentSession": HeaderKey(False, _is_string, STRING.name),
     "origin": HeaderKey(False, lambda value: value == "subagent", '"subagent"'),
-    "agentPreset": HeaderKey(False, _is_string, "a string"),
+    "agentPreset": HeaderKey(False, _is_string, STRING.name),
 }
 
 
 def header_keys(version: int, *, any_origin: bool = False) -> dict[str, HeaderKey]:
     """The closed set of keys in that format."""
     if version < 2:
-        return {**_EVERY_VERSION, "seedLength": HeaderKey(False, _is_count, "a whole number")}
-    keys = {**_EVERY_VERSION, "isSeeded": HeaderKey(True, lambda value: isinstance(value, bool), "true or false")}
+        return {**_EVERY_VERSION, "seedLength": HeaderKey(False, _is_count, INTEGER.name)}
+    keys = {**_EVERY_VERSION, "isSeeded": HeaderKey(True, lambda value: isinstance(value, bool), BOOLEAN.name)}
     if not format_of(version).is_converted:
         keys["origin"] = HeaderKey(
             False,
             lambda value: isinstance(value, str) and (value in ORIGINS or (any_origin and origin_looks_newer(value))),
-            '"subagent" or "side"',
+            _ORIGINS_NAME,
         )
     return keys
 
@@ -94,21 +99,36 @@ def read_header(row: Row, version: int, file: LogFile, faults: Faults) -> Header
     problems = []
     form, named_version = format_of(version), file.version
     if not form.is_known:
-        detail = f"format v{version} is newer than DSH {DSH_RELEASE} reads, so the log is not judged by our rules"
+        detail = tr(
+            "format v{version} is newer than DSH {release} reads, so the log is not judged by our rules",
+            version=version,
+            release=DSH_RELEASE,
+        )
         faults.add("unsupported-version", row, detail)
     else:
         problems = _shape_problems(value, version)
     if form.is_native and origin_looks_newer(value.get("origin")) and HEADER_TYPE not in file.accepted:
         faults.add(
-            LOOKS_NEWER.id, row, f"the header has the origin {describe(value['origin'])}", effect=Effect.UNJUDGED
+            LOOKS_NEWER.id,
+            row,
+            tr("the header has the origin {origin}", origin=describe(value["origin"])),
+            effect=Effect.UNJUDGED,
         )
     if named_version is not None and claimed not in (None, named_version):
-        faults.add("version-mismatch", row, f"the file name says v{named_version}, but the header says v{claimed}")
+        faults.add(
+            "version-mismatch",
+            row,
+            tr(
+                "the file name says v{named_version}, but the header says v{claimed}",
+                named_version=named_version,
+                claimed=claimed,
+            ),
+        )
     if retired := [key for key in RETIRED_KEYS if key in value]:
-        faults.add("retired-header-field", row, f"the header has the retired key {' and '.join(retired)}")
+        faults.add("retired-header-field", row, tr("the header has the retired key {keys}", keys=", ".join(retired)))
     if problems:
         code = "invalid-header" if value.get("type") == "session" else "missing-header"
-        faults.add(code, row, "in the header, " + "; ".join(problems[:5]))
+        faults.add(code, row, tr("in the header, {problems}", problems="; ".join(problems[:5])))
     cwd = string("cwd")
     return Header(
         version=claimed,
@@ -127,9 +147,11 @@ def read_header(row: Row, version: int, file: LogFile, faults: Faults) -> Header
 
 def _shape_problems(value: Object, version: int) -> list[str]:
     keys = header_keys(version, any_origin=True)
-    problems = [f"the key {describe(key)} is not allowed" for key in value if key not in (*keys, *RETIRED_KEYS)]
+    problems = [
+        tr("the key {key} is not allowed", key=describe(key)) for key in value if key not in (*keys, *RETIRED_KEYS)
+    ]
     for key, rule in keys.items():
         found = value.get(key, ABSENT)
         if (rule.required or found is not ABSENT) and not rule.accepts(found):
-            problems.append(f"{key} is {describe(found)} but must be {rule.wanted}")
+            problems.append(is_but_must_be(key, found, rule.wanted))
     return problems

@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from functools import partial
 
+from dsh_triage.language import tr
 from dsh_triage.log.chunks import Chunk, Chunks, ChunkWriter
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, DamagedRow, Row
 from dsh_triage.log.seek_points import SeekPoint
@@ -189,11 +190,13 @@ class RowIndex(Columns):
         try:
             raw = b"" if number in self.unstored else self._chunks.raw(number)
         except OSError as error:
-            detail = f"{error.strerror or error}; reload it to see this row"
+            detail = tr("{reason}; reload it to see this row", reason=error.strerror or error)
             return DamagedRow(self.lines[number], b"", Damage.GONE, detail)
         if number in self.damage:
             return DamagedRow(self.lines[number], raw, *self.damage[number])
         try:
             return Row(self.lines[number], raw, parse_json(raw.removeprefix(b"\xef\xbb\xbf")))
         except ValueError as error:
-            return DamagedRow(self.lines[number], raw, Damage.OVER_LIMIT, f"the line is {error}")
+            return DamagedRow(
+                self.lines[number], raw, Damage.OVER_LIMIT, tr("the line cannot be read: {reason}", reason=str(error))
+            )

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
+from dsh_triage.language import tr, trn
 from dsh_triage.log import limits
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.frames import Flaw, Piece, Span
 from dsh_triage.log.rows import Damage, DamagedRow, Row, UnusualRow
 from dsh_triage.schema.values import parse_exactly
-from dsh_triage.text import plural
 
 # orjson reads -0 as 0, but to DSH it is not a count.
 _NEGATIVE_ZERO = re.compile(rb"-0[,}\]\s]")
@@ -69,12 +69,12 @@ class Lines:
                 # Only the first line can be longer than a piece.
                 if lines and limits.has_too_many_values(lines[0]):
                     self.count += 1
-                    reason = f"the line holds more than {limits.MAX_LINE_VALUES:,} values"
+                    reason = tr("the line holds more than {limit:,} values", limit=limits.MAX_LINE_VALUES)
                     yield [self._over_limit(self.count, lines.pop(0)[:-1], reason)]
                 if lines:
                     yield self._parse(lines, not (_NEGATIVE_ZERO.search(piece.data) or _NEGATIVE_ZERO.search(lines[0])))
             if limit := self._limit_passed():
-                self.stop = self._over_limit(self.count + 1, b"", f"{limit}, so reading stopped here")
+                self.stop = self._over_limit(self.count + 1, b"", tr("{limit}, so reading stopped here", limit=limit))
                 yield [self.stop]
                 return
         if self._unfinished:
@@ -85,17 +85,17 @@ class Lines:
 
     def _limit_passed(self) -> str | None:
         if self._unfinished_bytes > limits.MAX_LINE_BYTES:
-            return f"the line is longer than {limits.MAX_LINE_BYTES >> 20} MiB"
+            return tr("the line is longer than {size} MiB", size=limits.MAX_LINE_BYTES >> 20)
         if self.decoded_bytes > limits.MAX_DECODED_BYTES:
-            return f"the log decodes to more than {limits.MAX_DECODED_BYTES >> 30} GiB"
+            return tr("the log decodes to more than {size} GiB", size=limits.MAX_DECODED_BYTES >> 30)
         if self.count > limits.MAX_LINES:
-            return f"the log has more than {limits.MAX_LINES:,} lines"
+            return tr("the log has more than {limit:,} lines", limit=limits.MAX_LINES)
         if self._unreadable > limits.MAX_UNREADABLE_ROWS:
-            return f"more than {limits.MAX_UNREADABLE_ROWS:,} rows are unreadable"
+            return tr("more than {limit:,} rows are unreadable", limit=limits.MAX_UNREADABLE_ROWS)
         return None
 
     def _over_limit(self, line: int, raw: bytes, reason: str) -> Row:
-        row = DamagedRow(line, raw, Damage.OVER_LIMIT, f"not fully judged: {reason}")
+        row = DamagedRow(line, raw, Damage.OVER_LIMIT, tr("not fully judged: {reason}", reason=reason))
         self._faults.add("limit-exceeded", row, row.detail, effect=Effect.UNJUDGED)
         return row
 
@@ -138,18 +138,22 @@ class Lines:
         except ValueError as error:
             self._unreadable += 1
             detail = (
-                f"the line is not JSON ({str(error).replace('line 1 ', '')})" if raw.strip() else "the line is blank"
+                tr("the line is not JSON ({reason})", reason=str(error).replace("line 1 ", ""))
+                if raw.strip()
+                else tr("the line is blank")
             )
             return DamagedRow(number, raw, Damage.BAD_LINE, detail)
         if limits.nests_too_deeply(raw):
             return self._too_deep(number, raw)
         if marked:
-            detail = "the file starts with a byte order mark, so DSH cannot parse its header"
-            self._faults.add("missing-header", row, detail, cause="An editor saved the log as UTF-8 with a BOM.")
+            detail = tr("the file starts with a byte order mark, so DSH cannot parse its header")
+            self._faults.add("missing-header", row, detail, cause=tr("An editor saved the log as UTF-8 with a BOM."))
         return row
 
     def _too_deep(self, number: int, raw: bytes) -> Row:
-        return self._over_limit(number, raw, f"the line nests about {limits.MAX_NESTING:,} levels deep or more")
+        return self._over_limit(
+            number, raw, tr("the line nests about {limit:,} levels deep or more", limit=limits.MAX_NESTING)
+        )
 
     def _leave_complete_frames(self) -> None:
         self.committed = False
@@ -157,14 +161,14 @@ class Lines:
             self._report_torn_record(Row(self.count + 1, b"", None))
 
     def _report_torn_record(self, row: Row) -> None:
-        detail = "the last complete frame stops in the middle of this line"
+        detail = tr("the last complete frame stops in the middle of this line")
         self._faults.add("zstd-torn-record", row, detail, effect=Effect.REFUSES_ANYWHERE)
 
     def _unterminated(self, compressed: bool) -> Row:
         self._is_whole, self._is_unterminated = False, True
         self.count += 1
         raw = self._take_unfinished()
-        row = DamagedRow(self.count, raw, Damage.TORN_TAIL, "the last line has no newline, so DSH leaves it out")
+        row = DamagedRow(self.count, raw, Damage.TORN_TAIL, tr("the last line has no newline, so DSH leaves it out"))
         if compressed:
             self._report_torn_record(row)
         elif self.count > 1:
@@ -183,18 +187,26 @@ class Lines:
             self.count + 1,
             self._take_unfinished(),
             Damage.TORN_TAIL if span.flaw is Flaw.TORN else Damage.BAD_FRAME,
-            f"{span.flaw.value} ({plural(size, 'byte')} at byte {span.start:,})",
+            trn(
+                "{flaw} ({count} byte at byte {start:,})",
+                "{flaw} ({count} bytes at byte {start:,})",
+                size,
+                flaw=span.flaw.words,
+                start=span.start,
+            ),
             span.start,
             span.flaw,
         )
         if span.flaw is Flaw.TORN:
-            self._faults.tolerate("torn-tail", row, f"{row.detail}; DSH keeps the whole lines before the cut")
+            self._faults.tolerate(
+                "torn-tail", row, tr("{detail}; DSH keeps the whole lines before the cut", detail=row.detail)
+            )
         elif span.flaw is Flaw.OVERRUN:
             effect = Effect.DROPS_TAIL if span.start else Effect.REFUSES_ANYWHERE  # DSH needs a whole header frame.
             self._faults.add("zstd-frame-overrun", row, row.detail, effect=effect)
             self._faults.hide_after(self.count)
         else:
-            cause = "Power failed before a sync, and the file system left zeros." if span.is_zeros else None
+            cause = tr("Power failed before a sync, and the file system left zeros.") if span.is_zeros else None
             code = "zstd-frame-invalid" if span.flaw is Flaw.INVALID else "zstd-structure"
             self._faults.add(code, row, row.detail, effect=Effect.REFUSES_ANYWHERE, cause=cause)
         return row

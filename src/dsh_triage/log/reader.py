@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import IO
 
+from dsh_triage.language import tr
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.frames import MAGIC, Frames, Piece, Span
 from dsh_triage.log.header import Header, read_header
@@ -101,15 +102,15 @@ class Log:
         start = self._frames.read(0, 16)
         if start.startswith(MAGIC) or start[1:4] == b"\x2a\x4d\x18":  # the second is a skippable frame
             if self.file.compressed is False:
-                detail = "the file is zstd, but its name lacks .zstd, so DSH reads it as text"
-                self.faults.add("missing-header", Row(1, b"", None), detail, cause="The file was renamed.")
+                detail = tr("the file is zstd, but its name lacks .zstd, so DSH reads it as text")
+                self.faults.add("missing-header", Row(1, b"", None), detail, cause=tr("The file was renamed."))
             return True
         if not self.file.compressed:
             return False
         if not start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
             return True
-        row = DamagedRow(1, b"", Damage.BAD_FRAME, "the file is plain text, but its name ends in .zstd", 0)
-        self.faults.add("zstd-structure", row, row.detail, cause="The log was unpacked and kept its name.")
+        row = DamagedRow(1, b"", Damage.BAD_FRAME, tr("the file is plain text, but its name ends in .zstd"), 0)
+        self.faults.add("zstd-structure", row, row.detail, cause=tr("The log was unpacked and kept its name."))
         return False
 
     def _plain_pieces(self) -> Iterator[Piece | Span]:
@@ -132,7 +133,7 @@ class Log:
             else:
                 newlines, last = newlines + piece.data.count(b"\n"), piece.data[-1:]
                 if not piece.committed:
-                    self.faults.add("missing-header", Row(1, b"", None), "the file ends inside its first frame")
+                    self.faults.add("missing-header", Row(1, b"", None), tr("the file ends inside its first frame"))
                 elif newlines > 1:
                     self._report_header_frame(crowded=True)
             yield piece
@@ -141,33 +142,33 @@ class Log:
         yield from self._frames.rest(self._more if self._wait else None)
 
     def _report_header_frame(self, crowded: bool) -> None:
-        row = DamagedRow(1, b"", Damage.BAD_FRAME, "the first zstd frame must hold the header line and no more", 0)
-        cause = "The log was unpacked and packed again by hand, with the zstd command." if crowded else None
+        row = DamagedRow(1, b"", Damage.BAD_FRAME, tr("the first zstd frame must hold the header line and no more"), 0)
+        cause = tr("The log was unpacked and packed again by hand, with the zstd command.") if crowded else None
         self.faults.add("zstd-header-frame", row, row.detail, effect=Effect.REFUSES_ANYWHERE, cause=cause)
 
     def _take_header_row(self) -> Row:
         rows = self._ahead[0]
         first = rows[0] if rows else None
         if first is None:
-            return self._no_header("the file is empty")
+            return self._no_header(tr("the file is empty"))
         if first.damage is Damage.OVER_LIMIT:
             return rows.pop(0)
         if first.offset is not None:
-            return self._no_header("the first frame, which holds the header, cannot be read")
+            return self._no_header(tr("the first frame, which holds the header, cannot be read"))
         if first.damage is Damage.TORN_TAIL:
-            return self._no_header("the first line has no newline, so there is no header")
+            return self._no_header(tr("the first line has no newline, so there is no header"))
         if (
             isinstance(first.value, dict)
             and first.type != "session"
             and ("seq" in first.value or "data" in first.value)
         ):
-            return self._no_header("the header is missing: line 1 is already an event")
+            return self._no_header(tr("the header is missing: line 1 is already an event"))
         rows.pop(0)
         if isinstance(first.value, dict):
             return first
-        detail = f"there is no header: {first.detail or 'line 1 is not a JSON object'}"
+        detail = tr("there is no header: {reason}", reason=first.detail or tr("line 1 is not a JSON object"))
         if first.raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            detail = "the file is UTF-16, as PowerShell's > writes it; a log must be saved as UTF-8"
+            detail = tr("the file is UTF-16, as PowerShell's > writes it; a log must be saved as UTF-8")
         self.faults.add("missing-header", first, detail)
         return DamagedRow(1, first.raw, Damage.BAD_LINE, detail)
 

@@ -4,6 +4,7 @@ import codecs
 from enum import StrEnum
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.frames import Flaw
 from dsh_triage.schema.values import MAX_SAFE, as_integer
 
@@ -19,6 +20,17 @@ class Damage(StrEnum):
     OVER_LIMIT = "over a limit"
     GONE = "no longer there"
     """Only an index gives this, for a row of a log that has changed since."""
+
+    @property
+    def words(self) -> str:
+        return {
+            Damage.BAD_LINE: tr("bad line"),
+            Damage.BAD_FRAME: tr("bad frame"),
+            Damage.TORN_TAIL: tr("torn tail"),
+            Damage.MISSING_HEADER: tr("missing header"),
+            Damage.OVER_LIMIT: tr("over a limit"),
+            Damage.GONE: tr("no longer there"),
+        }[self]
 
 
 class Row:

@@ -1,11 +1,12 @@
 """Follows the stored seqs of a log in any format, and gets back in step after a fault."""
 
+from dsh_triage.language import tr, trn
 from dsh_triage.log.findings import Effect, link_to
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.problem import Link
+from dsh_triage.schema.shapes import is_but_must_be
 from dsh_triage.schema.values import ABSENT, as_integer, as_object, describe
-from dsh_triage.text import plural
 
 # For this many lines after a jump, a jump back to where the seqs left off belongs to the same fault.
 _SETTLING_LINES = 40
@@ -43,7 +44,7 @@ class Sequence:
         if row.damage in (Damage.BAD_LINE, None) and not isinstance(row.value, dict):
             # A run of such lines has one cause, such as a row that an editor wrapped.
             if row.line != self._last_bad_line + 1:
-                detail = row.detail or f"the line is {describe(row.value)} but must be an object"
+                detail = row.detail or tr("the line is {value} but must be an object", value=describe(row.value))
                 self.soft_fault("invalid-row", row, detail)
             self._last_bad_line = row.line
         self._after_damage = True
@@ -58,7 +59,7 @@ class Sequence:
         broken = self._after_damage or expected <= self._overlap_end
         if seq is None or seq < 0:
             if not reported:
-                self.soft_fault("seq-gap", row, f"seq is {describe(stored)} but must be {expected}")
+                self.soft_fault("seq-gap", row, is_but_must_be("seq", stored, str(expected)))
             seq = expected
             self._comebacks.add(expected)
         elif seq != expected:
@@ -85,30 +86,34 @@ class Sequence:
             self._overlap_end = -1
             return
         self._comebacks.add(expected + 1)
-        before = (link_to(self.previous, "the row before"),)
+        before = (link_to(self.previous, tr("the row before")),)
         if seq > expected:
-            missing = plural(seq - expected, "event")
-            cause = "Rows were lost, often by a tool that copied or edited the log." if seq - expected > 1 else None
-            self.soft_fault(
-                "seq-gap", row, f"seq jumps to {seq} where {expected} is due: {missing} missing", cause, before
+            detail = trn(
+                "seq jumps to {seq} where {expected} is due: {count} event missing",
+                "seq jumps to {seq} where {expected} is due: {count} events missing",
+                seq - expected,
+                seq=seq,
+                expected=expected,
             )
+            cause = tr("Rows were lost, often by a tool that copied or edited the log.") if seq - expected > 1 else None
+            self.soft_fault("seq-gap", row, detail, cause, before)
         else:
             self._overlap_end = expected
-            detail = f"seq goes back to {seq} where {expected} is due"
+            detail = tr("seq goes back to {seq} where {expected} is due", seq=seq, expected=expected)
             self.soft_fault("seq-gap", row, detail, self._rewind_cause(row), (*self._first_use(seq), *before))
 
     def _first_use(self, seq: int) -> tuple[Link, ...]:
         """Found by counting lines back, which holds in an unbroken stretch of a format that packs no rows."""
         lines_back = self.expected - 1 - seq
         if lines_back and seq >= self._unbroken_from and self._log.version >= 2:
-            return (Link(self.previous.line - lines_back, seq, "the row that already has this seq"),)
+            return (Link(self.previous.line - lines_back, seq, tr("the row that already has this seq")),)
         return ()
 
     def _rewind_cause(self, row: Row) -> str:
         reason = as_object(as_object(as_object(self.previous.value).get("data")).get("reason"))
         rewound = self.expected - (row.seq or 0)
         if row.raw == self.previous.raw:
-            return "The same row was written twice."
+            return tr("The same row was written twice.")
         if reason.get("kind", ABSENT) == "interrupted" or (self.previous.type == "session/end-seed" and rewound > 1):
-            return "Two writers: a second DSH closed the turn as crashed while the first was still writing."
-        return "Two writers had the session open and used the same seqs, or rows were copied or moved."
+            return tr("Two writers: a second DSH closed the turn as crashed while the first was still writing.")
+        return tr("Two writers had the session open and used the same seqs, or rows were copied or moved.")

@@ -12,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from dsh_triage.language import tr
 from dsh_triage.system.reading import BrieflyOpened, open_to_read
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class LogFile:
         """The stored bytes and their number. Raises OSError."""
         status = os.stat(self.path)
         if not stat.S_ISREG(status.st_mode):
-            raise OSError("not a regular file")
+            raise OSError(tr("not a regular file"))
         if self.member is None:
             with open_to_read(self.path) as stream:
                 yield stream, status.st_size
@@ -60,14 +61,14 @@ class LogFile:
             archive = _archive(self.path, status.st_size, status.st_mtime_ns)
             entry = archive.getinfo(self.member)
             if entry.flag_bits & 1:
-                raise OSError("the ZIP is encrypted")
+                raise OSError(tr("the ZIP is encrypted"))
             with archive.open(entry) as unpacked:
                 # Frames are read back and forth, and each step back would unpack the entry from its start.
                 is_packed = self.member.endswith(".zstd") and entry.file_size < _MOST_ZSTD_RATIO * entry.compress_size
                 with _spooled(unpacked) if is_packed else nullcontext(unpacked) as stream:
                     yield stream, entry.file_size
         except (zipfile.BadZipFile, zlib.error, NotImplementedError, KeyError, EOFError) as error:
-            raise OSError(f"damaged ZIP: {error}") from error
+            raise OSError(tr("damaged ZIP: {error}", error=error)) from error
 
     def read_bytes(self) -> bytes:
         """For a small file that lies among logs. Raises OSError."""

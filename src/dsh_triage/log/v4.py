@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from dsh_triage.language import tr
 from dsh_triage.log.envelope import envelope_problem, sources_problem
 from dsh_triage.log.event import Event, break_at
 from dsh_triage.log.reader import Log
@@ -63,13 +64,13 @@ def _decode_carefully(log: Log, sequence: Sequence, row: Row) -> Iterator[Event]
     if problem is None:
         code, problem = "source-seqs-encoding", sources_problem(value.get("sourceEventSeqs", ABSENT), value["seq"])
     if problem is None and kind == "session/end-seed" and not isinstance(value["data"], dict):
-        code, problem = "invalid-row", "the data of session/end-seed must be an object"
+        code, problem = "invalid-row", tr("the data of session/end-seed must be an object")
     if problem is not None:
         sequence.soft_fault(code, row, problem)
         log.lines.count_unreadable()
     seq, broken = sequence.place(row, value.get("seq", ABSENT), reported=problem is not None)
     if seq == 0 == value.get("seq") and as_count(value["seq"]) is None and not log.faults.is_faulty(row.line):
-        log.faults.add("invalid-row", row, "seq is written -0, which DSH reads but cannot restore")
+        log.faults.add("invalid-row", row, tr("seq is written -0, which DSH reads but cannot restore"))
     _escalate(log, row)
     if broken or kind is None:
         yield break_at(row, seq)

@@ -153,7 +153,7 @@ def _written(
         def decoded() -> Iterator[bytes | Span]:
             for piece in _decoded(stream, log.compressed):
                 if isinstance(piece, Span) and piece.flaw:
-                    on_lost(f"{piece.flaw.value} (at byte {piece.start:,})")
+                    on_lost(tr("{flaw} (at byte {start:,})", flaw=piece.flaw.words, start=piece.start))
                 if progress:
                     progress(stream.tell(), size)
                 yield piece

@@ -62,8 +62,10 @@ def aside(row: Row) -> Block:
     if row.type == "assistant/message":
         return Block(tr("The reply was cut short") if data.get("interrupted") else "", Style.WARNING)
     said, style = summarise(row)[:2]
-    label = row.damage or (row.type if (row.type or "").startswith(("approval/", "command/done")) else "")
-    return Block(joined(label, said, by=": "), Style.DIM if style is Style.PLAIN else style)
+    label = row.type if (row.type or "").startswith(("approval/", "command/done")) else ""
+    return Block(
+        joined(row.damage.words if row.damage else label, said, by=": "), Style.DIM if style is Style.PLAIN else style
+    )
 
 
 def why_no_result(call: Passage) -> str:

@@ -1,5 +1,6 @@
 """All the rules about one log, ready to be fed its events."""
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import Observer
 from dsh_triage.log.reader import Log
 from dsh_triage.rules.commands import Commands
@@ -51,7 +52,7 @@ class Checker:
         if not log.format.is_known:
             self.observers = []
         elif problem := misplacement(log.file, log.header):
-            log.faults.add("path-mismatch", log.header_row, problem, cause="The directory was copied or renamed.")
+            log.faults.add("path-mismatch", log.header_row, problem, cause=tr("The directory was copied or renamed."))
 
     def finish(self) -> None:
         """Settle the rules that need the end of the log."""

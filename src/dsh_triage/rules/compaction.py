@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.messages import source_kind
@@ -49,7 +50,7 @@ class Compactions:
                 self._context.fault(code, event, detail)
             return
         if not current.excused and not self._context.broke_since(current.start.row):
-            start = None if event is current.start else link_to(current.start, "the compaction started here")
+            start = None if event is current.start else link_to(current.start, tr("the compaction started here"))
             self._context.fault(code, event, detail, start)
         current.excused = True
 
@@ -61,8 +62,8 @@ class Compactions:
     def _report_crossing(self) -> None:
         current = self._open
         if current and current.crossed_by:
-            detail = f"{current.crossed_by.type} comes while a compaction is still open"
-            links = [link_to(current.start, "the compaction started here")]
+            detail = tr("{type} comes while a compaction is still open", type=current.crossed_by.type)
+            links = [link_to(current.start, tr("the compaction started here"))]
             self._context.faults.add("compaction-crosses-turn", current.crossed_by, detail, links=links)
             current.crossed_by, current.excused = None, True
 
@@ -79,11 +80,13 @@ class Compactions:
     def _start(self, event: Event) -> None:
         self._report_crossing()
         if self._open:
-            self._fault("compaction-nested", event, "a compaction starts while another is open")
+            self._fault("compaction-nested", event, tr("a compaction starts while another is open"))
         self._open = _Open(event, excused=self._context.faults.is_faulty(event.line))
         if not self._in_own_turn(event):
             named, due = describe(event.data.get("turn", ABSENT)), describe(self._turns.open_turns()[0])
-            self._fault("compaction-turn", event, f"the compaction's turn is {named} but must be {due}")
+            self._fault(
+                "compaction-turn", event, tr("the compaction's turn is {named} but must be {due}", named=named, due=due)
+            )
 
     def _owner(self, event: Event, ids: Object) -> _Open:
         """The compaction that the event belongs to. If there is none, that is reported and one is assumed."""
@@ -92,25 +95,29 @@ class Compactions:
             same(ids.get(key, ABSENT), current.start.data.get(key, ABSENT))
             for key in ("compactionId", "sourceCommandId")
         ):
-            self._fault("compaction-unpaired", event, "no open compaction has this compactionId and sourceCommandId")
+            self._fault(
+                "compaction-unpaired", event, tr("no open compaction has this compactionId and sourceCommandId")
+            )
         self._open = current or _Open(event, excused=True)
         return self._open
 
     def _summary(self, event: Event) -> None:
         current = self._owner(event, event.data)
         if not self._in_own_turn(current.start):
-            self._fault("compaction-turn", event, "the turn in which the compaction started is no longer the open one")
+            self._fault(
+                "compaction-turn", event, tr("the turn in which the compaction started is no longer the open one")
+            )
         if current.summarized:
-            self._fault("compaction-summary", event, "the compaction has a summary already")
+            self._fault("compaction-summary", event, tr("the compaction has a summary already"))
         current.summarized = True
 
     def _end(self, event: Event) -> None:
         self._report_crossing()
         current = self._owner(event, event.data)
         if not same(event.data.get("turn", ABSENT), current.start.data.get("turn", ABSENT)):
-            self._fault("compaction-turn", event, "the compaction ends with another turn than it started with")
+            self._fault("compaction-turn", event, tr("the compaction ends with another turn than it started with"))
         if "error" not in event.data and not current.summarized:
-            self._fault("compaction-summary", event, "the compaction ends with neither a summary nor an error")
+            self._fault("compaction-summary", event, tr("the compaction ends with neither a summary nor an error"))
         self._open, self._closed = None, event
 
     def _checkpoint(self, event: Event) -> None:

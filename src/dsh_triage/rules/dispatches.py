@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import link_to
 from dsh_triage.problem import Link
 from dsh_triage.rules.context import Context
 from dsh_triage.schema.values import ABSENT, deep_equal, describe, is_text
+
+_FIRST_EVENT = tr("the first event of this sub-call")
 
 
 class Dispatches:
@@ -31,29 +34,50 @@ class Dispatches:
         if (problem := self._problem(event, call_id, root, parent)) and call_id not in self._excused:
             self._excused.add(call_id)
             repeated = problem[0] == "dispatch-duplicate"
-            cause = "Two calls made from model-written code share a subCallId." if repeated else None
+            cause = tr("Two calls made from model-written code share a subCallId.") if repeated else None
             self._context.fault(problem[0], event, problem[1], known[1] if known else None, cause=cause)
         if event.type == "tool/ptc-dispatch-start":
             self._running[call_id] = event
         else:
             self._running.pop(call_id, None)
         if known is None:
-            self._known[call_id] = root, link_to(event, "the first event of this sub-call")
+            self._known[call_id] = root, link_to(event, _FIRST_EVENT)
 
     def _problem(self, event: Event, call_id: str, root: str, parent: str) -> tuple[str, str] | None:
-        known, name = self._known.get(call_id), describe(call_id)
+        known = self._known.get(call_id)
         intact = self._context.damaged_through < 0
         if known and known[0] != root:
-            return "dispatch-parent", f"the sub-call {name} was under the root {describe(known[0])} before"
+            return "dispatch-parent", tr(
+                "the sub-call {call_id} was under the root {root} before",
+                call_id=describe(call_id),
+                root=describe(known[0]),
+            )
         if parent != root and (self._known[parent][0] != root if parent in self._known else intact):
-            return "dispatch-parent", f"the parent {describe(parent)} is neither the root nor one of its sub-calls"
+            return "dispatch-parent", tr(
+                "the parent {parent} is neither the root nor one of its sub-calls", parent=describe(parent)
+            )
         if event.type == "tool/ptc-dispatch-start":
-            return ("dispatch-duplicate", f"the subCallId {name} was used before") if known else None
+            return (
+                ("dispatch-duplicate", tr("the subCallId {call_id} was used before", call_id=describe(call_id)))
+                if known
+                else None
+            )
         start = self._running.get(call_id)
         if start is None:
-            state = "has its result already" if known else "was never started"
-            return ("dispatch-unpaired", f"the sub-call {name} {state}") if known or intact else None
+            if known:
+                return "dispatch-unpaired", tr(
+                    "the sub-call {call_id} has its result already", call_id=describe(call_id)
+                )
+            return (
+                ("dispatch-unpaired", tr("the sub-call {call_id} was never started", call_id=describe(call_id)))
+                if intact
+                else None
+            )
         for key in ("parentCallId", "name", "arguments"):
             if not deep_equal(start.data.get(key, ABSENT), event.data.get(key, ABSENT)):
-                return "dispatch-mismatch", f"the result of the sub-call {name} differs from its start in {key}"
+                return "dispatch-mismatch", tr(
+                    "the result of the sub-call {call_id} differs from its start in {key}",
+                    call_id=describe(call_id),
+                    key=key,
+                )
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event
 from dsh_triage.log.messages import blocks_of, numbered_id, source_kind
 from dsh_triage.rules.payloads import HARD_SHAPES, NOTHING, SYSTEM_BLOCKS, TOOL_CHANGES, first_problem
@@ -35,10 +36,16 @@ def hard_problems(event: Event) -> Iterator[CodeAndDetail]:
         if source_kind(message) == "plugin":
             told = True
             plugin = describe(message["source"].get("plugin", ABSENT))
-            yield "retired-plugin-source", f'{path}.source has the pre-V4 kind "plugin" (plugin: {plugin})'
+            yield (
+                "retired-plugin-source",
+                tr('{path}.source has the pre-V4 kind "plugin" (plugin: {plugin})', path=path, plugin=plugin),
+            )
         if event.type != "developer/message" and message.get("role") == "developer":
             told = True
-            yield "developer-role-misplaced", f'{path} has role "developer", which only developer/message may'
+            yield (
+                "developer-role-misplaced",
+                tr('{path} has role "developer", which only developer/message may', path=path),
+            )
     if event.type in HARD_SHAPES and not told:
         code, shape = HARD_SHAPES[event.type]
         if problem := first_problem(event.value.get("data", ABSENT), shape):
@@ -47,9 +54,12 @@ def hard_problems(event: Event) -> Iterator[CodeAndDetail]:
             yield from _FURTHER[event.type](event)
     for path, kind, may_change_tools in _block_types(event, slots):
         if kind == "tool-result":
-            yield "retired-tool-result-block", f"{path} holds a tool-result block, which V4 retired"
+            yield "retired-tool-result-block", tr("{path} holds a tool-result block, which V4 retired", path=path)
         elif kind in RESERVED_BLOCKS and not may_change_tools:
-            yield "tool-change-misplaced", f"{path} holds a {kind} block, which only developer/message may"
+            yield (
+                "tool-change-misplaced",
+                tr("{path} holds a {kind} block, which only developer/message may", path=path, kind=kind),
+            )
 
 
 def _block_types(event: Event, slots: list[tuple[str, Object]]) -> Iterator[tuple[str, object, bool]]:
@@ -86,7 +96,7 @@ def _developer_message(event: Event) -> Iterator[CodeAndDetail]:
                 yield "developer-tool-change", problem
     header_seq = COUNT if blocks_of(content, "tool-addition") else NOTHING
     if problem := first_problem(event.data.get("headerSeq", ABSENT), header_seq, "data.headerSeq"):
-        yield "developer-tool-change", f"{problem}: it goes with tool additions, and only with them"
+        yield "developer-tool-change", tr("{problem}: it goes with tool additions, and only with them", problem=problem)
 
 
 def _system_message(event: Event) -> Iterator[CodeAndDetail]:
@@ -103,23 +113,26 @@ def _system_message(event: Event) -> Iterator[CodeAndDetail]:
 def _request_header(event: Event) -> Iterator[CodeAndDetail]:
     for tool in map(as_object, as_list(event.data["header"].get("tools"))):
         if tool.get("deferLoading", True) is not True:
-            yield "defer-loading", f"deferLoading of the tool {describe(tool.get('name'))} may only be true"
+            yield (
+                "defer-loading",
+                tr("deferLoading of the tool {name} may only be true", name=describe(tool.get("name"))),
+            )
             return
 
 
 def _tool_result(event: Event) -> Iterator[CodeAndDetail]:
     message = event.data["message"]
     if message["toolCallId"] != message["source"]["callId"]:
-        ids = f"{describe(message['toolCallId'])} and {describe(message['source']['callId'])}"
-        yield "tool-result-shape", f"toolCallId and source.callId differ: {ids}"
+        one, other = describe(message["toolCallId"]), describe(message["source"]["callId"])
+        yield "tool-result-shape", tr("toolCallId and source.callId differ: {one} and {other}", one=one, other=other)
     if "error" in event.data and message.get("isError") is not True:
-        yield "tool-result-error-flag", "the result has data.error, but message.isError is not true"
+        yield "tool-result-error-flag", tr("the result has data.error, but message.isError is not true")
     elif (
         as_object(event.data.get("error")).get("code") == "TOOL_NOT_STARTED"
         and message["id"].startswith("forked-tool-result-")
         and not _is_fork_closer(event, message)
     ):
-        yield "fork-result", "the result is marked as a fork's closer, but is not in the exact form that DSH writes"
+        yield "fork-result", tr("the result is marked as a fork's closer, but is not in the exact form that DSH writes")
 
 
 def _is_fork_closer(event: Event, message: Object) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from dsh_triage.conversation.surface import Nodes
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.rules.context import Context
 from dsh_triage.schema.values import as_count, as_integer, as_list, as_object
@@ -39,25 +40,25 @@ class Images:
     def _apply(self, event: Event) -> str | None:
         targets = as_list(event.data.get("targets"))
         if not targets or len(event.data) != 1:
-            return "data must hold a non-empty targets array and nothing else"
+            return tr("data must hold a non-empty targets array and nothing else")
         seen = set()
         for target in map(as_object, targets):
             seq, listed = as_count(target.get("seq")), as_list(target.get("imageIndexes"))
             indexes = [index for index in map(self._as_index, listed) if index is not None]
             if seq is None or len(target) != 2 or not listed or seq in seen:
-                return "each target must be exactly a seq of its own and a non-empty imageIndexes"
+                return tr("each target must be exactly a seq of its own and a non-empty imageIndexes")
             if len(indexes) != len(listed) or any(before >= after for before, after in pairwise(indexes)):
-                return "imageIndexes must be whole numbers that strictly increase"
+                return tr("imageIndexes must be whole numbers that strictly increase")
             seen.add(seq)
             if seq <= self._context.damaged_through:
                 continue
             images = self._offloaded.get(seq, [])
             if self._nodes.position(seq) is None:
-                return "a target is not on the surface"
+                return tr("a target is not on the surface")
             if indexes[-1] >= len(images):
-                return f"a target is not a prompt or a tool result with an image at index {indexes[-1]}"
+                return tr("a target is not a prompt or a tool result with an image at index {index}", index=indexes[-1])
             for index in indexes:
                 if images[index]:
-                    return f"the image at index {index} is already offloaded"
+                    return tr("the image at index {index} is already offloaded", index=index)
                 images[index] = True
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from dsh_triage.catalogue.releases import LOOKS_NEWER
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Effect, link_to
 from dsh_triage.log.rows import Row
@@ -21,6 +22,9 @@ from dsh_triage.rules.payloads import (
 )
 from dsh_triage.schema.formats import CURRENT_VERSION
 from dsh_triage.schema.values import ABSENT, as_count, as_string, describe
+
+_FIRST_OF_NAME = tr("the first child of this name")
+_FIRST_ENTRY = tr("the first entry for this child")
 
 
 class Ownership:
@@ -52,7 +56,9 @@ class Ownership:
             faults.record(finding)
         marked = self._marker is not None and faults.is_kept(self._marker.line)
         if self._header.is_seeded and not marked and not faults.escalated and not faults.is_faulty(1):
-            detail = "the header says that the log is seeded, but DSH finds no session/end-seed with inherited: true"
+            detail = tr(
+                "the header says that the log is seeded, but DSH finds no session/end-seed with inherited: true"
+            )
             faults.add("seed-marker-missing", self._header_row, detail)
         if self._header.is_subagent:
             self._check_descriptor()
@@ -61,11 +67,17 @@ class Ownership:
         faults, descriptor = self._context.faults, self._descriptor
         if descriptor is None:
             if self._context.damaged_through < 0:
-                faults.tolerate("subagent-descriptor", self._header_row, "the sub-agent has no descriptor of its own")
+                faults.tolerate(
+                    "subagent-descriptor", self._header_row, tr("the sub-agent has no descriptor of its own")
+                )
         elif descriptor.type in self._accepted:
             return
         elif not faults.is_faulty(descriptor.line) and (problem := first_problem(descriptor.data, DESCRIPTOR)):
-            faults.tolerate("subagent-descriptor", descriptor, f"the sub-agent's descriptor is unusable: {problem}")
+            faults.tolerate(
+                "subagent-descriptor",
+                descriptor,
+                tr("the sub-agent's descriptor is unusable: {problem}", problem=problem),
+            )
 
     def if_own(self, code: str, event: Event, detail: str, *links: Link) -> None:
         """Report a fault that does not count in inherited history."""
@@ -81,7 +93,7 @@ class Ownership:
         if event.data.get("inherited") is not True:
             return
         if not self._header.is_seeded and self._header.valid and self._marker is None:
-            detail = "the event marks the end of inherited history, but the header says that there is none"
+            detail = tr("the event marks the end of inherited history, but the header says that there is none")
             self._context.faults.add("seed-marker-unexpected", event, detail)
         if self._context.faults.is_kept(event.line) or self._marker is None:
             self._marker, self._descriptor = event, None
@@ -104,11 +116,20 @@ class Ownership:
         # Removing a row shifts every later marker by the same amount, and that is one fault.
         if through >= event.seq and through - event.seq != self._overshoot:
             self._overshoot = through - event.seq
-            cause = "Events were removed or moved and the rest renumbered, without moving the references to them."
-            self._context.fault("delivery-marker", event, f"throughSeq {through} is not an earlier event", cause=cause)
+            cause = tr("Events were removed or moved and the rest renumbered, without moving the references to them.")
+            self._context.fault(
+                "delivery-marker",
+                event,
+                tr("throughSeq {through} is not an earlier event", through=through),
+                cause=cause,
+            )
         if owner != self._header.id and self._header.id is not None and owner not in self._foreign_ids:
             self._foreign_ids.add(owner)
-            detail = f"the marker names the session {describe(owner)}, but the header says {describe(self._header.id)}"
+            detail = tr(
+                "the marker names the session {owner}, but the header says {id}",
+                owner=describe(owner),
+                id=describe(self._header.id),
+            )
             self.if_own("delivery-wrong-session", event, detail)
 
     def _catalogued(self, event: Event) -> None:
@@ -117,14 +138,22 @@ class Ownership:
             self._children.pop(as_string(data.get("childId")), None)  # It may take an earlier entry back.
             self._names.clear()
             if event.type not in self._accepted:
-                what = f"version {describe(data['version'])} and mode {describe(data.get('mode', ABSENT))}"
-                self._context.faults.add(LOOKS_NEWER.id, event, f"the entry has {what}", effect=Effect.UNJUDGED)
+                detail = tr(
+                    "the entry has version {version} and mode {mode}",
+                    version=describe(data["version"]),
+                    mode=describe(data.get("mode", ABSENT)),
+                )
+                self._context.faults.add(LOOKS_NEWER.id, event, detail, effect=Effect.UNJUDGED)
             return
         problem = first_problem(event.value.get("data", ABSENT), CATALOG_ENTRY)
         if not problem and data["mode"] not in CATALOG_MODES.get(data["version"], ()):
-            problem = f"a catalog entry of version {describe(data['version'])} has no mode {describe(data['mode'])}"
+            problem = tr(
+                "a catalog entry of version {version} has no mode {mode}",
+                version=describe(data["version"]),
+                mode=describe(data["mode"]),
+            )
         if not problem and data["mode"] == "continuable" and "label" not in data:
-            problem = "a continuable sub-agent must have a label"
+            problem = tr("a continuable sub-agent must have a label")
         is_named = data.get("version") == NAMED_CATALOG_VERSION
         if not problem and is_named:
             problem = first_problem(data, NAMED_CHILD)
@@ -132,13 +161,20 @@ class Ownership:
             self.if_own("catalog-entry", event, problem)
         elif first := self._children.get(data["childId"]):
             if not self._context.broke_since(first):
-                self.if_own("catalog-duplicate", event, f"the child {describe(data['childId'])} is listed twice", first)
+                self.if_own(
+                    "catalog-duplicate",
+                    event,
+                    tr("the child {child_id} is listed twice", child_id=describe(data["childId"])),
+                    first,
+                )
         elif is_named and (first := self._names.get(data["name"])):
-            self.if_own("catalog-duplicate", event, f"two children have the name {describe(data['name'])}", first)
+            self.if_own(
+                "catalog-duplicate", event, tr("two children have the name {name}", name=describe(data["name"])), first
+            )
         else:
             if is_named:
-                self._names[data["name"]] = link_to(event, "the first child of this name")
-            self._children[data["childId"]] = link_to(event, "the first entry for this child")
+                self._names[data["name"]] = link_to(event, _FIRST_OF_NAME)
+            self._children[data["childId"]] = link_to(event, _FIRST_ENTRY)
             if extra := extra_catalog_keys(data):
-                detail = f"the entry has the unknown key {describe(extra[0])}"
+                detail = tr("the entry has the unknown key {key}", key=describe(extra[0]))
                 self.if_own("catalog-extra-key", event, detail)

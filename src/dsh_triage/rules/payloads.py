@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.schema.novelty import is_misspelling
 from dsh_triage.schema.shapes import (
     BOOLEAN,
@@ -32,10 +33,12 @@ def first_problem(value: Any, shape: Shape, path: str = "data") -> str | None:
     return None
 
 
-ARRAY = Scalar("an array", lambda value: type(value) is list)
-OBJECTS = Scalar("an array of objects", lambda value: type(value) is list and all(type(item) is dict for item in value))
-NOTHING = Scalar("left out", lambda value: value is ABSENT)
-_ANY_INTEGER = Scalar("a whole number", lambda value: as_integer(value) is not None)  # -0 too
+ARRAY = Scalar(tr("an array"), lambda value: type(value) is list)
+OBJECTS = Scalar(
+    tr("an array of objects"), lambda value: type(value) is list and all(type(item) is dict for item in value)
+)
+NOTHING = Scalar(tr("left out"), lambda value: value is ABSENT)
+_ANY_INTEGER = Scalar(tr("a whole number"), lambda value: as_integer(value) is not None)  # -0 too
 
 SOURCE = having(kind=TEXT)
 ROUTE = having(provider=TEXT, model=TEXT)
@@ -144,7 +147,7 @@ CATALOG_MODES = {
 }
 _CHILD_NAME = re.compile(r"(?!lead$)[a-z][a-z0-9-]{0,31}")
 NAMED_CHILD = having(
-    name=Scalar("a short lower-case name", lambda name: type(name) is str and bool(_CHILD_NAME.fullmatch(name)))
+    name=Scalar(tr("a short lower-case name"), lambda name: type(name) is str and bool(_CHILD_NAME.fullmatch(name)))
 )
 DESCRIPTOR = having(
     {"label": STRING},

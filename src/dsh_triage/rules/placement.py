@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from dsh_triage.language import tr
 from dsh_triage.log.header import Header, is_windows_path
 from dsh_triage.log.source import LogFile
 from dsh_triage.schema.values import describe
@@ -15,11 +16,15 @@ def misplacement(file: LogFile, header: Header | None) -> str | None:
     if not file.in_store or header is None or not header.valid or header.id is None:
         return None
     if not header.id:
-        return "the header's id is empty, so it names no directory"
+        return tr("the header's id is empty, so it names no directory")
     expected = expected_elsewhere(file, header)
     if expected is None or is_same_place(expected, Path(os.path.abspath(file.path)).parent):
         return None
-    return f"the header's id {describe(header.id)} and cwd put it in {expected.parent.name}/{expected.name}"
+    return tr(
+        "the header's id {id} and cwd put it in {folder}",
+        id=describe(header.id),
+        folder=f"{expected.parent.name}/{expected.name}",
+    )
 
 
 def expected_elsewhere(file: LogFile, header: Header | None) -> Path | None:

@@ -6,6 +6,7 @@ They all run whenever a session is built, so such a log can be neither viewed no
 from collections.abc import Mapping
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import link_to
 from dsh_triage.rules.context import Context
@@ -134,12 +135,12 @@ class Projections:
         ends, claimed = replaced_range(event), as_object(priced.data.get("shadowedRange"))
         if ends is None or event.seq != priced.seq + 1 or self._context.faults.is_faulty(priced.line):
             return
-        announced = link_to(priced, "the range is announced here")
+        announced = link_to(priced, tr("the range is announced here"))
         if ends != (claimed.get("start"), claimed.get("end")):
-            detail = f"the replacement has another range than the {priced.type} before it"
+            detail = tr("the replacement has another range than the {type} before it", type=priced.type)
             self._context.fault("shadow-price", event, detail, announced)
         elif event.type == "system/message":
-            detail = f"a system message replaces the range of a {priced.type}"
+            detail = tr("a system message replaces the range of a {type}", type=priced.type)
             self._context.fault("shadow-price", event, detail, announced)
 
     def _policy(self, event: Event) -> None:
@@ -150,10 +151,12 @@ class Projections:
         if not self._has_policy and (
             not routes or len(distinct) != len(routes) or any(first_problem(route, ROUTE) for route in routes)
         ):
-            detail = "allowedModels must list one or more distinct providers and models"
+            detail = tr("allowedModels must list one or more distinct providers and models")
             self._context.fault("model-policy", event, detail)
         self._has_policy = True
 
 
 def _cannot_read(path: str, value: object) -> str:
-    return f"{path} is {describe(value)}, and one of DSH's standard plugins fails as it reads that"
+    return tr(
+        "{path} is {value}, and one of DSH's standard plugins fails as it reads that", path=path, value=describe(value)
+    )

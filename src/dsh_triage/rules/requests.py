@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.messages import blocks_of, message_of
@@ -22,6 +23,8 @@ from dsh_triage.schema.values import (
     same,
     strict_key,
 )
+
+_RETRY_BEFORE = tr("the retry before")
 
 
 class Retries:
@@ -54,7 +57,7 @@ class Retries:
         if problem and self._excused.isdisjoint((retry_id, place)) and not self._turns.broke_in_step():
             code, detail, other = problem
             restarted = code == "retry-numbering" and number == 1
-            cause = "A second retry chain starts at 1 for the same request." if restarted else None
+            cause = tr("A second retry chain starts at 1 for the same request.") if restarted else None
             self._context.fault(code, event, detail, other, cause=cause)
         if problem:
             self._excused |= {retry_id, place}
@@ -67,23 +70,35 @@ class Retries:
         chain = (place, strict_key(provider), strict_key(data.get("policyKey", ABSENT)))
         chain_id, before, previous = self._chains.get(chain, (None, 0, None))
         reused = retry_id in self._ids
-        self._chains[chain] = retry_id, number, link_to(event, "the retry before")
+        self._chains[chain] = retry_id, number, link_to(event, _RETRY_BEFORE)
         self._ids.add(retry_id)
         self._scheduled.setdefault((retry_id, number), place)
         if not self._turns.lost and not any(
             now.in_turn and same(data.get("turn"), now.turn) and same(data.get("step"), now.step)
             for now in self._turns.readings
         ):
-            named = f"turn {describe(data.get('turn', ABSENT))}, step {describe(data.get('step', ABSENT))}"
-            return "retry-scope", f"the retry names {named}, which is not the current one", None
+            turn, step = describe(data.get("turn", ABSENT)), describe(data.get("step", ABSENT))
+            return (
+                "retry-scope",
+                tr("the retry names turn {turn}, step {step}, which is not the current one", turn=turn, step=step),
+                None,
+            )
         if not same(provider, self._provider) and not self._context.broke_since(self._header):
-            detail = f"the retry's provider is {describe(provider)}, but the request's is {describe(self._provider)}"
+            detail = tr(
+                "the retry's provider is {found}, but the request's is {due}",
+                found=describe(provider),
+                due=describe(self._provider),
+            )
             self._provider = provider
-            return "retry-provider", detail, link(self._header, "the request header")
+            return "retry-provider", detail, link(self._header, tr("the request header"))
         if number != before + 1:
-            return "retry-numbering", f"the retry's number is {number} where {before + 1} is due", previous
+            return (
+                "retry-numbering",
+                tr("the retry's number is {number} where {due} is due", number=number, due=before + 1),
+                previous,
+            )
         if reused if chain_id is None else chain_id != retry_id:
-            return "retry-id", "a chain of retries must keep one retryId, and share it with no other", previous
+            return "retry-id", tr("a chain of retries must keep one retryId, and share it with no other"), previous
         return None
 
     def _start(self, _: Event, retry_id: str, number: int, place: Hashable) -> tuple[str, str, None] | None:
@@ -91,10 +106,14 @@ class Retries:
         again = attempt in self._started
         self._started.add(attempt)
         if attempt not in self._scheduled:
-            return "retry-started", f"retry {number} starts, but no llm/retry scheduled it", None
+            return "retry-started", tr("retry {number} starts, but no llm/retry scheduled it", number=number), None
         if self._scheduled[attempt] != place:
-            return "retry-started", f"retry {number} starts in another turn or step than it was scheduled for", None
-        return ("retry-started", f"retry {number} starts a second time", None) if again else None
+            return (
+                "retry-started",
+                tr("retry {number} starts in another turn or step than it was scheduled for", number=number),
+                None,
+            )
+        return ("retry-started", tr("retry {number} starts a second time", number=number), None) if again else None
 
 
 class ToolAdditions:
@@ -120,9 +139,12 @@ class ToolAdditions:
         if header_seq is None or header_seq <= self._context.damaged_through:
             return
         if header_seq not in self._usable_tools:
-            self._context.fault("developer-header", event, "headerSeq does not name an earlier request/header")
+            self._context.fault("developer-header", event, tr("headerSeq does not name an earlier request/header"))
             return
         for block in blocks_of(message_of(event.type, event.data).get("content"), "tool-addition"):
             if (name := as_string(block.get("toolName"))) not in self._usable_tools[header_seq]:
-                detail = f"the header must define the tool {describe(name)} once, with a description and parameters"
+                detail = tr(
+                    "the header must define the tool {name} once, with a description and parameters",
+                    name=describe(name),
+                )
                 self._context.fault("developer-header", event, detail)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dsh_triage.catalogue.releases import LOOKS_NEWER
+from dsh_triage.language import tr
 from dsh_triage.log.event import OTHER, Event, Handler
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.messages import blocks_of, empty_header_keys, message_of
@@ -17,10 +18,10 @@ from dsh_triage.schema.values import ABSENT, as_count, as_object, describe, is_t
 _FAMILIES_WITH_OBJECTS = ("turn", "step", "tool", "request", "llm", "command", "compaction", "session", "assistant")
 _NEED_OBJECT = SURFACE_TYPES | {kind for kind in KNOWN_TYPES if kind.partition("/")[0] in _FAMILIES_WITH_OBJECTS}
 _DELIVERY = "session-log-deepseek/delivery-accepted"
-_NO_CALL_ID = "The provider sent a tool call without an id."
+_NO_CALL_ID = tr("The provider sent a tool call without an id.")
 _CAUSES = {
-    "retired-plugin-source": "A plugin still writes the plugin source that V4 retired.",
-    "assistant-stream-missing": "An importer or a plugin wrote the reply without its stream.",
+    "retired-plugin-source": tr("A plugin still writes the plugin source that V4 retired."),
+    "assistant-stream-missing": tr("An importer or a plugin wrote the reply without its stream."),
 }
 
 
@@ -114,17 +115,19 @@ class Shapes:
         if event.type in self._accepted:
             return
         if not self._converted and type_looks_newer(event.type):
-            detail = f"the event type {describe(event.type)} is in one of DSH's own families"
+            detail = tr("the event type {type} is in one of DSH's own families", type=describe(event.type))
             self._faults.add(LOOKS_NEWER.id, event, detail, effect=Effect.UNJUDGED)
             return
         if event.type in RENAMED_IN_V3:
-            self._report_hard(event, ("retired-event-type", "V4 renamed this type to tool/ptc-dispatch"))
+            self._report_hard(event, ("retired-event-type", tr("V4 renamed this type to tool/ptc-dispatch")))
             return
-        detail = (
-            f"DSH {DSH_RELEASE} does not know the event type {describe(event.type)}, and it is not marked ignorable; "
-            "it may come from a newer DSH or a plugin"
+        detail = tr(
+            "DSH {release} does not know the event type {type}, and it is not marked ignorable; "
+            "it may come from a newer DSH or a plugin",
+            release=DSH_RELEASE,
+            type=describe(event.type),
         )
-        cause = "A plugin logged its own event type without marking it ignorable, or a newer DSH wrote the log."
+        cause = tr("A plugin logged its own event type without marking it ignorable, or a newer DSH wrote the log.")
         self._faults.add("unknown-event-type", event, detail, cause=cause)
 
     def _report_hard(self, event: Event, problem: CodeAndDetail) -> None:
@@ -165,7 +168,7 @@ def _may_stream_reserved_block(stream: list[Any]) -> bool:
 def _cause_of(event: Event, code: str) -> str | None:
     message = message_of(event.type, event.data)
     if code == "message-shape" and "id" not in message:
-        return "A plugin appended a message without an id."
+        return tr("A plugin appended a message without an id.")
     if code == "assistant-content":
         has_empty_id = any(block.get("id") == "" for block in blocks_of(message.get("content"), "tool-call"))
         return _NO_CALL_ID if has_empty_id else _CAUSES.get(code)
@@ -175,7 +178,7 @@ def _cause_of(event: Event, code: str) -> str | None:
     ):
         return _NO_CALL_ID
     if code == "tool-result-shape" and isinstance(message.get("content"), str):
-        return "A plugin's tool returned a bare string as its content."
+        return tr("A plugin's tool returned a bare string as its content.")
     return _CAUSES.get(code)
 
 
@@ -184,7 +187,7 @@ def _payload_problems(event: Event) -> Iterator[CodeAndDetail]:
     if not isinstance(data, dict):
         if event.type in _NEED_OBJECT or event.type == _DELIVERY:
             code = "delivery-marker" if event.type == _DELIVERY else "event-data"
-            yield code, f"data is {describe(data)} but must be an object"
+            yield code, tr("data is {data} but must be an object", data=describe(data))
         return
     said = set()
     for code, shape in SHAPES.get(event.type, ()):
@@ -196,7 +199,10 @@ def _payload_problems(event: Event) -> Iterator[CodeAndDetail]:
     elif event.type == "assistant/message":
         for block in blocks_of(as_object(data.get("message")).get("content"), "tool-call"):
             if not is_text(call_id := block.get("id", ABSENT)):
-                yield "assistant-content", f"a tool call's id is {describe(call_id)} but must be a non-empty string"
+                yield (
+                    "assistant-content",
+                    tr("a tool call's id is {call_id} but must be a non-empty string", call_id=describe(call_id)),
+                )
     elif event.type not in SURFACE_TYPES:
         for path, message in message_slots(event):
             if problem := first_problem(message.get("source", ABSENT), SOURCE, f"{path}.source"):
@@ -206,11 +212,18 @@ def _payload_problems(event: Event) -> Iterator[CodeAndDetail]:
 def _request_header_problems(event: Event) -> Iterator[CodeAndDetail]:
     header = event.data["header"]
     if empty := empty_header_keys(header):
-        yield "request-header-empty", f"an empty {' or '.join(empty)} must be left out of the header"
+        yield "request-header-empty", tr("an empty {key} must be left out of the header", key=empty[0])
     for key, marker in header.get("adapterDefaults", {}).items():
         if key not in ("reasoningEffort", "maxTokens") or marker is not True or key not in header["config"]:
-            rule = "it may only mark the config's reasoningEffort and maxTokens as true"
-            yield "request-config", f"adapterDefaults has {describe(key)}: {describe(marker)}, but {rule}"
+            yield (
+                "request-config",
+                tr(
+                    "adapterDefaults has {key}: {marker}, "
+                    "but it may only mark the config's reasoningEffort and maxTokens as true",
+                    key=describe(key),
+                    marker=describe(marker),
+                ),
+            )
             return
 
 
@@ -218,18 +231,24 @@ def _surface_key_problems(event: Event) -> Iterator[CodeAndDetail]:
     value = event.value
     if event.type not in SURFACE_TYPES:
         if keys := [key for key in ("surfaceOp", "sourceEventSeqs") if key in value]:
-            yield "surface-op-misplaced", f"only a message may have {' or '.join(keys)}"
+            yield "surface-op-misplaced", tr("only a message may have {key}", key=keys[0])
         return
     operation = value.get("surfaceOp", ABSENT)
     if isinstance(operation, dict):
         if replaced_range(event) is None:
-            yield "surface-op", 'a replacement must be exactly {op: "replace", startSeq, endSeq}, with earlier seqs'
+            yield (
+                "surface-op",
+                tr('a replacement must be exactly {{op: "replace", startSeq, endSeq}}, with earlier seqs'),
+            )
     elif operation != "append":
-        yield "surface-op", f'surfaceOp is {describe(operation)} but must be "append" or a replacement'
+        yield (
+            "surface-op",
+            tr('surfaceOp is {operation} but must be "append" or a replacement', operation=describe(operation)),
+        )
     if event.type == "assistant/message" and "sourceEventSeqs" in value:
-        yield "source-seqs", "a reply holds its own stream, so it may not have sourceEventSeqs"
+        yield "source-seqs", tr("a reply holds its own stream, so it may not have sourceEventSeqs")
     elif value.get("sourceEventSeqs") == []:
-        yield "source-seqs", "sourceEventSeqs may be left out, but not be empty"
+        yield "source-seqs", tr("sourceEventSeqs may be left out, but not be empty")
 
 
 def replaced_range(event: Event) -> tuple[int, int] | None:

@@ -8,6 +8,7 @@ from zlib import crc32
 import orjson
 
 from dsh_triage.conversation.surface import Nodes
+from dsh_triage.language import tr
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.rows import Row
@@ -87,9 +88,9 @@ class Surface:
             self._context.fault(
                 "system-head-missing",
                 event,
-                "other messages come before the first system/message, which must be the first message of all",
-                link(self._first_row, "the first message"),
-                cause="An importer put a message ahead of the system message, or the first system message is lost.",
+                tr("other messages come before the first system/message, which must be the first message of all"),
+                link(self._first_row, tr("the first message")),
+                cause=tr("An importer put a message ahead of the system message, or the first system message is lost."),
             )
         self._message(event)
         if headless:
@@ -99,7 +100,7 @@ class Surface:
         doubted = ends[0] != ends[1] and min(ends) <= self._muddled_through
         if not doubted and ends != self._excused and min(ends) > self._context.damaged_through:
             self._context.fault(
-                code, event, detail, link(self._head_row, "the system head") if "head" in code else None
+                code, event, detail, link(self._head_row, tr("the system head")) if "head" in code else None
             )
         self._excused = ends
 
@@ -111,22 +112,30 @@ class Surface:
         span = ends and self.nodes.span(*ends)
         if not ends or not span:
             if ends:
-                self._fault("surface-range", event, ends, "the range to replace is not on the surface, or is reversed")
+                self._fault(
+                    "surface-range", event, ends, tr("the range to replace is not on the surface, or is reversed")
+                )
             self._muddled_through = event.seq
             return False
         if uncited := _count_uncited(self.nodes.seqs(span), event.value.get("sourceEventSeqs")):
-            detail = f"sourceEventSeqs leaves out {uncited:,} of the {len(span):,} messages that are replaced"
+            detail = tr(
+                "sourceEventSeqs leaves out {uncited:,} of the {replaced:,} messages that are replaced",
+                uncited=uncited,
+                replaced=len(span),
+            )
             self._fault("surface-sources", event, ends, detail)
         if self._covers_head(span):
             if event.type != "system/message" or len(span) != 1:
-                detail = "the replacement covers the system head, which only a system/message may replace, on its own"
+                detail = tr(
+                    "the replacement covers the system head, which only a system/message may replace, on its own"
+                )
                 self._fault("system-head-shadowed", event, ends, detail)
             self._head, self._head_row = event.seq, event.row
         elif event.type == "tool/result" and (len(span) != 1 or self.nodes.marks[span.start] != mark):
             if len(span) != 1 or self.nodes.marks[span.start] == _NOT_A_RESULT:
-                detail = "a tool/result may replace only one tool/result"
+                detail = tr("a tool/result may replace only one tool/result")
             else:
-                detail = "the rewritten result differs from the original in more than its content"
+                detail = tr("the rewritten result differs from the original in more than its content")
             self._fault("tool-result-rewrite", event, ends, detail)
         self.nodes.replace(span, event.seq, mark)
         return True
@@ -138,10 +147,12 @@ class Surface:
             return
         span, listed = self.nodes.span(start, end), as_list(event.data.get("shadowedSeqs"))
         if span is None or len(span) != len(listed) or not deep_equal(self.nodes.seqs(span), listed):
-            detail = "shadowedSeqs is not exactly the messages that the surface now has in shadowedRange"
+            detail = tr("shadowedSeqs is not exactly the messages that the surface now has in shadowedRange")
             self._fault("compaction-span", event, (start, end), detail)
         elif self._covers_head(span):
-            self._fault("compaction-system-head", event, (start, end), "the compacted span includes the system head")
+            self._fault(
+                "compaction-system-head", event, (start, end), tr("the compacted span includes the system head")
+            )
 
 
 def _count_uncited(seqs: list[int], sources: object) -> int:

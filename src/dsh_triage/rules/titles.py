@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import source_kind
 from dsh_triage.rules.context import Context
@@ -24,7 +25,7 @@ class Titles:
         cited = as_list(event.data.get("messageSeqs"))
         if (source_kind(event.data) == "user") == bool(cited):
             self._context.fault(
-                "title-source", event, "messageSeqs must be empty for a user's own title, and only then"
+                "title-source", event, tr("messageSeqs must be empty for a user's own title, and only then")
             )
         self._check_cited(event)
 
@@ -40,7 +41,9 @@ class Titles:
             for sent in messages
         ]
         if not event.data.get("messageSeqs") or forms != [("user", "dsh-session-title-llm", ["text"])]:
-            detail = "a title request must cite prompts, and hold one dsh-session-title-llm message with one text block"
+            detail = tr(
+                "a title request must cite prompts, and hold one dsh-session-title-llm message with one text block"
+            )
             self._context.fault("title-request", event, detail)
 
     def _check_cited(self, event: Event) -> None:
@@ -48,8 +51,12 @@ class Titles:
         for entry in as_list(event.data.get("messageSeqs")):
             seq = as_count(entry)
             if seq is None or seq in seen:
-                self._context.fault("title-references", event, f"messageSeqs has {describe(entry)} twice, or as no seq")
+                self._context.fault(
+                    "title-references", event, tr("messageSeqs has {entry} twice, or as no seq", entry=describe(entry))
+                )
             elif seq not in self._citable and seq > self._context.damaged_through:
-                self._context.fault("title-references", event, "messageSeqs cites an event that is no earlier prompt")
+                self._context.fault(
+                    "title-references", event, tr("messageSeqs cites an event that is no earlier prompt")
+                )
                 self._citable.add(seq)
             seen.add(seq)

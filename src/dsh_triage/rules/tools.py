@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from dsh_triage.language import tr, trn
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import numbered_id
 from dsh_triage.log.rows import Row
 from dsh_triage.rules.context import Context, link
 from dsh_triage.schema.event_types import NOT_STARTED_TEXT
 from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, describe, is_text, same
-from dsh_triage.text import plural
 
 _MAX_LINKS = 5
 
@@ -46,7 +46,10 @@ class Tools:
     def _fault(self, code: str, event: Event, call_id: str, detail: str, cause: str | None = None) -> None:
         if not self._unsure and call_id not in self._excused:
             reply = self._advertised[call_id][0].row if call_id in self._advertised else None
-            links = link(reply, "the reply that asks for the call"), link(self._started.get(call_id), "the call")
+            links = (
+                link(reply, tr("the reply that asks for the call")),
+                link(self._started.get(call_id), tr("the call")),
+            )
             self._context.fault(code, event, detail, *links, cause=cause)
         self._excused.add(call_id)
 
@@ -59,8 +62,11 @@ class Tools:
                         self._unsure = True
                     elif call_id in self._advertised:
                         within = self._advertised[call_id][0].row is event.row
-                        cause = "The provider gave two tool calls in one reply the same id." if within else None
-                        detail = f"the call id {describe(call_id)} is used again while it still waits for its result"
+                        cause = tr("The provider gave two tool calls in one reply the same id.") if within else None
+                        detail = tr(
+                            "the call id {call_id} is used again while it still waits for its result",
+                            call_id=describe(call_id),
+                        )
                         self._fault("tool-call-duplicate", event, call_id, detail, cause)
                     else:
                         self._advertised[call_id] = event, index
@@ -74,8 +80,9 @@ class Tools:
 
     def _not_advertised(self, event: Event, call_id: object) -> None:
         if is_text(call_id):
-            detail = (
-                f"no reply is waiting for a call with the id {describe(call_id)}: none asked for it, or it has a result"
+            detail = tr(
+                "no reply is waiting for a call with the id {call_id}: none asked for it, or it has a result",
+                call_id=describe(call_id),
             )
             self._fault("tool-not-advertised", event, call_id, detail)
         self._unsure = True
@@ -88,11 +95,21 @@ class Tools:
             return
         block = self._block(call_id)
         if call_id in self._started:
-            self._fault("tool-call-mismatch", event, call_id, f"the call {describe(call_id)} is started a second time")
+            self._fault(
+                "tool-call-mismatch",
+                event,
+                call_id,
+                tr("the call {call_id} is started a second time", call_id=describe(call_id)),
+            )
         for key in ("name", "arguments"):
             asked, started = block.get(key, ABSENT), data.get(key, ABSENT)
             if (type(asked) is not str or asked != started) and not same(asked, started):
-                detail = f"the call's {key} is {describe(started)}, but the reply asked for {describe(asked)}"
+                detail = tr(
+                    "the call's {key} is {started}, but the reply asked for {asked}",
+                    key=key,
+                    started=describe(started),
+                    asked=describe(asked),
+                )
                 self._fault("tool-call-mismatch", event, call_id, detail)
         self._started[call_id] = event.row
 
@@ -105,7 +122,7 @@ class Tools:
             self._not_advertised(event, call_id)
             return
         if self._started.pop(call_id, None) is None and not _is_not_started_repair(event, message):
-            detail = f"the call {describe(call_id)} has a result, but no tool/call started it"
+            detail = tr("the call {call_id} has a result, but no tool/call started it", call_id=describe(call_id))
             self._fault("tool-result-without-call", event, call_id, detail)
         del self._advertised[call_id]
 
@@ -115,13 +132,19 @@ class Tools:
         waiting = [call_id for call_id in self._advertised if call_id not in self._excused]
         if waiting and not self._unsure:
             block = self._block(waiting[0])
-            which = f"{describe(block.get('name', ABSENT))}, id {describe(waiting[0])}"
             links = [
-                link(self._started.get(call_id, self._advertised[call_id][0].row), "the call without a result")
+                link(self._started.get(call_id, self._advertised[call_id][0].row), tr("the call without a result"))
                 for call_id in waiting[:_MAX_LINKS]
             ]
-            detail = f"{event.type} leaves {plural(len(waiting), 'tool call')} without a result ({which})"
-            cause = "The scheduler failed and closed the step with a call unanswered, or the result was removed."
+            detail = trn(
+                "{type} leaves {count} tool call without a result ({name}, id {id})",
+                "{type} leaves {count} tool calls without a result ({name}, id {id})",
+                len(waiting),
+                type=event.type,
+                name=describe(block.get("name", ABSENT)),
+                id=describe(waiting[0]),
+            )
+            cause = tr("The scheduler failed and closed the step with a call unanswered, or the result was removed.")
             self._context.fault("tool-unresolved", event, detail, *links, cause=cause)
         self._excused = set(self._advertised)
         self._forget(event)

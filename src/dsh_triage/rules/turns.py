@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from math import nan
 from typing import NamedTuple
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.rows import Row
 from dsh_triage.rules.context import Context, link
@@ -124,14 +125,21 @@ class Turns:
         if self.lost or any(place.in_turn for place in self.readings):
             return
         ended = self._latest.get("turn/end")
-        since = f": turn {self.readings[0].turn} ended at seq {ended.seq}" if ended else ""
         cause = None
         if ended and "dispatch" in event.type:
-            cause = "Model-written code kept calling tools after its turn had ended."
+            cause = tr("Model-written code kept calling tools after its turn had ended.")
         elif ended and event.type == "tool/result":
-            cause = "A tool result was pruned after the turn had ended."
-        detail = f"{event.type} outside an open turn{since}"
-        self._context.fault("turn-scope", event, detail, link(ended, "the turn ended here"), cause=cause)
+            cause = tr("A tool result was pruned after the turn had ended.")
+        if ended:
+            detail = tr(
+                "{type} outside an open turn: turn {turn} ended at seq {seq}",
+                type=event.type,
+                turn=self.readings[0].turn,
+                seq=ended.seq,
+            )
+        else:
+            detail = tr("{type} outside an open turn", type=event.type)
+        self._context.fault("turn-scope", event, detail, link(ended, tr("the turn ended here")), cause=cause)
 
     def _boundary(self, event: Event) -> None:
         step = as_count(event.data.get("step")) if event.type.startswith("step") else None
@@ -174,39 +182,85 @@ class Turns:
     def _report(self, event: Event, claim: Claim, place: TurnPosition) -> None:
         code, detail, cause = _diagnose(event, claim, place)
         if place.in_step:
-            anchor = link(self._latest.get("step/start"), "the open step started here")
+            anchor = link(self._latest.get("step/start"), tr("the open step started here"))
         elif place.in_turn and place.step and claim.kind != "turn/start":
-            anchor = link(self._latest.get("step/end"), "the last step ended here")
+            anchor = link(self._latest.get("step/end"), tr("the last step ended here"))
         elif place.in_turn:
-            anchor = link(self._latest.get("turn/start"), "the open turn started here")
+            anchor = link(self._latest.get("turn/start"), tr("the open turn started here"))
         else:
-            anchor = link(self._latest.get("turn/end"), "the last turn ended here")
+            anchor = link(self._latest.get("turn/end"), tr("the last turn ended here"))
         self._context.fault(code, event, detail, anchor, cause=cause)
 
 
 def _diagnose(event: Event, claim: Claim, place: TurnPosition) -> tuple[str, str, str | None]:
     """The rule id, the detail and the known cause of a claim that does not fit."""
     turn, step = (describe(event.data.get(key, ABSENT)) for key in ("turn", "step"))
-    open_step = f"step {place.step} of turn {place.turn}"
+    open_turn, open_step = place.turn, place.step
     cause: str | None
     if claim.kind == "turn/start":
         if place.in_turn:
-            cause = "The turn before has no turn/end: its writer died, or the row was removed."
-            return "turn-start-nested", f"turn {turn} starts while turn {place.turn} is still open", cause
-        return "turn-sequence", f"the turn's number is {turn} where {place.turn + 1} is due", None
+            cause = tr("The turn before has no turn/end: its writer died, or the row was removed.")
+            return (
+                "turn-start-nested",
+                tr("turn {turn} starts while turn {open_turn} is still open", turn=turn, open_turn=open_turn),
+                cause,
+            )
+        return (
+            "turn-sequence",
+            tr("the turn's number is {turn} where {due} is due", turn=turn, due=place.turn + 1),
+            None,
+        )
     if claim.kind in ("step", "step/end"):
         code = "turn-scope" if claim.kind == "step" else "step-end-mismatch"
-        now = f"{open_step} is open" if place.in_step else f"no {'step' if place.in_turn else 'turn'} is open"
-        return code, f"{event.type} names turn {turn}, step {step}, but {now}", None
+        if place.in_step:
+            detail = tr(
+                "{type} names turn {turn}, step {step}, but step {open_step} of turn {open_turn} is open",
+                type=event.type,
+                turn=turn,
+                step=step,
+                open_step=open_step,
+                open_turn=open_turn,
+            )
+        elif place.in_turn:
+            detail = tr(
+                "{type} names turn {turn}, step {step}, but no step is open", type=event.type, turn=turn, step=step
+            )
+        else:
+            detail = tr(
+                "{type} names turn {turn}, step {step}, but no turn is open", type=event.type, turn=turn, step=step
+            )
+        return code, detail, None
     if not place.in_turn:
         if claim.kind == "turn/end":
-            return "turn-end-without-turn", f"turn {turn} ends, but no turn is open", None
-        return "step-outside-turn", f"step {step} starts, but no turn is open", None
+            return "turn-end-without-turn", tr("turn {turn} ends, but no turn is open", turn=turn), None
+        return "step-outside-turn", tr("step {step} starts, but no turn is open", step=step), None
     if claim.turn != place.turn:
-        return "turn-sequence", f"{event.type} names turn {turn}, but turn {place.turn} is open", None
+        return (
+            "turn-sequence",
+            tr(
+                "{type} names turn {turn}, but turn {open_turn} is open",
+                type=event.type,
+                turn=turn,
+                open_turn=open_turn,
+            ),
+            None,
+        )
     if claim.kind == "turn/end":
-        return "turn-end-with-open-step", f"turn {turn} ends while its step {place.step} is still open", None
+        return (
+            "turn-end-with-open-step",
+            tr("turn {turn} ends while its step {open_step} is still open", turn=turn, open_step=open_step),
+            None,
+        )
     if place.in_step:
-        return "step-start-nested", f"step {step} starts while {open_step} is still open", None
-    cause = "Step numbers start again at 1 inside one turn." if claim.step == 1 else None
-    return "step-numbering", f"the step's number is {step} where {place.step + 1} is due", cause
+        return (
+            "step-start-nested",
+            tr(
+                "step {step} starts while step {open_step} of turn {open_turn} is still open",
+                step=step,
+                open_step=open_step,
+                open_turn=open_turn,
+            ),
+            None,
+        )
+    cause = tr("Step numbers start again at 1 inside one turn.") if claim.step == 1 else None
+    return "step-numbering", tr("the step's number is {step} where {due} is due", step=step, due=place.step + 1), cause

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath, PureWindowsPath
 
 from dsh_triage.catalogue.projections import NOT_SHOWN
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.findings import Faults
 from dsh_triage.rules.payloads import first_problem, having
@@ -11,7 +12,7 @@ from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.shapes import ANY, BOOLEAN, POSITIVE, STRING, TEXT, ListOf, Nullable, OneOf, Scalar, Shape
 
 _ABSOLUTE = Scalar(
-    "an absolute path",
+    tr("an absolute path"),
     lambda path: type(path) is str and (PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()),
 )
 _ENDING = having(reason=having(kind=TEXT))
@@ -33,7 +34,7 @@ PERMISSIONS: dict[str, Shape] = {
 """With a bad one the session opens, but every turn fails."""
 
 # JavaScript makes a number of null, true or "5", so these are all that surely spoil the total.
-_ADDEND = Scalar("a whole number", lambda figure: type(figure) is not float or figure.is_integer())
+_ADDEND = Scalar(tr("a whole number"), lambda figure: type(figure) is not float or figure.is_integer())
 USAGE = having(inputTokens=_ADDEND, outputTokens=_ADDEND)
 
 
@@ -58,9 +59,11 @@ class WebView:
 
     def _turn_ended(self, event: Event) -> None:
         if event.data.get("reason") is None:
-            self._report(event, "the turn ends without a reason, and the chat is blank once that turn is loaded")
+            self._report(event, tr("the turn ends without a reason, and the chat is blank once that turn is loaded"))
         elif (problem := first_problem(event.data, _ENDING)) and not self._faults.is_faulty(event.line):
-            self._faults.tolerate("turn-end-reason", event, f"the turn ends without a reason: {problem}")
+            self._faults.tolerate(
+                "turn-end-reason", event, tr("the turn ends without a reason: {problem}", problem=problem)
+            )
 
     def _replied(self, event: Event) -> None:
         usage = event.data.get("usage")
@@ -73,5 +76,8 @@ class WebView:
 
     def _report(self, event: Event, problem: str | None) -> None:
         if problem and self._faults.is_kept(event.line) and not self._faults.is_faulty(event.line):
-            verb = "run a turn of" if event.type in PERMISSIONS else "open"
-            self._faults.tolerate(NOT_SHOWN.id, event, f"DSH's web UI cannot {verb} the session: {problem}")
+            if event.type in PERMISSIONS:
+                detail = tr("DSH's web UI cannot run a turn of the session: {problem}", problem=problem)
+            else:
+                detail = tr("DSH's web UI cannot open the session: {problem}", problem=problem)
+            self._faults.tolerate(NOT_SHOWN.id, event, detail)

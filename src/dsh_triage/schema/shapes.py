@@ -10,11 +10,14 @@ from functools import cached_property
 from typing import Any, Literal
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.schema.predicate import Namespace
 from dsh_triage.schema.values import MAX_SAFE, as_object, as_string, describe, dump_json
 from dsh_triage.text import safe_line
 
 Path = tuple[str | int, ...]
+Complaint = Callable[[str], str]
+"""Makes a sentence about the place that it is given."""
 FaultKind = Literal["missing", "extra", "value", "variant", "relation"]
 
 
@@ -30,19 +33,27 @@ class Fault:
     path: Path = ()
     expected: Shape | None = None
     found: Any = None
-    complaint: str = ""
+    complaint: Complaint | None = None
     rule: str | None = None
 
-    def words(self, root: str = "data") -> str:
+    def where(self, root: str) -> str:
         where = root + "".join(f"[{key}]" if isinstance(key, int) else f".{safe_line(key, 60)}" for key in self.path)
-        where = where.removeprefix(".") or "the row"
-        if self.kind == "extra":
-            return f"{where} is a key that is not allowed there"
+        return where.removeprefix(".") or tr("the row")
+
+    def words(self, root: str = "data") -> str:
+        where = self.where(root)
+        if self.complaint:
+            return self.complaint(where)
         if self.expected is None:
-            return f"{where} {self.complaint}"
+            return tr("{where} is a key that is not allowed there", where=where)
+        wanted = self.expected.name
         if self.kind == "missing":
-            return f"{where} is missing (it must be {self.expected.name})"
-        return f"{where} is {describe(self.found)} but must be {self.expected.name}"
+            return tr("{where} is missing (it must be {wanted})", where=where, wanted=wanted)
+        return is_but_must_be(where, self.found, wanted)
+
+
+def is_but_must_be(where: str, found: object, wanted: str) -> str:
+    return tr("{where} is {found} but must be {wanted}", where=where, found=describe(found), wanted=wanted)
 
 
 Faults = Sequence[Fault]
@@ -55,7 +66,7 @@ def _below(key: str | int, faults: Faults) -> list[Fault]:
 class Shape:
     """The base shape accepts any JSON value."""
 
-    name = "any value"
+    name = tr("any value")
     # Strings and integers that surely fit, which spares a container a call for each of its members.
     any_text = False
     words: frozenset[object] = frozenset()
@@ -96,7 +107,7 @@ class Scalar(Shape):
 
 class String(Shape):
     def __init__(self, *, may_be_empty: bool) -> None:
-        self.name = "a string" if may_be_empty else "a non-empty string"
+        self.name = tr("a string") if may_be_empty else tr("a non-empty string")
         self.may_be_empty = may_be_empty
         self.any_text = True
 
@@ -129,7 +140,7 @@ class OneOf(Shape):
         self.choices = choices
         self.words = frozenset(choices)
         listed = ", ".join(json.dumps(choice) for choice in choices)
-        self.name = listed if len(choices) == 1 else f"one of {listed}"
+        self.name = listed if len(choices) == 1 else tr("one of {listed}", listed=listed)
         self._boolean = isinstance(choices[0], bool)
 
     def faults(self, value: Any) -> Faults:
@@ -145,7 +156,7 @@ class OneOf(Shape):
 class Nullable(Shape):
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
-        self.name = f"{shape.name}, or null"
+        self.name = tr("{wanted}, or null", wanted=shape.name)
 
     def faults(self, value: Any) -> Faults:
         return self._wrong(value) if value is not None and self.shape.faults(value) else ()
@@ -158,7 +169,7 @@ class Nullable(Shape):
 class Relation:
     """A condition across fields, tried only once each of them is well formed."""
 
-    complaint: str
+    complaint: Complaint
     holds: Callable[[Any], object]
     path: Path = ()
 
@@ -177,7 +188,13 @@ class ListOf(Shape):
         self.relations = relations
         self.least = least
         self.most = most
-        self.name = f"an array of exactly {least}" if least == most else "a non-empty array" if least else "an array"
+        self.name = (
+            tr("an array of exactly {least}", least=least)
+            if least == most
+            else tr("a non-empty array")
+            if least
+            else tr("an array")
+        )
 
     def faults(self, value: Any) -> Faults:
         if type(value) is not list or not self.least <= len(value) <= self.most:
@@ -205,7 +222,7 @@ class ListOf(Shape):
 class Record(Shape):
     """An object with exactly these keys. A key written with a final `?` is optional; `others` allows any more."""
 
-    name = "an object"
+    name = tr("an object")
 
     def __init__(self, fields: Mapping[str, Shape], *relations: Relation, others: bool = False) -> None:
         self.fields = {key.removesuffix("?"): shape for key, shape in fields.items()}
@@ -255,7 +272,7 @@ class Tagged(Shape):
     `otherwise` is the shape for any other tag, or none. Without it, an unknown tag is a fault filed under `rule`.
     """
 
-    name = "an object"
+    name = tr("an object")
 
     def __init__(
         self,
@@ -350,14 +367,14 @@ def as_rewritten(value: Any) -> Any:
 
 
 ANY = Shape()
-LOSSLESS = Scalar("JSON without -0 or a number too large to hold", is_lossless)
-OBJECT = Scalar("an object", lambda value: type(value) is dict)
-BOOLEAN = Scalar("true or false", lambda value: type(value) is bool)
-NUMBER = Scalar("a number", is_number)
+LOSSLESS = Scalar(tr("JSON without -0 or a number too large to hold"), is_lossless)
+OBJECT = Scalar(tr("an object"), lambda value: type(value) is dict)
+BOOLEAN = Scalar(tr("true or false"), lambda value: type(value) is bool)
+NUMBER = Scalar(tr("a number"), is_number)
 STRING = String(may_be_empty=True)
 TEXT = String(may_be_empty=False)
-INTEGER = Whole("a whole number", -MAX_SAFE)
-COUNT = Whole("a whole number, 0 or more", 0)
-POSITIVE = Whole("a whole number, 1 or more", 1)
-SEQ = Whole("the seq of an earlier event", 0)
+INTEGER = Whole(tr("a whole number"), -MAX_SAFE)
+COUNT = Whole(tr("a whole number, 0 or more"), 0)
+POSITIVE = Whole(tr("a whole number, 1 or more"), 1)
+SEQ = Whole(tr("the seq of an earlier event"), 0)
 TRUE = OneOf(True)

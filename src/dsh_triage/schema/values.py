@@ -9,6 +9,7 @@ from typing import Any, Final, NoReturn, TypeGuard
 import orjson
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.text import safe_line
 
 Object = dict[str, Any]
@@ -21,7 +22,7 @@ LONE_SURROGATE: Final = re.compile(r"[\ud800-\udfff]")
 
 
 def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not JSON")
+    raise ValueError(tr("{name} is not JSON", name=name))
 
 
 def _integer(literal: str) -> int | float:
@@ -45,7 +46,7 @@ def parse_json(raw: bytes) -> Any:
         try:
             return parse_exactly(raw)
         except RecursionError:
-            raise ValueError("nested too deeply") from None
+            raise ValueError(tr("nested too deeply")) from None
 
 
 def dump_json(value: Any, *, indent: int | None = None, ensure_ascii: bool = False) -> str:
@@ -53,7 +54,7 @@ def dump_json(value: Any, *, indent: int | None = None, ensure_ascii: bool = Fal
     try:
         text = json.dumps(value, ensure_ascii=ensure_ascii, indent=indent) if indent else _compact_encoder.encode(value)
     except RecursionError:
-        raise TriageError("a value is nested too deeply to be written as JSON") from None
+        raise TriageError(tr("a value is nested too deeply to be written as JSON")) from None
     if "Infinity" in text:
         text = re.sub(r'("(?:[^"\\]|\\.)*")|Infinity', lambda match: match.group(1) or "1e400", text)
     return text if text.isascii() else LONE_SURROGATE.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
@@ -125,11 +126,11 @@ def deep_equal(left: Any, right: Any) -> bool:
 def describe(value: object) -> str:
     """A value in a few safe words, for a finding."""
     if value is ABSENT:
-        return "missing"
+        return tr("missing")
     if isinstance(value, dict):
-        return "an object"
+        return tr("an object")
     if isinstance(value, list):
-        return "an array" if value else "an empty array"
+        return tr("an array") if value else tr("an empty array")
     return f'"{safe_line(value, 60)}"' if isinstance(value, str) else json.dumps(value)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.messages import numbered_id
 from dsh_triage.log.old import causes
@@ -49,9 +50,16 @@ _GOAL_MESSAGE = message(
             "round": Scalar("0", lambda it: it == 0 and it is not False),
             "change": GOAL_CHANGE,
         },
-        Relation("names another goal or revision than its change does", _names_its_goal),
+        Relation(
+            lambda where: tr("{where} names another goal or revision than its change does", where=where),
+            _names_its_goal,
+        ),
     ),
-    Relation("does not restate the change in its source", _restates_its_change, ("content",)),
+    Relation(
+        lambda where: tr("{where} does not restate the change in its source", where=where),
+        _restates_its_change,
+        ("content",),
+    ),
 )
 
 
@@ -106,11 +114,21 @@ def admit(conversion: Conversion, drafts: Iterable[Draft]) -> Iterator[Draft]:
 def _refuse_type(conversion: Conversion, draft: Draft) -> None:
     kind, version = describe(draft.type), conversion.version
     if version == 0 and draft.type in RETIRED_TYPES:
-        conversion.refuse(draft, "old-retired-event", f"{kind} is an early event type that DSH no longer converts")
+        conversion.refuse(
+            draft, "old-retired-event", tr("{kind} is an early event type that DSH no longer converts", kind=kind)
+        )
     elif draft.type in KNOWN_TYPES or draft.type in CHUNK_TYPES:
-        conversion.refuse(draft, "unknown-event-type", f"{kind} belongs to another format than this log's v{version}")
+        conversion.refuse(
+            draft,
+            "unknown-event-type",
+            tr("{kind} belongs to another format than this log's v{version}", kind=kind, version=version),
+        )
     else:
-        detail = f"format v{version} has no event type {kind}, and before v3 even an ignorable one is refused"
+        detail = tr(
+            "format v{version} has no event type {kind}, and before v3 even an ignorable one is refused",
+            version=version,
+            kind=kind,
+        )
         conversion.refuse(draft, "unknown-event-type", detail, cause=causes.PLUGIN_EVENT)
 
 
@@ -118,9 +136,10 @@ def _check_repair_id(conversion: Conversion, draft: Draft) -> None:
     result = draft.data["message"]
     number = numbered_id(result["id"], f"interrupted-tool-result-{result['source']['callId']}-")
     if draft.data["error"]["code"] == "TOOL_NOT_STARTED" and number is None:
-        detail = (
-            f"the result of a call that never started has the id {describe(result['id'])}, "
-            "but must have interrupted-tool-result-<call id>-<number>"
+        detail = tr(
+            "the result of a call that never started has the id {id}, "
+            "but must have interrupted-tool-result-<call id>-<number>",
+            id=describe(result["id"]),
         )
         conversion.refuse(draft, "old-repair-id", detail)
 
@@ -128,14 +147,14 @@ def _check_repair_id(conversion: Conversion, draft: Draft) -> None:
 def _check_no_surface_keys(conversion: Conversion, draft: Draft) -> None:
     for key in ("surfaceOp", "sourceEventSeqs"):
         if key in draft.envelope:
-            conversion.refuse(draft, "old-envelope", f"the row has {key}, which only a message may have")
+            conversion.refuse(draft, "old-envelope", tr("the row has {key}, which only a message may have", key=key))
             draft.envelope = without(draft.envelope, key)
 
 
 def _check_surface_keys(conversion: Conversion, draft: Draft) -> None:
     envelope = draft.envelope
     if "surfaceOp" not in envelope:
-        detail = "the row has no surfaceOp, which says where the message goes in the model's history"
+        detail = tr("the row has no surfaceOp, which says where the message goes in the model's history")
         conversion.refuse(draft, "old-envelope", detail)
         draft.envelope = {**envelope, "surfaceOp": "append"}
     elif (operation := envelope["surfaceOp"]) != "append":
@@ -144,16 +163,16 @@ def _check_surface_keys(conversion: Conversion, draft: Draft) -> None:
             conversion.misshapen(draft, "old-envelope", shape.faults(operation), root="surfaceOp")
             operation = {"op": "replace", "startSeq": operation.get("start"), "endSeq": operation.get("end")}
         else:
-            detail = f'surfaceOp is {describe(operation)} but must be "append" or a replacement'
+            detail = tr('surfaceOp is {operation} but must be "append" or a replacement', operation=describe(operation))
             conversion.refuse(draft, "old-envelope", detail)
         draft.envelope = {**envelope, "surfaceOp": operation}
     sources = envelope.get("sourceEventSeqs")
     if type(sources) is not list or (draft.type == "assistant/message" and conversion.version < 2):
         return
     if draft.type == "assistant/message":
-        detail = "from v2 on an assistant/message holds its own stream, and may not have sourceEventSeqs"
+        detail = tr("from v2 on an assistant/message holds its own stream, and may not have sourceEventSeqs")
         conversion.refuse(draft, "old-envelope", detail)
     elif not sources:
-        conversion.refuse(draft, "old-envelope", "sourceEventSeqs is empty, and must then be left out")
+        conversion.refuse(draft, "old-envelope", tr("sourceEventSeqs is empty, and must then be left out"))
     elif len(sources) > 1 and not draft.faulty and list not in map(type, sources) and len(set(sources)) < len(sources):
-        conversion.refuse(draft, "old-envelope", "sourceEventSeqs names an event twice")
+        conversion.refuse(draft, "old-envelope", tr("sourceEventSeqs names an event twice"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dsh_triage.language import tr
 from dsh_triage.schema.values import ABSENT, Object, as_count, describe, same
 
 
@@ -14,7 +15,13 @@ def catalog_conflict(entry: Object, child_created_at: int, child_descriptors: Se
     for key, value in known.items():
         if not same(listed := entry.get(key, ABSENT), value):
             child = describe(entry.get("childId"))
-            return f"{key} of the sub-agent {child} is {describe(listed)} here, but {describe(value)} in its own log"
+            return tr(
+                "{key} of the sub-agent {child} is {listed} here, but {value} in its own log",
+                key=key,
+                child=child,
+                listed=describe(listed),
+                value=describe(value),
+            )
     return None
 
 

@@ -1,19 +1,20 @@
 """The known reasons why an intact old log is refused."""
 
+from dsh_triage.language import tr
 from dsh_triage.schema.shapes import Fault, Faults
 from dsh_triage.schema.values import describe
 
-NAMELESS_CALL = "The provider sent a tool call without an id."
-OLD_DESCRIPTOR = "A sub-agent log from DSH 0.1.1 or earlier carries an old descriptor version. The log is intact."
-PLUGIN_EVENT = "A plugin logged an event type of its own."
-PLUGIN_SOURCE = "A plugin invented its own message source kind."
-PLUGIN_BLOCK = "A plugin or a provider used a content block of its own kind."
-ADDED_KEY = "A plugin or another build of DSH, such as a desktop build, added a key."
-STRAY_SUMMARY = "A plugin put a summary on a message whose form is not notice."
-MESSAGE_WITHOUT_ID = "A plugin appended a message that has a role but no id."
-BARE_STRING_RESULT = "A plugin tool returned a bare string as its content."
-CHANGED_REPLY = "A plugin or an edit changed the message after the model had sent it."
-EARLY_MESSAGE = "An importer or a plugin wrote a message before any step was opened."
+NAMELESS_CALL = tr("The provider sent a tool call without an id.")
+OLD_DESCRIPTOR = tr("A sub-agent log from DSH 0.1.1 or earlier carries an old descriptor version. The log is intact.")
+PLUGIN_EVENT = tr("A plugin logged an event type of its own.")
+PLUGIN_SOURCE = tr("A plugin invented its own message source kind.")
+PLUGIN_BLOCK = tr("A plugin or a provider used a content block of its own kind.")
+ADDED_KEY = tr("A plugin or another build of DSH, such as a desktop build, added a key.")
+STRAY_SUMMARY = tr("A plugin put a summary on a message whose form is not notice.")
+MESSAGE_WITHOUT_ID = tr("A plugin appended a message that has a role but no id.")
+BARE_STRING_RESULT = tr("A plugin tool returned a bare string as its content.")
+CHANGED_REPLY = tr("A plugin or an edit changed the message after the model had sent it.")
+EARLY_MESSAGE = tr("An importer or a plugin wrote a message before any step was opened.")
 
 _BY_RULE = {"old-source-kind": PLUGIN_SOURCE, "old-content-kind": PLUGIN_BLOCK}
 
@@ -21,11 +22,18 @@ _BY_RULE = {"old-source-kind": PLUGIN_SOURCE, "old-content-kind": PLUGIN_BLOCK}
 def words(fault: Fault, root: str) -> str:
     """Most faults speak for themselves. These few are better said by what they mean."""
     if fault.rule == "old-descriptor-version" and fault.kind == "value":
-        return f"the sub-agent descriptor has version {describe(fault.found)}, and DSH converts only version 3"
+        return tr(
+            "the sub-agent descriptor has version {found}, and DSH converts only version 3", found=describe(fault.found)
+        )
     if fault.kind == "variant" and fault.rule in _BY_RULE:
-        return fault.words(root).partition(" but must be")[0] + ", a kind that DSH cannot convert"
+        return tr(
+            "{where} is {found}, a kind that DSH cannot convert", where=fault.where(root), found=describe(fault.found)
+        )
     if fault.kind == "extra" and fault.path[-2:] == ("source", "summary"):
-        return fault.words(root) + ' (only a source of form "notice" has one)'
+        return tr(
+            '{where} is a key that is not allowed there (only a source of form "notice" has one)',
+            where=fault.where(root),
+        )
     return fault.words(root)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.event import BREAK, Event, break_at
 from dsh_triage.log.old.admission import admit
@@ -111,10 +112,15 @@ class _Numbering:
         number = self._seqs.find(seq) if seq is not None and earlier else None
         if number is not None:
             return number
-        what = "a chunk of a reply, and conversion keeps no chunk as an event" if earlier else "not an earlier event"
-        self._conversion.refuse(
-            draft, "old-reference", f"the event refers to seq {describe(reference)}, which is {what}"
-        )
+        named = describe(reference)
+        if earlier:
+            detail = tr(
+                "the event refers to seq {seq}, which is a chunk of a reply, and conversion keeps no chunk as an event",
+                seq=named,
+            )
+        else:
+            detail = tr("the event refers to seq {seq}, which is not an earlier event", seq=named)
+        self._conversion.refuse(draft, "old-reference", detail)
         return draft.number
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 from operator import countOf
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.envelope import envelope_problem, source_ranges, sources_problem
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import Effect
@@ -39,9 +40,13 @@ def _early_sources_problem(sources: Any, seq: Any) -> str | None:
         if len(ranges) != len(sources):
             return sources_problem(sources, seq)
         if list in map(type, sources) and any(before[-1] >= after[0] for before, after in pairwise(ranges)):
-            return "sourceEventSeqs has a range, so it must be strictly increasing"
+            return tr("sourceEventSeqs has a range, so it must be strictly increasing")
         cited = sum(map(len, ranges))
-    return f"sourceEventSeqs names {cited:,} events, but only {own:,} come before" if cited > own else None
+    return (
+        tr("sourceEventSeqs names {cited:,} events, but only {own:,} come before", cited=cited, own=own)
+        if cited > own
+        else None
+    )
 
 
 class Decoder:
@@ -172,10 +177,10 @@ class Decoder:
                 conversion.refuse(draft, "old-envelope", problem)
         elif draft.type == "session/end-seed" and type(draft.data) is not dict:
             effect = Effect.REFUSES_ANYWHERE if self._envelopes_sound else Effect.REFUSES
-            conversion.refuse(draft, "invalid-row", "the data of session/end-seed must be an object", effect=effect)
+            conversion.refuse(draft, "invalid-row", tr("the data of session/end-seed must be an object"), effect=effect)
         elif value["seq"] == 0 and COUNT.faults(value["seq"]) and type(value["seq"]) is float:
             effect = Effect.DROPS_TAIL if self._version == 3 else Effect.REFUSES
-            conversion.refuse(draft, "invalid-row", "seq is written as -0", effect=effect)
+            conversion.refuse(draft, "invalid-row", tr("seq is written as -0"), effect=effect)
         elif self._version == 3:
             v3_rows.check(conversion, draft)
 
@@ -183,5 +188,5 @@ class Decoder:
 def _envelope_problem(value: Object) -> str | None:
     problem = envelope_problem(value)
     if problem is None and INTEGER.faults(value["time"]):
-        return f"time is {describe(value['time'])} but must be a whole number"
+        return tr("time is {time} but must be a whole number", time=describe(value["time"]))
     return problem

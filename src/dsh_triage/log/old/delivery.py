@@ -1,5 +1,6 @@
 """Upload markers that name a format older than V4. Each is judged by the stage that reads the format it names."""
 
+from dsh_triage.language import tr
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.schema.shapes import SEQ, TEXT, Record
 from dsh_triage.schema.values import as_count, as_object, describe
@@ -19,12 +20,18 @@ class Deliveries:
         if claimed is None or not stored <= claimed <= 4:
             return
         if claimed > max(stored, 2):
-            detail = f"the marker says that the log was uploaded as v{claimed}, which a v{stored} log cannot have been"
+            detail = tr(
+                "the marker says that the log was uploaded as v{claimed}, which a v{stored} log cannot have been",
+                claimed=claimed,
+                stored=stored,
+            )
             conversion.refuse(draft, "old-delivery-version", detail)
         elif faults := _FIELDS.faults(data):
             conversion.misshapen(draft, "delivery-marker" if stored == 3 else "old-payload", faults)
         elif data["throughSeq"] >= (draft.seq if claimed == stored else seq_in_v2):
-            detail = f"throughSeq is {describe(data['throughSeq'])}, which is not an earlier event"
+            detail = tr(
+                "throughSeq is {through_seq}, which is not an earlier event", through_seq=describe(data["throughSeq"])
+            )
             conversion.refuse(draft, "delivery-marker", detail)
         elif data["sessionId"] != (conversion.header.id or data["sessionId"]):
             self._foreign.append(draft)
@@ -38,6 +45,9 @@ class Deliveries:
 
     def finish(self) -> None:
         for draft in self._foreign:
-            detail = f"the upload marker names the session {describe(draft.data['sessionId'])}, not this one"
-            cause = "The log was copied from another session, or its id was changed."
+            detail = tr(
+                "the upload marker names the session {session_id}, not this one",
+                session_id=describe(draft.data["sessionId"]),
+            )
+            cause = tr("The log was copied from another session, or its id was changed.")
             self._conversion.refuse(draft, "delivery-wrong-session", detail, cause=cause)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.header import Header
 from dsh_triage.log.old import causes
@@ -78,7 +79,7 @@ class Conversion:
             own = [fault for fault in faults if (fault.rule or code) == rule]
             detail = "; ".join(causes.words(fault, root) for fault in own[:_FAULTS_NAMED])
             if len(own) > _FAULTS_NAMED:
-                detail += f"; and {len(own) - _FAULTS_NAMED:,} more"
+                detail = tr("{detail}; and {more:,} more", detail=detail, more=len(own) - _FAULTS_NAMED)
             draft.faulty = was_faulty
             self.refuse(draft, rule, detail, cause=causes.of_faults(draft.type, own), effect=effect)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.old.message_shapes import CONTENT, Fields
 from dsh_triage.schema.shapes import (
     COUNT,
@@ -53,15 +54,15 @@ GOAL_CHANGE = Tagged(
     | {"clear": {**_GOAL_EVENT, "cleared": Record({"id": TEXT, "revision": POSITIVE}), "clearedAt": COUNT}},
 )
 
-_INSTANT = Scalar("a time like 2026-01-31T08:00:00.000Z", _is_instant)
+_INSTANT = Scalar(tr("a time like 2026-01-31T08:00:00.000Z"), _is_instant)
 _SCHEDULE_ID = Scalar(
-    "a non-empty string with no space around it", lambda it: type(it) is str and "" != it == it.strip(WHITESPACE)
+    tr("a non-empty string with no space around it"), lambda it: type(it) is str and "" != it == it.strip(WHITESPACE)
 )
 _SCHEDULE: Fields = {"id": _SCHEDULE_ID, "prompt": TEXT, "scheduledAt": _INSTANT}
 _SCHEDULE_KINDS: dict[str, Fields] = {
     "at": _SCHEDULE,
     "after": {**_SCHEDULE, "afterSeconds": POSITIVE},
-    "every": {**_SCHEDULE, "everySeconds": Whole("a whole number, 300 or more", 300)},
+    "every": {**_SCHEDULE, "everySeconds": Whole(tr("a whole number, 300 or more"), 300)},
 }
 
 
@@ -101,7 +102,7 @@ FEATURE_PAYLOADS: dict[str, Fields | Shape] = {
         "point": TEXT,
         "handlerId": TEXT,
         "decision": TEXT,
-        "durationMs": Scalar("a number, 0 or more", lambda it: is_number(it) and it >= 0),
+        "durationMs": Scalar(tr("a number, 0 or more"), lambda it: is_number(it) and it >= 0),
         "exitCode?": INTEGER,
         "stderrSummary?": STRING,
     },

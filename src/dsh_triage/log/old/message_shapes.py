@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.schema.shapes import (
     ANY,
     BOOLEAN,
@@ -78,16 +79,18 @@ def _references(version: int) -> Shape:
         "inputIndex": COUNT,
     }
     if version:
-        fields["capturedFormatVersion?"] = Whole(f"a format version from 1 to {version}", 1, version)
+        fields["capturedFormatVersion?"] = Whole(
+            tr("a format version from 1 to {version}", version=version), 1, version
+        )
     reference = Record(
         fields,
         Relation(
-            "is not the original count less the retained one",
+            lambda where: tr("{where} is not the original count less the retained one", where=where),
             lambda it: it["omittedMessages"] == it["originalMessages"] - it["retainedMessages"],
             ("omittedMessages",),
         ),
         Relation(
-            "must be true exactly when something was omitted",
+            lambda where: tr("{where} must be true exactly when something was omitted", where=where),
             lambda it: it["truncated"] == bool(it["omittedMessages"] or it["omittedBytes"]),
             ("truncated",),
         ),
@@ -95,10 +98,13 @@ def _references(version: int) -> Shape:
     return ListOf(
         reference,
         Relation(
-            "has an inputIndex that is not the entry's position",
+            lambda where: tr("{where} has an inputIndex that is not the entry's position", where=where),
             lambda items: all(item["inputIndex"] == position for position, item in enumerate(items)),
         ),
-        Relation("names a session twice", lambda items: len({item["sessionId"] for item in items}) == len(items)),
+        Relation(
+            lambda where: tr("{where} names a session twice", where=where),
+            lambda items: len({item["sessionId"] for item in items}) == len(items),
+        ),
         least=1,
     )
 
@@ -154,6 +160,10 @@ TOOL_MESSAGE = message(
     OneOf("user"),
     Tagged("kind", {"tool": _TOOL_SOURCE}),
     Relation(
-        "must be exactly one tool-result block, for the call that its source names", _wraps_its_call, ("content",)
+        lambda where: tr(
+            "{where} must be exactly one tool-result block, for the call that its source names", where=where
+        ),
+        _wraps_its_call,
+        ("content",),
     ),
 )

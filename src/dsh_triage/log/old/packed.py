@@ -4,6 +4,7 @@ from itertools import accumulate
 from operator import countOf
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.schema.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
 from dsh_triage.schema.values import MAX_SAFE, Object, as_list, is_text
@@ -21,7 +22,11 @@ def run_shape(kind: str, fields: dict[str, Shape], name: Shape) -> Record:
     call = {"id": TEXT, "name?": name} if key == "args" else {}
     return Record(
         {**fields, "index": COUNT, "dt": ListOf(INTEGER), key: ListOf(STRING, least=1), **call},
-        Relation(f"must have one entry fewer than {key}", lambda it: len(it["dt"]) == len(it[key]) - 1, ("dt",)),
+        Relation(
+            lambda where: tr("{where} must have one entry fewer than {key}", where=where, key=key),
+            lambda it: len(it["dt"]) == len(it[key]) - 1,
+            ("dt",),
+        ),
     )
 
 
@@ -37,7 +42,11 @@ PACKED_ROWS = {
             "time0": INTEGER,
             "data": run_shape(kind, {"turn": COUNT, "step": COUNT}, STRING),
         },
-        Relation("adds up to a time out of range", lambda it: times_fit(it["time0"], it["data"]["dt"]), ("data", "dt")),
+        Relation(
+            lambda where: tr("{where} adds up to a time out of range", where=where),
+            lambda it: times_fit(it["time0"], it["data"]["dt"]),
+            ("data", "dt"),
+        ),
     )
     for kind in PACKED_TYPES
 }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.old import message_shapes as messages
 from dsh_triage.log.old.feature_payloads import FEATURE_PAYLOADS
 from dsh_triage.log.old.message_shapes import BLOCK, CONTENT, ROUTE, Fields
@@ -47,19 +48,21 @@ FAILURE = Record(
     {
         "message": TEXT,
         "code": TEXT,
-        "status?": Whole("an HTTP status", 100, 599),
-        "providerRetryAfterMs?": Scalar("a number above 0", lambda it: is_number(it) and it > 0),
+        "status?": Whole(tr("an HTTP status"), 100, 599),
+        "providerRetryAfterMs?": Scalar(tr("a number above 0"), lambda it: is_number(it) and it > 0),
         "requestId?": TEXT,
     }
 )
-_NO_REPEATS = Relation("names a seq twice", lambda seqs: len(set(seqs)) == len(seqs))
+_NO_REPEATS = Relation(
+    lambda where: tr("{where} names a seq twice", where=where), lambda seqs: len(set(seqs)) == len(seqs)
+)
 _SPAN: Fields = {
     "shadowedRange": Record({"start": SEQ, "end": SEQ}),
     "shadowedSeqs": ListOf(SEQ, _NO_REPEATS, least=1),
     "shadowedTokenCount": COUNT,
 }
 _SPAN_ENDS = Relation(
-    "does not match the first and last of shadowedSeqs",
+    lambda where: tr("{where} does not match the first and last of shadowedSeqs", where=where),
     lambda it: it["shadowedRange"] == {"start": it["shadowedSeqs"][0], "end": it["shadowedSeqs"][-1]},
     ("shadowedRange",),
 )
@@ -89,7 +92,7 @@ _REQUEST_HEADER = Record(
         "tools?": ListOf(Record({"name": TEXT, "description": STRING, "parameters": OBJECT})),
     },
     Relation(
-        "marks a setting that config does not have",
+        lambda where: tr("{where} marks a setting that config does not have", where=where),
         lambda it: it.get("adapterDefaults", {}).keys() <= it["config"].keys(),
         ("adapterDefaults",),
     ),
@@ -101,12 +104,16 @@ _RETRY: Fields = {
     "provider": TEXT,
     "policyKey": TEXT,
     "retry": POSITIVE,
-    "delayMs": Scalar("a number from 0 to 2147483647", lambda it: is_number(it) and 0 <= it <= 2**31 - 1),
+    "delayMs": Scalar(tr("a number from 0 to 2147483647"), lambda it: is_number(it) and 0 <= it <= 2**31 - 1),
     "failure": FAILURE,
 }
 _LIMITED_RETRY = Record(
     {**_RETRY, "mode": OneOf("normal"), "maxRetries": POSITIVE},
-    Relation("is above maxRetries", lambda it: it["retry"] <= it["maxRetries"], ("retry",)),
+    Relation(
+        lambda where: tr("{where} is above maxRetries", where=where),
+        lambda it: it["retry"] <= it["maxRetries"],
+        ("retry",),
+    ),
 )
 
 _DESCRIPTOR: Fields = {"version": Filed("old-descriptor-version", OneOf(3)), "provider": TEXT}
@@ -116,10 +123,13 @@ _CONTINUABLE = Record(
         "mode": OneOf("continuable"),
         "label": TEXT,
         **dict.fromkeys(("agentProvider?", "agentModel?", "agentReasoningEffort?", "persona?"), TEXT),
-        "toolFilter?": Record({"allow?": ListOf(TEXT), "deny?": ListOf(TEXT)}, Relation("needs allow or deny", bool)),
+        "toolFilter?": Record(
+            {"allow?": ListOf(TEXT), "deny?": ListOf(TEXT)},
+            Relation(lambda where: tr("{where} needs allow or deny", where=where), bool),
+        ),
     },
     Relation(
-        "must have both agentProvider and agentModel, or neither",
+        lambda where: tr("{where} must have both agentProvider and agentModel, or neither", where=where),
         lambda it: ("agentProvider" in it) == ("agentModel" in it),
     ),
 )
@@ -152,7 +162,11 @@ _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
             "llmStreamCall?": TRUE,
         },
         _SPAN_ENDS,
-        Relation("needs rawOutput", lambda it: "rawOutput" in it or "llmStreamCall" not in it, ("llmStreamCall",)),
+        Relation(
+            lambda where: tr("{where} needs rawOutput", where=where),
+            lambda it: "rawOutput" in it or "llmStreamCall" not in it,
+            ("llmStreamCall",),
+        ),
     ),
     "compaction/end": {**_COMPACTION, "turn": Nullable(COUNT), "error?": STRING},
     "compaction/prune": Record(_SPAN, _SPAN_ENDS),
@@ -165,7 +179,10 @@ _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
     "subagent/model-selection-policy": {
         "allowedModels": ListOf(
             Record(ROUTE),
-            Relation("names a model twice", lambda it: len({(one["provider"], one["model"]) for one in it}) == len(it)),
+            Relation(
+                lambda where: tr("{where} names a model twice", where=where),
+                lambda it: len({(one["provider"], one["model"]) for one in it}) == len(it),
+            ),
             least=1,
         )
     },
@@ -260,4 +277,10 @@ def payload_faults(shape: Shape, data: Any) -> Faults:
     try:
         return () if shape.fits(data) else shape.faults(data)
     except RecursionError:  # Only tool results nest, and DSH refuses even one inside another.
-        return (Fault("relation", complaint="has tool results nested hundreds deep", rule="old-nested-result"),)
+        return (
+            Fault(
+                "relation",
+                complaint=lambda where: tr("{where} has tool results nested hundreds deep", where=where),
+                rule="old-nested-result",
+            ),
+        )

@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from dsh_triage.language import tr
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.attempts import CHUNK_FORMS
@@ -29,7 +30,13 @@ _DELTAS = _BLOCK_TYPES.keys() - PACKED_TYPES
 
 def _run(kind: str) -> Shape:
     run = run_shape(kind, {"type": ANY, "time0": INTEGER}, TEXT)
-    run.relations = (*run.relations, Relation("has a time out of range", lambda it: times_fit(it["time0"], it["dt"])))
+    run.relations = (
+        *run.relations,
+        Relation(
+            lambda where: tr("{where} has a time out of range", where=where),
+            lambda it: times_fit(it["time0"], it["dt"]),
+        ),
+    )
     return run
 
 
@@ -134,7 +141,7 @@ def _replayed(stream: list[Object]) -> tuple[list[Object] | None, Any, Object]:
 
 def _disagreement(data: Object, blocks: list[Object] | None, usage: Any, finish: Object) -> str | None:
     if blocks is None:
-        return "has a block that its stream never finishes"
+        return tr("the message has a block that its stream never finishes")
     content, kept = blocks, [True] * len(blocks)
     if type(reason := finish.get("reason")) is dict and reason.get("kind") == "max-tokens":
         kept = [block.get("type") != "tool-call" for block in blocks]
@@ -143,12 +150,12 @@ def _disagreement(data: Object, blocks: list[Object] | None, usage: Any, finish:
         content = list(filter(_is_readable, blocks))
     message = as_object(data.get("message"))
     if not _equal(message.get("content"), content):
-        return "has other content than its stream gives"
+        return tr("the message has other content than its stream gives")
     if not _equal(data.get("usage", ABSENT), usage):
-        return "has other token usage than its stream gives"
+        return tr("the message has other token usage than its stream gives")
     state = _kept_state(finish["replayState"], kept) if "replayState" in finish else ABSENT
     if not _equal(as_object(message.get("source")).get("replayState", ABSENT), state):
-        return "has another replay state than its stream gives"
+        return tr("the message has another replay state than its stream gives")
     return None
 
 
@@ -171,9 +178,9 @@ def _problem(kind: str, data: Object, gathered: bool) -> tuple[str, str] | None:
     # A stream that we gathered from chunks is well formed, but for a name that a packed row left empty.
     sound = "" not in map(dict.get, stream, repeat("name")) if gathered else _STREAM.fits(stream)
     if not sound and (faults := _STREAM.faults(stream)):
-        return "old-stream-invalid", faults[0].words("the reply's stream" if gathered else "data.stream")
+        return "old-stream-invalid", faults[0].words(tr("the reply's stream") if gathered else "data.stream")
     if kind == "assistant/message" and (complaint := _disagreement(data, *_replayed(stream))):
-        return "old-stream-mismatch", f"the message {complaint}"
+        return "old-stream-mismatch", complaint
     return None
 
 
@@ -185,6 +192,6 @@ def check_stream(conversion: Conversion, draft: Draft) -> None:
         return
     # DSH replays what it has just written, and writing can put a fault right.
     if problem := _problem(draft.type, as_rewritten(data), gathered):
-        code, detail = problem[0], f"{problem[1]}, so DSH can show the session but not resume it"
+        code, detail = problem[0], tr("{problem}, so DSH can show the session but not resume it", problem=problem[1])
         cause = causes.CHANGED_REPLY if code == "old-stream-mismatch" else None
         conversion.faults.add(code, draft.row, detail, effect=Effect.BLOCKS_RESUME, cause=cause)

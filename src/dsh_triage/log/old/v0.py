@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.old.draft import Draft
 from dsh_triage.log.old.payloads import FAILURE
 from dsh_triage.schema.event_types import RENAMED_IN_V1
@@ -11,6 +12,13 @@ from dsh_triage.schema.values import Object, as_count, as_object, as_string, is_
 
 RETIRED_TYPES = frozenset({"request/header-delta", "mode/set"})
 
+_FALLBACK = Fault(
+    "value",
+    ("reason",),
+    found="fallback",
+    complaint=lambda where: tr('{where} is "fallback", which DSH no longer converts', where=where),
+    rule="old-retired-event",
+)
 _WRAPPED_STEERING = Record({"turn": COUNT, "message": ANY})
 _FLAT_STEERING = Record({"turn": COUNT, "content": ANY, "source": ANY})
 _TRIGGERED_TURN = Record({"turn": POSITIVE, "trigger": Record({"kind": TEXT}, others=True)})
@@ -92,8 +100,7 @@ class EarlyForms:
 
     def _request_header(self, draft: Draft, data: Object) -> Faults:
         if data.get("reason") == "fallback":
-            complaint = 'is "fallback", which DSH no longer converts'
-            return (Fault("value", ("reason",), None, "fallback", complaint, "old-retired-event"),)
+            return (_FALLBACK,)
         header = as_object(data.get("header"))
         if "messagePrefix" not in header:
             return ()
@@ -137,7 +144,14 @@ class EarlyForms:
             if is_text(target_id := self._result_ids.get(as_count(operation["start"]))):
                 message_id = target_id
             else:
-                faults = (Fault("relation", complaint="replaces an event that is not a tool result with an id"),)
+                faults = (
+                    Fault(
+                        "relation",
+                        complaint=lambda where: tr(
+                            "{where} replaces an event that is not a tool result with an id", where=where
+                        ),
+                    ),
+                )
         self._result_ids[draft.seq] = message_id
         call_id = data["callId"]
         block = {"type": "tool-result", "toolCallId": call_id, "content": data["content"], "isError": data["isError"]}

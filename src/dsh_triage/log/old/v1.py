@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import cast
 
+from dsh_triage.language import tr, trn
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.old.admission import carries_goal_change
@@ -16,7 +17,6 @@ from dsh_triage.log.old.v0 import without
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.schema.shapes import COUNT, STRING, OneOf, Record
 from dsh_triage.schema.values import MAX_SAFE, as_count, as_object
-from dsh_triage.text import plural
 
 _CLOSES_ATTEMPT = frozenset({"step/end", "turn/end", "llm/retry", "llm/retry-started"})
 _PLACED = Record({"turn": COUNT, "step": COUNT}, others=True)
@@ -122,7 +122,10 @@ class Folding:
     def _check_cut(self, draft: Draft, first: int, last: int) -> None:
         if first < self._cut <= last and not self._cut_reported:
             self._cut_reported = True
-            detail = f"the header's seedLength ends the inherited history at seq {self._cut}, inside this model reply"
+            detail = tr(
+                "the header's seedLength ends the inherited history at seq {cut}, inside this model reply",
+                cut=self._cut,
+            )
             self._conversion.refuse(draft, "old-cut-splits-attempt", detail)
 
     def _take(self, draft: Draft) -> None:
@@ -165,12 +168,20 @@ class Folding:
             attempt = None
         elif attempt is None:
             if sources is not None:
-                self._miscited(draft, "cites chunks, but no unfinished reply of its step comes before it", None)
+                self._miscited(
+                    draft, tr("the message cites chunks, but no unfinished reply of its step comes before it"), None
+                )
         elif type(sources) is not list:
-            self._miscited(draft, "has no sourceEventSeqs, but must cite the chunks that come before it", attempt)
+            self._miscited(
+                draft, tr("the message has no sourceEventSeqs, but must cite the chunks that come before it"), attempt
+            )
         elif not attempt.is_cited_by(sources):
-            chunks = f"seq {attempt.first_seq} to {attempt.end_seq - 1}"
-            self._miscited(draft, f"must cite exactly the chunks of its reply, {chunks}, in order", attempt)
+            detail = tr(
+                "the message must cite exactly the chunks of its reply, seq {first} to {last}, in order",
+                first=attempt.first_seq,
+                last=attempt.end_seq - 1,
+            )
+            self._miscited(draft, detail, attempt)
         if attempt:
             if self._cut:
                 self._check_cut(draft, attempt.first_seq, cast(int, draft.seq))
@@ -182,11 +193,11 @@ class Folding:
         draft.data = {**data, "stream": attempt.stream if attempt else []}
         self._emit(draft, draft.seq)
 
-    def _miscited(self, draft: Draft, complaint: str, attempt: Attempt | None) -> None:
+    def _miscited(self, draft: Draft, detail: str, attempt: Attempt | None) -> None:
         if self._after_damage or (attempt and attempt.damaged and not attempt.bad_block):
             return
-        links = [link_to(attempt.first_row, "the first chunk")] if attempt else []
-        self._conversion.refuse(draft, "old-chunk-references", f"the message {complaint}", links=links)
+        links = [link_to(attempt.first_row, tr("the first chunk"))] if attempt else []
+        self._conversion.refuse(draft, "old-chunk-references", detail, links=links)
 
     def _report_bad_block(self, attempt: Attempt) -> None:
         if attempt.bad_block:
@@ -240,5 +251,10 @@ class Folding:
         if kept is None or conversion.faults.escalated:
             kept = self._decoder.sequence.expected
         if self._cut > kept:
-            detail = f"the header's seedLength is {self._cut:,}, but DSH can read only {plural(kept, 'event')}"
+            detail = trn(
+                "the header's seedLength is {length:,}, but DSH can read only {count} event",
+                "the header's seedLength is {length:,}, but DSH can read only {count} events",
+                kept,
+                length=self._cut,
+            )
             conversion.faults.add("old-seed-length", conversion.log.header_row, detail)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 
+from dsh_triage.language import tr
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.messages import empty_header_keys
@@ -75,7 +76,7 @@ class SystemPrompts:
             # V4 allows a history with no system message at all, so that is how the rest is converted.
             self._headless = True
             if not self._step_unsure:
-                detail = "this message comes before the first step/start, so DSH has no place for the system prompt"
+                detail = tr("this message comes before the first step/start, so DSH has no place for the system prompt")
                 self._conversion.refuse(draft, "old-surface-before-step", detail, cause=causes.EARLY_MESSAGE)
         key = MESSAGE_KEYS[draft.type]
         held = as_object(draft.data).get(key) if key else draft.data
@@ -97,7 +98,7 @@ class SystemPrompts:
         if self._step is not None:
             yield self._system_message(prompt, draft)
         elif not self._step_unsure:
-            detail = "the system prompt changes here while no step is open, and DSH can store it only inside one"
+            detail = tr("the system prompt changes here while no step is open, and DSH can store it only inside one")
             self._conversion.refuse(draft, "old-prompt-outside-step", detail)
             self._step_unsure = True
 
@@ -122,6 +123,6 @@ class SystemPrompts:
         return self._head
 
     def _report_collision(self, row: Row, anchor: Row | None) -> None:
-        detail = "the message has the very id that conversion gives to a system prompt"
-        links = [link_to(anchor, "where that prompt goes")] if anchor else []
+        detail = tr("the message has the very id that conversion gives to a system prompt")
+        links = [link_to(anchor, tr("where that prompt goes"))] if anchor else []
         self._conversion.faults.add("old-id-collision", row, detail, links=links)

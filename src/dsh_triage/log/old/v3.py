@@ -4,6 +4,7 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
@@ -57,7 +58,7 @@ def _wrapped_result(block: Shape, *, others: bool, **more: Shape) -> Shape:
         "content": ListOf(Record(wrapper, others=others), least=1, most=1),
     }
     same_call = Relation(
-        "names another call than the message's source does",
+        lambda where: tr("{where} names another call than the message's source does", where=where),
         lambda it: it["content"][0]["toolCallId"] == it["source"]["callId"],
         ("content", 0, "toolCallId"),
     )
@@ -103,7 +104,9 @@ class Payloads:
         if self._conversion.version == 3 and draft.envelope.get("ignorable") is True:
             draft.type = f"plugin:{draft.type}"
             return
-        detail = f"format v3 has no event type {describe(draft.type)}, and the event is not marked ignorable"
+        detail = tr(
+            "format v3 has no event type {type}, and the event is not marked ignorable", type=describe(draft.type)
+        )
         self._conversion.refuse(draft, "unknown-event-type", detail, cause=causes.PLUGIN_EVENT)
 
     def _note_call(self, draft: Draft, data: Object) -> None:
@@ -142,7 +145,7 @@ class Payloads:
         source = message.get("source")
         if type(source) is dict and source.get("kind") == "plugin":
             if type(source.get("plugin")) is not str:
-                detail = f"{where}.source is of kind plugin, but does not name the plugin in a string"
+                detail = tr("{where}.source is of kind plugin, but does not name the plugin in a string", where=where)
                 self._conversion.refuse(draft, "message-source", detail)
             message = {**message, "source": converted_source(source, message.get("role"))}
         if draft.type == "tool/result" and (message.get("role") == "user" or not self._open_blocks):
@@ -165,7 +168,7 @@ class Payloads:
         self._started_calls.discard(as_string(call_id))
         for block in as_list(content):
             if type(block) is dict and block.get("type") == "tool-result":
-                detail = "the tool result has another tool result inside it, which V4 has no form for"
+                detail = tr("the tool result has another tool result inside it, which V4 has no form for")
                 self._conversion.refuse(draft, "old-nested-result", detail)
                 break
         result = _tool_message(message, wrapper, source, call_id, content)
@@ -218,7 +221,9 @@ class Payloads:
     def _tools(self, draft: Draft, data: Object) -> None:
         for tool in as_list(as_object(data.get("header")).get("tools")):
             if "deferLoading" in as_object(tool):
-                detail = f"the tool {describe(tool.get('name'))} has deferLoading, which exists only from V4 on"
+                detail = tr(
+                    "the tool {name} has deferLoading, which exists only from V4 on", name=describe(tool.get("name"))
+                )
                 self._conversion.refuse(draft, "old-defer-loading", detail)
 
 

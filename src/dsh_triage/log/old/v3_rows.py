@@ -1,5 +1,6 @@
 """What DSH asks of a stored v3 row beyond its envelope."""
 
+from dsh_triage.language import tr
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.messages import empty_header_keys
 from dsh_triage.log.old.draft import Conversion, Draft
@@ -42,10 +43,12 @@ def admit(conversion: Conversion, draft: Draft, effect: Effect) -> None:
     elif draft.type == "request/header":
         conversion.misshapen(draft, "request-header-shape", _REQUEST_HEADER.faults(draft.data), effect=effect)
         if not draft.faulty and "system" in draft.data["header"]:
-            detail = "data.header has the key system, but from v3 on the system prompt is a message of its own"
+            detail = tr("data.header has the key system, but from v3 on the system prompt is a message of its own")
             conversion.refuse(draft, "request-header-shape", detail, effect=effect)
     elif draft.type in RENAMED_IN_V3 and draft.envelope.get("ignorable") is not True:
-        detail = f"{draft.type} is the name from before v3, which calls it {draft.type.replace('code', 'ptc')}"
+        detail = tr(
+            "{type} is the name from before v3, which calls it {name}", type=draft.type, name=RENAMED_IN_V3[draft.type]
+        )
         conversion.refuse(draft, "unknown-event-type", detail, effect=effect)
 
 
@@ -69,21 +72,25 @@ def _surface_problem(draft: Draft) -> tuple[str, str] | None:
     if draft.type not in V3_SURFACE_TYPES:
         keys = [key for key in ("surfaceOp", "sourceEventSeqs") if key in envelope]
         if keys and draft.type in _LOG_ONLY_TYPES:
-            return "surface-op-misplaced", f"the model never sees a {draft.type}, so it may not have {keys[0]}"
+            return "surface-op-misplaced", tr(
+                "the model never sees a {type}, so it may not have {key}", type=draft.type, key=keys[0]
+            )
         return None
     if "surfaceOp" not in envelope:
-        return "surface-op", "the row has no surfaceOp, which says where the message goes in the model's history"
+        return "surface-op", tr("the row has no surfaceOp, which says where the message goes in the model's history")
     if (operation := envelope["surfaceOp"]) != "append":
         if faults := _REPLACEMENT.faults(operation):
             return "surface-op", faults[0].words("surfaceOp")
         if (last := max(operation["startSeq"], operation["endSeq"])) >= draft.seq:
-            return "surface-op", f"surfaceOp replaces seq {last}, which is not an earlier event"
+            return "surface-op", tr("surfaceOp replaces seq {last}, which is not an earlier event", last=last)
     if "sourceEventSeqs" not in envelope:
         return None
     if draft.type == "assistant/message":
-        return "source-seqs", "from v2 on an assistant/message holds its own stream, and may not have sourceEventSeqs"
+        return "source-seqs", tr(
+            "from v2 on an assistant/message holds its own stream, and may not have sourceEventSeqs"
+        )
     if envelope["sourceEventSeqs"] == []:
-        return "source-seqs", "sourceEventSeqs is empty, and must then be left out"
+        return "source-seqs", tr("sourceEventSeqs is empty, and must then be left out")
     return None
 
 
@@ -91,12 +98,12 @@ def _payload_problem(draft: Draft) -> tuple[str, str] | None:
     data = draft.data
     if draft.type == "request/header":
         if empty := empty_header_keys(as_object(as_object(data).get("header"))):
-            return "request-header-empty", f"data.header.{empty[0]} is empty, and must then be left out"
+            return "request-header-empty", tr("data.header.{key} is empty, and must then be left out", key=empty[0])
     elif draft.type == "tool/result":
         if type(data) is not dict:
-            return "tool-result-shape", "the data of tool/result must be an object"
+            return "tool-result-shape", tr("the data of tool/result must be an object")
         if "error" in data and not _holds_one_error(as_object(data.get("message"))):
-            detail = "the result has an error, but no single tool-result block with isError true"
+            detail = tr("the result has an error, but no single tool-result block with isError true")
             return "tool-result-error-flag", detail
     return None
 
