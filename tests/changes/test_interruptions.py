@@ -61,7 +61,7 @@ def stopped(step, how, action):
 
 
 @pytest.fixture(autouse=True)
-def _no_waiting(monkeypatch):
+def _no_waiting(monkeypatch, folders_are_there):
     """No power is cut here, and no DSH runs."""
     monkeypatch.setattr(durable.native, "flush", lambda _: None)
     monkeypatch.setattr(durable.native, "sync_directory", lambda _: None)

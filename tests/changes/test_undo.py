@@ -24,6 +24,7 @@ from tests.changes.homes import (
     read_json,
     workspaces_of,
     write_checkpoint,
+    write_json,
     write_registry,
 )
 from tests.harness.logs import snapshot
@@ -58,6 +59,14 @@ def test_a_stored_repair_of_all_sessions_is_undone(cli, tmp_path, name, count):
     changes = cli("undo", "--all", "--apply", "--json", "--home", home).json["changes"]
     assert [each["applied"] for each in changes] == [True] * count
     assert files_in(home) == files_in(STORED / name / "original")
+
+
+def test_a_stored_rewind_of_project_files_is_undone(cli, tmp_path):
+    home = shutil.copytree(STORED / "v3-project" / "changed", tmp_path / "home")
+    (manifest,) = home.glob("triage/backups/*/manifest.json")
+    write_json(manifest, read_json(manifest) | {"project": str(home / "project")})
+    assert cli("undo", "--all", "--apply", "--home", home).status == 0
+    assert files_in(home) == files_in(STORED / "v3-project" / "original")
 
 
 def test_a_new_change_is_filed_after_those_of_version_1(cli, tmp_path):

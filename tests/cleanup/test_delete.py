@@ -126,7 +126,7 @@ def test_an_interrupted_purge_is_finished_by_the_same_command(cli, change, home,
 
     with monkeypatch.context() as patch:
         patch.setattr(purge, "purge_record", fail_at_the_last)
-        assert "removes what is left" in cli("delete", "ann", "--for-good", "--apply", "--home", home).out
+        assert "removes the rest" in cli("delete", "ann", "--for-good", "--apply", "--home", home).out
     change("delete", "ann", "--for-good")
 
     assert traces("secret-ann", home) == []

@@ -15,7 +15,7 @@ from dsh_triage.store.kept import kept_folder, partial_path
 from dsh_triage.system import durable, locks
 from tests.changes.homes import workspaces_of
 from tests.changes.test_interruptions import _no_waiting, stopped  # noqa: F401
-from tests.cleanup.samples import attach, furnish, scheduled, session, traces
+from tests.cleanup.samples import attach, furnish, scheduled, session, traces, write_schedules
 from tests.harness.judge import WebDsh, png
 from tests.harness.logs import snapshot, write_log
 from tests.repair.scenes import find, in_format, short
@@ -241,6 +241,12 @@ def test_wherever_a_purge_stops_the_other_sessions_can_be_undone(cli, change, ho
         assert (bob.read_bytes(), workspaces_of(home)[str(project)]) == (before, ["bob"]), step
         assert traces("secret-ann", home) == [], step
     assert step > 20
+
+
+def test_for_good_finds_a_session_of_which_only_a_schedule_is_left(change, home):
+    write_schedules(home, "ann", "bob")
+    change("delete", "ann", "--for-good")
+    assert (scheduled(home), traces("secret-ann", home)) == ({"bob"}, [])
 
 
 @pytest.mark.slow

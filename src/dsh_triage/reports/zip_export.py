@@ -100,5 +100,5 @@ def _redacted(stream: IO[bytes], selection: Selection, progress: Progress | None
         warning(tr("the redacted copy of {file} gets another verdict or other rule ids than the original", file=file))
         for file in changed
     ]
-    same = line(tr("They have the same problems, and nothing of what was said."), Style.DIM, 1)
+    same = line(tr("They get the same verdict and rule ids, and hold nothing of what was said."), Style.DIM, 1)
     return trn("{count} redacted log", "{count} redacted logs", len(places)), notes or [same], []

@@ -12,7 +12,7 @@ from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Action, Seen, SetAside, Write, gone_stale, look_at
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.record import Record, in_root
-from dsh_triage.changes.shared_files import SHARED_FILES, scheduled_sessions, without_sessions
+from dsh_triage.changes.shared_files import SHARED_FILES, without_sessions
 from dsh_triage.changes.transaction import exclusive, recover
 from dsh_triage.changes.writes import carry_out, require_no_dsh
 from dsh_triage.errors import TriageError
@@ -21,7 +21,7 @@ from dsh_triage.log.header import Header
 from dsh_triage.operations.cleanup.choosing import ids_named
 from dsh_triage.operations.cleanup.files import size_of
 from dsh_triage.operations.cleanup.purge import Purge, apply_purge, plan_purge, remove_files
-from dsh_triage.operations.cleanup.records import Shelved, purge_record, remove_record, share_of, shelved
+from dsh_triage.operations.cleanup.records import Shelved, purge_record, share_of, shelved, write_whole
 from dsh_triage.operations.cleanup.redundancy import Staying
 from dsh_triage.store.checkpoints import checkpoints_in
 from dsh_triage.store.database import is_in_database
@@ -73,7 +73,11 @@ def plan_delete(
 ) -> Deletion:
     journal = Journal(store)
     live, shelves, checkpoints = list_sessions(journal.root).sessions, shelved(journal), checkpoints_in(store.home)
-    former_ids = {*checkpoints, *scheduled_sessions(store.home)}.union(*(each.session_ids for each in shelves.records))
+    former_ids = set(checkpoints).union(*(each.session_ids for each in shelves.records))
+    if for_good:  # A shared file may be all that is left of it.
+        former_ids |= {
+            each for each in targets if isinstance(each, str) and _out_of_shared_files(store.home, [each])[0]
+        }
     named = ids_named(targets, live, former_ids, store, for_good)
     families, places = (
         Families([*live, *_in_records(shelves.records[::-1])]),
@@ -134,19 +138,28 @@ def apply_delete(plan: Deletion) -> Path | None:
     if plan.purge is None:
         return carry_out(plan.store, plan.seen, actions, "delete")
     try:
-        if actions:
-            carry_out(plan.store, plan.seen, actions, "delete")
-            recover(journal)  # It files the record, if there was no room to.
-        apply_purge(journal, plan.purge)
+        _delete_for_good(journal, plan, plan.purge, actions)
     except OSError as error:
-        if error.errno not in _NO_SPACE:
-            raise OSError(tr("{error}. The same command removes what is left", error=error)) from error
-        _purge_without_space(journal, plan, plan.purge)
+        raise OSError(
+            tr("{error}. A part may be gone already; the same command removes the rest", error=error)
+        ) from error
     return None
 
 
+def _delete_for_good(journal: Journal, plan: Deletion, purge: Purge, actions: Sequence[Action]) -> None:
+    try:
+        if actions:
+            carry_out(plan.store, plan.seen, actions, "delete")
+            recover(journal)  # It files the record, if there was no room to.
+        apply_purge(journal, purge)
+    except OSError as error:
+        if error.errno not in _NO_SPACE:
+            raise
+        _purge_without_space(journal, plan, purge)
+
+
 def _purge_without_space(journal: Journal, plan: Deletion, purge: Purge) -> None:
-    """First removes what takes no writing, which makes room for the rest."""
+    """First removes what takes no writing, which makes room for the rest. It keeps no record."""
     if journal.unfinished.exists():
         recover(journal)
     in_store = [each for each in plan.directories if each.exists()]
@@ -165,9 +178,10 @@ def _purge_without_space(journal: Journal, plan: Deletion, purge: Purge) -> None
         for path in (*logs, *plan.side_files, *in_store, *unfiled):
             durable.remove(path)
     recover(journal)
-    shared = [look_at(journal.home / place) for place in SHARED_FILES]
-    if writes := _out_of_shared_files(journal.home, plan.ids)[0]:
-        remove_record(carry_out(plan.store, shared, list(writes.values()), "delete"))
+    with journal.locked():
+        for write in _out_of_shared_files(journal.home, plan.ids)[0].values():
+            assert isinstance(write.content, bytes)
+            write_whole(write.path.resolve(), [write.content], write.path)
     apply_purge(journal, purge)
 
 

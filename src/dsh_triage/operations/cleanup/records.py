@@ -63,7 +63,7 @@ def give_back(attachments: dict[Path, Path]) -> None:
     for saved, place in attachments.items():
         if not os.path.lexists(place):
             durable.make_private_directory(place.parent)
-            _write_whole(place, durable.chunks_of(saved), saved)
+            write_whole(place, durable.chunks_of(saved), saved)
 
 
 def remove_record(folder: Path) -> None:
@@ -129,7 +129,7 @@ def purge_record(journal: Journal, record: Record, ids: Collection[str]) -> None
     for path, content in scrubbed_copies(rest, ids):
         if isinstance(content, bytes):
             scrubbed[path] = path if path == record.written_registry else path.with_name(durable.digest([content])[:16])
-            _write_whole(scrubbed[path], [content], path)
+            write_whole(scrubbed[path], [content], path)
     if scrubbed:
         rest = replace(rest, steps=tuple(_with_copy(rest, step, scrubbed) for step in rest.steps))
     if rest.steps != record.steps:
@@ -140,7 +140,7 @@ def purge_record(journal: Journal, record: Record, ids: Collection[str]) -> None
         journal.rename(rest)
 
 
-def _write_whole(path: Path, chunks: Iterable[bytes], like: Path) -> None:
+def write_whole(path: Path, chunks: Iterable[bytes], like: Path) -> None:
     staged = path.with_name(durable.STAGING_FILE)
     durable.write_file(staged, chunks, like.stat())
     durable.rename(staged, path)
