@@ -1,3 +1,5 @@
+import time
+
 from dsh_triage.demo import running
 from dsh_triage.demo.tools import shell
 from dsh_triage.system.locks import hold_locks
@@ -39,7 +41,23 @@ def test_a_loop_that_the_agent_has_left_is_not_one_now(run, root):
     log.end_step()
     for number in range(4):
         shell(log, "Go on", f"make part{number}", f"made {number}")
-    assert while_running(run, root, log) == [("running", "a request to the model")]
+    assert [state for state, _ in while_running(run, root, log)] == ["running"]
+
+
+def test_a_request_that_stays_silent_is_marked_but_a_long_call_is_not(run, root):
+    logs = {name: begun(name) for name in ("fresh", "silent", "building")}
+    for name, log in logs.items():
+        log.time = round(time.time() * 1000) - (60_000 if name == "fresh" else 1_800_000)
+        log.start_turn("Build it.")
+    logs["building"].start_call(logs["building"].new_call("bash", {"command": "make"}))
+    with hold_locks([save(root, log).parent for log in logs.values()]):
+        found = run("live", "--json").json["sessions"]
+        assert "Quiet for" in run("live").out
+    assert [(each["sessionId"], each["silent"], each["quietMilliseconds"] > 1e6) for each in found] == [
+        ("silent", True, True),
+        ("fresh", False, False),
+        ("building", False, True),
+    ]
 
 
 def test_a_failure_shows_while_it_is_recent(run, root):

@@ -81,7 +81,22 @@ def test_groups_have_bars_and_fit_80_columns(run, monkeypatch, by, groups):
 
 
 @pytest.mark.usefixtures("two_projects")
+def test_two_groupings_go_together_and_a_week_starts_on_monday(run):
+    report = run("usage", "--by", "week", "--by", "model", "--json").json
+    assert [(each["keys"], each["requests"]) for each in report["groups"]] == [
+        ({"week": "2026-04-27", "model": "deepseek-v4-flash"}, 3),
+        ({"week": "2026-04-27", "model": "other"}, 1),
+    ]
+    rows = run("usage", "--by", "model", "--by", "day").out.splitlines()[1:4]
+    assert [(row.split()[0][:4], row.split()[1][-1]) for row in rows] == [("deep", "1"), ("deep", "2"), ("othe", "2")]
+
+
+@pytest.mark.usefixtures("two_projects")
 def test_it_can_be_narrowed(run):
+    assert replies_counted(run, "--until", "2026-05-01") == 2
+    assert replies_counted(run, "--until", "2026-05-02T12:00") == 2
+    assert [each["sessionId"] for each in run("ls", "--until", "2026-05-01", "--json").json["sessions"]] == ["child"]
+    assert "before it starts" in run("usage", "--since", "2026-05-02", "--until", "2026-05-01").err
     assert replies_counted(run, "one") == 3
     assert replies_counted(run, "--since", "2026-05-02") == 2
     assert replies_counted(run, "--project", "users/李") == 1
@@ -89,7 +104,7 @@ def test_it_can_be_narrowed(run):
 
 @pytest.mark.usefixtures("two_projects")
 def test_a_model_without_a_price_is_named_and_never_free(run, settings):
-    assert run("usage", "--json").json["total"]["cost"] is None
+    assert run("usage", "--json").json["total"]["unpricedModels"] == ["other"]
     settings(f'currency = "¥"\n{PRICES}')
     report = run("usage", "--by", "model", "--json").json
     assert [each["cost"] for each in report["groups"]] == [pytest.approx(3 * COST), None]

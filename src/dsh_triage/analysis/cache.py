@@ -104,25 +104,28 @@ class Cache:
 
     def load(self, file: LogFile, part: str, proof: bytes) -> Any:
         """What this engine stored with the same `proof`, or None."""
+        return self.load_named(self._entry(file, part), proof)
+
+    def store(self, file: LogFile, part: str, proof: bytes, value: object) -> None:
+        """Call `trim` after the last."""
+        self.store_named(self._entry(file, part), proof, value)
+
+    def load_named(self, name: str, proof: bytes) -> Any:
         if not self._usable:
             return None
         try:
-            name = self._entry(file, part)
             with open(os.path.join(self._directory, name), "rb", buffering=0) as stream:
                 seal, body = stream.read(_DIGEST_BYTES), stream.read()
         except OSError:
             return None
         return pickle.loads(body) if seal == _seal(name, proof, body) else None
 
-    def store(self, file: LogFile, part: str, proof: bytes, value: object) -> None:
-        """Call `trim` after the last."""
+    def store_named(self, name: str, proof: bytes, value: object) -> None:
         if not self._usable or len(body := pickle.dumps(value)) > _MAX_ENTRY_BYTES:
             return
-        with suppress(OSError):
-            name = self._entry(file, part)
-            # Written in place: the seal makes a half-written entry a miss, and nothing temporary is left behind.
-            with open(os.path.join(self._directory, name), "wb", opener=open_privately) as stream:
-                stream.write(_seal(name, proof, body) + body)
+        # Written in place: the seal makes a half-written entry a miss, and nothing temporary is left behind.
+        with suppress(OSError), open(os.path.join(self._directory, name), "wb", opener=open_privately) as stream:
+            stream.write(_seal(name, proof, body) + body)
 
     def get(self, file: LogFile, identity: bytes) -> Analysis | None:
         if not (entry := self.load(file, _ANALYSIS, identity)):

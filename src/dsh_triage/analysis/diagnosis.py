@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import dsh_triage.detours.finder  # noqa: F401  (loaded once here, rather than in each forked worker)
+from dsh_triage.analysis.list_prices import pricing_for
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
+from dsh_triage.conversation.pricing import Pricing
+from dsh_triage.conversation.usage import Spent
 from dsh_triage.detours.cost import total_cost
 from dsh_triage.detours.recurring import all_remedies
 from dsh_triage.detours.remedies import Remedy, SessionInFamily, ranked
@@ -64,12 +67,12 @@ def diagnose(
     flags = tuple(selection.flags)
     found = [Diagnosis(sessions[analysis.file], analysis, flags) for analysis in analyses if analysis.file in sessions]
     found.sort(key=lambda diagnosis: str(diagnosis.analysis.file))
-    valuation = _valuation(found, prices)
+    valuation = Valuation(Pricing(prices or Prices()), _spent(found))
     return sorted(found, key=lambda diagnosis: _weight([diagnosis], valuation), reverse=True)
 
 
-def _valuation(diagnoses: Iterable[Diagnosis], prices: Prices | None) -> Valuation:
-    return Valuation(prices, (spent for each in diagnoses for spent in each.analysis.facts.spending.spent))
+def _spent(diagnoses: Iterable[Diagnosis]) -> list[Spent]:
+    return [spent for each in diagnoses for spent in each.analysis.facts.spending.spent]
 
 
 def _weight(diagnoses: Sequence[Diagnosis], valuation: Valuation) -> tuple[tuple[float, int, int], int]:
@@ -136,17 +139,26 @@ def _origins(diagnoses: Sequence[Diagnosis]) -> list[SessionInFamily]:
     return [SessionInFamily(each.session_id, family_of(each.session_id)) for each in diagnoses]
 
 
-def rank(diagnoses: Sequence[Diagnosis], thresholds: Thresholds | None = None, prices: Prices | None = None) -> Ranking:
+def rank(
+    diagnoses: Sequence[Diagnosis],
+    thresholds: Thresholds | None = None,
+    prices: Prices | None = None,
+    use_cache: bool = False,
+) -> Ranking:
+    """With `prices`, list prices stand in for those that it lacks."""
     readable = [each for each in diagnoses if not each.error]
-    valuation, origins = _valuation(readable, prices), _origins(readable)
+    origins, spent = _origins(readable), _spent(readable)
     families: dict[str, list[Diagnosis]] = {}
     for origin, each in zip(origins, readable, strict=True):
         members = families.setdefault(origin.family, [])
         members.insert(0 if origin.family == origin.session_id else len(members), each)
     sessions = [(origin, each.detours) for origin, each in zip(origins, readable, strict=True)]
+    remedies = list(all_remedies(sessions, thresholds or Thresholds()))
+    has_waste = remedies or any(each.detours.avoidable for each in readable)
+    valuation = Valuation(pricing_for(prices, spent, use_cache) if prices and has_waste else None, spent)
     return Ranking(
         sorted(families.values(), key=lambda members: _weight(members, valuation), reverse=True),
-        ranked(all_remedies(sessions, thresholds or Thresholds()), valuation),
+        ranked(remedies, valuation),
         valuation,
         [each for each in diagnoses if each.error],
     )

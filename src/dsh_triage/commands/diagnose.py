@@ -177,7 +177,7 @@ def run(args: argparse.Namespace) -> Report:
     use_cache = args.use_cache and is_ranking
     with Progress(tr("diagnosing")) as progress:
         diagnoses = diagnose(selection, thresholds, prices=settings.prices, use_cache=use_cache, progress=progress)
-    ranking = rank(diagnoses, thresholds, settings.prices)
+    ranking = rank(diagnoses, thresholds, settings.prices if is_ranking else None, use_cache)
     if wanted:
         return _change(args, selection, ranking, wanted)
     errors = [

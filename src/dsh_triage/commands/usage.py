@@ -5,7 +5,7 @@ from functools import partial
 
 from dsh_triage.commands.shared import common, history
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.times import time_given
+from dsh_triage.commands.shared.times import period_given
 from dsh_triage.language import tr
 from dsh_triage.query.spending import GROUPINGS, usage_of
 from dsh_triage.render.report import Report
@@ -13,7 +13,7 @@ from dsh_triage.reports.usage import usage_json, usage_table
 from dsh_triage.settings import load_settings
 
 ABOUT = About(
-    tr("add up tokens and cost by day, project, model or session"),
+    tr("add up tokens and cost by day, week, project, model or session"),
     Purpose.LOOK_BACK,
     3,
     synonyms=("stats", "cost", "tokens"),
@@ -22,19 +22,31 @@ ABOUT = About(
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = tr(
-        'Prices, for a million tokens, go in the settings file: [prices."MODEL"] with input, output and cache_read.'
+        "Cost is at list prices, unless you put your own in the settings file: "
+        '[prices."MODEL"] with input, output and cache_read, for a million tokens.'
     )
-    parser.add_argument("--by", default="day", choices=list(GROUPINGS), help=tr("what to add up by (default: day)"))
+    parser.add_argument(
+        "--by", action="append", choices=list(GROUPINGS), help=tr("what to add up by; may be repeated (default: day)")
+    )
     history.add_arguments(parser, tr("only what was spent from then on"))
+    history.add_until_flag(parser, tr("only what was spent up to then; a day counts to its end"))
     history.add_project_flag(parser)
 
 
 def run(args: argparse.Namespace) -> Report:
-    prices, since = load_settings().prices, time_given("--since", args.since)
+    prices, by = load_settings().prices, list(dict.fromkeys(args.by or ["day"]))
+    since, until = period_given(args.since, args.until)
     selection = common.selection_from(args, args.targets)
     with common.Progress(tr("Reading")) as progress:
         report = usage_of(
-            selection, args.by, prices, since=since, project=args.project, use_cache=args.use_cache, progress=progress
+            selection,
+            by,
+            prices,
+            since=since,
+            until=until,
+            project=args.project,
+            use_cache=args.use_cache,
+            progress=progress,
         )
     errors = [f"{each.file}: {each.error}" for each in report.incomplete if each.error]
     shown = Report(blocks=[usage_table(selection.label, report)], as_json=partial(usage_json, selection.label, report))

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from operator import mul
 from typing import NamedTuple
 
+from dsh_triage.conversation.pricing import Pricing
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import Usage, counted_once, stated_usage
 from dsh_triage.schema.values import MAX_SAFE, Object, as_count, as_object, as_string
-from dsh_triage.settings import Prices
 
 SLOT_MILLISECONDS = 15 * 60_000
 """Every time zone's day starts at a quarter of an hour."""
@@ -33,9 +33,11 @@ class Spent(NamedTuple):
     usage: Usage
 
 
-def price_of(spent: Spent, prices: Prices) -> float | None:
+def price_of(spent: Spent, pricing: Pricing) -> float | None:
     """What requests cost, by their usage, model and time; None without a price. All money is worked out here."""
-    price = prices.of(spent.provider, spent.model)
+    price = pricing.own.of(spent.provider, spent.model)
+    if price is None and (listed := pricing.listed.get((spent.provider, spent.model))):
+        price = listed.at(spent.time, spent.usage.prompt / max(spent.requests, 1))
     return sum(map(mul, spent.usage, price)) / 1e6 if price else None
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from dsh_triage.conversation.pricing import Pricing
 from dsh_triage.conversation.usage import Spent, price_of
 from dsh_triage.detours.cost import Cost
-from dsh_triage.settings import Prices
 
 
 class Worth(NamedTuple):
@@ -19,8 +19,8 @@ class Worth(NamedTuple):
 class Valuation:
     """`spent` is all that the sessions spent, wasted or not."""
 
-    def __init__(self, prices: Prices | None = None, spent: Iterable[Spent] = ()) -> None:
-        self.prices = prices or Prices()
+    def __init__(self, pricing: Pricing | None = None, spent: Iterable[Spent] = ()) -> None:
+        self.pricing = pricing or Pricing()
         self.total = self._sum(spent)
         priced = self.total.uncached - self.total.unpriced
         # To put both in one order, a token with no price counts as much as the average one that has a price.
@@ -29,7 +29,7 @@ class Valuation:
     def _sum(self, spent: Iterable[Spent]) -> Worth:
         money, uncached, unpriced = 0.0, 0, 0
         for each in spent:
-            tokens, price = each.usage.total - each.usage.cache_read, price_of(each, self.prices)
+            tokens, price = each.usage.total - each.usage.cache_read, price_of(each, self.pricing)
             money, uncached = money + (price or 0), uncached + tokens
             unpriced += tokens if price is None else 0
         return Worth(money, uncached, unpriced)

@@ -6,11 +6,22 @@ from typing import Any
 
 from dsh_triage.analysis.check import report_on
 from dsh_triage.analysis.checked import Checked
+from dsh_triage.analysis.list_prices import pricing_for
 from dsh_triage.analysis.scan import Progress, scan, stored_size
 from dsh_triage.analysis.state import State, Status, statuses
+from dsh_triage.conversation.pricing import Pricing
 from dsh_triage.query.badges import BADGES, CALM, WARNED, Badge, badges_of
-from dsh_triage.query.spending import Bill, bill_for, is_in_project, project_of, sum_of, with_sub_agents, without_copies
-from dsh_triage.settings import Prices, Settings
+from dsh_triage.query.spending import (
+    Bill,
+    all_spent,
+    bill_for,
+    is_in_project,
+    project_of,
+    sum_of,
+    with_sub_agents,
+    without_copies,
+)
+from dsh_triage.settings import Settings
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
 
@@ -75,10 +86,10 @@ SORT_KEYS: Mapping[str, Callable[[SessionRow], Any]] = {
 
 
 def session_rows(
-    found: Mapping[Session, Status], checked: Mapping[Session, Checked], prices: Prices
+    found: Mapping[Session, Status], checked: Mapping[Session, Checked], pricing: Pricing
 ) -> list[SessionRow]:
     """The latest first."""
-    own = {session: bill_for(status.analysis.facts.spending.spent, prices) for session, status in found.items()}
+    own = {session: bill_for(status.analysis.facts.spending.spent, pricing) for session, status in found.items()}
     families = {session: [bill] for session, bill in own.items()}
     for session in without_copies({each: status.analysis for each, status in found.items() if status.parent}):
         above = found[session].parent
@@ -107,28 +118,36 @@ def session_rows(
     return sorted(rows, key=SORT_KEYS["active"])
 
 
-def list_rows(
+def priced_rows(
     selection: Selection,
     settings: Settings,
     *,
     sort: str = "active",
     since: int | None = None,
+    until: int | None = None,
     project: str | None = None,
     states: Collection[str] = (),
     use_cache: bool = False,
     progress: Progress | None = None,
-) -> list[SessionRow]:
-    """The sessions and their sub-agents."""
+) -> tuple[list[SessionRow], Pricing]:
+    """The sessions and their sub-agents, and the prices of their bills."""
     whole = Selection(selection.store, with_sub_agents(selection), selection.listings)
     files = [each.current for each in whole.sessions]
     scanned = scan(files, settings.thresholds, use_cache=use_cache, progress=progress)
     entries = report_on(whole, {analysis.file: analysis for analysis in scanned}, use_cache=use_cache).entries
     found = statuses({entry.session: entry.analysis for entry in entries})
+    pricing = pricing_for(settings.prices, all_spent(entry.analysis for entry in entries), use_cache)
     rows = [
         row
-        for row in session_rows(found, {entry.session: entry for entry in entries}, settings.prices)
+        for row in session_rows(found, {entry.session: entry for entry in entries}, pricing)
         if (since is None or row.last_active >= since)
+        and (until is None or row.last_active <= until)
         and is_in_project(row.project, project)
         and (not states or not row.states.isdisjoint(states))
     ]
-    return sorted(rows, key=SORT_KEYS[sort])
+    return sorted(rows, key=SORT_KEYS[sort]), pricing
+
+
+def list_rows(selection: Selection, settings: Settings, **options: Any) -> list[SessionRow]:
+    """With the options of `priced_rows`."""
+    return priced_rows(selection, settings, **options)[0]

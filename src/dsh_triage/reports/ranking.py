@@ -12,6 +12,7 @@ from dsh_triage.detours.valuation import Valuation
 from dsh_triage.language import tr, trn
 from dsh_triage.render.phrases import duration
 from dsh_triage.reports.diagnosis import advice_json, counts_text, diagnosis_details, diagnosis_json
+from dsh_triage.reports.pricing import list_price_words, pricing_json
 from dsh_triage.reports.signal import action_lines
 from dsh_triage.schema.values import Object
 from dsh_triage.text import safe_line
@@ -33,7 +34,7 @@ def _amount(cost: Cost, valuation: Valuation) -> str:
     """Money if all of it has a price, with its share of all that was spent in the same terms."""
     worth, total = valuation.of(cost), valuation.total
     if worth.money and total.money and not worth.unpriced:
-        money = f"{valuation.prices.currency}{worth.money:,.{2 if worth.money >= 0.01 else 4}f}"
+        money = f"{valuation.pricing.currency}{worth.money:,.{2 if worth.money >= 0.01 else 4}f}"
         return tr("{money}, {share} of the total", money=money, share=_percent(worth.money / total.money))
     if worth.uncached > 0 and total.uncached:
         share = _percent(worth.uncached / total.uncached)
@@ -110,6 +111,8 @@ def ranking_text(root: str, ranking: Ranking, everything: bool = False) -> str:
     others = [remedy for remedy in ranking.remedies if not remedy.recurs and (everything or remedy.suggestion.setting)]
     shown = recurring if everything else _most_telling(recurring, _RECURRING_SHOWN)
     lines = [tr("Sessions in {folder}", folder=root), _summary(ranking)]
+    if ranking.valuation.pricing.listed:
+        lines[-1] += " " + list_price_words(ranking.valuation.pricing)
     lines += _section(tr("What recurs"), shown, len(recurring), ranking)
     lines += _session_lines(ranking, None if everything else _SESSIONS_SHOWN)
     if everything:
@@ -144,6 +147,7 @@ def _remedy_json(remedy: Remedy, ranking: Ranking) -> Object:
 def ranking_json(root: str, ranking: Ranking) -> Object:
     return {
         "sessionsRoot": root,
+        **pricing_json(ranking.valuation.pricing),
         "sessions": [diagnosis_json(each) for members in ranking.families for each in members],
         "suggestions": [_remedy_json(remedy, ranking) for remedy in ranking.remedies],
         "unreadable": [{"file": str(each.analysis.file), "error": each.error} for each in ranking.unreadable],

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from dsh_triage.analysis.state import Status
+from dsh_triage.conversation.pricing import Pricing
 from dsh_triage.language import tr
 from dsh_triage.query.badges import Badge
 from dsh_triage.query.live import Activity
 from dsh_triage.query.sessions import SORT_KEYS, SessionRow, folder_name
 from dsh_triage.query.spending import project_of
 from dsh_triage.render.columns import Column, byte_size
-from dsh_triage.render.phrases import compact, joined, minute, short_id
+from dsh_triage.render.phrases import compact, duration, joined, minute, short_id
+from dsh_triage.reports.pricing import pricing_json
 from dsh_triage.reports.usage import bill_json, money
 from dsh_triage.schema.values import Object, known
 from dsh_triage.text import safe_line
@@ -70,7 +72,7 @@ def _session_json(status: Status) -> Object:
     )
 
 
-def sessions_json(root: str, rows: Sequence[SessionRow], currency: str) -> Object:
+def sessions_json(root: str, rows: Sequence[SessionRow], pricing: Pricing) -> Object:
     sessions = [
         _session_json(row.status)
         | known(lastActive=row.last_active or None, turns=row.turns, ownTurns=row.own_turns)
@@ -79,23 +81,34 @@ def sessions_json(root: str, rows: Sequence[SessionRow], currency: str) -> Objec
         | {"usage": bill_json(row.own), "usageWithSubagents": bill_json(row.with_sub_agents)}
         for row in rows
     ]
-    return {"sessionsRoot": root, "currency": currency, "sessions": sessions}
+    return {"sessionsRoot": root, **pricing_json(pricing), "sessions": sessions}
+
+
+def _silence_tone(activity: Activity) -> str:
+    return "warning" if activity.is_silent else "plain"
+
+
+def _silence(activity: Activity) -> str:
+    seconds = activity.silence // 1000
+    return tr("{count} s", count=seconds) if seconds < 60 else duration(seconds * 1000)
 
 
 LIVE_COLUMNS: Sequence[Column[Activity]] = (
     Column(tr("State"), lambda each: _state(each.badge), lambda each: each.urgency, tone=lambda each: each.badge.tone),
-    Column(tr("Id"), lambda each: short_id(each.status.id), least=_ID_CELLS, tone=lambda each: "dim"),
+    Column(tr("Id"), lambda each: short_id(each.status.id), least=_ID_CELLS, spare=1, tone=lambda each: "dim"),
     Column(tr("Title"), lambda each: _title(each.status), least=16),
     Column(tr("Project"), lambda each: project_name(project_of(each.status.analysis)), least=8, spare=2),
-    Column(tr("Last active"), lambda each: minute(each.time), lambda each: -each.time, spare=1),
-    Column(tr("What"), lambda each: safe_line(each.detail, 200), least=28),
+    Column(tr("Quiet for"), _silence, lambda each: each.silence, True, tone=_silence_tone),
+    Column(tr("What"), lambda each: safe_line(each.detail, 200), least=28, tone=_silence_tone),
 )
 ALL_QUIET = tr("No session is running, and none has just failed.")
 
 
 def live_json(root: str, active: Sequence[Activity], since: int) -> Object:
     sessions = [
-        _session_json(each.status) | {"state": each.badge.name, "detail": each.detail, "lastActive": each.time}
+        _session_json(each.status)
+        | {"state": each.badge.name, "detail": each.detail, "lastActive": each.time}
+        | {"quietMilliseconds": each.silence, "silent": each.is_silent}
         for each in active
     ]
     return {"sessionsRoot": root, "since": since, "sessions": sessions}

@@ -1,18 +1,15 @@
 """Tokens and their cost, as text and as JSON."""
 
-from collections.abc import Collection
-
 from dsh_triage.language import tr, trn
-from dsh_triage.query.spending import Bill, Group, UsageReport
+from dsh_triage.query.spending import BY_TIME, UNKNOWN, Bill, Group, UsageReport
 from dsh_triage.render.columns import Column, bar
 from dsh_triage.render.phrases import compact, short_id
 from dsh_triage.render.report import Table
+from dsh_triage.reports.pricing import price_notes, pricing_json
 from dsh_triage.schema.values import Object, known
-from dsh_triage.settings import settings_path
 from dsh_triage.text import safe_line, short_path
 
 _BAR_CELLS = 15
-_MODELS_NAMED = 4
 
 
 def money(bill: Bill, currency: str) -> str:
@@ -22,14 +19,6 @@ def money(bill: Bill, currency: str) -> str:
     if 0 < bill.cost < 0.0001:
         return f"<{currency}0.0001" + ("+" if bill.unpriced else "")
     return f"{currency}{bill.cost:,.{4 if 0 < bill.cost < 1 else 2}f}" + ("+" if bill.unpriced else "")
-
-
-def unpriced_words(models: Collection[str]) -> str:
-    names = [safe_line(model, 60) for model in sorted(models)]
-    listed, more = ", ".join(names[:_MODELS_NAMED]), len(names) - _MODELS_NAMED
-    if more > 0:
-        listed = tr("{models} and {count} more", models=listed, count=more)
-    return tr("No price for {models}: add [prices] to {path}", models=listed, path=short_path(settings_path()))
 
 
 def bill_json(bill: Bill) -> Object:
@@ -48,17 +37,44 @@ def bill_json(bill: Bill) -> Object:
 
 def usage_json(root: str, report: UsageReport) -> Object:
     groups = [
-        {**known(key=group.key, title=group.title or None), "sessions": len(group.sessions), **bill_json(group.bill)}
+        known(key=group.key, keys=dict(zip(report.by, group.keys, strict=True)), title=group.title or None)
+        | {"sessions": len(group.sessions), **bill_json(group.bill)}
         for group in report.groups
     ]
     return {
         "sessionsRoot": root,
-        "by": report.by,
-        "currency": report.currency,
+        "by": ",".join(report.by),
+        **pricing_json(report.pricing),
         "total": {"sessions": report.sessions, **bill_json(report.total)},
         "groups": groups,
         "incomplete": [str(analysis.file) for analysis in report.incomplete],
     }
+
+
+GROUPING_NAMES = {
+    "day": tr("Day"),
+    "week": tr("Week of"),
+    "project": tr("Project"),
+    "model": tr("Model"),
+    "session": tr("Session"),
+}
+
+
+def _key_columns(report: UsageReport, at: int) -> list[Column[Group]]:
+    by = report.by[at]
+    heading = GROUPING_NAMES[by]
+
+    def key(group: Group) -> str:
+        return tr("unknown") if group.keys[at] == UNKNOWN else group.keys[at][-200:]
+
+    if by == "session":
+        title: Column[Group] = Column(tr("Title"), lambda group: safe_line(group.title, 60), least=18)
+        return [Column(heading, lambda group: short_id(key(group)), least=20), title]
+    if by in BY_TIME:
+        places = {group.keys: place for place, group in enumerate(report.groups)}
+        return [Column(heading, key, lambda group: -places[group.keys])]
+    name = short_path if by == "project" else safe_line
+    return [Column(heading, lambda group: name(key(group)), least=18, is_path=by == "project")]
 
 
 def usage_columns(report: UsageReport) -> list[Column[Group]]:
@@ -73,26 +89,7 @@ def usage_columns(report: UsageReport) -> list[Column[Group]]:
     def share(group: Group) -> str:
         return bar(group.bill.usage.total, most, _BAR_CELLS) if group.sessions else ""
 
-    columns: list[Column[Group]]
-    if report.by == "session":
-        columns = [
-            Column(tr("Session"), lambda group: short_id(group.key), least=20),
-            Column(tr("Title"), lambda group: safe_line(group.title, 60), least=18),
-        ]
-    elif report.by == "day":
-        places = {group.key: at for at, group in enumerate(report.groups)}
-        columns = [Column(tr("Day"), lambda group: group.key, lambda group: -places[group.key])]
-    else:
-        is_path = report.by == "project"
-        name = short_path if is_path else safe_line
-        columns = [
-            Column(
-                tr("Project") if is_path else tr("Model"),
-                lambda group: name(group.key[-200:]),
-                least=18,
-                is_path=is_path,
-            )
-        ]
+    columns = [column for at in range(len(report.by)) for column in _key_columns(report, at)]
     columns += [
         Column(
             tr("Requests"), lambda group: f"{group.bill.requests:,}", lambda group: -group.bill.requests, True, spare=2
@@ -102,16 +99,19 @@ def usage_columns(report: UsageReport) -> list[Column[Group]]:
         *([tokens(tr("Cache write"), "cache_write", spare=1)] if report.total.usage.cache_write else []),
         tokens(tr("Output"), "output", spare=1),
         tokens(tr("Tokens"), "total"),
-        Column("", share, lambda group: -group.bill.usage.total, tone=lambda group: "active"),
+        Column("", share, lambda group: -group.bill.usage.total, spare=len(report.by) - 1, tone=lambda group: "active"),
         Column(
-            tr("Cost"), lambda group: money(group.bill, report.currency), lambda group: -(group.bill.cost or 0), True
+            tr("Cost"),
+            lambda group: money(group.bill, report.pricing.currency),
+            lambda group: -(group.bill.cost or 0),
+            True,
         ),
     ]
     return columns
 
 
 def usage_notes(report: UsageReport) -> list[str]:
-    notes = [unpriced_words(report.total.unpriced)] if report.total.unpriced else []
+    notes = price_notes(report.pricing, report.total.unpriced)
     if count := len(report.incomplete):
         notes.append(
             trn(
@@ -124,7 +124,8 @@ def usage_notes(report: UsageReport) -> list[str]:
 
 
 def usage_table(root: str, report: UsageReport) -> Table:
-    rows = [*report.groups, Group(tr("Total"), "", frozenset(), report.total)] if report.groups else []
+    total = Group((tr("Total"), *[""] * (len(report.by) - 1)), "", frozenset(), report.total)
+    rows = [*report.groups, total] if report.groups else []
     sessions = trn("{count} session", "{count} sessions", report.sessions)
     summary = trn(
         "{count} token in {sessions}", "{count} tokens in {sessions}", report.total.usage.total, sessions=sessions

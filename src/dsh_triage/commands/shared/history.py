@@ -25,6 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser, since: str) -> None:
     add_cache_flag(parser)
 
 
+def add_until_flag(parser: argparse.ArgumentParser, words: str) -> None:
+    parser.add_argument("--until", metavar="TIME", help=words)
+
+
 def add_project_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--project",

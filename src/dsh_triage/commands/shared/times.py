@@ -12,6 +12,13 @@ _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([smhdw])")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
+def period_given(since: str | None, until: str | None) -> tuple[int | None, int | None]:
+    start, end = time_given("--since", since), time_given("--until", until)
+    if start is not None and end is not None and end < start:
+        raise TriageError(tr("the period ends ({until}) before it starts ({since})", since=since, until=until))
+    return start, end
+
+
 def time_given(flag: str, text: str | None) -> int | None:
     """Epoch milliseconds. A time without a zone is local, and a day given to --until counts to its end."""
     if text is None:

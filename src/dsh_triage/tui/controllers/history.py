@@ -12,6 +12,7 @@ from dsh_triage.store.targets import Selection
 from dsh_triage.tui.actions import ON_SESSION, Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
+from dsh_triage.tui.controllers.pricing import CurrentPrices
 from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.controllers.tidying import Tidying
 from dsh_triage.tui.lines import Paragraph
@@ -34,6 +35,7 @@ class History(Controller):
     def __init__(self, state: State, shell: Shell, opening: Opening, matching: Matching, tidying: Tidying) -> None:
         super().__init__(state, shell)
         self._opening, self._matching, self._tidying = opening, matching, tidying
+        self._prices = CurrentPrices(state, shell)
         self._table: Board[Any] | None = None
         self._usage_by = "day"
         self._came_from: Board[Any] | None = None
@@ -108,11 +110,13 @@ class History(Controller):
     def _show(self, board: Board[Any], came_from: Board[Any] | None = None) -> None:
         self._state.board, self._state.pane, self._came_from = board, PaneId.BOARD, came_from
 
-    def _revision(self) -> int:
-        return self._state.store.revision
+    def _revision(self) -> object:
+        return self._state.store.revision, self._prices.now()
 
     def _sessions(self) -> None:
-        make = partial(sheets.sessions_sheet, self._state.store, self._state.setup.settings.prices)
+        def make() -> Any:
+            return sheets.sessions_sheet(self._state.store, self._prices.now())
+
         self._table = self._table or Board(Action.SESSIONS, make, self._revision, tr("Last active"))
         self._show(self._table)
 
@@ -130,7 +134,9 @@ class History(Controller):
         self._show(self._usage_board(self._usage_by))
 
     def _usage_board(self, by: str, within: tuple[str, str] | None = None) -> Board[Any]:
-        make = partial(sheets.usage_sheet, self._state.store, by, self._state.setup.settings.prices, within)
+        def make() -> Any:
+            return sheets.usage_sheet(self._state.store, by, self._prices.now(), within)
+
         return Board(Action.USAGE, make, self._revision, tr("Day") if by == "day" else tr("Tokens"))
 
     def _files(self) -> None:

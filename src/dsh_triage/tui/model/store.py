@@ -11,7 +11,7 @@ from dsh_triage.catalogue.kind import Fix
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.query.badges import CALM, badges_of
-from dsh_triage.query.live import JUST_NOW_MILLISECONDS, Activity, activities
+from dsh_triage.query.live import Activity, activities
 from dsh_triage.render.phrases import short_id
 from dsh_triage.store.lineage import parents_of
 from dsh_triage.store.listing import Session
@@ -111,7 +111,7 @@ class StoreModel:
         return {session: entry.status for session, entry in self.entries.items() if entry.status}
 
     def activities(self, now: float) -> list[Activity]:
-        return activities(self.statuses.values(), round(now * 1000) - JUST_NOW_MILLISECONDS)
+        return activities(self.statuses.values(), round(now * 1000))
 
     def entry_of(self, file: LogFile) -> SessionItem | None:
         return self._by_file.get(file)

@@ -215,6 +215,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
         return self.set_timer(seconds, ring).stop
 
+    def bell(self) -> None:
+        self.app.bell()
+
     def copy(self, text: str) -> None:
         self.app.copy_to_clipboard(text)
 

@@ -101,7 +101,7 @@ def _going_on(store: StoreModel, entries: list[SessionItem], keys: Keymap, now: 
     urgent = [each for each in store.activities(now) if each.badge is not RUNNING and each.status.session in here]
     if urgent:
         yield from (BLANK, heading("Now"))
-    for status, badge, detail in urgent[:_URGENT_LISTED]:
+    for status, badge, detail, *_ in urgent[:_URGENT_LISTED]:
         label = (
             (f"   {badge.glyph} {badge.word:<13}", badge.tone),
             (cut(here[status.session].title, 24) + "  ", "plain"),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from dsh_triage.conversation.pricing import Pricing
 from dsh_triage.language import tr
 from dsh_triage.query.edits import Edit
 from dsh_triage.query.gathering import Found, Gathered
@@ -11,7 +12,7 @@ from dsh_triage.query.live import Activity
 from dsh_triage.query.said import Said
 from dsh_triage.query.search import Search
 from dsh_triage.query.sessions import SessionRow, session_rows
-from dsh_triage.query.spending import Group, usage_in
+from dsh_triage.query.spending import Group, Period, usage_in
 from dsh_triage.render.columns import Column, byte_size
 from dsh_triage.render.phrases import compact, joined, minute
 from dsh_triage.render.reading import hunk_blocks, made_safe
@@ -19,7 +20,6 @@ from dsh_triage.reports.edits import action_words
 from dsh_triage.reports.gathered import turn_words
 from dsh_triage.reports.sessions import ALL_QUIET, LIVE_COLUMNS, project_name, session_columns
 from dsh_triage.reports.usage import money, usage_columns, usage_notes
-from dsh_triage.settings import Prices
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.lines import Paragraph, in_pieces
 from dsh_triage.tui.model.board import Place, Sheet
@@ -34,16 +34,16 @@ def _so_far(store: StoreModel) -> str:
     return " so far" if store.scanning else ""
 
 
-def sessions_sheet(store: StoreModel, prices: Prices) -> Sheet[SessionRow]:
+def sessions_sheet(store: StoreModel, pricing: Pricing) -> Sheet[SessionRow]:
     checked = {session: entry.checked for session, entry in store.entries.items() if entry.checked}
-    rows = session_rows(store.statuses, checked, prices)
-    columns = session_columns(prices.currency)
+    rows = session_rows(store.statuses, checked, pricing)
+    columns = session_columns(pricing.currency)
     columns["id"] = replace(columns["id"], spare=8)
 
     def preview(row: SessionRow) -> Iterator[Paragraph]:
         """All that a narrow screen has no columns for."""
         own, whole = (
-            f"{compact(each.usage.total)} tokens, {money(each, prices.currency)}"
+            f"{compact(each.usage.total)} tokens, {money(each, pricing.currency)}"
             for each in (row.own, row.with_sub_agents)
         )
         yield Paragraph(label=((safe_line(row.title, 200), "heading"), (f"  {safe_line(row.id, 100)}", "dim")))
@@ -65,9 +65,9 @@ def sessions_sheet(store: StoreModel, prices: Prices) -> Sheet[SessionRow]:
     )
 
 
-def usage_sheet(store: StoreModel, by: str, prices: Prices, within: tuple[str, str] | None = None) -> Sheet[Group]:
+def usage_sheet(store: StoreModel, by: str, pricing: Pricing, within: tuple[str, str] | None = None) -> Sheet[Group]:
     report = usage_in(
-        {session: status.analysis for session, status in store.statuses.items()}, by, prices, within=within
+        {session: status.analysis for session, status in store.statuses.items()}, [by], pricing, Period(), within=within
     )
     notes, total = usage_notes(report), report.total
     scope = tr("{group} only", group=short_path(within[1][-200:])) if within else f"By {by}"
@@ -76,7 +76,7 @@ def usage_sheet(store: StoreModel, by: str, prices: Prices, within: tuple[str, s
         report.groups,
         name_of=lambda group: group.key,
         place_of=lambda group: Place(next(iter(group.sessions)).current) if by == "session" else None,
-        summary=f"{scope} · {plural(total.usage.total, 'token')}{_so_far(store)} · {money(total, prices.currency)}",
+        summary=f"{scope} · {plural(total.usage.total, 'token')}{_so_far(store)} · {money(total, pricing.currency)}",
         if_empty=f"No tokens are recorded{_so_far(store)}.",
         preview=lambda group: (Paragraph(note, "dim") for note in notes),
         preview_lines=2 * len(notes),
