@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import resource
 import subprocess
 import sys
 import threading
@@ -62,6 +63,14 @@ def ours(program, *arguments, cache: Path, expected: int = 0) -> Cost:
     ended.set()
     assert status == expected, f"{command} should have ended with {expected}, but ended with {status}"
     return Cost(seconds, max(peaks))
+
+
+def cpu_time(measure) -> Cost:
+    """Of a command and its workers, in place of the time that it took."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    measure()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Cost(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
 def dsh(root: Path) -> Cost:

@@ -20,6 +20,7 @@ SMALL, MEDIUM, LARGE, HUGE = "200 events", "100,000 events", "400,000 events", "
 FAULTY, STORE = "400,000 events with one fault", "800 sessions of 1,000 events"
 FEW, MANY = "20 faulty sessions that write files", "200 faulty sessions that write files"
 HUNDRED = "100 sessions of 1,000 events"
+TALKS = "100 sessions of 1,000 events, with text in each reply"
 OTHER_FORMS = {
     "400,000 events in one frame": {"one_frame": True},
     "400,000 events of v0, a row for each chunk": {"version": 0},
@@ -29,6 +30,7 @@ OTHER_FORMS = {
 # Sessions, events in each, and how they are written.
 _CASES = {
     HUNDRED: (100, 1000, {}),
+    TALKS: (100, 1000, {"talks": True}),
     SMALL: (1, 200, {}),
     MEDIUM: (1, 100_000, {}),
     LARGE: (1, 400_000, {}),
@@ -59,10 +61,11 @@ def _prose():
 class _Session:
     """Writes V4, v3, or v0 with the deltas of the model's reasoning `packed` a few to a row, or each in its own."""
 
-    def __init__(self, name, version, packed, writes_files):
+    def __init__(self, name, version, packed, writes_files, talks):
         self.header = {"type": "session", "version": version, "id": name, "createdAt": 1_780_000_000_000}
         self.header |= {"cwd": WORKSPACE, "delegationDepth": 0} | ({"isSeeded": False} if version else {})
         self._version, self._packed, self._writes_files = version, packed, writes_files
+        self._talks = talks
         self._random = random.Random(name)
         self._seq = 0
         self._time = self.header["createdAt"]
@@ -128,6 +131,7 @@ class _Session:
         thought = self._text(400)
         deltas = [thought[at : at + _DELTA_CHARACTERS] for at in range(0, len(thought), _DELTA_CHARACTERS)]
         blocks = [{"type": "reasoning", "text": thought}, call]
+        blocks[1:1] = [{"type": "text", "text": self._text(200)}] if self._talks else []
         usage = {"inputTokens": self._random.randrange(2000), "outputTokens": len(thought) // 4}
         usage["cacheReadTokens"] = self._random.randrange(90_000)
         data = {**place, "message": self._message("assistant", blocks, kind="model", **ROUTE), "usage": usage}
@@ -169,10 +173,19 @@ def _lines(rows):
 
 
 def grow(
-    root: Path, name: str, events: int, *, version=4, packed=False, one_frame=False, faulty=False, writes_files=False
+    root: Path,
+    name: str,
+    events: int,
+    *,
+    version=4,
+    packed=False,
+    one_frame=False,
+    faulty=False,
+    writes_files=False,
+    talks=False,
 ) -> Path:
     """A log of at least that many events. With `one_frame` it is framed as DSH frames a conversion."""
-    session = _Session(name, version, packed, writes_files)
+    session = _Session(name, version, packed, writes_files, talks)
     path = log_path(root, session.header)
     path.parent.mkdir(parents=True)
     zstd = zstandard.ZstdCompressor(write_checksum=True, write_content_size=False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tests.benchmarks import commands, data, explorer, growth
 from tests.benchmarks.commands import Cost
-from tests.benchmarks.data import FAULTY, FEW, HUGE, HUNDRED, LARGE, MANY, MEDIUM, OTHER_FORMS, SMALL, STORE
+from tests.benchmarks.data import FAULTY, FEW, HUGE, HUNDRED, LARGE, MANY, MEDIUM, OTHER_FORMS, SMALL, STORE, TALKS
 
 
 class Row(NamedTuple):
@@ -138,6 +138,17 @@ def history(bench):
             yield _ratio(f"`{name}`, {STORE}, {state}: times a {state} `check`", costs[name], costs["check"])
 
 
+def search(bench):
+    runs = {
+        "search": bench.look(TALKS, "search", "return", "配置"),
+        "grep": bench.command("grep", "配置", "--sessions-root", bench.root(TALKS), expected=1),
+    }
+    first = commands.cpu_time(runs["search"])
+    costs = bench.medians({name: partial(commands.cpu_time, run) for name, run in runs.items()})
+    yield _ratio(f"A first `search`, {TALKS}: share of `grep`'s CPU time", first, costs["grep"])
+    yield _ratio(f"A second `search`, {TALKS}: share of `grep`'s CPU time", costs["search"], costs["grep"], 0.3)
+
+
 def tenfold(bench):
     works = {
         "`repair --all`": lambda case: bench.change(case, "repair", "--all"),
@@ -184,4 +195,6 @@ def home(bench):
     yield _ratio(f"`check`, {HUNDRED}: a whole home against its sessions alone", costs["whole"], costs["bare"], 1.1)
 
 
-GROUPS = {group.__name__: group for group in (check, home, forms, grown, exports, changes, history, tenfold, screen)}
+GROUPS = {
+    group.__name__: group for group in (check, home, forms, grown, exports, changes, history, search, tenfold, screen)
+}

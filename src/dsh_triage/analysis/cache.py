@@ -13,14 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
-from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.unchanged import state_of
 from dsh_triage.language import language
 from dsh_triage.log.source import LogFile
-from dsh_triage.rules.placement import expected_elsewhere, misplacement
 from dsh_triage.system.durable import close_to_others, open_privately
 
 if TYPE_CHECKING:
+    from dsh_triage.analysis.result import Analysis
     from dsh_triage.settings import Thresholds
 
 MAX_CACHE_BYTES = 128 * 2**20
@@ -97,6 +96,12 @@ class Cache:
         )
         return f"{_name_for(path.parts[-2])}-{_name_for(key)}"
 
+    def path_for(self, file: LogFile, suffix: str) -> Path | None:
+        """For an entry in a format of the caller's. None if there is no private place for it."""
+        path = Path(os.path.abspath(file.path))
+        name = f"{_name_for(path.parts[-2])}-{_name_for((str(path), file.member))}{suffix}"
+        return self._directory / name if self._usable else None
+
     def identity(self, file: LogFile) -> bytes | None:
         """The state of the file now, or None if that would prove nothing."""
         state = state_of(file.path)
@@ -127,15 +132,21 @@ class Cache:
         with suppress(OSError), open(os.path.join(self._directory, name), "wb", opener=open_privately) as stream:
             stream.write(_seal(name, proof, body) + body)
 
-    def get(self, file: LogFile, identity: bytes) -> Analysis | None:
+    def get(self, file: LogFile, identity: bytes) -> "Analysis | None":
+        # Imported late, since a search needs the cache but none of the rules.
+        from dsh_triage.analysis.result import Analysis
+        from dsh_triage.rules.placement import misplacement
+
         if not (entry := self.load(file, _ANALYSIS, identity)):
             return None
         depends_on_links, misplaced, found = entry
         analysis = Analysis(file, *found)
         return None if depends_on_links and misplaced != misplacement(file, analysis.header) else analysis
 
-    def put(self, analysis: Analysis, identity: bytes) -> None:
+    def put(self, analysis: "Analysis", identity: bytes) -> None:
         """`identity` is from before the log was read, so a log that grew meanwhile is read again."""
+        from dsh_triage.rules.placement import expected_elsewhere, misplacement
+
         if not analysis.error:
             # The file is left out: a copy of its path is slow to load, and slow to compare ever after.
             _, *found = (getattr(analysis, field.name) for field in fields(analysis))

@@ -40,6 +40,7 @@ def pricing_of_models(own: Prices, models: set[ProviderModel], use_cache: bool) 
     if not models:
         return Pricing(own)
     cache, proof = Cache(None) if use_cache else None, _installation()
+    known: dict[ProviderModel, ListPrice | None]
     release, known = (cache and cache.load_named(_ENTRY, proof)) or ("", {})
     if missing := models - known.keys():
         from genai_prices import __version__ as release
@@ -47,7 +48,7 @@ def pricing_of_models(own: Prices, models: set[ProviderModel], use_cache: bool) 
         known |= {each: _look_up(*each) for each in missing}
         if cache:
             cache.store_named(_ENTRY, proof, (release, known))
-    return Pricing(own, {each: known[each] for each in models if known[each]}, release)
+    return Pricing(own, {each: price for each in models if (price := known[each])}, release)
 
 
 def _installation() -> bytes:

@@ -35,7 +35,7 @@ from dsh_triage.schema.values import Object, known
 from dsh_triage.store.listing import Session
 from dsh_triage.text import safe_line
 
-ABOUT = About(tr("search every session, or only what was said"), Purpose.LOOK_BACK, 5, synonyms=("search", "find"))
+ABOUT = About(tr("search every event for a regular expression"), Purpose.LOOK_BACK, 5)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

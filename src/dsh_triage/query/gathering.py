@@ -11,6 +11,7 @@ from dsh_triage.analysis.scan import Progress
 from dsh_triage.analysis.workers import Pool, pool_of
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Event, Handler, Observer
+from dsh_triage.log.header import Header
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
@@ -70,6 +71,7 @@ class Notes(Generic[Thing]):
     def __init__(self, origin: Origin) -> None:
         self.origin = origin
         self.found: dict[Hashable, Found[Thing]] = {}
+        self.header: Header | None = None
         self.inherited = 0
         self.error: str | None = None
         self.has_gaps = False
@@ -100,11 +102,12 @@ class Gathered(NamedTuple, Generic[Thing]):
     """Those in which rows are lost or unreadable."""
 
 
-def _read(finder_for: Callable[[Notes[Thing]], Observer], owned: tuple[LogFile, Session]) -> Notes[Thing]:
+def read_notes(finder_for: Callable[[Notes[Thing]], Observer], owned: tuple[LogFile, Session]) -> Notes[Thing]:
     file, session = owned
     notes: Notes[Thing] = Notes(origin := Origin(session, file, session.id, "", ""))
     try:
         with open_log(file) as log:
+            notes.header = log.header
             origin.id = session.id_given(log.header)
             origin.project = (log.header and log.header.cwd) or ""
             naming = FactFinder(log.faults, log.version)
@@ -125,7 +128,7 @@ def gather(
 ) -> Gathered[Thing]:
     """What a fork inherited is kept only if no other log here has it. Of copies, the first file's is kept."""
     read: dict[LogFile, Notes[Thing]] = {}
-    for notes in ask_each(partial(_read, finder_for), files.items()):
+    for notes in ask_each(partial(read_notes, finder_for), files.items()):
         read[notes.origin.file] = notes
         if progress:
             progress(len(read), len(files))

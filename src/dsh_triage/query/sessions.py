@@ -21,6 +21,7 @@ from dsh_triage.query.spending import (
     with_sub_agents,
     without_copies,
 )
+from dsh_triage.render.phrases import folder_name
 from dsh_triage.settings import Settings
 from dsh_triage.store.listing import Session
 from dsh_triage.store.targets import Selection
@@ -63,10 +64,6 @@ class SessionRow:
         """Those of `STATES` that it is in."""
         names = {self.status.state.value, *(badge.name for badge in self.badges)}
         return names | {ATTENTION} if self.needs_attention else names
-
-
-def folder_name(path: str) -> str:
-    return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path
 
 
 SORT_KEYS: Mapping[str, Callable[[SessionRow], Any]] = {

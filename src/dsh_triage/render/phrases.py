@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -101,6 +102,22 @@ def short_id(session_id: str) -> str:
 def named(title: str | None, session_id: str) -> str:
     """A session, by its title first. Safe to show."""
     return f"“{safe_line(title, _TITLE_WIDTH)}” ({short_id(session_id)})" if title else safe_line(session_id)
+
+
+def session_title(title: str, is_subagent: bool) -> str:
+    """For a column. Safe to show."""
+    title = safe_line(title or tr("(untitled)"), 80)
+    return tr("[sub] {title}", title=title) if is_subagent else title
+
+
+def folder_name(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path
+
+
+@lru_cache(1024)
+def project_name(folder: str) -> str:
+    """Safe to show."""
+    return safe_line(folder_name(folder), 30)
 
 
 def sessions_counted(are_sub_agents: Sequence[bool]) -> str:

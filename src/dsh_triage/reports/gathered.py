@@ -1,13 +1,15 @@
 """Where and when something was found."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dsh_triage.language import tr, trn
-from dsh_triage.query.gathering import Found
 from dsh_triage.schema.values import Object, known
 
+if TYPE_CHECKING:
+    from dsh_triage.query.gathering import Found
 
-def turn_words(found: Found[Any]) -> str:
+
+def turn_words(found: "Found[Any]") -> str:
     if found.turn is None:
         return tr("inherited") if found.inherited else ""
     return tr("inherited turn {turn}", turn=found.turn) if found.inherited else tr("turn {turn}", turn=found.turn)
@@ -21,5 +23,5 @@ def damage_words(logs: int) -> str:
     )
 
 
-def found_json(found: Found[Any]) -> Object:
+def found_json(found: "Found[Any]") -> Object:
     return known(time=found.time, turn=found.turn, seq=found.seq, line=found.line, inherited=found.inherited or None)

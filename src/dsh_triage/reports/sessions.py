@@ -1,17 +1,16 @@
 """The table of sessions and the live view, as text and as JSON."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from dsh_triage.analysis.state import Status
 from dsh_triage.conversation.pricing import Pricing
 from dsh_triage.language import tr
 from dsh_triage.query.badges import Badge
 from dsh_triage.query.live import Activity
-from dsh_triage.query.sessions import SORT_KEYS, SessionRow, folder_name
+from dsh_triage.query.sessions import SORT_KEYS, SessionRow
 from dsh_triage.query.spending import project_of
 from dsh_triage.render.columns import Column, byte_size
-from dsh_triage.render.phrases import compact, duration, joined, minute, short_id
+from dsh_triage.render.phrases import compact, duration, joined, minute, project_name, session_title, short_id
 from dsh_triage.reports.pricing import pricing_json
 from dsh_triage.reports.usage import bill_json, money
 from dsh_triage.schema.values import Object, known
@@ -21,15 +20,8 @@ _ID_CELLS = 20
 """A UUID is shown by its first 8 characters. Another id needs more to tell it from its like."""
 
 
-@lru_cache(1024)
-def project_name(folder: str) -> str:
-    return safe_line(folder_name(folder), 30)
-
-
 def _title(status: Status) -> str:
-    facts = status.analysis.facts
-    title = safe_line(facts.task or facts.title or tr("(untitled)"), 80)
-    return tr("[sub] {title}", title=title) if status.is_subagent else title
+    return session_title(status.analysis.facts.name, status.is_subagent)
 
 
 def _state(badge: Badge) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from dsh_triage.analysis.cache import forget
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Action, Seen, SetAside, Write, gone_stale, look_at
 from dsh_triage.changes.journal import Journal
@@ -136,6 +137,7 @@ def apply_delete(plan: Deletion) -> Path | None:
     _confirm_family(plan)
     actions: list[Action] = [*map(SetAside, (*plan.directories, *plan.side_files)), *plan.writes.values()]
     if plan.purge is None:
+        forget(*(directory.name for directory in plan.directories))
         return carry_out(plan.store, plan.seen, actions, "delete")
     try:
         _delete_for_good(journal, plan, plan.purge, actions)

@@ -14,11 +14,11 @@ from dsh_triage.query.search import Search
 from dsh_triage.query.sessions import SessionRow, session_rows
 from dsh_triage.query.spending import Group, Period, usage_in
 from dsh_triage.render.columns import Column, byte_size
-from dsh_triage.render.phrases import compact, joined, minute
+from dsh_triage.render.phrases import compact, joined, minute, project_name
 from dsh_triage.render.reading import hunk_blocks, made_safe
 from dsh_triage.reports.edits import action_words
 from dsh_triage.reports.gathered import turn_words
-from dsh_triage.reports.sessions import ALL_QUIET, LIVE_COLUMNS, project_name, session_columns
+from dsh_triage.reports.sessions import ALL_QUIET, LIVE_COLUMNS, session_columns
 from dsh_triage.reports.usage import money, usage_columns, usage_notes
 from dsh_triage.text import plural, safe_line, short_path
 from dsh_triage.tui.lines import Paragraph, in_pieces
