@@ -60,6 +60,7 @@ test('a call that had no approval never ran, and one with a result is over', () 
     decided('allowed', 'allowed-once'),
     decided('cancelled', 'cancelled'),
     result('done'),
+    result('cancelled'),
     result('running', 'TOOL_OUTCOME_UNKNOWN'),
   ])
   const started = Object.fromEntries(calls.map(({ name, hasStarted }) => [name, hasStarted]))

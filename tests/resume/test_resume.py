@@ -6,10 +6,13 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
+from dsh_triage.dsh.choice import using_dsh
 from dsh_triage.errors import TriageError
+from dsh_triage.operations.resume.launcher import Launcher
 from dsh_triage.operations.resume.plan import plan_resume
 from dsh_triage.operations.resume.run import apply_resume
 from dsh_triage.store.targets import select
@@ -272,3 +275,10 @@ def test_a_dsh_that_dies_at_once_is_reported(cli, crashed, tmp_path):
     result = cli("resume", "in-reply", "--apply", "--home", crashed.home, "--dsh-bin", broken, "--profile", "mine")
     assert result.status == 1 and "no such profile: mine" in result.out
     assert cli("resume", "in-reply", "--home", crashed.home, "--dsh-bin", tmp_path / "absent").status == 2
+
+
+def test_the_users_own_dsh_is_used_unless_another_is_named(tmp_path):
+    with using_dsh(sys.executable):
+        assert Launcher().for_home(tmp_path).dsh_bin == Path(sys.executable)
+        assert Launcher("named").for_home(tmp_path).dsh_bin == "named"
+    assert Launcher().for_home(tmp_path).dsh_bin is None

@@ -291,7 +291,6 @@ def test_options_start_no_turn_and_a_restore_tells_the_truth_once(web):
     patch = install(web.home, "web").patch
     patch.write_bytes(patch.read_bytes().replace(b"restoreDelayMs: 2000", b"restoreDelayMs: 1"))
     web.start()
-    web.new_session()
     task = "Rebuild the index."
     web.model.queue(stalled("Half of the index"), when=task)
     web.send("Delegate.", call("subagent", description="Index", prompt=task), "It runs in the background.")

@@ -210,7 +210,8 @@ class EndingFinder:
         unread = self._unread[0].data["inserted"][self._unread[1]] if self._unread else {}
         is_unread = is_prompt(unread) and ending.reason != "blocked"
         text, reasoning, is_loose = self._partial_reply()
-        calls, unapproved = list(self._unanswered()), self._unapproved()
+        unapproved = self._unapproved()
+        calls = list(self._unanswered(unapproved))
         return replace(
             ending,
             error=_start_of(as_string(failure.get("message"))),
@@ -227,12 +228,12 @@ class EndingFinder:
         )
 
     def _unapproved(self) -> set[str]:
-        """The ids of the calls that asked for approval and did not get it."""
+        """The ids of the calls whose request for approval got no answer. A shutdown cancels it, and fails the call."""
         asked = {}
         for event in self._step:
             if event.type == "approval/asked":
                 asked[as_string(event.data.get("id"))] = as_string(event.data.get("callId"))
-            elif event.type == "approval/decided" and event.data.get("outcome") == "allowed-once":
+            elif event.type == "approval/decided" and event.data.get("outcome") != "cancelled":
                 asked.pop(as_string(event.data.get("id")), None)
         return set(asked.values()) - {""}
 
@@ -264,12 +265,14 @@ class EndingFinder:
             return text_of(content), text_of(content, "reasoning"), False
         return "", "", False
 
-    def _unanswered(self) -> Iterator[Event]:
+    def _unanswered(self, unapproved: set[str]) -> Iterator[Event]:
         calls: Calls[Event] = Calls()
         for event in self._step:
             if event.type == "tool/call":
                 calls.start(call_id_of(event.data), event)
-            elif event.type == "tool/result" and not _was_cut_short(event):
+            elif event.type == "tool/result" and not (
+                _was_cut_short(event) or answered_id_of(event.data) in unapproved
+            ):
                 calls.answer(answered_id_of(event.data))
         yield from calls
         yield from (event for event in self._dispatches if calls.waiting(as_string(event.data.get("rootCallId"))))

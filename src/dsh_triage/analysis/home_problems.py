@@ -73,8 +73,12 @@ def _setup_of(home: Path) -> "Setup | None":
 class Home:
     """One look at a DSH home and at the folders that its sessions work in, for any number of sessions."""
 
-    def __init__(self, path: Path, setup: "Setup | None" = None) -> None:
-        """A `setup` of this home stands in for a look at its files: it may have edits planned, or be rehearsed."""
+    def __init__(self, path: Path, setup: "Setup | None" = None, disproved: Sequence[str] = ()) -> None:
+        """A `setup` of this home stands in for a look at its files: it may have edits planned, or be rehearsed.
+
+        `disproved` are kinds of problem that a running DSH does not have, as when `--patch` gave it a provider.
+        """
+        self._disproved = disproved
         self.path = path
         self.setup = setup if setup and setup.files.home == path else _setup_of(path)
         self.configuration = Configuration(self.setup.files if self.setup else path)
@@ -204,7 +208,7 @@ class Home:
     def of_the_next_turn(self, analysis: Analysis) -> Iterator[Problem]:
         """The problems that DSH's reader lets through, and an edit to the log can repair."""
         if analysis.header and not analysis.header.is_subagent:
-            yield from self._of_the_configuration(analysis)
+            yield from (each for each in self._of_the_configuration(analysis) if each.code not in self._disproved)
         yield from (each for each in analysis.blockers if self.setup is None or each.code not in OF_THE_SETUP)
         yield from (each.problem for each in self.of_the_setup(analysis))
         yield from attachment_problems(analysis.request, self.path)

@@ -77,7 +77,7 @@ def _examine(args: argparse.Namespace, store: Store, session: Session) -> Object
     from dsh_triage.reports.card import card
     from dsh_triage.reports.repair import repair_change
 
-    plan = plan_repair(store, session, allow_loss=True)
+    plan = plan_repair(store, session, allow_loss=True, disproved=args.disproved)
     shown = card(store, entry, causes, plan) | {"offersHandover": is_worth_handing_over(plan)}
     if not (args.plan or args.apply):
         return shown

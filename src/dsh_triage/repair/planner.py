@@ -1,7 +1,7 @@
 """Plans the repair of sessions, from the log outwards. Planning writes nothing."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -42,11 +42,17 @@ from dsh_triage.store.workspaces import registry_path
 
 
 @asking()
-def plan_repair(store: Store | None, session: Session, allow_loss: bool = False, setup: Setup | None = None) -> Plan:
+def plan_repair(
+    store: Store | None,
+    session: Session,
+    allow_loss: bool = False,
+    setup: Setup | None = None,
+    disproved: Sequence[str] = (),
+) -> Plan:
     """For the current generation of a session that the user has picked. `setup` is as a repair of it will leave it."""
     if store is None or session.directory is None:
         return _outside_a_store(session, *judged([analyse(session.current)], None))
-    return _StorePlanner(store, setup).plan(session, session.current, allow_loss, is_named=True)
+    return _StorePlanner(store, setup, disproved).plan(session, session.current, allow_loss, is_named=True)
 
 
 def plan_repairs(
@@ -104,13 +110,13 @@ def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
 class _StorePlanner:
     """What the plans for one store share."""
 
-    def __init__(self, store: Store, setup: Setup | None) -> None:
-        self.store, self._setup = store, setup
+    def __init__(self, store: Store, setup: Setup | None, disproved: Sequence[str] = ()) -> None:
+        self.store, self._setup, self._disproved = store, setup, disproved
         self._look_at_home()
 
     def _look_at_home(self) -> None:
         self.registry_seen = look_at(registry_path(self.store.home))
-        self.home = Home(self.store.home, self._setup)
+        self.home = Home(self.store.home, self._setup, self._disproved)
         self.registry = self.home.registry and sound_registry(self.store, self.home.registry)
 
     def _keep_up(self) -> None:

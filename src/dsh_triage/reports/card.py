@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dsh_triage.analysis.checked import Checked
+from dsh_triage.catalogue.kind import Scope
 from dsh_triage.changes.actions import Move
 from dsh_triage.language import tr, trn
 from dsh_triage.log.reader import open_log
@@ -38,6 +39,8 @@ def card(store: Store, entry: Checked, causes: Sequence[tuple[Problem, str]], pl
     needs_move = not is_ready and plan.needs_move
     # DSH keeps its registry in memory, and knows each session by its place.
     is_wide = any(isinstance(action, Move) for action in plan.actions) or (bool(plan.close_first) and not is_ready)
+    # A repair of the home's own files is no part of the session's plan.
+    is_wide |= not is_ready and any(each.kind.scope is Scope.HOME and each.kind.fix.is_repair for each, _ in causes)
     if needs_move:
         folder = tr("NEW_FOLDER")
         words = ["move", entry.session.id, "--to", folder]

@@ -71,10 +71,12 @@ export function cutOffCalls(events) {
     if (type === 'tool/call' || type === 'tool/ptc-dispatch-start') {
       calls.set(data.subCallId ?? data.callId, data)
     } else if (type === 'tool/result' || type === 'tool/ptc-dispatch') {
-      if (!CUT_SHORT_CODES.includes(data.error?.code)) calls.delete(data.subCallId ?? data.message?.source?.callId)
+      const id = data.subCallId ?? data.message?.source?.callId
+      // A shutdown cancels the question, and answers the call with an error.
+      if (!CUT_SHORT_CODES.includes(data.error?.code) && ![...asked.values()].includes(id)) calls.delete(id)
     } else if (type === 'approval/asked') {
       asked.set(data.id, data.callId)
-    } else if (type === 'approval/decided' && data.outcome === 'allowed-once') {
+    } else if (type === 'approval/decided' && data.outcome !== 'cancelled') {
       asked.delete(data.id)
     }
   }
