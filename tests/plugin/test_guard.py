@@ -8,7 +8,7 @@ import pytest
 from dsh_triage.cli.live_guard import answers
 from dsh_triage.settings import Thresholds
 from tests.harness.logs import read_rows
-from tests.harness.model import call, user_texts
+from tests.harness.model import Reply, call, user_texts
 from tests.harness.recorder import Recorder
 from tests.harness.runtime import wait_until
 from tests.harness.systems import needs_posix
@@ -82,10 +82,16 @@ def test_an_agent_that_polls_a_running_job_is_left_alone(tmp_path):
     with Recorder(tmp_path / "home", tmp_path / "work", patch=[configured(guard="nudge")]) as dsh:
         assert play_until_nudged(dsh, "looping")
         job = call("bash", description="Build", command=HALF_DONE, run_in_background=True)
-        dsh.run("polling", "Build.", job, *[call("job_output", job_id="bash-1")] * 6)
-        rows = read_rows(dsh.folder("polling"))
-        polls = [json.dumps(row["data"]) for row in rows if row["type"] == "tool/result"][1:]
-        assert len(polls) == 6 and all("running" in poll for poll in polls)
+        dsh.begin("polling", "Build.", job, Reply(calls=SAME.calls, ending="stall"))
+        dsh.wait_for_event("polling", "job/registered")
+        (job_id,) = (
+            row["data"]["jobId"] for row in read_rows(dsh.folder("polling")) if row["type"] == "job/registered"
+        )
+        dsh.model.queue(*[call("job_output", job_id=job_id)] * 6, when="Build.")
+        dsh.model.release()
         assert "dsh-triage-guard" not in heard(dsh, "polling")
+        rows = read_rows(dsh.folder("polling"))
+        polls = [json.dumps(row["data"]) for row in rows if row["type"] == "tool/result"][2:]
+        assert len(polls) == 6 and all("running" in poll for poll in polls)
     lines = [{"session": "s", "turn": 1, "cwd": ""}, *({"session": "s", "event": row} for row in rows[1:])]
     assert list(answers((json.dumps(line).encode() for line in lines), Thresholds())) == []

@@ -1,7 +1,7 @@
 // dsh-triage inside DeepSeek Harness. It imports nothing from DSH, so it needs no build and no package manager.
 import { addContinueCommand, prepareEmptySubmits } from './host/continuing.mjs'
 import { addDoctors, addTool } from './host/doctors.mjs'
-import { explain, feature, warn } from './host/features.mjs'
+import { feature } from './host/features.mjs'
 import { guard } from './host/guard.mjs'
 import { runJob } from './host/job.mjs'
 import { servePage } from './host/page.mjs'
@@ -35,7 +35,8 @@ export async function apply(ctx, config = {}) {
   feature(ctx, '/continue', ['commands'], addContinueCommand)
   feature(ctx, 'the guard', [], (ctx) => guard(ctx, setup, config.guard))
   servePage(ctx, setup)
-  await loadWords(setup).catch((error) => warn(`cannot read its own words: ${explain(error)}`))
+  // If this fails, the page asks again, and says why.
+  await loadWords(setup).catch(() => {})
   // DSH lets no browser in until this returns, and loading a session would close its turn without the reply.
   if (!isBystander) await foldPartialReplies(ctx, setup.home)
 }

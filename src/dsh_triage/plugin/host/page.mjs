@@ -9,7 +9,7 @@ import { queueAgain, situationOf } from './notices.mjs'
 import { NoPython, runPython, storeFlags } from './python.mjs'
 import { change, examine, handOver, wholeQuote } from './repairing.mjs'
 import { endingOf, standingAfter, UNTOUCHED } from './standing.mjs'
-import { say, speak, WORDS } from './words.mjs'
+import { loadWords, say, speak, WORDS } from './words.mjs'
 
 /** @type {(ctx: DSH.Context, setup: Triage.Setup) => void} */
 export function servePage(ctx, setup) {
@@ -50,7 +50,7 @@ function addRoutes(ctx, setup) {
   const interrupted = interruptedSessions(ctx, setup)
   /** @type {Record<string, (body: Record<string, unknown>, signal: AbortSignal) => unknown>} */
   const routes = {
-    assets: () => ({ words: WORDS, style }),
+    assets: () => loadWords(setup).then(() => ({ words: WORDS, style })),
     language: () => {},
     situation: (body) => situationOf(ctx, setup.home, idIn(body)),
     loops: (body) => ({ notices: loopNotices(idIn(body)), isGuarded: setup.isGuarded }),

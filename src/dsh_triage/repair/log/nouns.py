@@ -7,7 +7,7 @@ from dsh_triage.language import trn
 PROMPT, REPLY, CALL, RESULT = "prompt", "reply", "tool call", "tool result"
 QUEUED, CONTEXT, STREAMED, FRAGMENT = "queued message", "context message", "streamed text", "broken line"
 MESSAGE, PASSAGE, IMAGE, BLOCK = "message", "long passage", "image", "content block"
-EVENT, FRAME, BYTE = "event", "damaged frame", "unreadable byte"
+TURN, EVENT, FRAME, BYTE = "turn", "event", "damaged frame", "unreadable byte"
 
 _COUNTED: dict[str, Callable[[int], str]] = {
     PROMPT: lambda count: trn("{count} prompt", "{count} prompts", count),
@@ -22,6 +22,7 @@ _COUNTED: dict[str, Callable[[int], str]] = {
     PASSAGE: lambda count: trn("{count} long passage", "{count} long passages", count),
     IMAGE: lambda count: trn("{count} image", "{count} images", count),
     BLOCK: lambda count: trn("{count} content block", "{count} content blocks", count),
+    TURN: lambda count: trn("{count} turn", "{count} turns", count),
     EVENT: lambda count: trn("{count} event", "{count} events", count),
     FRAME: lambda count: trn("{count} damaged frame", "{count} damaged frames", count),
     BYTE: lambda count: trn("{count} unreadable byte", "{count} unreadable bytes", count),
