@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from enum import Enum, unique
 
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.language import tr
 
 ON_SESSION = tr("This session")
@@ -25,16 +26,24 @@ class Action(Enum):
 
     REPAIR = ON_SESSION, "r", tr("repair"), tr("Repair it")
     RESUME = ON_SESSION, "m c", tr("continue"), tr("Continue the work that was cut off")
+    APPLY_SETTING = (
+        ON_SESSION,
+        "m a",
+        tr("apply setting"),
+        tr("Apply the setting that is suggested against its detours"),
+    )
     MOVE = ON_SESSION, "m v", tr("move"), tr("Move it, or its whole project, to another folder")
     TURNS = ON_SESSION, "m t", tr("turns"), tr("See where its time, cost and context went")
     FOLLOW = ON_SESSION, "m o", tr("follow"), tr("Follow it as DSH writes, or stop following")
     COMPARE = ON_SESSION, "m b", tr("compare"), tr("Compare its log with the one from before an upgrade")
     FORK = ON_SESSION, "m f", tr("fork"), tr("Fork it: a new session, up to the turn under the cursor")
-    REWIND = ON_SESSION, "m w", tr("rewind"), tr("Rewind it: take back turns, and their changes to files if you like")
+    HAND_OVER = ON_SESSION, "m h", tr("hand over"), tr("Hand it over: a small, fresh session that knows this one")
+    REWIND = ON_SESSION, "m w", tr("rewind"), tr("Rewind it: take back turns, with or without their changes to files")
     EXPORT = ON_SESSION, "m e", tr("export"), tr("Export it: to read, as a safe copy (ZIP), or for a bug report")
-    DELETE = ON_SESSION, "m d", tr("delete"), tr("Delete it"), "delete"
+    DELETE = ON_SESSION, "m d", tr("delete"), tr("Delete it")
 
     REPAIR_ALL = ON_STORE, "R", tr("repair all"), tr("Repair all that can be repaired")
+    REHEARSE = ON_STORE, "s", tr("test start"), tr("Test whether DSH starts and answers, on a copy")
     UNDO = ON_STORE, "u", tr("undo"), tr("Undo a change")
     SAID = ON_STORE, "m /", tr("search all"), tr("Search what was said")
     SESSIONS = ON_STORE, "m l", tr("list"), tr("List the sessions in a table")
@@ -58,6 +67,7 @@ class Action(Enum):
     OVERVIEW = _VIEW, "o", tr("overview"), tr("The overview")
     TRANSCRIPT = _VIEW, "t", tr("conversation"), tr("Switch between the conversation and the table of events")
     FOLD = _VIEW, "space", tr("fold"), tr("Fold or unfold; in a table, reverse the order")
+    MARK = _VIEW, "x", tr("mark"), tr("Mark sessions, to delete or export them together")
     GENERATIONS = _VIEW, "a", tr("all generations"), tr("Show or hide the older logs (generations) of each session")
     TAB_DETAILS = _VIEW, "1", tr("details"), tr("Details tab")
     TAB_FINDINGS = _VIEW, "2", tr("problems"), tr("Problems tab")
@@ -98,6 +108,10 @@ class Action(Enum):
         self.group, self.hint, self.help = group, hint, help
         self.keys = keys.split(",") if keys and " " not in keys else []
         self.letter = keys[-1] if group in (ON_SESSION, ON_STORE) else ""
+
+    @staticmethod
+    def that_fixes(fix: Fix) -> "Action | None":
+        return None if fix in (Fix.BY_USER, Fix.NONE) else Action.MOVE if fix is Fix.MOVE else Action.REPAIR
 
 
 Handlers = Mapping[Action, Callable[[], None]]

@@ -2,16 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
-from functools import partial
-from typing import Any
 
 from textual import events
-from textual.app import App, SystemCommand
-from textual.screen import Screen
+from textual.app import App
 
 from dsh_triage.errors import TriageError
-from dsh_triage.tui.actions import Action
+from dsh_triage.language import tr
 from dsh_triage.tui.keys import read_keymap
 from dsh_triage.tui.model.state import State
 from dsh_triage.tui.screens.main import MainScreen
@@ -26,6 +22,7 @@ class Explorer(App[bool], inherit_bindings=False):
     """
 
     TITLE = "dsh-triage"
+    ENABLE_COMMAND_PALETTE = False
     CSS_PATH = "explorer.tcss"
 
     def __init__(self, setup: Setup) -> None:
@@ -34,7 +31,13 @@ class Explorer(App[bool], inherit_bindings=False):
         self.register_theme(LIGHT)
         theme = setup.settings.theme or DARK.name
         if theme not in self.available_themes:
-            raise TriageError(f"the settings name the theme {theme}. The themes: {', '.join(self.available_themes)}")
+            raise TriageError(
+                tr(
+                    "the settings name the theme {theme}. The themes: {themes}",
+                    theme=theme,
+                    themes=", ".join(self.available_themes),
+                )
+            )
         self.theme = NO_COLOUR if self.no_color else theme
         self.main = MainScreen(State(setup, read_keymap(setup.settings.keys)))
 
@@ -55,9 +58,3 @@ class Explorer(App[bool], inherit_bindings=False):
             self.main.press(event.key, event.character)
         else:
             await super().on_event(event)
-
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for action in Action:
-            if action is not Action.PALETTE:
-                keys = " or ".join(self.main.state.keys.keys_of(action)) or "no key"
-                yield SystemCommand(action.help, keys, partial(self.main.perform, action))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from textual.keys import Keys, key_to_character
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import SHOWN_AS, Action, Keymap
 
@@ -18,17 +19,36 @@ def read_keymap(remapped: Mapping[str, str]) -> Keymap:
     chosen: dict[str, Action] = {}
     for name, keys in remapped.items():
         if name not in actions:
-            raise TriageError(f"[keys] in the settings has no action {name}. The actions: {', '.join(actions)}")
+            raise TriageError(
+                tr(
+                    "[keys] in the settings has no action {name}. The actions: {actions}",
+                    name=name,
+                    actions=", ".join(actions),
+                )
+            )
         for written in filter(None, [keys] if keys == "," else map(str.strip, keys.split(","))):
             key = _WRITTEN_AS.get(written, written)
             if not _is_key(key):
                 raise TriageError(
-                    f"[keys] in the settings gives {name} the key {safe_line(key, 40)}, which does not exist. "
-                    "Keys are written like n, N, ctrl+n, f2, escape and pagedown"
+                    tr(
+                        "[keys] in the settings gives {name} the key {key}, which does not exist. "
+                        "Keys are written like n, N, ctrl+n, f2, escape and pagedown",
+                        name=name,
+                        key=safe_line(key, 40),
+                    )
                 )
             if chosen.setdefault(key, actions[name]).id != name:
-                raise TriageError(f"[keys] in the settings gives {key} to both {chosen[key].id} and {name}")
-    return Keymap({key: action for action in Action if action.id not in remapped for key in action.keys} | chosen)
+                raise TriageError(
+                    tr(
+                        "[keys] in the settings gives {key} to both {one} and {other}",
+                        key=key,
+                        one=chosen[key].id,
+                        other=name,
+                    )
+                )
+    taken = {key_to_character(key) for key in chosen if "+" not in key}
+    defaults = ((key, action) for action in Action if action.id not in remapped for key in action.keys)
+    return Keymap({key: action for key, action in defaults if key not in taken} | chosen)
 
 
 def _is_key(key: str) -> bool:

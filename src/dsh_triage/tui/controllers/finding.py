@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from dsh_triage.language import tr
 from dsh_triage.query.filters import Filter, complete
 from dsh_triage.query.search import Search
 from dsh_triage.tui.actions import Action, Handlers
@@ -11,13 +12,14 @@ from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.document import Document, Landing, Matches
 from dsh_triage.tui.model.marks import neighbour
+from dsh_triage.tui.model.outline import SEARCH_KEY
 from dsh_triage.tui.model.state import PaneId, State
 from dsh_triage.tui.views.parts import hanging
 from dsh_triage.tui.work.questions import compare_logs
 
-SEARCH_GUIDE = "Text or a regular expression, in whole events. A capital makes case matter."
-_NARROW_GUIDE = "Part of a title, an id or a workspace; or a state or rule, as in is:refused"
-_FILTER_GUIDE = "Terms stack: type:tool/* tool:bash turn:3..5 is:error -type:step/*"
+SEARCH_GUIDE = tr("Text or a regular expression, in whole events. A capital makes case matter.")
+_NARROW_GUIDE = tr("Words in a title, a folder or what was said. Or a state, as in is:fixable")
+_FILTER_GUIDE = tr("Terms stack: type:tool/* tool:bash turn:3..5 is:error -type:step/*")
 
 
 class Finding(Controller):
@@ -39,14 +41,16 @@ class Finding(Controller):
         if self._is_in_tree():
             self._ask_to_narrow()
         else:
-            self._shell.ask(Prompt("Search", SEARCH_GUIDE, self._search, history=self._state.searches))
+            self._shell.ask(Prompt(tr("Search"), SEARCH_GUIDE, self._search, history=self._state.searches))
 
     def _ask_to_filter(self) -> None:
         document = self._state.document
         if document is None or self._is_in_tree():
             self._ask_to_narrow()
             return
-        prompt = Prompt("Filter", _FILTER_GUIDE, self._filter, f"{document.filter.text} " if document.filter else "")
+        prompt = Prompt(
+            tr("Filter"), _FILTER_GUIDE, self._filter, f"{document.filter.text} " if document.filter else ""
+        )
         prompt.complete = lambda text: complete(text, document.types, document.tools)
         prompt.history = self._filters
         self._shell.ask(prompt)
@@ -63,7 +67,13 @@ class Finding(Controller):
             word = text.rpartition(" ")[2]
             return [text + tag[len(word) :] for tag in tags if word.startswith("is:") and tag.startswith(word)]
 
-        prompt = Prompt("Sessions", _NARROW_GUIDE, lambda _: opening.settle(), outline.narrowed_to, narrow)
+        def submit(words: str) -> None:
+            opening.settle()
+            if outline.key == SEARCH_KEY:
+                self._shell.perform(Action.OPEN)
+
+        self._state.pane = PaneId.TREE
+        prompt = Prompt(tr("Search"), _NARROW_GUIDE, submit, outline.narrowed_to, narrow)
         prompt.cancelled, prompt.complete = partial(narrow, ""), complete_tag
         self._shell.ask(prompt)
 
@@ -73,12 +83,12 @@ class Finding(Controller):
             return
         newer, *others = state.entry.session.generations
         if not others:
-            self._shell.say("This session has only one generation.")
+            self._shell.say(tr("This session has only one generation."))
             return
         work = partial(compare_logs, document.file if document.file in others else others[0], newer)
-        title = f"Generations · {state.entry.title}"
+        title = tr("Generations · {title}", title=state.entry.title)
         self._shell.wait_for(
-            title, "Comparing…", work, lambda blocks: self._shell.open_page(Page(title, [*hanging(blocks)]))
+            title, tr("Comparing…"), work, lambda blocks: self._shell.open_page(Page(title, [*hanging(blocks)]))
         )
 
     def _is_in_tree(self) -> bool:
@@ -111,7 +121,7 @@ class Finding(Controller):
             self._search(self._state.searches[-1])
             state.enter_log()
         else:
-            self._shell.say(f"Nothing has been searched for. {state.keys[Action.SEARCH]} searches.")
+            self._shell.say(tr("Nothing has been searched for. {key} searches.", key=state.keys[Action.SEARCH]))
 
     def _at_hit(self, start: int, direction: int) -> Landing:
         def landing(document: Document) -> int | None:
@@ -120,8 +130,10 @@ class Finding(Controller):
             row = _visible_hit(document, search, start, direction)
             if row is None and search.progress == 1:
                 row = _visible_hit(document, search, -1 if direction > 0 else 2**32, direction)
-                hidden = " that the filter shows" if document.filter and search.rows else ""
-                self._shell.say(f"No event{hidden} matches {search.text}" if row is None else "Went round.", "dim")
+                none = tr("No event matches {text}", text=search.text)
+                if document.filter and search.rows:
+                    none = tr("No event that the filter shows matches {text}", text=search.text)
+                self._shell.say(none if row is None else tr("Went round."), "dim")
                 return document.row if row is None else row if row < len(document.index) else None
             return row if row is not None and row < len(document.index) else None
 

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from dsh_triage.language import tr
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.search import Search
 from dsh_triage.tui.controllers.shell import Controller
@@ -49,6 +50,6 @@ class Matching(Controller):
         def ended(error: str | None) -> None:
             if error:
                 matches.progress = 1
-                self._shell.say(f"The {name} stopped: {error}", "error")
+                self._shell.say(tr("Stopped: {error}", error=error), "error")
 
         self._shell.tasks.start(name, work, told, ended)

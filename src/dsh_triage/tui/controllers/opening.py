@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.overview import Overview
 from dsh_triage.store.listing import Listing
@@ -48,6 +49,8 @@ class Opening(Controller):
         state = self._state
         state.outline.reveal(file)
         if state.document is None or state.document.file != file:
+            entry = state.store.entry_of(file)
+            state.show_log_in(PaneId.TABLE if landing or (entry and entry.is_troubled) else PaneId.TRANSCRIPT)
             self._read(file, landing or self._at_trouble, following=False)
         elif landing:
             state.document.landing = landing
@@ -74,7 +77,7 @@ class Opening(Controller):
     def _follow(self) -> None:
         if document := self._need_document():
             if document.file.member:
-                self._shell.say("A log inside a ZIP cannot be followed.")
+                self._shell.say(tr("A log inside a ZIP cannot be followed."))
             else:
                 self._reread(document, following=not document.following)
                 self._state.enter_log()
@@ -84,17 +87,21 @@ class Opening(Controller):
             self._reread(document, document.following)
 
     def _at_trouble(self, document: Document) -> int | None:
-        """The first violation or blocker; else the place where the work was cut off; else the first detour."""
-        row = at_problem(0)(document)
-        if row is not None or not document.is_done:
-            return row
-        status = self._state.status
-        if status and status.state.is_cut_off:
-            return at_end(document)
-        if document.marks.detour_starts:
-            return at_detour(0)(document)
-        # Whether it was cut off is known only once the scan has seen it.
-        return 0 if status or not self._state.store.scanning else None
+        """A problem, the place where the work was cut off, or a loop, in the table; else the conversation's start."""
+        state, status = self._state, self._state.status
+        if not all(problem.is_warning for problem in document.marks.problems):
+            landing = at_problem(0)
+        elif not document.is_done or (state.store.scanning and not status):
+            return None  # Whether it was cut off is known only once the scan has seen it.
+        elif status and status.state.is_cut_off:
+            landing = at_end
+        elif document.analysis and document.analysis.detours.looping and document.marks.detour_starts:
+            landing = at_detour(0)
+        else:
+            return 0
+        if (row := landing(document)) is not None:
+            state.show_log_in(PaneId.TABLE)
+        return row
 
     def _reread(self, old: Document, following: bool) -> None:
         here = old.landing if old.row is None else at_line(old.index.lines[old.row])
@@ -127,7 +134,7 @@ class Opening(Controller):
                     document.take(part)
             except OSError as error:
                 self._shell.tasks.drop("index")
-                document.stop(f"no room for a temporary copy ({error.strerror}); set TMPDIR")
+                document.stop(tr("no room for a temporary copy ({reason}); set TMPDIR", reason=error.strerror))
         self._consult()
 
     def _consult(self) -> None:
@@ -188,4 +195,4 @@ class Opening(Controller):
     def _scan_ended(self, error: str | None) -> None:
         self._state.store.scanning, self._being_scanned = False, None
         self._consult()
-        self._shell.say(f"The scan stopped: {error}", "error")
+        self._shell.say(tr("The scan stopped: {error}", error=error), "error")

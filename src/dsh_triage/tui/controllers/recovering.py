@@ -1,58 +1,79 @@
-"""Repair, quarantine, move and undo."""
+"""Repair, the test of DSH's start, quarantine, move and undo."""
 
-import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsh_triage.catalogue.surroundings import REGISTRY_BROKEN
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.store.home import Store
+from dsh_triage.store.targets import Selection
 from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Action, Handlers
+from dsh_triage.tui.controllers.folders import folder_prompt
 from dsh_triage.tui.controllers.offering import Offering
-from dsh_triage.tui.model.asking import Hint, Page, Prompt
+from dsh_triage.tui.lines import Paragraph
+from dsh_triage.tui.model.asking import Hint, Page
 from dsh_triage.tui.model.store import SessionItem
-from dsh_triage.tui.views.parts import labelled
-from dsh_triage.tui.work.answering import tell_share
+from dsh_triage.tui.views.parts import BLANK, labelled, marked
+from dsh_triage.tui.work.answering import tell_progress
 
 if TYPE_CHECKING:
     from dsh_triage.changes.change import Change
+
+_START_TEST = tr("Does DSH start?")
 
 
 class Recovering(Offering):
     def handlers(self) -> Handlers:
         return {
             Action.REPAIR: self._repair,
-            Action.REPAIR_ALL: self._repair_all,
+            Action.REHEARSE: self._ask_to_rehearse,
             Action.MOVE: self._move_open_session,
             Action.UNDO: self._undo,
         }
 
-    def _repair_all(self) -> None:
-        """With the relatives of a named session, but no archived ones: naming those would bring them back."""
-        from dsh_triage.commands import repair
-
-        setup, entries = self._state.setup, self._state.store.entries
-        selection, named = setup.selection, {session.name for session in setup.selection.sessions}
-        if not selection.listings:
-            shown = [each for each, entry in entries.items() if each.name in named or not entry.archived]
-            selection = replace(selection, sessions=shown)
-        if self._writable_store():
-            self._show(tr("Repair all"), partial(repair.for_selection, selection, setup.use_cache, tell_share))
-
     def _repair(self) -> None:
         node = self._state.outline.node
-        entry = self._state.store.entry_holding(node.fault.path) if node.fault and node.fault.path else node.entry
-        if entry is None and (node.fault is None or node.fault.code == REGISTRY_BROKEN.id):
-            self._repair_all()
+        fault = node.fault
+        entry = self._state.store.entry_holding(fault.path) if fault and fault.path else node.entry
+        if entry is None and (fault is None or fault.kind.fix.is_repair):
+            self._shell.perform(Action.REPAIR_ALL)
+        elif entry is None and fault and fault.kind.fix is not Fix.QUARANTINE:
+            self._shell.say(fault.kind.fix.words)
         elif store := self._writable_store(entry.session if entry else None):
             if entry and node.file in (None, entry.session.current):
-                self._repair_session(store, entry, is_at_fault=node.fault is not None)
-            elif path := (node.fault.path if node.fault else node.file and node.file.path):
+                self._repair_session(store, entry, is_at_fault=fault is not None)
+            elif path := (fault.path if fault else node.file and node.file.path):
                 self._quarantine(store, path)
+
+    def _ask_to_rehearse(self) -> None:
+        """With the chosen session, or else the one that was used last."""
+        state, entry = self._state, self._state.chosen
+        if not (store := self._writable_store(entry.session if entry else None)):
+            return
+        selection = replace(state.setup.selection, sessions=list(state.store.entries))
+        how = tr("This starts your DSH on a copy of its home, and takes one turn with a scripted model.")
+        if entry:
+            selection = Selection(store, [entry.session])
+            how = tr(
+                "This starts your DSH on a copy of its home, and takes one turn in “{title}” with a scripted model.",
+                title=entry.title,
+            )
+        what = tr("If that fails, it finds the plugin to blame. It spends nothing and changes nothing.")
+        lines = [Paragraph(how), Paragraph(what), marked("!", "warning", tr("It runs the code of your plugins."))]
+        if state.setup.is_demo:
+            self._ask(_START_TEST, [*lines, BLANK, Paragraph(tr("The demo does not start DSH."))], [])
+        else:
+            self._ask(_START_TEST, lines, [Hint("y", tr("start the test"), partial(self._rehearse, selection))])
+
+    def _rehearse(self, selection: Selection) -> None:
+        from dsh_triage.commands import repair
+
+        work, then = partial(repair.for_home, selection, tell_progress), partial(self._open_report, _START_TEST)
+        self._shell.wait_for(_START_TEST, tr("Testing. This can take a few minutes."), work, then, writes=True)
 
     def _repair_session(self, store: Store, entry: SessionItem, *, is_at_fault: bool) -> None:
         from dsh_triage.commands import repair
@@ -61,13 +82,13 @@ class Recovering(Offering):
         if entry.needs_move:
             others.append(Hint("M", tr("move"), partial(self._ask_for_folder, entry)))
         if entry.session.directory and (is_at_fault or not (entry.analysis and entry.analysis.passes)):
-            others.append(Hint("Q", tr("quarantine"), partial(self._quarantine, store, entry.session.directory)))
+            others.append(Hint("Q", tr("set it aside"), partial(self._quarantine, store, entry.session.directory)))
         self._show(tr("Repair · {title}", title=entry.title), partial(repair.for_session, store, entry.session), others)
 
     def _quarantine(self, store: Store, path: Path) -> None:
         from dsh_triage.commands import quarantine
 
-        self._show(tr("Quarantine"), partial(quarantine.for_store, store, path))
+        self._show(tr("Set aside"), partial(quarantine.for_store, store, path))
 
     def _move_open_session(self) -> None:
         if self._need_document() and self._state.entry:
@@ -79,15 +100,13 @@ class Recovering(Offering):
             guide = tr("Where is the project now?")
             if entry.cwd:
                 guide = tr("Where is the project now? It was in {folder}", folder=entry.cwd)
-            move = partial(self._move, store, entry)
-            self._shell.ask(Prompt(tr("Move to"), guide, move, complete=_folders, shorten=lambda path: Path(path).name))
+            self._shell.ask(folder_prompt(guide, partial(self._move, store, entry)))
 
-    def _move(self, store: Store, entry: SessionItem, typed: str) -> None:
+    def _move(self, store: Store, entry: SessionItem, folder: str) -> None:
         from dsh_triage.commands import move
 
-        folder = os.path.expanduser(typed.strip())
-        if not os.path.isdir(folder):
-            raise TriageError(tr("{path} is not a folder.", path=typed) if folder else tr("Give a folder."))
+        if not folder:
+            raise TriageError(tr("Give a folder."))
         others = []
         old = entry.analysis and entry.analysis.header and entry.analysis.header.cwd
         count = sum(other.cwd == entry.cwd for other in self._state.store.entries.values())
@@ -139,11 +158,3 @@ class Recovering(Offering):
         if not others:
             return name
         return trn("{name} and {count} other session", "{name} and {count} other sessions", len(others), name=name)
-
-
-def _folders(typed: str) -> list[str]:
-    """The folders whose paths begin so."""
-    parent, start = os.path.split(typed)
-    _, names, _ = next(os.walk(os.path.expanduser(parent)), ("", [], []))
-    wanted = (name for name in sorted(names) if name.startswith(start) and (start or not name.startswith(".")))
-    return [os.path.join(parent, name, "") for name in wanted]

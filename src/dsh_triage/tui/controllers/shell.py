@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from dsh_triage.tui.actions import Handlers
+from dsh_triage.language import tr
+from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.state import State
@@ -40,6 +41,11 @@ class Shell(Protocol):
 
     def copy(self, text: str) -> None: ...
 
+    def perform(self, action: Action) -> None: ...
+
+    def search_all(self, words: str) -> None:
+        """In what was said in every session."""
+
     def open_demo(self) -> None: ...
 
 
@@ -52,5 +58,5 @@ class Controller:
 
     def _need_document(self) -> Document | None:
         if self._state.document is None:
-            self._shell.say("Choose a session first.")
+            self._shell.say(tr("Choose a session first."))
         return self._state.document

@@ -1,4 +1,4 @@
-"""Fork and rewind, which depend on the cursor, and the keys that only run a command."""
+"""Fork, hand over, rewind, delete and apply a setting, and the keys that only run a command."""
 
 from bisect import bisect_right
 from functools import partial
@@ -7,6 +7,8 @@ from typing import Any
 from dsh_triage.conversation.parts import kind_of
 from dsh_triage.language import tr
 from dsh_triage.schema.event_types import SURFACE_TYPES
+from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.offering import Offering
 from dsh_triage.tui.model.asking import Page
@@ -18,7 +20,49 @@ from dsh_triage.tui.views.parts import marked
 class Tidying(Offering):
     def handlers(self) -> Handlers:
         plain = {action: partial(self._run_command, action) for action in Action if action.command}
-        return {Action.FORK: self._fork, Action.REWIND: self._rewind, **plain}
+        return {
+            Action.FORK: self._fork,
+            Action.HAND_OVER: self._hand_over,
+            Action.REWIND: self._rewind,
+            Action.DELETE: self._delete,
+            Action.APPLY_SETTING: self._apply_setting,
+            **plain,
+        }
+
+    def _hand_over(self) -> None:
+        from dsh_triage.operations.handover.plan import plan_handover
+
+        if opened := self._open_session():
+            store, entry, _ = opened
+            self._show(tr("Hand over · {title}", title=entry.title), partial(plan_handover, store, entry.session))
+
+    def _delete(self) -> None:
+        from dsh_triage.commands.delete import for_sessions
+
+        if entries := self._state.marked:
+            if store := self._writable_store(entries[0].session):
+                self._show(tr("Delete"), partial(for_sessions, store, [entry.session for entry in entries]))
+        elif opened := self._open_session():
+            store, entry, _ = opened
+            self._show(tr("Delete · {title}", title=entry.title), partial(for_sessions, store, [entry.session]))
+
+    def _apply_setting(self) -> None:
+        from dsh_triage.operations.apply_setting import plan_setting
+
+        if not (opened := self._open_session()):
+            return
+        store, entry, _ = opened
+        title, is_current = tr("Apply a setting"), bool(entry.analysis and entry.analysis.version == CURRENT_VERSION)
+        plans = {
+            safe_line(each.title): partial(self._show, title, partial(plan_setting, store, each, None, is_current))
+            for each in entry.suggested_settings
+        }
+        if len(plans) > 1:
+            self._shell.open_page(Page(title, [marked("→", "link", *each) for each in plans.items()]))
+        elif plans:
+            plans.popitem()[1]()
+        else:
+            self._shell.say(tr("No setting is suggested for this session."))
 
     def _row_meant(self, document: Document) -> int | None:
         """None in the tree, where the whole session is meant."""
@@ -51,8 +95,8 @@ class Tidying(Offering):
         ways |= {tr("{turns}; put the files back too", turns=way): ways[way] | {"with_files": True} for way in ways}
         stored = None if row is None else document.index.row(row)
         if stored and stored.seq is not None and kind_of(stored) in (*SURFACE_TYPES, "tool/call"):
-            result = tr("Only this call's result, at seq {seq}", seq=stored.seq)
-            message = tr("Only this {type}, at seq {seq}", type=kind_of(stored), seq=stored.seq)
+            result = tr("Only the result of the call under the cursor")
+            message = tr("Only the message under the cursor")
             ways[result if kind_of(stored) == "tool/call" else message] = {"seq": stored.seq}
         plan = partial(rewind.for_session, store, entry.session)
         menu = [marked("→", "link", way, partial(self._show, title, partial(plan, **ways[way]))) for way in ways]

@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from dsh_triage.language import tr
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.shell import Controller
-from dsh_triage.tui.model.asking import Page
+from dsh_triage.tui.model.asking import Hint, Page
 from dsh_triage.tui.model.state import PaneId, Tab
-from dsh_triage.tui.views.help import help_page
+from dsh_triage.tui.views.help import all_keys_page, first_page
 
 _STEP_CELLS, _STEP_LINES = 4, 2
 
@@ -26,8 +27,13 @@ class Viewing(Controller):
             Action.TAB_FINDINGS: partial(self._show_tab, Tab.FINDINGS),
             Action.TAB_JSON: partial(self._show_tab, Tab.JSON),
             Action.TAB_SESSION: partial(self._show_tab, Tab.SESSION),
-            Action.HELP: lambda: self._shell.open_page(Page("Help", [*help_page(self._state.keys)])),
+            Action.HELP: self._help,
         }
+
+    def _help(self) -> None:
+        keys, show = self._state.keys, self._shell.open_page
+        rest = Hint("a", tr("all keys"), lambda: show(Page(tr("All keys"), [*all_keys_page(keys)])))
+        show(Page(tr("Help"), [*first_page(keys)], [rest]))
 
     def _turn(self, direction: int) -> None:
         state = self._state

@@ -1,11 +1,13 @@
 """Going places: problems, detours, turns, links, and back."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import partial
 
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
@@ -14,9 +16,11 @@ from dsh_triage.tui.model.asking import Prompt
 from dsh_triage.tui.model.document import Document, Landing, at_detour, at_line, at_problem
 from dsh_triage.tui.model.links import ToDemo, ToLine, ToRow, ToSeq, ToSession, ToSessions, first_link, sub_agent_of
 from dsh_triage.tui.model.marks import neighbour
+from dsh_triage.tui.model.outline import SEARCH_KEY, STORE_KEY
 from dsh_triage.tui.model.state import PaneId, State, Tab
 
 _PLACE = re.compile(r"(s|seq|l|line|t|turn|)\s*(\d{1,15})(%?)", re.IGNORECASE)
+_PLACES = tr("An event's number (its seq), as in 120; or line 120, turn 3, 50%")
 
 
 class Walking(Controller):
@@ -39,13 +43,17 @@ class Walking(Controller):
 
     def _ask_where(self) -> None:
         if self._need_document():
-            self._shell.ask(Prompt("Go to", "A seq, as in 120; or line 120, turn 3, 50%", self._go_to))
+            self._shell.ask(Prompt(tr("Go to"), _PLACES, self._go_to))
 
     def _open(self) -> None:
         state, document = self._state, self._state.document
         if state.pane is PaneId.TREE:
-            if state.outline.node.can_fold and not document:
-                state.outline.fold(state.outline.key)
+            if state.outline.key == SEARCH_KEY:
+                words = state.outline.narrowed_to
+                state.outline.widen()
+                self._shell.search_all(words)
+            elif state.outline.node.can_fold and not document:
+                state.outline.fold()
             else:
                 state.tab = Tab.DETAILS
                 state.enter_log()
@@ -91,10 +99,13 @@ class Walking(Controller):
             self._matching.lift_filter()
         elif state.pane is not PaneId.TREE:
             state.pane = PaneId.TREE
-        elif state.outline.narrowed_to:
-            state.outline.narrowed_to = ""
+        elif state.outline.narrowed_to or state.outline.attention_only:
+            state.outline.widen()
+        elif marked := state.marked:
+            state.outline.mark(marked)
         else:
-            state.outline.attention_only = False
+            state.outline.key = STORE_KEY
+            self._opening.settle()
 
     def follow(self, target: object) -> None:
         state, document, back = self._state, self._state.document, self._way_here()
@@ -109,7 +120,7 @@ class Walking(Controller):
             return
         if isinstance(target, ToSession):
             if (entry := state.store.entry_with_id(target.id)) is None:
-                self._shell.say(f"The session {target.id} has no log here.")
+                self._shell.say(tr("The session {id} has no log here.", id=target.id))
                 return
             self._opening.open(entry.session.current)
         elif isinstance(target, ToLine) and (file := target.file or (document and document.file)):
@@ -118,7 +129,7 @@ class Walking(Controller):
             document.go(target.row)
         elif isinstance(target, ToSeq) and document:
             if (row := document.index.at_seq(target.seq, document.row or 0)) is None:
-                self._shell.say(f"This log has no seq {target.seq}.")
+                self._shell.say(tr("This log has no {place}.", place=f"seq {target.seq}"))
                 return
             document.go(row)
         state.way_back.append(back)
@@ -129,7 +140,7 @@ class Walking(Controller):
     def _way_here(self) -> Callable[[], None]:
         state, document, key = self._state, self._state.document, self._state.outline.key
         file, row = (document.file, document.row or 0) if document else (None, 0)
-        pane, tab, link = state.pane, state.tab, state.link
+        pane, log_pane, tab, link = state.pane, state.log_pane, state.tab, state.link
 
         def come_back() -> None:
             if file and state.store.entry_of(file):
@@ -137,7 +148,7 @@ class Walking(Controller):
             else:
                 state.outline.key = key
                 self._opening.settle()
-            state.tab = tab
+            state.tab, state.log_pane = tab, log_pane
             state.pane = pane if pane in (PaneId.TREE, PaneId.DETAILS) else state.log_pane
             if pane is PaneId.DETAILS:
                 state.link_to_return_to = link
@@ -146,7 +157,7 @@ class Walking(Controller):
 
     def _to_problem(self, direction: int) -> None:
         document = self._state.document
-        if document and self._walk_within(document, self._next_problem(document, direction), "problem"):
+        if document and self._walk_within(document, self._next_problem(document, direction)):
             return
         landing = at_problem(0 if direction > 0 else -1)
         blockers_of = self._state.store.blockers_of
@@ -158,9 +169,9 @@ class Walking(Controller):
         if any(self._to_session(direction, reason, landing) for reason in reasons):
             return
         if self._state.store.faults:
-            self._shell.say("No session listed has a problem of its own, but see the top of the tree.", "warning")
+            self._shell.say(tr("No session listed has a problem of its own, but see the top of the list."), "warning")
         else:
-            self._say_none("problem")
+            self._say_none(tr("No problem found."))
 
     def _next_problem(self, document: Document, direction: int) -> Landing | None:
         marks, row = document.marks, document.row
@@ -182,27 +193,27 @@ class Walking(Controller):
             line = here if self._is_out_of_sight() and here in starts else neighbour(starts, here, direction)
             if line is None and starts and direction > 0 and not document.has_moved and here not in starts:
                 line = starts[0]  # It opened further on, at a violation or where it was cut off.
-            if self._walk_within(document, None if line is None else at_line(line), "detour"):
+            if self._walk_within(document, None if line is None else at_line(line)):
                 return
         landing = at_detour(0 if direction > 0 else -1)
         if not self._to_session(direction, lambda analysis: analysis.detours.has_marks, landing):
-            self._say_none("detour")
+            self._say_none(tr("No detour found."))
 
     def _is_out_of_sight(self) -> bool:
         return self._state.log_pane not in self._state.shown
 
-    def _walk_within(self, document: Document, landing: Landing | None, noun: str) -> bool:
+    def _walk_within(self, document: Document, landing: Landing | None) -> bool:
         if landing:
             self._opening.open(document.file, landing)
             document.has_moved = True
             self._show_place()
         elif not document.is_judged:
-            self._shell.say(f"No further {noun} in the {document.progress:.0%} that has been read so far.")
+            self._shell.say(tr("No more in the {share:.0%} that has been read so far.", share=document.progress))
         return bool(landing) or not document.is_judged
 
     def _to_session(self, direction: int, wanted: Callable[[Analysis], object], landing: Landing) -> bool:
         state = self._state
-        nodes = list(state.outline.walk(set()))[::direction]
+        nodes = list(state.outline.walk(unfolded=True))[::direction]
         at = next((at for at, node in enumerate(nodes) if node.key == state.outline.key), 0)
         here = state.document and state.document.file
         files = [node.file for node in (*nodes[at:], *nodes[:at]) if node.file and node.file != here]
@@ -212,7 +223,7 @@ class Walking(Controller):
                 state.way_back.clear()
                 self._show_place()
                 if file == here:
-                    self._shell.say("Went round: no other session listed has one.", "dim")
+                    self._shell.say(tr("Went round: no other session listed has one."), "dim")
                 return True
         return False
 
@@ -222,15 +233,13 @@ class Walking(Controller):
         if state.pane is not PaneId.DETAILS or not state.zoomed:
             state.enter_log()
 
-    def _say_none(self, noun: str) -> None:
-        self._shell.say(
-            f"No {noun} found" + (" yet; the scan is still running." if self._state.store.scanning else ".")
-        )
+    def _say_none(self, words: str) -> None:
+        self._shell.say(tr("None found yet; the scan is still running.") if self._state.store.scanning else words)
 
     def _to_turn(self, direction: int) -> None:
         if (document := self._need_document()) and document.row is not None:
             if (row := neighbour(document.index.turn_starts, document.row, direction)) is None:
-                self._shell.say(f"There is no {'later' if direction > 0 else 'earlier'} turn.")
+                self._shell.say(tr("There is no later turn.") if direction > 0 else tr("There is no earlier turn."))
             else:
                 document.go(document.nearest_shown(row))
             self._state.enter_log()
@@ -239,8 +248,8 @@ class Walking(Controller):
         document = self._state.document
         if document is None or not text.strip():
             return
-        if (match := _PLACE.fullmatch(text.strip().replace(",", ""))) is None:
-            raise TriageError(f"{text} is no place. Write a seq, as in 120; or line 120, turn 3, 50%")
+        if (match := _PLACE.fullmatch(unicodedata.normalize("NFKC", text).strip().replace(",", ""))) is None:
+            raise TriageError(tr("{text} is no place. {places}", text=text, places=_PLACES))
         unit, number = "%" if match[3] else {"l": "line", "t": "turn"}.get(match[1][:1].lower(), "seq"), int(match[2])
 
         def landing(document: Document) -> int | None:
@@ -252,7 +261,7 @@ class Walking(Controller):
             return index.at_line(number) if unit == "line" else index.at_seq(number)
 
         if document.is_loaded and landing(document) is None:
-            raise TriageError(f"This log has no {unit} {number}.")
+            raise TriageError(tr("This log has no {place}.", place=f"{unit} {number}"))
         self._state.way_back.append(self._way_here())
         self._opening.open(document.file, landing)
         self._state.enter_log()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dsh_triage.conversation.parts import CALL_TYPES, arguments_of, data_of, kind_of
 from dsh_triage.conversation.timing import time_in
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.links import links_of
 from dsh_triage.render.phrases import place_words
@@ -55,7 +56,7 @@ def row_links(document: Document, row: int) -> Iterator[Jump]:
             yield Jump(label, safe_line(session, 80), ToSession(session))
         elif seq is not None:
             yield Jump(label, f"seq {seq}", ToSeq(seq))
-    for label, other in (("its result", document.result_of(row)), ("its call", index.call_of(row))):
+    for label, other in ((tr("its result"), document.result_of(row)), (tr("its call"), index.call_of(row))):
         if other is not None:
             yield Jump(label, place_words(index.seq_of(other), index.lines[other]), ToRow(other))
 

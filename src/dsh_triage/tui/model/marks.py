@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from dsh_triage.analysis.result import Analysis
-from dsh_triage.catalogue.kind import Severity
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.index import RowIndex
 from dsh_triage.problem import Problem
@@ -20,7 +19,7 @@ def neighbour(ascending: Sequence[int], here: int, direction: int) -> int | None
 
 
 def glyph_of(problem: Problem) -> str:
-    return "△" if problem.is_warning else "⊗" if problem.path or problem.kind.severity is Severity.BLOCKS else "✗"
+    return "△" if problem.is_warning else "✗"
 
 
 def tone_of(problem: Problem) -> str:
@@ -35,7 +34,7 @@ def line_of(problem: Problem) -> int:
 def one_line(problem: Problem) -> str:
     """Safe to show."""
     place = "" if problem.is_shared or problem.line is None else f" · {place_words(problem.seq, problem.line)}"
-    return f"{problem.code}{place} · {safe_line(problem.detail)}"
+    return f"{problem.kind.summary} ({problem.code}{place} · {safe_line(problem.detail)})"
 
 
 class Marks:

@@ -76,6 +76,11 @@ class State:
         return self.store.entry_of(place.file) if place else None
 
     @property
+    def marked(self) -> list[SessionItem]:
+        """Marks count only where they are in sight."""
+        return self.outline.marked if self.pane is PaneId.TREE else []
+
+    @property
     def title(self) -> str:
         """The scan, which fills in the entry, may be far behind the reading of the open log."""
         return title_in(self.document.analysis if self.document else None) or (self.entry.title if self.entry else "")
@@ -122,6 +127,9 @@ class State:
         self.document = document
         if document is None and self.pane is self.log_pane:
             self.pane = PaneId.TREE
+
+    def show_log_in(self, pane: PaneId) -> None:
+        self.pane, self.log_pane = pane if self.pane is self.log_pane else self.pane, pane
 
     def enter_log(self) -> None:
         """With no log open, what stands in its place."""

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.analysis.standing import Standing, standing_of
 from dsh_triage.analysis.state import Status
 from dsh_triage.catalogue.kind import Fix
+from dsh_triage.detours.signal import Suggestion
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
-from dsh_triage.query.badges import CALM, badges_of
+from dsh_triage.query.badges import CALM, INTERRUPTED, LOOPING, badges_of
 from dsh_triage.query.live import Activity, activities
 from dsh_triage.render.phrases import short_id
 from dsh_triage.store.lineage import parents_of
@@ -18,7 +20,7 @@ from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import unescape
 from dsh_triage.system.stamps import Stamp, stamp_of
 from dsh_triage.text import safe_line, short_path
-from dsh_triage.tui.work.watching import StoreNews
+from dsh_triage.tui.work.watching import HomeNews, StoreNews
 
 
 def title_in(analysis: Analysis | None) -> str:
@@ -53,7 +55,11 @@ class SessionItem:
         self.cwd = short_path(header.cwd[:500]) if header and header.cwd else ""
         self.time = (analysis and analysis.facts.last_time) or self.created or self._modified
         self.badges = badges_of(analysis, status, checked)
+        self.standing = standing_of(checked, status) if checked else None
+        self.works_for = (header.parent_session or "") if header and header.is_subagent else ""
+        """The id of a sub-agent's parent."""
         self.is_stuck = bool(checked and checked.pressing)
+        self.pressing_codes = {one.code for one in checked.pressing if not one.is_shared} if checked else set()
         self.needs_move = any(blocker.kind.fix is Fix.MOVE for blocker in self.blockers)
         self.needs_attention = not CALM.issuperset(self.badges)
         self.has_sick_generation = any(one.issues or one.warnings or one.error for one in older)
@@ -61,15 +67,27 @@ class SessionItem:
             (self.title, self.id, self.session.id, self.cwd, unescape(self.session.workspace))
         ).lower()
         self.tags = {f"is:{name}" for name in (*self._codes(), *(badge.name for badge in self.badges))}
+        if self.standing:
+            # A running session that waits has the standing "needs you", and each count must list what it counts.
+            self.tags = self.tags - {f"is:{Standing.RUNNING}"} | {f"is:{self.standing}"}
+
+    @property
+    def is_troubled(self) -> bool:
+        """Whether it has a place to open at, other than its start."""
+        return self.is_stuck or not {INTERRUPTED, LOOPING}.isdisjoint(self.badges)
+
+    @property
+    def suggested_settings(self) -> list[Suggestion]:
+        suggestions = (signal.suggestion for signal in (self.analysis.detours.signals if self.analysis else ()))
+        return list({each.id: each for each in suggestions if each.setting and each.is_remedy}.values())
 
     def matches(self, word: str) -> bool:
         """Part of its title, id or workspace; or `is:` and a state, or a kind of problem or detour."""
         return word in self.tags or word in self._words
 
     def _codes(self) -> Iterator[str]:
-        yield from (blocker.code for blocker in self.blockers)
+        yield from (problem.code for problem in (self.checked.problems if self.checked else ()))
         if self.analysis:
-            yield from (finding.code for finding in (*self.analysis.issues, *self.analysis.warnings))
             yield from self.analysis.detours.counts
 
 
@@ -79,6 +97,7 @@ class StoreModel:
         self.analyses: dict[LogFile, Analysis] = {}
         self.stamps: dict[LogFile, Stamp] = {}
         self.faults: list[Problem] = []
+        self.home = HomeNews()
         self.scanning = True
         self.revision = 0
         self._statuses: dict[Session, Status] = {}
@@ -89,6 +108,7 @@ class StoreModel:
     def take(self, news: StoreNews) -> None:
         self.scanning = news.scanning
         self.faults = self.faults if news.faults is None else news.faults
+        self.home = news.home or self.home
         self.stamps.update(news.stamps)
         self.analyses.update(news.analyses)
         self._statuses.update(news.statuses)
@@ -140,5 +160,5 @@ class StoreModel:
         for child, parent in parents_of(headers).items():
             self.entries[child].parent = self.entries[parent]
             self.entries[parent].children.append(self.entries[child])
-        self.tally = Counter(badge for entry in entries for badge in entry.badges)
+        self.tally = Counter(entry.standing for entry in entries)
         self.titles = Counter(entry.title for entry in entries)

@@ -9,6 +9,7 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widget import Widget
 
+from dsh_triage.language import tr
 from dsh_triage.text import safe_text
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.controllers.browsing import Browsing
@@ -18,6 +19,7 @@ from dsh_triage.tui.controllers.history import History
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.recovering import Recovering
+from dsh_triage.tui.controllers.repairing_all import RepairingAll
 from dsh_triage.tui.controllers.resuming import Resuming
 from dsh_triage.tui.controllers.sharing import Sharing
 from dsh_triage.tui.controllers.tidying import Tidying
@@ -29,7 +31,7 @@ from dsh_triage.tui.model.state import PaneId, State
 from dsh_triage.tui.tasks import Answer, Tasks
 from dsh_triage.tui.themes import Palette
 from dsh_triage.tui.views.hints import useful_actions
-from dsh_triage.tui.views.menu import menu_page
+from dsh_triage.tui.views.menu import menu_page, palette_page
 from dsh_triage.tui.views.parts import marked
 from dsh_triage.tui.widgets.board import BoardPane
 from dsh_triage.tui.widgets.details import Details
@@ -41,6 +43,9 @@ from dsh_triage.tui.widgets.table import Table
 from dsh_triage.tui.widgets.transcript import Transcript
 from dsh_triage.tui.widgets.tree import Tree
 from dsh_triage.tui.work.answering import Progress, answer
+
+_LINES_BESIDE_PROMPT = 6
+"""A dialog is centred, so it leaves as many above as the prompt needs below."""
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -81,6 +86,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             Finding(state, self, opening, matching),
             Grep(state, self, walking, matching),
             Recovering(state, self),
+            RepairingAll(state, self, opening),
             Resuming(state, self, opening),
             Sharing(state, self),
             tidying,
@@ -89,7 +95,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.handlers = {
             Action.MENU: lambda: self.open_page(menu_page(state, self._choose)),
             Action.THEME: self._switch_theme,
-            Action.PALETTE: lambda: self.app.action_command_palette(),
+            Action.PALETTE: self._open_palette,
             Action.QUIT: lambda: self.app.exit(),
             **{action: handler for each in controllers for action, handler in each.handlers().items()},
         }
@@ -142,13 +148,25 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def press(self, key: str, character: str | None) -> None:
         self.footer.message = None
         action = self.state.keys.action_for(key, character)
-        if self.footer.prompt:
+        if self.footer.prompt and self.dialog.page and key in ("up", "down", "pageup", "pagedown"):
+            self.dialog.press(None, action)
+        elif self.footer.prompt:
             self.footer.press(key, character)
         elif self.dialog.page:
             self.dialog.press(character, action)
         elif action:
             self.perform(action)
             return
+        elif character and character.isprintable():
+            keys = self.state.keys
+            self.say(
+                tr(
+                    "That key does nothing. {menu} is the menu, {help} the help.",
+                    menu=keys[Action.MENU],
+                    help=keys[Action.HELP],
+                ),
+                "dim",
+            )
         self.update()
 
     def perform(self, action: Action) -> None:
@@ -164,8 +182,19 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.update()
 
     def _choose(self, action: Action) -> None:
+        self.footer.prompt = None
         self.close_page()
         self.perform(action)
+
+    def _open_palette(self) -> None:
+        def show(typed: str) -> None:
+            self.open_page(palette_page(self.state.keys, typed, self._choose))
+
+        def choose(_: str) -> None:
+            self.dialog.press(None, Action.OPEN)
+
+        show("")
+        self.ask(Prompt(tr("Action"), tr("Type a word to find it."), choose, changed=show, cancelled=self.close_page))
 
     def say(self, text: str, tone: str = "plain") -> None:
         self.footer.say(text, tone)
@@ -220,6 +249,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def copy(self, text: str) -> None:
         self.app.copy_to_clipboard(text)
+
+    def search_all(self, words: str) -> None:
+        self._history.search(words)
 
     def open_demo(self) -> None:
         self.app.exit(True)
@@ -290,10 +322,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.details.styles.height = state.details_lines if state.log_pane in shown else "1fr"
         self.dialog.display = self.dialog.page is not None
         if self.dialog.page:
-            self.dialog.fit_in(width, height - 2)
+            self.dialog.fit_in(width, height - (_LINES_BESIDE_PROMPT if self.footer.prompt else 2))
 
     def _switch_theme(self) -> None:
         if self.app.no_color:
-            self.say("NO_COLOR is set, so the terminal's own colours are used.")
+            self.say(tr("NO_COLOR is set, so the terminal's own colours are used."))
         else:
             self.app.theme = "light" if self.app.current_theme.dark else "dark"

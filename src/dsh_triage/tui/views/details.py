@@ -1,17 +1,20 @@
 """Which page the details pane shows at any moment."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from dsh_triage.language import tr
 from dsh_triage.store.paths import unescape
 from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.highlighter import Highlighter
+from dsh_triage.tui.model.outline import STORE_KEY
 from dsh_triage.tui.model.state import State, Tab
 from dsh_triage.tui.views.event import details_page, json_page
 from dsh_triage.tui.views.findings import findings_page, problem_page
-from dsh_triage.tui.views.session import empty_page, session_page, store_page
+from dsh_triage.tui.views.overview import empty_page, overview_page
+from dsh_triage.tui.views.session import session_page
 
 
 class Content(NamedTuple):
@@ -57,13 +60,11 @@ def details_content(state: State, width: int) -> Content:
 def _store_content(state: State) -> Content:
     node, store = state.outline.node, state.store
     if node.fault:
-        return Content(node.fault, None, partial(problem_page, node.fault, state.keys), title="Store fault")
+        return Content(node.fault, None, partial(problem_page, node.fault, state.keys), title=tr("DSH as a whole"))
+    version = store.revision, store.scanning
     if not store.entries:
-        return Content(None, "empty", partial(empty_page, state.setup, state.keys), title="Overview")
-
-    def page() -> Iterator[Paragraph]:
-        within = [entry for entry in store.entries.values() if not node.label or node.key == entry.workspace_key]
-        bucket = safe_line(unescape(within[0].session.workspace)) if node.label and within else ""
-        return store_page(store, within, bucket, state.keys, state.setup.clock())
-
-    return Content(node.key, store.revision, page, title=f"Overview of {node.label}" if node.label else "Overview")
+        return Content(None, version, partial(empty_page, state), title=tr("Overview"))
+    if node.members and node.parent == STORE_KEY:
+        page = partial(overview_page, state, node.members, safe_line(unescape(node.members[0].session.workspace)))
+        return Content(node.key, (version, node.members), page, title=tr("Overview of {folder}", folder=node.label))
+    return Content(None, version, lambda: overview_page(state, list(store.entries.values())), title=tr("Overview"))

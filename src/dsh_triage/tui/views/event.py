@@ -7,13 +7,14 @@ import orjson
 
 from dsh_triage.analysis.state import Status
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.rows import Row
 from dsh_triage.query.search import Excerpt
-from dsh_triage.render.phrases import moment
+from dsh_triage.render.phrases import moment, place_words
 from dsh_triage.render.reading import render, render_chunks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.schema.values import as_object, dump_json
-from dsh_triage.text import plural, safe_line, safe_text
+from dsh_triage.text import safe_line, safe_text
 from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
@@ -31,7 +32,7 @@ def time_of(row: Row) -> str:
 
 
 def type_of(row: Row) -> str:
-    return row.damage or safe_line(row.type or "(no type)", 80)
+    return row.damage or safe_line(row.type or tr("(no type)"), 80)
 
 
 def details_page(document: Document, number: int, status: Status | None, keys: Keymap) -> Iterator[Paragraph]:
@@ -53,11 +54,11 @@ def _details(document: Document, number: int, status: Status | None, keys: Keyma
     signals = document.marks.signals_around(row.line)
     for signal in signals:
         if signal.evidence.lines[0] == row.line:
-            yield from (*signal_page(signal), BLANK)
+            yield from (*signal_page(signal, keys), BLANK)
     if status and status.state.is_cut_off and document.is_loaded and rows.stop == len(index):
         yield from (*cut_off_page(status, keys), BLANK)
 
-    about = ["" if row.seq is None else f"seq {row.seq}", f"line {row.line}", time_of(row)]
+    about = ["" if row.seq is None else f"seq {row.seq}", place_words(None, row.line), time_of(row)]
     kind, place = type_of(row), " · ".join(filter(None, about))
     if len(kind) > _TYPE_BESIDE_PLACE:
         yield from (heading(kind), Paragraph(place, "dim"))
@@ -74,15 +75,16 @@ def _details(document: Document, number: int, status: Status | None, keys: Keyma
         yield from from_blocks(blocks)
         return
     run = document.read_run(rows)
-    shown = "" if len(run) == len(rows) else f", of which the first {len(run) - 1:,} say this"
-    yield Paragraph(f"{plural(len(rows), 'row')} of chunks{shown}. {keys[Action.FOLD]} unfolds them.", "dim")
+    yield Paragraph(tr("{count:,} rows of chunks. {key} unfolds them.", count=len(rows), key=keys[Action.FOLD]), "dim")
+    if len(run) < len(rows):
+        yield Paragraph(tr("The first {count:,} say this:", count=len(run) - 1), "dim")
     yield from from_blocks(render_chunks(run))
 
 
 def _hit_elsewhere(excerpt: Excerpt | None) -> Iterator[Paragraph]:
     """The search reads fields that the page leaves out."""
     if excerpt:
-        yield Paragraph(str(excerpt), "output", (("◆ ", "warning"), ("in its JSON: ", "dim")))
+        yield Paragraph(str(excerpt), "output", (("◆ ", "warning"), (tr("in its JSON:") + " ", "dim")))
 
 
 def json_text(row: Row) -> str:

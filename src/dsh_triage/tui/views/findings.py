@@ -1,11 +1,11 @@
 """Problems, detours and cut-off work, in full and as a list."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rich.cells import cell_len
 
 from dsh_triage.analysis.state import Status
-from dsh_triage.catalogue.kind import Fix
 from dsh_triage.detours.signal import Signal
 from dsh_triage.language import tr, trn
 from dsh_triage.problem import Problem
@@ -13,6 +13,7 @@ from dsh_triage.query.badges import badges_of, verdict_badge
 from dsh_triage.render.phrases import place_words
 from dsh_triage.reports.check_text import place_of
 from dsh_triage.reports.interrupted import cut_off_parts, state_words
+from dsh_triage.reports.judge import judge_of
 from dsh_triage.reports.signal import signal_sections, signal_title
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.text import safe_line, short_path
@@ -32,19 +33,21 @@ def problem_page(problem: Problem, keys: Keymap, *, in_store: bool = True) -> It
     kind = problem.kind
     yield marked(glyph_of(problem), f"{tone_of(problem)} heading", kind.summary)
     yield Paragraph(kind.fix.words)
-    yield Paragraph(" · ".join(filter(None, (problem.code, place_of(problem), safe_line(problem.detail)))))
+    if action := Action.that_fixes(kind.fix):
+        plan = tr("Press {key} to do that. You see the plan first.", key=keys[action])
+        yield Paragraph(plan, "key") if in_store else Paragraph(tr("The log must be in a DSH home for that."))
+    else:
+        yield Paragraph(kind.remedy)
     if problem.path:
         yield labelled(tr("Where"), short_path(problem.path))
-    for line, seq, label in problem.links:
-        yield link(safe_line(label), place_words(seq, line), ToLine(line))
     if problem.cause:
         yield labelled(tr("Cause"), safe_line(problem.cause), "warning")
-    else:
-        yield labelled(tr("Usual cause"), kind.cause)
-    yield labelled(tr("What to do"), kind.remedy)
-    if kind.fix not in (Fix.BY_USER, Fix.NONE):
-        here = tr("Here, press {key}.", key=keys[Action.MOVE if kind.fix is Fix.MOVE else Action.REPAIR])
-        yield labelled("", here if in_store else tr("The log must be in a session store for that."))
+    exactly = " · ".join(filter(None, (problem.code, place_of(problem), safe_line(problem.detail))))
+    yield labelled(tr("Exactly"), exactly, "output")
+    for line, seq, label in problem.links:
+        yield link(safe_line(label), place_words(seq, line), ToLine(line))
+    if not problem.cause:
+        yield labelled(tr("Usual cause"), kind.cause, "output")
     yield labelled(tr("The rule"), kind.meaning, "output")
     if kind.says:
         # A kind may have several wordings. Those nearest to ours come first.
@@ -59,8 +62,11 @@ def _by_our_rules(words: str) -> str:
     return tr("{words} (rules of DSH {release})", words=words, release=DSH_RELEASE)
 
 
-def signal_page(signal: Signal) -> Iterator[Paragraph]:
+def signal_page(signal: Signal, keys: Keymap) -> Iterator[Paragraph]:
     yield marked("↻", "detour heading", signal_title(signal))
+    if signal.suggestion.setting and signal.suggestion.is_remedy:
+        yield Paragraph(tr("A setting can help. Press {key} to see the change.", key=keys[Action.APPLY_SETTING]), "key")
+        signal = replace(signal, suggestion=replace(signal.suggestion, setting=None))  # Its text names a command.
     for title, lines in signal_sections(signal):
         if cell_len(title) < _DETOUR_LABEL:
             yield labelled(title, "\n".join(lines), cells=_DETOUR_LABEL)
@@ -71,7 +77,7 @@ def signal_page(signal: Signal) -> Iterator[Paragraph]:
 def cut_off_page(status: Status, keys: Keymap) -> Iterator[Paragraph]:
     badge = badges_of(None, status)[0]
     turn = " · " + tr("turn {turn}", turn=status.analysis.ending.turn) if status.analysis.ending.turn else ""
-    yield marked(badge.glyph, f"{badge.tone} heading", state_words(status).capitalize() + turn)
+    yield Paragraph(state_words(status).capitalize() + turn, f"{badge.tone} heading")
     children = {child.id for child in status.cut_off_subagents}
     for label, text in cut_off_parts(status):
         part = labelled(label.capitalize(), text, cells=_WIDE_LABEL)
@@ -89,7 +95,7 @@ def findings_page(document: Document, status: Status | None) -> Iterator[Paragra
         return
     badge = verdict_badge(analysis, marks.blockers)
     if document.is_judged:
-        yield marked(badge.glyph, f"{badge.tone} heading", _by_our_rules(badge.meaning))
+        yield Paragraph(f"{badge.meaning} ({judge_of(analysis)})", f"{badge.tone} heading")
     else:
         yield Paragraph(tr("Found so far:"), "dim")
     for problem in marks.problems:
@@ -107,7 +113,7 @@ def findings_page(document: Document, status: Status | None) -> Iterator[Paragra
         if analysis.detours.omitted:
             yield Paragraph(tr("… and {count:,} more, which are not marked", count=analysis.detours.omitted), "dim")
     if status and status.state.is_cut_off and document.is_loaded:
-        yield from (BLANK, marked("‖", "warning", state_words(status).capitalize(), ToRow(len(document.index) - 1)))
+        yield from (BLANK, marked("→", "warning", state_words(status).capitalize(), ToRow(len(document.index) - 1)))
     elif document.is_judged and not (marks.problems or marks.signals):
         # What blocks a session from outside its log is known only from the scan, as its status is.
         none = tr("No problems and no detours.") if status else tr("No problems and no detours in the log itself.")

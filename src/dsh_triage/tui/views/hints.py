@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from dsh_triage.analysis.standing import Standing
 from dsh_triage.analysis.state import State as SessionState
-from dsh_triage.catalogue.kind import Fix
+from dsh_triage.language import tr
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.state import PaneId, State
@@ -27,31 +28,39 @@ def useful_actions(state: State) -> Iterator[tuple[Action, str]]:
             yield action, label
 
 
-def _mending(state: State) -> _Useful:
-    document, status = state.document, state.status
+def _repairs(state: State) -> _Useful:
+    document, status, entry, fault = state.document, state.status, state.entry, state.outline.node.fault
     if document and not document.file.in_store:
         return
-    entry, problems = state.entry, document.marks.problems if document else []
-    needs_repair = (not one.is_warning and one.kind.fix is not Fix.MOVE for one in problems)
-    if state.outline.node.fault or any(needs_repair):
+    problems = document.marks.problems if document else [fault] if fault else []
+    fixing = {Action.that_fixes(problem.kind.fix) for problem in problems if not problem.is_warning}
+    if Action.REPAIR in fixing:
         yield Action.REPAIR
     elif entry and entry.archived:
-        yield Action.REPAIR, "unarchive"
-    elif entry is None and any(each.is_stuck for each in state.store.entries.values()):
-        yield Action.REPAIR_ALL
-    if entry and entry.needs_move:
+        yield Action.REPAIR, tr("unarchive")
+    if Action.MOVE in fixing:
         yield Action.MOVE
     if status and status.state.is_cut_off:
         yield Action.RESUME
 
 
+def _of_the_store(state: State) -> _Useful:
+    store = state.store
+    if store.faults or store.tally[Standing.FIXABLE] or store.tally[Standing.NEEDS_YOU]:
+        yield from (Action.REPAIR_ALL, Action.NEXT_PROBLEM)
+
+
 def _in_tree(state: State) -> _Useful:
-    yield from (Action.OPEN, Action.NEXT_PROBLEM, (Action.SEARCH, "find session"))
-    if state.outline.narrowed_to:
-        yield Action.BACK, "show all"
-    yield from (*_mending(state), Action.SESSIONS)
-    yield (Action.ATTENTION, "show all") if state.outline.attention_only else Action.ATTENTION
-    yield from (Action.NEXT_DETOUR, Action.USAGE, Action.GENERATIONS, Action.GREP, Action.OVERVIEW, Action.DISK_USE)
+    outline = state.outline
+    if state.marked:
+        yield from (Action.MARK, Action.DELETE, Action.EXPORT, (Action.BACK, tr("unmark all")))
+        return
+    yield from (Action.OPEN, *_repairs(state), Action.SEARCH)
+    if outline.narrowed_to or outline.attention_only:
+        yield Action.BACK, tr("show all")
+    yield from _of_the_store(state)
+    if outline.node.entry or outline.node.members:
+        yield Action.MARK
 
 
 def _on_board(state: State) -> _Useful:
@@ -65,41 +74,33 @@ def _in_overview(state: State) -> _Useful:
     if state.link:
         yield Action.OPEN
     if state.store.entries or state.store.faults:
-        yield from (Action.BACK, *_mending(state), Action.NEXT_PROBLEM, Action.NEXT_DETOUR, Action.GREP)
+        yield from ((Action.BACK, tr("sessions")), *_repairs(state), *_of_the_store(state))
 
 
 def _in_log(state: State, document: Document) -> _Useful:
-    is_live = state.is_stale or bool(state.status and state.status.state is SessionState.RUNNING)
+    yield from (*_repairs(state), (Action.BACK, _back_label(state, document)))
     if document.search:
         yield Action.NEXT_HIT
-    if document.following or is_live:
-        yield Action.FOLLOW, "stop following" if document.following else "follow"
+    if document.following:
+        yield Action.FOLLOW, tr("stop following")
+    elif state.is_stale or (state.status and state.status.state is SessionState.RUNNING):
+        yield Action.FOLLOW
     if document.marks.problems:
         yield Action.NEXT_PROBLEM
     if document.marks.detour_starts:
         yield Action.NEXT_DETOUR
-    yield from (*_mending(state), Action.EXPORT, (Action.BACK, _back_label(state, document)))
     if state.pane is PaneId.DETAILS:
         if state.link:
-            yield Action.OPEN, "follow link"
-        yield from ((Action.RIGHT, "next tab"), Action.COPY, Action.ZOOM)
+            yield Action.OPEN, tr("follow link")
+        yield from ((Action.RIGHT, tr("next tab")), Action.COPY)
         return
-    if not document.search:
-        yield Action.SEARCH
-    if state.entry and len(state.entry.session.generations) > 1:
-        yield Action.COMPARE
     if state.pane is PaneId.TRANSCRIPT:
-        yield from ((Action.TRANSCRIPT, "table"), Action.FOLD)
+        yield from (Action.SEARCH, (Action.FOLD, tr("unfold")), (Action.TRANSCRIPT, tr("events")))
     else:
-        yield Action.TRANSCRIPT
-    yield from (Action.FILTER, (Action.NEXT_PANE, "details"), Action.COPY)
-    if not (document.following or is_live or document.file.member):
-        yield Action.FOLLOW
-    if document.file.in_store:
-        yield from (Action.FORK, Action.REWIND)
+        yield from (Action.TRANSCRIPT, Action.SEARCH, Action.FILTER)
 
 
 def _back_label(state: State, document: Document) -> str:
     if state.way_back or state.zoomed or state.pane is PaneId.DETAILS:
-        return "back"
-    return "end search" if document.search else "lift filter" if document.filter else "sessions"
+        return tr("back")
+    return tr("end search") if document.search else tr("lift filter") if document.filter else tr("sessions")

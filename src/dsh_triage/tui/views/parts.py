@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from rich.cells import cell_len
+from rich.segment import Segment
+
+from dsh_triage.language import tr
 from dsh_triage.render.styles import Block
 from dsh_triage.tui.lines import Paragraph
 
@@ -9,12 +13,17 @@ BLANK = Paragraph()
 _LABEL_CELLS = 13
 
 
+def padded(text: str, cells: int) -> str:
+    """With one space at least."""
+    return text + " " * max(1, cells - cell_len(text))
+
+
 def heading(text: str) -> Paragraph:
     return Paragraph(text, "heading")
 
 
 def labelled(label: str, text: str, tone: str = "plain", cells: int = _LABEL_CELLS) -> Paragraph:
-    return Paragraph(text, tone, ((f"{label:<{cells - 1}} ", "dim"),))
+    return Paragraph(text, tone, ((padded(label, cells), "dim"),))
 
 
 def marked(glyph: str, tone: str, text: str, target: object = None) -> Paragraph:
@@ -22,7 +31,7 @@ def marked(glyph: str, tone: str, text: str, target: object = None) -> Paragraph
 
 
 def link(label: str, place: str, target: object) -> Paragraph:
-    return Paragraph(f"{label}: {place}", "link", (("→ ", "link"),), target)
+    return Paragraph(tr("{label}: {place}", label=label, place=place), "link", (("→ ", "link"),), target)
 
 
 def from_blocks(blocks: Iterable[Block]) -> Iterator[Paragraph]:
@@ -34,5 +43,5 @@ def hanging(blocks: Iterable[Block], cells: int | None = None) -> Iterator[Parag
     for block in blocks:
         if block.text or not block.in_shell:
             for line in block.text.split("\n"):
-                rest = line.lstrip(" ") if cells is None else line[cells:]
+                rest = line.lstrip(" ") if cells is None else Segment(line).split_cells(cells)[1].text
                 yield Paragraph(rest, block.style.value, ((block.lead + line.removesuffix(rest), block.style.value),))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.timing import TurnTime, time_in
 from dsh_triage.conversation.transcript import Passage
+from dsh_triage.language import tr
 from dsh_triage.render.phrases import duration, word
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.render.summary import call_subject, result_status
@@ -42,7 +43,7 @@ def passage_lines(document: Document, passage: Passage, unfolded: bool, width: i
         else:
             lines += wrap(Paragraph(text[:room], style.value, _INDENT if lines else ()), width, find)
         if (room := room - len(text)) <= 0:
-            lines += wrap(Paragraph("… the rest is in the details pane", "dim", _INDENT), width)
+            lines += wrap(Paragraph(tr("… the rest is in the details pane"), "dim", _INDENT), width)
             break
     if passage.row.type == "turn/end" and (spent := document.turn_times.get(passage.number)):
         lines += wrap(Paragraph(_time_words(spent), "dim", _INDENT), width)
@@ -69,7 +70,7 @@ def _diff_in(blocks: list[Block]) -> Iterator[Block]:
 
 
 def _subject(call: Object) -> str:
-    return safe_line(f"{word(call.get('name')) or 'unnamed tool'} {call_subject(call)}", 400)
+    return safe_line(f"{word(call.get('name')) or tr('unnamed tool')} {call_subject(call)}", 400)
 
 
 def _call_line(call: Passage, unfolded: bool, width: int, find: Finder | None) -> Line:
@@ -82,12 +83,16 @@ def _call_line(call: Passage, unfolded: bool, width: int, find: Finder | None) -
         start, end = time_in(call.row), time_in(call.result)
         took = duration(end - start) if start and end else ""
         outcome = ("  " + safe_line(status, 30), style.value), (f"  {took}", "dim")
-    lead = ("▾ " if unfolded else "▸ ") + ("" if call.row.type == "tool/call" else "from code: ")
+    lead = ("▾ " if unfolded else "▸ ") + ("" if call.row.type == "tool/call" else tr("from code:") + " ")
     subject = (lead, "dim"), *lit(((_subject(parts.data_of(call.row)), "command"),), find)
     return (*fit(subject, min(width_of(subject), max(width // 3, width - width_of(outcome)))), *outcome)
 
 
 def _time_words(spent: TurnTime) -> str:
-    shares = (("model", spent.model), ("tools", spent.tools), ("waiting for you", spent.user))
-    split = ", ".join(f"{name} {duration(share)}" for name, share in shares if share)
-    return f"{duration(sum(spent))}: {split}" if split else "no time passed"
+    shares = (
+        spent.model and tr("model {time}", time=duration(spent.model)),
+        spent.tools and tr("tools {time}", time=duration(spent.tools)),
+        spent.user and tr("waiting for you {time}", time=duration(spent.user)),
+    )
+    split = ", ".join(share for share in shares if share)
+    return f"{duration(sum(spent))}: {split}" if split else tr("no time passed")

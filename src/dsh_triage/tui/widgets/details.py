@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from dsh_triage.language import tr
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, width_of
 from dsh_triage.tui.model.state import ChosenLink, PaneId, Tab
@@ -10,10 +11,10 @@ from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.pager import TextPager
 
 _TABS = {
-    Tab.DETAILS: ("Details", Action.TAB_DETAILS),
-    Tab.FINDINGS: ("Findings", Action.TAB_FINDINGS),
+    Tab.DETAILS: (tr("Details"), Action.TAB_DETAILS),
+    Tab.FINDINGS: (tr("Problems"), Action.TAB_FINDINGS),
     Tab.JSON: ("JSON", Action.TAB_JSON),
-    Tab.SESSION: ("Session", Action.TAB_SESSION),
+    Tab.SESSION: (tr("Session"), Action.TAB_SESSION),
 }
 
 
@@ -49,7 +50,7 @@ class Details(TextPager):
         state = self.state
         is_next = state.pane is (state.log_pane if state.document else PaneId.TREE) and not state.is_covered
         if is_next and self.extent() != (0, 1):
-            return (state.keys[Action.NEXT_PANE], "key"), (" for more", "dim")
+            return (state.keys[Action.NEXT_PANE], "key"), (" " + tr("for more"), "dim")
         return ()
 
     def point_at(self, x: int, y: int) -> None:

@@ -73,8 +73,8 @@ class Footer(Canvas):
             return []
         options = self.prompt.complete(self.prompt.text[: self.prompt.caret])
         words = "  ".join(safe_line(self.prompt.shorten(option)) for option in options[:40])
-        guide: Line = ((" " + self.prompt.guide, "dim"),)
-        return [guide, ((" tab ", "key"), (words, "plain"))] if options else [guide]
+        guide = wrap(Paragraph(self.prompt.guide, "dim", ((" ", "plain"),)), width - 1)[:2]
+        return [*guide, ((" tab ", "key"), (words, "plain"))] if options else guide
 
     def _typed(self, prompt: Prompt, width: int) -> Line:
         label = f" {prompt.label} "

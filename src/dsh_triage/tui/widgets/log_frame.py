@@ -1,7 +1,9 @@
 """What the table and the transcript share: their title, their notes, and the strip of marks beside them."""
 
+from dsh_triage.language import tr, trn
 from dsh_triage.query.badges import verdict_badge
-from dsh_triage.text import plural, safe_line
+from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, fit, width_of
 from dsh_triage.tui.model.document import Document
@@ -9,7 +11,7 @@ from dsh_triage.tui.model.marks import glyph_of, tone_of
 from dsh_triage.tui.widgets.pane import Pane
 
 STRIP_CELLS = 2
-NO_MATCH: Line = (("    No row matches this filter.", "dim"),)
+NO_MATCH: Line = (("    " + tr("No row matches this filter."), "dim"),)
 
 
 class LogFrame(Pane):
@@ -42,12 +44,11 @@ class LogFrame(Pane):
 
 def _heading(document: Document, title: str, width: int) -> Line:
     analysis, facts = document.analysis, []
-    if analysis and analysis.version is not None:
+    if analysis and analysis.version not in (None, CURRENT_VERSION):
         facts.append((f" · v{analysis.version}", "dim"))
     if analysis and document.is_judged:
         badge = verdict_badge(analysis, document.marks.blockers)
-        facts += [(f" · {plural(analysis.event_count or 0, 'event')} · ", "dim")]
-        facts += [(f"{badge.glyph} {badge.meaning}", badge.tone)]
+        facts += [(" · ", "dim"), (badge.meaning, badge.tone)]
     name: Line = ((title, "heading"),)
     return (*fit(name, min(width_of(name), max(12, width - width_of(tuple(facts))))), *facts)
 
@@ -57,22 +58,37 @@ def _note(document: Document, is_stale: bool) -> Line:
     if document.error:
         notes.append((safe_line(f"✗ {document.error}"), "error"))
     elif not document.is_loaded:
-        notes.append((f"reading {document.progress:.0%} · {plural(len(document.index), 'row')}", "active"))
+        notes.append(
+            (tr("reading {share:.0%} · {rows}", share=document.progress, rows=_rows(len(document.index))), "active")
+        )
     if document.following:
-        notes.append(("● following", "ok"))
+        notes.append(("● " + tr("following"), "ok"))
     elif is_stale:
-        notes.append(("the log has grown since it was read", "warning"))
+        notes.append((tr("the log has grown since it was read"), "warning"))
     if terms := document.filter:
-        notes.append((f"{plural(len(terms.rows), 'row')}{_so_far(terms.progress)} · filter {terms.text}", "command"))
+        notes.append(
+            (
+                tr("{rows} · filter {terms}", rows=_so_far(_rows(len(terms.rows)), terms.progress), terms=terms.text),
+                "command",
+            )
+        )
     if search := document.search:
-        at = search.rank_of(document.row)
-        hits = f"hit {at:,} of {len(search.rows):,}" if at else plural(len(search.rows), "hit")
-        notes.append((f"{hits}{_so_far(search.progress)} · /{search.text}", "warning"))
+        at, count = search.rank_of(document.row), len(search.rows)
+        hits = (
+            tr("hit {number:,} of {count:,}", number=at, count=count)
+            if at
+            else trn("{count} hit", "{count} hits", count)
+        )
+        notes.append((f"{_so_far(hits, search.progress)} · /{search.text}", "warning"))
     return tuple(span for note in notes for span in (("  ", "plain"), note))[1:]
 
 
-def _so_far(progress: float) -> str:
-    return "" if progress == 1 else f" in {progress:.0%}"
+def _rows(count: int) -> str:
+    return trn("{count} row", "{count} rows", count)
+
+
+def _so_far(found: str, progress: float) -> str:
+    return found if progress == 1 else tr("{found} in {share:.0%}", found=found, share=progress)
 
 
 def with_strip(document: Document, body: list[Line], width: int, height: int) -> list[Line]:

@@ -4,6 +4,7 @@ from functools import partial
 
 from rich.cells import set_cell_size
 
+from dsh_triage.language import tr
 from dsh_triage.render.columns import cut
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.render.summary import summarise, summarise_chunks
@@ -13,6 +14,7 @@ from dsh_triage.tui.lines import Line, lit, shifted, width_of
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.marks import glyph_of, tone_of
 from dsh_triage.tui.views.event import time_of, type_of
+from dsh_triage.tui.views.parts import padded
 from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.log_frame import NO_MATCH, STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.row_list import RowList
@@ -22,13 +24,12 @@ _ROOM_FOR_DATE = 110
 _SIDEWAYS_CELLS = 24
 _SUMMARIES_KEPT = 1000
 _RUN_ROWS_SUMMARISED = 40
-_END: Line = (("     ── end of the log ──", "dim"),)
+_END: Line = ((f"     ── {tr('end of the log')} ──", "dim"),)
 
 
 def _type_cell(kind: str, cells: int) -> str:
     """Types of one family differ at their ends, so a long one loses its start."""
-    short = kind if len(kind) <= cells else "…" + kind[1 - cells :]
-    return set_cell_size(cut(short, cells), cells + 1)
+    return set_cell_size(cut(kind[::-1], cells)[::-1], cells + 1)
 
 
 class Table(LogFrame, RowList):
@@ -78,10 +79,12 @@ class Table(LogFrame, RowList):
         # Where rows have no room for a date, the title of their column has that of the cursor's.
         has_date = document.row is not None and width < _ROOM_FOR_DATE
         date = has_date and self._summary(document, document.rows_at(document.row or 0))[0][:10]
-        titles = self._columns(date or "time", "t.s", width) + set_cell_size("type", self._type_cells(width))
+        titles = self._columns(date or tr("time"), tr("turn"), width) + set_cell_size(
+            tr("type"), self._type_cells(width)
+        )
         heading = (
-            ("    " + "seq".rjust(self._seq_cells) + "  ", "dim"),
-            *shifted(((f"{titles} summary", "dim"),), self._shift),
+            ("    " + "#".rjust(self._seq_cells) + "  ", "dim"),
+            *shifted(((f"{titles} {tr('summary')}", "dim"),), self._shift),
         )
         # After a jump, what came before the row and what came after it both matter.
         margin = 0 if document.row == self._stepped_to else (height - 1) // 3
@@ -122,8 +125,8 @@ class Table(LogFrame, RowList):
         return line
 
     def _columns(self, time: str, place: str, width: int) -> str:
-        clock = time.ljust(16 if width >= _ROOM_FOR_DATE else 11) if width >= _ROOM_FOR_TIME else ""
-        return clock + cut(place, 9).ljust(self._turn_cells)
+        clock = set_cell_size(time, 16 if width >= _ROOM_FOR_DATE else 11) if width >= _ROOM_FOR_TIME else ""
+        return clock + padded(cut(place, 9), self._turn_cells)
 
     def _type_cells(self, width: int) -> int:
         return 23 if width >= 110 else 19 if width >= 70 else 17
@@ -142,7 +145,8 @@ class Table(LogFrame, RowList):
                 self._summaries.clear()
             row = document.index.row(rows.start)
             if len(rows) > 1:
-                kind, said = f"▸ {len(rows):,} chunks", summarise_chunks(document.read_run(rows, _RUN_ROWS_SUMMARISED))
+                kind = "▸ " + tr("{count:,} chunks", count=len(rows))
+                said = summarise_chunks(document.read_run(rows, _RUN_ROWS_SUMMARISED))
             else:
                 kind, said = type_of(row), summarise(row, document.tool_of(rows.start))
             self._summaries[rows] = (time_of(row), kind, said)

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dsh_triage.conversation.parts import kind_of
+from dsh_triage.language import tr
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.lines import Line, Paragraph, wrap
@@ -175,7 +176,7 @@ class Transcript(LogFrame, Pager):
         start, marks = shown[0].start, document.marks
         if child := sub_agent_of(document, self.state.entry, start):
             label = ((f"  {self.state.keys[Action.OPEN]} ", "key"), ("→ ", "link"))
-            yield Paragraph(f"sub-agent: {child.title}", "link", label)
+            yield Paragraph(tr("sub-agent: {title}", title=child.title), "link", label)
         line = document.index.lines[start]
         for signal in marks.signals_around(line):
             if signal.evidence.lines[0] == line:

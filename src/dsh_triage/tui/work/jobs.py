@@ -15,6 +15,7 @@ from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any, NamedTuple, Self
 
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.system.children import CONTEXT, become_worker, give_way, leave_terminal
 from dsh_triage.system.interrupts import press_ctrl_c
 
@@ -61,7 +62,7 @@ class Job:
                 try:
                     message = self._channel.recv()
                 except (EOFError, OSError):
-                    message = Ended("the worker process was killed, perhaps for lack of memory")
+                    message = Ended(tr("the worker process was killed, perhaps for lack of memory"))
                 deliver(message)
 
 
@@ -189,10 +190,10 @@ def _perform(request: _Start, channel: Any, orders: Any) -> None:
             threading.Thread(target=_interrupt_when_told, args=(orders,), daemon=True).start()
         request.work(channel.send)
     except KeyboardInterrupt:
-        error = "stopped"
+        error = tr("stopped")
     except (TriageError, OSError) as refusal:
         error = getattr(refusal, "strerror", None) or str(refusal)
     except Exception as bug:
-        error = f"internal error: {bug!r}"
+        error = tr("internal error: {error}", error=repr(bug))
     with suppress(OSError):
         channel.send(Ended(error))

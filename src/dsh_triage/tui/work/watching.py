@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from dsh_triage.analysis.check import report_on, with_dsh_verdicts
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.diagnosis import with_sibling_signals
+from dsh_triage.analysis.home_problems import Start
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import scan
 from dsh_triage.analysis.state import State, Status, statuses
@@ -17,6 +18,7 @@ from dsh_triage.log.header import Header
 from dsh_triage.log.reader import header_of
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
+from dsh_triage.reports.judge import database_sentences
 from dsh_triage.settings import Thresholds
 from dsh_triage.store.lineage import ancestry, parents_of
 from dsh_triage.store.listing import Namesakes, Session, list_sessions, session_in
@@ -41,13 +43,22 @@ _REST_PER_WORK = 10
 _IDLE_REST_PER_WORK = 100
 
 
+class HomeNews(NamedTuple):
+    """`starts` is None until the home has been looked at. `hidden` are sentences on sessions that cannot be seen."""
+
+    starts: Start | None = None
+    hidden: tuple[str, ...] = ()
+    not_looked_at: tuple[str, ...] = ()
+
+
 @dataclass(slots=True)
 class StoreNews:
-    """What has changed. `sessions` and `faults` are None if they have not."""
+    """What has changed. `sessions`, `faults` and `home` are None if they have not."""
 
     scanning: bool
     sessions: list[Session] | None = None
     faults: list[Problem] | None = None
+    home: HomeNews | None = None
     stamps: dict[LogFile, Stamp] = field(default_factory=dict)
     analyses: dict[LogFile, Analysis] = field(default_factory=dict)
     statuses: dict[Session, Status] = field(default_factory=dict)
@@ -104,6 +115,8 @@ class _Watcher:
         stamps = {file: stamp_of(file.path) for session in sessions for file in session.generations}
         stale = [file for file, stamp in stamps.items() if self._stamps.get(file) != stamp]
         due, untold = 0.0, 0
+        if self._told.home is None:  # Whether DSH starts does not wait for any log.
+            self._tell(now, scanning=True)
         stale.sort(key=lambda file: -stamps[file].modified_ns)
         # What DSH is known to accept in a log, it accepts when that has grown.
         files = (self._alone[file].file if file in self._alone else file for file in stale)
@@ -132,6 +145,7 @@ class _Watcher:
         yield from now.listings
         if now.store:
             yield registry_path(now.store.home)
+        yield from (fault.path for fault in self._told.faults or () if fault.path)
         for session in now.sessions:
             yield session.current.path
             if session.directory:
@@ -170,17 +184,20 @@ class _Watcher:
         report = report_on(now, scanned, all_generations=True, asks_dsh=False)
         current = [entry for entry in report.entries if entry.is_current]
         faults = list(report.problems)
+        roots = [now.store.whole_root] if now.store else []
+        home = HomeNews(report.starts, tuple(database_sentences(roots)), report.not_looked_at)
         related = with_sibling_signals([entry.analysis for entry in current], self._thresholds)
         older = [entry.analysis for entry in report.entries if not entry.is_current]
         news = StoreNews(
             scanning,
             None if sessions == told.sessions else sessions,
             None if faults == told.faults else faults,
+            None if home == told.home else home,
             _changed(told.stamps, self._stamps),
             _changed(told.analyses, {analysis.file: analysis for analysis in (*related, *older)}),
             _changed(told.statuses, statuses({entry.session: entry.analysis for entry in current})),
             _changed(told.checked, {entry.session: entry for entry in current}),
         )
         if news != StoreNews(told.scanning):
-            told.scanning, told.sessions, told.faults = scanning, sessions, faults
+            told.scanning, told.sessions, told.faults, told.home = scanning, sessions, faults, home
             self._send(news)
