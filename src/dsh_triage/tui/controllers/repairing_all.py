@@ -58,7 +58,7 @@ class RepairingAll(Offering):
             self._shell.wait_for(_TITLE, tr("Making a plan. Nothing is changed yet."), work, self._planned)
             return
         old = list(missing)[len(answers)]
-        guide = tr("Type where it is now; tab completes. Leave it empty to skip this one. esc cancels.")
+        guide = tr("Type the path (tab completes). Enter alone skips it; esc cancels.")
         prompt = folder_prompt(
             guide, lambda new: self._ask_for_folder(answers | {old: new}, missing), _guess(old, answers)
         )

@@ -234,7 +234,12 @@ class Walking(Controller):
             state.enter_log()
 
     def _say_none(self, words: str) -> None:
-        self._shell.say(tr("None found yet; the scan is still running.") if self._state.store.scanning else words)
+        state = self._state
+        if state.store.scanning:
+            words = tr("None found yet; the scan is still running.")
+        elif state.outline.narrowed_to or state.outline.attention_only:
+            words = tr("None in the sessions that are listed now.")
+        self._shell.say(words)
 
     def _to_turn(self, direction: int) -> None:
         if (document := self._need_document()) and document.row is not None:

@@ -32,7 +32,7 @@ def time_of(row: Row) -> str:
 
 
 def type_of(row: Row) -> str:
-    return row.damage or safe_line(row.type or tr("(no type)"), 80)
+    return row.damage.words if row.damage else safe_line(row.type or tr("(no type)"), 80)
 
 
 def details_page(document: Document, number: int, status: Status | None, keys: Keymap) -> Iterator[Paragraph]:

@@ -9,7 +9,7 @@ from dsh_triage.analysis.home_problems import Start
 from dsh_triage.analysis.standing import Standing
 from dsh_triage.catalogue import KINDS
 from dsh_triage.catalogue.kind import Fix
-from dsh_triage.language import tr
+from dsh_triage.language import tr, trn
 from dsh_triage.query.badges import FAILED, INTERRUPTED, LOOPING, WAITING
 from dsh_triage.render.columns import cut, widest
 from dsh_triage.render.phrases import sessions_counted
@@ -21,10 +21,15 @@ from dsh_triage.tui.model.links import ToDemo, ToSession, ToSessions
 from dsh_triage.tui.model.state import State
 from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.views.parts import BLANK, heading, labelled, marked
-from dsh_triage.tui.views.signs import SIGNS
+from dsh_triage.tui.views.signs import SIGNS, tally_line
 
 _WAITING_LISTED = 5
 _TITLE_CELLS = 30
+_OF_NOTE = {
+    INTERRUPTED: tr("The work was cut off in mid-turn."),
+    FAILED: tr("The last turn failed."),
+    LOOPING: tr("The agent went in circles."),
+}
 
 
 def summary(state: State) -> Iterator[Paragraph]:
@@ -32,8 +37,8 @@ def summary(state: State) -> Iterator[Paragraph]:
     entries = list(state.store.entries.values())
     yield from _start(state)
     if entries and not state.store.scanning:
-        counts = ", ".join(standing.counted(count) for standing, count in _standings(entries))
-        yield marked(" ", "plain", tr("{sessions}: {counts}.", sessions=_counted(entries), counts=counts))
+        total = trn("{count} session", "{count} sessions", len(entries))
+        yield Paragraph(label=((f"  {total}  ", "heading"), *tally_line(state.store.tally)))
     yield from _next_step(state, entries)
 
 
@@ -53,7 +58,7 @@ def overview_page(state: State, entries: Sequence[SessionItem], within: str = ""
         yield from (BLANK, heading(tr("What is wrong")))
         yield from (counted(count, ("✗ ", "error"), KINDS[code].summary, code) for code, count in kinds)
     badges = Counter(badge for entry in entries for badge in entry.badges)
-    notable = [(badges[each], each.meaning, each.name) for each in (INTERRUPTED, FAILED, LOOPING) if badges[each]]
+    notable = [(badges[badge], text, badge.name) for badge, text in _OF_NOTE.items() if badges[badge]]
     warnings = _kinds({one.code for one in each.checked.problems if one.is_warning} for each in entries if each.checked)
     notable += ((count, KINDS[code].summary, code) for code, count in warnings)
     if notable:

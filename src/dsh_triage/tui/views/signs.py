@@ -1,10 +1,12 @@
 """How the four standings of a session look."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from dsh_triage.analysis.standing import Standing
 from dsh_triage.language import tr
+from dsh_triage.tui.lines import Line
 
 
 class Sign(NamedTuple):
@@ -22,6 +24,14 @@ SIGNS = {
 }
 """The most urgent first."""
 _NOT_READ = Sign("·", "dim", "", "")
+
+
+def tally_line(counts: Counter[Standing | None], *, with_words: bool = True) -> Line:
+    return tuple(
+        (f"{sign.glyph} {sign.word} {count:,}  " if with_words else f"{sign.glyph} {count:,}  ", sign.tone)
+        for standing, sign in SIGNS.items()
+        if (count := counts[standing])
+    )
 
 
 def sign_of(standings: Iterable[Standing | None]) -> Sign:

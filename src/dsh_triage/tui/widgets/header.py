@@ -7,7 +7,7 @@ from dsh_triage.text import short_path
 from dsh_triage.tui.lines import Line, spread, toned, width_of, wrap
 from dsh_triage.tui.model.state import PaneId
 from dsh_triage.tui.views.overview import summary
-from dsh_triage.tui.views.signs import SIGNS
+from dsh_triage.tui.views.signs import tally_line
 from dsh_triage.tui.widgets.canvas import Canvas, Host
 
 _NAME = " dsh-triage  "
@@ -47,10 +47,4 @@ class Header(Canvas):
         if store.scanning:
             total = len(store.entries)
             return ((tr("scanning {done}/{total}", done=total - store.tally[None], total=total) + " ", "dim"),)
-        if self._summary:
-            return ()
-        return tuple(
-            (f" {sign.glyph} {standing.counted(count) if with_words else count} ", sign.tone)
-            for standing, sign in SIGNS.items()
-            if (count := store.tally[standing])
-        )
+        return () if self._summary else tally_line(store.tally, with_words=with_words)
