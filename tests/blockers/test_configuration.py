@@ -7,7 +7,7 @@ from tests.blockers.homes import blockers_by_id
 
 RELAY = "- id: llm-pi-ai\n  config:\n    providers:\n      relay:\n        models: [{id: large}, {id: small}]\n"
 PRESET = "- insert:\n  - {id: preset-review, name: '@deepseek-ai/dsh-agent-preset', config: {id: review}}\n"
-BUNDLES = {"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-web-app", "extra"]}}}
+BUNDLES = {"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app", "extra"]}}}
 DEFAULT = "- id: agent-default-model\n  config: {provider: relay, model: %s}\n"
 HOMES = {
     "bare": ({}, ["preset-gone", "provider-gone"]),
@@ -41,7 +41,6 @@ HOMES = {
     ),
     "beside a plugin that is elsewhere": ({"cordis.patch.yml": "- insert: [{id: x, name: some-package}]"}, []),
     "computed": ({"cordis.patch.yml": "- id: llm-pi-ai\n  config: !!js load()\n"}, []),
-    "unreadable": ({"cordis.patch.yml": "- id: [unclosed"}, []),
 }
 
 
@@ -58,6 +57,11 @@ def test_what_a_home_proves(needy, cli, case):
     for name, text in files.items():
         needy.write(name, text)
     assert blockers_by_id(cli("check", "--json")) == {"one": expected, "two": []}
+
+
+def test_an_unreadable_patch_file_proves_nothing_gone(needy, cli):
+    needy.write("cordis.patch.yml", "- id: [unclosed")
+    assert blockers_by_id(cli("check", "--json")) == {"one": ["patch-invalid"], "two": ["patch-invalid"]}
 
 
 def test_a_bare_session_root_proves_nothing(needy, cli):

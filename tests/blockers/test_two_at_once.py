@@ -117,7 +117,7 @@ def test_an_import_brings_a_longer_copy_along(home, cli, tmp_path):
     source = small_home(tmp_path / "laptop")
     leave_longer_copy(source)
     assert cli("quarantine", "one", "--apply").status == 0
-    assert "is longer than the log" in cli("import", source.path, "one", "--to", home.project, "--apply").out
+    assert "comes along" in cli("import", source.path, "one", "--to", home.project, "--apply").out
     assert_mended_at_once(home, cli, "one", home.project)
 
 

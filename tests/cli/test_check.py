@@ -36,6 +36,7 @@ def test_the_json_has_the_contracted_keys(root, cli, monkeypatch):
     assert result.json | {"sessions": [], "notLookedAt": []} == {
         "sessionsRoot": "sessions",
         "rulesOf": "0.2.1-rc.2",
+        "dshStarts": None,
         "storeIssues": [],
         "problems": [],
         "notLookedAt": [],

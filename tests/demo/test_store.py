@@ -48,7 +48,7 @@ def test_only_the_sessions_that_are_meant_to_be_are_blocked(demo, cli):
 
 
 def test_the_demo_has_loops_and_cut_off_sessions(demo, cli):
-    loops = cli("diagnose", "--all", "--sessions-root", demo).out
+    loops = cli("diagnose", "--all", "--details", "--sessions-root", demo).out
     for kind in ("retry-storm", "error-streak", "oscillation", "redundant-read", "output-loop", "provider-retry"):
         assert kind in loops
     cut_off = cli("interrupted", "--json", "--sessions-root", demo).json["sessions"]

@@ -68,7 +68,7 @@ def test_the_text_in_a_broken_line_is_quoted(root):
     rows[at] = encode_row(rows[at]).replace(b'"role":', b'"role"')
     plan = plan_for(write_log(root, rows))
     assert plan.outcome is Outcome.NEEDS_LOSS
-    assert [str(quote) for quote in plan.loss.quotes] == [f'broken line at line {at + 1}: "cart.py"']
+    assert [str(quote) for quote in plan.loss.quotes] == [f'1 broken line at line {at + 1}: "cart.py"']
 
 
 def _cut_off_in_a_reply():

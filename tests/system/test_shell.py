@@ -55,10 +55,10 @@ def test_chinese_survives_a_pipe_and_a_redirect(log, tmp_path):
     assert (tmp_path / "笔记 1.md").read_bytes() == piped
 
 
-def test_json_survives_any_code_page_on_windows(log, cli):
+def test_json_survives_any_code_page(log, cli):
     result = cli("grep", "修好", log, "--json")
     assert PROMPT in json.dumps(result.json, ensure_ascii=False)
-    assert result.out.isascii() == (sys.platform == "win32")
+    assert result.out.isascii()
 
 
 @pytest.mark.slow

@@ -94,7 +94,7 @@ VIEW_KINDS = (
             "A turn/end has no readable reason. DSH resumes the session, but with none at all its web UI shows no chat."
         ),
         cause=_OUTSIDER,
-        remedy=tr("Nothing."),
+        remedy=tr("Nothing needs to be done."),
     ),
     ProblemKind(
         "subagent-descriptor",

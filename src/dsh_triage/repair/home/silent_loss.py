@@ -15,7 +15,7 @@ from dsh_triage.log.view import read_events
 from dsh_triage.log.writer import encode_row
 from dsh_triage.repair.amendment import Amendment
 from dsh_triage.repair.encodings import recoded
-from dsh_triage.repair.log import placeholders
+from dsh_triage.repair.log import nouns, placeholders
 from dsh_triage.repair.log.account import Applied, Loss, Quote
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.log.nouns import CONTEXT, PROMPT, REPLY, RESULT
@@ -109,7 +109,7 @@ def recall(log: Revision, home: Path, lost: Sequence[LostTurn]) -> Revision:
                 lines.append(f"Turn {turn.turn}. {_SPEAKERS[noun]}: {preview}")
                 amendment.remark(RECALL, tr("Turn {turn}, {quote}", turn=turn.turn, quote=Quote.of(noun, preview)))
     _append_note(amendment, RECALL, _LOST_NOTE, lines)
-    amendment.loss = Loss(missing={"turn": len(lost)})
+    amendment.loss = Loss(missing={nouns.TURN: len(lost)})
     return amendment.result() or log
 
 
