@@ -49,7 +49,7 @@ def test_sigterm_ends_the_explorer_in_order(moment, tmp_path):
     command = program(EXPLORER_PARTS, f"signal_before({moment}, signal.SIGTERM)")
     with Terminal(*command, "--demo", TMPDIR=str(tmp_path)) as terminal:
         if "stop" in moment:
-            terminal.until("5 refused")
+            terminal.until("fixable 7")
             terminal.send("q")
         assert terminal.wait(60) == 128 + signal.SIGTERM
     assert b"Traceback" not in terminal.output

@@ -63,6 +63,11 @@ class User:
         await self.pilot.press("/", "ctrl+u", *words, "enter", "escape")
         await self.press("enter")
 
+    async def events(self):
+        """Go to the table, from the conversation that a healthy session opens as."""
+        assert self.state.log_pane is PaneId.TRANSCRIPT
+        await self.press("t")
+
     async def until(self, condition):
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not condition():

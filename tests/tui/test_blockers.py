@@ -29,12 +29,12 @@ def lose_a_turn(home, name):
 async def test_a_blocker_is_counted_marked_at_its_row_explained_and_mended(home):
     home.select_model("two", "uninstalled", "big")
     async with explore(home.path, SMALL) as user:
-        assert "⊗ 1 blocked" in user.text_of(user.ui.header)
+        assert "! needs you 1" in user.text_of(user.ui.header)
         await user.press("o")
-        assert "1 ⊗ provider-gone" in user.details
+        assert "not set up here" in user.details
         await user.press("e")
         assert (user.state.entry.id, user.row.type) == ("two", "model/selection")
-        assert "⊗" in next(line for line in user.lines_of(user.ui.table) if "model/selection" in line)
+        assert "✗" in next(line for line in user.lines_of(user.ui.table) if "model/selection" in line)
         for words in ("you cannot go on", "not set up here", "provider-gone", "r repair"):
             assert words in user.screen
         await user.press("y", "2")
@@ -42,7 +42,7 @@ async def test_a_blocker_is_counted_marked_at_its_row_explained_and_mended(home)
         assert "No problems" not in user.details
         await user.press("r", "y", "escape")
         await until_all_is_well(user)
-        await user.until(lambda: "✓ DSH opens this log" in user.screen)
+        await user.until(lambda: "DSH opens this log" in user.screen)
 
 
 async def test_a_blocker_comes_and_goes_with_its_folder_and_a_move_mends_it(home, tmp_path):
@@ -65,7 +65,7 @@ async def test_archived_is_a_state_that_only_a_repair_of_that_session_ends(home)
         await user.press("e")
         assert user.message == "No problem found."
         await user.press("R")
-        assert not user.ui.dialog.page.choices
+        assert "There is nothing to repair." in user.dialog
         await user.press("escape")
         await user.open("is:archived")
         assert "r unarchive" in user.screen
@@ -85,26 +85,67 @@ async def test_a_broken_registry_heads_the_tree_and_is_mended_from_there(home):
 
 
 @pytest.mark.slow
-async def test_the_whole_store_is_rescued_by_cause_with_a_receipt(home):
+async def test_one_key_repairs_asks_for_each_folder_and_is_one_change(home, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
     for number in range(6):
         home.add_session(f"copied-{number}")
-    home.add_session("homeless", cwd=home.project / "gone")
+    for name in ("blog", "lost", "shop"):
+        home.add_session(name, cwd=old / name)
+    for name in ("blog", "shop"):
+        (new / name).mkdir(parents=True)
     lose_a_turn(home, "holed")
     before = snapshot(home.path)
     async with explore(home.path, SMALL) as user:
-        assert "R repair all" in user.screen
+        assert "Press R to repair" in user.screen
         await user.press("R")
-        assert "→ 6 sessions can be repaired" in user.dialog
-        assert "copied-0" not in user.dialog
+        assert "Missing folder 1 of 3" in user.screen
+        user.ui.footer.prompt.insert(f'"{new / "blog"}"')
+        await user.press("enter", "enter")
+        assert user.ui.footer.prompt.text == str(new / "shop")
+        await user.press("enter")
+        assert user.dialog.startswith("→ Repair 6 sessions")
+        assert user.dialog.count("Move 1 session") == 2
+        assert " --" not in user.dialog
+        assert [choice.key for choice in user.ui.dialog.page.choices] == ["y", "n"]
         assert snapshot(home.path) == before
         await user.press("y")
-        for words in ("6 repaired", "1 only with a loss", "(folder-gone)", "To take this back, press u"):
-            assert words in user.dialog
-        assert " --" not in user.dialog
-        await user.press("escape", "R", "L")
-        assert "1 session will lose" in user.lines_of(user.ui.dialog)[1]
-        await user.press("y")
-        await user.until(lambda: [name for name, words in badges(user).items() if words != ["sound"]] == ["homeless"])
+        assert "10 of 12 sessions" in user.dialog
+        assert sum(part.target is not None for part in user.ui.dialog.paragraphs) == 2
+        await user.until(
+            lambda: {name for name, words in badges(user).items() if words != ["sound"]} == {"lost", "holed"}
+        )
+        await user.press("enter")
+        assert (user.state.entry.id, user.ui.dialog.page.choices[0].key) == ("holed", "L")
+        await user.press("escape", "u", "y")
+    logs = [
+        {path: data for path, data in each.items() if "jsonl" in path.name} for each in (before, snapshot(home.path))
+    ]
+    assert outside_triage(logs[0]) == outside_triage(logs[1])
+
+
+async def test_the_one_key_leaves_a_change_of_provider_to_a_yes_of_its_own(home):
+    home.select_model("two", "uninstalled", "big")
+    before = snapshot(home.path)
+    async with explore(home.path, SMALL) as user:
+        await user.press("R")
+        assert "What is left needs you" in user.dialog
+        assert outside_triage(snapshot(home.path)) == outside_triage(before)
+        await user.press("enter", "y")
+        await until_all_is_well(user)
+
+
+async def test_a_folder_that_is_skipped_does_not_go_along_with_the_one_above_it(home, tmp_path):
+    home.add_session("outer", cwd=tmp_path / "old")
+    home.add_session("inner", cwd=tmp_path / "old" / "inner")
+    (tmp_path / "new").mkdir()
+    async with explore(home.path) as user:
+        await user.press("R")
+        user.ui.footer.prompt.insert(str(tmp_path / "new"))
+        await user.press("enter", "enter", "y")
+    assert [home.rows(name)[0]["cwd"] for name in ("outer", "inner")] == [
+        str(tmp_path.resolve() / "new"),
+        str(tmp_path / "old" / "inner"),
+    ]
 
 
 async def test_repairing_all_is_undone_at_once_or_for_the_open_session(home):
@@ -115,24 +156,24 @@ async def test_repairing_all_is_undone_at_once_or_for_the_open_session(home):
         await user.press("R", "y", "escape")
         await user.open("second")
         await user.press("u")
-        assert "3 sessions: undo the repair" in user.dialog
+        assert all(words in user.dialog for words in ("Undo the repair", "(first)", "(second)", "(third)"))
         await user.press("O", "y", "escape", "u")
-        assert "2 sessions: undo the repair" in user.dialog
+        assert "(third)" in user.dialog and "(second)" not in user.dialog
         await user.press("y")
     assert [each["sessionIds"] for each in home.registry()["tables"]["workspaces"].values()] == [
         each["sessionIds"] for each in before["tables"]["workspaces"].values()
     ]
 
 
-async def test_a_rescue_leaves_a_log_that_changed_after_its_plan_was_shown(home):
-    lose_a_turn(home, "holed")
+async def test_repairing_all_leaves_a_log_that_changed_after_its_plan_was_shown(home):
+    home.add_session("unlisted")
     async with explore(home.path) as user:
-        await user.press("R", "L")
-        log = newest_log(home.folder("holed"))
+        await user.press("R")
+        log = newest_log(home.folder("unlisted"))
         log.write_bytes(log.read_bytes()[:-9])
         before = outside_triage(snapshot(home.path))
         await user.press("y")
-        assert "seq-gap" in user.dialog
+        assert "Nothing has been changed." in user.dialog
         assert outside_triage(snapshot(home.path)) == before
 
 
@@ -159,7 +200,7 @@ async def test_a_session_that_was_opened_by_name_stays_open_after_a_move(home, t
         assert user.state.entry.id == "one"
 
 
-async def test_a_rescue_takes_in_the_relatives_of_a_session_that_was_opened_by_name(root):
+async def test_repairing_all_takes_in_the_relatives_of_a_session_that_was_opened_by_name(root):
     (parent := LogBuilder("parent")).title("Sound")
     child = LogBuilder("child", parentSession="parent")
     with child.turn("go"):

@@ -5,6 +5,7 @@ from tests.tui.logs import LogBuilder
 async def test_search_looks_inside_events_and_counts_its_hits(demo):
     async with explore(demo) as user:
         await user.open("fix the discount")
+        await user.events()
         await user.answer("/", r"return amount - disc\w+")
         assert user.row.type == "tool/result"
         assert "hit 1 of" in user.text_of(user.ui.table)
@@ -31,6 +32,7 @@ async def test_a_search_that_never_ends_is_cancelled_by_escape(root):
     with log.turn("a" * 200 + "!"):
         log.say("ok")
     async with explore(log.write(root)) as user:
+        await user.events()
         await user.pilot.press("/")
         await user.type("(a+)+$")
         await user.pilot.press("enter", "G")
@@ -55,6 +57,7 @@ async def test_a_bad_pattern_or_term_is_explained_and_can_be_corrected(demo):
 async def test_filters_stack_complete_and_lift_without_losing_the_place(demo):
     async with explore(demo) as user:
         await user.open("fix the discount")
+        await user.events()
         await user.press("f", "t", "o", "tab", "m f", "tab")
         assert user.ui.footer.prompt.text == "tool:bash"
         await user.press("enter")
@@ -91,6 +94,7 @@ async def test_a_pattern_that_matches_at_once_and_then_never_ends_does_not_freez
     with log.turn("a" * 60 + "!"):
         log.say("ok")
     async with explore(log.write(root)) as user:
+        await user.events()
         await user.answer("/", r"(\w+\s?)+$")
         await user.press("t", "t", "G")
         assert len(user.state.document.search.rows) == len(user.state.document.index)
@@ -102,6 +106,7 @@ async def test_the_details_open_at_a_hit_deep_in_an_event(root):
     with log.turn("go"):
         log.say("filler\n" * 900 + "the needle is here\n" + "filler\n" * 900)
     async with explore(log.write(root), SMALL) as user:
+        await user.events()
         await user.answer("/", "needle")
         assert "the needle is here" in user.text_of(user.ui.details)
         await user.press("3")
@@ -111,6 +116,7 @@ async def test_the_details_open_at_a_hit_deep_in_an_event(root):
 async def test_a_hit_in_a_field_that_the_details_leave_out_is_quoted(demo):
     async with explore(demo, SMALL) as user:
         await user.open("fix the discount")
+        await user.events()
         await user.answer("f", "type:tool/call")
         call_id = user.row.value["data"]["callId"]
         await user.answer("/", call_id)

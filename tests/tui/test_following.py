@@ -30,12 +30,12 @@ async def test_a_detour_appears_while_the_real_dsh_loops(root, tmp_path):
         dsh.run("live", "Say hello", "Hello.")
         dsh.wait_for_event("live", "turn/end")
         async with explore(root) as user:
-            await user.press("G", "m o")
+            await user.press("G", "m o", "t")
             assert not user.state.document.marks.signals
             dsh.begin("live", "Find the rate", *[bash("echo no rate here")] * 4, Reply("Still", ending="stall"))
             await user.until(lambda: "╰↻" in user.text_of(user.ui.table))
             assert [signal.sub for signal in user.state.document.marks.signals] == ["repeat:bash"]
-            await user.until(lambda: "● 1 running" in user.text_of(user.ui.header))
+            await user.until(lambda: "● running 1" in user.text_of(user.ui.header))
             assert not user.state.document.marks.problems
 
 
@@ -47,6 +47,7 @@ async def test_a_half_written_frame_is_no_finding_and_old_bytes_are_not_read_aga
     frame = pack_frame(b"".join(encode_row(event) + b"\n" for event in log.events[known:]))
     append(path, frame[:40])
     async with explore(path) as user:
+        await user.events()
         assert [problem.code for problem in user.state.document.marks.problems] == ["torn-tail"]
         await user.press("m o")
         document = user.state.document

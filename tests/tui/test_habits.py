@@ -15,12 +15,12 @@ from tests.tui.driver import SMALL, WIDE, explore
 
 async def test_remapped_keys_work_and_show_in_the_hints_and_the_help(demo):
     async with explore(demo, settings=Settings(keys={"next_problem": "ctrl+n,p"})) as user:
-        assert "ctrl+n next problem" in user.screen or "p next problem" in user.screen
+        assert "ctrl+n next problem" in user.screen
         await user.press("e")
         assert user.state.document is None
         await user.press("ctrl+n", "p")
         assert user.row.seq == 23
-        await user.press("?")
+        await user.press("?", "a")
         assert all(action.help in user.dialog for action in Action)
         assert "ctrl+n" in user.dialog
 
@@ -40,7 +40,7 @@ def test_bad_key_settings_are_named(keys, complaint):
 
 def test_a_key_can_be_written_as_the_help_shows_it():
     assert read_keymap({"quit": "esc"}).action_for("escape", None) is Action.QUIT
-    read_keymap({action.id: ",".join(action.keys) for action in Action})
+    read_keymap({action.id: ",".join(action.keys) for action in Action if action.keys})
     read_keymap({"zoom": "+", "copy": "alt+comma", "help": "question_mark", "quit": ","})
 
 
@@ -54,16 +54,16 @@ async def test_the_driver_sees_a_missing_repaint(demo, monkeypatch, owner, step)
     async with explore(demo, SMALL) as user:
         with monkeypatch.context() as broken:
             broken.setattr(owner, step, lambda *_, **__: None)
-            await user.press("p")
-            assert "of 22 · problems only" not in user.screen
-        await user.press("p", "p")
-        assert "of 22 · problems only" in user.screen
+            await user.press("a")
+            assert "all generations" not in user.screen
+        await user.press("a", "a")
+        assert "all generations" in user.screen
 
 
 async def test_themes(demo):
     async with explore(demo, settings=Settings(theme="light")) as user:
         light = user.ui.header.render_line(0)
-        await user.press("T")
+        await user.choose(Action.THEME)
         assert user.app.current_theme.dark
         assert user.ui.header.render_line(0) != light
         for theme in user.app.available_themes:
@@ -77,7 +77,6 @@ async def test_themes(demo):
 async def test_the_palette_runs_an_action(demo):
     async with explore(demo) as user:
         await user.pilot.press("ctrl+p", *"need attention")
-        await user.app.workers.wait_for_complete()
         await user.press("enter")
         await user.until(lambda: user.state.outline.attention_only)
 
@@ -120,9 +119,12 @@ async def test_any_run_of_actions_leaves_every_line_as_wide_as_its_pane(demo, si
     async with explore(demo, size) as user:
         ui = user.ui
         for turn in range(400):
-            key = chance.choice(chance.choice(harmless).keys)
-            ui.press(key, key if len(key) == 1 and key != "y" else None)
-            if ui.footer.prompt:
+            action = chance.choice(harmless)
+            if ui.dialog.page:
+                ui.press(chance.choice(action.keys or ["escape"]), None)
+            else:
+                ui.perform(action)
+            if ui.footer.prompt and not ui.dialog.page:
                 await user.type(chance.choice(["tool", "is:error", "12", "文"]))
                 ui.press("enter", None)
             if turn % 5 == 0:

@@ -79,7 +79,6 @@ def test_what_is_too_deep_or_too_wide_loses_no_text(text):
 async def test_a_call_is_one_line_until_it_is_unfolded(demo):
     async with explore(demo, SMALL) as user:
         await user.open("fix the discount")
-        await user.press("t")
         assert "▸ bash pytest -q tests/test_cart.py  ✗ exit 1  502 ms" in user.screen
         assert "test_ten_percent_off" not in user.screen
         await user.press("j", "j", "j", "j", "space")
@@ -95,8 +94,8 @@ async def test_a_sub_agent_goes_by_its_task_and_is_one_key_away(root):
             child.write(root)
             parent.use("subagent", {"description": task, "prompt": "Do it."}, "It is done.")
     async with explore(parent.write(root), SMALL) as user:
-        assert sorted(user.listed) == ["Count the files", "Read the tests", "delegate"]
-        await user.press("t", "G", "k")
+        assert user.listed == ["delegate"]
+        await user.press("G", "k")
         assert "enter → sub-agent: Read the tests" in user.screen
         await user.press("enter")
         assert user.title == "Read the tests"
@@ -122,7 +121,7 @@ async def test_a_turn_ends_with_where_its_time_went(root):
         log.wait(500)
         log.result(calls[2], "yes")
     async with explore(log.write(root), SMALL) as user:
-        await user.press("t", "G")
+        await user.press("G")
         (spent,) = user.state.document.turn_times.values()
         assert spent == pytest.approx((100_000, 200_000, 900_000), abs=3000)
         assert re.search(r"20 min \d s: model 1 min 4\d s, tools 3 min 2\d s, waiting for you 15 min", user.screen)
@@ -137,7 +136,6 @@ async def test_a_second_result_is_shown_too(root):
         log.result(call, "outcome unknown", error="TOOL_OUTCOME_UNKNOWN")
         log.result(call, "deployed after all")
     async with explore(log.write(root)) as user:
-        await user.press("t")
         assert "TOOL_OUTCOME_UNKNOWN" in user.screen
         assert "deployed after all" in user.screen
 
@@ -145,7 +143,6 @@ async def test_a_second_result_is_shown_too(root):
 async def test_a_filter_narrows_the_transcript_and_survives_the_way_to_the_table(demo):
     async with explore(demo, SMALL) as user:
         await user.open("fix the discount")
-        await user.press("t")
         await user.answer("f", "tool:bash")
         assert (user.screen.count("▸ bash"), user.screen.count("▸ ")) == (2, 2)
         await user.press("j", "t")
@@ -162,7 +159,7 @@ async def test_only_the_entries_in_sight_are_laid_out(root, monkeypatch):
             log.say(f"reply **{number}**")
     monkeypatch.setattr(reading, "render_entry", lambda row, *rest: laid_out.add(row.line) or render(row, *rest))
     async with explore(log.write(root), SMALL) as user:
-        await user.press("t", "G")
+        await user.press("G")
         assert "reply 199" in user.screen
         assert len(laid_out) < 40
 
@@ -172,7 +169,7 @@ async def test_the_transcript_keeps_the_place_and_the_marks(demo):
         await user.press("e", "t")
         shown = user.text_of(user.ui.transcript)
         assert "Turn 1 aborted by the user" in shown
-        assert "✗ turn-scope · seq 22" in shown
+        assert "✗ Some of the agent's work" in shown
         await user.press("t")
         assert user.row.seq == 22
         await user.press("t", "G", "t")
@@ -185,7 +182,6 @@ async def test_the_transcript_shows_diffs_and_unfolds_reasoning(root):
         log.use("edit", {"file_path": "a.py", "old_string": "x = 1", "new_string": "x = 2"}, "edited")
         log.say("Changed.", reasoning="First a long thought that goes on and on and on, and then its conclusion.")
     async with explore(log.write(root), (120, 70)) as user:
-        await user.press("t")
         assert "-x = 1" in user.text_of(user.ui.transcript)
         assert "conclusion" not in user.text_of(user.ui.transcript)
         await user.press("G", "k", "space")
@@ -199,7 +195,7 @@ async def test_the_transcript_unfolds_and_scrolls_to_a_hit(root, word):
     with log.turn("look"):
         log.use("bash", {"command": "ls"}, f"{filler}outputword here", reasoning=f"{filler}thoughtword here")
     async with explore(log.write(root)) as user:
-        await user.press("t", "g")
+        await user.press("g")
         assert word not in user.text_of(user.ui.transcript)
         await user.answer("/", word)
         assert f"{word} here" in user.text_of(user.ui.transcript)
@@ -217,7 +213,7 @@ async def test_in_the_transcript_a_result_belongs_to_its_own_of_several_calls(ro
         log.result(calls[0], "needle \ud83d")
         log.result(calls[1], "hay")
     async with explore(log.write(root), (120, 70)) as user:
-        await user.press("t", "g")
+        await user.press("g")
         await user.answer("/", "needle")
         transcript = user.ui.transcript
         assert (

@@ -20,7 +20,8 @@ async def test_a_repair_shows_its_plan_asks_and_can_be_undone(own_demo, oracle):
     async with explore(own_demo, SMALL) as user:
         await user.open("sqlalchemy")
         await user.press("r")
-        assert "removed" in {part.tone for part in user.ui.dialog.paragraphs}
+        assert "can be repaired" in user.dialog
+        assert "{" not in user.dialog and ".jsonl" not in user.dialog
         await user.press("enter", "n")
         assert snapshot(own_demo.parent) == before
         original = logs_in(own_demo)
@@ -45,7 +46,7 @@ async def test_loss_needs_a_yes_of_its_own(root):
         before = logs_in(root)
         await user.press("r", "y")
         assert logs_in(root) == before
-        assert [choice.key for choice in user.ui.dialog.page.choices] == ["L", "Q", "n"]
+        assert [choice.key for choice in user.ui.dialog.page.choices] == ["L", "b", "Q", "n"]
         await user.press("L", "y")
         await user.until(lambda: user.state.entry.analysis.verdict is Verdict.OPENS)
 

@@ -2,6 +2,7 @@ import json
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.store.archive import sessions_in_archive
+from dsh_triage.tui.actions import Action
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
 
@@ -12,7 +13,7 @@ async def test_the_finding_the_event_and_the_path_are_copied(demo):
         assert "turn-scope at seq 22" in user.app.clipboard
         await user.press("3", "y")
         assert json.loads(user.app.clipboard) == user.row.value
-        await user.press("Y")
+        await user.choose(Action.COPY_PATH)
         assert user.app.clipboard == str(user.state.document.file)
 
 
@@ -32,6 +33,7 @@ async def test_a_huge_event_is_read_to_its_end_and_offered_as_a_file(root, tmp_p
     with log.turn("dump it"):
         log.use("bash", {"command": "cat big"}, "word " * 1_000_000 + "the very end")
     async with explore(log.write(root)) as user:
+        await user.events()
         await user.answer("f", "type:tool/result")
         await user.press("tab", "G")
         assert "the very end" in user.text_of(user.ui.details)
@@ -43,8 +45,14 @@ async def test_a_huge_event_is_read_to_its_end_and_offered_as_a_file(root, tmp_p
 async def test_a_redacted_export_is_reached_by_the_hints_alone(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with explore(demo, SMALL) as user:
-        for key, hint in (("e", "e next problem"), ("x", "x export"), ("r", "r redacted"), ("enter", "Export to")):
-            assert hint in user.text_of(user.ui.footer)
+        for key, hint in (
+            ("e", "e next problem"),
+            ("m", "m menu"),
+            ("e", "e  Export"),
+            ("r", "r Redacted"),
+            ("enter", "Export to"),
+        ):
+            assert hint in user.screen
             await user.press(key)
         assert "Written to" in user.dialog
     (session,) = sessions_in_archive(next(tmp_path.glob("*-redacted.zip")))

@@ -24,6 +24,7 @@ def rows_of(user):
 
 async def test_a_jump_leaves_rows_in_sight_on_both_sides(root):
     async with explore(long_log(9).write(root)) as user:
+        await user.events()
         await user.answer(":", f"line {len(rows_of(user))}")
         at = next(at for at, line in enumerate(rows_of(user)) if "▌" in line)
         assert 5 <= at < len(rows_of(user)) - 5
@@ -47,6 +48,7 @@ async def test_a_long_type_keeps_its_end_in_the_table_and_is_whole_in_the_detail
     log = long_log(1)
     log.add("session-log-deepseek/delivery-accepted", {"throughSeq": 1})
     async with explore(log.write(root), SMALL) as user:
+        await user.events()
         await user.press("G")
         assert "…/delivery-accepted" in user.text_of(user.ui.table)
         assert "session-log-deepseek/delivery-accepted " in user.text_of(user.ui.details)
@@ -56,6 +58,7 @@ async def test_a_long_type_keeps_its_end_in_the_table_and_is_whole_in_the_detail
 async def test_the_end_key_keeps_to_the_end_while_the_log_is_read(root, monkeypatch):
     monkeypatch.setattr(streaming, "NEWS_SECONDS", 0)
     async with explore(long_log(2000).write(root)) as user:
+        await user.events()
         file = user.state.document.file
         sent = []
         index_log(file, False, sent.append)
@@ -76,6 +79,7 @@ async def test_rows_scroll_sideways_as_far_as_they_go_and_back(root):
     with log.turn("汉字" * 30 + " the far end"):
         log.say("ok")
     async with explore(log.write(root), SMALL) as user:
+        await user.events()
         assert "far end" not in user.text_of(user.ui.table)
         await user.press(*"llllllll")
         assert "the far end" in user.text_of(user.ui.table)
@@ -92,6 +96,7 @@ async def test_times_have_their_dates(root, size):
     log.title("later")
     first, last = (moment(event["time"]) for event in (log.events[0], log.events[-1]))
     async with explore(log.write(root), size) as user:
+        await user.events()
         assert first[5:10] in user.text_of(user.ui.table)
         await user.press("G")
         assert last[5:10] in user.text_of(user.ui.table)

@@ -14,7 +14,7 @@ from tests.tui.logs import LogBuilder
 
 pytestmark = [pytest.mark.slow, needs_posix("uses a pseudo-terminal")]
 
-SCANNED = "✗ 5"
+SCANNED = "fixable 7"
 LEAVES_ITS_SCREEN = b"\x1b[?1049l"
 
 
@@ -48,7 +48,7 @@ def test_log_text_never_reaches_the_terminal_as_controls_and_no_color_is_obeyed(
         log.add(hostile, {hostile: hostile})
     with Terminal(*EXPLORER, log.write(root), NO_COLOR="1") as terminal:
         terminal.until("unknown-event-type")
-        for keys in ("2", "3", "4", "1", *"k" * 8, "t", "G", "x", "q", "sOWNED\r", "q", "R", "q", "o"):
+        for keys in ("2", "3", "4", "1", *"k" * 8, "t", "G", "m", "e", "q", "m/OWNED\r", "\x1b", "r", "q", "o"):
             terminal.send(keys)
             terminal.drain(0.15)
         assert "␛]0;OWNED".encode() in terminal.output
@@ -63,7 +63,7 @@ def test_no_file_and_no_worker_is_left(ending, demo, tmp_path):
     # Nothing can clean up after SIGKILL, so that case has no demo store to remove.
     with Terminal(*EXPLORER, demo if ending == "SIGKILL" else "--demo", TMPDIR=str(tmp_path)) as terminal:
         terminal.until(SCANNED)
-        terminal.send("eF")
+        terminal.send("emo")
         terminal.until("following")
         workers = wait_until(lambda: len(found := terminal.descendants()) >= 3 and found, "the workers to start")
         if ending == "hang-up":

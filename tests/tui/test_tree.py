@@ -5,6 +5,7 @@ import pytest
 
 from dsh_triage.demo.store import demo_id
 from dsh_triage.text import short_path
+from dsh_triage.tui.actions import Action
 from tests.harness.logs import write_log
 from tests.harness.systems import needs_posix
 from tests.tui.driver import SMALL, WIDE, explore
@@ -26,10 +27,11 @@ async def test_sessions_are_listed_newest_first_with_their_marks_and_families(de
     async with explore(demo, (160, 40)) as user:
         assert user.listed[:3] == ["Resize the product photos", "Fix the discount", "Fixed-amount coupons"]
         assert "✗ Resize" in line_with(user, "Resize")
-        assert "↻ Where is" in line_with(user, "tax rate")
-        assert "‖ Run the" in line_with(user, "staging")
-        assert "└ ✓ Find queries" in line_with(user, "Find queries")
-        assert "✗ 5 refused" in user.text_of(user.ui.header)
+        assert "looping" in line_with(user, "tax rate")
+        assert "interrupted" in line_with(user, "staging")
+        assert "! Add an RSS" in line_with(user, "needs you")
+        assert "└ ▸ ✓ 1 sub-agent" in user.screen
+        assert "! needs you 1  ✗ fixable 7  ✓ fine 14" in user.text_of(user.ui.header)
 
 
 async def test_generations_come_and_go_without_moving_the_cursor(demo):
@@ -47,11 +49,11 @@ async def test_generations_come_and_go_without_moving_the_cursor(demo):
 
 async def test_only_sessions_that_need_attention(demo):
     async with explore(demo) as user:
-        await user.press("p")
+        await user.choose(Action.ATTENTION)
         assert len(user.listed) == 14
         assert "Fix the discount" not in user.listed
-        await user.press("p")
-        assert len(user.listed) == 22
+        await user.choose(Action.ATTENTION)
+        assert len(user.listed) == 21
 
 
 @pytest.mark.parametrize(
@@ -69,17 +71,16 @@ async def test_the_tree_narrows_as_you_type(demo, words, expected):
         await user.type(words)
         assert user.listed == expected
         await user.press("escape")
-        assert len(user.listed) == 22
+        assert len(user.listed) == 21
 
 
 async def test_the_overview_counts_rules_and_leads_to_their_sessions(demo):
     async with explore(demo, SMALL) as user:
         await user.press("o")
-        assert "1 ✗ turn-scope" in user.details
-        assert "1 ↻ retry-storm" in user.details
+        assert "1 ✗ Some of the agent's work" in user.details
         assert "DSH 0.2.1" in user.details
-        await user.press("j", "j", "enter")
-        assert sorted(user.listed) == ["Release notes for 2.4", "Run the staging migration"]
+        await user.press("enter")
+        assert user.listed == ["Add an RSS feed"]
 
 
 async def test_a_store_fault_comes_first(root):
@@ -87,7 +88,8 @@ async def test_a_store_fault_comes_first(root):
     stray = next(root.iterdir()) / "old.jsonl"
     stray.write_text("{}\n")
     async with explore(root) as user:
-        assert "flat-layout old.jsonl" in user.lines_of(user.ui.tree_pane)[1]
+        assert "✗ " in user.lines_of(user.ui.tree_pane)[1]
+        assert user.details.startswith("✗ DSH as a whole has a problem.")
         await user.press("g")
         assert f"Where        {stray}" in user.details
 
@@ -97,7 +99,7 @@ async def test_a_newer_format_can_be_browsed_and_is_not_judged(root):
     write_log(root, [{**log.header, "version": 5}, *log.events])
     async with explore(root) as user:
         await user.open("future")
-        assert "? not judged" in user.screen
+        assert "not judged" in user.screen
         assert "turn/end" in user.types_shown
 
 
@@ -112,14 +114,16 @@ async def test_an_unreadable_log_says_why_and_stops_nothing(root):
         await user.open("broken")
         assert "not a regular file" in user.details
         await user.press("j", "t", "e", "/", "enter", "y", "3", "4", "]", "enter", "m o")
-        assert "? " in line_with(user, "broken")
+        assert "! " in line_with(user, "broken")
 
 
 async def test_a_named_session_opens_at_once_with_its_family(demo):
     folder = next(demo.glob(f"*/{demo_id('Why is the orders page slow?')}"))
     async with explore(folder) as user:
+        await user.events()
         assert user.ui.table.active
-        assert user.listed == ["Why is the orders page slow?", "Find queries in loops"]
+        assert user.listed == ["Why is the orders page slow?"]
+        assert "1 sub-agent" in user.screen
 
 
 async def test_an_export_zip_opens(root, tmp_path):
@@ -129,7 +133,7 @@ async def test_an_export_zip_opens(root, tmp_path):
     async with explore(tmp_path / "export.zip") as user:
         assert user.types_shown[-1] == "turn/end"
         await user.press("r")
-        assert "not in a session store" in user.message
+        assert "not in a DSH home" in user.message
 
 
 @pytest.mark.parametrize(
@@ -152,11 +156,12 @@ async def test_on_a_small_screen_the_panes_take_turns(demo, size, expected):
 async def test_an_empty_tree_says_why(root):
     talk("sound").write(root)
     async with explore(root, SMALL) as user:
-        await user.press("p")
-        assert "No session needs attention." in user.screen
-        await user.press("p")
-        await user.answer("/", "nothing like it")
+        await user.choose(Action.ATTENTION)
         assert "No session matches." in user.screen
+        await user.choose(Action.ATTENTION)
+        await user.press("/")
+        await user.type("nothing like it")
+        assert "▌→ Search what was said for “nothing like it”" in user.screen
 
 
 async def test_a_line_in_the_overview_of_a_workspace_lists_only_its_sessions(demo):
@@ -167,8 +172,10 @@ async def test_a_line_in_the_overview_of_a_workspace_lists_only_its_sessions(dem
 
 async def test_the_root_is_shown_however_many_counts_there_are(demo):
     async with explore(demo, (50, 24)) as user:
+        await user.press("o")
         assert user.text_of(user.ui.header).startswith(" dsh-triage  …")
-        assert f"{os.sep}sessions  22 sessions  ✗ 5" in user.text_of(user.ui.header)
+        assert f"{os.sep}sessions" in user.lines_of(user.ui.header)[0]
+        assert "! 1  ✗ 7  ✓ 14" in user.text_of(user.ui.header)
 
 
 async def test_the_active_pane_gets_the_room_until_the_user_shares_it_out(demo):
@@ -177,7 +184,8 @@ async def test_the_active_pane_gets_the_room_until_the_user_shares_it_out(demo):
         assert tree.region.width == 48
         await user.press("e")
         assert (tree.region.width, details.region.height) == (26, 15)
-        await user.press(">", ">", "<", "+", "+", "-", "escape")
+        for action in ("TREE_WIDER", "TREE_WIDER", "TREE_NARROWER", *["DETAILS_TALLER"] * 2, "DETAILS_SHORTER", "BACK"):
+            await user.choose(Action[action])
         assert (tree.region.width, details.region.height) == (30, 17)
         for start, end in (((30, 9), (60, 9)), ((90, 21), (90, 10))):
             await user.pilot.mouse_down(offset=start)
@@ -192,7 +200,7 @@ async def test_an_empty_store_says_where_it_looked_and_shows_what_arrives(root):
         assert f"Looked in    {short_path(root)}" in user.details
         assert "enter → Look around a store of examples" in user.screen
         talk("first").write(root)
-        await user.until(lambda: "1 session, " in user.details)
+        await user.until(lambda: "1 ✓ fine" in user.details)
 
 
 async def test_ages_move_on_while_the_store_stands_still(root):

@@ -63,6 +63,7 @@ async def test_a_cut_off_session_opens_on_what_was_half_done(demo):
 async def test_links_lead_from_a_call_to_its_result_to_the_sub_agent_and_back(demo):
     async with explore(demo) as user:
         await user.open("orders page")
+        await user.events()
         await user.answer("/", "started subagent")
         result = user.row.seq
         await user.press("k", "k", "enter")
@@ -80,6 +81,7 @@ async def test_a_replacement_leads_to_what_it_replaced(root):
         original = next(event["seq"] for event in log.events if event["type"] == "tool/result")
         replacement = log.prune(original)
     async with explore(log.write(root)) as user:
+        await user.events()
         await user.answer(":", str(replacement))
         await user.press("enter")
         assert user.row.seq == original
@@ -88,6 +90,7 @@ async def test_a_replacement_leads_to_what_it_replaced(root):
 async def test_going_to_a_seq_a_line_or_a_turn(demo):
     async with explore(demo) as user:
         await user.open("fix the discount")
+        await user.events()
         await user.answer(":", "20")
         assert user.row.seq == 20
         await user.answer(":", "line 20")
@@ -104,6 +107,7 @@ async def test_going_to_a_seq_a_line_or_a_turn(demo):
 async def test_runs_of_chunks_fold_into_one_row_that_opens(demo):
     async with explore(demo) as user:
         await user.open("first look")
+        await user.events()
         folded = user.types_shown
         await user.answer(":", f"line {folded.index('assistant/chunk') + 1}")
         assert " chunks" in user.text_of(user.ui.table)
@@ -163,7 +167,7 @@ async def test_repair_is_not_offered_for_a_log_outside_a_store(tmp_path):
     (tmp_path / "empty.log").touch()
     async with explore(tmp_path / "empty.log") as user:
         assert "r repair" not in user.screen
-        assert "must be in a session store" in user.details
+        assert "must be in a DSH home" in user.details
 
 
 async def test_the_session_tab_does_not_wait_for_the_scan(demo):
@@ -172,15 +176,15 @@ async def test_the_session_tab_does_not_wait_for_the_scan(demo):
         user.state.entry.describe(None, None, None, [])
         await user.press("4")
         assert user.details.startswith("Fix the discount")
-        assert "shop, started" in user.details
+        assert "Started" in user.details and "shop" in user.details
 
 
-async def test_the_hints_offer_comparing_and_the_way_to_stop_following(demo):
+async def test_the_menu_offers_comparing_and_the_hints_the_way_to_stop_following(demo):
     async with explore(demo, SMALL) as user:
         await user.open("rate-limit")
-        await user.press("1")
-        assert "m b compare" in user.screen
-        await user.press("m o")
+        await user.press("m")
+        assert "b  Compare" in user.dialog
+        await user.press("o")
         assert "m o stop following" in user.screen
 
 
@@ -190,4 +194,4 @@ async def test_details_that_do_not_fit_say_how_to_read_on(demo):
         assert "tab for more" in user.screen
         await user.press("tab")
         assert "tab for more" not in user.screen
-        assert "Effect" in user.screen
+        assert "The rule" in user.screen

@@ -15,7 +15,7 @@ from dsh_triage.commands.shared.changes import add_apply_flags, offered_each
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.render.phrases import minute
-from dsh_triage.render.report import BLANK, Report, failure, heading, line, more, typed, warning
+from dsh_triage.render.report import BLANK, Report, failure, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.home import Store
@@ -146,17 +146,19 @@ def _blocks(undos: Sequence[Undo], force: bool) -> Iterator[Block]:
     subject = sessions[0] if sessions else first.session
     if sessions[1:]:
         subject = trn("{count} session", "{count} sessions", len(sessions))
-    yield heading(
-        tr("{subject}: undo the {action} of {time}", subject=subject, action=first.action, time=_made_at(first))
-    )
+    what = {"action": first.action, "time": _made_at(first)}
+    title = tr("{subject}: undo the {action} of {time}", subject=subject, **what)
+    yield typed(title, Style.HEADING, mark="→", otherwise=tr("Undo the {action} of {time}", **what))
     if sessions[1:] and first.group:
         yield typed(tr("To undo only this change, name it: {name}", name=first.group), Style.DIM, 1)
     elif first.notes:
-        yield line(", ".join(first.notes), Style.DIM, 1)
+        yield typed(", ".join(first.notes), Style.DIM, 1)
     steps = [(undo, step) for undo in undos for step in reversed(undo.record.steps) if not step.changes_nothing]
     for undo, step in steps[:_STEPS_SHOWN]:
-        yield line(tr("take back its entry in the list of workspaces") if undo.only else _reversal(step), Style.DIM, 1)
-    yield from more(len(steps[_STEPS_SHOWN:]), 1)
+        words = tr("take back its entry in the list of workspaces") if undo.only else _reversal(step)
+        # The explorer names the sessions by their titles, in place of their files.
+        yield (typed if sessions else line)(words, Style.DIM, 1)
+    yield from (typed(rest.text, Style.DIM, 1) for rest in more(len(steps[_STEPS_SHOWN:])))
     yield from map(warning, dict.fromkeys(remark for undo in undos for remark in undo.remarks))
     for undo in undos:
         yield from _obstacle_blocks(undo, force, undo.record.session if sessions[1:] else "")

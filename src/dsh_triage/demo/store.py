@@ -12,6 +12,7 @@ from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.demo.files import write_log
 from dsh_triage.demo.leftovers import add_leftovers
 from dsh_triage.settings import Price, Prices
+from dsh_triage.store.home_files import PATCH_FILE
 
 DEMO_PRICES = Prices({ROUTE["model"]: Price(3, 0.3, 3, 12), "deepseek-v4-pro": Price(13, 1.3, 13, 40)})
 """Made up. One of the models that the sessions use has none."""
@@ -30,12 +31,13 @@ def build_demo_store(root: Path, *, now: float | None = None, projects: Path | N
     """Fills a session root. The sessions are dated back from `now`, in epoch seconds.
 
     A session is blocked unless its folder exists, so the folders are made too: in `projects`, or else beside the root.
-    The root's parent is the home, and gets a few leftovers.
+    The root's parent is the home, and gets an empty file of settings and a few leftovers.
     """
     folders = (projects or root.parent / "projects").resolve()
     for name in (_SHOP, _API, _NOTES, "blog"):
         (folders / name).mkdir(parents=True, exist_ok=True)
     add_leftovers(root.parent, demo_id("Total the orders"))
+    (root.parent / PATCH_FILE).write_text("[]\n", encoding="utf-8")
     now_ms = round((time.time() if now is None else now) * 1000)
 
     def session(title: str, cwd: str, hours_ago: float, story: Callable[[LogBuilder], object] | None) -> LogBuilder:

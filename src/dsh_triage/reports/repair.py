@@ -42,7 +42,7 @@ def repair_change(plan: Plan) -> Change:
 def plan_blocks(plan: Plan, verbose: bool = False) -> Iterator[Block]:
     """Only a `verbose` plan shows the rows."""
     limit = None if verbose else _REMARKS_SHOWN
-    yield from (_heading(plan), line(short_path(plan.file), Style.DIM, 1))
+    yield from (_heading(plan), typed(short_path(plan.file), Style.DIM, 1))
     if plan.outcome is Outcome.LEFT:
         yield from _left_blocks(plan)
     elif plan.outcome is not Outcome.SOUND:

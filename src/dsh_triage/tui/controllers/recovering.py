@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 from dsh_triage.catalogue.kind import Fix
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
+from dsh_triage.render.phrases import named
+from dsh_triage.render.report import line, more
+from dsh_triage.render.styles import Block
 from dsh_triage.store.home import Store
 from dsh_triage.store.targets import Selection
 from dsh_triage.text import safe_line
@@ -23,6 +26,7 @@ from dsh_triage.tui.work.answering import tell_progress
 if TYPE_CHECKING:
     from dsh_triage.changes.change import Change
 
+_TITLES_SHOWN = 8
 _START_TEST = tr("Does DSH start?")
 
 
@@ -132,9 +136,10 @@ class Recovering(Offering):
         def ask(change: "Change") -> None:
             others = []
             if entry and change.sessions[1:] and entry.session.id in change.sessions:
-                alone = partial(self._show, title, partial(for_session, store, entry.session))
+                alone = partial(self._show, f"{title} · {entry.title}", partial(for_session, store, entry.session))
                 others.append(Hint("O", tr("only the open session"), alone))
-            self._open_report(f"{title} · {self._subject_of(change)}" if change.sessions else title, change, others)
+            first, *rest = change.blocks
+            self._open_report(title, replace(change, blocks=[first, *self._sessions_of(change), *rest]), others)
 
         if not undos:
             self._shell.say(tr("There is nothing to undo."))
@@ -148,6 +153,16 @@ class Recovering(Offering):
                 for action, time, change in undos
             ]
             self._shell.open_page(Page(tr("Undo which change?"), menu))
+
+    def _sessions_of(self, change: "Change") -> list[Block]:
+        """By title, with the sub-agents only counted. One that has been deleted goes by its id."""
+        known = {entry.id: entry for entry in self._state.store.entries.values()}
+        own = [each for each in change.sessions if not (each in known and known[each].works_for)] or change.sessions
+        names = [named(known[each].title if each in known else None, each) for each in own[:_TITLES_SHOWN]]
+        blocks = [*(line(name, indent=2) for name in names), *more(len(own) - _TITLES_SHOWN)]
+        if count := len(change.sessions) - len(own):
+            blocks.append(line(trn("{count} sub-agent", "{count} sub-agents", count), indent=2))
+        return blocks
 
     def _subject_of(self, change: "Change") -> str:
         if not change.sessions:
