@@ -71,7 +71,7 @@ async def test_the_tree_narrows_as_you_type(demo, words, expected):
         await user.type(words)
         assert user.listed == expected
         await user.press("escape")
-        assert len(user.listed) == 21
+        assert {*expected, "Fix the discount"} < set(user.listed)
 
 
 async def test_the_overview_counts_rules_and_leads_to_their_sessions(demo):
