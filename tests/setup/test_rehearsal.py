@@ -74,7 +74,7 @@ def test_a_plugin_and_a_patch_entry_are_both_found_and_the_sessions_route_is_spa
 
 @pytest.mark.parametrize(
     "outcome",
-    [lambda on: Trial(Stage.TURN, "odd"), lambda on: NAMES[2] in on and Trial(Stage.TURN, "UNKNOWN: fetch failed")],
+    [lambda on: Trial(Stage.TURN, "odd"), lambda on: NAMES[2] in on and Trial(Stage.TURN, "no memory", blocked=1)],
     ids=["no plugin is to blame", "one only lacks the network"],
 )
 def test_nothing_is_changed_or_promised_after_a_rehearsal_that_failed(home, run, starts, outcome):
@@ -82,7 +82,14 @@ def test_nothing_is_changed_or_promised_after_a_rehearsal_that_failed(home, run,
     home.unlist("one")
     before = contents(home)
     result = run(*REHEARSED)
+    assert "You can go on" not in run("check", "two", "--rehearse").out
     assert result.status == 1 and "started and answered" not in result.out and contents(home) == before
+
+
+def test_a_plugin_that_uses_the_network_is_blamed_for_the_error_that_the_user_had(home, run, starts):
+    starts(lambda on: NAMES[2] in on and Trial(Stage.TURN, "fetch failed", blocked=1, is_real=True))
+    assert "one --rehearse" in run("check", "one", "--rehearse").out
+    assert run(*REHEARSED).status == 0 and NAMES[2] not in bundles_of(home.path)
 
 
 def test_a_plugin_that_only_looked_guilty_stays(home, run, starts):

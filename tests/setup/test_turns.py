@@ -124,3 +124,16 @@ def test_a_failure_of_no_known_cause_is_no_all_clear_and_leads_to_the_rehearsal(
     failed(home, error, "UNKNOWN")
     said = run("check", "one").out
     assert "You can go on" not in said and "--rehearse" in said
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        with_preset({"prefix": "You review."}, {"id": "gone", "name": "dsh-gone"}),
+        lambda home: add_bundle(home.path, "odd", patch="- {id: agent-loop, inject: [oddService]}\n"),
+    ],
+)
+def test_what_only_dsh_can_judge_is_neither_a_problem_nor_an_all_clear(home, run, harm):
+    harm(home)
+    result = run("check", "one")
+    assert result.status == 0 and "You can go on" not in result.out and "--rehearse" in result.out

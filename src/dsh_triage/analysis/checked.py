@@ -19,6 +19,8 @@ class Checked:
     analysis: Analysis
     problems: tuple[Problem, ...]
     notes: tuple[str, ...] = ()
+    wants_rehearsal: bool = False
+    """Whether only the real DSH, with the user's plugins, can show why its turns fail, or whether they do."""
 
     @property
     def is_current(self) -> bool:

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from dsh_triage.setup.found import Found
     from dsh_triage.setup.look import Setup
 
-UNEXPLAINED_FAILURE = tr("Whether the error that ended the last turn comes back. A rehearsal tries a turn.")
+_FAILURE_NOTE = tr("Whether the error that ended the last turn comes back.")
 _FAULTS_SHOWN = 3
 _DATABASE_NOTE = tr("What DSH keeps of a session in its SQLite database. The log that was read is out of date.")
 _PLAIN_NOTE = tr("Whether DSH is set to read plain logs. It lists them only if its setting `compression` is `none`.")
@@ -47,7 +47,7 @@ class Start(StrEnum):
     """What is known of whether DSH starts."""
 
     FAILS = "fails"
-    NOT_LOOKED_AT = "not-looked-at"
+    UNKNOWN = "unknown"
     LIKELY = "likely"
     SEEN = "seen"
 
@@ -104,17 +104,20 @@ class Home:
     @property
     def starts(self) -> Start:
         if self.setup is None:
-            return Start.NOT_LOOKED_AT
+            return Start.UNKNOWN
+        if self.setup.rehearsed:
+            return Start.SEEN if self.setup.rehearsed.has_started else Start.FAILS
         if any(each.problem.is_shared for each in self.setup.of_the_start):
             return Start.FAILS
-        return Start.SEEN if self.setup.rehearsed else Start.LIKELY
+        return Start.UNKNOWN if self.setup.doubts else Start.LIKELY
 
     @cached_property
     def not_looked_at(self) -> tuple[str, ...]:
         """What an all-clear for this home does not cover."""
         if self.starts is Start.SEEN:
             return (tr("Whether your provider answers (key, balance, network)."),)
-        return (tr("Whether your plugins load, and whether your provider answers (key, balance, network)."),)
+        doubts = self.setup.doubts if self.setup else []
+        return (*doubts, tr("Whether your plugins load, and whether your provider answers (key, balance, network)."))
 
     @property
     def is_whole(self) -> bool:
@@ -145,23 +148,27 @@ class Home:
         problems = [*analysis.issues, *(each for each in self.problems if each.is_shared), *of_others]
         problems += [*self.of_the_place(analysis), *self.of_the_next_turn(analysis)]
         notes = list(self._notes_on(analysis))
-        if all(each.is_warning for each in problems) and self._has_unexplained_failure(analysis):
-            notes.append(UNEXPLAINED_FAILURE)
+        doubts = self._doubts_on(analysis) if all(each.is_warning for each in problems) else []
+        is_unplaced = any(each.code in OF_THE_PLUGINS and not each.path for each in problems)
         try:
             problems += self._of_silent_loss(analysis)
         except TriageError as error:
             notes.append(tr("Whether turns were lost: {error}. DSH will write a new one.", error=error))
         if self.is_archived(analysis.header.id if analysis.header else None):
             problems.append(Problem(kinds.ARCHIVED.id, tr("DSH's web UI hides it, and runs no turn of it")))
-        return Checked(session, analysis, (*problems, *analysis.warnings), tuple(notes))
+        return Checked(
+            session, analysis, (*problems, *analysis.warnings), (*notes, *doubts), is_unplaced or bool(doubts)
+        )
 
-    def _has_unexplained_failure(self, analysis: Analysis) -> bool:
-        """Whether the last turn failed inside DSH or a plugin, and nothing shows that this is over."""
-        if self.setup is None or self._is_rehearsed(analysis) or analysis.ending.reason != "error":
-            return False
-        if any(each.code in OF_THE_PLUGINS for each in analysis.blockers):
-            return True
-        return "UNKNOWN" in analysis.ending.words and read_error(analysis.ending.error) is None
+    def _doubts_on(self, analysis: Analysis) -> list[str]:
+        """Sentences on what only a rehearsal can settle."""
+        if self.setup is None or self._is_rehearsed(analysis):
+            return []
+        ending = analysis.ending
+        has_failed = any(each.code in OF_THE_PLUGINS for each in analysis.blockers) or (
+            ending.reason == "error" and "UNKNOWN" in ending.words and read_error(ending.error) is None
+        )
+        return [*self.setup.doubts, *self.setup.doubts_on_preset(analysis.needs), *[_FAILURE_NOTE] * has_failed]
 
     def _is_rehearsed(self, analysis: Analysis) -> bool:
         rehearsed = self.setup and self.setup.rehearsed

@@ -136,6 +136,7 @@ PLUGIN_FAILS_TURN = _in_every_turn(
     tr("The turn failed inside DSH, most likely in a plugin."),
     tr("The plugin was made for another release of DSH, or is packaged wrongly."),
     tr("Update that plugin or switch it off. `dsh-triage repair ID --rehearse` finds it."),
+    Fix.REHEARSAL,
 )
 PLUGINS = (TOO_MANY_TOOLS, TOOL_SCHEMA, PLUGIN_FAILS_TURN)
 

@@ -43,6 +43,7 @@ class Fix(StrEnum):
     REPAIR = "repair"
     REPAIR_WITH_LOSS = "repair-with-loss"
     REPAIR_BY_NAME = "repair-by-name"
+    REHEARSAL = "rehearsal"
     MOVE = "move"
     QUARANTINE = "quarantine"
     BY_USER = "by-user"
@@ -95,6 +96,7 @@ _FIX_WORDS = {
     Fix.REPAIR: tr("A repair fixes this and keeps the conversation."),
     Fix.REPAIR_WITH_LOSS: tr("A repair may lose something. Its plan says what, and asks you first."),
     Fix.REPAIR_BY_NAME: tr("A repair changes what the session uses, so you have to ask for it for this session alone."),
+    Fix.REHEARSAL: tr("A rehearsal finds the plugin, and a repair then switches it off."),
     Fix.MOVE: tr("Say where the project's folder is now. Nothing is lost."),
     Fix.QUARANTINE: tr("Setting it aside fixes this. You can bring it back."),
     Fix.BY_USER: tr("No repair can do this for you."),

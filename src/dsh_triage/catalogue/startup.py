@@ -125,6 +125,16 @@ OTHER_PROFILE = ProblemKind(
     cause=tr("Each profile has its own plugins and settings."),
     remedy=tr("`dsh-triage repair --all` corrects it."),
 )
+REHEARSAL_FAILED = ProblemKind(
+    "rehearsal-failed",
+    Severity.BLOCKS,
+    Scope.HOME,
+    Fix.BY_USER,
+    summary=tr("A rehearsal failed, and no one plugin was found to be the cause."),
+    meaning=tr("On a copy of the home, DSH did not start, open the session or complete a turn."),
+    cause=tr("The session, its provider's settings, DSH itself, or a release that the rehearsal does not fit."),
+    remedy=tr("Try a new session in DSH. If that fails too, install DSH again: your sessions stay."),
+)
 SESSION_HELD = ProblemKind(
     "session-held",
     Severity.WARNING,
@@ -155,5 +165,6 @@ KINDS = (
     PRESET_BROKEN,
     PROMPT_VARIABLE,
     OTHER_PROFILE,
+    REHEARSAL_FAILED,
     SESSION_HELD,
 )

@@ -1,4 +1,5 @@
 // Keeps a rehearsed DSH away from every provider and host. Node loads it before DSH's own code, and the probe again.
+const { writeSync } = require('node:fs')
 const net = require('node:net')
 
 const MODEL_PATH = /\/(?:messages|chat\/completions|responses)$/
@@ -6,6 +7,8 @@ const LOOPBACK = ['127.0.0.1', 'localhost', '::1']
 const model = new URL(process.env.TRIAGE_REHEARSAL_MODEL ?? 'http://127.0.0.1:0')
 /** The scripted model, and what this process itself listens on. */
 const open = new Set([model.port])
+
+const BLOCKED = 'dsh-triage: a connection was blocked\n'
 
 const { emit } = net.Server.prototype
 net.Server.prototype.emit = /** @type {any} */ (
@@ -28,6 +31,7 @@ function isOpen(args) {
 const { connect } = net.Socket.prototype
 net.Socket.prototype.connect = /** @this {net.Socket} @param {any[]} args */ function (...args) {
   if (isOpen(args)) return Reflect.apply(connect, this, args)
+  writeSync(2, BLOCKED)
   const error = Object.assign(new Error('ENETUNREACH: a rehearsal has no network'), { code: 'ENETUNREACH' })
   Object.assign(this, { connecting: true })
   setImmediate(() => this.destroy(error))
@@ -38,6 +42,7 @@ const { fetch } = globalThis
 globalThis.fetch = (input, init) => {
   const path = MODEL_PATH.exec(String(input instanceof Request ? input.url : input).split('?')[0])
   if (!path) return fetch(input, init)
+  const direct = { ...init, dispatcher: undefined }
   const url = new URL(path[0], model)
-  return fetch(input instanceof Request ? new Request(url, input) : url, { ...init, dispatcher: undefined })
+  return fetch(input instanceof Request ? new Request(url, input) : url, direct)
 }

@@ -23,13 +23,16 @@ from dsh_triage.system.durable import remove, write_file
 
 MOST_OTHER_BYTES = 100 * 2**20
 """Of any one folder in the home that is not the profile's. It holds a plugin's data, or something that is not DSH's."""
-_NOT_COPIED = re.compile(r"sessions|logs|cache|attachments|triage|profiles|storages|\.(?:env|credentials).*|\.git")
+_NOT_COPIED = re.compile(
+    r"sessions|logs|cache|attachments|triage|profiles|storages|(?:\.env|\.credentials|settings\.yaml).*|\.git"
+)
 _OWN_STORAGES = re.compile(r"(?:workspace|schedule|session_projcache).*")
 _KEEPS_DATA = re.compile(r"persistence|storage|credentials|attachment|sqlite|spill")
 _PLACE_KEYS = ("root", "path", "dshHome")
 _LISTENING: dict[str, Object] = {"webserver": {"host": "127.0.0.1", "port": 0}, "web-runtime": {"openBrowser": False}}
 _SECRET_SETTING = re.compile(
-    r"""(?im)((?:key|token|secret|password|authorization)["']?: +)(?![!*&|>{\[])([^,}\r\n]+)"""
+    r"""((?:(?:api|access).?key|token|secret|password|authorization)["']?: +)(?![!*&|>{\[\d])([^,}\r\n]+)""",
+    re.IGNORECASE,
 )
 
 

@@ -11,6 +11,7 @@ from typing import Any, Self
 from dsh_triage.schema.values import Object, as_list, as_object, as_string
 
 APIS = ("openai-completions", "openai-responses", "anthropic-messages")
+_NAME_TWICE, _BAD_SCHEMA = "Tool names must be unique: function", "Invalid schema for function"
 _WORD = "Ready."
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
@@ -29,14 +30,18 @@ class KnownTools:
         for tool in (as_object(each.get("function", each)) for each in map(as_object, tools)):
             name, schema = as_string(tool.get("name")), tool.get("parameters", tool.get("input_schema"))
             if name in names:
-                return f"Tool names must be unique: function '{name}'"
+                return f"{_NAME_TWICE} '{name}'"
             names.add(name)
             if schema is None or self.taken.get(name) == schema:
                 continue
             is_sound = _TOOL_NAME.fullmatch(name) and as_object(schema).get("type") == "object" and _is_schema(schema)
             if not is_sound or self.refused.get(name) == schema:
-                return f"Invalid schema for function '{name}'"
+                return f"{_BAD_SCHEMA} '{name}'"
         return ""
+
+
+def is_objection(error: str) -> bool:
+    return _NAME_TWICE in error or _BAD_SCHEMA in error
 
 
 def _is_schema(schema: Any) -> bool:

@@ -1,9 +1,11 @@
 """A whole rehearsal: one start, and if that fails, a bisection of the user's plugins and patch entries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dsh_triage.catalogue.errors import PLUGIN_FAILS_TURN
+from dsh_triage.catalogue.startup import REHEARSAL_FAILED
 from dsh_triage.dsh.program import Dsh, find_dsh
 from dsh_triage.dsh.scratch import Scratch
 from dsh_triage.errors import TriageError
@@ -45,9 +47,9 @@ class Culprit:
     @property
     def problem(self) -> Problem:
         detail = tr("A rehearsal fails with {part}, and not without: {error}", part=self.label, error=self.trial.error)
-        return Problem(
-            self.trial.code, detail, line=self.line if self.trial.stage is Stage.START else None, path=self.path
-        )
+        if self.trial.stage is Stage.START:
+            return Problem(PLUGIN_STOPS_START, detail, line=self.line, path=self.path)
+        return Problem(PLUGIN_FAILS_TURN.id, detail, path=self.path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +64,12 @@ class Rehearsal:
     culprits: tuple[Culprit, ...] = ()
     left_out: tuple[Path, ...] = ()
     is_searched: bool = True
+    suspect: str = ""
+    """Names a part that the search led to, but which may only have lacked the network."""
 
     @property
     def verdict(self) -> Rehearsed | None:
-        """About the home as it was given. None if the rehearsal proves nothing."""
+        """About the home as it was given. None if it failed where the files already show why."""
         if not self.culprits:
             return self.verdict_after
         has_started = self.culprits[0].trial.stage is not Stage.START
@@ -77,11 +81,10 @@ class Rehearsal:
         last = self.last
         if not last.error:
             return Rehearsed(True, self.session)
-        if last.may_be_the_rehearsals_fault or not self.is_searched:
+        if not self.is_searched:
             return None
-        return Rehearsed(
-            last.stage is not Stage.START, self.session, (Problem(last.code, last.account, path=self.dsh),)
-        )
+        problem = Problem(REHEARSAL_FAILED.id, last.account, path=self.dsh)
+        return Rehearsed(last.stage is not Stage.START, self.session, (problem,), last.proves_nothing)
 
 
 def _dsh_for(home: Path) -> Dsh:
@@ -107,7 +110,17 @@ def rehearse(files: HomeFiles, subject: Subject | None, say: Say) -> Rehearsal:
         found = _Search(trials, profile, subject, setup.preset_of(needs), say)
         culprits, last = found.culprits() if search else ((), found.whole_trial(profile))
     session = subject.id if subject and not last.is_new_session else None
-    return Rehearsal(dsh.path, profile.name, session, last, trials.count, culprits, tuple(trials.copy.left_out), search)
+    return Rehearsal(
+        dsh.path,
+        profile.name,
+        session,
+        last,
+        trials.count,
+        culprits,
+        tuple(trials.copy.left_out),
+        search,
+        found.suspect,
+    )
 
 
 class _Search:
@@ -117,6 +130,7 @@ class _Search:
         provider = route.provider if route else (default and as_string(default.config.get("provider"))) or _DEEPSEEK
         # Any other route may reach its provider by ways that the scripted model cannot answer, or the guard not see.
         self._stand_in = provider != _DEEPSEEK and profile.routes.get(provider, {}).get("api") not in APIS
+        self.suspect = ""
         self._needs_routes = provider != _DEEPSEEK and not self._stand_in
 
     def whole_trial(self, profile: Profile) -> Trial:
@@ -129,13 +143,16 @@ class _Search:
         found: list[Culprit] = []
         trial = self.whole_trial(profile)
         proven: tuple[tuple[Culprit, ...], Trial] = (), trial
-        while trial.error and not trial.may_be_the_rehearsals_fault and len(found) < MOST_CULPRITS:
+        while trial.error and not trial.proves_nothing and len(found) < MOST_CULPRITS:
             if (part := self._first_to_fail(profile, trial)) is None:
                 break
             correction = switched_off(profile, part)
             found.append(Culprit(part.name, part.label, part.path, part.line, trial, correction))
             profile = profile.after(correction.edit)
-            trial = self.whole_trial(profile)
+            failed, trial = trial, self.whole_trial(profile)
+            if failed.blocked > trial.blocked and not failed.is_real:
+                self.suspect = part.label
+                return proven[0], replace(proven[1], proves_nothing=True)
             if not trial.error or trial.stage.rank > proven[1].stage.rank:
                 proven = tuple(found), trial
         return proven

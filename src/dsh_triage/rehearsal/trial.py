@@ -9,29 +9,27 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from dsh_triage.catalogue.errors import PLUGIN_FAILS_TURN
-from dsh_triage.catalogue.startup import OF_THE_PLUGINS, PLUGIN_STOPS_START
-from dsh_triage.catalogue.wordings import read_error
 from dsh_triage.dsh.program import Dsh
 from dsh_triage.dsh.scratch import DshFailed, Run, Scratch
 from dsh_triage.language import tr
 from dsh_triage.rehearsal.home_copy import HomeCopy
-from dsh_triage.rehearsal.model import KnownTools, ScriptedModel
+from dsh_triage.rehearsal.model import KnownTools, ScriptedModel, is_objection
 from dsh_triage.rehearsal.session_copy import SessionCopy, Subject
 from dsh_triage.schema.values import Object, known
 from dsh_triage.setup.secrets import quotable
-from dsh_triage.setup.start_log import gist
+from dsh_triage.setup.start_log import gist, stopped_rows
 from dsh_triage.store.home_files import SHIPPED_PACKAGES
 from dsh_triage.store.layers import Profile
+from dsh_triage.system.processes import running_on
 
 MOST_SECONDS = 120
 _LEAST_SECONDS = 30
 _LAST_WORDS_SECONDS = 2
+_COMPARED_CHARACTERS = 60
 _PROBE, _GUARD = (Path(__file__).with_name(name) for name in ("probe.mjs", "guard.cjs"))
 _NO_PROXY = "http://127.0.0.1:0"
-_OF_THE_REHEARSAL = re.compile(
-    r"ENETUNREACH|EADDRINUSE|fetch failed|^(?:TRANSPORT|AUTH|MISSING_CREDENTIAL|INVALID_CREDENTIAL)\b|onnection error"
-)
+_BLOCKED = "dsh-triage: a connection was blocked"
+_LACKS_A_KEY = re.compile(r"(?:AUTH|MISSING_CREDENTIAL|INVALID_CREDENTIAL):")
 _NOT_LOADED = re.compile(r"""(?m)^\S+ \(([^)\s]+)\): (.*)|^dsh: skipping profile bundle "([^"]+)": (.*)""")
 
 
@@ -55,6 +53,12 @@ class Trial:
     is_stand_in: bool = False
     not_loaded: tuple[tuple[str, str], ...] = ()
     """The plugins that DSH went on without, each with its reason."""
+    blocked: int = 0
+    """How many connections were tried, and blocked."""
+    is_real: bool = False
+    """Whether the error is known to owe nothing to the rehearsal's lack of a network."""
+    proves_nothing: bool = False
+    """Whether what failed may only have lacked the network, a port or a real key."""
 
     @property
     def account(self) -> str:
@@ -63,19 +67,6 @@ class Trial:
         if self.stage is Stage.OPEN:
             return tr("DSH did not open the session: {error}", error=self.error)
         return tr("The turn failed: {error}", error=self.error)
-
-    @property
-    def code(self) -> str:
-        """Of the kind of problem that its error is."""
-        if self.stage is Stage.START:
-            return PLUGIN_STOPS_START.id
-        reading = read_error(self.error)
-        return reading.kind.id if reading and reading.kind.id in OF_THE_PLUGINS else PLUGIN_FAILS_TURN.id
-
-    @property
-    def may_be_the_rehearsals_fault(self) -> bool:
-        """Whether what failed may only have lacked the network, a port or a real key."""
-        return bool(_OF_THE_REHEARSAL.search(self.error))
 
 
 class Trials:
@@ -110,8 +101,10 @@ class Trials:
             self._seconds = min(MOST_SECONDS, max(_LEAST_SECONDS, 5 * (time.monotonic() - began)))
 
         def shown(text: str) -> str:
-            return quotable(text.replace(str(self._scratch.home), str(profile.files.home)), profile.files.home)
+            text = text.replace(str(self._scratch.home), str(profile.files.home)).replace(self.copy.name, profile.name)
+            return quotable(text, profile.files.home)
 
+        logged = self._subject and self._subject.analysis.ending.error[:_COMPARED_CHARACTERS]
         warned = (tuple(filter(None, found)) for found in _NOT_LOADED.findall(said))
         return Trial(
             Stage(state.get("stage", Stage.START)),
@@ -120,6 +113,11 @@ class Trials:
             bool(state.get("isStandIn")),
             tuple(
                 (shown(name), shown(" ".join(why))) for name, *why in warned if not name.startswith(SHIPPED_PACKAGES)
+            ),
+            blocked=said.count(_BLOCKED),
+            is_real=bool(stopped_rows(said) or (logged and logged in error)) or is_objection(error),
+            proves_nothing=bool(
+                _LACKS_A_KEY.match(error) or ("EADDRINUSE" in error and running_on(profile.files.home))
             ),
         )
 

@@ -79,6 +79,8 @@ def remedies(cause: Cause, store_flags: Sequence[str], is_whole: bool) -> Iterat
             yield _move_step(*store_flags, "--from", folder)
         if (rest := len(folders) - _EXAMPLES) > 0:
             yield " " * 9 + trn("… and likewise {count} more folder", "… and likewise {count} more folders", rest)
+    elif stored and cause.kind.fix is Fix.REHEARSAL:
+        yield repair_step(*store_flags, stored[0].session.id, "--rehearse")
     elif stored and cause.kind.fix.is_repair:
         # `--all` leaves what blocks an archived session alone.
         is_all = is_whole and len(stored) > 1 and not all(entry.archived for entry in stored)

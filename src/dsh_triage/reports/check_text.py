@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from dsh_triage.analysis.check import CheckReport
 from dsh_triage.analysis.checked import Checked
-from dsh_triage.analysis.home_problems import UNEXPLAINED_FAILURE, Start
+from dsh_triage.analysis.home_problems import Start
 from dsh_triage.analysis.standing import Standing, count_standings
 from dsh_triage.catalogue.kind import Fix, ProblemKind
 from dsh_triage.catalogue.releases import DSH_REFUSES
-from dsh_triage.catalogue.startup import OF_THE_PLUGINS, PLUGIN_STOPS_START
+from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
 from dsh_triage.language import tr, trn
 from dsh_triage.log.findings import Verdict
 from dsh_triage.problem import Problem
@@ -134,13 +134,8 @@ def store_blocks(report: CheckReport, store_flags: Sequence[str]) -> Iterator[Bl
 
 
 def rehearsal_offer(report: CheckReport, store_flags: Sequence[str]) -> list[str]:
-    """For the latest session that fails for a reason which only the real DSH can show."""
-    failing = [
-        entry
-        for entry in report.entries
-        if UNEXPLAINED_FAILURE in entry.notes
-        or any(each.code in OF_THE_PLUGINS and not each.path for each in entry.problems)
-    ]
+    """For the latest session that fails, or may fail, for a reason which only the real DSH can show."""
+    failing = [entry for entry in report.entries if entry.wants_rehearsal]
     if not failing:
         return []
     session = max(failing, key=lambda entry: entry.analysis.facts.last_time or 0).session

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from dsh_triage.catalogue.startup import REHEARSAL_FAILED
 from dsh_triage.changes.change import Change
 from dsh_triage.language import tr, trn
 from dsh_triage.rehearsal.search import Rehearsal
@@ -109,13 +110,16 @@ def rehearsal_blocks(rehearsal: Rehearsal, *, is_of_a_repair: bool = False) -> I
 
 
 def _advice(rehearsal: Rehearsal) -> str:
-    if rehearsal.last.may_be_the_rehearsals_fault:
-        return tr("That proves nothing: a rehearsal has no network and no real keys, and a port may be in use.")
-    if rehearsal.is_searched:
+    if rehearsal.suspect:
         return tr(
-            "Switching off your plugins and patch entries did not help. "
-            "Try a new session; if that fails too, install DSH again. Your sessions stay."
+            "That leads to {part}. It tried to reach the network, which a rehearsal does not have, so it stays on. "
+            "If DSH fails with the same error, switch it off.",
+            part=rehearsal.suspect,
         )
+    if rehearsal.last.proves_nothing:
+        return tr("That proves nothing: a rehearsal has no real keys, and your running DSH may hold a port.")
+    if rehearsal.is_searched:
+        return f"{REHEARSAL_FAILED.summary} {REHEARSAL_FAILED.remedy}"
     return tr("First put right what is wrong in DSH's own files, then rehearse again.")
 
 
@@ -145,6 +149,7 @@ def rehearsal_json(rehearsal: Rehearsal) -> Object:
         culprits=culprits,
         answered=not rehearsal.last.error,
         **_trial_json(rehearsal.last),
+        provesNothing=rehearsal.last.proves_nothing or None,
         standIn=rehearsal.last.is_stand_in or None,
         notLoaded=[{"name": name, "reason": reason} for name, reason in rehearsal.last.not_loaded],
     )

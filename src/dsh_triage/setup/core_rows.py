@@ -6,7 +6,7 @@ from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_list, as_object
 from dsh_triage.setup.found import Found
-from dsh_triage.setup.parts import Part, Sources, part_with, switched_off
+from dsh_triage.setup.parts import Part, Sources, last_changed, part_with, switched_off
 from dsh_triage.store.home_files import SHIPPED_PACKAGES
 from dsh_triage.store.layers import Profile, Written
 
@@ -26,6 +26,7 @@ _SERVICE_OF = {
     "workspace": "workspaceRegistry",
 }
 """Without any one of these rows, the web UI does not start or can open no session."""
+USUAL_SERVICES = tuple(_SERVICE_OF.values())
 _RETIRED_SERVICES = ("webRuntime",)
 
 
@@ -49,6 +50,21 @@ def of_core_rows(profile: Profile, sources: Sources) -> Iterator[Found]:
             if wanted in services_in(written) and _has_run_0_2(profile) and not sources.may_provide(wanted):
                 yield waits_for(profile, part, written, row_id, wanted)
     yield from _without_their_page(profile)
+
+
+def doubts_on_core_rows(profile: Profile) -> Iterator[str]:
+    """Only DSH knows which services it has. One that has started since has shown that it has these."""
+    for row_id in (*_SERVICE_OF, "modules", "web-runtime"):
+        row = profile.row(row_id)
+        written = row.source_of("inject") if row and not row.is_inserted else None
+        unusual = [name for name in services_in(written) if name not in USUAL_SERVICES] if written else []
+        part = part_with(profile, written) if written and unusual else None
+        if part and profile.last_started < last_changed(profile):
+            yield tr(
+                "Whether DSH has the service {service}. Because of {part}, it does not start without.",
+                service=unusual[0],
+                part=part.label,
+            )
 
 
 def services_in(written: Written) -> list[object]:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,11 +17,13 @@ from dsh_triage.setup.found import Correction, Found, unreadable
 from dsh_triage.setup.slips import Attempt, as_comment
 from dsh_triage.store import yaml_text
 from dsh_triage.store.home_files import CREDENTIALS_FILE, CREDENTIALS_LOCK, FileEdit, HomeFiles
+from dsh_triage.store.layers import modified
 from dsh_triage.store.yaml_text import child, decoded, inline, line_of, newline_of, pairs_of, value_of
 
 CREDENTIALS_INVALID = "credentials-invalid"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _RECORD_NAME = re.compile(r"[a-z][a-z0-9-]*/[a-z][a-z0-9-]*")
+_LONGEST_HOLD_SECONDS = 120
 _SECTIONS = ("refs", "records")
 
 
@@ -187,7 +190,14 @@ def of_lock(files: HomeFiles) -> Found | None:
     from dsh_triage.system.processes import running_on  # slow to import
 
     pid = int(record) if re.fullmatch(rb"\d{1,10}\n", record) else 0
-    if (0 < pid < 2**31 and not psutil.pid_exists(pid)) or running_on(files.home):
+    if 0 < pid < 2**31 and not psutil.pid_exists(pid):
         return None
-    detail = tr("No DSH runs on this home, but its lock on the file of keys is still there.")
-    return Found(Problem("lock-left", detail, path=path), Correction(tr("Remove it."), FileEdit(path, record, None)))
+    if not (running := running_on(files.home)):
+        detail = tr("No DSH runs on this home, but its lock on the file of keys is still there.")
+        return Found(
+            Problem("lock-left", detail, path=path), Correction(tr("Remove it."), FileEdit(path, record, None))
+        )
+    if time.time() - modified(path) < _LONGEST_HOLD_SECONDS:
+        return None
+    detail = tr("The lock on the file of keys is minutes old. Close {dsh}, then repair.", dsh=running[0])
+    return Found(Problem("lock-left", detail, path=path))

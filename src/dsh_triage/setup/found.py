@@ -37,6 +37,8 @@ class Rehearsed:
     has_started: bool
     session: str | None
     problems: tuple[Problem, ...] = ()
+    proves_nothing: bool = False
+    """It failed, perhaps only for lack of the network or of a key."""
 
 
 def place(path: Path, line: int | None = None) -> str:

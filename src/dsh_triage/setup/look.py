@@ -13,7 +13,7 @@ from dsh_triage.problem import Problem
 from dsh_triage.rules.needs import Needs
 from dsh_triage.schema.values import as_string
 from dsh_triage.setup import presets
-from dsh_triage.setup.core_rows import of_core_rows
+from dsh_triage.setup.core_rows import doubts_on_core_rows, of_core_rows
 from dsh_triage.setup.credentials import of_credentials, of_lock
 from dsh_triage.setup.env_file import of_env
 from dsh_triage.setup.found import Found, Rehearsed
@@ -38,10 +38,13 @@ class Setup:
     """A log does not say which profile ran it, so sessions are judged by the likeliest one."""
 
     def __init__(self, files: HomeFiles, rehearsed: Rehearsed | None = None) -> None:
-        self.files, self.rehearsed = files, rehearsed
+        self.files = files
+        self._is_undecided = rehearsed is not None and rehearsed.proves_nothing
+        self.rehearsed = None if self._is_undecided else rehearsed
         self.profile, *self._others = profiles_of(files)
         self._sources = Sources(self.profile)
         self._of_presets: dict[str, list[Found]] = {}
+        self._preset_doubts: dict[str, list[str]] = {}
 
     @cached_property
     def of_the_start(self) -> list[Found]:
@@ -69,6 +72,19 @@ class Setup:
             return found
         detail = tr("Profile {name}: {detail}", name=profile.name, detail=found.problem.detail)
         return replace(found, problem=replace(found.problem, code="other-profile", detail=detail))
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """Sentences on what may keep DSH from starting or answering, where the files cannot tell."""
+        if self._is_undecided:
+            return [tr("Whether DSH answers outside a rehearsal. The rehearsal failed, but that proves nothing.")]
+        return [] if self.rehearsed else list(doubts_on_core_rows(self.profile))
+
+    def doubts_on_preset(self, needs: Needs) -> list[str]:
+        name = self.preset_of(needs)
+        if name not in self._preset_doubts:
+            self._preset_doubts[name] = list(presets.doubts_on(self.profile, name))
+        return self._preset_doubts[name]
 
     def preset_of(self, needs: Needs) -> str:
         if needs.preset:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from yaml import Node, ScalarNode
 
+from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_object, as_string
 from dsh_triage.setup.found import Correction, Found, place
 from dsh_triage.setup.parts import Sources, members_of, switched_off
-from dsh_triage.store.home_files import FileEdit
+from dsh_triage.store.home_files import SHIPPED_PACKAGES, FileEdit
 from dsh_triage.store.layers import Profile, Row, Written
 from dsh_triage.store.yaml_text import Code, child, items_of, line_of, pairs_of, replaced
 
@@ -41,6 +42,17 @@ def of_preset(profile: Profile, name: str, sources: Sources) -> Iterator[Found]:
                 yield _with_reference(profile, row, persona, scalar, unknown)
 
 
+def doubts_on(profile: Profile, name: str) -> Iterator[str]:
+    """A package that the home lacks may be installed beside DSH."""
+    row = preset_row(profile, name)
+    preset = row.source_of("config") if row else None
+    for member in members_of(preset) if preset else ():
+        package = as_string(member.value.get("name"))
+        is_foreign = re.fullmatch(r"(?:@[\w.-]+/)?\w[\w.-]*", package) and not package.startswith(SHIPPED_PACKAGES)
+        if is_foreign and profile.package_folder(package) is None:
+            yield tr("Whether DSH finds {name}. A preset needs it, and it is not in the home.", name=package)
+
+
 def _without_prefix(profile: Profile, row: Row, persona: Written) -> Found:
     old = next((key for key, _ in pairs_of(child(persona.node, "config")) if key.value == "text"), None)
     path, where = persona.layer.path, place(persona.layer.path, line_of(old or persona.node))
@@ -48,8 +60,9 @@ def _without_prefix(profile: Profile, row: Row, persona: Written) -> Found:
         detail = tr("{place}: the preset's persona has no `prefix`. Write its instructions there.", place=where)
         return Found(Problem("preset-broken", detail, path=path))
     detail = tr("{place}: the preset gives its persona as `text`, which DSH now calls `prefix`.", place=where)
-    edit = _as_the_users(profile, row, persona.layer.edit(replaced(persona.layer.text, old, "prefix")))
-    return Found(Problem("preset-broken", detail, path=path), Correction(tr("Rename `text` to `prefix`."), edit))
+    edit = persona.layer.edit(replaced(persona.layer.text, old, "prefix"))
+    correction = _correction(profile, row, tr("Rename `text` to `prefix`."), edit)
+    return Found(Problem("preset-broken", detail, path=path), correction)
 
 
 def _unknown_references(text: str, sources: Sources) -> list[str]:
@@ -74,15 +87,19 @@ def _with_reference(profile: Profile, row: Row, holder: Written, scalar: Node, r
 
     edit = holder.layer.edit(text[:start] + _REFERENCE.sub(harmless, text[start:end]) + text[end:])
     says = tr("Make the double braces single, so that the model gets the text as it stands.")
-    correction = Correction(says, _as_the_users(profile, row, edit)) if edit.after != edit.before else None
+    correction = _correction(profile, row, says, edit) if edit.after != edit.before else None
     return Found(Problem(PROMPT_VARIABLE, detail, path=holder.layer.path), correction)
 
 
-def _as_the_users(profile: Profile, row: Row, edit: FileEdit) -> FileEdit:
+def _correction(profile: Profile, row: Row, text: str, edit: FileEdit) -> Correction | None:
     """A package's own file is not ours to edit, so its corrected config goes into the user's patch."""
     if edit.path in profile.own_patches:
-        return edit
-    return profile.with_override(row.id, "config", profile.after(edit).rows[row.id].config)
+        return Correction(text, edit)
+    corrected = profile.after(edit).row(row.id)
+    try:
+        return Correction(text, profile.with_override(row.id, "config", corrected.config)) if corrected else None
+    except (TriageError, OSError):
+        return None  # That patch has to be put right first.
 
 
 def of_failed_prompt(profile: Profile, error: str, sources: Sources) -> Found | None:

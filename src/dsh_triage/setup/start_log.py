@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dsh_triage.catalogue.wordings import read_error
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
-from dsh_triage.setup.core_rows import PLUGIN_STOPS_START, services_in, stops_start, waits_for
+from dsh_triage.setup.core_rows import PLUGIN_STOPS_START, USUAL_SERVICES, services_in, stops_start, waits_for
 from dsh_triage.setup.found import Found
 from dsh_triage.setup.parts import last_changed, part_with, parts_of
 from dsh_triage.setup.secrets import quotable
@@ -51,7 +51,9 @@ def gist(said: str) -> str:
     """The one line that says why DSH ended."""
     if stopped := stopped_rows(said):
         row, error, missing = stopped[0]
-        return f"{row}: {error}" if error else tr("{row} waits for {services}", row=row, services=", ".join(missing))
+        if error:
+            return f"{row}: {error}"
+        return tr("its row {row} waits for the service {service}", row=row, service=missing[0])
     lines = [line.strip() for line in said.strip().splitlines()] or [""]
     fatal = (line for line in reversed(lines) if re.match(r"dsh: fatal|\w*Error\b|error:", line))
     return next(fatal, lines[-1])
@@ -98,7 +100,7 @@ def _blamed(profile: Profile, stopped: Stopped, time: float) -> Found | None:
     part = part_with(profile, written) if written else None
     if stopped.missing:
         asked = [name for name in stopped.missing if written and name in services_in(written)]
-        is_new = asked and asked[0] not in ("webStartup", "webServer", "credentials")
+        is_new = asked and asked[0] not in USUAL_SERVICES
         return waits_for(profile, part, written, stopped.row, asked[0]) if part and written and is_new else None
     words = set(re.findall(r"[@\w./-]+", stopped.error))
     named = [each for each in parts_of(profile) if each.written is None and each.name in words]

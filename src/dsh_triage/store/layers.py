@@ -55,13 +55,13 @@ class Written:
         return line_of(self.node)
 
     def under(self, *path: str) -> Iterator["Written"]:
-        """The mappings in the list at this path."""
+        """The mappings that are written out in the list at this path."""
         node: Node | None = self.node
         value: Any = self.value
         for key in path:
             node, value = child(node, key), as_object(value).get(key)
         for item, item_value in zip(items_of(node), as_list(value), strict=False):
-            if isinstance(item_value, dict):
+            if isinstance(item_value, dict) and not isinstance(item, yaml_text.Alias):
                 yield Written(self.layer, item, item_value)
 
     def with_value(self, path: KeyPath, value: Any) -> FileEdit:
@@ -285,7 +285,7 @@ def profiles_of(home: Path | HomeFiles) -> list[Profile]:
 
 def modified(path: Path) -> float:
     """0 for what is not there."""
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         return path.stat().st_mtime
     return 0
 
