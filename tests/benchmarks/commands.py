@@ -105,9 +105,8 @@ import sys, time
 from pathlib import Path
 import dsh_triage.commands.check
 from dsh_triage.analysis.home_problems import Home
-home = Home(Path(sys.argv[1]))
 started = time.perf_counter()
-assert not home.problems
+assert not Home(Path(sys.argv[1])).problems
 print(time.perf_counter() - started)
 """
 

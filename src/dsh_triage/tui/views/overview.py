@@ -108,7 +108,7 @@ def _start(state: State) -> Iterator[Paragraph]:
         yield marked("✗", "error heading", tr("DSH does not start. {why}", why=grave[0]))
     elif grave:
         yield marked("✗", "error heading", tr("DSH as a whole has a problem. {why}", why=grave[0]))
-    elif store.home.starts is Start.NOT_LOOKED_AT:
+    elif store.home.starts is Start.UNKNOWN:
         yield marked("·", "dim", tr("Whether DSH starts is not known: its own files are not here."))
     else:
         words = tr("DSH should start: its own files look right. {key} tests it.", key=state.keys[Action.REHEARSE])
