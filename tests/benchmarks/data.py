@@ -41,7 +41,7 @@ _CASES = {
     MANY: (200, 500, {"faulty": True, "writes_files": True}),
     **{name: (1, 400_000, form) for name, form in OTHER_FORMS.items()},
 }
-WORKSPACE = "/home/dev/shop"
+WORKSPACE = "/usr"  # It has to exist, or no session could go on.
 _FEWEST_EVENTS = 200
 _STEPS_IN_A_TURN = 20
 _DELTA_CHARACTERS = 12
