@@ -20,15 +20,15 @@ _PREFIXES = (
     r"xox[a-s]-|xapp-|rk_(?:live|test)_|whsec_|SG\.|shp(?:at|ca|pa|ss)_|ntn_|lin_api_|figd_|PMAK-|sntry[su]_|glsa_",
     r"tskey-|ops_eyJ|AGE-SECRET-KEY-",
 )
-_KNOWN_SHAPE = re.compile(
+# These two are slow to compile, so that waits for the first word that looks random.
+_KNOWN_SHAPE = (
     # A key may follow an escape such as `\n`, or a terminal's colour code.
-    r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))"
+    r"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))"
     rf"(?:(?:{'|'.join(_PREFIXES)})(?P<rest>(?:[\w+/-]|\.(?=\w)){{16,}}=*)"
     r"|(?<![_-])eyJ[\w-]{15,2000}\.eyJ[\w-]{15,}\.[\w-]*"  # A JSON web token.
-    r"|[0-9a-f]{32}\.[A-Za-z0-9]{16}\b)",  # Zhipu.
-    re.ASCII,
+    r"|[0-9a-f]{32}\.[A-Za-z0-9]{16}\b)"  # Zhipu.
 )
-_NAMED_AS_KEY = re.compile(
+_NAMED_AS_KEY = (
     r"(?:(?:(?i:(?:api|access|secret|private|auth|account|app)[ _-]?key|token|secret|passw(?:or)?d)"
     r"|_KEY|密钥|令牌|密码)"
     r"[\\\"'`*\] ]{0,4}(?:[:=：是为]|:=|=>| is)|--(?:api-key|token) |Bearer |Basic |[?&]key=)[\\\"'`* ]{0,4}\Z"
@@ -82,10 +82,10 @@ def _masked_word(word: re.Match[str]) -> str:
     text, (start, end) = word.string, word.span()
     if not _RANDOM.search(text, start, end):
         return word[0]
-    for key in _KNOWN_SHAPE.finditer(text, start, end):
+    for key in re.compile(_KNOWN_SHAPE).finditer(text, start, end):
         if key["rest"] is None or _is_random(key["rest"]):
             return text[start : key.start()] + _mask_of(key[0]) + text[key.end() : end]
-    is_named = _NAMED_AS_KEY.search(text, max(start - _NAME_CHARACTERS, 0), start)
+    is_named = re.compile(_NAMED_AS_KEY).search(text, max(start - _NAME_CHARACTERS, 0), start)
     return _mask_of(word[0]) if is_named and _is_random(word[0]) else word[0]
 
 

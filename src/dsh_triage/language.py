@@ -56,6 +56,8 @@ def _catalogue(name: str) -> gettext.NullTranslations:
 
 def _filled(template: str, english_template: str, fields: dict[str, object]) -> str:
     text = template.format_map(fields)
+    if template is english_template and Translated not in map(type, fields.values()):
+        return text
     in_english = english_template.format_map(
         {name: value.english if isinstance(value, Translated) else value for name, value in fields.items()}
     )

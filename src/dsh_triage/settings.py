@@ -135,12 +135,12 @@ def settings_path() -> Path:
 
 def load_settings(path: Path | None = None) -> Settings:
     """The user's settings, or the defaults if there is no file. Raises TriageError."""
-    import tomllib
-
     path = path or settings_path()
     try:
         if path.stat().st_size > _MAX_FILE_BYTES or not path.is_file():
             raise TriageError(tr("it must be a regular file of at most 1 MiB"))
+        import tomllib  # slow to import, and most users have no settings
+
         return _settings_from(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except (FileNotFoundError, NotADirectoryError):
         return Settings()

@@ -30,6 +30,8 @@ def with_cross_file_findings(
     }
     for session in sessions:
         current = analyses[session.current]
+        if len(session.generations) == 1 and not current.facts.catalog:
+            continue
         older = [analyses[file] for file in session.generations[1:] if file in analyses]
         issues, warnings = tuple(_catalog_conflicts(current, children)), tuple(_stale(current, older))
         if len({file.compressed for file in session.generations}) > 1:

@@ -1,6 +1,5 @@
 """The problems of a selection of sessions, and of their stores and homes."""
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -171,13 +170,13 @@ class Stores:
     def __init__(self, selection: Selection) -> None:
         self._first = selection.store
         self.at = cache(self._at)
-        self._above = cache(lambda bucket: self.at(Path(bucket).parent))
+        self._at_name = cache(lambda root: self.at(Path(root)))
 
     def of(self, session: Session) -> Store | None:
         """None for a lone file or a ZIP."""
-        if session.directory is None or self._first is None:
+        if session.root is None or self._first is None:
             return None
-        return self._above(os.path.dirname(os.path.abspath(session.directory)))
+        return self._at_name(session.root)
 
     def in_first_home(self, sessions: list[Session]) -> list[Session]:
         return [

@@ -11,6 +11,7 @@ from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.unchanged import while_unchanged
 from dsh_triage.api_keys import mask_keys
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.header import Header
 from dsh_triage.log.messages import text_of
 from dsh_triage.log.reader import header_of, open_log
@@ -62,7 +63,7 @@ def _lost_by_checkpoint(path: Path, header: Header, analysis: Analysis) -> list[
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
-        raise TriageError(f"{path} cannot be read: {error.strerror}") from error
+        raise TriageError(tr("{path} cannot be read: {reason}", path=path, reason=error.strerror)) from error
     identity, outline = as_object(record.get("identity")), as_object(as_object(record.get("rows")).get("turnOutline"))
     if (identity.get("createdAt"), identity.get("formatVersion")) != (header.created_at, analysis.version):
         return []
@@ -86,7 +87,7 @@ def longer_copy(analysis: Analysis) -> Analysis | None:
     """The longest sound copy of this log in its directory, if it is ahead of the log. Backups do not count."""
     log = analysis.file.path
     try:
-        names = os.listdir(log.parent)
+        names = os.listdir(os.path.dirname(log) or os.curdir)
     except OSError:
         return None
     longest = None

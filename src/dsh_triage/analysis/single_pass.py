@@ -7,6 +7,7 @@ from dsh_triage.analysis.ending import EndingFinder
 from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.detours.tally import Detours
+from dsh_triage.language import tr
 from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Observer
 from dsh_triage.log.reader import Log, open_log
@@ -14,11 +15,8 @@ from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import event_reader
 from dsh_triage.problem import Problem
-from dsh_triage.rules.checker import Checker
-from dsh_triage.rules.first_release import FirstRelease
 from dsh_triage.rules.needs import NeedsFinder
-from dsh_triage.rules.next_request.found import NextRequest, next_request
-from dsh_triage.rules.next_request.history import History
+from dsh_triage.rules.next_request.found import NextRequest
 from dsh_triage.system.places import reason_for
 
 if TYPE_CHECKING:
@@ -39,6 +37,11 @@ class Pass:
         *,
         rules_only: bool = False,
     ) -> None:
+        # An answer from the cache comes sooner without the rules.
+        from dsh_triage.rules.checker import Checker
+        from dsh_triage.rules.first_release import FirstRelease
+        from dsh_triage.rules.next_request.history import History
+
         self.log = log
         self._events_of = event_reader(log)
         self._checker = Checker(log)
@@ -71,6 +74,8 @@ class Pass:
 
     def so_far(self) -> Analysis:
         """The analysis of what has been read. It may be asked for at any time, as when following a live log."""
+        from dsh_triage.rules.next_request.finder import next_request
+
         log = self.log
         judgement = log.faults.judge(log.lines.count)
         needs = self._needs.needs()
@@ -113,5 +118,5 @@ def analyse(file: LogFile, thresholds: "Thresholds | None" = None, watch: Watch 
 
 def unreadable(file: LogFile, error: OSError) -> Analysis:
     reason = reason_for(error)
-    issue = Problem("unreadable", f"the file cannot be read: {reason}")
+    issue = Problem("unreadable", tr("the file cannot be read: {reason}", reason=reason))
     return Analysis(file, issues=(issue,), version=file.version, compressed=file.compressed, error=reason)

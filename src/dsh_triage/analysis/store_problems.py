@@ -41,7 +41,8 @@ def store_problems(listing: Listing, analyses: Mapping[LogFile, Analysis], packe
         if (analysis := analyses.get(session.current)) and (issue := _header_fault(analysis)):
             issues.append(issue)
             blamed.add(session)
-    for first, *others in (sorted(copies, key=lambda copy: copy in blamed) for copies in namesakes.values()):
+    for copies in (copies for copies in namesakes.values() if len(copies) > 1):
+        first, *others = sorted(copies, key=lambda copy: copy in blamed)
         detail = tr("the session {id} is also in {workspace}", id=describe(first.id), workspace=first.workspace)
         issues += [Problem("duplicate-session-id", detail, path=other.current.path.parent) for other in others]
     return issues

@@ -1,8 +1,8 @@
 """What is declared about a kind of problem."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
+from typing import NamedTuple
 
 from dsh_triage.language import tr
 
@@ -59,8 +59,7 @@ class Fix(StrEnum):
         return _FIX_WORDS[self]
 
 
-@dataclass(frozen=True, slots=True)
-class ProblemKind:
+class ProblemKind(NamedTuple):
     """`summary` says what happened to someone who is no programmer, and `meaning` says it exactly.
 
     `says` holds pieces of the errors that DSH or a provider gives. `<seq>`, `<line>`, `<row>` and `<byte>` in them

@@ -1,16 +1,20 @@
 """The `dsh-triage` program: chooses the language before anything that holds text is imported."""
 
-import argparse
-import gettext
-import os
-import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from dsh_triage.cli.loading import loading
 
-from dsh_triage.errors import TriageError
-from dsh_triage.language import DOMAIN, LOCALE_FOLDER, VARIABLE, language_for
-from dsh_triage.settings import load_settings
-from dsh_triage.system.user_language import system_language
+with loading():
+    import argparse
+    import gc
+    import gettext
+    import os
+    import sys
+    from collections.abc import Sequence
+    from contextlib import suppress
+
+    from dsh_triage.errors import TriageError
+    from dsh_triage.language import DOMAIN, LOCALE_FOLDER, VARIABLE, language_for
+    from dsh_triage.settings import load_settings
+    from dsh_triage.system.user_language import system_language
 
 
 def chosen_language(words: Sequence[str]) -> str:
@@ -33,4 +37,7 @@ def main() -> int:
     gettext.textdomain(DOMAIN)
     from dsh_triage.cli import main as program
 
-    return program.main()
+    gc.set_threshold(20_000)  # Rows and analyses hold no cycles, and searching them for some takes time.
+    status = program.main()
+    gc.freeze()  # Else Python looks through everything for garbage as it exits.
+    return status

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from dsh_triage.language import tr, trn
 from dsh_triage.log import limits
@@ -33,8 +34,7 @@ class Effect(Enum):
     TOLERATED = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Judgement:
+class Judgement(NamedTuple):
     verdict: Verdict | None
     issues: tuple[Problem, ...]
     tolerated: tuple[Problem, ...]

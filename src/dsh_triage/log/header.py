@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dsh_triage.catalogue.releases import LOOKS_NEWER
 from dsh_triage.language import tr
@@ -11,12 +12,12 @@ from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.schema.formats import DSH_RELEASE, ORIGINS, format_of
 from dsh_triage.schema.novelty import origin_looks_newer
-from dsh_triage.schema.shapes import BOOLEAN, INTEGER, STRING, is_but_must_be
-from dsh_triage.schema.values import ABSENT, Object, as_count, describe
+from dsh_triage.schema.values import ABSENT, Object, as_count, describe, is_but_must_be
 
 HEADER_TYPE = "session"
 RETIRED_KEYS = ("sandboxMode", "approvalPolicy")
-_ORIGINS_NAME = tr('"subagent" or "side"')
+_A_COUNT, _A_STRING, _A_BOOLEAN = tr("a whole number"), tr("a string"), tr("true or false")
+_AN_ORIGIN = tr('"subagent" or "side"')
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\")
 
 
@@ -32,8 +33,7 @@ def _is_string(value: object) -> bool:
     return isinstance(value, str)
 
 
-@dataclass(frozen=True, slots=True)
-class HeaderKey:
+class HeaderKey(NamedTuple):
     required: bool
     accepts: Callable[[object], bool]
     wanted: str
@@ -41,31 +41,31 @@ class HeaderKey:
 
 _EVERY_VERSION = {
     "type": HeaderKey(True, lambda value: value == "session", '"session"'),
-    "version": HeaderKey(True, _is_count, INTEGER.name),
-    "id": HeaderKey(True, _is_string, STRING.name),
-    "createdAt": HeaderKey(True, _is_count, INTEGER.name),
-    "delegationDepth": HeaderKey(True, _is_count, INTEGER.name),
+    "version": HeaderKey(True, _is_count, _A_COUNT),
+    "id": HeaderKey(True, _is_string, _A_STRING),
+    "createdAt": HeaderKey(True, _is_count, _A_COUNT),
+    "delegationDepth": HeaderKey(True, _is_count, _A_COUNT),
     "cwd": HeaderKey(
         False,
         lambda value: isinstance(value, str) and (value[:1] == "/" or is_windows_path(value)),
         tr("an absolute path"),
     ),
-    "parentSession": HeaderKey(False, _is_string, STRING.name),
+    "parentSession": HeaderKey(False, _is_string, _A_STRING),
     "origin": HeaderKey(False, lambda value: value == "subagent", '"subagent"'),
-    "agentPreset": HeaderKey(False, _is_string, STRING.name),
+    "agentPreset": HeaderKey(False, _is_string, _A_STRING),
 }
 
 
 def header_keys(version: int, *, any_origin: bool = False) -> dict[str, HeaderKey]:
     """The closed set of keys in that format."""
     if version < 2:
-        return {**_EVERY_VERSION, "seedLength": HeaderKey(False, _is_count, INTEGER.name)}
-    keys = {**_EVERY_VERSION, "isSeeded": HeaderKey(True, lambda value: isinstance(value, bool), BOOLEAN.name)}
+        return {**_EVERY_VERSION, "seedLength": HeaderKey(False, _is_count, _A_COUNT)}
+    keys = {**_EVERY_VERSION, "isSeeded": HeaderKey(True, lambda value: isinstance(value, bool), _A_BOOLEAN)}
     if not format_of(version).is_converted:
         keys["origin"] = HeaderKey(
             False,
             lambda value: isinstance(value, str) and (value in ORIGINS or (any_origin and origin_looks_newer(value))),
-            _ORIGINS_NAME,
+            _AN_ORIGIN,
         )
     return keys
 

@@ -5,8 +5,7 @@ from dsh_triage.log.findings import Effect, link_to
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Damage, Row
 from dsh_triage.problem import Link
-from dsh_triage.schema.shapes import is_but_must_be
-from dsh_triage.schema.values import ABSENT, as_integer, as_object, describe
+from dsh_triage.schema.values import ABSENT, as_integer, as_object, describe, is_but_must_be
 
 # For this many lines after a jump, a jump back to where the seqs left off belongs to the same fault.
 _SETTLING_LINES = 40

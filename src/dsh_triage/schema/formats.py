@@ -1,6 +1,6 @@
 """The format versions, in the DSH release that the rules follow, and what tells them apart."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 DSH_RELEASE = "0.2.1-rc.2"
 """The release whose reader our rules copy. They also accept what later ones are known to have added."""
@@ -9,8 +9,7 @@ ORIGINS = frozenset({"subagent", "side"})
 """Of a session that the sidebar does not list. From V4 on, `side` is the hidden fork of `/side`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Format:
+class Format(NamedTuple):
     """The defaults are those of the current format."""
 
     version: int = CURRENT_VERSION
@@ -48,11 +47,10 @@ class Format:
 
 
 V4 = Format()
-V3 = replace(
-    V4, version=3, first_release="0.1.3-alpha.1", is_converted=True, has_tool_role=False, has_plugin_source=True
+V3 = V4._replace(
+    version=3, first_release="0.1.3-alpha.1", is_converted=True, has_tool_role=False, has_plugin_source=True
 )
-V2 = replace(
-    V3,
+V2 = V3._replace(
     version=2,
     has_system_message=False,
     is_closed=True,
@@ -60,10 +58,10 @@ V2 = replace(
     dispatch_type="tool/code-dispatch",
     code_preset="code",
 )
-V1 = replace(V2, version=1, has_chunks=True, has_seed_marker=False)
-V0 = replace(V1, version=0, first_release="0.1.0-alpha.1", has_early_forms=True)
+V1 = V2._replace(version=1, has_chunks=True, has_seed_marker=False)
+V0 = V1._replace(version=0, first_release="0.1.0-alpha.1", has_early_forms=True)
 FORMATS = (V0, V1, V2, V3, V4)
-_NEWER = replace(V4, is_known=False)
+_NEWER = V4._replace(is_known=False)
 
 
 def format_of(version: int) -> Format:

@@ -1,7 +1,6 @@
 """Telling what a DSH later than any we know may have written from damage, and from a plugin's doing."""
 
 import re
-from difflib import SequenceMatcher
 from functools import lru_cache
 
 from dsh_triage.schema.event_types import KNOWN_TYPES, RETIRED_NAMES
@@ -15,6 +14,8 @@ def is_misspelling(found: str, right: str) -> bool:
     """Whether one character was changed, added or left out."""
     if found == right or abs(len(found) - len(right)) > 1:
         return False
+    from difflib import SequenceMatcher  # slow to import
+
     shared = sum(block.size for block in SequenceMatcher(None, found, right).get_matching_blocks())
     return shared == max(len(found), len(right)) - 1
 

@@ -7,12 +7,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.schema.predicate import Namespace
-from dsh_triage.schema.values import MAX_SAFE, as_object, as_string, describe, dump_json
+from dsh_triage.schema.values import MAX_SAFE, as_object, as_string, dump_json, is_but_must_be
 from dsh_triage.text import safe_line
 
 Path = tuple[str | int, ...]
@@ -50,10 +50,6 @@ class Fault:
         if self.kind == "missing":
             return tr("{where} is missing (it must be {wanted})", where=where, wanted=wanted)
         return is_but_must_be(where, self.found, wanted)
-
-
-def is_but_must_be(where: str, found: object, wanted: str) -> str:
-    return tr("{where} is {found} but must be {wanted}", where=where, found=describe(found), wanted=wanted)
 
 
 Faults = Sequence[Fault]
@@ -165,8 +161,7 @@ class Nullable(Shape):
         return f"({source} is None or {self.shape.test(source, scope)})"
 
 
-@dataclass(frozen=True, slots=True)
-class Relation:
+class Relation(NamedTuple):
     """A condition across fields, tried only once each of them is well formed."""
 
     complaint: Complaint

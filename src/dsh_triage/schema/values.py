@@ -134,6 +134,10 @@ def describe(value: object) -> str:
     return f'"{safe_line(value, 60)}"' if isinstance(value, str) else json.dumps(value)
 
 
+def is_but_must_be(where: str, found: object, wanted: str) -> str:
+    return tr("{where} is {found} but must be {wanted}", where=where, found=describe(found), wanted=wanted)
+
+
 def known(**fields: object) -> Object:
     """A key with no known value is left out."""
     return {key: value for key, value in fields.items() if value is not None}

@@ -10,23 +10,25 @@ FOLDER = ".segments"
 OUT_OF_REACH = tr("DSH keeps it in its SQLite database, which dsh-triage can neither read nor change")
 
 
-def has_database(root: Path) -> bool:
+def has_database(root: str | Path) -> bool:
     """`root` holds the buckets."""
-    return os.path.lexists(root / FOLDER)
+    return os.path.lexists(f"{root}/{FOLDER}")
 
 
 def record_path(root: Path, session_id: str) -> Path:
     return root / FOLDER / f"{hashlib.sha256(session_id.encode(errors='replace')).hexdigest()}.json"
 
 
-def is_in_database(root: Path, session_id: str) -> bool:
+def is_in_database(root: str | Path, session_id: str) -> bool:
     """Whether DSH keeps this session in the database, or may: what cannot be seen counts as there."""
+    if not has_database(root):
+        return False
     try:
-        record_path(root, session_id).lstat()
+        record_path(Path(root), session_id).lstat()
     except (FileNotFoundError, NotADirectoryError):
         return False
     except OSError:
-        return has_database(root)
+        pass
     return True
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from dsh_triage.schema.values import Object, as_list, as_object
 
 _FORMAT_VERSION = 1
+_KEPT = "triage/kept"
 
 
 def file_name_of(session_id: str) -> str:
@@ -15,7 +16,7 @@ def file_name_of(session_id: str) -> str:
 
 
 def kept_folder(home: Path, session_id: str) -> Path:
-    return home / "triage" / "kept" / file_name_of(session_id)
+    return home / _KEPT / file_name_of(session_id)
 
 
 def partial_folder(home: Path) -> Path:
@@ -34,8 +35,10 @@ def plugin_files(home: Path, session_id: str) -> list[Path]:
 
 def kept_lost_turns(home: Path, session_id: str, created_at: int | None, last_turn: int) -> list[Object]:
     """The previews that DSH's checkpoint had beyond this turn, before opening the session overwrote it."""
-    with suppress(OSError, ValueError):
-        record = as_object(json.loads((kept_folder(home, session_id) / f"lost-turns-{last_turn}.json").read_bytes()))
+    # Asked of every session in a store, and a Path takes longer to make than the file to miss.
+    path = f"{home}/{_KEPT}/{file_name_of(session_id)}/lost-turns-{last_turn}.json"
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        record = as_object(json.load(file))
         if (record.get("version"), record.get("createdAt")) == (_FORMAT_VERSION, created_at):
             return list(map(as_object, as_list(record.get("lost"))))
     return []

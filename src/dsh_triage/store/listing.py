@@ -12,7 +12,7 @@ from dsh_triage.store.paths import is_bucket_name, unescape
 from dsh_triage.system.places import TOO_LONG, is_same_place, is_too_long
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Session:
     """A session directory with its generations, highest first; or a lone log, whose `directory` is None."""
 
@@ -35,10 +35,15 @@ class Session:
         """The id that the directory's name stands for."""
         return unescape(self.name)
 
+    @cached_property
+    def root(self) -> str | None:
+        """The absolute path of the folder that holds its bucket."""
+        return None if self.directory is None else os.path.abspath(f"{self.directory}/../..")
+
     @property
     def is_in_database(self) -> bool:
         """Whether DSH's SQLite store has taken the session over. Its logs are then stale, and not ours to change."""
-        return self.directory is not None and is_in_database(self.directory)
+        return self.root is not None and database.is_in_database(self.root, self.id)
 
     def id_given(self, header: Header | None) -> str:
         """The id in the header, or failing that the directory's."""
@@ -73,7 +78,8 @@ def _entries(directory: Path, listing: Listing) -> list[os.DirEntry[str]]:
 
 def session_in(directory: Path, listing: Listing | None = None) -> Session | None:
     """The session in this directory, if it holds a generation."""
-    named = (generation_at(directory / entry.name) for entry in _entries(directory, listing or Listing()))
+    names = (entry.name for entry in _entries(directory, listing or Listing()))
+    named = (generation_at(directory / name) for name in names if ".jsonl" in name)
     generations = sorted(filter(None, named), key=lambda file: (file.version, file.compressed), reverse=True)
     if not generations:
         return None

@@ -20,6 +20,8 @@ def session_dir_name(session_id: str) -> str:
 
 def unescape(name: str) -> str:
     """The id of a session directory. For a bucket this undoes only the escapes."""
+    if "~" not in name:
+        return name
     return _ESCAPES.sub(
         lambda match: bytes.fromhex(match[0].replace("~", "")).decode("utf-16-be", "surrogatepass"), name
     )

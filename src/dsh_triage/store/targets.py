@@ -42,7 +42,8 @@ class Selection:
         """The generations of this session that the request is about."""
         if all_generations:
             return session.generations
-        return tuple(file for file in session.generations if file in self.named_files) or (session.current,)
+        named = self.named_files and tuple(file for file in session.generations if file in self.named_files)
+        return named or (session.current,)
 
 
 def select(

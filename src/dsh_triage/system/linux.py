@@ -19,7 +19,7 @@ class Writers:
 
     def lock(self, session_dir: Path) -> Lock:
         try:
-            file = (session_dir / LOCK_FILE).stat()
+            file = os.stat(f"{session_dir}/{LOCK_FILE}")
         except (FileNotFoundError, NotADirectoryError):
             return self._unheld(session_dir)
         except OSError:

@@ -19,7 +19,7 @@ from dsh_triage.repair.request.conversation import (
     text_block,
 )
 from dsh_triage.rules.next_request.faults import SHARE_OF_CONTEXT
-from dsh_triage.rules.next_request.found import overlong_in_queue
+from dsh_triage.rules.next_request.finder import overlong_in_queue
 from dsh_triage.rules.next_request.guesses import next_guess
 from dsh_triage.rules.next_request.history import PROMPT, REPLY, RESULT, SYSTEM, Node
 from dsh_triage.rules.next_request.request import Fault

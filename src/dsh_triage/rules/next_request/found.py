@@ -1,25 +1,13 @@
 """What is cached about a log's next request, and the problems that it makes together with the home."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from dsh_triage.catalogue import request as kinds
-from dsh_triage.catalogue.errors import REFUSED_ONCE
-from dsh_triage.conversation.route import Route
 from dsh_triage.language import tr, trn
-from dsh_triage.log.messages import text_of
 from dsh_triage.problem import Problem
-from dsh_triage.rules.next_request.faults import faults, too_long
-from dsh_triage.rules.next_request.history import Failure, History, tokens_in
-from dsh_triage.rules.next_request.queued import QueuedPrompt
-from dsh_triage.rules.next_request.request import Fault, Request
 from dsh_triage.store.attachments import Image, Label, image_path, true_label
-
-_QUOTED_CHARACTERS = 300
-# DSH sends these a note in place of each image, and does not open its file.
-_TEXT_ONLY_MODELS = ("deepseek-v4-pro", "deepseek-v4-flash")
 
 
 class SentImage(NamedTuple):
@@ -40,33 +28,6 @@ class NextRequest(NamedTuple):
     """The text of the last turn's error, if that will come back."""
 
 
-def next_request(history: History, route: Route | None) -> NextRequest:
-    request = Request(history, route)
-    is_blind = request.route.is_deepseek and request.route.model in _TEXT_ONLY_MODELS
-    images = (
-        SentImage(history.images[node.number][index], node.line, node.seq, index)
-        for node, index in ([] if is_blind else request.images())
-    )
-    problems = [_problem(fault, request) for fault in faults(request)]
-    for _, _, prompt, size in islice(overlong_in_queue(request), 1):
-        seq, line = prompt.splice.stored_seq, prompt.splice.line
-        problems.append(Problem(kinds.QUEUED_TOO_LONG.id, too_long(size, request.window), seq, line))
-    if (once := request.single_failure) and not (problems or history.is_changed or history.marks):
-        problems.append(Problem(REFUSED_ONCE.id, _with_error(tr("the last turn failed"), once), once.seq, once.line))
-    error = request.failure.refusal.text if request.failure else ""
-    return NextRequest(tuple(problems), tuple(images), history.has_failed, error)
-
-
-def overlong_in_queue(request: Request) -> Iterator[tuple[str, int, QueuedPrompt, int]]:
-    """Each waiting prompt that cannot fit, with its queue, its place there and its size in characters."""
-    for target, queue in request.history.queues.by_target.items():
-        for at, prompt in enumerate(queue):
-            content = prompt.message.get("content")
-            size = len(text_of(content))
-            if 0 < request.window < tokens_in(content, size):
-                yield target, at, prompt, size
-
-
 def attachment_problems(request: NextRequest, home: Path) -> Iterator[Problem]:
     unfit = unfit_images(request, home)
     if missing := [sent for sent, label in unfit if label is None]:
@@ -75,7 +36,7 @@ def attachment_problems(request: NextRequest, home: Path) -> Iterator[Problem]:
         detail = tr('the file of the image "{name}" is missing', name=first.image.name)
         if path.exists():
             detail = tr('the file of the image "{name}" is damaged or unreadable', name=first.image.name)
-        yield Problem(kinds.ATTACHMENT_MISSING.id, _and_more(detail, len(missing)), first.seq, first.line, path=path)
+        yield Problem(kinds.ATTACHMENT_MISSING.id, and_more(detail, len(missing)), first.seq, first.line, path=path)
     if mislabelled := [(sent, label) for sent, label in unfit if label]:
         first, label = mislabelled[0]
         detail = tr(
@@ -84,7 +45,7 @@ def attachment_problems(request: NextRequest, home: Path) -> Iterator[Problem]:
             recorded=_described(first.image.label),
             actual=_described(label),
         )
-        yield Problem(kinds.ATTACHMENT_MISLABELLED.id, _and_more(detail, len(mislabelled)), first.seq, first.line)
+        yield Problem(kinds.ATTACHMENT_MISLABELLED.id, and_more(detail, len(mislabelled)), first.seq, first.line)
 
 
 def unfit_images(request: NextRequest, home: Path) -> list[tuple[SentImage, Label | None]]:
@@ -93,20 +54,7 @@ def unfit_images(request: NextRequest, home: Path) -> list[tuple[SentImage, Labe
     return [(sent, labels[sent.image]) for sent in request.images if labels[sent.image] != sent.image.label]
 
 
-def _problem(fault: Fault, request: Request) -> Problem:
-    detail, failure = _and_more(fault.problem, len(fault.nodes)), request.failure
-    if failure and (fault.is_guess or not fault.nodes):
-        detail = _with_error(detail, failure)
-    place = fault.nodes[0] if fault.nodes else failure
-    assert place is not None
-    return Problem(fault.kind.id, detail, place.seq, place.line)
-
-
-def _with_error(detail: str, failure: Failure) -> str:
-    return tr("{detail}. The error: {error}", detail=detail, error=failure.refusal.text[:_QUOTED_CHARACTERS])
-
-
-def _and_more(detail: str, count: int) -> str:
+def and_more(detail: str, count: int) -> str:
     return tr("{detail} (and {more:,} more)", detail=detail, more=count - 1) if count > 1 else detail
 
 
