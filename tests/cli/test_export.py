@@ -95,7 +95,7 @@ def test_several_sessions_need_a_directory(root, tmp_path, cli):
 
 def test_a_lone_file_becomes_a_root_that_dsh_lists(root, tmp_path, cli, oracle):
     lone = shop().write(root).rename(tmp_path / "from a friend.bin")
-    assert "same verdict" in cli("export", lone, "--redact", "--out", tmp_path / "report").out
+    assert "same problems" in cli("export", lone, "--redact", "--out", tmp_path / "report").out
     listing = oracle.listing(tmp_path / "report")
     assert (len(listing.ids), listing.error) == (1, None)
 

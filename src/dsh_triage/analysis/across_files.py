@@ -66,9 +66,7 @@ def _catalog_conflicts(
         if child and child.header and child.header.created_at is not None:
             descriptors = [] if child.verdict is Verdict.REFUSED else list(child.facts.descriptors)
             if problem := catalog_conflict(entry.data, child.header.created_at, descriptors):
-                detail = (
-                    f"DSH refuses this log while the sub-agent {describe(child.header.id)} is in the root: {problem}"
-                )
+                detail = f"DSH refuses this log while the sub-agent {describe(child.header.id)} is there: {problem}"
                 yield Problem("catalog-conflict", detail, entry.seq, entry.line, "subagent/catalog")
 
 

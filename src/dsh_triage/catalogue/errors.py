@@ -5,12 +5,12 @@ from dsh_triage.language import tr
 
 
 def _passing(kind_id: str, summary: str, cause: str, remedy: str) -> ProblemKind:
-    meaning = tr("The session is not at fault, and needs no repair.")
+    meaning = tr("The session is not the cause, and needs no repair.")
     return ProblemKind(kind_id, Severity.WARNING, Scope.REQUEST, Fix.NONE, summary, meaning, cause, remedy)
 
 
 def _in_every_turn(kind_id: str, summary: str, cause: str, remedy: str, fix: Fix = Fix.BY_USER) -> ProblemKind:
-    meaning = tr("Every turn fails until this is put right. No message of the session is at fault.")
+    meaning = tr("Every turn fails until this is put right. No message of the session is the cause.")
     return ProblemKind(kind_id, Severity.BLOCKS, Scope.REQUEST, fix, summary, meaning, cause, remedy)
 
 

@@ -288,7 +288,7 @@ SESSION_KINDS = (
         summary=tr("The session and one of its sub-agents disagree about that sub-agent."),
         meaning=tr(
             "A v3 log lists a sub-agent with another creation time, mode or label than the sub-agent's own log has. "
-            "The parent opens alone, but not in this root."
+            "The parent opens alone, but not beside it."
         ),
         cause=tr("One of the two logs was edited or replaced."),
         remedy=tr(

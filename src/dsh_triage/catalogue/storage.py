@@ -28,10 +28,12 @@ STORE_KINDS = (
         Fix.REPAIR,
         summary=tr("Some session files are not compressed the way DSH expects, so it shows no sessions at all."),
         meaning=tr(
-            "The root holds both plain and zstd generations. DSH takes one kind, and fails on every session if it "
-            "meets the other."
+            "The sessions folder holds both plain and compressed logs. DSH takes one kind, and fails on every session "
+            "if it meets the other."
         ),
-        cause=tr("A log was unpacked in place, or the sdk-minimal profile, which writes plain logs, shared the root."),
+        cause=tr(
+            "A log was unpacked in place, or the sdk-minimal profile, which writes plain logs, shared the folder."
+        ),
         remedy=REPAIR,
         says=("but this backend is configured for compression",),
     ),

@@ -32,6 +32,8 @@ class Quarantine:
     seen: Seen
     falls_back_to: Path | None = None
     sub_agents: tuple[Seen, ...] = ()
+    has_namesake: bool = False
+    """Another session has its id, so only the path tells which of them this is."""
 
 
 def plan_quarantine(store: Store, path: Path, families: Families | None = None) -> Quarantine:
@@ -41,7 +43,7 @@ def plan_quarantine(store: Store, path: Path, families: Families | None = None) 
         seen, session = look_at(path), session_in(path)
         # The sub-agents of a spare copy belong to the other copy too.
         if session is None or Namesakes(store.whole_root).of(path):
-            return Quarantine(store, path, "session", seen)
+            return Quarantine(store, path, "session", seen, has_namesake=session is not None)
         sub_agents = (families or Families.in_root(store.whole_root)).sub_agents_of(session)
         places = (Path(os.path.abspath(each.current.path.parent)) for each in sub_agents)
         return Quarantine(store, path, "session", seen, sub_agents=tuple(map(look_at, places)))

@@ -27,6 +27,18 @@ PROJECT = "project"
 """In a record that has a `project`, this first part stands for that folder."""
 REGISTRY = registry_path(Path()).as_posix()
 
+_ACTION_WORDS = {
+    "repair": tr("repair"),
+    "move": tr("move"),
+    "import": tr("import"),
+    "quarantine": tr("quarantine"),
+    "delete": tr("delete"),
+    "fork": tr("fork"),
+    "rewind": tr("rewind"),
+    "setting": tr("change of a setting"),
+    "fold": tr("saving of a partial reply"),
+    "undo": tr("undo"),
+}
 _LISTS = ("sessions", "notes", "logs", "made", "namesakes")
 
 
@@ -91,6 +103,11 @@ class Record:
     def session(self) -> str:
         """The first session, or the file if the change is about none."""
         return self.sessions[0] if self.sessions else PurePosixPath(self.steps[0].path).name
+
+    @property
+    def action_words(self) -> str:
+        """What users read for `action`, which is an id."""
+        return _ACTION_WORDS.get(self.action, self.action)
 
     @property
     def session_ids(self) -> set[str]:
@@ -228,7 +245,7 @@ def _check_paths(record: Record) -> None:
             raise ValueError(f"the step for {step.path} is incomplete")
         for path in filter(None, (step.path, step.to)):
             if path.count("/") < (2 if in_root(path) else 0 if path in SETTINGS_FILES else 1):
-                raise ValueError(f"{path} is in no bucket or folder")
+                raise ValueError(f"{path} is in no folder")
     paths = [path for step in record.steps for path in (step.path, step.to, step.backup)]
     for path in filter(None, (*paths, *record.made, *record.namesakes, record.undoes)):
         if PureWindowsPath(path).anchor or ".." in PureWindowsPath(path).parts:

@@ -118,7 +118,7 @@ def _examined(journal: Journal, undo: Undo, newer: list[Record]) -> Undo:
         obstacle = tr(
             "{obstacle}. Undo the later {action} of {session} first",
             obstacle=obstacle,
-            action=newer[0].action,
+            action=newer[0].action_words,
             session=newer[0].session,
         )
     return replace(undo, obstacle=obstacle, refusal=reversal.refusal, remarks=tuple(reversal.remarks))

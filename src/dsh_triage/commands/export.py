@@ -88,12 +88,12 @@ def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
     changed = judged_otherwise(places)
     print_text("\n".join(tr("wrote {path}", path=path) for path in places.values()))
     for file in changed:
-        complain(tr("the redacted copy of {file} gets another verdict or other rule ids than the original", file=file))
+        complain(tr("the redacted copy of {file} does not have the same problems as the original", file=file))
     if not changed:
         print_text(
             trn(
-                "{path} holds {count} redacted log: same verdict, same rule ids",
-                "{path} holds {count} redacted logs: same verdict, same rule ids",
+                "{path} holds {count} redacted log, with the same problems as the original",
+                "{path} holds {count} redacted logs, with the same problems as the originals",
                 len(places),
                 path=root,
             )

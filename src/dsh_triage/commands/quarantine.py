@@ -21,12 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TARGET",
         help=tr("a session id or part of one, or the path of a session, a generation, a stray log or workspace.json"),
     )
+    parser.add_argument("--verbose", action="store_true", help=tr("list every file"))
     add_apply_flags(parser)
 
 
 def run(args: argparse.Namespace) -> Report:
     plans = plan_quarantines(args.targets, args.home, args.sessions_root)
-    return offered_each(args, plans[0].store, list(map(quarantine_change, plans)), lambda each: {"targets": each})
+    changes = [quarantine_change(plan, args.verbose) for plan in plans]
+    return offered_each(args, plans[0].store, changes, lambda each: {"targets": each})
 
 
 def for_store(store: Store, path: Path) -> Report:

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 from dsh_triage.changes.change import Change, Made, with_warnings
 from dsh_triage.changes.groups import is_registry_part
-from dsh_triage.changes.record import ROOT, Record, Step
+from dsh_triage.changes.record import PROJECT, ROOT, Record, Step, in_root, place_of
 from dsh_triage.changes.undo import Undo, apply_undo, needs_force, plan_undo, store_for_undo
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.changes import add_apply_flags, offered_each
@@ -17,6 +18,7 @@ from dsh_triage.language import tr, trn
 from dsh_triage.render.phrases import minute
 from dsh_triage.render.report import BLANK, Report, failure, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
+from dsh_triage.reports.titles import named_from
 from dsh_triage.schema.values import Object, known
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
@@ -28,6 +30,20 @@ ABOUT = About(
     synonyms=("restore", "revert", "rollback"),
     writes=True,
 )
+
+_ERRORS_SHOWN = 12
+_NAMES_SHOWN = 5
+_CHANGES_TITLED = 20
+"""The older ones of a long list go by their ids, since each title takes a read of its log."""
+_WHAT_COMES_BACK = {
+    "repair": tr("What was repaired is put back as it was, so its problems come back too."),
+    "move": tr("What was moved goes back to the project folder that it had."),
+    "import": tr("What was imported is taken out again, and whatever it replaced comes back."),
+    "quarantine": tr("What was set aside comes back."),
+    "delete": tr("What was deleted comes back."),
+    "fork": tr("The new session is taken out again. The one that it was made from stays as it is."),
+    "rewind": tr("What the rewind took back is there again."),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help=tr("go ahead although the session has gone on since; that version is kept too"),
     )
+    parser.add_argument("--verbose", action="store_true", help=tr("list every file"))
     add_apply_flags(parser)
 
 
@@ -50,7 +67,10 @@ def run(args: argparse.Namespace) -> Report:
     if args.apply and not (args.targets or args.all):
         raise TriageError(tr("name the sessions whose changes to take back, or give --all"))
     store = store_for_undo(args.targets, args.home, args.sessions_root)
-    changes = [_undo_change(undos, force=args.force) for undos in _grouped(plan_undo(store, args.targets))]
+    changes = [
+        _undo_change(undos, force=args.force, verbose=args.verbose, with_titles=at < _CHANGES_TITLED and not args.json)
+        for at, undos in enumerate(_grouped(plan_undo(store, args.targets)))
+    ]
     report = offered_each(args, store, changes, lambda entries: {"changes": entries})
     return report if changes else replace(report, blocks=[*report.blocks, BLANK, line(tr("There is nothing to undo."))])
 
@@ -67,12 +87,9 @@ def latest_changes(store: Store) -> list[tuple[str, str, Change]]:
         if not subjects <= covered:
             # What is newer is kept, and the plan says so. Of many, the sessions that have gone on are left.
             first, change = undos[-1].record, _undo_change(undos, force=len(undos) == 1)
-            latest.append((first.action, _made_at(first), with_warnings(change)))
+            latest.append((first.action_words, _made_at(first), with_warnings(change)))
         covered |= subjects
     return latest
-
-
-_STEPS_SHOWN = 12
 
 
 def _grouped(undos: Iterable[Undo]) -> list[list[Undo]]:
@@ -83,7 +100,7 @@ def _grouped(undos: Iterable[Undo]) -> list[list[Undo]]:
     return list(groups.values())
 
 
-def _undo_change(undos: Sequence[Undo], *, force: bool = False) -> Change:
+def _undo_change(undos: Sequence[Undo], *, force: bool, verbose: bool = False, with_titles: bool = False) -> Change:
     """Of a change with several records, those that cannot be undone stay."""
     undos = list(_keeping_entries(undos, force))
     refusals = [reason for undo in undos if (reason := _refusal(undo, force))]
@@ -91,7 +108,7 @@ def _undo_change(undos: Sequence[Undo], *, force: bool = False) -> Change:
     return Change(
         store=undos[0].store,
         action="undo",
-        blocks=list(_blocks(undos, force)),
+        blocks=list(_blocks(undos, force, verbose, with_titles)),
         as_json=partial(_as_json, undos),
         verb=tr("undo, keeping the newer version too") if keeps_newer else tr("undo"),
         done=tr("Undone."),
@@ -133,38 +150,73 @@ def _undo_all(undos: Sequence[Undo], force: bool) -> Made:
             folders.append(apply_undo(undo, force=force))
         except (TriageError, OSError) as error:
             errors.append(error)
-    blocks = [failure(tr("Not done: {error}", error=error)) for error in errors[:_STEPS_SHOWN]]
-    blocks += more(len(errors[_STEPS_SHOWN:]), 1)
+    blocks = [failure(tr("Not done: {error}", error=error)) for error in errors[:_ERRORS_SHOWN]]
+    blocks += more(len(errors[_ERRORS_SHOWN:]), 1)
     if folders:
         done = tr("The rest is undone.") if errors else tr("Undone. The record is in {folder}", folder=folders[-1])
         blocks.append(line(done, Style.OK, mark="✓"))
     return Made(folders[-1] if folders else None, errors[0] if errors else None, blocks=blocks)
 
 
-def _blocks(undos: Sequence[Undo], force: bool) -> Iterator[Block]:
+def _blocks(undos: Sequence[Undo], force: bool, verbose: bool, with_titles: bool) -> Iterator[Block]:
+    """The explorer adds the titles, which it has at hand."""
     first, sessions = undos[-1].record, _sessions(undos)
-    subject = sessions[0] if sessions else first.session
+    names = [
+        named_from(_directories(undos, each) if with_titles else (), each)
+        for each in sessions[: None if verbose else _NAMES_SHOWN]
+    ]
+    subject = names[0] if names else first.session
     if sessions[1:]:
         subject = trn("{count} session", "{count} sessions", len(sessions))
-    what = {"action": first.action, "time": _made_at(first)}
+    what = {"action": first.action_words, "time": _made_at(first)}
     title = tr("{subject}: undo the {action} of {time}", subject=subject, **what)
     yield typed(title, Style.HEADING, mark="→", otherwise=tr("Undo the {action} of {time}", **what))
+    if sessions[1:]:
+        yield from (typed(name, indent=2) for name in names)
+        yield from (typed(rest.in_shell, Style.DIM, 2) for rest in more(len(sessions) - len(names), flag="--verbose"))
+    yield from _what_comes_back(undos, verbose)
     if sessions[1:] and first.group:
         yield typed(tr("To undo only this change, name it: {name}", name=first.group), Style.DIM, 1)
     elif first.notes:
         yield typed(", ".join(first.notes), Style.DIM, 1)
-    steps = [(undo, step) for undo in undos for step in reversed(undo.record.steps) if not step.changes_nothing]
-    for undo, step in steps[:_STEPS_SHOWN]:
-        words = tr("take back its entry in the list of workspaces") if undo.only else _reversal(step)
-        # The explorer names the sessions by their titles, in place of their files.
-        yield (typed if sessions else line)(words, Style.DIM, 1)
-    yield from (typed(rest.text, Style.DIM, 1) for rest in more(len(steps[_STEPS_SHOWN:])))
     yield from map(warning, dict.fromkeys(remark for undo in undos for remark in undo.remarks))
     for undo in undos:
         yield from _obstacle_blocks(undo, force, undo.record.session if sessions[1:] else "")
     if earlier := max(undo.earlier for undo in undos):
         words = trn("{count} earlier change will still stand.", "{count} earlier changes will still stand.", earlier)
         yield line(words, Style.DIM, 1)
+
+
+def _directories(undos: Sequence[Undo], session_id: str) -> Iterator[Path]:
+    """Where the session's log may lie now: in a backup if it was set aside, or else in the store."""
+    for record in (undo.record for undo in undos):
+        for step in (step for step in record.steps if in_root(step.path) and step.session == session_id):
+            yield from [record.saved(step)] if step.backup else []
+            yield record.at(place_of(step.to or step.path))
+
+
+def _what_comes_back(undos: Sequence[Undo], verbose: bool) -> Iterator[Block]:
+    otherwise = tr("What was changed is put back as it was.")
+    sentences = dict.fromkeys(_WHAT_COMES_BACK.get(undo.record.action, otherwise) for undo in undos)
+    yield from (line(sentence, indent=1) for sentence in sentences)
+    steps = [(undo, step) for undo in undos for step in reversed(undo.record.steps) if not step.changes_nothing]
+    if verbose:
+        for undo, step in steps:
+            words = tr("take back its entry in the list of workspaces") if undo.only else _reversal(step)
+            yield line(words, Style.DIM, 1)
+    elif files := list(
+        dict.fromkeys(step.path.removeprefix(f"{PROJECT}/") for _, step in steps if _is_users_file(step))
+    ):
+        shown = ", ".join([*files[:_NAMES_SHOWN], *(["…"] if files[_NAMES_SHOWN:] else [])])
+        words = trn(
+            "That changes {count} file: {names}", "That changes {count} files: {names}", len(files), names=shown
+        )
+        yield line(words, indent=1)
+
+
+def _is_users_file(step: Step) -> bool:
+    """A setting or a file of the project, and not what DSH or the plugin keeps about sessions."""
+    return step.path.partition("/")[0] not in (ROOT, "storages", "attachments", "triage")
 
 
 def _obstacle_blocks(undo: Undo, force: bool, session: str) -> Iterator[Block]:

@@ -72,7 +72,7 @@ def _changes(title: str, records: Sequence[Record], limit: int | None) -> Iterat
         for each in records[:limit]:
             sessions = each.sessions or (each.session,)
             names = ", ".join([*sessions[:limit], *(["…"] if sessions[:limit] != sessions else [])])
-            yield line(f"{each.time[:10]}  {each.action}: {names}", Style.WARNING, 2)
+            yield line(f"{each.time[:10]}  {each.action_words}: {names}", Style.WARNING, 2)
         yield from _more(records, limit)
 
 

@@ -10,7 +10,7 @@ from dsh_triage.catalogue.wordings import sort_of
 from dsh_triage.language import tr, trn
 from dsh_triage.query.explain import ErrorMatch, Explanation
 from dsh_triage.render.columns import wrapped
-from dsh_triage.render.report import BLANK, failure, line, more
+from dsh_triage.render.report import BLANK, failure, line, more, root_line
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.check_json import problem_json
 from dsh_triage.reports.check_text import problem_lines, verdict_words
@@ -64,7 +64,7 @@ def explanation_blocks(explanation: Explanation) -> Iterator[Block]:
     if others := ", ".join(kind.id for kind in kinds[len(shown) :]):
         yield from (line(tr("The same words can also mean: {ids}", ids=others)), BLANK)
     if explanation.root:
-        yield from (line(tr("session root: {root}", root=explanation.root)), BLANK)
+        yield from (root_line(explanation.root), BLANK)
     for problem in explanation.store_issues:
         yield from (failure(str(problem.path)), line(f"- {problem.code}: {problem.detail}", indent=1), BLANK)
     if explanation.store_issues and (stopped := sum(match.finding.is_shared for match in matches)):

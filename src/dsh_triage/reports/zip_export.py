@@ -97,8 +97,8 @@ def _redacted(stream: IO[bytes], selection: Selection, progress: Progress | None
         for path in places.values():
             add_entry(archive, path.relative_to(scratch).as_posix(), durable.chunks_of(path), path.stat().st_size)
     notes = [
-        warning(tr("the redacted copy of {file} gets another verdict or other rule ids than the original", file=file))
+        warning(tr("the redacted copy of {file} does not have the same problems as the original", file=file))
         for file in changed
     ]
-    same = line(tr("They get the same verdict and rule ids, and hold nothing of what was said."), Style.DIM, 1)
+    same = line(tr("They have the same problems as the originals, and hold nothing of what was said."), Style.DIM, 1)
     return trn("{count} redacted log", "{count} redacted logs", len(places)), notes or [same], []

@@ -36,7 +36,7 @@ def settle(args: argparse.Namespace, is_undo: bool) -> None:
     stands = args.apply and recover(journal)
     if record is None:
         return
-    which = {"action": record.action, "session": record.session}
+    which = {"action": record.action_words, "session": record.session}
     if stands:
         common.complain(tr("the {action} of {session} was interrupted; it has now been finished", **which))
     elif args.apply:
