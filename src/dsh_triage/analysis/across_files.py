@@ -6,6 +6,7 @@ from dataclasses import replace
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.unchanged import while_unchanged
+from dsh_triage.language import tr
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
@@ -35,7 +36,8 @@ def with_cross_file_findings(
         older = [analyses[file] for file in session.generations[1:] if file in analyses]
         issues, warnings = tuple(_catalog_conflicts(current, children)), tuple(_stale(current, older))
         if len({file.compressed for file in session.generations}) > 1:
-            issues += (Problem("encoding-mismatch", "the session's directory holds both plain and zstd generations"),)
+            detail = tr("the session's directory holds both plain and zstd generations")
+            issues += (Problem("encoding-mismatch", detail),)
             current = replace(current, verdict=Verdict.REFUSED)
         if issues or warnings:
             # Some callers bring analyses that have been through here.
@@ -66,7 +68,11 @@ def _catalog_conflicts(
         if child and child.header and child.header.created_at is not None:
             descriptors = [] if child.verdict is Verdict.REFUSED else list(child.facts.descriptors)
             if problem := catalog_conflict(entry.data, child.header.created_at, descriptors):
-                detail = f"DSH refuses this log while the sub-agent {describe(child.header.id)} is there: {problem}"
+                detail = tr(
+                    "DSH refuses this log while the sub-agent {id} is there: {problem}",
+                    id=describe(child.header.id),
+                    problem=problem,
+                )
                 yield Problem("catalog-conflict", detail, entry.seq, entry.line, "subagent/catalog")
 
 
@@ -81,8 +87,11 @@ def _stale(current: Analysis, older: list[Analysis]) -> Iterator[Problem]:
         if last in (*current.facts.reopened_after, current.facts.last_time):
             continue
         if not while_unchanged(current.file.path, _has_time, current.file, last):
-            detail = f"{analysis.file.path.name} was written to after this generation was made from it"
-            yield Problem("stale-generation", f"{detail}; DSH does not show what was added there")
+            detail = tr(
+                "{file} was written to after this generation was made from it; DSH does not show what was added there",
+                file=analysis.file.path.name,
+            )
+            yield Problem("stale-generation", detail)
 
 
 def _has_time(file: LogFile, time: int) -> bool:

@@ -44,7 +44,8 @@ def entry_for(home: Home, sound: Registry, header: Header | None, unarchive: boo
     cwd = header.cwd if header and session_id and not home.is_listed(header, sound) else None
     entry, repairs = Entry(session_id, cwd, unarchive and home.is_archived(session_id)), []
     if home.registry and home.registry is not sound:
-        repairs.append(Applied(MEND_REGISTRY, remarks=tuple(f"Mended: {each}." for each in home.registry.faults())))
+        remarks = tuple(tr("Put right: {problem}.", problem=each) for each in home.registry.faults())
+        repairs.append(Applied(MEND_REGISTRY, remarks=remarks))
     if cwd:
         repairs.append(Applied(LIST, remarks=(tr("In {folder}.", folder=os.path.realpath(cwd)),)))
     if entry.unarchive:

@@ -35,7 +35,7 @@ def mend_unknown_types(draft: Draft) -> None:
     for entry in draft.entries():
         if entry.type in known or not entry.raw:
             continue
-        remark = f"Type: {safe_line(entry.type, 80)}"
+        remark = tr("Type: {type}", type=safe_line(entry.type, 80))
         if draft.format.is_closed:
             draft.drop(entry, REMOVE_UNKNOWN)
             draft.note(REMOVE_UNKNOWN, remark=remark)
