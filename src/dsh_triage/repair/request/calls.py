@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 
+from dsh_triage.catalogue import request as kinds
 from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.repair.log import placeholders
@@ -112,3 +113,10 @@ def _change_reply(draft: Draft, reply: Entry, change: RowChange, repair: Repair)
     if changed:
         store(draft, reply, value, repair)
     return changed
+
+
+BY_KIND = {
+    kinds.HALF_CHARACTER: mend_half_characters,
+    kinds.CALL_NAME: mend_call_names,
+    kinds.CALL_ID: mend_call_ids,
+}

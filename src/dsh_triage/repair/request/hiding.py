@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, dropwhile
 
+from dsh_triage.catalogue import request as kinds
 from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, text_of
 from dsh_triage.problem import Problem
@@ -150,3 +151,10 @@ def _hide_oldest(conversation: Conversation, fault: Fault, excess: int) -> None:
             contents = conversation.contents(span)
             conversation.amendment.loss += Loss.hiding(*(quote_of(each, blocks) for each, blocks in contents.items()))
             return
+
+
+BY_KIND = {
+    kinds.CONTEXT_OVERFLOW: fit_context,
+    kinds.CONTENT_REFUSED: hide_refused,
+    kinds.REQUEST_REFUSED: hide_refused,
+}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from dsh_triage.catalogue import request as kinds
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.repair.amendment import Amendment
@@ -76,3 +77,9 @@ def _labelled(labels: Mapping[int, Label]) -> Callable[[Blocks], Blocks]:
         return blocks
 
     return change
+
+
+BY_KIND = {
+    kinds.TOO_MANY_IMAGES: offload_oldest,
+    kinds.IMAGE_REFUSED: offload_refused,
+}

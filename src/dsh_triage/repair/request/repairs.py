@@ -23,22 +23,8 @@ _GUESSES = {
     kinds.IMAGE_REFUSED: tr("This is a guess at which image was refused. If it fails again, repair again."),
     kinds.CONTEXT_OVERFLOW: tr("This is a guess at how large a request may be. If it fails again, repair again."),
 }
-_BY_KIND: Mapping[ProblemKind, Callable[[Conversation, Fault], None]] = {
-    kinds.HALF_CHARACTER: calls.mend_half_characters,
-    kinds.CALL_NAME: calls.mend_call_names,
-    kinds.CALL_ID: calls.mend_call_ids,
-    kinds.CALL_ORDER: structure.mend_call_order,
-    kinds.FOREIGN_BLOCK: structure.mend_foreign_blocks,
-    kinds.EMPTY_MESSAGE: structure.mend_empty_messages,
-    kinds.REASONING_MISSING: structure.mend_missing_reasoning,
-    kinds.RESULT_REFERENCE: structure.mend_schema_references,
-    kinds.REASONING_SIGNATURE: structure.drop_signatures,
-    kinds.TOO_MANY_IMAGES: images.offload_oldest,
-    kinds.IMAGE_REFUSED: images.offload_refused,
-    kinds.CONTEXT_OVERFLOW: hiding.fit_context,
-    kinds.CONTENT_REFUSED: hiding.hide_refused,
-    kinds.REQUEST_REFUSED: hiding.hide_refused,
-}
+_BY_KIND = {**calls.BY_KIND, **structure.BY_KIND, **images.BY_KIND, **hiding.BY_KIND}
+"""In the order in which they are tried."""
 
 
 def _mend(kind: ProblemKind, amendment: Amendment, _: Sequence[Problem]) -> None:

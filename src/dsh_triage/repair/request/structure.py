@@ -1,5 +1,6 @@
 """Mends of a history's form, which keep every word."""
 
+from dsh_triage.catalogue import request as kinds
 from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of
 from dsh_triage.repair.log import placeholders
@@ -130,3 +131,13 @@ def _add_reasoning(draft: Draft, lines: set[int]) -> None:
         field = {"thinkingSignature": "reasoning_content"} if is_chat else {}
         as_list(state.get("blocks")).insert(0, {"type": "reasoning", **field})
         store(draft, entry, value, REASONING)
+
+
+BY_KIND = {
+    kinds.CALL_ORDER: mend_call_order,
+    kinds.FOREIGN_BLOCK: mend_foreign_blocks,
+    kinds.EMPTY_MESSAGE: mend_empty_messages,
+    kinds.REASONING_MISSING: mend_missing_reasoning,
+    kinds.RESULT_REFERENCE: mend_schema_references,
+    kinds.REASONING_SIGNATURE: drop_signatures,
+}
