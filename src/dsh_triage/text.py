@@ -32,6 +32,11 @@ def safe_line(text: str, limit: int | None = None) -> str:
     return line if len(line) <= limit and len(head) == len(text) else line[: limit - 1] + "…"
 
 
+def well_formed(text: str) -> str:
+    """Halves of a character are joined, and one that is alone is replaced."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def safe_json(document: str) -> str:
     """JSON text with the same meaning, in which whatever could disturb a terminal is an escape."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match.group()):04x}", document)

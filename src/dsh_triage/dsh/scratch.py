@@ -29,7 +29,7 @@ _UPLOADING_ROWS = (
     "session-telemetry-otel",
     "plugin-package-inventory-deepseek",
 )
-_NO_MODEL = "http://127.0.0.1:0"
+DEAD_ADDRESS = "http://127.0.0.1:0"
 """Nothing can listen on port 0."""
 _KEPT_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "LANG", "LD_LIBRARY_PATH")
 _TOOL_FOLDERS = {"VOLTA_HOME": ".volta", "ASDF_DATA_DIR": ".asdf", "MISE_DATA_DIR": ".local/share/mise"}
@@ -152,7 +152,7 @@ class Scratch:
             "DSH_HOME": str(self.home),
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_API_KEY": "not-a-key",
-            "DEEPSEEK_BASE_URL": _NO_MODEL,
+            "DEEPSEEK_BASE_URL": DEAD_ADDRESS,
             cleanup.MARK: str(self.folder),
         }
 

@@ -9,9 +9,9 @@ from dsh_triage.conversation.calls import answered_id_of
 from dsh_triage.conversation.rewinds import Mark, mark_of
 from dsh_triage.conversation.surface import Nodes
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.messages import message_of, source_kind, text_of
+from dsh_triage.log.messages import message_of, source_kind
 from dsh_triage.repair.log.account import QUOTE_LENGTH
-from dsh_triage.repair.request.conversation import as_input
+from dsh_triage.repair.request.conversation import text_to_quote
 from dsh_triage.rules.shapes import replaced_range
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.values import as_list, as_string
@@ -157,4 +157,4 @@ class SeqView(View):
 
 
 def quoted(blocks: list[object]) -> str:
-    return safe_line(text_of(blocks) or text_of([as_input(block) for block in blocks]), QUOTE_LENGTH)
+    return safe_line(text_to_quote(blocks), QUOTE_LENGTH)

@@ -16,6 +16,7 @@ from dsh_triage.query.file_history import FileHistory, Reading, Touch, file_hist
 from dsh_triage.store.folders import below
 from dsh_triage.store.listing import Session
 from dsh_triage.system.places import is_folder_here
+from dsh_triage.text import well_formed
 
 _MOST_BYTES = 2**25
 _BOM = "\ufeff"
@@ -167,7 +168,7 @@ def _like(stored: str | None, text: str | None) -> str | None:
     """With the line ends and the byte order mark of the file. DSH writes half a character as U+FFFD."""
     if text is None:
         return None
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = well_formed(text)
     if stored and _has_crlf(stored):
         text = text.replace("\n", "\r\n")
     return _BOM + text if stored and stored.startswith(_BOM) else text

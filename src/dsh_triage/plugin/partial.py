@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dsh_triage.schema.values import Object, as_count, as_object, as_string
 from dsh_triage.store.kept import partial_path
+from dsh_triage.text import well_formed
 
 FORMAT_VERSION = 1
 
@@ -49,10 +50,5 @@ def partial_reply_in(path: Path) -> PartialReply | None:
     pieces: dict[tuple[int | None, str], list[str]] = defaultdict(list)
     for piece in lines[1:]:
         pieces[as_count(piece.get("index")), as_string(piece.get("type"))].append(as_string(piece.get("text")))
-    texts = [(kind, _well_formed("".join(parts))) for (_, kind), parts in pieces.items()]
+    texts = [(kind, well_formed("".join(parts))) for (_, kind), parts in pieces.items()]
     return PartialReply(lines[0], [{"type": kind, "text": text} for kind, text in texts if text.strip()])
-
-
-def _well_formed(text: str) -> str:
-    """A piece may end in half of a character, and so may the reply."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

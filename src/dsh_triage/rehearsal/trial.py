@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from dsh_triage.dsh.program import Dsh
-from dsh_triage.dsh.scratch import DshFailed, Run, Scratch
+from dsh_triage.dsh.scratch import DEAD_ADDRESS, DshFailed, Run, Scratch
 from dsh_triage.language import tr
 from dsh_triage.rehearsal.home_copy import HomeCopy
 from dsh_triage.rehearsal.model import KnownTools, ScriptedModel, is_objection
@@ -27,7 +27,6 @@ _LEAST_SECONDS = 30
 _LAST_WORDS_SECONDS = 2
 _COMPARED_CHARACTERS = 60
 _PROBE, _GUARD = (Path(__file__).with_name(name) for name in ("probe.mjs", "guard.cjs"))
-_NO_PROXY = "http://127.0.0.1:0"
 _BLOCKED = "dsh-triage: a connection was blocked"
 _LACKS_A_KEY = re.compile(r"(?:AUTH|MISSING_CREDENTIAL|INVALID_CREDENTIAL):")
 _NOT_LOADED = re.compile(r"""(?m)^\S+ \(([^)\s]+)\): (.*)|^dsh: skipping profile bundle "([^"]+)": (.*)""")
@@ -134,7 +133,7 @@ class Trials:
                 "TRIAGE_REHEARSAL_MODEL": model.url,
                 "DEEPSEEK_BASE_URL": model.url,
                 # For the programs that plugins start, which the guard does not reach unless they are Node's.
-                **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), _NO_PROXY),
+                **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), DEAD_ADDRESS),
                 "NO_PROXY": "127.0.0.1",
             }
             with self._scratch.start(

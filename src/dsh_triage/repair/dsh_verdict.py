@@ -12,7 +12,7 @@ from dsh_triage.catalogue.releases import DSH_REFUSES, LOOKS_NEWER, NEWER_THAN_D
 from dsh_triage.language import tr
 from dsh_triage.log.header import HEADER_TYPE
 from dsh_triage.repair.plan import CannotRepair
-from dsh_triage.repair.revision import OnDisk, Revision
+from dsh_triage.repair.revision import Revision
 from dsh_triage.schema.event_types import KNOWN_TYPES
 from dsh_triage.schema.formats import format_of
 
@@ -61,7 +61,7 @@ def confirmed(log: Revision, home: Path) -> Revision:
     """With DSH's verdict on the result. Raises CannotRepair if that is a refusal."""
     if log.analysis.answer is not None:
         return log
-    analysis = judged_as_changed(log.analysis, log.stored.path if isinstance(log.stored, OnDisk) else log.stored, home)
+    analysis = judged_as_changed(log.analysis, log.source, home)
     if (answer := analysis.answer) and answer.refuses:
         reason = tr("your DSH {release} would refuse the result: {error}", release=answer.release, error=answer.error)
         raise CannotRepair(reason)

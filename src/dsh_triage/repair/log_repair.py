@@ -10,7 +10,7 @@ from dsh_triage.repair.log.account import Applied
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.log.engine import mend
 from dsh_triage.repair.plan import CannotRepair
-from dsh_triage.repair.revision import OnDisk, Revision
+from dsh_triage.repair.revision import Revision
 from dsh_triage.store.listing import Session
 
 MAX_BYTES = 2**30
@@ -57,7 +57,7 @@ def mended(log: Revision, session: Session, compressed: bool, progress: Progress
         )
         raise CannotRepair(reason, before.issues, offers_quarantine=True)
     try:
-        result = mend(before, log.stored.path if isinstance(log.stored, OnDisk) else log.stored, target, progress)
+        result = mend(before, log.source, target, progress)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         # Damage has no bounds, and one log must not keep the rest of the store from being mended.
         reason = tr("dsh-triage failed on it ({kind}: {error}), which is a bug", kind=type(error).__name__, error=error)

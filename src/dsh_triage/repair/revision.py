@@ -46,6 +46,11 @@ class Revision:
     def content(self) -> bytes:
         return self.stored.content if isinstance(self.stored, OnDisk) else self.stored
 
+    @property
+    def source(self) -> bytes | Path:
+        """For a reader that need not have a file's bytes in memory."""
+        return self.stored.path if isinstance(self.stored, OnDisk) else self.stored
+
     def open(self) -> Log:
         return _log(self.analysis.file, self.content)
 

@@ -11,6 +11,7 @@ from dsh_triage.detours.remedies import Remedy
 from dsh_triage.detours.valuation import Valuation
 from dsh_triage.language import tr, trn
 from dsh_triage.render.phrases import duration
+from dsh_triage.render.report import more, shell_line
 from dsh_triage.reports.diagnosis import advice_json, counts_text, diagnosis_details, diagnosis_json
 from dsh_triage.reports.pricing import list_price_words, pricing_json
 from dsh_triage.reports.signal import action_lines
@@ -65,8 +66,8 @@ def _section(heading: str, shown: Sequence[Remedy], total: int, ranking: Ranking
         yield from ("", heading)
         for remedy in shown:
             yield from _remedy_lines(remedy, ranking)
-    if shown and len(shown) < total:
-        yield "  " + tr("… {count:,} more", count=total - len(shown))
+    if shown:
+        yield from map(shell_line, more(total - len(shown), 1))
 
 
 def _avoidable_cost(members: Sequence[Diagnosis]) -> Cost:
@@ -90,8 +91,7 @@ def _session_lines(ranking: Ranking, limit: int | None) -> Iterator[str]:
     shown = wasteful[:limit]
     for rank, members in enumerate(shown, 1):
         yield _session_line(rank, members, ranking.valuation)
-    if len(shown) < len(wasteful):
-        yield "  " + tr("… {count:,} more", count=len(wasteful) - len(shown))
+    yield from map(shell_line, more(len(wasteful) - len(shown), 1))
 
 
 def _summary(ranking: Ranking) -> str:

@@ -42,11 +42,6 @@ def signal_title(signal: Signal) -> str:
     return safe_line(title)
 
 
-def no_remedy_text(signal: Signal) -> str:
-    reason = signal.suggestion.replay.detail
-    return tr("Nothing is suggested for this: {detail}. {reason}", detail=signal.detail, reason=reason)
-
-
 def action_lines(suggestion: Suggestion, flags: Sequence[str] = ()) -> list[str]:
     """What is to be pasted or typed has a line to itself. `flags` name the store."""
     if suggestion.paste:

@@ -158,9 +158,13 @@ def as_input(block: Any) -> Object:
     return dict(block)
 
 
+def text_to_quote(blocks: Sequence[object]) -> str:
+    """A message's text, or else its reasoning and calls."""
+    return text_of(blocks) or text_of([as_input(block) for block in blocks])
+
+
 def quote_of(node: Node, blocks: Blocks) -> Quote:
-    text = text_of(blocks) or text_of([as_input(block) for block in blocks])
-    return Quote.of(_NOUNS.get(node.role, nouns.MESSAGE), text, node.line)
+    return Quote.of(_NOUNS.get(node.role, nouns.MESSAGE), text_to_quote(blocks), node.line)
 
 
 def image_positions(blocks: Blocks) -> list[int]:
