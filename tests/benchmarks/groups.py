@@ -139,9 +139,10 @@ def history(bench):
 
 
 def search(bench):
+    """The hardest case for the ratio: `search` finds its words in every session, and `grep` finds nothing."""
     runs = {
         "search": bench.look(TALKS, "search", "return", "配置"),
-        "grep": bench.command("grep", "配置", "--sessions-root", bench.root(TALKS), expected=1),
+        "grep": bench.look(TALKS, "grep", "zebra"),
     }
     first = commands.cpu_time(runs["search"])
     costs = bench.medians({name: partial(commands.cpu_time, run) for name, run in runs.items()})

@@ -35,8 +35,7 @@ def test_the_overview_counts_turns_tokens_and_tools(root, version):
     usages = [event["data"]["usage"] for event in log.events if "usage" in event["data"]]
     assert overview.usage.total == sum(usage["totalTokens"] for usage in usages)
     assert [tool[:3] for tool in overview.tools] == [("bash", 1, 1), ("edit", 1, 0), ("read", 1, 1)]
-    assert [(turn.number, turn.steps) for turn in overview.turns] == [(1, 3), (2, 1)]
-    assert "aborted by the user · 1 step" in text(overview_blocks(overview))
+    assert "1 completed, 1 aborted" in text(overview_blocks(overview))
     assert "% from cache" in text(overview_blocks(overview))
 
 
@@ -50,7 +49,7 @@ def test_the_overview_of_a_long_session_stays_small_and_keeps_its_peak_and_compa
                 log.compact("so far")
     log.start_turn("more")
     overview = overview_of(store(root, log))
-    assert (overview.turn_count, len(overview.turns), len(overview.context)) == (701, 200, 350)
+    assert (overview.turn_count, len(overview.context)) == (701, 350)
     assert dict(overview.endings) == {"completed": 700, "not ended": 1}
     chart = [line for line in text(overview_blocks(overview, 49)).split("\n") if "│" in line or line.strip() == "▲"]
     assert max(map(len, chart)) == 49

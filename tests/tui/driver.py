@@ -97,7 +97,7 @@ class User:
 
     def _is_at_rest(self):
         state, document = self.state, self.state.document
-        if state.store.scanning or "change" in self.ui.tasks or "grep" in self.ui.tasks:
+        if state.store.scanning or any(name in self.ui.tasks for name in ("change", "grep", "words", "prices")):
             return False
         if (document and document.file) != state.outline.node.file:
             return False

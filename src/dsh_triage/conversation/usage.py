@@ -151,10 +151,10 @@ class Ledger:
 
     def _seed_ended(self, event: Event) -> None:
         if event.data.get("inherited") is True:
+            spent = self.take()
             if self._first:
-                self._shares.append(Share(self._first, self.spending().spent))
-            self._inherited_turns = len(self._turns)
-            self._slots, self._held, self._latest, self._first = {}, {}, _NO_REQUEST, None
+                self._shares.append(Share(self._first, spent))
+            self._inherited_turns, self._first = len(self._turns), None
 
     def _added_up(self) -> dict[_Slot, Spent]:
         slots, groups = dict(self._slots), defaultdict(list)
@@ -167,6 +167,12 @@ class Ledger:
             time = quarter * SLOT_MILLISECONDS
             slots[quarter, provider, model] = Spent(time, provider, model, before.requests + len(usages), total)
         return slots
+
+    def take(self) -> tuple[Spent, ...]:
+        """What has been spent since the last time. It is then no longer in `spending`."""
+        spent = tuple(self._added_up().values())
+        self._slots, self._held, self._latest = {}, {}, _NO_REQUEST
+        return spent
 
     def spending(self) -> Spending:
         """It may be asked for at any time."""

@@ -1,33 +1,22 @@
 """A session in figures: turns, tokens, tools, time and the size of the context. Its size does not grow with the log."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dsh_triage.api_keys import masked_start
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.conversation.usage import Ledger
+from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler, merged
-from dsh_triage.log.messages import Usage, is_prompt, text_of, usage_of
+from dsh_triage.log.messages import Usage, usage_of
 from dsh_triage.log.outcome import outcome_of
-from dsh_triage.schema.values import Object, as_count, as_object, as_string
+from dsh_triage.schema.values import as_count, as_object, as_string
 
-_TURNS_KEPT = 200
+NOT_ENDED = "not ended"
 _POINTS_KEPT = 512
 _NAMES_KEPT = 200
 _CHARACTERS = 200
-
-
-class Turn(NamedTuple):
-    """`reason` is that of its `turn/end`, and None if it has none. `prompt` is not yet safe to show."""
-
-    number: int
-    line: int
-    prompt: str
-    steps: int
-    milliseconds: int
-    reason: Object | None
 
 
 class ToolUse(NamedTuple):
@@ -47,8 +36,6 @@ class ContextPoint(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Overview:
     turn_count: int = 0
-    turns: tuple[Turn, ...] = ()
-    """The latest two hundred."""
     endings: tuple[tuple[str, int], ...] = ()
     inherited_turns: int = 0
     started: int | None = None
@@ -66,15 +53,6 @@ class Overview:
     compactions: int = 0
 
 
-def _short(value: object, depth: int = 0) -> object:
-    """Enough of a reason to put it in words."""
-    if isinstance(value, dict) and depth < 2:
-        return {
-            key: _short(value[key], depth + 1) for key in ("kind", "reason", "error", "code", "message") if key in value
-        }
-    return as_string(value)[:_CHARACTERS]
-
-
 def _elapsed(start: int | None, end: int | None) -> int:
     return max(end - start, 0) if start is not None and end is not None else 0
 
@@ -83,14 +61,12 @@ class OverviewBuilder:
     """An observer for the single pass. Ask for `overview()` at any time."""
 
     def __init__(self) -> None:
-        self._turns: deque[Turn] = deque(maxlen=_TURNS_KEPT)
         self._endings: Counter[str] = Counter()
         self._turn: Event | None = None
         self._latest: Event | None = None
-        self._prompt = ""
         self._started: int | None = None
         self._window: int | None = None
-        self._steps = self._inherited = self._working = self._requests = self._retries = self._compactions = 0
+        self._inherited = self._working = self._requests = self._retries = self._compactions = 0
         self._ledger = Ledger()
         self._models: dict[str, None] = {}
         self._calls: Calls[tuple[list[int], Event]] = Calls()
@@ -104,7 +80,6 @@ class OverviewBuilder:
             "turn/start": self._start_turn,
             "turn/end": self._end_turn,
             "step/start": self._start_step,
-            "user/message": self._hear,
             "assistant/message": self._count_request,
             "assistant/attempt": self._count_request,
             "llm/retry": self._retry,
@@ -117,38 +92,29 @@ class OverviewBuilder:
         }
         return merged(own, self._ledger.handlers())
 
-    def _this_turn(self, start: Event, reason: Object | None) -> Turn:
-        spent = _elapsed(start.time, self._latest.time if self._latest else None)
-        return Turn(as_count(start.data.get("turn")) or 0, start.line, self._prompt, self._steps, spent, reason)
+    def _time_in_turn(self) -> int:
+        return _elapsed(self._turn.time, self._latest.time) if self._turn and self._latest else 0
 
-    def _close_turn(self, reason: Object | None) -> None:
+    def _close_turn(self, kind: str = NOT_ENDED) -> None:
         if self._turn is not None:
-            self._turns.append(self._this_turn(self._turn, reason))
-            self._working += self._turns[-1].milliseconds
-            kind = "not ended" if reason is None else as_string(reason.get("kind")) or "unknown"
+            self._working += self._time_in_turn()
             self._endings[kind if kind in self._endings or len(self._endings) < _NAMES_KEPT else "other"] += 1
         self._turn = None
         self._calls.give_up()
 
     def _start_turn(self, event: Event) -> None:
-        self._close_turn(None)
+        self._close_turn()
         self._turn = self._latest = event
-        self._prompt, self._steps = "", 0
         if self._started is None:
             self._started = event.time
 
     def _end_turn(self, event: Event) -> None:
         self._latest = event
-        self._close_turn(as_object(_short(event.data.get("reason"))))
+        self._close_turn(as_string(as_object(event.data.get("reason")).get("kind"))[:_CHARACTERS] or "unknown")
 
     def _start_step(self, event: Event) -> None:
         self._latest = event
-        self._steps += 1
         self._calls.give_up()
-
-    def _hear(self, event: Event) -> None:
-        if not self._prompt and is_prompt(event.data):
-            self._prompt = masked_start(text_of(event.data.get("content")).lstrip(), _CHARACTERS)
 
     def _count_request(self, event: Event) -> None:
         self._latest = event
@@ -188,9 +154,9 @@ class OverviewBuilder:
             self._inherited = self._endings.total() + (self._turn is not None)
 
     def _call(self, event: Event) -> None:
-        name = as_string(event.data.get("name"))[:_CHARACTERS] or "unnamed"
+        name = as_string(event.data.get("name"))[:_CHARACTERS] or tr("unnamed")
         if name not in self._tools and len(self._tools) >= _NAMES_KEPT:
-            name = "other tools"
+            name = tr("other tools")
         tally = self._tools.setdefault(name, [0, 0, 0])
         tally[0] += 1
         self._latest = event
@@ -204,17 +170,15 @@ class OverviewBuilder:
             self._latest = event
 
     def overview(self) -> Overview:
-        still_open = [self._this_turn(self._turn, None)] if self._turn else []
-        endings = self._endings + Counter({"not ended": len(still_open)})
+        endings = self._endings + Counter({NOT_ENDED: int(self._turn is not None)})
         tools = (ToolUse(name, *tally) for name, tally in self._tools.items())
         spending = self._ledger.spending()
         return Overview(
             turn_count=endings.total(),
-            turns=(*self._turns, *still_open)[-_TURNS_KEPT:],
             endings=tuple(endings.most_common()),
             inherited_turns=self._inherited,
             started=self._started,
-            working_milliseconds=self._working + sum(turn.milliseconds for turn in still_open),
+            working_milliseconds=self._working + self._time_in_turn(),
             models=tuple(self._models),
             requests=self._requests,
             retries=self._retries,

@@ -81,6 +81,13 @@ def duration(milliseconds: Any) -> str:
     return tr("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60)
 
 
+def clock_time(milliseconds: int) -> str:
+    """A duration for a column, such as `2:05` or `1:02:05`. No time at all is `-`."""
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}" if milliseconds else "-"
+
+
 def moment(milliseconds: Any) -> str:
     """Local date and time; empty for what is no time."""
     try:

@@ -6,7 +6,7 @@ from functools import reduce
 from rich.cells import set_cell_size
 
 from dsh_triage.language import tr, trn
-from dsh_triage.query.overview import ContextPoint, Overview, Turn, merge_points
+from dsh_triage.query.overview import NOT_ENDED, ContextPoint, Overview, merge_points
 from dsh_triage.render.phrases import compact, duration, ending, joined, moment
 from dsh_triage.render.report import more
 from dsh_triage.render.styles import Block, Style
@@ -44,19 +44,13 @@ def context_chart(points: Sequence[ContextPoint], width: int) -> Iterator[Block]
         yield Block(" " * LABEL_CELLS + marks.rstrip(), Style.WARNING)
 
 
-def _turn(turn: Turn) -> Block:
-    said, style = (tr("not ended"), Style.WARNING) if turn.reason is None else ending(turn.reason)
-    facts = joined(
-        said[:80], trn("{count} step", "{count} steps", turn.steps), duration(turn.milliseconds), turn.prompt
-    )
-    return Block(
-        f"{turn.number:>{LABEL_CELLS - 2}}  {safe_line(facts, 110)}", Style.PLAIN if style is Style.OK else style
-    )
+def _ending_words(kind: str) -> str:
+    return tr("not ended") if kind == NOT_ENDED else tr("failed") if kind == "error" else ending({"kind": kind})[0]
 
 
 def _blocks(overview: Overview, width: int) -> Iterator[Block]:
     usage = overview.usage
-    endings = ", ".join(f"{count:,} {kind}" for kind, count in overview.endings)
+    endings = ", ".join(f"{count:,} {_ending_words(kind)}" for kind, count in overview.endings)
     inherited = tr("{count:,} inherited", count=overview.inherited_turns) if overview.inherited_turns else ""
     yield _fact(tr("Turns"), joined(f"{overview.turn_count:,}", endings, inherited))
     if overview.turn_count:
@@ -105,12 +99,6 @@ def _blocks(overview: Overview, width: int) -> Iterator[Block]:
         facts = joined(safe_line(tool.name, 40), failed, duration(tool.milliseconds))
         yield Block(f"{tool.calls:>{LABEL_CELLS - 2},}  {facts}", Style.WARNING if tool.failures else Style.PLAIN)
     yield from (_fact("", rest.text, rest.style) for rest in more(len(overview.tools) - _TOOLS_SHOWN))
-    if overview.turns:
-        all_shown = len(overview.turns) == overview.turn_count
-        yield Block(
-            tr("Each turn") if all_shown else tr("The last {count} turns", count=len(overview.turns)), Style.HEADING
-        )
-        yield from map(_turn, overview.turns)
 
 
 def overview_blocks(overview: Overview, width: int = 80) -> list[Block]:

@@ -53,7 +53,7 @@ def usage_json(root: str, report: UsageReport) -> Object:
 
 GROUPING_NAMES = {
     "day": tr("Day"),
-    "week": tr("Week of"),
+    "week": tr("Week"),
     "project": tr("Project"),
     "model": tr("Model"),
     "session": tr("Session"),

@@ -19,6 +19,16 @@ def period_given(since: str | None, until: str | None) -> tuple[int | None, int 
     return start, end
 
 
+def range_given(text: str) -> tuple[int | None, int | None]:
+    """`FROM..TO`, where either may be left out. Alone, a day is that day, and any other time is a start."""
+    since, dots, until = (part.strip() or None for part in text.partition(".."))
+    is_one_day = not dots and re.fullmatch(r"\d{4}-\d\d-\d\d", since or "")
+    try:
+        return period_given(since, since if is_one_day else until)
+    except TriageError:
+        raise TriageError(tr("Write it like 2026-05-01..2026-05-31, the earlier day first, or like 7d.")) from None
+
+
 def time_given(flag: str, text: str | None) -> int | None:
     """Epoch milliseconds. A time without a zone is local, and a day given to --until counts to its end."""
     if text is None:

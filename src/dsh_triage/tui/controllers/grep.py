@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from dsh_triage.language import tr, trn
 from dsh_triage.query.search import Search
 from dsh_triage.render.columns import cut
 from dsh_triage.render.phrases import place_words
-from dsh_triage.text import plural, safe_line
+from dsh_triage.reports.matches import lead_of
+from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.finding import SEARCH_GUIDE
 from dsh_triage.tui.controllers.matching import Matching
@@ -24,7 +26,6 @@ if TYPE_CHECKING:
     from dsh_triage.query.grep import FileHits
 
 _HITS_PER_SESSION = 20
-_LEAD_CHARACTERS = 16
 
 
 class Grep(Controller):
@@ -36,7 +37,7 @@ class Grep(Controller):
         return {Action.GREP: self._ask}
 
     def _ask(self) -> None:
-        self._shell.ask(Prompt("Search all sessions", SEARCH_GUIDE, self._start, history=self._state.searches))
+        self._shell.ask(Prompt(tr("Search every event"), SEARCH_GUIDE, self._start, history=self._state.searches))
 
     def _start(self, text: str) -> None:
         if not text:
@@ -46,7 +47,12 @@ class Grep(Controller):
         depth = None if state.outline.all_generations else 1
         files = [file for entry in entries for file in entry.session.generations[:depth]]
         counts: list[int] = []
-        page = Page(f"Every session: {safe_line(text)}", [], closed=partial(shell.tasks.drop, "grep"), is_tall=True)
+        page = Page(
+            tr("Every session: {pattern}", pattern=safe_line(text)),
+            [],
+            closed=partial(shell.tasks.drop, "grep"),
+            is_tall=True,
+        )
 
         def told(found: "FileHits") -> None:
             counts.append(found.count)
@@ -78,20 +84,21 @@ class Grep(Controller):
 
 
 def _tally(counts: list[int], total: int) -> str:
-    found = f"{plural(sum(counts), 'hit')} in {plural(sum(map(bool, counts)), 'session')}"
-    return found if len(counts) == total else f"{found} · searched {len(counts)} of {total}"
+    sessions = trn("{count} session", "{count} sessions", sum(map(bool, counts)))
+    found = trn("{count} hit in {sessions}", "{count} hits in {sessions}", sum(counts), sessions=sessions)
+    searched = tr("searched {done} of {total}", done=len(counts), total=total)
+    return found if len(counts) == total else f"{found} · {searched}"
 
 
 def _hit_lines(entry: SessionItem, found: "FileHits", jump: Callable[[ToLine], None]) -> Iterator[Paragraph]:
     version = f" · v{found.file.version}" if found.file != entry.session.current else ""
-    hits = plural(found.count, "hit")
+    hits = trn("{count} hit", "{count} hits", found.count)
     if found.count > len(found.hits):
-        hits += f", the first {len(found.hits)} here"
+        hits = tr("{hits}, the first {count} here", hits=hits, count=len(found.hits))
     about = f"  {entry.short_id}{version} · {safe_line(found.error or hits)}"
     yield Paragraph(label=((cut(entry.title, 50), "heading"), (about, "dim")))
     for hit in found.hits:
-        before, match, after = hit.excerpt
-        before = before if len(before) <= _LEAD_CHARACTERS else "…" + before[-_LEAD_CHARACTERS:]
+        before, match, after = lead_of(hit.excerpt), hit.excerpt.match, hit.excerpt.after
         place = f"  {place_words(hit.seq, hit.line):<10} {cut(safe_line(hit.type or '', 80), 17):<18}"
         line: Line = ((place, "dim"), (before, "plain"), (match, "hit"), (after, "plain"))
         yield Paragraph(label=line, target=partial(jump, ToLine(hit.line, found.file)))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple
 
+from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.search import Search
 from dsh_triage.render.columns import Column, Item, widest
@@ -12,17 +13,29 @@ from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.highlighter import Highlighter
 
 BOARD_NAMES = {
-    Action.SESSIONS: "Sessions",
-    Action.LIVE: "Live",
-    Action.USAGE: "Usage",
-    Action.FILES: "Files",
-    Action.SAID: "Said",
+    Action.SESSIONS: tr("Sessions"),
+    Action.LIVE: tr("Live"),
+    Action.USAGE: tr("Usage"),
+    Action.FILES: tr("Files"),
+    Action.SAID: tr("Search"),
 }
 
 
 class Place(NamedTuple):
     file: LogFile
     line: int | None = None
+    is_in_conversation: bool = True
+
+
+class Tabs(NamedTuple):
+    """Boards that show one thing in several ways."""
+
+    names: Sequence[str]
+    current: int
+    show: Callable[[int], None]
+
+    def step(self, by: int) -> None:
+        self.show((self.current + by) % len(self.names))
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +68,9 @@ class Board(Generic[Item]):
         make: Callable[[], Sheet[Item]],
         version: Callable[[], object] = lambda: None,
         first_sorted_by: str | None = None,
+        tabs: Tabs | None = None,
     ) -> None:
-        self.action = action
+        self.action, self.tabs = action, tabs
         self.is_reversed = False
         self.narrowed_to = ""
         self.cursor = 0

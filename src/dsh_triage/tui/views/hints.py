@@ -64,10 +64,15 @@ def _in_tree(state: State) -> _Useful:
 
 
 def _on_board(state: State) -> _Useful:
+    board = state.board
+    assert board is not None
     yield from (Action.OPEN, Action.BACK)
-    if state.board and state.board.action is Action.USAGE:
-        yield Action.USAGE, "regroup"
-    yield from ((Action.SEARCH, "filter"), (Action.RIGHT, "sort"), (Action.FOLD, "reverse"))
+    if board.tabs:
+        yield Action.NEXT_PANE, board.tabs.names[(board.tabs.current + 1) % len(board.tabs.names)].lower()
+    if board.action is Action.USAGE:
+        yield Action.FILTER, tr("dates")
+    yield Action.SEARCH if board.action is Action.SAID else (Action.SEARCH, tr("filter"))
+    yield from ((Action.RIGHT, tr("sort")), (Action.FOLD, tr("reverse")))
 
 
 def _in_overview(state: State) -> _Useful:

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from rich.cells import cell_len
+
+from dsh_triage.language import tr
 from dsh_triage.render.columns import GAP, widths_within
 from dsh_triage.tui.lines import Line, Span, lit, wrap
 from dsh_triage.tui.model.board import BOARD_NAMES, Board
@@ -47,24 +50,23 @@ class BoardPane(RowList):
         return super().paint(width, height) if self.state.board else []
 
     def heading(self, width: int) -> Line:
-        line: Line = ()
-        for action, name in BOARD_NAMES.items():
-            tone = "heading" if action is self._board.action else "dim"
-            line += ((GAP if line else "", "plain"), (f"{self.state.keys[action]} ", "key"), (name, tone))
-        return line
+        if (tabs := self._board.tabs) is None:
+            return ((BOARD_NAMES[self._board.action], "heading"),)
+        return _spaced((name, "heading" if at == tabs.current else "dim") for at, name in enumerate(tabs.names))
 
     def note(self) -> Line:
         board = self._board
         if board.narrowed_to:
-            return (f"{self.count:,} of {len(board.sheet.items):,} · ", "plain"), (board.narrowed_to, "warning")
+            shown = tr("{count:,} of {total:,}", count=self.count, total=len(board.sheet.items))
+            return (f"{shown} · ", "plain"), (board.narrowed_to, "warning")
         return ((board.sheet.summary, "plain"),)
 
     def body(self, width: int, height: int) -> list[Line]:
         board, sheet = self._board, self._board.sheet
         if (item := board.item) is None:
-            return [((" " + ("No row matches." if sheet.items else sheet.if_empty), "dim"),)]
+            return [((" " + (tr("No row matches.") if sheet.items else sheet.if_empty), "dim"),)]
         natural = list(board.natural_widths)
-        natural[board.sorted_by] = max(natural[board.sorted_by], len(sheet.columns[board.sorted_by].heading) + 1)
+        natural[board.sorted_by] = max(natural[board.sorted_by], cell_len(sheet.columns[board.sorted_by].heading) + 1)
         self._widths = widths_within(sheet.columns, natural, width - 1, board.sorted_by)
         room = min(sheet.preview_lines, height // 3)
         lines = (line for paragraph in sheet.preview(item) for line in wrap(paragraph, width - 1))

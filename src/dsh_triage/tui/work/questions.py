@@ -14,8 +14,8 @@ from dsh_triage.log.source import LogFile
 from dsh_triage.query.edits import Edit, find_edits
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.gathering import Gathered, Thing
-from dsh_triage.query.said import Said, search_said
 from dsh_triage.query.search import Search
+from dsh_triage.query.words import Matches, Words, find_sessions
 from dsh_triage.render.report import laid_out, line, warning
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.store.listing import Session
@@ -69,8 +69,8 @@ def latest_edits(selection: Selection) -> tuple[Gathered[Edit], int]:
     return _latest(find_edits(selection, progress=_tell_count))
 
 
-def latest_said(files: Mapping[LogFile, Session], search: Search) -> tuple[Gathered[Said], int]:
-    return _latest(search_said(files, search, _tell_count))
+def sessions_with(files: Mapping[LogFile, Session], words: Words, use_cache: bool) -> Matches:
+    return find_sessions(files, words, use_cache, _tell_count)
 
 
 def _tell_count(done: int, total: int) -> None:
