@@ -50,7 +50,7 @@ def test_the_overview_of_a_long_session_stays_small_and_keeps_its_peak_and_compa
     log.start_turn("more")
     overview = overview_of(store(root, log))
     assert (overview.turn_count, len(overview.context)) == (701, 350)
-    assert dict(overview.endings) == {"completed": 700, "not ended": 1}
+    assert dict(overview.endings) == {"completed": 700, "open": 1}
     chart = [line for line in text(overview_blocks(overview, 49)).split("\n") if "│" in line or line.strip() == "▲"]
     assert max(map(len, chart)) == 49
     assert chart[0].startswith(" 900.0k")

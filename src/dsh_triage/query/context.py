@@ -11,6 +11,8 @@ from dsh_triage.conversation.parts import calls_in
 from dsh_triage.conversation.surface import Nodes
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import is_prompt, is_relayed, message_of, result_of, source_kind, text_of, usage_of
+from dsh_triage.render.phrases import joined
+from dsh_triage.render.summary import call_subject
 from dsh_triage.rules.shapes import replaced_range
 from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, dump_json
@@ -71,7 +73,7 @@ def _sort_of(kind: str, message: Object) -> Sort:
 
 
 def _call_words(call: Object) -> str:
-    return f"{as_string(call.get('name'))[:_CHARACTERS]} {masked_start(as_string(call.get('arguments')), _CHARACTERS)}"
+    return masked_start(joined(call.get("name"), call_subject(call), by=" "), _CHARACTERS)
 
 
 class ContextFinder:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dsh_triage.analysis.ending import OPEN
 from dsh_triage.conversation.calls import Calls, answered_id_of, call_id_of
 from dsh_triage.conversation.usage import Ledger
 from dsh_triage.language import tr
@@ -13,7 +14,6 @@ from dsh_triage.log.messages import Usage, usage_of
 from dsh_triage.log.outcome import outcome_of
 from dsh_triage.schema.values import as_count, as_object, as_string
 
-NOT_ENDED = "not ended"
 _POINTS_KEPT = 512
 _NAMES_KEPT = 200
 _CHARACTERS = 200
@@ -95,7 +95,7 @@ class OverviewBuilder:
     def _time_in_turn(self) -> int:
         return _elapsed(self._turn.time, self._latest.time) if self._turn and self._latest else 0
 
-    def _close_turn(self, kind: str = NOT_ENDED) -> None:
+    def _close_turn(self, kind: str = OPEN) -> None:
         if self._turn is not None:
             self._working += self._time_in_turn()
             self._endings[kind if kind in self._endings or len(self._endings) < _NAMES_KEPT else "other"] += 1
@@ -170,7 +170,7 @@ class OverviewBuilder:
             self._latest = event
 
     def overview(self) -> Overview:
-        endings = self._endings + Counter({NOT_ENDED: int(self._turn is not None)})
+        endings = self._endings + Counter({OPEN: int(self._turn is not None)})
         tools = (ToolUse(name, *tally) for name, tally in self._tools.items())
         spending = self._ledger.spending()
         return Overview(

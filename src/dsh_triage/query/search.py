@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from dsh_triage.api_keys import masked_around
 from dsh_triage.errors import TriageError
+from dsh_triage.language import tr
 from dsh_triage.log.rows import Row
 from dsh_triage.schema.values import parse_json
 from dsh_triage.text import safe_line
@@ -89,7 +90,7 @@ class Search:
 
     def __init__(self, pattern: str, literal: bool = False, ignore_case: bool | None = None) -> None:
         if not pattern:
-            raise TriageError("the search pattern is empty")
+            raise TriageError(tr("the search pattern is empty"))
         if ignore_case is None:
             ignore_case = not any(map(str.isupper, pattern if literal else _NOT_LETTERS.sub("", pattern)))
         try:
@@ -97,8 +98,12 @@ class Search:
                 self.regex = re.compile(re.escape(pattern) if literal else pattern, re.M | (re.I if ignore_case else 0))
         except (re.error, OverflowError, RecursionError) as error:
             raise TriageError(
-                f"{safe_line(pattern, 60)} is not a regular expression: {error}. "
-                "Put \\ before a bracket or other sign to find it as it stands"
+                tr(
+                    "{pattern} is not a regular expression: {reason}. "
+                    "Put \\ before a bracket or other sign to find it as it stands",
+                    pattern=safe_line(pattern, 60),
+                    reason=error,
+                )
             ) from None
         self.pattern = pattern
         self._folded = ignore_case

@@ -5,8 +5,9 @@ from functools import reduce
 
 from rich.cells import set_cell_size
 
+from dsh_triage.analysis.ending import OPEN
 from dsh_triage.language import tr, trn
-from dsh_triage.query.overview import NOT_ENDED, ContextPoint, Overview, merge_points
+from dsh_triage.query.overview import ContextPoint, Overview, merge_points
 from dsh_triage.render.phrases import compact, duration, ending, joined, moment
 from dsh_triage.render.report import more
 from dsh_triage.render.styles import Block, Style
@@ -45,7 +46,7 @@ def context_chart(points: Sequence[ContextPoint], width: int) -> Iterator[Block]
 
 
 def _ending_words(kind: str) -> str:
-    return tr("not ended") if kind == NOT_ENDED else tr("failed") if kind == "error" else ending({"kind": kind})[0]
+    return tr("not ended") if kind == OPEN else tr("failed") if kind == "error" else ending({"kind": kind})[0]
 
 
 def _blocks(overview: Overview, width: int) -> Iterator[Block]:

@@ -10,7 +10,7 @@ from dsh_triage.query.context import Context, Part, Sort
 from dsh_triage.query.spending import Bill, bill_for, sum_of
 from dsh_triage.query.turns import Breakdown, Turn
 from dsh_triage.render.columns import Column, bar
-from dsh_triage.render.phrases import clock_time, compact, duration, joined, minute, session_title
+from dsh_triage.render.phrases import clock_time, compact, joined, minute, session_title
 from dsh_triage.render.styles import Style
 from dsh_triage.reports.gathered import damage_words
 from dsh_triage.reports.pricing import price_notes
@@ -116,7 +116,7 @@ def turns_sheet(title: str, breakdown: Breakdown, pricing: Pricing) -> Sheet[Tur
 
     def preview(row: TurnRow) -> Iterator[Paragraph]:
         """All that a narrow screen has no columns for."""
-        model, tools, user = map(duration, row.turn.time)
+        model, tools, user = map(clock_time, row.turn.time)
         times = tr("model {model}, tools {tools}, waiting for you {user}", model=model, tools=tools, user=user)
         hits = "" if row.cache_hits is None else tr("{share}% from cache", share=row.cache_hits)
         yield Paragraph(label=((_outcome(row), _outcome_tone(row)), (f"  {_what(row.turn)}", "heading")))
@@ -154,7 +154,7 @@ def context_sheet(file: LogFile, context: Context) -> Sheet[Part]:
         is_told = part.sort not in (Sort.SYSTEM, Sort.TOOLS)
         return Place(file, part.line, is_told) if part.line else None
 
-    note = tr("Estimated from each part's share of the text in the last request. Images are not told apart.")
+    note = tr("Estimated from the size of each text and the tokens of the last request. Images are not listed.")
     return Sheet(
         [
             Column(tr("Tokens"), lambda part: compact(context.tokens_in(part.size)), by_size, True),
