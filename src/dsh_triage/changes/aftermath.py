@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from dsh_triage.changes.content import Content, content_of, is_log_name, together
+from dsh_triage.changes.content import LogContent, content_of, is_log_name, together
 from dsh_triage.changes.inventory import Listed, files_in, is_intact
 from dsh_triage.changes.journal import Journal
 from dsh_triage.changes.record import Record, Step, fingerprint, in_root, session_at
@@ -98,7 +98,7 @@ def _is_copy(one: Path, other: Path) -> bool:
     return one.lstat().st_size == other.lstat().st_size and durable.digest_of(one) == durable.digest_of(other)
 
 
-def _in_logs(files: list[Path]) -> Content:
+def _in_logs(files: list[Path]) -> LogContent:
     return together(content_of(file) for file in files if is_log_name(file.name))
 
 

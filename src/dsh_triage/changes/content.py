@@ -25,7 +25,7 @@ _SET_ON_OPENING = frozenset({"permission/preset", "sandbox/mode", "approval/poli
 
 
 @dataclass(slots=True)
-class Content:
+class LogContent:
     """`said` stands for each text and attachment, and `done` for each event but DSH's own bookkeeping.
 
     Unless it `is_whole`, the log may hold more.
@@ -35,7 +35,7 @@ class Content:
     done: Counter[int] = field(default_factory=Counter)
     is_whole: bool = True
 
-    def is_within(self, other: "Content") -> bool:
+    def is_within(self, other: "LogContent") -> bool:
         return self.is_whole and self.said <= other.said and self.done <= other.done
 
 
@@ -44,18 +44,18 @@ def is_log_name(name: str) -> bool:
     return ".jsonl" in name
 
 
-def content_of(path: Path, size: int | None = None) -> Content:
+def content_of(path: Path, size: int | None = None) -> LogContent:
     """Of a log, or of its first `size` bytes. The values hold only within one process."""
     return _read(LogFile(path), size, lambda row: True)
 
 
-def history_of(file: LogFile) -> Content:
+def history_of(file: LogFile) -> LogContent:
     """The content, less what two homes may differ in: an unfinished last write, and changes of the working folder."""
     return _read(file, None, lambda row: row.damage is not Damage.TORN_TAIL, DIRECTORY_CHANGES)
 
 
-def _read(file: LogFile, size: int | None, counts: Callable[[Row], bool], ignored: Collection[str] = ()) -> Content:
-    content = Content()
+def _read(file: LogFile, size: int | None, counts: Callable[[Row], bool], ignored: Collection[str] = ()) -> LogContent:
+    content = LogContent()
 
     def watched(rows: Iterable[Row]) -> Iterator[Row]:
         for row in filter(counts, rows):
@@ -72,16 +72,16 @@ def _read(file: LogFile, size: int | None, counts: Callable[[Row], bool], ignore
     return content
 
 
-def together(contents: Iterable[Content]) -> Content:
+def together(contents: Iterable[LogContent]) -> LogContent:
     """All that any of them holds."""
-    whole = Content()
+    whole = LogContent()
     for content in contents:
         whole.said |= content.said
         whole.done |= content.done
     return whole
 
 
-def _add_events(content: Content, events: Iterable[Event]) -> None:
+def _add_events(content: LogContent, events: Iterable[Event]) -> None:
     unset = set(_SET_ON_OPENING)
     for event in events:
         message_id = as_string(message_of(event.type, event.data).get("id"))

@@ -24,7 +24,7 @@ from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
     generation_in,
-    is_sound,
+    is_valid,
     needs_repair,
     relocated,
     stored_chunks,
@@ -156,7 +156,7 @@ class _Import:
         remarks = []
         for file in session.generations:
             own, target = header_of(file), generation_in(directory, file, self._compressed)
-            if own and is_sound(own) and own.id == header.id and target.path not in writes:
+            if own and is_valid(own) and own.id == header.id and target.path not in writes:
                 writes[target.path] = self._rewritten(file, target, analysis, cwd)
             else:
                 remarks.append(tr("{file}, which DSH does not read, is not brought along.", file=file))

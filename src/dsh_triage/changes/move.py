@@ -13,7 +13,7 @@ from dsh_triage.changes.checkpoints import moved_checkpoint, moved_in_single_fil
 from dsh_triage.changes.relocation import (
     Relocation,
     change_of_directory,
-    is_sound,
+    is_valid,
     needs_repair,
     relocated,
     why_immovable,
@@ -164,7 +164,7 @@ def _plan_session(
     writes, remarks = {}, []
     for file in session.generations:
         own, rows = header_of(file), added if file == session.current else []
-        if own and is_sound(own) and (own.cwd != cwd or rows):
+        if own and is_valid(own) and (own.cwd != cwd or rows):
             target = LogFile(directory / file.path.name, file.version, file.compressed)
             writes[file.path] = relocated(file, target, cwd, rows, like=file.path)
             if file.path.is_symlink() and not stays:

@@ -55,12 +55,12 @@ def why_immovable(analysis: Analysis) -> str:
         return OUT_OF_REACH
     if analysis.is_newer_format:
         return tr("format v{version} is newer than this dsh-triage knows", version=analysis.version)
-    if not is_sound(header):
+    if not is_valid(header):
         return tr("its header is damaged, so it has to be repaired first")
     return ""
 
 
-def is_sound(header: Header | None) -> bool:
+def is_valid(header: Header | None) -> bool:
     return bool(header and header.valid and header.id and format_of(header.version or 0).is_known)
 
 

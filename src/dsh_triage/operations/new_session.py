@@ -62,7 +62,7 @@ class NewSession:
     def title_event(self) -> NewEvent:
         return NewEvent("session/title", {"title": self.title, "messageSeqs": [], "source": {"kind": "user"}})
 
-    def drafted(self, content: bytes | Callable[[], Iterable[bytes]], like: LogFile) -> "Draft":
+    def drafted(self, content: bytes | Callable[[], Iterable[bytes]], like: LogFile) -> "SessionToWrite":
         """With this log, which gets the mode of `like`. Raises TriageError if DSH would refuse it."""
         with SpooledTemporaryFile(_BYTES_IN_MEMORY) as stream:
             size = sum(map(stream.write, [content] if isinstance(content, bytes) else content()))
@@ -76,11 +76,11 @@ class NewSession:
         selection = Selection(self.store, [Session(directory.name, directory.parent.name, (self.file,), directory)])
         (checked,) = report_on(selection, {self.file: analysis}, asks_dsh=False).entries
         obstacles = tuple(each for each in checked.obstacles if each.code != NOT_IN_WORKSPACE.id)
-        return Draft(self, Write(self.file.path, content, like.path), analysis, obstacles)
+        return SessionToWrite(self, Write(self.file.path, content, like.path), analysis, obstacles)
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class SessionToWrite:
     """`obstacles` are what would keep the user from going on with it."""
 
     session: NewSession

@@ -18,7 +18,7 @@ from dsh_triage.log.view import read_events
 from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Loss, RowChange, account_of
-from dsh_triage.repair.log.conversation import Conversation
+from dsh_triage.repair.log.conversation import StoredTexts
 from dsh_triage.repair.log.draft import Draft, Repair
 from dsh_triage.repair.log.header import mend_header
 from dsh_triage.repair.log.lines import read_draft
@@ -106,7 +106,7 @@ class Amendment:
         """For edits that move or drop rows, or reach into others. It holds all rows in memory, and applies at once."""
         self.apply()
         log = self._revision.open()
-        draft = read_draft(log, self._revision.content, Conversation(known_types=()))
+        draft = read_draft(log, self._revision.content, StoredTexts(known_types=()))
         mend_header(draft, log.file.path.absolute().parent)  # It marks where the inherited rows end.
         edit(draft)
         renumber(draft)

@@ -13,7 +13,7 @@ from dsh_triage.language import english, tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Loss
-from dsh_triage.repair.registry import Entry, registry_with
+from dsh_triage.repair.registry import RegistryEntry, registry_with
 from dsh_triage.store.home import Store
 from dsh_triage.store.listing import Session
 
@@ -48,7 +48,7 @@ class Plan:
     close_first: str = ""
     seen: tuple[Seen, ...] = ()
     actions: tuple[Action, ...] = field(default=(), repr=False)
-    entry: Entry | None = None
+    entry: RegistryEntry | None = None
     """What is due in the registry, which is no part of `actions`."""
     title: str | None = None
     is_subagent: bool = False

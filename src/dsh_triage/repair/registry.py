@@ -26,7 +26,7 @@ FolderOf = Callable[[str], str | None]
 """A session's folder, by its id: its real path, if it is here."""
 
 
-class Entry(NamedTuple):
+class RegistryEntry(NamedTuple):
     """What is due in the registry for one session, besides that it must load."""
 
     session_id: str | None = None
@@ -38,11 +38,13 @@ def sound_registry(store: Store, stored: Registry) -> Registry:
     return mended(stored.copy(), _folders_in(store)) if any(stored.faults()) else stored
 
 
-def entry_for(home: Home, sound: Registry, header: Header | None, unarchive: bool) -> tuple[Entry, list[Applied]]:
+def entry_for(
+    home: Home, sound: Registry, header: Header | None, unarchive: bool
+) -> tuple[RegistryEntry, list[Applied]]:
     """There are no repairs if the registry is right as it is. `sound` is the home's, made to load."""
     session_id = header.id if header else None
     cwd = header.cwd if header and session_id and not home.is_listed(header, sound) else None
-    entry, repairs = Entry(session_id, cwd, unarchive and home.is_archived(session_id)), []
+    entry, repairs = RegistryEntry(session_id, cwd, unarchive and home.is_archived(session_id)), []
     if home.registry and home.registry is not sound:
         remarks = tuple(tr("Put right: {problem}.", problem=each) for each in home.registry.faults())
         repairs.append(Applied(MEND_REGISTRY, remarks=remarks))
@@ -53,7 +55,7 @@ def entry_for(home: Home, sound: Registry, header: Header | None, unarchive: boo
     return entry, repairs
 
 
-def registry_with(store: Store, entries: Iterable[Entry]) -> Write:
+def registry_with(store: Store, entries: Iterable[RegistryEntry]) -> Write:
     """The registry as it is now, made to load, and with these entries."""
     stored = read_registry(store.home)
     if stored is None:

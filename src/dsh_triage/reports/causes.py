@@ -41,7 +41,7 @@ def causes_of(entries: Sequence[Checked]) -> list[Cause]:
     return sorted(causes.values(), key=lambda cause: (cause.kind.severity.rank, -len(cause.entries), cause.kind.id))
 
 
-def named(entry: Checked, width: int = _TITLE_WIDTH) -> str:
+def id_and_title(entry: Checked, width: int = _TITLE_WIDTH) -> str:
     name = entry.analysis.facts.name
     return entry.session.id + (f' "{safe_line(name, width)}"' if name else "")
 
@@ -51,7 +51,7 @@ def cause_blocks(cause: Cause, next_steps: Iterable[str]) -> Iterator[Block]:
     heading = trn("{count} session: {summary}", "{count} sessions: {summary}", count, summary=kind.summary)
     yield warning(heading, 0) if cause.is_warning else failure(heading)
     yield line(f"{kind.fix.words} ({kind.id})", indent=1)
-    yield from (line(named(entry), Style.DIM, 2) for entry in cause.entries[:_EXAMPLES])
+    yield from (line(id_and_title(entry), Style.DIM, 2) for entry in cause.entries[:_EXAMPLES])
     yield from more(count - _EXAMPLES)
     yield from (typed(step, Style.COMMAND, 1) for step in next_steps)
 

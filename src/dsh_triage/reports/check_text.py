@@ -19,7 +19,7 @@ from dsh_triage.reports.causes import (
     cause_blocks,
     causes_of,
     explain_step,
-    named,
+    id_and_title,
     own_problems,
     remedies,
     repair_step,
@@ -107,7 +107,7 @@ def _more(found: Sequence[object]) -> Iterator[str]:
 def _entry_lines(entry: Checked) -> Iterator[str]:
     analysis, problems = entry.analysis, own_problems(entry)
     mark = "!" if all(problem.is_warning for problem in problems) else "✗"
-    yield f"{mark} {named(entry, _TITLE_WIDTH)}: {verdict_words(entry)}"
+    yield f"{mark} {id_and_title(entry, _TITLE_WIDTH)}: {verdict_words(entry)}"
     yield from _told(problems)
     if analysis.answer and analysis.answer.error and DSH_REFUSES.id not in (each.code for each in problems):
         yield "  " + tr("Your DSH says: {error}", error=analysis.answer.error)

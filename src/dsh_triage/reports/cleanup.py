@@ -29,8 +29,8 @@ def clean_change(plan: Cleaning, verbose: bool = False) -> Change:
         verb=tr("clean, for good"),
         done=tr("Freed {size}.", size=byte_size(plan.size)),
         sessions=tuple(path.parent.name for path in plan.paths_of(Kind.GENERATIONS)),
-        loss=_FINAL if plan.heaps else "",
-        perform=partial(apply_clean, plan) if plan.heaps else None,
+        loss=_FINAL if plan.removables else "",
+        perform=partial(apply_clean, plan) if plan.removables else None,
     )
 
 
@@ -76,9 +76,9 @@ def _changes(title: str, records: Sequence[Record], limit: int | None) -> Iterat
         yield from _more(records, limit)
 
 
-def _described(heap: Removable) -> str:
-    count = heap.items
-    match heap.kind:
+def _described(removable: Removable) -> str:
+    count = removable.items
+    match removable.kind:
         case Kind.UNDONE:
             return trn("{count} record left by an undo", "{count} records left by an undo", count)
         case Kind.BACKUPS:
@@ -96,14 +96,14 @@ def _described(heap: Removable) -> str:
 
 
 def _clean_blocks(plan: Cleaning, limit: int | None) -> Iterator[Block]:
-    if plan.heaps:
+    if plan.removables:
         yield heading(tr("Free {size} for good", size=byte_size(plan.size)))
     else:
         yield line(tr("There is nothing to free."), Style.HEADING)
-    for heap in plan.heaps:
-        yield line(f"{byte_size(heap.size):>7}  {_described(heap)}", indent=1)
+    for removable in plan.removables:
+        yield line(f"{byte_size(removable.size):>7}  {_described(removable)}", indent=1)
         if limit is None:
-            yield from (line(str(path), Style.DIM, 5) for path in heap.paths)
+            yield from (line(str(path), Style.DIM, 5) for path in removable.paths)
     yield from _changes(tr("These can then no longer be undone:"), plan.given_up, limit)
     yield from _changes(
         tr("These were undone, and hold messages or files that are nowhere else, which go too:"), plan.displaced, limit
@@ -114,8 +114,8 @@ def _clean_blocks(plan: Cleaning, limit: int | None) -> Iterator[Block]:
         yield warning(tr("Logs that turn up again may then lack their attachments: {reason}.", reason=reason))
     yield from map(warning, plan.held_back[:limit])
     yield from _more(plan.held_back, limit)
-    for heap in plan.on_request:
-        size, what, flag = byte_size(heap.size), _described(heap), _FLAGS.get(heap.kind, "--missing")
+    for removable in plan.on_request:
+        size, what, flag = byte_size(removable.size), _described(removable), _FLAGS.get(removable.kind, "--missing")
         hint = tr("{flag} would also free {size}: {what}.", flag=flag, size=size, what=what)
         yield typed(hint, Style.DIM, 1, otherwise=tr("On request, also {size}: {what}.", size=size, what=what))
 
@@ -175,15 +175,20 @@ def _records_json(records: Sequence[Record]) -> list[Object]:
 
 
 def _clean_json(plan: Cleaning) -> Object:
-    def listed(heaps: Sequence[Removable]) -> list[Object]:
+    def listed(removables: Sequence[Removable]) -> list[Object]:
         return [
-            {"kind": str(heap.kind), "count": heap.items, "bytes": heap.size, "paths": list(map(str, heap.paths))}
-            for heap in heaps
+            {
+                "kind": str(removable.kind),
+                "count": removable.items,
+                "bytes": removable.size,
+                "paths": list(map(str, removable.paths)),
+            }
+            for removable in removables
         ]
 
     return {
         "bytes": plan.size,
-        "frees": listed(plan.heaps),
+        "frees": listed(plan.removables),
         "onRequest": listed(plan.on_request),
         "noLongerUndoable": _records_json(plan.given_up),
         "newerTurnsLost": _records_json(plan.displaced),

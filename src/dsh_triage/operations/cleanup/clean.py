@@ -52,7 +52,7 @@ class Removable:
 
 @dataclass(frozen=True, slots=True)
 class Cleaning:
-    """`heaps` go, and those `on_request` would with `generations`, `backups_days` or `missing`.
+    """`removables` go, and those `on_request` would with `generations`, `backups_days` or `missing`.
 
     `given_up` can then no longer be undone, and `displaced` are undone records that hold what the store lacks.
     `held_back` says why attachments and checkpoints are left alone, and `overruled` which doubts `missing` sets aside.
@@ -62,7 +62,7 @@ class Cleaning:
     generations: bool
     backups_days: int | None
     missing: bool
-    heaps: tuple[Removable, ...]
+    removables: tuple[Removable, ...]
     on_request: tuple[Removable, ...]
     given_up: tuple[Record, ...]
     displaced: tuple[Record, ...]
@@ -75,14 +75,14 @@ class Cleaning:
 
     @property
     def size(self) -> int:
-        return sum(heap.size for heap in self.heaps)
+        return sum(removable.size for removable in self.removables)
 
     @property
     def paths(self) -> set[Path]:
-        return {path for heap in self.heaps for path in heap.paths}
+        return {path for removable in self.removables for path in removable.paths}
 
     def paths_of(self, kind: Kind) -> list[Path]:
-        return [path for heap in self.heaps if heap.kind is kind for path in heap.paths]
+        return [path for removable in self.removables if removable.kind is kind for path in removable.paths]
 
 
 def plan_clean(
@@ -119,13 +119,13 @@ def plan_clean(
         backups_days,
         missing,
         _filled(
-            _heap(Kind.UNDONE, [each.folder for each in redundant]),
-            _heap(Kind.BACKUPS, [each.folder for each in (*given_up, *displaced)]),
-            _heap(Kind.GENERATIONS, old_logs if generations else []),
+            _removable(Kind.UNDONE, [each.folder for each in redundant]),
+            _removable(Kind.BACKUPS, [each.folder for each in (*given_up, *displaced)]),
+            _removable(Kind.GENERATIONS, old_logs if generations else []),
         ),
         _filled(
-            _heap(Kind.GENERATIONS, [] if generations else old_logs),
-            _heap(Kind.BACKUPS, [each.folder for each in (*undoable, *precious)] if backups_days is None else []),
+            _removable(Kind.GENERATIONS, [] if generations else old_logs),
+            _removable(Kind.BACKUPS, [each.folder for each in (*undoable, *precious)] if backups_days is None else []),
         ),
         given_up,
         displaced,
@@ -148,9 +148,9 @@ def apply_clean(plan: Cleaning) -> None:
         give_back(now.given_back)
         orphans = (owner_of_checkpoint(path.name) or "" for path in plan.paths_of(Kind.CHECKPOINTS))
         forget(*map(session_dir_name, {*plan.session_ids, *orphans}))
-        for heap in plan.heaps:
-            for path in heap.paths:
-                if heap.kind in (Kind.UNDONE, Kind.BACKUPS):
+        for removable in plan.removables:
+            for path in removable.paths:
+                if removable.kind in (Kind.UNDONE, Kind.BACKUPS):
                     remove_record(path)
                 else:
                     durable.remove(path)
@@ -158,11 +158,11 @@ def apply_clean(plan: Cleaning) -> None:
             forget_missing_roots(journal.home)
 
 
-def _filled(*heaps: Removable) -> tuple[Removable, ...]:
-    return tuple(heap for heap in heaps if heap.items)
+def _filled(*removables: Removable) -> tuple[Removable, ...]:
+    return tuple(removable for removable in removables if removable.items)
 
 
-def _heap(kind: Kind, paths: Sequence[Path], items: int | None = None) -> Removable:
+def _removable(kind: Kind, paths: Sequence[Path], items: int | None = None) -> Removable:
     return Removable(kind, len(paths) if items is None else items, size_of(*paths), tuple(paths))
 
 
@@ -205,17 +205,25 @@ def _with_unused(journal: Journal, plan: Cleaning, progress: Progress | None) ->
     unused = [] if census.doubts else unused
     paths = with_image_cache(journal.home, (path for each in unused for path in attachments[each]))
     left_behind = [path for each in census.missing for path in (*plugin_files(journal.home, each), *checkpoints[each])]
-    heaps = _filled(
-        _heap(Kind.CHECKPOINTS, left_behind, len(census.missing)),
-        _heap(Kind.ATTACHMENTS, paths, len(unused)),
+    removables = _filled(
+        _removable(Kind.CHECKPOINTS, left_behind, len(census.missing)),
+        _removable(Kind.ATTACHMENTS, paths, len(unused)),
     )
     if census.unfound and not plan.missing:
         held_back += [
             tr("Attachments and checkpoints are left alone: {reason}.", reason=each) for each in census.unfound
         ]
         return replace(
-            plan, on_request=plan.on_request + heaps, held_back=tuple(held_back if heaps or census.doubts else ())
+            plan,
+            on_request=plan.on_request + removables,
+            held_back=tuple(held_back if removables or census.doubts else ()),
         )
     needed = {saved: place for saved, place in plan.given_back.items() if census.doubts or digest_in(place) in named}
-    overruled = tuple(census.unfound if heaps else ())
-    return replace(plan, heaps=plan.heaps + heaps, given_back=needed, held_back=tuple(held_back), overruled=overruled)
+    overruled = tuple(census.unfound if removables else ())
+    return replace(
+        plan,
+        removables=plan.removables + removables,
+        given_back=needed,
+        held_back=tuple(held_back),
+        overruled=overruled,
+    )

@@ -77,7 +77,7 @@ def remove_record(folder: Path) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class RecordShare:
     """What some sessions have in one record. `rest` is the record without them, or None if it is all theirs."""
 
     record: Record
@@ -85,7 +85,7 @@ class Share:
     rest: Record | None
 
 
-def share_of(record: Record, ids: Collection[str]) -> Share | None:
+def share_of(record: Record, ids: Collection[str]) -> RecordShare | None:
     plugin_files = [step for step in record.steps if step.path.startswith("triage/")]
     names = set(map(file_name_of, ids)) if plugin_files else set()
     theirs = {step for step in record.steps if any(owner in ids for owner in _owners(record, step))}
@@ -96,14 +96,14 @@ def share_of(record: Record, ids: Collection[str]) -> Share | None:
     sessions = tuple(each for each in record.sessions if each not in gone)
     steps = tuple(step for step in record.steps if step not in theirs)
     if not (sessions and steps):
-        return Share(record, (record.folder,), None)
+        return RecordShare(record, (record.folder,), None)
 
     def kept(paths: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(path for path in paths if gone.isdisjoint(map(unescape, path.split("/")[2:3])))
 
     rest = replace(record, steps=steps, sessions=sessions, undoes=None)
     rest = replace(rest, logs=kept(record.logs), made=kept(record.made), namesakes=kept(record.namesakes))
-    return Share(record, tuple(record.saved(step) for step in theirs if step.backup), rest)
+    return RecordShare(record, tuple(record.saved(step) for step in theirs if step.backup), rest)
 
 
 def scrubbed_copies(record: Record, ids: Collection[str]) -> Iterator[tuple[Path, bytes | TriageError]]:

@@ -14,7 +14,7 @@ from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.operations.cut_point import require_in_store
 from dsh_triage.operations.handover.text import DEFAULT_BUDGET, Handover, handover_of
 from dsh_triage.operations.handover.thread import OWN_ID, SETTINGS
-from dsh_triage.operations.new_session import Draft, NewSession, next_title
+from dsh_triage.operations.new_session import NewSession, SessionToWrite, next_title
 from dsh_triage.render.phrases import named
 from dsh_triage.render.report import line, typed
 from dsh_triage.render.styles import Block, Style
@@ -131,7 +131,9 @@ def _route_of(handover: Handover) -> Object | None:
     )
 
 
-def _drafted(new: NewSession, old: Session, handover: Handover, preset: str | None, route: Object | None) -> Draft:
+def _drafted(
+    new: NewSession, old: Session, handover: Handover, preset: str | None, route: Object | None
+) -> SessionToWrite:
     """One turn, which holds the handover and no reply."""
     form, added = format_of(new.file.version or 0), Appendix(0, new.created_at)
     header = known(type="session", version=form.version, id=new.id, createdAt=new.created_at, cwd=new.cwd)

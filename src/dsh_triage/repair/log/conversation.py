@@ -56,7 +56,7 @@ class _Block:
     whole: str = ""
 
 
-class Conversation:
+class StoredTexts:
     """Every text that can be read in a damaged log. A row that was written twice counts once."""
 
     def __init__(self, known_types: Container[str]) -> None:
@@ -113,12 +113,12 @@ class Conversation:
         self._awaiting = len(self._blocks)
         self._streaming.clear()
 
-    def history(self) -> "History":
+    def history(self) -> "KeptTexts":
         """An empty one, to be given the mended rows."""
         loose = [*self._fragments, *(text for block in self._blocks for text in (*block.pieces, block.whole))]
-        return History(self._known_types, set(map(_mended, loose)))
+        return KeptTexts(self._known_types, set(map(_mended, loose)))
 
-    def lost_in(self, history: "History") -> list[Quote]:
+    def lost_in(self, history: "KeptTexts") -> list[Quote]:
         """A quote from each message that the history lacks, in whole or in part."""
         lost, available = [], history.parts.copy()
         for message in self._messages.values():
@@ -148,7 +148,7 @@ class Conversation:
         return Quote.of(message.noun, found, message.line)
 
 
-class History:
+class KeptTexts:
     """The texts that DSH takes from a mended log. Of those in streams, it keeps only the `wanted`."""
 
     def __init__(self, known_types: Container[str], wanted: set[str]) -> None:

@@ -25,7 +25,7 @@ from dsh_triage.repair.log.calls import mend_calls
 from dsh_triage.repair.log.chunks import mend_chunk
 from dsh_triage.repair.log.clock import move_by_time
 from dsh_triage.repair.log.compaction import COMPACTION, mend_compactions
-from dsh_triage.repair.log.conversation import SPOKEN_TYPES, Conversation, History
+from dsh_triage.repair.log.conversation import SPOKEN_TYPES, KeptTexts, StoredTexts
 from dsh_triage.repair.log.dispatches import mend_dispatches
 from dsh_triage.repair.log.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
 from dsh_triage.repair.log.header import has_seed_marker, mend_header
@@ -166,7 +166,7 @@ class _Run:
         was_sound = all(issue.code == "path-mismatch" for issue in before.issues)
         self._first_round = _for_the_web_ui(before) if was_sound else REPAIRS
         log = Log(before.file, io.BytesIO(stored), len(stored))
-        self._said = Conversation(known_types(format_of(log.version)))
+        self._said = StoredTexts(known_types(format_of(log.version)))
         self.draft = draft = read_draft(log, stored, self._said)
         for offset in flipped:
             draft.note(FLIPPED_BIT, remark=tr("At byte {offset:,}.", offset=offset))
@@ -212,7 +212,7 @@ class _Run:
             analysis = replace(analysis, issues=tuple(_as_stored(issue, rows) for issue in analysis.issues))
         return Mended(content, analysis, account_of(draft), loss, has_conversation)
 
-    def _check(self, rows: list[Entry]) -> tuple[bytes, Analysis, History]:
+    def _check(self, rows: list[Entry]) -> tuple[bytes, Analysis, KeptTexts]:
         """Judge the very bytes that would be stored."""
         lines = (
             entry.output() if entry is not self.draft.header else entry.raw for entry in (self.draft.header, *rows)

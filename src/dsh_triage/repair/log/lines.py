@@ -11,7 +11,7 @@ from dsh_triage.log.frames import Flaw
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row
 from dsh_triage.repair.log import nouns
-from dsh_triage.repair.log.conversation import SPOKEN_TYPES, Conversation
+from dsh_triage.repair.log.conversation import SPOKEN_TYPES, StoredTexts
 from dsh_triage.repair.log.draft import GAP, MESSAGE_TYPES, Draft, Entry, Gap, Repair
 from dsh_triage.repair.log.envelope import mend_envelope
 from dsh_triage.repair.log.vocabulary import known_types
@@ -43,14 +43,14 @@ _EVENT_KEYS = frozenset({"seq", "seq0", "data"})
 _MOST_FALSE_STARTS = 50
 
 
-def read_draft(log: Log, stored: bytes, said: Conversation) -> Draft:
+def read_draft(log: Log, stored: bytes, said: StoredTexts) -> Draft:
     draft = Draft(log.version, log.file.accepted)
     header = [] if log.header_row.damage is Damage.MISSING_HEADER else [log.header_row]
     read_rows(draft, chain(header, log.rows()), stored, said)
     return draft
 
 
-def read_rows(draft: Draft, rows: Iterable[Row], stored: bytes, said: Conversation) -> None:
+def read_rows(draft: Draft, rows: Iterable[Row], stored: bytes, said: StoredTexts) -> None:
     reader = _Reader(draft, stored, said)
     for row in rows:
         reader.read(row)
@@ -58,7 +58,7 @@ def read_rows(draft: Draft, rows: Iterable[Row], stored: bytes, said: Conversati
 
 
 class _Reader:
-    def __init__(self, draft: Draft, stored: bytes, said: Conversation) -> None:
+    def __init__(self, draft: Draft, stored: bytes, said: StoredTexts) -> None:
         self.draft = draft
         self._stored = stored
         self._said = said
