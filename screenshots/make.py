@@ -14,7 +14,9 @@ from unittest.mock import patch
 from rich.cells import cell_len
 
 from dsh_triage.demo.store import DEMO_PRICES, build_demo_store
+from dsh_triage.language import language
 from dsh_triage.settings import Settings
+from dsh_triage.tui.actions import Action
 from dsh_triage.tui.widgets.table import Table
 from tests.tui.driver import SMALL, WIDE, explore
 
@@ -26,24 +28,28 @@ REFUSED, LOOPING = "Resize the product", "Where is the tax"
 VIEWS = {
     "problem": (WIDE, REFUSED, []),
     "overview": (WIDE, None, []),
+    "first-screen": (SMALL, None, []),
+    "menu": (SMALL, REFUSED, ["m"]),
     "detour": (WIDE, LOOPING, []),
     "interrupted": (WIDE, "staging migration", []),
-    "transcript": (WIDE, "Fix the discount", ["t", "G"]),
+    "transcript": (WIDE, "Fix the discount", ["G"]),
     "session": (WIDE, "Make the pool", ["4", "tab"]),
-    "search": (WIDE, "Fix the discount", [("f", "type:tool/*"), ("/", "discount")]),
-    "search-all": (WIDE, None, [("s", "timeout")]),
-    "sessions": (WIDE, None, ["L"]),
+    "search": (WIDE, "Fix the discount", ["t", ("f", "type:tool/*"), ("/", "discount")]),
+    "search-all": (WIDE, None, [("m /", "timeout")]),
+    "sessions": (WIDE, None, ["m l"]),
     "usage": (WIDE, None, ["$"]),
-    "files": (SMALL, None, ["c"]),
-    "generations": (WIDE, "Rate-limit", ["a", "v"]),
-    "repair": (WIDE, REFUSED, ["R"]),
+    "files": (SMALL, None, ["m i"]),
+    "generations": (WIDE, "Rate-limit", ["a", "m b"]),
+    "repair": (WIDE, REFUSED, ["r"]),
     "blocker": (WIDE, "Quote the failing query", []),
-    "repair-all": (WIDE, None, ["A"]),
-    "rewind": (SMALL, "Rate-limit", ["G", "B", "enter"]),
-    "export": (WIDE, REFUSED, ["x"]),
-    "help": (WIDE, None, ["?"]),
-    "small-light": (SMALL, REFUSED, ["T"]),
+    "repair-all": (WIDE, None, [("R", "")]),
+    "rewind": (SMALL, "Rate-limit", ["G", "m w", "enter"]),
+    "export": (WIDE, REFUSED, ["m e"]),
+    "help": (SMALL, None, ["?"]),
+    "small-light": (SMALL, REFUSED, [Action.THEME]),
 }
+IN_CHINESE = {"overview-zh": "overview"}
+"""The only ones that are made with DSH_TRIAGE_LANG=zh_CN."""
 
 
 def standalone(svg):
@@ -105,7 +111,10 @@ async def picture(root, name):
             user.ui.update_soon()
             await user.rest()
         for key in keys:
-            await (user.press(key) if isinstance(key, str) else user.answer(*key))
+            if isinstance(key, Action):
+                await user.choose(key)
+            else:
+                await (user.press(key) if isinstance(key, str) else user.answer(*key))
         return standalone(user.app.export_screenshot())
 
 
@@ -115,8 +124,8 @@ def path_of(name):
 
 def main():
     with fixed_scene() as root:
-        for name in VIEWS:
-            path_of(name).write_text(asyncio.run(picture(root, name)), encoding="utf-8", newline="\n")
+        for name, view in ({name: name for name in VIEWS} if language() == "en" else IN_CHINESE).items():
+            path_of(name).write_text(asyncio.run(picture(root, view)), encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ _WHILE_READING = ("j", "j", "j", _PAGE_DOWN, "k", "j", _PAGE_DOWN, "]", "G", "k"
 _WHILE_SCANNING = ("G", "k", "k", _PAGE_UP, "[", "e", "E", "j", "j", _PAGE_DOWN, "]", "e", "g")
 _MODES = {"table": "", "transcript": "t"}
 _LAST_ROW, _VERDICT = "end of the log", " events · "
-_SCAN_ENDED = re.compile(rb"\d sessions")
+_SCAN_ENDED = re.compile(rb"needs you \d")
 
 
 def measure(big_log: Path, store_root: Path) -> dict[str, float]:
@@ -46,7 +46,7 @@ def measure(big_log: Path, store_root: Path) -> dict[str, float]:
     launches = {
         "empty_app_seconds": ((sys.executable, "-c", _EMPTY_APP), "ready"),
         "tree_seconds": ((*EXPLORER, "--no-cache", store_root), "▾"),
-        "first_rows_seconds": ((*EXPLORER, "--no-cache", big_log), "step/start"),
+        "first_rows_seconds": ((*EXPLORER, "--no-cache", big_log), "Turn 1"),
     }
     # In turns, so that a busy moment weighs on all alike.
     rounds = [{name: _start(*launch) for name, launch in launches.items()} for _ in range(_STARTS)]
@@ -88,8 +88,8 @@ def _openings(big_log):
     with tempfile.TemporaryDirectory() as cache:
         seconds = {"check_seconds": commands.ours("dsh-triage", "check", "--no-cache", big_log, cache=cache).seconds}
         with Terminal(*EXPLORER, big_log, XDG_CACHE_HOME=cache) as terminal:
-            terminal.until("step/start")
-            terminal.send("G")
+            terminal.until("Turn 1")
+            terminal.send("tG")
             signs = {"last_row_seconds": _LAST_ROW, "verdict_seconds": _VERDICT}
             while signs.keys() - seconds.keys():
                 assert time.perf_counter() - terminal.started < _PATIENCE_SECONDS, "the explorer never finished reading"
@@ -99,7 +99,7 @@ def _openings(big_log):
                         seconds[name] = time.perf_counter() - terminal.started
             _wait_for_jobs(terminal)
         with Terminal(*EXPLORER, big_log.parents[2], XDG_CACHE_HOME=cache) as terminal:
-            terminal.until("▾")
+            terminal.until("needs you")  # Its folder is gone, so it opens in the table.
             terminal.drain(0.5)
             sent = time.perf_counter()
             terminal.send("jj\rG")

@@ -50,10 +50,8 @@ async def test_a_blocker_comes_and_goes_with_its_folder_and_a_move_mends_it(home
         home.project.rename(tmp_path / "renamed")
         await user.until(lambda: badges(user)["one"] == ["blocked"])
         await user.press("e")
-        assert "m v move" in user.screen
-        assert "r repair" not in user.screen
-        await user.press("r")
-        await user.answer("M", str(tmp_path / "renamed"))
+        assert "r repair" in user.screen
+        await user.answer("r", str(tmp_path / "renamed"))
         await user.press("y")
         await until_all_is_well(user)
 

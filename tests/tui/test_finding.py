@@ -1,3 +1,4 @@
+from dsh_triage.tui.actions import Action
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
 
@@ -58,7 +59,7 @@ async def test_filters_stack_complete_and_lift_without_losing_the_place(demo):
     async with explore(demo) as user:
         await user.open("fix the discount")
         await user.events()
-        await user.press("f", "t", "o", "tab", "m f", "tab")
+        await user.press("f", "t", "o", "tab", "b", "tab")
         assert user.ui.footer.prompt.text == "tool:bash"
         await user.press("enter")
         assert user.types_shown == ["tool/call", "tool/result"] * 2
@@ -81,7 +82,8 @@ async def test_a_filter_gives_way_to_a_problem_that_it_hides(demo):
 
 async def test_every_session_is_searched_and_a_hit_is_opened(demo):
     async with explore(demo, SMALL) as user:
-        await user.answer("s", "alembic upgrade")
+        await user.choose(Action.GREP)
+        await user.answer("ctrl+u", "alembic upgrade")
         assert "2 hits in 1 session" in user.text_of(user.ui.dialog)
         await user.press("j", "enter")
         assert (user.title, user.row.type) == ("Run the staging migration", "tool/call")

@@ -97,7 +97,7 @@ async def test_marked_sessions_are_exported_and_deleted_together(root, tmp_path,
         assert "2 marked sessions" in user.screen
         await user.press("m e", "z", "enter", "escape")
         assert len(sessions_in_archive(tmp_path / "sessions.zip")) == 2
-        await user.press("m d", "y", "escape")
+        await user.press("m d", "y")
         await user.until(lambda: user.listed == [kept])
         await user.press("u", "y", "escape")
         await user.until(lambda: len(user.listed) == 3)

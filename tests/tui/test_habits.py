@@ -105,7 +105,7 @@ async def test_the_mouse_does_nothing_behind_a_dialog_or_on_a_message(demo):
         await user.pilot.click(ui.tree_pane, (10, 4))
         await user.press("escape")
         assert user.title == "Resize the product photos"
-        await user.press("m b")
+        await user.press("n")
         assert user.message
         await user.pilot.click(ui.footer, (user.lines_of(ui.footer)[-1].index("help"), 0))
         assert ui.dialog.page is None

@@ -136,6 +136,7 @@ async def test_a_second_result_is_shown_too(root):
         log.result(call, "outcome unknown", error="TOOL_OUTCOME_UNKNOWN")
         log.result(call, "deployed after all")
     async with explore(log.write(root)) as user:
+        await user.press("t")
         assert "TOOL_OUTCOME_UNKNOWN" in user.screen
         assert "deployed after all" in user.screen
 
@@ -213,7 +214,7 @@ async def test_in_the_transcript_a_result_belongs_to_its_own_of_several_calls(ro
         log.result(calls[0], "needle \ud83d")
         log.result(calls[1], "hay")
     async with explore(log.write(root), (120, 70)) as user:
-        await user.press("g")
+        await user.press("t", "g")
         await user.answer("/", "needle")
         transcript = user.ui.transcript
         assert (

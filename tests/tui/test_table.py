@@ -41,7 +41,7 @@ async def test_a_damaged_row_says_its_fault_once_and_leaves_the_columns_narrow(t
     (tmp_path / "empty.log").touch()
     async with explore(tmp_path / "empty.log", SMALL) as user:
         assert user.text_of(user.ui.table).count("the file is empty") == 1
-        assert user.lines_of(user.ui.table)[1].index("seq") < 8
+        assert user.lines_of(user.ui.table)[1].index("#") < 10
 
 
 async def test_a_long_type_keeps_its_end_in_the_table_and_is_whole_in_the_details(root):

@@ -12,7 +12,6 @@ async def test_fork_and_rewind_go_by_the_row_under_the_cursor(root):
     log = story()
     async with explore(log.write(root).parents[2], SMALL) as user:
         await user.open("cart")
-        await user.events()
         await user.answer(":", str(log.seqs[2]["result-a"]))
         await user.press("m w", "G", "enter")
         assert all(words in user.screen for words in ('"result-2a"', "not rolled back"))

@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from enum import Enum, unique
 
-from dsh_triage.catalogue.kind import Fix
 from dsh_triage.language import tr
 
 ON_SESSION = tr("This session")
@@ -108,10 +107,6 @@ class Action(Enum):
         self.group, self.hint, self.help = group, hint, help
         self.keys = keys.split(",") if keys and " " not in keys else []
         self.letter = keys[-1] if group in (ON_SESSION, ON_STORE) else ""
-
-    @staticmethod
-    def that_fixes(fix: Fix) -> "Action | None":
-        return None if fix in (Fix.BY_USER, Fix.NONE) else Action.MOVE if fix is Fix.MOVE else Action.REPAIR
 
 
 Handlers = Mapping[Action, Callable[[], None]]

@@ -83,10 +83,17 @@ class Offering(Controller):
 
         def done(made: "Made") -> None:
             advice = Paragraph(tr("To take this back, press {key}.", key=self._state.keys[Action.UNDO]), "dim")
-            self._shell.open_page(Page(title, [*hanging(made.blocks), *((BLANK, advice) if made.undo else ())]))
+            self._shell.open_page(
+                Page(title, [*hanging(made.blocks), *((BLANK, advice) if made.undo else ())], self._way_to_undo(made))
+            )
 
         doing = tr("Writing… If you stop, what is finished stays.") if change.sessions[1:] else tr("Writing…")
         self._shell.wait_for(title, doing, partial(make, change), done, writes=True)
+
+    def _way_to_undo(self, made: "Made | None") -> list[Hint]:
+        """The page that names the key must take it too."""
+        undo = Hint(self._state.keys[Action.UNDO], Action.UNDO.hint, partial(self._shell.perform, Action.UNDO))
+        return [undo] if made and made.undo else []
 
     def _ask(self, title: str, plan: list[Paragraph], choices: Sequence[Hint]) -> None:
         if choices:

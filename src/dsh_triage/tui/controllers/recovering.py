@@ -82,6 +82,9 @@ class Recovering(Offering):
     def _repair_session(self, store: Store, entry: SessionItem, *, is_at_fault: bool) -> None:
         from dsh_triage.commands import repair
 
+        if entry.checked and {problem.kind.fix for problem in entry.checked.obstacles} == {Fix.MOVE}:
+            self._ask_for_folder(entry)
+            return
         others = []
         if entry.needs_move:
             others.append(Hint("M", tr("move"), partial(self._ask_for_folder, entry)))

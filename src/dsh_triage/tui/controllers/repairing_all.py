@@ -17,6 +17,7 @@ from dsh_triage.tui.controllers.offering import Offering
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Shell
 from dsh_triage.tui.model.asking import Page
+from dsh_triage.tui.model.marks import has_plan
 from dsh_triage.tui.model.state import PaneId, State
 from dsh_triage.tui.views.repairing import folder_page, outcome_page
 
@@ -82,7 +83,8 @@ class RepairingAll(Offering):
         self._shell.wait_for(title, doing, work, self._show_outcome, writes=True)
 
     def _show_outcome(self, outcome: "Outcome") -> None:
-        self._shell.open_page(Page(_TITLE, list(outcome_page(*outcome, self._state.keys, self._see_to))))
+        lines = list(outcome_page(*outcome, self._state.keys, self._see_to))
+        self._shell.open_page(Page(_TITLE, lines, self._way_to_undo(outcome.made)))
 
     def _see_to(self, problem: Problem, session_id: str | None) -> None:
         """Goes to it, and shows its own plan if it has one."""
@@ -96,8 +98,8 @@ class RepairingAll(Offering):
         else:
             return
         state.enter_log()
-        if action := Action.that_fixes(problem.kind.fix):
-            self._shell.perform(action)
+        if has_plan(problem):
+            self._shell.perform(Action.REPAIR)
 
 
 def _guess(folder: str, answers: dict[str, str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.catalogue.kind import Fix
 from dsh_triage.detours.signal import Signal
 from dsh_triage.log.index import RowIndex
 from dsh_triage.problem import Problem
@@ -24,6 +25,11 @@ def glyph_of(problem: Problem) -> str:
 
 def tone_of(problem: Problem) -> str:
     return "warning" if problem.is_warning else "error"
+
+
+def has_plan(problem: Problem) -> bool:
+    """Whether the key that repairs has something to offer for it."""
+    return problem.kind.fix not in (Fix.BY_USER, Fix.NONE)
 
 
 def line_of(problem: Problem) -> int:

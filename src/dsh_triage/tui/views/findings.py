@@ -21,7 +21,7 @@ from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.links import ToLine, ToRow, ToSession
-from dsh_triage.tui.model.marks import glyph_of, line_of, one_line, tone_of
+from dsh_triage.tui.model.marks import glyph_of, has_plan, line_of, one_line, tone_of
 from dsh_triage.tui.views.parts import BLANK, heading, labelled, link, marked
 
 _WIDE_LABEL = 19
@@ -33,20 +33,20 @@ def problem_page(problem: Problem, keys: Keymap, *, in_store: bool = True) -> It
     kind = problem.kind
     yield marked(glyph_of(problem), f"{tone_of(problem)} heading", kind.summary)
     yield Paragraph(kind.fix.words)
-    if action := Action.that_fixes(kind.fix):
-        plan = tr("Press {key} to do that. You see the plan first.", key=keys[action])
+    if has_plan(problem):
+        plan = tr("Press {key} to do that. You see the plan first.", key=keys[Action.REPAIR])
         yield Paragraph(plan, "key") if in_store else Paragraph(tr("The log must be in a DSH home for that."))
     else:
         yield Paragraph(kind.remedy)
     if problem.path:
         yield labelled(tr("Where"), short_path(problem.path))
-    if problem.cause:
-        yield labelled(tr("Cause"), safe_line(problem.cause), "warning")
     exactly = " · ".join(filter(None, (problem.code, place_of(problem), safe_line(problem.detail))))
     yield labelled(tr("Exactly"), exactly, "output")
     for line, seq, label in problem.links:
         yield link(safe_line(label), place_words(seq, line), ToLine(line))
-    if not problem.cause:
+    if problem.cause:
+        yield labelled(tr("Cause"), safe_line(problem.cause), "warning")
+    else:
         yield labelled(tr("Usual cause"), kind.cause, "output")
     yield labelled(tr("The rule"), kind.meaning, "output")
     if kind.says:

@@ -12,7 +12,7 @@ from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.views.parts import BLANK, heading, padded
 from dsh_triage.tui.views.signs import SIGNS
 
-_KEY_CELLS = 14
+_KEY_CELLS = 15
 _FIRST_TO_KNOW = (
     Action.OPEN,
     Action.BACK,
@@ -41,9 +41,15 @@ def first_page(keys: Keymap) -> Iterator[Paragraph]:
 
 
 def all_keys_page(keys: Keymap) -> Iterator[Paragraph]:
+    yield from (
+        Paragraph(
+            tr("Two keys that begin with {menu} are pressed one after the other.", menu=keys[Action.MENU]), "dim"
+        ),
+        BLANK,
+    )
     for group, actions in groupby(Action, key=lambda action: action.group):
         yield heading(group)
-        yield from (_item(" ".join(keys.keys_of(each)) or keys[each], "key", each.help) for each in actions)
+        yield from (_item(", ".join(keys.keys_of(each)) or keys[each], "key", each.help) for each in actions)
         yield BLANK
     yield heading(tr("Signs in a session"))
     yield _item("✗", "error", tr("a problem"))

@@ -7,6 +7,7 @@ from dsh_triage.analysis.state import State as SessionState
 from dsh_triage.language import tr
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.model.document import Document
+from dsh_triage.tui.model.marks import has_plan
 from dsh_triage.tui.model.state import PaneId, State
 
 _Useful = Iterator[Action | tuple[Action, str]]
@@ -33,13 +34,10 @@ def _repairs(state: State) -> _Useful:
     if document and not document.file.in_store:
         return
     problems = document.marks.problems if document else [fault] if fault else []
-    fixing = {Action.that_fixes(problem.kind.fix) for problem in problems if not problem.is_warning}
-    if Action.REPAIR in fixing:
+    if any(has_plan(problem) and not problem.is_warning for problem in problems):
         yield Action.REPAIR
     elif entry and entry.archived:
         yield Action.REPAIR, tr("unarchive")
-    if Action.MOVE in fixing:
-        yield Action.MOVE
     if status and status.state.is_cut_off:
         yield Action.RESUME
 

@@ -75,7 +75,7 @@ class Dialog(TextPager):
             (self.page.escape or self.close)()
         elif action is Action.OPEN and callable(target := self.target):
             target()
-        elif action is Action.OPEN and not (self.page.choices or self.page.escape):
+        elif action is Action.OPEN and not (self.page.escape or self.page.note and self.page.choices):
             self.close()
         elif action and (move := self.handlers().get(Action.PAGE_DOWN if action is Action.FOLD else action)):
             move()

@@ -48,7 +48,8 @@ def _heading(document: Document, title: str, width: int) -> Line:
         facts.append((f" · v{analysis.version}", "dim"))
     if analysis and document.is_judged:
         badge = verdict_badge(analysis, document.marks.blockers)
-        facts += [(" · ", "dim"), (badge.meaning, badge.tone)]
+        events = trn("{count} event", "{count} events", analysis.event_count or 0)
+        facts += [(f" · {events} · ", "dim"), (badge.meaning, badge.tone)]
     name: Line = ((title, "heading"),)
     return (*fit(name, min(width_of(name), max(12, width - width_of(tuple(facts))))), *facts)
 
