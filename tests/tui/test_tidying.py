@@ -55,12 +55,12 @@ async def test_delete_asks_and_is_for_good_only_after_a_plan_of_its_own(root):
 async def test_the_demo_has_something_to_clean(own_demo):
     async with explore(own_demo, SMALL) as user:
         await user.press("m z")
-        assert "old generations" in user.screen
+        assert "older logs" in user.screen
         await user.press("c", "O")
-        assert all(words in user.screen for words in ("1 checkpoint", "1 old generation", "left alone"))
+        assert all(words in user.screen for words in ("1 checkpoint", "1 older log", "left alone"))
         await user.press("y")
         assert "Freed" in user.dialog
-    assert not list(own_demo.parent.glob("storages/*/sessions/*"))
+    assert len(list(own_demo.glob("*/*/session.v3*"))) == 1  # The one that has no newer log.
 
 
 async def test_files_are_put_back_and_a_damaged_session_is_handed_over(root, tmp_path):

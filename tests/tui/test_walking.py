@@ -12,7 +12,7 @@ async def test_one_key_leads_to_the_first_violation_with_its_reason(demo, size):
         for words in (
             "✗ Some of the agent's work",
             "turn-scope",
-            "turn 1 ended at seq 21",
+            "the turn ended here: seq 21",
             "Cause",
             "DSH refuses this log",
         ):

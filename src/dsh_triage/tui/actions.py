@@ -42,7 +42,7 @@ class Action(Enum):
     DELETE = ON_SESSION, "m d", tr("delete"), tr("Delete it")
 
     REPAIR_ALL = ON_STORE, "R", tr("repair all"), tr("Repair all that can be repaired")
-    REHEARSE = ON_STORE, "s", tr("test start"), tr("Test whether DSH starts and answers, on a copy")
+    REHEARSE = ON_STORE, "s", tr("rehearse"), tr("Test whether DSH starts and answers: a rehearsal on a copy")
     UNDO = ON_STORE, "u", tr("undo"), tr("Undo a change")
     SAID = ON_STORE, "m /", tr("search all"), tr("Search what was said")
     SESSIONS = ON_STORE, "m l", tr("list"), tr("List the sessions in a table")

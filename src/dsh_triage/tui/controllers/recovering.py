@@ -1,4 +1,4 @@
-"""Repair, the test of DSH's start, quarantine, move and undo."""
+"""Repair, rehearsal, quarantine, move and undo."""
 
 from dataclasses import replace
 from functools import partial
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from dsh_triage.changes.change import Change
 
 _TITLES_SHOWN = 8
-_START_TEST = tr("Does DSH start?")
+_REHEARSAL = tr("Does DSH start?")
 
 
 class Recovering(Offering):
@@ -54,36 +54,43 @@ class Recovering(Offering):
                 self._quarantine(store, path)
 
     def _ask_to_rehearse(self) -> None:
-        """With the chosen session, or else the one that was used last."""
-        state, entry = self._state, self._state.chosen
+        """With the chosen session; else the latest that fails for no known reason; else the one used last."""
+        state = self._state
+        failing = (entry for entry in state.store.entries.values() if entry.wants_rehearsal)
+        entry = state.chosen or max(failing, key=lambda entry: entry.time, default=None)
         if not (store := self._writable_store(entry.session if entry else None)):
             return
         selection = replace(state.setup.selection, sessions=list(state.store.entries))
-        how = tr("This starts your DSH on a copy of its home, and takes one turn with a scripted model.")
+        how = tr("A rehearsal starts your DSH on a copy of its home, and takes one turn with a scripted model.")
         if entry:
             selection = Selection(store, [entry.session])
             how = tr(
-                "This starts your DSH on a copy of its home, and takes one turn in “{title}” with a scripted model.",
+                "A rehearsal starts your DSH on a copy of its home, and takes one turn in “{title}” "
+                "with a scripted model.",
                 title=entry.title,
             )
         what = tr("If that fails, it finds the plugin to blame. It spends nothing and changes nothing.")
         lines = [Paragraph(how), Paragraph(what), marked("!", "warning", tr("It runs the code of your plugins."))]
         if state.setup.is_demo:
-            self._ask(_START_TEST, [*lines, BLANK, Paragraph(tr("The demo does not start DSH."))], [])
+            self._ask(_REHEARSAL, [*lines, BLANK, Paragraph(tr("The demo does not start DSH."))], [])
         else:
-            self._ask(_START_TEST, lines, [Hint("y", tr("start the test"), partial(self._rehearse, selection))])
+            self._ask(_REHEARSAL, lines, [Hint("y", tr("rehearse"), partial(self._rehearse, selection))])
 
     def _rehearse(self, selection: Selection) -> None:
         from dsh_triage.commands import repair
 
-        work, then = partial(repair.for_home, selection, tell_progress), partial(self._open_report, _START_TEST)
-        self._shell.wait_for(_START_TEST, tr("Testing. This can take a few minutes."), work, then, writes=True)
+        work, then = partial(repair.for_home, selection, tell_progress), partial(self._open_report, _REHEARSAL)
+        self._shell.wait_for(_REHEARSAL, tr("Rehearsing. This can take a few minutes."), work, then, writes=True)
 
     def _repair_session(self, store: Store, entry: SessionItem, *, is_at_fault: bool) -> None:
         from dsh_triage.commands import repair
 
-        if entry.checked and {problem.kind.fix for problem in entry.checked.obstacles} == {Fix.MOVE}:
+        fixes = {problem.kind.fix for problem in entry.checked.obstacles} if entry.checked else set()
+        if fixes == {Fix.MOVE}:
             self._ask_for_folder(entry)
+            return
+        if fixes == {Fix.REHEARSAL}:
+            self._ask_to_rehearse()
             return
         others = []
         if entry.needs_move:

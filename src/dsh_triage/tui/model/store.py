@@ -59,6 +59,7 @@ class SessionItem:
         self.works_for = (header.parent_session or "") if header and header.is_subagent else ""
         """The id of a sub-agent's parent."""
         self.is_stuck = bool(checked and checked.pressing)
+        self.wants_rehearsal = bool(checked and checked.wants_rehearsal)
         self.pressing_codes = {one.code for one in checked.pressing if not one.is_shared} if checked else set()
         self.needs_move = any(blocker.kind.fix is Fix.MOVE for blocker in self.blockers)
         self.needs_attention = not CALM.issuperset(self.badges)

@@ -111,7 +111,9 @@ def _start(state: State) -> Iterator[Paragraph]:
     elif store.home.starts is Start.UNKNOWN:
         yield marked("·", "dim", tr("Whether DSH starts is not known: its own files are not here."))
     else:
-        words = tr("DSH should start: its own files look right. {key} tests it.", key=state.keys[Action.REHEARSE])
+        words = tr(
+            "DSH should start: its own files look right. Press {key} to test it.", key=state.keys[Action.REHEARSE]
+        )
         yield marked("✓", "ok", words)
     yield from (marked("!", "warning", sentence) for sentence in store.home.hidden)
 
@@ -131,6 +133,9 @@ def _next_step(state: State, entries: Sequence[SessionItem]) -> Iterator[Paragra
         yield marked("→", "key", tr("Press {key} to see the problem.", key=keys[Action.NEXT_PROBLEM]))
     elif Standing.NEEDS_YOU in standings:
         yield marked("→", "key", tr("DSH waits for you. Press {key} to see where.", key=keys[Action.LIVE]))
+    elif any(entry.wants_rehearsal for entry in entries):
+        words = tr("A turn failed for no known reason. Press {key} to look for the cause.", key=keys[Action.REHEARSE])
+        yield marked("→", "key", words)
     elif entries:
         yield marked("→", "plain", tr("Nothing needs a repair. Choose a session in the list to read it."))
 

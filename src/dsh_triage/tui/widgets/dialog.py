@@ -69,13 +69,14 @@ class Dialog(TextPager):
         if self.page is None:
             return
         self.sync()
+        is_question = self.page.note and self.page.choices
         if choice := next((choice for choice in self.page.choices if choice.key == half_width(character)), None):
             choice.run()
         elif action in (Action.BACK, Action.QUIT, Action.HELP, Action.MENU):
             (self.page.escape or self.close)()
         elif action is Action.OPEN and callable(target := self.target):
             target()
-        elif action is Action.OPEN and not (self.page.escape or self.page.note and self.page.choices):
+        elif action is Action.OPEN and not (self.page.escape or is_question):
             self.close()
         elif action and (move := self.handlers().get(Action.PAGE_DOWN if action is Action.FOLD else action)):
             move()
