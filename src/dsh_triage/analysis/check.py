@@ -41,7 +41,7 @@ class CheckReport:
     """Whether it is of all that lies in `root`."""
     not_looked_at: tuple[str, ...] = ()
     """Sentences on what an all-clear does not cover, besides the `notes` of the entries."""
-    starts: Start = Start.UNKNOWN
+    starts: Start = Start.NOT_LOOKED_AT
     """Of several homes, the worst."""
 
     @property
@@ -140,7 +140,7 @@ def report_on(
     if None in concerned:
         not_looked_at.append(tr("The home and the project's folder of a log that lies outside DSH's sessions."))
     is_whole = len(selection.listings) == 1
-    starts = min((home.starts for home in homes), key=list(Start).index, default=Start.UNKNOWN)
+    starts = min((home.starts for home in homes), key=list(Start).index, default=Start.NOT_LOOKED_AT)
     return CheckReport(selection.label, _distinct(problems), entries, is_whole, _distinct(not_looked_at), starts)
 
 

@@ -47,7 +47,8 @@ class Start(StrEnum):
     """What is known of whether DSH starts."""
 
     FAILS = "fails"
-    UNKNOWN = "unknown"
+    DOUBTFUL = "doubtful"
+    NOT_LOOKED_AT = "not-looked-at"
     LIKELY = "likely"
     SEEN = "seen"
 
@@ -104,12 +105,12 @@ class Home:
     @property
     def starts(self) -> Start:
         if self.setup is None:
-            return Start.UNKNOWN
+            return Start.NOT_LOOKED_AT
         if self.setup.rehearsed:
             return Start.SEEN if self.setup.rehearsed.has_started else Start.FAILS
         if any(each.problem.is_shared for each in self.setup.of_the_start):
             return Start.FAILS
-        return Start.UNKNOWN if self.setup.doubts else Start.LIKELY
+        return Start.DOUBTFUL if self.setup.doubts else Start.LIKELY
 
     @cached_property
     def not_looked_at(self) -> tuple[str, ...]:

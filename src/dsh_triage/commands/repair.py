@@ -149,10 +149,11 @@ def for_session(store: Store, session: Session, allow_loss: bool = False) -> Cha
 
 
 def for_home(selection: Selection, say: Callable[[str], None]) -> Change:
-    """Rehearses with the session of the selection that was used last, and offers what that finds. `say` is told of
-    each start. It runs the code of the user's plugins, so they have to be asked first.
+    """Rehearses with the selected session that was used last, and offers the repair of the home's own files.
+
+    `say` is told of each start. It runs the code of the user's plugins, so they have to be asked first.
     """
-    home = attempt_setup(selection, True, True, say=say)
+    home = attempt_setup(selection, True, True, say=say, repairs_sessions=False)
     assert home is not None
     return setup_change(home)
 

@@ -1,10 +1,10 @@
 """A check in which a rehearsal has the last word."""
 
-from dsh_triage.analysis.check import CheckReport, Stores, report_on
+from dsh_triage.analysis.check import CheckReport, Stores, report_on, with_dsh_verdicts
 from dsh_triage.analysis.scan import scan
 from dsh_triage.errors import TriageError
 from dsh_triage.rehearsal.search import NEEDS_A_HOME, Rehearsal, Say, rehearse
-from dsh_triage.rehearsal.session_copy import Subject, likeliest
+from dsh_triage.rehearsal.session_copy import likeliest_subject
 from dsh_triage.setup.look import Setup
 from dsh_triage.store.home_files import HomeFiles
 from dsh_triage.store.targets import Selection
@@ -17,7 +17,7 @@ def check_with_rehearsal(selection: Selection, say: Say, use_cache: bool) -> tup
     files = HomeFiles(selection.store.home)
     logs = [file for session in selection.sessions for file in session.generations]
     scanned = {analysis.file: analysis for analysis in scan(logs, use_cache=use_cache)}
+    scanned = with_dsh_verdicts(selection, scanned, use_cache)
     analyses = {session: scanned[session.current] for session in Stores(selection).in_first_home(selection.sessions)}
-    session = likeliest(analyses)
-    rehearsal = rehearse(files, Subject.of(session.current, analyses[session]) if session else None, say)
+    rehearsal = rehearse(files, likeliest_subject(analyses), say)
     return report_on(selection, scanned, use_cache=use_cache, setup=Setup(files, rehearsal.verdict)), rehearsal

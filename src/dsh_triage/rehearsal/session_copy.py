@@ -46,6 +46,11 @@ def likeliest(analyses: Mapping[Session, Analysis]) -> Session | None:
     return max(own, key=lambda session: analyses[session].facts.last_time or 0, default=None)
 
 
+def likeliest_subject(analyses: Mapping[Session, Analysis]) -> Subject | None:
+    session = likeliest(analyses)
+    return Subject.of(session.current, analyses[session]) if session else None
+
+
 class SessionCopy:
     """`root` holds it alone, in zstd. It is copied from there for each start."""
 

@@ -9,7 +9,7 @@ from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
 from dsh_triage.rehearsal.search import NEEDS_A_HOME, Rehearsal, Say, rehearse
-from dsh_triage.rehearsal.session_copy import Subject, likeliest
+from dsh_triage.rehearsal.session_copy import Subject, likeliest, likeliest_subject
 from dsh_triage.rehearsal.trial import Stage
 from dsh_triage.repair.attempts import Attempt
 from dsh_triage.repair.plan import Outcome
@@ -74,11 +74,18 @@ class SetupAttempt:
 
 
 def attempt_setup(
-    selection: Selection, allow_loss: bool, use_cache: bool, progress: Progress | None = None, say: Say | None = None
+    selection: Selection,
+    allow_loss: bool,
+    use_cache: bool,
+    progress: Progress | None = None,
+    say: Say | None = None,
+    *,
+    repairs_sessions: bool = True,
 ) -> SetupAttempt | None:
     """None for logs that lie in no home, or in a bare copy of its sessions.
 
-    With `say` it is rehearsed, which runs the code of the user's plugins.
+    With `say` it is rehearsed, which runs the code of the user's plugins. The session is rehearsed as it will
+    be: repaired too, if the caller `repairs_sessions`.
     """
     store = selection.store
     if store is None or not (say or is_set_up(store.home)):
@@ -91,7 +98,8 @@ def attempt_setup(
     named = [] if selection.listings else [session.directory for session in own if session.directory]
     plan, rehearsal = plan_setup(store, list(analyses.values()), named, switches_off=say is None), None
     if say:
-        rehearsal = rehearse(plan.files, _as_repaired(plan, analyses, allow_loss), say)
+        subject = _as_repaired(plan, analyses, allow_loss) if repairs_sessions else likeliest_subject(analyses)
+        rehearsal = rehearse(plan.files, subject, say)
         plan = plan.with_culprits(rehearsal)
     return SetupAttempt(plan, rehearsal, waits_for_loss=bool(plan.loss) and not allow_loss)
 

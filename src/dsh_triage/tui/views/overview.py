@@ -108,7 +108,10 @@ def _start(state: State) -> Iterator[Paragraph]:
         yield marked("✗", "error heading", tr("DSH does not start. {why}", why=grave[0]))
     elif grave:
         yield marked("✗", "error heading", tr("DSH as a whole has a problem. {why}", why=grave[0]))
-    elif store.home.starts is Start.UNKNOWN:
+    elif store.home.starts is Start.DOUBTFUL:
+        words = tr("DSH's own files do not show whether it starts. {key} tests it.", key=state.keys[Action.REHEARSE])
+        yield marked("!", "warning", words)
+    elif store.home.starts is Start.NOT_LOOKED_AT:
         yield marked("·", "dim", tr("Whether DSH starts is not known: its own files are not here."))
     else:
         words = tr(
