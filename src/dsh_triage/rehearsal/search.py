@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
 from dsh_triage.catalogue.errors import PLUGIN_FAILS_TURN
 from dsh_triage.catalogue.startup import REHEARSAL_FAILED
 from dsh_triage.dsh.program import Dsh, find_dsh
@@ -16,7 +17,6 @@ from dsh_triage.rehearsal.session_copy import Subject
 from dsh_triage.rehearsal.trial import Stage, Trial, Trials
 from dsh_triage.rules.needs import Needs
 from dsh_triage.schema.values import as_string
-from dsh_triage.setup.core_rows import PLUGIN_STOPS_START
 from dsh_triage.setup.found import Correction, Rehearsed
 from dsh_triage.setup.look import Setup
 from dsh_triage.setup.parts import Part, parts_of, switched_off, without
@@ -48,7 +48,7 @@ class Culprit:
     def problem(self) -> Problem:
         detail = tr("A rehearsal fails with {part}, and not without: {error}", part=self.label, error=self.trial.error)
         if self.trial.stage is Stage.START:
-            return Problem(PLUGIN_STOPS_START, detail, line=self.line, path=self.path)
+            return Problem(PLUGIN_STOPS_START.id, detail, line=self.line, path=self.path)
         return Problem(PLUGIN_FAILS_TURN.id, detail, path=self.path)
 
 
@@ -103,7 +103,7 @@ def rehearse(files: HomeFiles, subject: Subject | None, say: Say) -> Rehearsal:
     needs = subject.analysis.needs if subject else Needs()
     # A file that is known to be wrong would fail every start, whichever plugins are on.
     known = [each for each in (*setup.of_the_start, *setup.of_the_preset(needs)) if not each.problem.is_warning]
-    search = all(each.problem.code == PLUGIN_STOPS_START for each in known)
+    search = all(each.problem.code == PLUGIN_STOPS_START.id for each in known)
     say(tr("Copying the home"))
     with Scratch() as scratch:
         trials = Trials(dsh, scratch, profile, subject)

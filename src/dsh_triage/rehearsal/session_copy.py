@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
+from dsh_triage.catalogue.errors import TOOL_SCHEMA
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.catalogue.wordings import read_error
 from dsh_triage.log.reader import open_log
@@ -14,8 +15,9 @@ from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.rehearsal.model import KnownTools
 from dsh_triage.schema.event_types import DIRECTORY_CHANGES
+from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import Object, as_list, as_object, as_string
-from dsh_triage.setup.look import TOOL_SCHEMA, tool_named_in
+from dsh_triage.setup.look import tool_named_in
 from dsh_triage.store.listing import Session
 from dsh_triage.store.paths import session_dir
 
@@ -86,7 +88,7 @@ class SessionCopy:
             self.tools = KnownTools(self._sent)
         elif kind == "turn/end":
             error = as_string(as_object(as_object(data.get("reason")).get("error")).get("message"))
-            if error and (reading := read_error(error)) and reading.kind.id == TOOL_SCHEMA:
+            if error and (reading := read_error(error)) and reading.kind.id == TOOL_SCHEMA.id:
                 index = re.search(r"(?:tools|declarations)[\[.](\d{1,4})(?!.*declarations)", error)
                 names = [tool_named_in(error)] if not index else list(self._sent)[int(index[1]) :][:1]
                 # What it took before may have been another provider's doing.

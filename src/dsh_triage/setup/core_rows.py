@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_list, as_object
@@ -10,7 +11,6 @@ from dsh_triage.setup.parts import Part, Sources, last_changed, part_with, switc
 from dsh_triage.store.home_files import SHIPPED_PACKAGES
 from dsh_triage.store.layers import Profile, Written
 
-PLUGIN_STOPS_START = "plugin-stops-start"
 _SERVICE_OF = {
     "agent": "agents",
     "agent-loop": "agentLoop",
@@ -32,7 +32,7 @@ _RETIRED_SERVICES = ("webRuntime",)
 
 def stops_start(profile: Profile, part: Part, detail: str, written: Written | None = None) -> Found:
     path, line = (written.layer.path, written.line) if written else (part.path, part.line)
-    return Found(Problem(PLUGIN_STOPS_START, detail, line=line, path=path), switched_off(profile, part))
+    return Found(Problem(PLUGIN_STOPS_START.id, detail, line=line, path=path), switched_off(profile, part))
 
 
 def of_core_rows(profile: Profile, sources: Sources) -> Iterator[Found]:

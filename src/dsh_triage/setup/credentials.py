@@ -9,18 +9,20 @@ from typing import Any, NamedTuple
 
 from yaml import Node, ScalarNode
 
+from dsh_triage.catalogue.startup import CREDENTIALS_MODE
+from dsh_triage.catalogue.startup import CREDENTIALS_INVALID
+from dsh_triage.catalogue.startup import LOCK_LEFT
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_object
 from dsh_triage.setup import slips
 from dsh_triage.setup.found import Correction, Found, unreadable
-from dsh_triage.setup.slips import Attempt, as_comment
+from dsh_triage.setup.slips import Edited, as_comment
 from dsh_triage.store import yaml_text
 from dsh_triage.store.home_files import CREDENTIALS_FILE, CREDENTIALS_LOCK, FileEdit, HomeFiles
 from dsh_triage.store.layers import modified
 from dsh_triage.store.yaml_text import child, decoded, inline, line_of, newline_of, pairs_of, value_of
 
-CREDENTIALS_INVALID = "credentials-invalid"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _RECORD_NAME = re.compile(r"[a-z][a-z0-9-]*/[a-z][a-z0-9-]*")
 _LONGEST_HOLD_SECONDS = 120
@@ -30,7 +32,7 @@ _SECTIONS = ("refs", "records")
 class _Flaw(NamedTuple):
     line: int
     reason: str
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[Edited, ...] = ()
 
 
 def of_credentials(files: HomeFiles) -> Iterator[Found | None]:
@@ -38,14 +40,14 @@ def of_credentials(files: HomeFiles) -> Iterator[Found | None]:
     try:
         stored = files.read(path)
     except OSError as error:
-        yield unreadable(CREDENTIALS_INVALID, path, error)
+        yield unreadable(CREDENTIALS_INVALID.id, path, error)
         return
     if stored is None:
         return
     if sys.platform != "win32" and (mode := files.mode(path)) & 0o077:
         detail = tr("Others may read this file (mode {mode:o}), so DSH refuses it.", mode=mode)
         correction = Correction(tr("Let only its owner read it (mode 600)."), FileEdit(path, stored, stored, 0o600))
-        yield Found(Problem("credentials-mode", detail, path=path), correction)
+        yield Found(Problem(CREDENTIALS_MODE.id, detail, path=path), correction)
     if flaw := _first_flaw(decoded(stored)):
         made = slips.corrected(stored, _first_error, _attempts)
         if made:
@@ -55,7 +57,7 @@ def of_credentials(files: HomeFiles) -> Iterator[Found | None]:
                 "DSH cannot read this file: {reason}. Correct it, or rename it and enter your keys in DSH again.",
                 reason=flaw.reason,
             )
-        problem = Problem(CREDENTIALS_INVALID, detail, line=flaw.line, path=path)
+        problem = Problem(CREDENTIALS_INVALID.id, detail, line=flaw.line, path=path)
         yield Found(problem, slips.correction_of(path, stored, made))
 
 
@@ -63,7 +65,7 @@ def _first_error(text: str) -> int | None:
     return flaw.line if (flaw := _first_flaw(text)) else None
 
 
-def _attempts(text: str, line: int) -> Iterator[Attempt]:
+def _attempts(text: str, line: int) -> Iterator[Edited]:
     flaw = _first_flaw(text)
     yield from flaw.attempts if flaw else ()
     yield from slips.usual_attempts(text, line)
@@ -95,10 +97,10 @@ def _flaws(text: str, root: Node | None) -> Iterator[_Flaw]:
         yield from _of_keys(text, root)  # The oldest layout, which DSH converts by itself.
     elif version is None:
         at = root.start_mark.index
-        added = Attempt(f"{text[:at]}version: 1{newline_of(text)}{text[at:]}", tr("Add the line `version: 1`."))
+        added = Edited(f"{text[:at]}version: 1{newline_of(text)}{text[at:]}", tr("Add the line `version: 1`."))
         yield _Flaw(line_of(root), tr("it names no version"), (added,))
     elif type(fields["version"]) not in (int, float) or fields["version"] < 1:
-        number = Attempt(yaml_text.replaced(text, version, "1"), tr("Write the version as the number 1."))
+        number = Edited(yaml_text.replaced(text, version, "1"), tr("Write the version as the number 1."))
         yield _Flaw(line_of(version), tr("its version is not the number 1"), (number,))
     elif fields["version"] == 1:  # A higher one is for a newer DSH to judge.
         for name in _SECTIONS:
@@ -118,7 +120,7 @@ def _repeats(text: str, mapping: Node | None) -> Iterator[_Flaw]:
             yield _Flaw(line_of(key), tr("a name is there twice"), (_as_one(text, *first, key, value),))
 
 
-def _as_one(text: str, first_key: Node, first: Node, second_key: Node, second: Node) -> Attempt:
+def _as_one(text: str, first_key: Node, first: Node, second_key: Node, second: Node) -> Edited:
     if value_of(second) in (None, {}, value_of(first)):
         return _without(text, second_key, second)._replace(loss="")
     if value_of(first) in (None, {}):
@@ -131,7 +133,7 @@ def _as_one(text: str, first_key: Node, first: Node, second_key: Node, second: N
     )
     at = _lines(text, first_key, first)[1]
     joined = "".join([*lines[:at], *moved, *lines[at : start - 1], *lines[end:]])
-    return Attempt(
+    return Edited(
         joined,
         tr("Join the two sections that begin at lines {first} and {second}.", first=line_of(first_key), second=start),
     )
@@ -146,7 +148,7 @@ def _of_keys(text: str, mapping: Node | None) -> Iterator[_Flaw]:
             yield _Flaw(line, tr("a name has a character that DSH refuses"), (_without(text, key, node),))
         elif isinstance(node, ScalarNode) and not isinstance(value, str):
             says = tr("Quote the value at line {line} as YAML needs it.", line=line)
-            quoted = Attempt(yaml_text.replaced(text, node, inline(node.value)), says)
+            quoted = Edited(yaml_text.replaced(text, node, inline(node.value)), says)
             yield _Flaw(line, tr("a key is not text"), (quoted,))
         elif not isinstance(value, str):
             yield _Flaw(line, tr("a key is not text"), (_without(text, key, node),))
@@ -167,11 +169,11 @@ def _lines(text: str, key: Node, value: Node) -> tuple[int, int]:
     return line_of(key), text.count("\n", 0, yaml_text.end_of(value) - 1) + 1
 
 
-def _without(text: str, key: Node, value: Node) -> Attempt:
+def _without(text: str, key: Node, value: Node) -> Edited:
     first, last = _lines(text, key, value)
     # In a mapping on one line, the comment would take its neighbours too.
     is_alone = not text[key.start_mark.index - key.start_mark.column : key.start_mark.index].strip(" \ufeff")
-    return Attempt(
+    return Edited(
         as_comment(text, first, last) if is_alone else text,
         tr("Comment out the entry at line {line}.", line=first),
         tr("DSH goes without the key at line {line} of its file of keys, until you enter it again.", line=first),
@@ -195,9 +197,9 @@ def of_lock(files: HomeFiles) -> Found | None:
     if not (running := running_on(files.home)):
         detail = tr("No DSH runs on this home, but its lock on the file of keys is still there.")
         return Found(
-            Problem("lock-left", detail, path=path), Correction(tr("Remove it."), FileEdit(path, record, None))
+            Problem(LOCK_LEFT.id, detail, path=path), Correction(tr("Remove it."), FileEdit(path, record, None))
         )
     if time.time() - modified(path) < _LONGEST_HOLD_SECONDS:
         return None
     detail = tr("The lock on the file of keys is minutes old. Close {dsh}, then repair.", dsh=running[0])
-    return Found(Problem("lock-left", detail, path=path))
+    return Found(Problem(LOCK_LEFT.id, detail, path=path))

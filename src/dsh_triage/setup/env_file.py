@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from dsh_triage.catalogue.startup import ENV_REFUSED
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.setup.found import Correction, Found
@@ -51,4 +52,4 @@ def of_env(files: HomeFiles) -> Found | None:
         FileEdit(path, stored, encoded(edited)),
         tr("DSH starts without {names}, unless you set that in the environment that starts it.", names=names),
     )
-    return Found(Problem("env-refused", detail, line=spans[0][0], path=path), correction)
+    return Found(Problem(ENV_REFUSED.id, detail, line=spans[0][0], path=path), correction)

@@ -6,6 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
+from dsh_triage.catalogue.startup import PROMPT_VARIABLE
+from dsh_triage.catalogue.startup import OTHER_PROFILE
+from dsh_triage.catalogue.errors import TOOL_SCHEMA
 from dsh_triage.catalogue.errors import EFFORT_UNSUPPORTED
 from dsh_triage.catalogue.startup import OF_THE_PLUGINS
 from dsh_triage.language import tr
@@ -26,7 +30,6 @@ from dsh_triage.store.home_files import MANIFEST_FILE, PATCH_FILE, HomeFiles
 from dsh_triage.store.layers import Profile, modified, profiles_of
 from dsh_triage.store.profiles import DEFAULT_PRESET
 
-TOOL_SCHEMA = "tool-schema"
 _NAMED_TOOL = re.compile(r"(?:function|tool|工具)(?: name)?[\s:：]*\\?['\"`“]([\w.-]+)", re.IGNORECASE)
 
 
@@ -62,7 +65,7 @@ class Setup:
         for profile in self._others:
             found += (self._of_other(profile, each) for each in _of_profile(profile, Sources(profile)))
         stopping = [each for each in found if each and each.problem.is_shared]
-        if not any(each.problem.code == "plugin-stops-start" for each in stopping):
+        if not any(each.problem.code == PLUGIN_STOPS_START.id for each in stopping):
             found.append(of_start_log(self.profile, is_unexplained=not stopping and not files.edits))
         return [each for each in found if each]
 
@@ -71,7 +74,7 @@ class Setup:
         if profile.has_window and self.profile.last_started < last_changed(profile) + SAME_MOMENT:
             return found
         detail = tr("Profile {name}: {detail}", name=profile.name, detail=found.problem.detail)
-        return replace(found, problem=replace(found.problem, code="other-profile", detail=detail))
+        return replace(found, problem=replace(found.problem, code=OTHER_PROFILE.id, detail=detail))
 
     @cached_property
     def doubts(self) -> list[str]:
@@ -109,13 +112,13 @@ class Setup:
             return found
         if any(each.problem.code == problem.code for each in self.of_the_preset(needs)):
             return []  # That one says where it lies.
-        if problem.code == presets.PROMPT_VARIABLE and (
+        if problem.code == PROMPT_VARIABLE.id and (
             placed := presets.of_failed_prompt(self.profile, error, self._sources)
         ):
             return [placed]
         if problem.code == EFFORT_UNSUPPORTED.id:
             return [Found(problem)]  # The session keeps its choice, whatever else has changed.
-        tool = tool_named_in(error) if problem.code == TOOL_SCHEMA else ""
+        tool = tool_named_in(error) if problem.code == TOOL_SCHEMA.id else ""
         parts = self._sources.mentioning(*(f"{quote}{tool}{quote}" for quote in "'\"`")) if tool else []
         part = parts[0] if len(parts) == 1 else None
         has_changed = last_changed(self.profile, part) > modified(log) + SAME_MOMENT

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from dsh_triage.catalogue.startup import MANIFEST_INVALID
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import Object, as_object
 from dsh_triage.setup import slips
 from dsh_triage.setup.found import Correction, Found, unreadable
-from dsh_triage.setup.slips import Attempt
+from dsh_triage.setup.slips import Edited
 from dsh_triage.store import yaml_text
 from dsh_triage.store.home_files import MANIFEST_FILE, FileEdit
 from dsh_triage.store.layers import BASE_BUNDLE, SHIPPED_PROFILES, WEB_BUNDLE, Profile
 from dsh_triage.store.yaml_text import child, decoded, encoded, items_of, newline_of
 
-MANIFEST_INVALID = "manifest-invalid"
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _APPS = {bundles[-1] for bundles in SHIPPED_PROFILES.values() if BASE_BUNDLE in bundles}
 _ROW_OF = {BASE_BUNDLE: "agent-loop", WEB_BUNDLE: "webserver"}
@@ -29,7 +29,7 @@ def of_manifest(profile: Profile) -> Found | None:
     try:
         stored = profile.files.read(path)
     except OSError as error:
-        return unreadable(MANIFEST_INVALID, path, error)
+        return unreadable(MANIFEST_INVALID.id, path, error)
     if stored is None:
         return None
     if (line := _first_error(decoded(stored))) is None:
@@ -40,9 +40,9 @@ def of_manifest(profile: Profile) -> Found | None:
     for attempt in _attempts(profile, stored):
         if _first_error(attempt.text) is None:
             correction = Correction(attempt.says, FileEdit(path, stored, encoded(attempt.text)), attempt.loss)
-            return Found(Problem(MANIFEST_INVALID, detail, line=line, path=path), correction)
+            return Found(Problem(MANIFEST_INVALID.id, detail, line=line, path=path), correction)
     detail = tr("DSH cannot read this file: {reason}. Correct it.", reason=reason)
-    return Found(Problem(MANIFEST_INVALID, detail, line=line, path=path))
+    return Found(Problem(MANIFEST_INVALID.id, detail, line=line, path=path))
 
 
 def _first_error(text: str) -> int | None:
@@ -52,9 +52,9 @@ def _first_error(text: str) -> int | None:
         return int(getattr(error, "lineno", 1))
 
 
-def _attempts(profile: Profile, stored: bytes) -> Iterator[Attempt]:
+def _attempts(profile: Profile, stored: bytes) -> Iterator[Edited]:
     text = decoded(stored)
-    yield Attempt(text.removeprefix("\ufeff"), tr("Remove the byte order mark."))
+    yield Edited(text.removeprefix("\ufeff"), tr("Remove the byte order mark."))
     if recoded := slips.in_utf8(stored):
         yield recoded
         text = recoded.text
@@ -62,12 +62,12 @@ def _attempts(profile: Profile, stored: bytes) -> Iterator[Attempt]:
     for extra in (r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[\]}])"):
         text = re.sub(rf"({_STRING})|{extra}", lambda found: found[1] or "", text, flags=re.DOTALL)
     text = re.sub(rf'({_STRING})(?=\s*\n\s*")|({_STRING})', lambda found: found[2] or f"{found[1]},", text)
-    yield Attempt(text, tr("Put its commas right, and remove its comments, which JSON does not have."))
+    yield Edited(text, tr("Put its commas right, and remove its comments, which JSON does not have."))
     if profile.name in SHIPPED_PROFILES:
         yield _written_anew(profile, text)
 
 
-def _written_anew(profile: Profile, damaged: str) -> Attempt:
+def _written_anew(profile: Profile, damaged: str) -> Edited:
     """From the bundles that are installed. Where the list is still whole, it says which of them were on."""
     modules = profile.folder / "node_modules"
     folders = sorted(path.parent for depth in ("*", "@*/*") for path in modules.glob(f"{depth}/{MANIFEST_FILE}"))
@@ -77,7 +77,7 @@ def _written_anew(profile: Profile, damaged: str) -> Attempt:
     wanted = re.findall(r'"([^"]+)"', listed[1]) if listed else versions
     bundles = list(dict.fromkeys([*SHIPPED_PROFILES[profile.name], *wanted]))
     manifest = {"name": f"dsh-profile-{profile.name}", "private": True, "dependencies": versions}
-    return Attempt(
+    return Edited(
         _dumped({**manifest, "dsh": {"profile": {"bundles": bundles}}}, damaged),
         tr("Write it anew, with these bundles: {names}.", names=", ".join(bundles)),
         tr("Whatever else the damaged package.json said is only in the backup."),
@@ -95,7 +95,7 @@ def _of_the_bundles(profile: Profile) -> Found | None:
     detail = tr("The list dsh.profile.bundles lacks DSH's own {names}.", names=names)
     correction = Correction(tr("Put {names} first in the list.", names=names), with_bundles(profile, bundles))
     return Found(
-        Problem(MANIFEST_INVALID, detail, line=line_of_bundle(profile), path=profile.manifest_path), correction
+        Problem(MANIFEST_INVALID.id, detail, line=line_of_bundle(profile), path=profile.manifest_path), correction
     )
 
 

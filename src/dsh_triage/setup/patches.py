@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from dsh_triage.catalogue.startup import PATCH_INVALID
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_list, as_object
 from dsh_triage.setup import slips
 from dsh_triage.setup.found import Found, unreadable
-from dsh_triage.setup.slips import Attempt, as_comment, lines_of
+from dsh_triage.setup.slips import Edited, as_comment, lines_of
 from dsh_triage.store.home_files import HomeFiles
 from dsh_triage.store.layers import BadPatch, Layer, entries_in
 from dsh_triage.store.yaml_text import decoded, newline_of
 
-PATCH_INVALID = "patch-invalid"
 _ROW_KEYS = {"id", "name", "config", "disabled", "inject", "group", "isolate", "intercept"}
 _EMPTY_LIST = re.compile(r"(?m)(?<![^\n\ufeff])\[ *\](?:[ \t]*(?:\r?\n|\Z)| *(?=#|- ))")
 _CONTENT = re.compile(r"(?m)^\ufeff?[ \t]*(?!---|\.\.\.)[^#\s\ufeff]")
@@ -24,7 +24,7 @@ def of_patch(files: HomeFiles, path: Path) -> Found | None:
     try:
         stored = files.read(path)
     except OSError as error:
-        return unreadable(PATCH_INVALID, path, error)
+        return unreadable(PATCH_INVALID.id, path, error)
     if stored is None or (refusal := _refusal(decoded(stored))) is None:
         return None
     made = slips.corrected(stored, _first_error, _attempts)
@@ -32,7 +32,7 @@ def of_patch(files: HomeFiles, path: Path) -> Found | None:
         detail = tr("DSH cannot read this file: {reason}.", reason=refusal)
     else:
         detail = tr("DSH cannot read this file: {reason}. Correct it, or rename it.", reason=refusal)
-    return Found(Problem(PATCH_INVALID, detail, line=refusal.line, path=path), slips.correction_of(path, stored, made))
+    return Found(Problem(PATCH_INVALID.id, detail, line=refusal.line, path=path), slips.correction_of(path, stored, made))
 
 
 def _refusal(text: str) -> BadPatch | None:
@@ -47,17 +47,17 @@ def _first_error(text: str) -> int | None:
     return (refusal.line or text.count("\n") + 1) if (refusal := _refusal(text)) else None
 
 
-def _attempts(text: str, line: int) -> Iterator[Attempt]:
+def _attempts(text: str, line: int) -> Iterator[Edited]:
     if not _CONTENT.search(text):
         newline = newline_of(text)
         opening = newline if text.lstrip("\ufeff")[-1:] not in ("", "\n") else ""
-        yield Attempt(f"{text}{opening}[]{newline}", tr("Add the empty list, []."))
+        yield Edited(f"{text}{opening}[]{newline}", tr("Add the empty list, []."))
         return
     if _CONTENT.search(rest := _EMPTY_LIST.sub("", text, count=1)) and rest != text:
-        yield Attempt(rest, tr("Remove the empty list, [], which stands beside the entries."))
+        yield Edited(rest, tr("Remove the empty list, [], which stands beside the entries."))
     yield from slips.usual_attempts(text, line)
     if re.match(r"-\s*(?:\Z|\n[-#])", "".join(lines_of(text)[line - 1 :])):
-        yield Attempt(as_comment(text, line, line), tr("Comment out the entry at line {line}.", line=line))
+        yield Edited(as_comment(text, line, line), tr("Comment out the entry at line {line}.", line=line))
     guesses = [*slips.indentations(text, line), *_missing_dashes(text, line)]
     # Moved to the right, a line may become the end of the text above it.
     written = "".join(lines_of(text)[line - 1 : line]).strip()
@@ -68,7 +68,7 @@ def _attempts(text: str, line: int) -> Iterator[Attempt]:
     yield from _without_the_entry(text, line)
 
 
-def _missing_dashes(text: str, line: int) -> Iterator[Attempt]:
+def _missing_dashes(text: str, line: int) -> Iterator[Edited]:
     """A mapping stands where a list of them belongs: as the whole file, or under `insert`."""
     lines = lines_of(text)
     for at in range(line, min(line + 1, len(lines)) + 1):
@@ -78,7 +78,7 @@ def _missing_dashes(text: str, line: int) -> Iterator[Attempt]:
             moved = slips.with_lines(text, at + 1, next(ends, len(lines)), "  ".__add__)
             dashed = f"{opening[1]}- {lines[at - 1][opening.end() :]}"
             says = tr("Make a list entry of what begins at line {line}.", line=at)
-            yield Attempt(slips.with_lines(moved, at, at, lambda _: dashed), says)  # noqa: B023
+            yield Edited(slips.with_lines(moved, at, at, lambda _: dashed), says)  # noqa: B023
 
 
 def _if_plausible(text: str) -> list[object]:
@@ -97,13 +97,13 @@ def _if_plausible(text: str) -> list[object]:
     return list(entries) if is_plausible else []
 
 
-def _without_the_entry(text: str, line: int) -> Iterator[Attempt]:
+def _without_the_entry(text: str, line: int) -> Iterator[Edited]:
     lines = lines_of(text)
     starts = [at for at, written in enumerate(lines, 1) if re.match(r"\ufeff?-(\s|$)", written)]
     if first := max((at for at in starts if at <= line), default=0):
         last = next((at - 1 for at in starts if at > first), len(lines))
         rest = as_comment(text, first, last)
-        yield Attempt(
+        yield Edited(
             rest if _CONTENT.search(rest) else next(_attempts(rest, line)).text,
             tr("Comment out the entry at lines {first} to {last}.", first=first, last=last),
             tr(

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from yaml import Node, ScalarNode
 
+from dsh_triage.catalogue.startup import PRESET_BROKEN
+from dsh_triage.catalogue.startup import PROMPT_VARIABLE
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
@@ -15,7 +17,6 @@ from dsh_triage.store.home_files import SHIPPED_PACKAGES, FileEdit
 from dsh_triage.store.layers import Profile, Row, Written
 from dsh_triage.store.yaml_text import Code, child, items_of, line_of, pairs_of, replaced
 
-PROMPT_VARIABLE = "prompt-variable"
 _PERSONA = "@deepseek-ai/dsh-persona"
 _VARIABLES = ("provider", "model")
 _REFERENCE = re.compile(r"\{\{([^{}]*)\}\}(?!\})|\{\{+(?=.*\}\})", re.DOTALL)
@@ -58,11 +59,11 @@ def _without_prefix(profile: Profile, row: Row, persona: Written) -> Found:
     path, where = persona.layer.path, place(persona.layer.path, line_of(old or persona.node))
     if old is None or "prefix" in persona.value["config"]:
         detail = tr("{place}: the preset's persona has no `prefix`. Write its instructions there.", place=where)
-        return Found(Problem("preset-broken", detail, path=path))
+        return Found(Problem(PRESET_BROKEN.id, detail, path=path))
     detail = tr("{place}: the preset gives its persona as `text`, which DSH now calls `prefix`.", place=where)
     edit = persona.layer.edit(replaced(persona.layer.text, old, "prefix"))
     correction = _correction(profile, row, tr("Rename `text` to `prefix`."), edit)
-    return Found(Problem("preset-broken", detail, path=path), correction)
+    return Found(Problem(PRESET_BROKEN.id, detail, path=path), correction)
 
 
 def _unknown_references(text: str, sources: Sources) -> list[str]:
@@ -88,7 +89,7 @@ def _with_reference(profile: Profile, row: Row, holder: Written, scalar: Node, r
     edit = holder.layer.edit(text[:start] + _REFERENCE.sub(harmless, text[start:end]) + text[end:])
     says = tr("Make the double braces single, so that the model gets the text as it stands.")
     correction = _correction(profile, row, says, edit) if edit.after != edit.before else None
-    return Found(Problem(PROMPT_VARIABLE, detail, path=holder.layer.path), correction)
+    return Found(Problem(PROMPT_VARIABLE.id, detail, path=holder.layer.path), correction)
 
 
 def _correction(profile: Profile, row: Row, text: str, edit: FileEdit) -> Correction | None:
@@ -117,7 +118,7 @@ def of_failed_prompt(profile: Profile, error: str, sources: Sources) -> Found | 
     if len(parts) != 1:
         return None
     detail = tr("The instructions of {part} hold {text}, which is no variable.", part=parts[0].label, text=quoted[1])
-    return Found(Problem(PROMPT_VARIABLE, detail, path=parts[0].path), switched_off(profile, parts[0]))
+    return Found(Problem(PROMPT_VARIABLE.id, detail, path=parts[0].path), switched_off(profile, parts[0]))
 
 
 def _scalars(node: Node | None) -> Iterator[Node]:

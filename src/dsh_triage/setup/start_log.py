@@ -7,10 +7,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
 from dsh_triage.catalogue.wordings import read_error
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
-from dsh_triage.setup.core_rows import PLUGIN_STOPS_START, USUAL_SERVICES, services_in, stops_start, waits_for
+from dsh_triage.setup.core_rows import USUAL_SERVICES, services_in, stops_start, waits_for
 from dsh_triage.setup.found import Found
 from dsh_triage.setup.parts import last_changed, part_with, parts_of
 from dsh_triage.setup.secrets import quotable
@@ -79,7 +80,7 @@ def of_start_log(profile: Profile, is_unexplained: bool) -> Found | None:
     if not is_unexplained or last_changed(profile) > _written_at(report):
         return None
     detail = tr("DSH's last start failed, and nothing has changed since: {error}", error=quotable(gist(said), home))
-    return Found(Problem(PLUGIN_STOPS_START, detail, path=path))
+    return Found(Problem(PLUGIN_STOPS_START.id, detail, path=path))
 
 
 def _start_of(path: Path) -> str:
