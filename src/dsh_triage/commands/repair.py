@@ -22,7 +22,7 @@ from dsh_triage.render.styles import Block, Style
 from dsh_triage.repair.attempts import Attempt, attempt_repairs, check_again, spare_copies
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.planner import plan_repair
-from dsh_triage.repair.whole import SetupAttempt, attempt_setup
+from dsh_triage.repair.setup_attempt import SetupAttempt, attempt_setup
 from dsh_triage.reports import repair_summary as report
 from dsh_triage.reports.check_text import rehearsal_offer
 from dsh_triage.reports.repair import repair_change

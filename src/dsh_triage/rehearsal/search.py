@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
 from dsh_triage.catalogue.errors import PLUGIN_FAILS_TURN
-from dsh_triage.catalogue.startup import REHEARSAL_FAILED
+from dsh_triage.catalogue.startup import PLUGIN_STOPS_START, REHEARSAL_FAILED
 from dsh_triage.dsh.program import Dsh, find_dsh
 from dsh_triage.dsh.scratch import Scratch
 from dsh_triage.errors import TriageError

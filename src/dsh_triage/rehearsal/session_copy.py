@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from dsh_triage.catalogue.errors import TOOL_SCHEMA
 from dsh_triage.analysis.result import Analysis
+from dsh_triage.catalogue.errors import TOOL_SCHEMA
 from dsh_triage.catalogue.wordings import read_error
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row
 from dsh_triage.rehearsal.model import KnownTools
-from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.event_types import DIRECTORY_CHANGES
 from dsh_triage.schema.values import Object, as_list, as_object, as_string
 from dsh_triage.setup.look import tool_named_in

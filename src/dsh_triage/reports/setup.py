@@ -10,8 +10,8 @@ from dsh_triage.rehearsal.search import Rehearsal
 from dsh_triage.rehearsal.trial import Trial
 from dsh_triage.render.report import BLANK, failure, heading, line, typed, warning
 from dsh_triage.render.styles import Block, Style
+from dsh_triage.repair.setup_attempt import SetupAttempt
 from dsh_triage.repair.setup_plan import apply_setup
-from dsh_triage.repair.whole import SetupAttempt
 from dsh_triage.reports.check_json import problem_json
 from dsh_triage.schema.values import Object, known
 from dsh_triage.setup.found import place

@@ -9,9 +9,7 @@ from typing import Any, NamedTuple
 
 from yaml import Node, ScalarNode
 
-from dsh_triage.catalogue.startup import CREDENTIALS_MODE
-from dsh_triage.catalogue.startup import CREDENTIALS_INVALID
-from dsh_triage.catalogue.startup import LOCK_LEFT
+from dsh_triage.catalogue.startup import CREDENTIALS_INVALID, CREDENTIALS_MODE, LOCK_LEFT
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_object

@@ -6,12 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
-from dsh_triage.catalogue.startup import PROMPT_VARIABLE
-from dsh_triage.catalogue.startup import OTHER_PROFILE
-from dsh_triage.catalogue.errors import TOOL_SCHEMA
-from dsh_triage.catalogue.errors import EFFORT_UNSUPPORTED
-from dsh_triage.catalogue.startup import OF_THE_PLUGINS
+from dsh_triage.catalogue.errors import EFFORT_UNSUPPORTED, TOOL_SCHEMA
+from dsh_triage.catalogue.startup import OF_THE_PLUGINS, OTHER_PROFILE, PLUGIN_STOPS_START, PROMPT_VARIABLE
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.rules.needs import Needs

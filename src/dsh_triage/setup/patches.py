@@ -32,7 +32,9 @@ def of_patch(files: HomeFiles, path: Path) -> Found | None:
         detail = tr("DSH cannot read this file: {reason}.", reason=refusal)
     else:
         detail = tr("DSH cannot read this file: {reason}. Correct it, or rename it.", reason=refusal)
-    return Found(Problem(PATCH_INVALID.id, detail, line=refusal.line, path=path), slips.correction_of(path, stored, made))
+    return Found(
+        Problem(PATCH_INVALID.id, detail, line=refusal.line, path=path), slips.correction_of(path, stored, made)
+    )
 
 
 def _refusal(text: str) -> BadPatch | None:

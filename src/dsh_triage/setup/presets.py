@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from yaml import Node, ScalarNode
 
-from dsh_triage.catalogue.startup import PRESET_BROKEN
-from dsh_triage.catalogue.startup import PROMPT_VARIABLE
+from dsh_triage.catalogue.startup import PRESET_BROKEN, PROMPT_VARIABLE
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem

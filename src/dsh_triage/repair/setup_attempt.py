@@ -1,4 +1,4 @@
-"""A whole repair: the home's setup first, perhaps with a rehearsal, and then the sessions."""
+"""The repair of a home's setup, from its plan through a rehearsal to what came of it."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
