@@ -107,7 +107,7 @@ def test_a_restart_brings_back_the_parent_and_child_and_no_other(home, model, or
     stamp = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z \[dsh-triage\] "
     assert re.fullmatch(f"{stamp}restored parent\n{stamp}restored {child}\n", home.log())
     to_child = next(texts for texts in map(user_texts, model.requests) if texts[0].startswith(CHILD_PROMPT))
-    assert "delegated subagent" in to_child[-1]
+    assert "delegated subagent" in [text for text in to_child if "Note from dsh-triage" not in text][-1]
     assert snapshot(home.folder("finished")) == finished
     assert oracle.judge(home.folder(child)).opens
 

@@ -8,7 +8,6 @@ import { servePage } from './host/page.mjs'
 import { foldPartialReplies, keepDroppedReplies, keepPartialReplies } from './host/partial.mjs'
 import { autoResume } from './host/restoring.mjs'
 import { setupFrom } from './host/setup.mjs'
-import { loadWords } from './host/words.mjs'
 
 export const name = 'dsh-triage'
 export const inject = ['agents', 'sessions', 'sessionPersistence']
@@ -32,11 +31,9 @@ export async function apply(ctx, config = {}) {
     const description = 'Try again to restore the sub-agents that could not be restored when DSH started.'
     addTool(ctx, 'resume_interrupted_subagents', description, {}, retry ?? (() => ({ restored: [], remaining: [] })))
   })
-  feature(ctx, '/continue', ['commands'], addContinueCommand)
+  feature(ctx, '/continue', ['commands'], (ctx) => addContinueCommand(ctx, setup))
   feature(ctx, 'the guard', [], (ctx) => guard(ctx, setup, config.guard))
   servePage(ctx, setup)
-  // If this fails, the page asks again, and says why.
-  await loadWords(setup).catch(() => {})
   // DSH lets no browser in until this returns, and loading a session would close its turn without the reply.
   if (!isBystander) await foldPartialReplies(ctx, setup.home)
 }

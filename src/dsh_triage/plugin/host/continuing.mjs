@@ -4,7 +4,7 @@ import { explain, warn } from './features.mjs'
 import { endsInReply, takenUpAt, worksForGoal } from './leftovers.mjs'
 import { load, readSession } from './loading.mjs'
 import { isEmpty, isOurSubmit, isPrompt, submitId, userMessage } from './standing.mjs'
-import { say } from './words.mjs'
+import { loadWords, say } from './words.mjs'
 
 const NOTHING = [{ type: 'text', text: '' }]
 const MAX_DEPTH = 32
@@ -12,12 +12,13 @@ const MAX_DEPTH = 32
 const UNSTORED = { kind: 'runtime-context' }
 const NOTE = '[Note from dsh-triage: you were cut off here. Go on from where you stopped, and do not repeat yourself.]'
 
-/** @param {DSH.Context} ctx */
-export function addContinueCommand(ctx) {
+/** @type {(ctx: DSH.Context, setup: Triage.Setup) => void} */
+export function addContinueCommand(ctx, setup) {
   ctx.commands.register({
     name: 'continue',
     description: 'Continue the last turn without adding a message / 不添加消息，继续上一轮',
     async handler({ agent }) {
+      await loadWords(setup)
       const refusal = await continueSession(ctx, agent.id)
       return refusal ? { kind: 'error', text: refusal } : { kind: 'success' }
     },

@@ -1,8 +1,9 @@
 // Speaks up when a running turn goes in circles. It never stops one by itself: many that loop go on to succeed.
 import { randomUUID } from 'node:crypto'
 import { Detectors } from './detectors.mjs'
+import { explain, warn } from './features.mjs'
 import { isPrompt, userMessage } from './standing.mjs'
-import { onLanguage, say } from './words.mjs'
+import { loadWords, onLanguage, say } from './words.mjs'
 
 /** A loop that is found later than this is acted on one step later. */
 const PATIENCE_MS = 12
@@ -88,7 +89,7 @@ export function guard(ctx, setup, mode) {
     if (!loops.length) return decision
     const [account, shown] = [loops.map((loop) => loop.account).join(' '), loops.map((loop) => loop.shown).join(' ')]
     for (const loop of loops) loop.outcome = 'asked'
-    const choice = mode === 'ask' ? await ask(ctx, agent, shown, signal) : undefined
+    const choice = mode === 'ask' ? await ask(ctx, setup, agent, shown, signal) : undefined
     if (!choice || choice === 'nudge')
       for (const loop of loops) loop.outcome = choice || !turn.isReminded ? 'nudged' : 'reminded'
     if (choice === 'stop') {
@@ -120,9 +121,10 @@ const CHOICES = /** @type {const} */ (['nudge', 'go-on', 'stop'])
 
 /**
  * Gives nothing where there is nobody to ask, as for a sub-agent.
- * @type {(ctx: DSH.Context, agent: DSH.Agent, account: string, signal: AbortSignal) => Promise<Choice | undefined>}
+ * @type {(ctx: DSH.Context, setup: Triage.Setup, agent: DSH.Agent, account: string, signal: AbortSignal) => Promise<Choice | undefined>}
  */
-async function ask(ctx, agent, account, signal) {
+async function ask(ctx, setup, agent, account, signal) {
+  await loadWords(setup).catch((error) => warn(`cannot read its own words: ${explain(error)}`))
   const options = CHOICES.map((choice) => ({ label: say(`guard.${choice}`) }))
   // The card renders its question as text, and its `detail` as Markdown.
   const question = { id: 'loop', header: say('guard.header'), question: `${say('guard.question')} ${account}`, options }

@@ -50,7 +50,7 @@ function addRoutes(ctx, setup) {
   const interrupted = interruptedSessions(ctx, setup)
   /** @type {Record<string, (body: Record<string, unknown>, signal: AbortSignal) => unknown>} */
   const routes = {
-    assets: () => loadWords(setup).then(() => ({ words: WORDS, style })),
+    assets: () => ({ words: WORDS, style }),
     language: () => {},
     situation: (body) => situationOf(ctx, setup.home, idIn(body)),
     loops: (body) => ({ notices: loopNotices(idIn(body)), isGuarded: setup.isGuarded }),
@@ -71,6 +71,7 @@ function addRoutes(ctx, setup) {
       requestBody: 'buffered',
       async fetch(request) {
         try {
+          await loadWords(setup)
           const body = await request.json()
           if (typeof body.language === 'string') speak(body.language)
           return Response.json((await answer(body, request.signal)) ?? {})
