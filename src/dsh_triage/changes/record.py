@@ -26,6 +26,8 @@ ROOT = "sessions"
 PROJECT = "project"
 """In a record that has a `project`, this first part stands for that folder."""
 REGISTRY = registry_path(Path()).as_posix()
+DONE_IN_PART = "interrupted, and done in part"
+"""The note that marks such a record. Stored manifests hold these very words."""
 
 _ACTION_WORDS = {
     "repair": tr("repair"),

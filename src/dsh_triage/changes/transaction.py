@@ -17,7 +17,17 @@ from pathlib import Path
 from dsh_triage.changes.actions import Action, Create, Seen, Write, gone_stale, look_at
 from dsh_triage.changes.inventory import inventory
 from dsh_triage.changes.journal import Journal
-from dsh_triage.changes.record import MANIFEST, REGISTRY, Record, Step, fingerprint, in_root, place_of, write_manifest
+from dsh_triage.changes.record import (
+    DONE_IN_PART,
+    MANIFEST,
+    REGISTRY,
+    Record,
+    Step,
+    fingerprint,
+    in_root,
+    place_of,
+    write_manifest,
+)
 from dsh_triage.changes.safeguards import refuse_worse_logs
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
@@ -127,7 +137,7 @@ class Transaction:
     def keep_what_stands(self) -> None:
         """Half an undo is filed as a change of its own."""
         steps = tuple(slot.step for slot in self._slots() if self._took_effect(slot))
-        self.record = replace(self.record, undoes=None, notes=(*self.record.notes, "interrupted, and done in part"))
+        self.record = replace(self.record, undoes=None, notes=(*self.record.notes, DONE_IN_PART))
         self._shelf = self._journal.folder_for(self.record)
         self._write_intent()
         write_manifest(replace(self.record, steps=steps))

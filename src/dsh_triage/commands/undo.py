@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dsh_triage.changes.change import Change, Made, with_warnings
 from dsh_triage.changes.groups import is_registry_part
-from dsh_triage.changes.record import PROJECT, ROOT, Record, Step, in_root, place_of
+from dsh_triage.changes.record import DONE_IN_PART, PROJECT, ROOT, Record, Step, in_root, place_of
 from dsh_triage.changes.undo import Undo, apply_undo, needs_force, plan_undo, store_for_undo
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.changes import add_apply_flags, offered_each
@@ -177,8 +177,10 @@ def _blocks(undos: Sequence[Undo], force: bool, verbose: bool, with_titles: bool
     yield from _what_comes_back(undos, verbose)
     if sessions[1:] and first.group:
         yield typed(tr("To undo only this change, name it: {name}", name=first.group), Style.DIM, 1)
-    elif first.notes:
-        yield typed(", ".join(first.notes), Style.DIM, 1)
+    elif verbose and first.notes:
+        yield line(", ".join(first.notes), Style.DIM, 1)
+    if any(DONE_IN_PART in undo.record.notes for undo in undos):
+        yield warning(tr("That change was interrupted, and done in part."))
     yield from map(warning, dict.fromkeys(remark for undo in undos for remark in undo.remarks))
     for undo in undos:
         yield from _obstacle_blocks(undo, force, undo.record.session if sessions[1:] else "")
@@ -204,9 +206,9 @@ def _what_comes_back(undos: Sequence[Undo], verbose: bool) -> Iterator[Block]:
         for undo, step in steps:
             words = tr("take back its entry in the list of workspaces") if undo.only else _reversal(step)
             yield line(words, Style.DIM, 1)
-    elif files := list(
-        dict.fromkeys(step.path.removeprefix(f"{PROJECT}/") for _, step in steps if _is_users_file(step))
-    ):
+        return
+    paths = (step.path for undo, step in steps if _is_users_file(step) or not undo.record.sessions)
+    if files := list(dict.fromkeys(path.removeprefix(f"{PROJECT}/") for path in paths)):
         shown = ", ".join([*files[:_NAMES_SHOWN], *(["…"] if files[_NAMES_SHOWN:] else [])])
         words = trn(
             "That changes {count} file: {names}", "That changes {count} files: {names}", len(files), names=shown
