@@ -3,7 +3,7 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_triage.text import plural, safe_line, safe_text
+from dsh_triage.text import safe_line, safe_text
 
 ANY_TEXT = st.text(st.characters(codec=None, exclude_categories=()) | st.sampled_from("\x1b\x9b\r\n\t\u202e\ud83d"))
 
@@ -19,8 +19,3 @@ def test_ordinary_text_is_kept():
     assert safe_text("笔记 👩‍💻 [b]x[/b]\r\nnext") == "笔记 👩‍💻 [b]x[/b]\nnext"
     assert safe_line("one\n  two\x1b", 20) == "one two␛"
     assert safe_line("x" * 5_000_000, 5) == "xxxx…"
-
-
-def test_plurals():
-    counted = [plural(1, "reply"), plural(2, "reply"), plural(0, "key"), plural(1200, "event")]
-    assert counted == ["1 reply", "2 replies", "0 keys", "1,200 events"]

@@ -42,11 +42,6 @@ def safe_json(document: str) -> str:
     return _UNSAFE.sub(lambda match: f"\\u{ord(match.group()):04x}", document)
 
 
-def plural(count: int, noun: str) -> str:
-    many = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
-    return f"{count:,} {noun if count == 1 else many}"
-
-
 def short_path(path: object) -> str:
     """Safe to show, with `~` for the user's home."""
     text, home = str(path), os.path.expanduser("~").rstrip(os.sep)
