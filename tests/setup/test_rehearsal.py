@@ -7,7 +7,7 @@ import pytest
 
 from dsh_triage.rehearsal import search
 from dsh_triage.rehearsal.model import KnownTools
-from dsh_triage.rehearsal.trial import Stage, Trial, Trials
+from dsh_triage.rehearsal.trial import Trial, Trials, TrialStage
 from dsh_triage.setup.parts import parts_of
 from dsh_triage.setup.secrets import dummy_credentials
 from tests.harness.installs import CORE, add_bundle, bundles_of, write
@@ -33,8 +33,8 @@ def starts(monkeypatch, home):
     def decide(outcome):
         def run(self, profile, *, stand_in, only_start=False):
             self.count += 1
-            trial = outcome({part.name for part in parts_of(profile)}) or Trial(Stage.TURN)
-            return Trial(Stage.START) if only_start and trial.stage is not Stage.START else trial
+            trial = outcome({part.name for part in parts_of(profile)}) or Trial(TrialStage.TURN)
+            return Trial(TrialStage.START) if only_start and trial.stage is not TrialStage.START else trial
 
         monkeypatch.setattr(Trials, "run", run)
 
@@ -46,7 +46,7 @@ def starts(monkeypatch, home):
 
 @pytest.mark.parametrize("culprit", [NAMES[0], NAMES[7], NAMES[-1]])
 def test_one_of_twenty_plugins_is_found_within_eight_starts(home, run, starts, culprit):
-    starts(lambda on: culprit in on and Trial(Stage.TURN, "odd"))
+    starts(lambda on: culprit in on and Trial(TrialStage.TURN, "odd"))
     result = run(*REHEARSED, "--json")
     assert result.status == 0 and result.json["rehearsal"]["starts"] <= 8
     assert bundles_of(home.path) == CORE + [name for name in NAMES if name != culprit]
@@ -58,8 +58,8 @@ def test_a_plugin_and_a_patch_entry_are_both_found_and_the_sessions_route_is_spa
 
     def outcome(on):
         if "tools" in on:
-            return Trial(Stage.START, "no start")
-        return (NAMES[3] in on or "llm-pi-ai" not in on) and Trial(Stage.TURN, "no turn")
+            return Trial(TrialStage.START, "no start")
+        return (NAMES[3] in on or "llm-pi-ai" not in on) and Trial(TrialStage.TURN, "no turn")
 
     starts(outcome)
     before = contents(home)
@@ -74,7 +74,10 @@ def test_a_plugin_and_a_patch_entry_are_both_found_and_the_sessions_route_is_spa
 
 @pytest.mark.parametrize(
     "outcome",
-    [lambda on: Trial(Stage.TURN, "odd"), lambda on: NAMES[2] in on and Trial(Stage.TURN, "no memory", blocked=1)],
+    [
+        lambda on: Trial(TrialStage.TURN, "odd"),
+        lambda on: NAMES[2] in on and Trial(TrialStage.TURN, "no memory", blocked=1),
+    ],
     ids=["no plugin is to blame", "one only lacks the network"],
 )
 def test_nothing_is_changed_or_promised_after_a_rehearsal_that_failed(home, run, starts, outcome):
@@ -87,7 +90,7 @@ def test_nothing_is_changed_or_promised_after_a_rehearsal_that_failed(home, run,
 
 
 def test_a_plugin_that_uses_the_network_is_blamed_for_the_error_that_the_user_had(home, run, starts):
-    starts(lambda on: NAMES[2] in on and Trial(Stage.TURN, "fetch failed", blocked=1, is_real=True))
+    starts(lambda on: NAMES[2] in on and Trial(TrialStage.TURN, "fetch failed", blocked=1, is_real=True))
     assert "one --rehearse" in run("check", "one", "--rehearse").out
     assert run(*REHEARSED).status == 0 and NAMES[2] not in bundles_of(home.path)
 

@@ -34,7 +34,7 @@ from dsh_triage.store.workspaces import Registry, read_registry, registry_path
 from dsh_triage.system.places import is_folder_here, is_place_to_work
 
 if TYPE_CHECKING:
-    from dsh_triage.setup.found import Found
+    from dsh_triage.setup.found import SetupProblem
     from dsh_triage.setup.look import Setup
 
 _FAILURE_NOTE = tr("Whether the error that ended the last turn comes back.")
@@ -221,7 +221,7 @@ class Home:
         yield from (each.problem for each in self.of_the_setup(analysis))
         yield from attachment_problems(analysis.request, self.path)
 
-    def of_the_setup(self, analysis: Analysis) -> "list[Found]":
+    def of_the_setup(self, analysis: Analysis) -> "list[SetupProblem]":
         """What in the presets, plugins and routes fails this session's turns."""
         if self.setup is None or analysis.header is None:
             return []

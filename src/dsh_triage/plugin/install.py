@@ -15,7 +15,7 @@ from dsh_triage.schema.values import Object, as_object
 from dsh_triage.store import patch_file
 from dsh_triage.store.home_files import PATCH_FILE
 from dsh_triage.store.kept import partial_folder
-from dsh_triage.store.layers import SHIPPED_PROFILES, Profile, Row, profiles_of
+from dsh_triage.store.layers import SHIPPED_PROFILES, Profile, ProfileRow, profiles_of
 
 NAME = "dsh-triage"
 """Of the package, of its row and of its folder in a profile."""
@@ -75,7 +75,7 @@ def install(
     ]
     packages = _read(directory / "package.json")
     rivals = tuple(name for name in _REPLACED_PLUGINS if name in packages or patch_file.mentions(before, name))
-    row = Profile(home, directory.name).row(NAME) or Row(NAME, ())
+    row = Profile(home, directory.name).row(NAME) or ProfileRow(NAME, ())
     switch = row.source_of("disabled") if row.disabled else None
     options = row.config.get("enabled") is True, str(row.config.get("guard") or "off")
     off_in = switch.layer.path if switch else None

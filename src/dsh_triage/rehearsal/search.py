@@ -13,7 +13,7 @@ from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.rehearsal.model import APIS
 from dsh_triage.rehearsal.session_copy import Subject
-from dsh_triage.rehearsal.trial import Stage, Trial, Trials
+from dsh_triage.rehearsal.trial import Trial, Trials, TrialStage
 from dsh_triage.rules.needs import Needs
 from dsh_triage.schema.values import as_string
 from dsh_triage.setup.found import Correction, Rehearsed
@@ -46,7 +46,7 @@ class Culprit:
     @property
     def problem(self) -> Problem:
         detail = tr("A rehearsal fails with {part}, and not without: {error}", part=self.label, error=self.trial.error)
-        if self.trial.stage is Stage.START:
+        if self.trial.stage is TrialStage.START:
             return Problem(PLUGIN_STOPS_START.id, detail, line=self.line, path=self.path)
         return Problem(PLUGIN_FAILS_TURN.id, detail, path=self.path)
 
@@ -71,7 +71,7 @@ class Rehearsal:
         """About the home as it was given. None if it failed where the files already show why."""
         if not self.culprits:
             return self.verdict_after
-        has_started = self.culprits[0].trial.stage is not Stage.START
+        has_started = self.culprits[0].trial.stage is not TrialStage.START
         return Rehearsed(has_started, self.session, tuple(culprit.problem for culprit in self.culprits))
 
     @property
@@ -83,7 +83,7 @@ class Rehearsal:
         if not self.is_searched:
             return None
         problem = Problem(REHEARSAL_FAILED.id, last.account, path=self.dsh)
-        return Rehearsed(last.stage is not Stage.START, self.session, (problem,), last.proves_nothing)
+        return Rehearsed(last.stage is not TrialStage.START, self.session, (problem,), last.proves_nothing)
 
 
 def _dsh_for(home: Path) -> Dsh:
@@ -158,7 +158,7 @@ class _Search:
 
     def _first_to_fail(self, profile: Profile, failed: Trial) -> Part | None:
         """Parts go from the end, since a later one may build on an earlier one. None if it fails with none."""
-        only_start = failed.stage is Stage.START
+        only_start = failed.stage is TrialStage.START
         suspects = [part for part in parts_of(profile) if only_start or not self._is_needed(profile, part)]
         passing, failing = -1, len(suspects)
         while failing - passing > 1:

@@ -32,21 +32,21 @@ _LACKS_A_KEY = re.compile(r"(?:AUTH|MISSING_CREDENTIAL|INVALID_CREDENTIAL):")
 _NOT_LOADED = re.compile(r"""(?m)^\S+ \(([^)\s]+)\): (.*)|^dsh: skipping profile bundle "([^"]+)": (.*)""")
 
 
-class Stage(StrEnum):
+class TrialStage(StrEnum):
     START = "start"
     OPEN = "open"
     TURN = "turn"
 
     @property
     def rank(self) -> int:
-        return list(Stage).index(self)
+        return list(TrialStage).index(self)
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
     """`stage` is the last that was begun, and it has failed if there is an `error`."""
 
-    stage: Stage
+    stage: TrialStage
     error: str = ""
     is_new_session: bool = False
     is_stand_in: bool = False
@@ -61,9 +61,9 @@ class Trial:
 
     @property
     def account(self) -> str:
-        if self.stage is Stage.START:
+        if self.stage is TrialStage.START:
             return tr("DSH did not start: {error}", error=self.error)
-        if self.stage is Stage.OPEN:
+        if self.stage is TrialStage.OPEN:
             return tr("DSH did not open the session: {error}", error=self.error)
         return tr("The turn failed: {error}", error=self.error)
 
@@ -106,7 +106,7 @@ class Trials:
         logged = self._subject and self._subject.analysis.ending.error[:_COMPARED_CHARACTERS]
         warned = (tuple(filter(None, found)) for found in _NOT_LOADED.findall(said))
         return Trial(
-            Stage(state.get("stage", Stage.START)),
+            TrialStage(state.get("stage", TrialStage.START)),
             shown(error),
             bool(state.get("isNewSession")),
             bool(state.get("isStandIn")),
@@ -149,7 +149,7 @@ class Trials:
                 return tr("DSH hangs: {reason}", reason=failure)
             return gist(run.output()) or str(failure)
         state = _state_in(report)
-        if state["error"] and state["stage"] == Stage.START:
+        if state["error"] and state["stage"] == TrialStage.START:
             with suppress(DshFailed):  # DSH is about to end, and says why better than the probe can.
                 run.wait(lambda: False, _LAST_WORDS_SECONDS)
         return str(state["error"]) if run.process.poll() is None else gist(run.output()) or tr("DSH ended")

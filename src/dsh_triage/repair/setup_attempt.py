@@ -10,7 +10,7 @@ from dsh_triage.changes.actions import Write
 from dsh_triage.errors import TriageError
 from dsh_triage.rehearsal.search import NEEDS_A_HOME, Rehearsal, Say, rehearse
 from dsh_triage.rehearsal.session_copy import Subject, likeliest, likeliest_subject
-from dsh_triage.rehearsal.trial import Stage
+from dsh_triage.rehearsal.trial import TrialStage
 from dsh_triage.repair.attempts import Attempt
 from dsh_triage.repair.plan import Outcome
 from dsh_triage.repair.planner import plan_repair
@@ -42,7 +42,7 @@ class SetupAttempt:
             return False
         if self.rehearsal is None or not self.rehearsal.last.error or self.rehearsal.culprits:
             return True
-        return self.rehearsal.last.stage is not Stage.START and any(each.is_shared for each, _ in self.plan.steps)
+        return self.rehearsal.last.stage is not TrialStage.START and any(each.is_shared for each, _ in self.plan.steps)
 
     @property
     def is_left(self) -> bool:

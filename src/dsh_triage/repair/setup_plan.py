@@ -12,7 +12,7 @@ from dsh_triage.changes.writes import carry_out
 from dsh_triage.language import english
 from dsh_triage.problem import Problem
 from dsh_triage.rehearsal.search import Rehearsal
-from dsh_triage.setup.found import Correction, Found
+from dsh_triage.setup.found import Correction, SetupProblem
 from dsh_triage.setup.look import Setup
 from dsh_triage.store.home import Store
 from dsh_triage.store.home_files import HomeFiles
@@ -60,7 +60,7 @@ def plan_setup(
     return plan
 
 
-def _found_in(home: Home, analyses: Sequence[Analysis], with_other_profiles: bool) -> Iterator[Found]:
+def _found_in(home: Home, analyses: Sequence[Analysis], with_other_profiles: bool) -> Iterator[SetupProblem]:
     yield from (
         each
         for each in (home.setup.of_the_start if home.setup else ())

@@ -6,7 +6,7 @@ from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_list, as_object
-from dsh_triage.setup.found import Found
+from dsh_triage.setup.found import SetupProblem
 from dsh_triage.setup.parts import Part, Sources, last_changed, part_with, switched_off
 from dsh_triage.store.home_files import SHIPPED_PACKAGES
 from dsh_triage.store.layers import Profile, Written
@@ -30,12 +30,12 @@ USUAL_SERVICES = tuple(_SERVICE_OF.values())
 _RETIRED_SERVICES = ("webRuntime",)
 
 
-def stops_start(profile: Profile, part: Part, detail: str, written: Written | None = None) -> Found:
+def stops_start(profile: Profile, part: Part, detail: str, written: Written | None = None) -> SetupProblem:
     path, line = (written.layer.path, written.line) if written else (part.path, part.line)
-    return Found(Problem(PLUGIN_STOPS_START.id, detail, line=line, path=path), switched_off(profile, part))
+    return SetupProblem(Problem(PLUGIN_STOPS_START.id, detail, line=line, path=path), switched_off(profile, part))
 
 
-def of_core_rows(profile: Profile, sources: Sources) -> Iterator[Found]:
+def of_core_rows(profile: Profile, sources: Sources) -> Iterator[SetupProblem]:
     for row_id, service in _SERVICE_OF.items():
         row = profile.row(row_id)
         if row is None or row.is_inserted:
@@ -72,7 +72,7 @@ def services_in(written: Written) -> list[object]:
     return [*as_list(inject), *as_object(inject)]
 
 
-def waits_for(profile: Profile, part: Part, written: Written, row: str, service: str) -> Found:
+def waits_for(profile: Profile, part: Part, written: Written, row: str, service: str) -> SetupProblem:
     detail = tr(
         "Because of {part}, DSH's row {row} waits for the service {service}, which this DSH does not have.",
         part=part.label,
@@ -86,7 +86,7 @@ def _has_run_0_2(profile: Profile) -> bool:
     return any(profile.files.home.glob("sessions/*/*/session.v4.jsonl*"))
 
 
-def _without_their_page(profile: Profile) -> Iterator[Found]:
+def _without_their_page(profile: Profile) -> Iterator[SetupProblem]:
     for row in profile.rows.values():
         if not row.is_inserted or row.get("disabled") or row.name.startswith((*SHIPPED_PACKAGES, ".")):
             continue

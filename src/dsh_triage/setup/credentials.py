@@ -14,7 +14,7 @@ from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_object
 from dsh_triage.setup import slips
-from dsh_triage.setup.found import Correction, Found, unreadable
+from dsh_triage.setup.found import Correction, SetupProblem, unreadable
 from dsh_triage.setup.slips import Edited, as_comment
 from dsh_triage.store import yaml_text
 from dsh_triage.store.home_files import CREDENTIALS_FILE, CREDENTIALS_LOCK, FileEdit, HomeFiles
@@ -30,10 +30,10 @@ _SECTIONS = ("refs", "records")
 class _Flaw(NamedTuple):
     line: int
     reason: str
-    attempts: tuple[Edited, ...] = ()
+    candidates: tuple[Edited, ...] = ()
 
 
-def of_credentials(files: HomeFiles) -> Iterator[Found | None]:
+def of_credentials(files: HomeFiles) -> Iterator[SetupProblem | None]:
     path = files.home / CREDENTIALS_FILE
     try:
         stored = files.read(path)
@@ -45,9 +45,9 @@ def of_credentials(files: HomeFiles) -> Iterator[Found | None]:
     if sys.platform != "win32" and (mode := files.mode(path)) & 0o077:
         detail = tr("Others may read this file (mode {mode:o}), so DSH refuses it.", mode=mode)
         correction = Correction(tr("Let only its owner read it (mode 600)."), FileEdit(path, stored, stored, 0o600))
-        yield Found(Problem(CREDENTIALS_MODE.id, detail, path=path), correction)
+        yield SetupProblem(Problem(CREDENTIALS_MODE.id, detail, path=path), correction)
     if flaw := _first_flaw(decoded(stored)):
-        made = slips.corrected(stored, _first_error, _attempts)
+        made = slips.corrected(stored, _first_error, _candidates)
         if made:
             detail = tr("DSH cannot read this file: {reason}.", reason=flaw.reason)
         else:
@@ -56,17 +56,17 @@ def of_credentials(files: HomeFiles) -> Iterator[Found | None]:
                 reason=flaw.reason,
             )
         problem = Problem(CREDENTIALS_INVALID.id, detail, line=flaw.line, path=path)
-        yield Found(problem, slips.correction_of(path, stored, made))
+        yield SetupProblem(problem, slips.correction_of(path, stored, made))
 
 
 def _first_error(text: str) -> int | None:
     return flaw.line if (flaw := _first_flaw(text)) else None
 
 
-def _attempts(text: str, line: int) -> Iterator[Edited]:
+def _candidates(text: str, line: int) -> Iterator[Edited]:
     flaw = _first_flaw(text)
-    yield from flaw.attempts if flaw else ()
-    yield from slips.usual_attempts(text, line)
+    yield from flaw.candidates if flaw else ()
+    yield from slips.usual_candidates(text, line)
     yield from (guess for guess in slips.indentations(text, line) if _is_in_order(guess.text))
 
 
@@ -178,7 +178,7 @@ def _without(text: str, key: Node, value: Node) -> Edited:
     )
 
 
-def of_lock(files: HomeFiles) -> Found | None:
+def of_lock(files: HomeFiles) -> SetupProblem | None:
     """DSH takes over a lock that names a process which has ended. For any other it waits, and then gives up."""
     path, record = files.home / CREDENTIALS_LOCK, None
     with suppress(OSError):
@@ -194,10 +194,10 @@ def of_lock(files: HomeFiles) -> Found | None:
         return None
     if not (running := running_on(files.home)):
         detail = tr("No DSH runs on this home, but its lock on the file of keys is still there.")
-        return Found(
+        return SetupProblem(
             Problem(LOCK_LEFT.id, detail, path=path), Correction(tr("Remove it."), FileEdit(path, record, None))
         )
     if time.time() - modified(path) < _LONGEST_HOLD_SECONDS:
         return None
     detail = tr("The lock on the file of keys is minutes old. Close {dsh}, then repair.", dsh=running[0])
-    return Found(Problem(LOCK_LEFT.id, detail, path=path))
+    return SetupProblem(Problem(LOCK_LEFT.id, detail, path=path))

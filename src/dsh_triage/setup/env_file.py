@@ -7,7 +7,7 @@ from contextlib import suppress
 from dsh_triage.catalogue.startup import ENV_REFUSED
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
-from dsh_triage.setup.found import Correction, Found
+from dsh_triage.setup.found import Correction, SetupProblem
 from dsh_triage.setup.slips import as_comment
 from dsh_triage.store.home_files import ENV_FILE, FileEdit, HomeFiles
 from dsh_triage.store.yaml_text import decoded, encoded
@@ -34,7 +34,7 @@ def assignments_in(text: str) -> Iterator[re.Match[str]]:
     return _ASSIGNMENT.finditer(text)
 
 
-def of_env(files: HomeFiles) -> Found | None:
+def of_env(files: HomeFiles) -> SetupProblem | None:
     path, stored = files.home / ENV_FILE, None
     with suppress(OSError):  # DSH only warns.
         stored = files.read(path)
@@ -52,4 +52,4 @@ def of_env(files: HomeFiles) -> Found | None:
         FileEdit(path, stored, encoded(edited)),
         tr("DSH starts without {names}, unless you set that in the environment that starts it.", names=names),
     )
-    return Found(Problem(ENV_REFUSED.id, detail, line=spans[0][0], path=path), correction)
+    return SetupProblem(Problem(ENV_REFUSED.id, detail, line=spans[0][0], path=path), correction)

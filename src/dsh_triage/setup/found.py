@@ -20,7 +20,7 @@ class Correction:
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class SetupProblem:
     """Without a correction, the problem's detail says what the user has to do."""
 
     problem: Problem
@@ -45,9 +45,9 @@ def place(path: Path, line: int | None = None) -> str:
     return tr("{path}, line {line}", path=short_path(path), line=line) if line else short_path(path)
 
 
-def unreadable(code: str, path: Path, error: OSError) -> Found | None:
+def unreadable(code: str, path: Path, error: OSError) -> SetupProblem | None:
     """What we may not read, DSH may: it can run as another user."""
     if isinstance(error, PermissionError):
         return None
     detail = tr("It cannot be read: {reason}. Move it out of the way.", reason=error.strerror)
-    return Found(Problem(code, detail, path=path))
+    return SetupProblem(Problem(code, detail, path=path))

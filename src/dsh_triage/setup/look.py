@@ -16,7 +16,7 @@ from dsh_triage.setup import presets
 from dsh_triage.setup.core_rows import doubts_on_core_rows, of_core_rows
 from dsh_triage.setup.credentials import of_credentials, of_lock
 from dsh_triage.setup.env_file import of_env
-from dsh_triage.setup.found import Found, Rehearsed
+from dsh_triage.setup.found import Rehearsed, SetupProblem
 from dsh_triage.setup.manifest import of_manifest
 from dsh_triage.setup.parts import Sources, last_changed, switched_off
 from dsh_triage.setup.patches import of_patch
@@ -42,19 +42,19 @@ class Setup:
         self.rehearsed = None if self._is_undecided else rehearsed
         self.profile, *self._others = profiles_of(files)
         self._sources = Sources(self.profile)
-        self._of_presets: dict[str, list[Found]] = {}
+        self._of_presets: dict[str, list[SetupProblem]] = {}
         self._preset_doubts: dict[str, list[str]] = {}
 
     @cached_property
-    def of_the_start(self) -> list[Found]:
+    def of_the_start(self) -> list[SetupProblem]:
         """What keeps DSH from starting, and as warnings what would with another profile."""
         found = self._in_the_files()
         if self.rehearsed is None:
             return found
         shown = [each for each in self.rehearsed.problems if each.is_shared or self.rehearsed.session is None]
-        return [*map(Found, shown), *(each for each in found if each.problem.is_warning)]
+        return [*map(SetupProblem, shown), *(each for each in found if each.problem.is_warning)]
 
-    def _in_the_files(self) -> list[Found]:
+    def _in_the_files(self) -> list[SetupProblem]:
         files = self.files
         found = [of_env(files), of_patch(files, files.home / PATCH_FILE), *of_credentials(files), of_lock(files)]
         found += _of_profile(self.profile, self._sources)
@@ -65,7 +65,7 @@ class Setup:
             found.append(of_start_log(self.profile, is_unexplained=not stopping and not files.edits))
         return [each for each in found if each]
 
-    def _of_other(self, profile: Profile, found: Found) -> Found:
+    def _of_other(self, profile: Profile, found: SetupProblem) -> SetupProblem:
         """A profile that cannot start is not the one that started last, but it may be the one that the user wants."""
         if profile.has_window and self.profile.last_started < last_changed(profile) + SAME_MOMENT:
             return found
@@ -91,18 +91,20 @@ class Setup:
         registry = self.profile.row("agent-preset-registry")
         return (registry and as_string(registry.config.get("default"))) or DEFAULT_PRESET
 
-    def of_the_preset(self, needs: Needs) -> list[Found]:
+    def of_the_preset(self, needs: Needs) -> list[SetupProblem]:
         name = self.preset_of(needs)
         if name not in self._of_presets:
             self._of_presets[name] = list(presets.of_preset(self.profile, name, self._sources))
         return self._of_presets[name]
 
-    def as_rehearsed(self, found: list[Found]) -> list[Found]:
+    def as_rehearsed(self, found: list[SetupProblem]) -> list[SetupProblem]:
         """For the session that was rehearsed. What only a real provider refuses still stands."""
         shown = [each for each in self.rehearsed.problems if not each.is_shared] if self.rehearsed else []
-        return [*map(Found, shown), *(each for each in found if each.problem.code not in OF_THE_PLUGINS)]
+        return [*map(SetupProblem, shown), *(each for each in found if each.problem.code not in OF_THE_PLUGINS)]
 
-    def of_a_failed_turn(self, problem: Problem, error: str, needs: Needs, log: Path, time: float) -> list[Found]:
+    def of_a_failed_turn(
+        self, problem: Problem, error: str, needs: Needs, log: Path, time: float
+    ) -> list[SetupProblem]:
         """What has become of a problem that the last turn of a session met. Empty if it may be put right by now."""
         if needs.route and (found := of_route(self.profile, needs.route, problem, error)) is not None:
             return found
@@ -113,7 +115,7 @@ class Setup:
         ):
             return [placed]
         if problem.code == EFFORT_UNSUPPORTED.id:
-            return [Found(problem)]  # The session keeps its choice, whatever else has changed.
+            return [SetupProblem(problem)]  # The session keeps its choice, whatever else has changed.
         tool = tool_named_in(error) if problem.code == TOOL_SCHEMA.id else ""
         parts = self._sources.mentioning(*(f"{quote}{tool}{quote}" for quote in "'\"`")) if tool else []
         part = parts[0] if len(parts) == 1 else None
@@ -121,9 +123,9 @@ class Setup:
         if has_changed or (part is None and (self.files.edits or self._last_repaired > time)):
             return []
         if part is None:
-            return [Found(problem)]
+            return [SetupProblem(problem)]
         detail = tr("The provider refuses the tool {tool}, which {part} brings.", tool=tool, part=part.label)
-        return [Found(replace(problem, detail=detail, path=part.path), switched_off(self.profile, part))]
+        return [SetupProblem(replace(problem, detail=detail, path=part.path), switched_off(self.profile, part))]
 
     @cached_property
     def _last_repaired(self) -> float:
@@ -132,7 +134,7 @@ class Setup:
         return max((modified(path.parent) for paths in saved for path in paths), default=0)
 
 
-def _of_profile(profile: Profile, sources: Sources) -> Iterator[Found]:
+def _of_profile(profile: Profile, sources: Sources) -> Iterator[SetupProblem]:
     yield from filter(None, (of_manifest(profile), of_patch(profile.files, profile.own_patches[0])))
     if profile.has_window:
         yield from of_core_rows(profile, sources)

@@ -11,7 +11,7 @@ from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import Object, as_object
 from dsh_triage.setup import slips
-from dsh_triage.setup.found import Correction, Found, unreadable
+from dsh_triage.setup.found import Correction, SetupProblem, unreadable
 from dsh_triage.setup.slips import Edited
 from dsh_triage.store import yaml_text
 from dsh_triage.store.home_files import MANIFEST_FILE, FileEdit
@@ -24,7 +24,7 @@ _ROW_OF = {BASE_BUNDLE: "agent-loop", WEB_BUNDLE: "webserver"}
 """Another bundle that inserts this row stands in for DSH's."""
 
 
-def of_manifest(profile: Profile) -> Found | None:
+def of_manifest(profile: Profile) -> SetupProblem | None:
     path = profile.manifest_path
     try:
         stored = profile.files.read(path)
@@ -37,12 +37,12 @@ def of_manifest(profile: Profile) -> Found | None:
     has_mark = decoded(stored).startswith("\ufeff")
     reason = tr("it starts with a byte order mark") if has_mark else tr("it is not a JSON object")
     detail = tr("DSH cannot read this file: {reason}.", reason=reason)
-    for attempt in _attempts(profile, stored):
-        if _first_error(attempt.text) is None:
-            correction = Correction(attempt.says, FileEdit(path, stored, encoded(attempt.text)), attempt.loss)
-            return Found(Problem(MANIFEST_INVALID.id, detail, line=line, path=path), correction)
+    for candidate in _candidates(profile, stored):
+        if _first_error(candidate.text) is None:
+            correction = Correction(candidate.says, FileEdit(path, stored, encoded(candidate.text)), candidate.loss)
+            return SetupProblem(Problem(MANIFEST_INVALID.id, detail, line=line, path=path), correction)
     detail = tr("DSH cannot read this file: {reason}. Correct it.", reason=reason)
-    return Found(Problem(MANIFEST_INVALID.id, detail, line=line, path=path))
+    return SetupProblem(Problem(MANIFEST_INVALID.id, detail, line=line, path=path))
 
 
 def _first_error(text: str) -> int | None:
@@ -52,7 +52,7 @@ def _first_error(text: str) -> int | None:
         return int(getattr(error, "lineno", 1))
 
 
-def _attempts(profile: Profile, stored: bytes) -> Iterator[Edited]:
+def _candidates(profile: Profile, stored: bytes) -> Iterator[Edited]:
     text = decoded(stored)
     yield Edited(text.removeprefix("\ufeff"), tr("Remove the byte order mark."))
     if recoded := slips.in_utf8(stored):
@@ -84,7 +84,7 @@ def _written_anew(profile: Profile, damaged: str) -> Edited:
     )
 
 
-def _of_the_bundles(profile: Profile) -> Found | None:
+def _of_the_bundles(profile: Profile) -> SetupProblem | None:
     needed = SHIPPED_PROFILES.get(profile.name, ())
     if profile.name != "web" and profile.bundles:
         needed = () if _APPS.isdisjoint(profile.bundles) else (BASE_BUNDLE,)
@@ -94,7 +94,7 @@ def _of_the_bundles(profile: Profile) -> Found | None:
     names = ", ".join(name for name in bundles if name not in profile.bundles)
     detail = tr("The list dsh.profile.bundles lacks DSH's own {names}.", names=names)
     correction = Correction(tr("Put {names} first in the list.", names=names), with_bundles(profile, bundles))
-    return Found(
+    return SetupProblem(
         Problem(MANIFEST_INVALID.id, detail, line=line_of_bundle(profile), path=profile.manifest_path), correction
     )
 

@@ -9,7 +9,7 @@ from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_list, as_object
 from dsh_triage.setup import slips
-from dsh_triage.setup.found import Found, unreadable
+from dsh_triage.setup.found import SetupProblem, unreadable
 from dsh_triage.setup.slips import Edited, as_comment, lines_of
 from dsh_triage.store.home_files import HomeFiles
 from dsh_triage.store.layers import BadPatch, Layer, entries_in
@@ -20,19 +20,19 @@ _EMPTY_LIST = re.compile(r"(?m)(?<![^\n\ufeff])\[ *\](?:[ \t]*(?:\r?\n|\Z)| *(?=
 _CONTENT = re.compile(r"(?m)^\ufeff?[ \t]*(?!---|\.\.\.)[^#\s\ufeff]")
 
 
-def of_patch(files: HomeFiles, path: Path) -> Found | None:
+def of_patch(files: HomeFiles, path: Path) -> SetupProblem | None:
     try:
         stored = files.read(path)
     except OSError as error:
         return unreadable(PATCH_INVALID.id, path, error)
     if stored is None or (refusal := _refusal(decoded(stored))) is None:
         return None
-    made = slips.corrected(stored, _first_error, _attempts)
+    made = slips.corrected(stored, _first_error, _candidates)
     if made:
         detail = tr("DSH cannot read this file: {reason}.", reason=refusal)
     else:
         detail = tr("DSH cannot read this file: {reason}. Correct it, or rename it.", reason=refusal)
-    return Found(
+    return SetupProblem(
         Problem(PATCH_INVALID.id, detail, line=refusal.line, path=path), slips.correction_of(path, stored, made)
     )
 
@@ -49,7 +49,7 @@ def _first_error(text: str) -> int | None:
     return (refusal.line or text.count("\n") + 1) if (refusal := _refusal(text)) else None
 
 
-def _attempts(text: str, line: int) -> Iterator[Edited]:
+def _candidates(text: str, line: int) -> Iterator[Edited]:
     if not _CONTENT.search(text):
         newline = newline_of(text)
         opening = newline if text.lstrip("\ufeff")[-1:] not in ("", "\n") else ""
@@ -57,7 +57,7 @@ def _attempts(text: str, line: int) -> Iterator[Edited]:
         return
     if _CONTENT.search(rest := _EMPTY_LIST.sub("", text, count=1)) and rest != text:
         yield Edited(rest, tr("Remove the empty list, [], which stands beside the entries."))
-    yield from slips.usual_attempts(text, line)
+    yield from slips.usual_candidates(text, line)
     if re.match(r"-\s*(?:\Z|\n[-#])", "".join(lines_of(text)[line - 1 :])):
         yield Edited(as_comment(text, line, line), tr("Comment out the entry at line {line}.", line=line))
     guesses = [*slips.indentations(text, line), *_missing_dashes(text, line)]
@@ -106,7 +106,7 @@ def _without_the_entry(text: str, line: int) -> Iterator[Edited]:
         last = next((at - 1 for at in starts if at > first), len(lines))
         rest = as_comment(text, first, last)
         yield Edited(
-            rest if _CONTENT.search(rest) else next(_attempts(rest, line)).text,
+            rest if _CONTENT.search(rest) else next(_candidates(rest, line)).text,
             tr("Comment out the entry at lines {first} to {last}.", first=first, last=last),
             tr(
                 "What lines {first} to {last} of the patch file set up is off until you correct them.",

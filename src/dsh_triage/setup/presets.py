@@ -10,10 +10,10 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_object, as_string
-from dsh_triage.setup.found import Correction, Found, place
+from dsh_triage.setup.found import Correction, SetupProblem, place
 from dsh_triage.setup.parts import Sources, members_of, switched_off
 from dsh_triage.store.home_files import SHIPPED_PACKAGES, FileEdit
-from dsh_triage.store.layers import Profile, Row, Written
+from dsh_triage.store.layers import Profile, ProfileRow, Written
 from dsh_triage.store.yaml_text import Code, child, items_of, line_of, pairs_of, replaced
 
 _PERSONA = "@deepseek-ai/dsh-persona"
@@ -21,12 +21,12 @@ _VARIABLES = ("provider", "model")
 _REFERENCE = re.compile(r"\{\{([^{}]*)\}\}(?!\})|\{\{+(?=.*\}\})", re.DOTALL)
 
 
-def preset_row(profile: Profile, name: str) -> Row | None:
+def preset_row(profile: Profile, name: str) -> ProfileRow | None:
     rows = (row for row in profile.rows.values() if not row.disabled and "plugins" in row.config)
     return next((row for row in rows if row.config.get("id") == name), None)
 
 
-def of_preset(profile: Profile, name: str, sources: Sources) -> Iterator[Found]:
+def of_preset(profile: Profile, name: str, sources: Sources) -> Iterator[SetupProblem]:
     row = preset_row(profile, name)
     preset = row.source_of("config") if row else None
     if row is None or preset is None:
@@ -53,16 +53,16 @@ def doubts_on(profile: Profile, name: str) -> Iterator[str]:
             yield tr("Whether DSH finds {name}. A preset needs it, and it is not in the home.", name=package)
 
 
-def _without_prefix(profile: Profile, row: Row, persona: Written) -> Found:
+def _without_prefix(profile: Profile, row: ProfileRow, persona: Written) -> SetupProblem:
     old = next((key for key, _ in pairs_of(child(persona.node, "config")) if key.value == "text"), None)
     path, where = persona.layer.path, place(persona.layer.path, line_of(old or persona.node))
     if old is None or "prefix" in persona.value["config"]:
         detail = tr("{place}: the preset's persona has no `prefix`. Write its instructions there.", place=where)
-        return Found(Problem(PRESET_BROKEN.id, detail, path=path))
+        return SetupProblem(Problem(PRESET_BROKEN.id, detail, path=path))
     detail = tr("{place}: the preset gives its persona as `text`, which DSH now calls `prefix`.", place=where)
     edit = persona.layer.edit(replaced(persona.layer.text, old, "prefix"))
     correction = _correction(profile, row, tr("Rename `text` to `prefix`."), edit)
-    return Found(Problem(PRESET_BROKEN.id, detail, path=path), correction)
+    return SetupProblem(Problem(PRESET_BROKEN.id, detail, path=path), correction)
 
 
 def _unknown_references(text: str, sources: Sources) -> list[str]:
@@ -74,7 +74,9 @@ def _unknown_references(text: str, sources: Sources) -> list[str]:
     ]
 
 
-def _with_reference(profile: Profile, row: Row, holder: Written, scalar: Node, references: list[str]) -> Found:
+def _with_reference(
+    profile: Profile, row: ProfileRow, holder: Written, scalar: Node, references: list[str]
+) -> SetupProblem:
     text, start, end = holder.layer.text, scalar.start_mark.index, scalar.end_mark.index
     line = text.count("\n", 0, max(start, text.find(references[0], start, end))) + 1
     where = place(holder.layer.path, line)
@@ -88,10 +90,10 @@ def _with_reference(profile: Profile, row: Row, holder: Written, scalar: Node, r
     edit = holder.layer.edit(text[:start] + _REFERENCE.sub(harmless, text[start:end]) + text[end:])
     says = tr("Make the double braces single, so that the model gets the text as it stands.")
     correction = _correction(profile, row, says, edit) if edit.after != edit.before else None
-    return Found(Problem(PROMPT_VARIABLE.id, detail, path=holder.layer.path), correction)
+    return SetupProblem(Problem(PROMPT_VARIABLE.id, detail, path=holder.layer.path), correction)
 
 
-def _correction(profile: Profile, row: Row, text: str, edit: FileEdit) -> Correction | None:
+def _correction(profile: Profile, row: ProfileRow, text: str, edit: FileEdit) -> Correction | None:
     """A package's own file is not ours to edit, so its corrected config goes into the user's patch."""
     if edit.path in profile.own_patches:
         return Correction(text, edit)
@@ -102,7 +104,7 @@ def _correction(profile: Profile, row: Row, text: str, edit: FileEdit) -> Correc
         return None  # That patch has to be put right first.
 
 
-def of_failed_prompt(profile: Profile, error: str, sources: Sources) -> Found | None:
+def of_failed_prompt(profile: Profile, error: str, sources: Sources) -> SetupProblem | None:
     """Where the text lies that a turn failed on."""
     quoted = re.search(r'"(\{\{[^"…]*)', error)
     if quoted is None:
@@ -117,7 +119,7 @@ def of_failed_prompt(profile: Profile, error: str, sources: Sources) -> Found | 
     if len(parts) != 1:
         return None
     detail = tr("The instructions of {part} hold {text}, which is no variable.", part=parts[0].label, text=quoted[1])
-    return Found(Problem(PROMPT_VARIABLE.id, detail, path=parts[0].path), switched_off(profile, parts[0]))
+    return SetupProblem(Problem(PROMPT_VARIABLE.id, detail, path=parts[0].path), switched_off(profile, parts[0]))
 
 
 def _scalars(node: Node | None) -> Iterator[Node]:

@@ -9,7 +9,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_list, as_object
-from dsh_triage.setup.found import Correction, Found
+from dsh_triage.setup.found import Correction, SetupProblem
 from dsh_triage.store.layers import ROUTES_ROW, Profile
 from dsh_triage.store.yaml_text import KeyPath, inline
 
@@ -45,7 +45,7 @@ _MOST_OUTPUT = re.compile(
 )
 
 
-def of_route(profile: Profile, route: Route, problem: Problem, error: str) -> list[Found] | None:
+def of_route(profile: Profile, route: Route, problem: Problem, error: str) -> list[SetupProblem] | None:
     """Empty if the route has that setting by now. None if no setting is known to help."""
     config = profile.routes.get(route.provider)
     setting = None if config is None else _setting(config, route.model, problem.code, error)
@@ -62,7 +62,7 @@ def of_route(profile: Profile, route: Route, problem: Problem, error: str) -> li
     except TriageError:
         return None
     text = tr("Set `{key}: {value}` for the provider {name}.", key=path[-1], value=inline(value), name=route.provider)
-    return [Found(replace(problem, path=edit.path), Correction(text, edit))]
+    return [SetupProblem(replace(problem, path=edit.path), Correction(text, edit))]
 
 
 def _setting(config: dict[str, Any], model: str, code: str, error: str) -> tuple[KeyPath, Any] | None:

@@ -26,23 +26,23 @@ class Edited(NamedTuple):
 
 FirstError = Callable[[str], int | None]
 """The line of a text's first error, or None if DSH takes the text."""
-Attempts = Callable[[str, int], Iterator[Edited]]
+Candidates = Callable[[str, int], Iterator[Edited]]
 """The edits to try for an error at a line, the most harmless first."""
 
 
-def corrected(stored: bytes, first_error: FirstError, attempts: Attempts) -> list[Edited]:
+def corrected(stored: bytes, first_error: FirstError, candidates: Candidates) -> list[Edited]:
     """Edits, one after another, of which the last gives a text with no error. Empty if none were found."""
-    made = [attempt] if (attempt := in_utf8(stored)) else []
+    made = [candidate] if (candidate := in_utf8(stored)) else []
     text = made[0].text if made else decoded(stored)
     for _ in range(_MOST_SLIPS if len(text) < _MOST_CHARACTERS else 0):
         line = first_error(text)
         if line is None:
             return made
-        helpful = (each for each in attempts(text, line) if _gets_further(text, line, each.text, first_error))
-        if (attempt := next(helpful, None)) is None:
+        helpful = (each for each in candidates(text, line) if _gets_further(text, line, each.text, first_error))
+        if (candidate := next(helpful, None)) is None:
             break
-        made.append(attempt)
-        text = attempt.text
+        made.append(candidate)
+        text = candidate.text
     return []
 
 
@@ -79,7 +79,7 @@ def as_comment(text: str, first: int, last: int) -> str:
     return with_lines(text, first, last, lambda line: re.sub(r"^\ufeff?", r"\g<0># ", line))
 
 
-def usual_attempts(text: str, line: int) -> Iterator[Edited]:
+def usual_candidates(text: str, line: int) -> Iterator[Edited]:
     """Those that cannot change what a file means."""
     if "\ufeff" in text[1:]:
         yield Edited(text[0] + text[1:].replace("\ufeff", ""), tr("Remove the byte order mark inside it."))

@@ -12,7 +12,7 @@ from dsh_triage.catalogue.wordings import read_error
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.setup.core_rows import USUAL_SERVICES, services_in, stops_start, waits_for
-from dsh_triage.setup.found import Found
+from dsh_triage.setup.found import SetupProblem
 from dsh_triage.setup.parts import last_changed, part_with, parts_of
 from dsh_triage.setup.secrets import quotable
 from dsh_triage.store.layers import Profile, modified
@@ -60,7 +60,7 @@ def gist(said: str) -> str:
     return next(fatal, lines[-1])
 
 
-def of_start_log(profile: Profile, is_unexplained: bool) -> Found | None:
+def of_start_log(profile: Profile, is_unexplained: bool) -> SetupProblem | None:
     """About the last start, if that failed. `is_unexplained` if the home shows no other reason for it."""
     home = profile.files.home
     path = max(home.glob("logs/startup-*.log"), default=None)
@@ -80,7 +80,7 @@ def of_start_log(profile: Profile, is_unexplained: bool) -> Found | None:
     if not is_unexplained or last_changed(profile) > _written_at(report):
         return None
     detail = tr("DSH's last start failed, and nothing has changed since: {error}", error=quotable(gist(said), home))
-    return Found(Problem(PLUGIN_STOPS_START.id, detail, path=path))
+    return SetupProblem(Problem(PLUGIN_STOPS_START.id, detail, path=path))
 
 
 def _start_of(path: Path) -> str:
@@ -95,7 +95,7 @@ def _written_at(report: str) -> float:
     return 0
 
 
-def _blamed(profile: Profile, stopped: Stopped, time: float) -> Found | None:
+def _blamed(profile: Profile, stopped: Stopped, time: float) -> SetupProblem | None:
     row = profile.row(stopped.row)
     written = row.source_of("inject" if stopped.missing else "config") if row else None
     part = part_with(profile, written) if written else None

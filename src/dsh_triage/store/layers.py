@@ -69,7 +69,7 @@ class Written:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ProfileRow:
     """`sources` are where it is inserted and overridden, in order. A row that DSH ships has only overrides."""
 
     id: str
@@ -197,19 +197,19 @@ class Profile:
         return []
 
     @cached_property
-    def rows(self) -> dict[str, Row]:
+    def rows(self) -> dict[str, ProfileRow]:
         """By id; a row with none goes by its package."""
-        rows: dict[str, Row] = {}
+        rows: dict[str, ProfileRow] = {}
 
         def insert(written: Written) -> None:
             row_id = as_string(written.value.get("id")) or as_string(written.value.get("name"))
-            rows[row_id] = Row(row_id, (written,), is_inserted=True)
+            rows[row_id] = ProfileRow(row_id, (written,), is_inserted=True)
             for member in written.under("config") if written.value.get("group") else ():
                 insert(member)
 
         for entry in self.entries:
             row_id, name = as_string(entry.value.get("id")), as_string(entry.value.get("name"))
-            row = rows.get(row_id, Row(row_id, ()))
+            row = rows.get(row_id, ProfileRow(row_id, ()))
             if entry.value.get("insert") is not None:
                 for written in entry.under("insert"):
                     insert(written)
@@ -217,7 +217,7 @@ class Profile:
                 rows[row_id] = replace(row, sources=(*row.sources, entry))
         return rows
 
-    def row(self, row_id: str) -> Row | None:
+    def row(self, row_id: str) -> ProfileRow | None:
         """None for a row that DSH ships and no layer touches, as for one that is not there."""
         return self.rows.get(row_id)
 

@@ -24,11 +24,11 @@ const NOTICES_SHOWN = 3
  * The loops of each session and its sub-agents since the user last spoke there.
  * @type {Map<string, Loop[]>}
  */
-const sightings = new Map()
+const loopsSeen = new Map()
 
 /** @type {(id: string) => Triage.Notice[]} */
 export const loopNotices = (id) =>
-  (sightings.get(id) ?? [])
+  (loopsSeen.get(id) ?? [])
     .filter(({ outcome }) => outcome !== 'asked')
     .slice(-NOTICES_SHOWN)
     .map((loop) => ({
@@ -51,7 +51,7 @@ export function guard(ctx, setup, mode) {
     if (running?.hasPrompt && running.number !== loop.turn) return
     const header = ctx.sessions.get(loop.session)?.header
     for (const id of [loop.session, header?.origin === 'subagent' && header.parentSession]) {
-      if (id) sightings.set(id, [...(sightings.get(id) ?? []), loop])
+      if (id) loopsSeen.set(id, [...(loopsSeen.get(id) ?? []), loop])
     }
   })
   detectors.start()
@@ -70,7 +70,7 @@ export function guard(ctx, setup, mode) {
     if (!turn) return
     if (type === 'user/message' && isPrompt(data)) {
       turn.hasPrompt = true
-      sightings.delete(id)
+      loopsSeen.delete(id)
     }
     followReminders(turn, event)
     detectors.send({ session: id, event })
@@ -83,7 +83,7 @@ export function guard(ctx, setup, mode) {
     if (!turn || decision.kind !== 'enter' || decision.messages.some(isPrompt)) return decision
     await detectors.catchUp(PATIENCE_MS)
     // One that showed as the last turn ended counts too, as between the rounds of a goal.
-    const loops = (sightings.get(agent.id) ?? []).filter(
+    const loops = (loopsSeen.get(agent.id) ?? []).filter(
       ({ session, outcome }) => session === agent.id && outcome === 'seen',
     )
     if (!loops.length) return decision
