@@ -7,7 +7,7 @@ import pytest
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import generation_at
-from dsh_triage.repair.log.engine import mend
+from dsh_triage.repair.log.engine import repair_log
 from dsh_triage.repair.plan import Outcome, apply_repair
 from tests.harness.logs import read_rows, write_log
 from tests.harness.recorder import Recorder
@@ -62,7 +62,7 @@ def test_what_dsh_tolerates_is_left_as_it_is(root, form, version):
     rows = TOLERATED[form][1](version)
     path = write_log(root, [rows[0] | {"colour": "red"}, *rows[1:]])
     file = generation_at(path)
-    mended = mend(analyse(file), path.read_bytes(), file)
+    mended = repair_log(analyse(file), path.read_bytes(), file)
     assert names(mended) == {"header"}
     path.write_bytes(mended.content)
     assert read_rows(path) == rows

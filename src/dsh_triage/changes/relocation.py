@@ -24,7 +24,7 @@ from dsh_triage.store.folders import below, joined
 from dsh_triage.store.listing import is_in_database
 
 _CHUNK_BYTES = 2**20
-_MENDED_ON_THE_WAY = ("path-mismatch", "zstd-header-frame")
+_REPAIRED_ON_THE_WAY = ("path-mismatch", "zstd-header-frame")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +66,8 @@ def is_valid(header: Header | None) -> bool:
 
 def needs_repair(analysis: Analysis) -> bool:
     """Of a plain log whose header could be read, `missing-header` means a BOM, which is not written again."""
-    mended = _MENDED_ON_THE_WAY if analysis.compressed else (*_MENDED_ON_THE_WAY, "missing-header")
-    return any(issue.code not in mended for issue in analysis.issues)
+    repaired = _REPAIRED_ON_THE_WAY if analysis.compressed else (*_REPAIRED_ON_THE_WAY, "missing-header")
+    return any(issue.code not in repaired for issue in analysis.issues)
 
 
 def change_of_directory(analysis: Analysis, cwd: str) -> list[bytes]:

@@ -1,4 +1,4 @@
-"""Redacts rows, and mends what DSH compares across fields: streams, goal messages and made-up results."""
+"""Redacts rows, and reconciles what DSH compares across fields: streams, goal messages and made-up results."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -96,10 +96,10 @@ class RowRedactor:
         if kind in ENDS_ATTEMPT:
             self.settle()
         if data and not is_header:
-            self._mend(kind, data, value["data"])
+            self._reconcile(kind, data, value["data"])
         return value
 
-    def _mend(self, kind: str, data: Object, redacted: Object) -> None:
+    def _reconcile(self, kind: str, data: Object, redacted: Object) -> None:
         if kind in CHUNK_TYPES:
             if self._step != (step := (as_count(data.get("turn")), as_count(data.get("step")))):
                 self._step = step

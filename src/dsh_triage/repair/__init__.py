@@ -1,1 +1,1 @@
-"""Works out what would mend a session."""
+"""Works out what would repair a session."""

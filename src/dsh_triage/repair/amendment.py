@@ -20,7 +20,7 @@ from dsh_triage.problem import Problem
 from dsh_triage.repair.log.account import Applied, Loss, RowChange, account_of
 from dsh_triage.repair.log.conversation import StoredTexts
 from dsh_triage.repair.log.draft import Draft, Repair
-from dsh_triage.repair.log.header import mend_header
+from dsh_triage.repair.log.header import repair_header
 from dsh_triage.repair.log.lines import read_draft
 from dsh_triage.repair.log.renumber import renumber
 from dsh_triage.repair.loose_ends import LooseEnds
@@ -107,7 +107,7 @@ class Amendment:
         self.apply()
         log = self._revision.open()
         draft = read_draft(log, self._revision.content, StoredTexts(known_types=()))
-        mend_header(draft, log.file.path.absolute().parent)  # It marks where the inherited rows end.
+        repair_header(draft, log.file.path.absolute().parent)  # It marks where the inherited rows end.
         edit(draft)
         renumber(draft)
         lines = chain([draft.header.raw], (entry.output() for entry in draft.entries() if entry.raw))
@@ -125,7 +125,7 @@ class Amendment:
                 pending.clear()
 
     def settle(self, remark: str = "") -> None:
-        """Ends one mend: its edits are applied, and the remark goes with the first of them."""
+        """Ends one repair: its edits are applied, and the remark goes with the first of them."""
         self.apply()
         repairs = list(self._revision.repairs)
         if remark and len(repairs) > self._settled:
@@ -161,5 +161,5 @@ class Amendment:
         return self._revision.content + stored_after(self._added.lines, log.compressed)
 
 
-Mend = Callable[[Amendment, Sequence[Problem]], None]
+Amender = Callable[[Amendment, Sequence[Problem]], None]
 """Is given all the blockers of one kind. If it edits nothing, they remain."""

@@ -8,7 +8,7 @@ from dsh_triage.log.source import LogFile
 from dsh_triage.repair.encodings import stored_as
 from dsh_triage.repair.log.account import Applied
 from dsh_triage.repair.log.draft import Repair
-from dsh_triage.repair.log.engine import mend
+from dsh_triage.repair.log.engine import repair_log
 from dsh_triage.repair.plan import CannotRepair
 from dsh_triage.repair.revision import Revision
 from dsh_triage.store.listing import Session
@@ -21,7 +21,7 @@ RENAME = Repair(
 
 
 def why_not(analysis: Analysis) -> str:
-    """Why the log is not ours to mend."""
+    """Why the log is not ours to repair."""
     if analysis.error:
         return tr("it cannot be read: {error}", error=analysis.error)
     if analysis.is_newer_format:
@@ -38,7 +38,7 @@ def why_not(analysis: Analysis) -> str:
 def is_repair_of(made: LogFile, source: LogFile) -> bool:
     """Release 0.1.0 left both files if it was killed while it renamed a log."""
     before = analyse(source)
-    return not why_not(before) and mend(before, source.path, made).content == made.path.read_bytes()
+    return not why_not(before) and repair_log(before, source.path, made).content == made.path.read_bytes()
 
 
 def mended(log: Revision, session: Session, compressed: bool, progress: Progress | None) -> Revision:
@@ -57,9 +57,9 @@ def mended(log: Revision, session: Session, compressed: bool, progress: Progress
         )
         raise CannotRepair(reason, before.issues, offers_quarantine=True)
     try:
-        result = mend(before, log.source, target, progress)
+        result = repair_log(before, log.source, target, progress)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        # Damage has no bounds, and one log must not keep the rest of the store from being mended.
+        # Damage has no bounds, and one log must not keep the rest of the store from being repaired.
         reason = tr("dsh-triage failed on it ({kind}: {error}), which is a bug", kind=type(error).__name__, error=error)
         raise CannotRepair(reason, before.issues, offers_quarantine=True) from error
     if not result.passes:

@@ -30,7 +30,7 @@ class Plan:
     """If it is `LEFT`, `reason` says why and `left` what is still wrong with the log.
 
     `directory` is where the session lies afterwards, and `blockers` are those that will remain. Of those, a plan with
-    `more_with_loss` could mend some with a loss, and one with `close_first` once that DSH is closed.
+    `more_with_loss` could repair some with a loss, and one with `close_first` once that DSH is closed.
     """
 
     session: Session

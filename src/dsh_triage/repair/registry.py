@@ -18,7 +18,9 @@ from dsh_triage.store.listing import list_sessions
 from dsh_triage.store.workspaces import Registry, new_record, read_registry, registry_path
 from dsh_triage.system.places import is_folder_here
 
-MEND_REGISTRY = Repair("mend-registry", tr("The registry of workspaces is made to load again."), (REGISTRY_BROKEN.id,))
+REPAIR_REGISTRY = Repair(
+    "mend-registry", tr("The registry of workspaces is made to load again."), (REGISTRY_BROKEN.id,)
+)
 LIST = Repair("list-in-workspace", tr("The session is listed in the workspace of its folder."), (NOT_IN_WORKSPACE.id,))
 UNARCHIVE = Repair("unarchive", tr("The session is brought back from the archive."))
 
@@ -35,7 +37,7 @@ class RegistryEntry(NamedTuple):
 
 
 def sound_registry(store: Store, stored: Registry) -> Registry:
-    return mended(stored.copy(), _folders_in(store)) if any(stored.faults()) else stored
+    return repaired(stored.copy(), _folders_in(store)) if any(stored.faults()) else stored
 
 
 def entry_for(
@@ -47,7 +49,7 @@ def entry_for(
     entry, repairs = RegistryEntry(session_id, cwd, unarchive and home.is_archived(session_id)), []
     if home.registry and home.registry is not sound:
         remarks = tuple(tr("Put right: {problem}.", problem=each) for each in home.registry.faults())
-        repairs.append(Applied(MEND_REGISTRY, remarks=remarks))
+        repairs.append(Applied(REPAIR_REGISTRY, remarks=remarks))
     if cwd:
         repairs.append(Applied(LIST, remarks=(tr("In {folder}.", folder=os.path.realpath(cwd)),)))
     if entry.unarchive:
@@ -80,7 +82,7 @@ def _folders_in(store: Store) -> FolderOf:
     return folder_of
 
 
-def mended(registry: Registry, folder_of: FolderOf) -> Registry:
+def repaired(registry: Registry, folder_of: FolderOf) -> Registry:
     """The same workspaces, order and marks, as far as they do not contradict each other."""
     records, state = registry.records, registry.state
     pending = as_object(state.pop("pendingMutation", None)).get("workspaceId")

@@ -46,7 +46,7 @@ def folder_moved_to(session: Session, analysis: Analysis, home: Home) -> str | N
 def follow_move(
     log: Revision, store: Store, session: Session, folder: str
 ) -> tuple[Revision, list[Action], list[Seen]]:
-    """The log with its new header, and the rest of what `move` would do but for the registry, which is mended later."""
+    """The log with its new header, and the rest of what `move` would do but for the registry, which comes later."""
     transfer = plan_following(store, session, folder)
     if transfer.left:
         raise CannotRepair(
@@ -60,7 +60,7 @@ def follow_move(
     own = next(each for each in transfer.actions if each.path.resolve() == log.analysis.file.path.resolve())
     assert isinstance(own, Write)
     assert callable(own.content)
-    # The log may be mended further, so its checkpoint cannot be kept whole.
+    # The log may be repaired further, so its checkpoint cannot be kept whole.
     replaced = own.path, checkpoint_path(store.home, session.id)
     others = [each for each in transfer.actions if each.path not in replaced]
     remarks = [tr("In {folder}.", folder=folder)]

@@ -78,7 +78,7 @@ def rename_result(draft: Draft, result: Entry, value: Object, call_id: str, repa
     draft.edit(result, value, repair)
 
 
-def mend_closer(draft: Draft, result: Entry, call_id: str, *, was_started: bool) -> None:
+def repair_closer(draft: Draft, result: Entry, call_id: str, *, was_started: bool) -> None:
     """DSH dictates the id of a result which says that its call never started."""
     if b"TOOL_NOT_STARTED" not in result.raw:
         return

@@ -9,11 +9,11 @@ from dsh_triage.language import tr
 from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.call_ids import (
-    mend_closer,
     rename_calls,
     rename_mentions,
     rename_result,
     rename_unanswered_chunks,
+    repair_closer,
 )
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.misplaced import MISPLACED_EVENT, REPEATED_EVENT
@@ -64,17 +64,17 @@ class _Call:
         return as_string(self.block.get("id"))
 
 
-def mend_calls(draft: Draft) -> None:
+def repair_calls(draft: Draft) -> None:
     rows: list[Entry] = []
     for entry in draft.entries():
         if entry.type == "step/start":
             rows = []
         rows.append(entry)
         if entry.type == "step/end":
-            _Step(draft, rows).mend(entry)
+            _Step(draft, rows).repair(entry)
             rows = []
     if rows and rows[0].type == "step/start":
-        _Step(draft, rows).mend(None)
+        _Step(draft, rows).repair(None)
 
 
 def _content_of(reply: Object) -> Any:
@@ -126,7 +126,7 @@ class _Step:
                     content.insert(first + at, block)
                 self._draft.edit(reply, self._values[reply], CALL_FIELDS)
 
-    def mend(self, end: Entry | None) -> None:
+    def repair(self, end: Entry | None) -> None:
         for kind, match in (("tool/call", self._match_start), ("tool/result", self._match_result)):
             for entry in [entry for entry in self._values if entry.type == kind]:
                 match(entry, self._values[entry])
@@ -134,7 +134,7 @@ class _Step:
         rename_unanswered_chunks(self._draft, self._rows, EMPTY_ID)
         for call in self._calls:
             if call.result:
-                mend_closer(self._draft, call.result, call.id, was_started=call.start is not None)
+                repair_closer(self._draft, call.result, call.id, was_started=call.start is not None)
             self._put_in_order(call)
             if call.result is None and end is not None:
                 self._answer(call, end)
@@ -215,7 +215,7 @@ class _Step:
         latest: dict[str, _Call] = {}
         renamed: dict[Entry, tuple[str, str, Repair]] = {}
         positions: dict[Entry, int] = {}
-        mended: dict[Entry, dict[int, tuple[Object, Repair]]] = defaultdict(dict)
+        repaired: dict[Entry, dict[int, tuple[Object, Repair]]] = defaultdict(dict)
         for call in self._calls:
             position = positions[call.reply] = positions.get(call.reply, -1) + 1
             started = self._values[call.start]["data"] if call.start else {}
@@ -230,7 +230,7 @@ class _Step:
                 name = as_string(started.get("name")) or placeholders.UNKNOWN_TOOL
             if (call_id, name) != (call.block.get("id"), call.block.get("name")):
                 call.block.update(id=call_id, name=name)
-                mended[call.reply][position] = (call.block, repair)
+                repaired[call.reply][position] = (call.block, repair)
             latest[call_id] = call
             fields = {"callId": call_id, "name": name, "arguments": call.block.get("arguments")}
             if call.start:
@@ -239,7 +239,7 @@ class _Step:
                 renamed[call.start] = (as_string(started.get("callId")), call_id, repair)
             if call.result:
                 rename_result(draft, call.result, self._values[call.result], call_id, repair)
-        for reply, calls in mended.items():
+        for reply, calls in repaired.items():
             rename_calls(draft, reply, calls)
         if any(old != new for old, new, _ in renamed.values()):
             rename_mentions(draft, self._rows, renamed)

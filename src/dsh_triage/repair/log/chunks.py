@@ -24,15 +24,15 @@ def block_start_before(draft: Draft, entry: Entry) -> Object:
     return next(chunks, {})
 
 
-def mend_chunk(draft: Draft, entry: Entry) -> bool:
+def repair_chunk(draft: Draft, entry: Entry) -> bool:
     """For a chunk row that fails the check: whether it has a text, and has been rebuilt around that."""
     value, start = entry.value(), block_start_before(draft, entry)
     data = as_object(value.get("data"))
     rebuilt = _run(entry, data, start) if entry.type in PACKED_TYPES else _delta(as_object(data.get("chunk")), start)
-    mended = {"turn": entry.turn, "step": entry.step, **rebuilt}
-    if not rebuilt or repr(mended) == repr({key: data.get(key) for key in mended | data}):
+    repaired = {"turn": entry.turn, "step": entry.step, **rebuilt}
+    if not rebuilt or repr(repaired) == repr({key: data.get(key) for key in repaired | data}):
         return False
-    draft.edit(entry, {**value, "data": mended}, CHUNK_FIELDS)
+    draft.edit(entry, {**value, "data": repaired}, CHUNK_FIELDS)
     return True
 
 

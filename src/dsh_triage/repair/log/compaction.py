@@ -16,7 +16,7 @@ _ID_KEYS = ("compactionId", "sourceCommandId")
 _TYPES = frozenset({"compaction/start", "compaction/summary", "compaction/end"})
 
 
-def mend_compactions(draft: Draft) -> None:
+def repair_compactions(draft: Draft) -> None:
     if any(draft.entries(_TYPES)):
         _Compactions(draft).run()
 

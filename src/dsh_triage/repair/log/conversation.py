@@ -1,6 +1,6 @@
 """What was said in a log, found without the help of any repair, so that "no loss" is measured and not assumed.
 
-A damaged log is read generously, by what each row holds. The mended one is read as DSH reads it, by each row's type.
+A damaged log is read generously, by what each row holds. The repaired one is read as DSH reads it, by each row's type.
 """
 
 import re
@@ -114,9 +114,9 @@ class StoredTexts:
         self._streaming.clear()
 
     def history(self) -> "KeptTexts":
-        """An empty one, to be given the mended rows."""
+        """An empty one, to be given the repaired rows."""
         loose = [*self._fragments, *(text for block in self._blocks for text in (*block.pieces, block.whole))]
-        return KeptTexts(self._known_types, set(map(_mended, loose)))
+        return KeptTexts(self._known_types, set(map(_without_surrogates, loose)))
 
     def lost_in(self, history: "KeptTexts") -> list[Quote]:
         """A quote from each message that the history lacks, in whole or in part."""
@@ -149,7 +149,7 @@ class StoredTexts:
 
 
 class KeptTexts:
-    """The texts that DSH takes from a mended log. Of those in streams, it keeps only the `wanted`."""
+    """The texts that DSH takes from a repaired log. Of those in streams, it keeps only the `wanted`."""
 
     def __init__(self, known_types: Container[str], wanted: set[str]) -> None:
         self.parts: Counter[int] = Counter()
@@ -164,7 +164,7 @@ class KeptTexts:
             return
         for part in _stream_of(value) if self._wanted else ():
             pieces, whole = _streamed(part)
-            self._streamed |= self._wanted.intersection(map(_mended, (*pieces, whole)))
+            self._streamed |= self._wanted.intersection(map(_without_surrogates, (*pieces, whole)))
         for said in _said(kind, value) if kind in SPOKEN_TYPES else ():
             self.nouns.add(said.noun)
             if not said.echo or "subCallId" in value["data"]:
@@ -176,7 +176,7 @@ class KeptTexts:
 
     def has_text(self, text: str) -> bool:
         in_messages = any(_fingerprint(noun, text) in self.parts for noun in (REPLY, QUEUED))
-        return in_messages or _mended(text) in self._streamed
+        return in_messages or _without_surrogates(text) in self._streamed
 
 
 def _decoded(literal: bytes) -> str:
@@ -186,13 +186,13 @@ def _decoded(literal: bytes) -> str:
         return literal[1:-1].decode(errors="replace")
 
 
-def _mended(text: str) -> str:
+def _without_surrogates(text: str) -> str:
     return text if text.isascii() else LONE_SURROGATE.sub("\ufffd", text)
 
 
 def _fingerprint(noun: str, text: str) -> int:
     """A prompt's copy in the inbox does not stand for the prompt, since the model never sees it."""
-    return hash((noun == QUEUED, _mended(text)))
+    return hash((noun == QUEUED, _without_surrogates(text)))
 
 
 def _said(kind: str, value: Object) -> Iterator[_Said]:

@@ -20,7 +20,7 @@ DISPATCH_FIELDS = Repair(
 _SHARED = ("rootCallId", "parentCallId", "subCallId", "name", "arguments")
 
 
-def mend_dispatches(draft: Draft) -> None:
+def repair_dispatches(draft: Draft) -> None:
     if any(draft.entries(DISPATCHES)):
         _Dispatches(draft).run()
 

@@ -21,36 +21,36 @@ from dsh_triage.problem import Problem
 from dsh_triage.repair.log import nouns
 from dsh_triage.repair.log.account import Applied, Loss, account_of
 from dsh_triage.repair.log.bitrot import FLIPPED_BIT, restore_flipped_bits
-from dsh_triage.repair.log.calls import mend_calls
-from dsh_triage.repair.log.chunks import mend_chunk
+from dsh_triage.repair.log.calls import repair_calls
+from dsh_triage.repair.log.chunks import repair_chunk
 from dsh_triage.repair.log.clock import move_by_time
-from dsh_triage.repair.log.compaction import COMPACTION, mend_compactions
+from dsh_triage.repair.log.compaction import COMPACTION, repair_compactions
 from dsh_triage.repair.log.conversation import SPOKEN_TYPES, KeptTexts, StoredTexts
-from dsh_triage.repair.log.dispatches import mend_dispatches
+from dsh_triage.repair.log.dispatches import repair_dispatches
 from dsh_triage.repair.log.draft import BRACKETS, GAP, Draft, Entry, Gap, Repair
-from dsh_triage.repair.log.header import has_seed_marker, mend_header
-from dsh_triage.repair.log.inbox import mend_inbox
+from dsh_triage.repair.log.header import has_seed_marker, repair_header
+from dsh_triage.repair.log.inbox import repair_inbox
 from dsh_triage.repair.log.lines import REFRAME, read_draft, restore_cut_rows
-from dsh_triage.repair.log.messages import mend_messages
+from dsh_triage.repair.log.messages import repair_messages
 from dsh_triage.repair.log.misplaced import drop_repeated_events, move_misplaced_events
 from dsh_triage.repair.log.payloads import mark_interrupted, mend_payloads
-from dsh_triage.repair.log.references import mend_catalog, mend_deliveries, mend_titles
+from dsh_triage.repair.log.references import repair_catalog, repair_deliveries, repair_titles
 from dsh_triage.repair.log.renumber import renumber
 from dsh_triage.repair.log.replies import restore_streamed_replies
-from dsh_triage.repair.log.retries import mend_retries
-from dsh_triage.repair.log.rewinds import mend_rewinds
-from dsh_triage.repair.log.sequence import is_closing_result, mend_sequence
+from dsh_triage.repair.log.retries import repair_retries
+from dsh_triage.repair.log.rewinds import repair_rewinds
+from dsh_triage.repair.log.sequence import is_closing_result, repair_sequence
 from dsh_triage.repair.log.streams import (
     BAD_STREAM,
     drop_stream,
-    mend_chunk_references,
-    mend_stream,
+    repair_chunk_references,
+    repair_stream,
 )
-from dsh_triage.repair.log.surface import mend_false_replacements, mend_spans, mend_system_head
-from dsh_triage.repair.log.surrogates import mend_surrogates
-from dsh_triage.repair.log.turns import BRACKET_ORDER, NEVER_STARTED, mend_turns
-from dsh_triage.repair.log.vocabulary import known_types, mend_unknown_types
-from dsh_triage.repair.log.web_view import WEB_VALUE, mend_permissions, mend_web_values
+from dsh_triage.repair.log.surface import repair_false_replacements, repair_spans, repair_system_head
+from dsh_triage.repair.log.surrogates import repair_surrogates
+from dsh_triage.repair.log.turns import BRACKET_ORDER, NEVER_STARTED, repair_turns
+from dsh_triage.repair.log.vocabulary import known_types, repair_unknown_types
+from dsh_triage.repair.log.web_view import WEB_VALUE, repair_permissions, repair_web_values
 from dsh_triage.schema.event_types import BOOKKEEPING
 from dsh_triage.schema.formats import format_of
 from dsh_triage.store.paths import session_dir
@@ -73,27 +73,27 @@ CUT = Repair(
 
 # Each leaves a sound log as it is, and may rely on those before it.
 REPAIRS: tuple[Callable[[Draft], None], ...] = (
-    mend_unknown_types,
-    mend_surrogates,
-    mend_rewinds,
+    repair_unknown_types,
+    repair_surrogates,
+    repair_rewinds,
     drop_repeated_events,
-    mend_messages,
-    mend_false_replacements,
+    repair_messages,
+    repair_false_replacements,
     move_misplaced_events,
-    mend_turns,
-    mend_inbox,
-    mend_system_head,
+    repair_turns,
+    repair_inbox,
+    repair_system_head,
     restore_streamed_replies,
-    mend_calls,
-    mend_dispatches,
-    mend_retries,
-    mend_compactions,
-    mend_titles,
-    mend_deliveries,
-    mend_catalog,
-    mend_spans,
-    mend_chunk_references,
-    mend_permissions,
+    repair_calls,
+    repair_dispatches,
+    repair_retries,
+    repair_compactions,
+    repair_titles,
+    repair_deliveries,
+    repair_catalog,
+    repair_spans,
+    repair_chunk_references,
+    repair_permissions,
     mend_payloads,
 )
 _FRAME_RULES = frozenset({"zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun", "zstd-header-frame"})
@@ -105,7 +105,7 @@ _ROUNDS_BEFORE_GIVING_WAY = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Mended:
+class RepairedLog:
     """The new log, and its check in the place where its header says that it belongs."""
 
     content: bytes
@@ -126,10 +126,12 @@ def wants_mending(analysis: Analysis) -> bool:
 
 def _for_the_web_ui(analysis: Analysis) -> tuple[Callable[[Draft], None], ...]:
     """The only repair that a log gets if DSH's reader accepts it."""
-    return (mend_web_values,) if any(problem.code in WEB_VALUE.fixes for problem in analysis.tolerated) else ()
+    return (repair_web_values,) if any(problem.code in WEB_VALUE.fixes for problem in analysis.tolerated) else ()
 
 
-def mend(before: Analysis, stored: bytes | Path, target: LogFile, progress: Progress | None = None) -> Mended:
+def repair_log(
+    before: Analysis, stored: bytes | Path, target: LogFile, progress: Progress | None = None
+) -> RepairedLog:
     """The best that can be made of a log, whether or not that loses something. `target` says how to store it."""
     try:
         return _best_run(before, stored.read_bytes() if isinstance(stored, Path) else stored, target, progress)
@@ -137,34 +139,34 @@ def mend(before: Analysis, stored: bytes | Path, target: LogFile, progress: Prog
         raise TriageError(tr("a row that needs a repair nests too deeply: a repair rewrites some 300 levels")) from None
 
 
-def _best_run(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None) -> Mended:
+def _best_run(before: Analysis, stored: bytes, target: LogFile, progress: Progress | None) -> RepairedLog:
     flipped: list[int] = []
     if before.compressed and any(issue.code in _FRAME_RULES or issue.offset is not None for issue in before.issues):
         stored, flipped = restore_flipped_bits(stored)
-    mended = _Run(before, stored, target, flipped).finish(progress)
-    if not mended.passes or mended.loss or any(each.repair in _DRASTIC for each in mended.repairs):
+    repaired = _Run(before, stored, target, flipped).finish(progress)
+    if not repaired.passes or repaired.loss or any(each.repair in _DRASTIC for each in repaired.repairs):
         run = _Run(before, stored, target, flipped)
         if move_by_time(run.draft):
-            mended = min(run.finish(), mended, key=_cost)
+            repaired = min(run.finish(), repaired, key=_cost)
     first_line = next((issue.line for issue in before.issues if issue.line and issue.line > 1), None)
-    if first_line and (not mended.passes or mended.loss.dropped):
+    if first_line and (not repaired.passes or repaired.loss.dropped):
         run = _Run(before, stored, target, flipped)
         run.cut(next((entry for entry in run.draft.entries() if (entry.line or 0) >= first_line), run.draft.end))
         simple = run.finish()
-        if simple.passes and not (mended.passes and mended.loss.messages <= simple.loss.messages):
+        if simple.passes and not (repaired.passes and repaired.loss.messages <= simple.loss.messages):
             return simple
-    return mended
+    return repaired
 
 
-def _cost(mended: Mended) -> tuple[int, ...]:
-    changes = sum(len(each.changes) for each in mended.repairs)
-    return not mended.passes, mended.loss.messages, bool(mended.loss), changes
+def _cost(repaired: RepairedLog) -> tuple[int, ...]:
+    changes = sum(len(each.changes) for each in repaired.repairs)
+    return not repaired.passes, repaired.loss.messages, bool(repaired.loss), changes
 
 
 class _Run:
     def __init__(self, before: Analysis, stored: bytes, target: LogFile, flipped: list[int]) -> None:
-        was_sound = all(issue.code == "path-mismatch" for issue in before.issues)
-        self._first_round = _for_the_web_ui(before) if was_sound else REPAIRS
+        was_accepted = all(issue.code == "path-mismatch" for issue in before.issues)
+        self._first_round = _for_the_web_ui(before) if was_accepted else REPAIRS
         log = Log(before.file, io.BytesIO(stored), len(stored))
         self._said = StoredTexts(known_types(format_of(log.version)))
         self.draft = draft = read_draft(log, stored, self._said)
@@ -173,15 +175,15 @@ class _Run:
         misframed = any(issue.code in ("zstd-header-frame", "zstd-torn-record") for issue in before.issues)
         if misframed or before.compressed != before.file.compressed:
             draft.note(REFRAME)
-        mend_sequence(draft)
+        repair_sequence(draft)
         restore_cut_rows(draft)
         directory = Path(os.path.abspath(before.file.path.parent))
-        mend_header(draft, directory)
+        repair_header(draft, directory)
         header = draft.header.value()
         rightful = session_dir(directory.parent.parent, header.get("cwd"), header["id"])
         self._target = replace(target, path=rightful / target.path.name)
 
-    def finish(self, progress: Progress | None = None) -> Mended:
+    def finish(self, progress: Progress | None = None) -> RepairedLog:
         draft = self.draft
         for done in range(_MOST_ROUNDS):
             revision = draft.revision
@@ -202,7 +204,7 @@ class _Run:
                 continue
             # One repair may have made room for another, so first see whether another round helps.
             settled = done and (draft.revision == revision or done >= _ROUNDS_BEFORE_GIVING_WAY)
-            if not self._mend_streams(rows, analysis) and settled and not self._give_way(rows, analysis):
+            if not self._repair_streams(rows, analysis) and settled and not self._give_way(rows, analysis):
                 break
         loss = Loss(events_dropped=self.draft.events_dropped, missing=dict(draft.missing))
         loss += Loss.dropping(*self._said.lost_in(kept))
@@ -210,7 +212,7 @@ class _Run:
         has_conversation = kept.has_conversation or (bool(kept.nouns) and not loss)
         if not analysis.passes:
             analysis = replace(analysis, issues=tuple(_as_stored(issue, rows) for issue in analysis.issues))
-        return Mended(content, analysis, account_of(draft), loss, has_conversation)
+        return RepairedLog(content, analysis, account_of(draft), loss, has_conversation)
 
     def _check(self, rows: list[Entry]) -> tuple[bytes, Analysis, KeptTexts]:
         """Judge the very bytes that would be stored."""
@@ -235,16 +237,16 @@ class _Run:
                 what = tr("a {type} event", type=gap.of) if gap.of else nouns.counted(nouns.EVENT, gap.count)
                 self.draft.note(BRIDGE, remark=tr("Missing at seq {seq}: {what}.", seq=gap.seq, what=what))
 
-    def _mend_streams(self, rows: list[Entry], analysis: Analysis) -> bool:
+    def _repair_streams(self, rows: list[Entry], analysis: Analysis) -> bool:
         draft, revision = self.draft, self.draft.revision
         for entry, code in {_entry_at(issue, rows): issue.code for issue in reversed(analysis.issues)}.items():
             if entry is None or entry.dropped:
                 continue
             if entry.type in CHUNK_TYPES:
-                if not mend_chunk(draft, entry):
+                if not repair_chunk(draft, entry):
                     draft.drop(entry, BAD_STREAM)
             elif code in _STREAM_RULES and entry.type.startswith("assistant/"):
-                mend_stream(draft, entry)
+                repair_stream(draft, entry)
         return draft.revision != revision
 
     def _give_way(self, rows: list[Entry], analysis: Analysis) -> bool:

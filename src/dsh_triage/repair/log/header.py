@@ -1,4 +1,4 @@
-"""Mends a header from the log's path, its events and the sessions beside it."""
+"""Repairs a header from the log's path, its events and the sessions beside it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ _ROWS_SEARCHED = 200
 _SIBLINGS_ASKED = 50
 
 
-def mend_header(draft: Draft, directory: Path) -> None:
+def repair_header(draft: Draft, directory: Path) -> None:
     found = draft.header.value() if draft.header.raw else {}
     clues = _Clues(draft, directory, found)
     keys = header_keys(draft.format.version, any_origin=HEADER_TYPE in draft.accepted)

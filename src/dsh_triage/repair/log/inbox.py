@@ -25,7 +25,7 @@ _TARGETS = ("next-turn", "next-step")
 _REACH = 50
 
 
-def mend_inbox(draft: Draft) -> None:
+def repair_inbox(draft: Draft) -> None:
     _Inbox(draft).run()
 
 

@@ -55,10 +55,10 @@ _OTHER_CONTENT = frozenset({"tool/code-dispatch", "tool/ptc-dispatch"})
 _TYPES = frozenset({*MESSAGE_ROLES, *MESSAGE_LISTS, *_OTHER_CONTENT, "assistant/attempt"})
 
 
-def mend_messages(draft: Draft) -> None:
-    mender = _Messages(draft)
+def repair_messages(draft: Draft) -> None:
+    repairer = _Messages(draft)
     for entry in draft.entries(_TYPES):
-        mender.mend(entry)
+        repairer.repair(entry)
 
 
 def latest_route(draft: Draft, entry: Entry) -> Object:
@@ -78,7 +78,7 @@ class _Messages:
         self._entry = draft.end
         self._repairs: list[Repair] = []
 
-    def mend(self, entry: Entry) -> None:
+    def repair(self, entry: Entry) -> None:
         self._entry, self._repairs = entry, []
         value = entry.value()
         data, kind = value["data"], entry.type

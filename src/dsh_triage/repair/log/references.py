@@ -23,7 +23,7 @@ DELIVERY = Repair(
 _TITLES = frozenset({"session/title", "session/title-llm-request"})
 
 
-def mend_titles(draft: Draft) -> None:
+def repair_titles(draft: Draft) -> None:
     prompts: dict[int, None] = {}
     early: list[Entry] = []
     for entry in draft.entries(_TITLES | {"user/message", "steering/message"}):
@@ -50,7 +50,7 @@ def mend_titles(draft: Draft) -> None:
         draft.update(title, TITLE, source={"kind": "user"}, messageSeqs=[])
 
 
-def mend_deliveries(draft: Draft) -> None:
+def repair_deliveries(draft: Draft) -> None:
     header = draft.header.value()
     may_inherit = "parentSession" in header or draft.format.is_native
     for entry in reversed(list(draft.entries({MARKER, SEED_CUT, "session/end-seed"}))):
@@ -67,7 +67,7 @@ def mend_deliveries(draft: Draft) -> None:
                 draft.update(entry, DELIVERY, sessionId=header["id"])
 
 
-def mend_catalog(draft: Draft) -> None:
+def repair_catalog(draft: Draft) -> None:
     listed: set[str] = set()
     for entry in draft.entries({"subagent/catalog", "session/end-seed"}):
         data = entry.data()

@@ -20,7 +20,7 @@ def _provider_of(request: Object) -> object:
     return as_object(as_object(request.get("header")).get("config")).get("provider")
 
 
-def mend_retries(draft: Draft) -> None:
+def repair_retries(draft: Draft) -> None:
     if not any(draft.entries({"llm/retry", "llm/retry-started"})):
         return
     provider: object = None

@@ -31,7 +31,7 @@ def replaces_on_purpose(reply: Object) -> bool:
     return (says_nothing(data["message"]) and not data.get("stream")) or all(end in cited for end in ends)
 
 
-def mend_rewinds(draft: Draft) -> None:
+def repair_rewinds(draft: Draft) -> None:
     for entry in draft.entries({"assistant/message"}):
         if entry.replaces:
             _restate(draft, entry)

@@ -24,7 +24,7 @@ LINE_ORDER = Repair("line-order", tr("Lines that are out of order are put in the
 _CLOSERS = ("tool/result", "step/end", "turn/end", "session/end-seed")
 
 
-def mend_sequence(draft: Draft) -> None:
+def repair_sequence(draft: Draft) -> None:
     rows = list(draft.entries())
     if not rows or (rows[0].seq == 0 and all(one.seq + one.count == other.seq for one, other in pairwise(rows))):
         return

@@ -59,7 +59,7 @@ def finished_blocks(draft: Draft, reply: Entry) -> list[Object]:
     return [as_object(part.get("block")) for part in _streamed(draft, reply, "block-end")]
 
 
-def mend_chunk_references(draft: Draft) -> None:
+def repair_chunk_references(draft: Draft) -> None:
     gaps: list[Gap] = []
     for entry in draft.entries({GAP, "assistant/message"}) if draft.format.has_chunks else ():
         if isinstance(entry, Gap):
@@ -76,7 +76,7 @@ def mend_chunk_references(draft: Draft) -> None:
             draft.edit(entry, {**value, "sourceEventSeqs": own}, CHUNK_REFERENCES)
 
 
-def mend_stream(draft: Draft, reply: Entry) -> None:
+def repair_stream(draft: Draft, reply: Entry) -> None:
     """For a reply that disagrees with its stream."""
     if not _restore_usage(draft, reply) and not _restore_blocks(draft, reply):
         drop_stream(draft, reply)

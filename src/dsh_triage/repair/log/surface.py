@@ -31,7 +31,7 @@ _FOLLOWERS = {"compaction/prune": "tool/result", "compaction/summary": "user/mes
 _SPANS = frozenset(_FOLLOWERS)
 
 
-def mend_system_head(draft: Draft) -> None:
+def repair_system_head(draft: Draft) -> None:
     first = next(draft.entries(MESSAGE_TYPES), None)
     system = next(draft.entries({"system/message"}), None)
     if not draft.format.has_system_message or first is None or first is system:
@@ -49,7 +49,7 @@ def mend_system_head(draft: Draft) -> None:
         draft.add("system/message", data, first, SYSTEM_HEAD, surfaceOp="append")
 
 
-def mend_false_replacements(draft: Draft) -> None:
+def repair_false_replacements(draft: Draft) -> None:
     """A prompt or a result that claims to replace others, and has nothing to show for it, is a message of its own."""
     if not any(entry.replaces for entry in draft.entries()):
         return
@@ -65,7 +65,7 @@ def mend_false_replacements(draft: Draft) -> None:
             draft.edit(entry, {**entry.value(), "surfaceOp": "append"}, ENVELOPE)
 
 
-def mend_spans(draft: Draft) -> None:
+def repair_spans(draft: Draft) -> None:
     if any(entry.replaces or entry.type in _SPANS for entry in draft.entries()):
         _Surface(draft).run()
 
@@ -150,16 +150,16 @@ class _Surface:
             draft.edit(entry, {**value, "surfaceOp": "append"}, SPAN)
             span = slice(len(self._nodes), len(self._nodes) + 1)
         else:
-            mended = {**value, "surfaceOp": {**operation, start: replaced[0].seq, end: replaced[-1].seq}}
+            repaired = {**value, "surfaceOp": {**operation, start: replaced[0].seq, end: replaced[-1].seq}}
             if omitted := {node.seq for node in replaced}.difference(cited):
-                mended["sourceEventSeqs"] = [*cited, *(node.seq for node in replaced if node.seq in omitted)]
+                repaired["sourceEventSeqs"] = [*cited, *(node.seq for node in replaced if node.seq in omitted)]
             if entry.type == "user/message" and not says_nothing(value["data"]):
                 named = set(self._found([*cited, *listed]))
                 draft.hidden.update(node for at, node in enumerate(replaced, span.start) if at not in named)
             if entry.type == "tool/result":
-                mended["data"] = self._rewritten(replaced[0].data(), value["data"])
-            if mended != value:
-                draft.edit(entry, mended, SPAN)
+                repaired["data"] = self._rewritten(replaced[0].data(), value["data"])
+            if repaired != value:
+                draft.edit(entry, repaired, SPAN)
         for node in replaced:
             self._positions.pop(node.seq, None)
         self._nodes[span] = [entry]

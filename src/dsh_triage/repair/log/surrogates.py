@@ -31,7 +31,7 @@ def _splits_only_its_stream(entry: Entry) -> bool:
     return _whole(raw := encode_row(value)) == raw
 
 
-def mend_surrogates(draft: Draft) -> None:
+def repair_surrogates(draft: Draft) -> None:
     for entry in draft.entries():
         if entry.type in CHUNK_TYPES or _whole(entry.raw) == entry.raw or _splits_only_its_stream(entry):
             continue

@@ -55,7 +55,7 @@ class _Scope:
     reopened_for: Repair = BRACKET_ORDER
 
 
-def mend_turns(draft: Draft) -> None:
+def repair_turns(draft: Draft) -> None:
     _Turns(draft).run()
 
 

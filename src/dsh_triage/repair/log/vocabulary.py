@@ -30,7 +30,7 @@ def known_types(form: Format) -> frozenset[str]:
     return frozenset({*PAYLOADS[form.version], *(CHUNK_TYPES if form.has_chunks else ()), *early})
 
 
-def mend_unknown_types(draft: Draft) -> None:
+def repair_unknown_types(draft: Draft) -> None:
     known = known_types(draft.format) | draft.accepted
     for entry in draft.entries():
         if entry.type in known or not entry.raw:

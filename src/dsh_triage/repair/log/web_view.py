@@ -27,7 +27,7 @@ _CAUTIOUS = {
 }
 
 
-def mend_permissions(draft: Draft) -> None:
+def repair_permissions(draft: Draft) -> None:
     for entry in draft.entries(PERMISSIONS):
         key, cautious = _CAUTIOUS[entry.type]
         old_faults = stored_faults(draft.format.version, entry.value()) if draft.format.is_closed else ()
@@ -35,8 +35,8 @@ def mend_permissions(draft: Draft) -> None:
             draft.update(entry, PERMISSION, **{key: cautious})
 
 
-def mend_web_values(draft: Draft) -> None:
-    mend_permissions(draft)
+def repair_web_values(draft: Draft) -> None:
+    repair_permissions(draft)
     for entry in draft.entries({"turn/end"}):
         if entry.data().get("reason") is None:
             mark_interrupted(draft, entry)
@@ -45,14 +45,14 @@ def mend_web_values(draft: Draft) -> None:
         if entry.type == "turn/start":
             settled.add("todo/write")  # Each turn begins with an empty list.
         elif entry.type == "assistant/message":
-            _mend_usage(draft, entry)
+            _repair_usage(draft, entry)
         elif entry.type not in settled:
-            _mend_setting(draft, entry)
+            _repair_setting(draft, entry)
             if not entry.dropped:
                 settled.add(entry.type)
 
 
-def _mend_setting(draft: Draft, entry: Entry) -> None:
+def _repair_setting(draft: Draft, entry: Entry) -> None:
     value = entry.value()
     if not SETTINGS[entry.type].faults(value["data"]):
         return
@@ -65,7 +65,7 @@ def _mend_setting(draft: Draft, entry: Entry) -> None:
         draft.events_dropped += 1
 
 
-def _mend_usage(draft: Draft, reply: Entry) -> None:
+def _repair_usage(draft: Draft, reply: Entry) -> None:
     usage = reply.data().get("usage")
     if type(usage) is dict and USAGE.faults(usage):
         counts = {key: _whole(usage.get(key)) for key in ("inputTokens", "outputTokens")}

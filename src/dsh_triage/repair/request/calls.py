@@ -10,7 +10,7 @@ from dsh_triage.log.messages import blocks_of, result_of
 from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.call_ids import rename_mentions, rename_result
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
-from dsh_triage.repair.log.surrogates import LONE_SURROGATE, mend_surrogates
+from dsh_triage.repair.log.surrogates import LONE_SURROGATE, repair_surrogates
 from dsh_triage.repair.request.conversation import Conversation, store, stored_content
 from dsh_triage.rules.next_request.history import PLAIN_ID, PLAIN_NAME, escapes_half_a_character
 from dsh_triage.rules.next_request.request import Fault
@@ -28,7 +28,7 @@ RowChange = Callable[[Object, Entry], Object]
 """Gives the fields to set in a call of this reply."""
 
 
-def mend_call_names(conversation: Conversation, fault: Fault) -> None:
+def repair_call_names(conversation: Conversation, fault: Fault) -> None:
     def change(call: Object, _: Entry) -> Object:
         name = as_string(call.get("name"))
         if PLAIN_NAME.fullmatch(name):
@@ -38,7 +38,7 @@ def mend_call_names(conversation: Conversation, fault: Fault) -> None:
     conversation.amendment.redraft(lambda draft: _change_calls(draft, fault, change, CALL_NAME))
 
 
-def mend_call_ids(conversation: Conversation, fault: Fault) -> None:
+def repair_call_ids(conversation: Conversation, fault: Fault) -> None:
     """A limit of 0 means that the ids are repeats."""
 
     def change(call: Object, reply: Entry) -> Object:
@@ -50,7 +50,7 @@ def mend_call_ids(conversation: Conversation, fault: Fault) -> None:
     conversation.amendment.redraft(lambda draft: _change_calls(draft, fault, change, CALL_ID))
 
 
-def mend_half_characters(conversation: Conversation, fault: Fault) -> None:
+def repair_half_characters(conversation: Conversation, fault: Fault) -> None:
     def change(call: Object, _: Entry) -> Object:
         arguments = as_string(call.get("arguments"))
         if not escapes_half_a_character(arguments):
@@ -58,7 +58,7 @@ def mend_half_characters(conversation: Conversation, fault: Fault) -> None:
         return {"arguments": dump_json(_whole(parse_json(arguments.encode())))}
 
     def edit(draft: Draft) -> None:
-        mend_surrogates(draft)
+        repair_surrogates(draft)
         _change_calls(draft, fault, change, LONE_SURROGATE)
 
     conversation.amendment.redraft(edit)
@@ -116,7 +116,7 @@ def _change_reply(draft: Draft, reply: Entry, change: RowChange, repair: Repair)
 
 
 BY_KIND = {
-    kinds.HALF_CHARACTER: mend_half_characters,
-    kinds.CALL_NAME: mend_call_names,
-    kinds.CALL_ID: mend_call_ids,
+    kinds.HALF_CHARACTER: repair_half_characters,
+    kinds.CALL_NAME: repair_call_names,
+    kinds.CALL_ID: repair_call_ids,
 }

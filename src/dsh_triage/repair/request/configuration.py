@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dsh_triage.catalogue.surroundings import PRESET_GONE, PROVIDER_GONE
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
-from dsh_triage.repair.amendment import Amendment, Mend
+from dsh_triage.repair.amendment import Amender, Amendment
 from dsh_triage.repair.log.draft import Repair
 from dsh_triage.store.profiles import DEFAULT_PRESET, Configuration
 
@@ -33,4 +33,4 @@ def _select_model(amendment: Amendment, blockers: Sequence[Problem]) -> None:
     )
 
 
-MENDS: dict[str, Mend] = {PRESET_GONE.id: _select_preset, PROVIDER_GONE.id: _select_model}
+AMENDERS: dict[str, Amender] = {PRESET_GONE.id: _select_preset, PROVIDER_GONE.id: _select_model}

@@ -1,4 +1,4 @@
-"""Mends that take text out of what the model sees. Each quotes it."""
+"""Repairs that take text out of what the model sees. Each quotes it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, dropwhile

@@ -1,4 +1,4 @@
-"""Mends of a history's form, which keep every word."""
+"""Repairs of a history's form, which keep every word."""
 
 from dsh_triage.catalogue import request as kinds
 from dsh_triage.language import tr
@@ -31,7 +31,7 @@ PLAIN_REFERENCE = Repair("plain-reference", tr("In a tool result, `$ref` becomes
 UNSIGNED = Repair("drop-signatures", tr("Earlier replies are sent back without their signatures. Every word stays."))
 
 
-def mend_call_order(conversation: Conversation, fault: Fault) -> None:
+def repair_call_order(conversation: Conversation, fault: Fault) -> None:
     steps = conversation.request.broken_steps
     movable = [step for step in steps if _can_be_moved(step)]
     if movable:
@@ -63,7 +63,7 @@ def _retell(conversation: Conversation, fault: Fault, spans: list[list[history.N
     conversation.retell(RETOLD, fault.kind, spans, conversation.contents(node for span in spans for node in span))
 
 
-def mend_foreign_blocks(conversation: Conversation, fault: Fault) -> None:
+def repair_foreign_blocks(conversation: Conversation, fault: Fault) -> None:
     prompts = [node for node in fault.nodes if node.role not in (REPLY, RESULT)]
     conversation.retell(PLAIN_BLOCKS, fault.kind, [[node] for node in prompts], conversation.contents(prompts))
     changes = {REPLY: _plain_reply, RESULT: _plain_result}
@@ -78,7 +78,7 @@ def _plain_result(blocks: Blocks) -> Blocks:
     return [in_words(block) if fault_of(block, is_reply=False) else block for block in blocks]
 
 
-def mend_empty_messages(conversation: Conversation, fault: Fault) -> None:
+def repair_empty_messages(conversation: Conversation, fault: Fault) -> None:
     contents = conversation.contents(fault.nodes)
     for node in fault.nodes:
         if node.size:
@@ -87,7 +87,7 @@ def mend_empty_messages(conversation: Conversation, fault: Fault) -> None:
             conversation.say(FILLED, fault.kind, [placeholders.text("an empty message was here.")], [node])
 
 
-def mend_missing_reasoning(conversation: Conversation, fault: Fault) -> None:
+def repair_missing_reasoning(conversation: Conversation, fault: Fault) -> None:
     """pi-ai sends back only the reasoning of the same model, so another model's calls are retold instead."""
     request = conversation.request
     if foreign := [node for node in fault.nodes if request.drops_reasoning_of(node)]:
@@ -97,7 +97,7 @@ def mend_missing_reasoning(conversation: Conversation, fault: Fault) -> None:
         conversation.amendment.redraft(lambda draft: _add_reasoning(draft, lines))
 
 
-def mend_schema_references(conversation: Conversation, fault: Fault) -> None:
+def repair_schema_references(conversation: Conversation, fault: Fault) -> None:
     def plain(blocks: Blocks) -> Blocks:
         texts = blocks_of(blocks, "text")
         return [{**each, "text": each["text"].replace("$ref", "ref")} if each in texts else each for each in blocks]
@@ -134,10 +134,10 @@ def _add_reasoning(draft: Draft, lines: set[int]) -> None:
 
 
 BY_KIND = {
-    kinds.CALL_ORDER: mend_call_order,
-    kinds.FOREIGN_BLOCK: mend_foreign_blocks,
-    kinds.EMPTY_MESSAGE: mend_empty_messages,
-    kinds.REASONING_MISSING: mend_missing_reasoning,
-    kinds.RESULT_REFERENCE: mend_schema_references,
+    kinds.CALL_ORDER: repair_call_order,
+    kinds.FOREIGN_BLOCK: repair_foreign_blocks,
+    kinds.EMPTY_MESSAGE: repair_empty_messages,
+    kinds.REASONING_MISSING: repair_missing_reasoning,
+    kinds.RESULT_REFERENCE: repair_schema_references,
     kinds.REASONING_SIGNATURE: drop_signatures,
 }
