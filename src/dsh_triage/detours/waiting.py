@@ -41,7 +41,8 @@ def _may_poll(calls: Sequence[ToolCall]) -> bool:
     """The quick test: polls are identical, but for how long they sleep."""
     if len({call.key for call in calls}) < len(calls):
         return True
-    return sum(b"leep" in call.event.row.raw or call.name in tools.JOB_WATCHERS for call in calls) >= _LEAST_POLLS
+    polls = (call.event.row.raw.find(b"leep") >= 0 or call.name in tools.JOB_WATCHERS for call in calls)
+    return sum(polls) >= _LEAST_POLLS
 
 
 def _is_too_long(wait: _Wait, limits: Thresholds) -> bool:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import countOf
 from typing import Any
 
 from dsh_triage.language import tr
-from dsh_triage.schema.values import ABSENT, Object, as_count, as_integer, as_list, describe
+from dsh_triage.schema.values import ABSENT, MAX_SAFE, Object, as_count, as_integer, as_list, describe
 
 REQUIRED_KEYS = ("type", "seq", "time", "data")
 ENVELOPE_KEYS = frozenset({*REQUIRED_KEYS, "ignorable", "surfaceOp", "sourceEventSeqs"})
@@ -29,11 +30,21 @@ def envelope_problem(value: Object) -> str | None:
 
 
 def _as_range(entry: Any) -> range | None:
-    ends = entry if isinstance(entry, list) else (entry, entry)
-    if len(ends) != 2:
-        return None
-    start, end = as_count(ends[0]), as_count(ends[1])
+    if type(entry) is list and len(entry) == 2:
+        start, end = as_count(entry[0]), as_count(entry[1])
+    else:
+        start = end = as_count(entry)
     return None if start is None or end is None or start > end else range(start, end + 1)
+
+
+def are_plain_seqs(sources: object) -> bool:
+    """Whether a `sourceEventSeqs` is one or more seqs, with no range. In format v0 a reply cites hundreds."""
+    return (
+        type(sources) is list
+        and 0 < countOf(map(type, sources), int) == len(sources)
+        and min(sources) >= 0
+        and max(sources) <= MAX_SAFE
+    )
 
 
 def source_ranges(sources: object) -> Iterator[range]:

@@ -121,13 +121,13 @@ class Lines:
         """One row at a time, so that each is used and freed while it is still in the processor's cache."""
         loads = orjson.loads
         for line in lines:
-            self.count += 1
+            self.count = number = self.count + 1
             raw = line[:-1]
             try:
-                row = Row(self.count, raw, loads(raw)) if plain or not _NEGATIVE_ZERO.search(line) else None
+                row = Row(number, raw, loads(raw)) if plain or not _NEGATIVE_ZERO.search(line) else None
             except orjson.JSONDecodeError:
                 row = None
-            yield row or self._parse_exactly(self.count, raw)
+            yield self._parse_exactly(number, raw) if row is None else row
 
     def _parse_exactly(self, number: int, raw: bytes) -> Row:
         marked = number == 1 and raw.startswith(codecs.BOM_UTF8)

@@ -1,7 +1,7 @@
 """Plans the repair of sessions, from the log outwards. Planning writes nothing."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -13,6 +13,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.scan import Progress, scan
 from dsh_triage.analysis.silent_loss import longer_copy, lost_turns
 from dsh_triage.analysis.single_pass import analyse
+from dsh_triage.analysis.unchanged import state_of
 from dsh_triage.analysis.upgrade import shows_upgrade
 from dsh_triage.analysis.verdicts import judged
 from dsh_triage.changes.actions import Action, SetAside, Write, look_at
@@ -66,10 +67,16 @@ def plan_repairs(
     """A plan for each session, made only when it is asked for: apply one before taking the next."""
     wanted = [(session, file) for session in selection.sessions for file in selection.files(session)]
     files = [file for _, file in wanted] if len(wanted) > 1 else []
-    scanned = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
-    scanned = with_dsh_verdicts(selection, scanned, use_cache, progress=progress)
+    states = {file: state_of(file.path) for file in files}
+    ours = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
+    scanned = with_dsh_verdicts(selection, ours, use_cache, progress=progress)
+
+    def as_it_is_now(file: LogFile) -> Analysis:
+        is_unchanged = states.get(file) is not None and states[file] == state_of(file.path)
+        return ours[file] if is_unchanged else analyse(file)
+
     in_listings = {session for listing in selection.listings.values() for session in listing.sessions}
-    stores, workshop_of = Stores(selection), cache(partial(_StorePlanner, setup=setup))
+    stores, workshop_of = Stores(selection), cache(partial(_StorePlanner, setup=setup, read=as_it_is_now))
     for done, (session, file) in enumerate(wanted):
         store, is_named = stores.of(session), session not in in_listings
         if store and (moved := _taken_along(store, session)):
@@ -110,8 +117,14 @@ def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
 class _StorePlanner:
     """What the plans for one store share."""
 
-    def __init__(self, store: Store, setup: Setup | None, disproved: Sequence[str] = ()) -> None:
-        self.store, self._setup, self._disproved = store, setup, disproved
+    def __init__(
+        self,
+        store: Store,
+        setup: Setup | None,
+        disproved: Sequence[str] = (),
+        read: Callable[[LogFile], Analysis] = analyse,
+    ) -> None:
+        self.store, self._setup, self._disproved, self.read = store, setup, disproved, read
         self._look_at_home()
 
     def _look_at_home(self) -> None:
@@ -181,7 +194,7 @@ class _Job:
         self._session = session
         self._copies = fullest_copies(session, is_repair_of)
         file = next((each for each in self._copies if each.version == blank.file.version), self._copies[0])
-        (self._before,) = judged([analyse(file)], self._home.path)
+        (self._before,) = judged([workshop.read(file)], self._home.path)
         self.blank = _titled(replace(blank, file=file), self._before)
         self._is_current = file == self._copies[0]
         self._is_named = is_named

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
+from itertools import compress
 
 from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
@@ -10,7 +11,7 @@ from dsh_triage.log.messages import blocks_of, message_of
 from dsh_triage.log.rows import Row
 from dsh_triage.problem import Link
 from dsh_triage.rules.context import Context, link
-from dsh_triage.rules.payloads import TOOL_DEFINITION, first_problem
+from dsh_triage.rules.payloads import TOOL_DEFINITION
 from dsh_triage.rules.turns import Turns
 from dsh_triage.schema.values import (
     ABSENT,
@@ -127,8 +128,8 @@ class ToolAdditions:
 
     def _defined(self, event: Event) -> None:
         tools = [as_object(tool) for tool in as_list(as_object(event.data.get("header")).get("tools"))]
-        uses = Counter(as_string(tool.get("name")) for tool in tools)
-        complete = (as_string(tool.get("name")) for tool in tools if not first_problem(tool, TOOL_DEFINITION))
+        names = [as_string(tool.get("name")) for tool in tools]
+        uses, complete = Counter(names), compress(names, map(TOOL_DEFINITION.fits, tools))
         usable = frozenset(name for name in complete if uses[name] == 1)
         if usable != self._latest:
             self._latest = usable

@@ -148,7 +148,7 @@ class Turns:
 
     def _take(self, event: Event, claim: Claim) -> None:
         place = self.readings[0]
-        if any(_due(reading, claim.kind) == claim for reading in self.readings) or self._fits_after_early(claim):
+        if claim in [_due(reading, claim.kind) for reading in self.readings] or self._fits_after_early(claim):
             self.readings = [_after(claim, place)]
         elif claim in self._overdue and not self.lost:
             self._overdue.discard(claim)

@@ -20,6 +20,7 @@ from dsh_triage.schema.values import Object, as_object, describe, dump_json
 
 OLD_SURFACE_TYPES = SURFACE_TYPES & types_in(2)
 
+_EARLY_TYPES = EarlyForms("").types
 _REPLACEMENT = Record({"op": OneOf("replace"), "start": SEQ, "end": SEQ})
 _EARLY_REPLACEMENT = Record({"start": SEQ, "end": SEQ}, others=True)
 
@@ -78,7 +79,7 @@ def stored_faults(version: int, value: Object) -> Faults:
     row = Row(0, b"", value)
     draft = Draft(row.type or "", row.seq, value.get("data"), without(value, "surfaceOp"), row)
     early: Faults = ()
-    if version == 0:
+    if version == 0 and draft.type in _EARLY_TYPES:
         forms = EarlyForms("")
         forms.update(Draft("compaction/start", 0, {}, {}, row))  # The row may rely on an earlier one for its id.
         early = forms.update(draft)
@@ -90,7 +91,7 @@ def admit(conversion: Conversion, drafts: Iterable[Draft]) -> Iterator[Draft]:
     known = PAYLOADS[version]
     passed = {BREAK, TAIL} | (CHUNK_TYPES if version < 2 else set())
     early = EarlyForms(conversion.header.id or "")
-    early_types = early.types if version == 0 else ()
+    early_types = _EARLY_TYPES if version == 0 else ()
     for draft in drafts:
         if draft.type in passed:
             yield draft

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from operator import countOf
 from typing import Any
 
 from dsh_triage.language import tr
-from dsh_triage.log.envelope import envelope_problem, source_ranges, sources_problem
+from dsh_triage.log.envelope import are_plain_seqs, envelope_problem, source_ranges, sources_problem
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import v3_rows
@@ -33,7 +32,7 @@ def _early_sources_problem(sources: Any, seq: Any) -> str | None:
     own = as_count(seq)
     if own is None or type(sources) is not list:
         return sources_problem(sources, seq)
-    if 0 < countOf(map(type, sources), int) == len(sources) and min(sources) >= 0 and sum(sources) <= MAX_SAFE:
+    if are_plain_seqs(sources):
         cited = len(sources)
     else:
         ranges = list(source_ranges(sources))

@@ -138,9 +138,9 @@ class Draft:
 
     def entries(self, types: Container[str] | None = None) -> Iterator[Entry]:
         """The rows as they stand now. Those that are dropped on the way are skipped."""
-        found = []
-        entry = self.end.next
-        while entry is not self.end:
+        found, end = [], self.end
+        entry = end.next
+        while entry is not end:
             if types is None or entry.type in types:
                 found.append(entry)
             entry = entry.next

@@ -1,7 +1,7 @@
 """The keys around a payload: type, time, and where a message goes on the surface."""
 
 from dsh_triage.language import tr
-from dsh_triage.log.envelope import ENVELOPE_KEYS, source_ranges
+from dsh_triage.log.envelope import ENVELOPE_KEYS, are_plain_seqs, source_ranges
 from dsh_triage.log.old.packed import PIECES_KEY
 from dsh_triage.log.old.payloads import PAYLOADS
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES
@@ -60,15 +60,7 @@ def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
     if not entry.type:
         _lose(draft, entry, LOST_TYPE)
         return
-    usual = 4 if entry.type not in MESSAGE_TYPES else 5 if value.get("surfaceOp") == "append" else -1
-    if (
-        len(value) == usual
-        and entry.type in KNOWN_TYPES
-        and type(value.get("data")) is dict
-        and type(value.get("time")) is int
-        and "seq" in value
-        and abs(value["time"]) < 2**53
-    ):
+    if _is_usual(draft, entry.type, value):
         return
     kind, data = entry.type, value.get("data")
     known = kind in KNOWN_TYPES or kind in _OLD_TYPES
@@ -84,6 +76,23 @@ def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
     mended = _mended(draft, entry, value, known)
     if mended.keys() != value.keys() or any(not same(mended[key], value[key]) for key in mended):
         draft.edit(entry, mended, ENVELOPE)
+
+
+def _is_usual(draft: Draft, kind: str, value: Object) -> bool:
+    """Whether the envelope is as DSH writes nearly all."""
+    seq_key, time_key = ("seq0", "time0") if kind in PACKED_TYPES else ("seq", "time")
+    keys = 4
+    if kind in MESSAGE_TYPES:
+        may_cite = kind != "assistant/message" or draft.format.has_chunks
+        keys = 5 + (may_cite and are_plain_seqs(value.get("sourceEventSeqs")))
+    return (
+        len(value) == keys
+        and (keys == 4 or value.get("surfaceOp") == "append")
+        and (kind in KNOWN_TYPES or kind in CHUNK_TYPES)
+        and type(value.get("data")) is dict
+        and seq_key in value
+        and bool(INTEGER.fits(value.get(time_key)))
+    )
 
 
 def _lose(draft: Draft, entry: Entry, repair: Repair) -> None:

@@ -8,6 +8,7 @@ from dsh_triage.language import tr
 from dsh_triage.log.old.admission import stored_faults
 from dsh_triage.log.old.draft import not_accepted
 from dsh_triage.log.old.packed import PACKED_ROWS
+from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.v3_rows import SYSTEM_MESSAGE
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.repair.log import placeholders
@@ -115,7 +116,7 @@ def _faults(draft: Draft, value: Object) -> Faults:
     if not draft.format.is_closed:
         return SYSTEM_MESSAGE.faults(value["data"])
     if value["type"] in CHUNK_TYPES:
-        return PACKED_ROWS[value["type"]].fields["data"].faults(value["data"])
+        return payload_faults(PACKED_ROWS[value["type"]].fields["data"], value["data"])
     return not_accepted(stored_faults(draft.format.version, value), value["type"], draft.accepted)
 
 

@@ -1,12 +1,12 @@
 """The one place where seqs change. Every reference moves with the row that it names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
 from dsh_triage.language import tr
-from dsh_triage.log.envelope import source_ranges
+from dsh_triage.log.envelope import are_plain_seqs, source_ranges
 from dsh_triage.log.old.delivery import MARKER
 from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.writer import encode_row
@@ -32,7 +32,10 @@ _LONGEST_RANGE = 2**22
 
 
 def cited_seqs(value: Object) -> list[int]:
-    spans = source_ranges(value.get("sourceEventSeqs"))
+    sources = value.get("sourceEventSeqs")
+    if are_plain_seqs(sources):
+        return list(as_list(sources))
+    spans = source_ranges(sources)
     return [seq for span in spans if len(span) <= _LONGEST_RANGE for seq in span]
 
 
@@ -86,18 +89,21 @@ class _Numbering:
         self.next += entry.count
 
     def _find(self, reference: Any) -> int | None:
-        seq = as_count(reference)
-        found = None if seq is None else self._seqs.get(self._draft.aliases.get(seq, seq))
-        if found in self._chunks and not self._cites_chunks:  # They are no events once DSH has converted the log.
-            found = None
-        self._dangled |= found is None
+        found = self._find_all([as_count(reference)])
+        return found[0] if found else None
+
+    def _find_all(self, cited: Sequence[Any]) -> list[int]:
+        barred = () if self._cites_chunks else self._chunks  # They are no events once DSH has converted the log.
+        moved = map(self._seqs.get, map(self._draft.aliases.get, cited, cited))
+        found = [seq for seq in moved if seq is not None and seq not in barred]
+        self._dangled |= len(found) < len(cited)
         return found
 
     def _moved(self, entry: Entry, value: Object) -> Object:
         moved = dict(value)
         if sources := as_list(value.get("sourceEventSeqs")):
             cited = cited_seqs(value)
-            seqs = list(dict.fromkeys(seq for seq in map(self._find, cited) if seq is not None))
+            seqs = list(dict.fromkeys(self._find_all(cited)))
             if seqs != sources and (seqs != cited or seqs != sorted(seqs) or len(cited) < _count(sources)):
                 moved["sourceEventSeqs"] = _as_ranges(seqs) if list in map(type, sources) else seqs
             if not seqs and entry.type != "assistant/message":

@@ -1,7 +1,7 @@
 """The type that a row must have had, going by its payload."""
 
 from functools import lru_cache
-from itertools import islice
+from itertools import compress, islice
 
 from dsh_triage.log.messages import blocks_of, source_kind
 from dsh_triage.log.old.payloads import PAYLOADS
@@ -95,7 +95,7 @@ def _sure_types(draft: Draft, entry: Entry, data: Object) -> list[str]:
 
 
 def _first_match(draft: Draft, entry: Entry, data: Object, telltales: dict[str, frozenset[str]]) -> str | None:
-    kind = next((kind for kind, keys in telltales.items() if data.keys() >= keys), None)
+    kind = next(compress(telltales, map(set(data).issuperset, telltales.values())), None)
     if kind == "text-chunks" and entry.type not in ("text-chunks", "reasoning-chunks"):
         return f"{as_string(block_start_before(draft, entry).get('blockType')) or 'text'}-chunks"
     return kind and kind.replace("tool/ptc-dispatch", draft.format.dispatch_type)

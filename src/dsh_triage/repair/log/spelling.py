@@ -15,6 +15,8 @@ MISSPELT_KEY = Repair(
 def respell(holder: Object, *keys: str) -> bool:
     """Whether any of these keys was missing, and is now in the place of its misspelling."""
     missing = [key for key in keys if key not in holder]
+    if not missing:
+        return False
     names = {found: key for key in missing for found in holder if is_misspelling(found, key)}
     if names:
         fields = {names.get(key, key): field for key, field in holder.items()}

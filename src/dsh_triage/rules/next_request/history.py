@@ -175,7 +175,7 @@ class History:
         for block in content if type(content) is list else ():
             if type(block) is dict and block.get("type") == "text" and type(text := block.get("text")) is str:
                 size += len(text)
-                if role == RESULT and "$ref" in text:
+                if role == RESULT and "$" in text and "$ref" in text:  # one character is found far sooner
                     traits |= SCHEMA_REFERENCE
                 continue
             traits |= fault_of(block, is_reply=False)
