@@ -1,14 +1,13 @@
 """Makes its own logs, and prints each figure beside its target as soon as it is measured."""
 
 import argparse
-import compileall
 import sys
 import tempfile
 import time
 import traceback
 from pathlib import Path
 
-import dsh_triage
+from tests.benchmarks.checkouts import LAST_RELEASE, OURS, checked_out
 from tests.benchmarks.groups import GROUPS, Bench, Row
 
 
@@ -37,16 +36,18 @@ def main():
     parser.add_argument("--data", type=Path, help="keep the logs (1.5 GB) here, and use them again")
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many (default: 3)")
     parser.add_argument("--scale", type=float, default=1, help="to try it out: this share of each size, such as 0.01")
+    parser.add_argument("--against", default=LAST_RELEASE, metavar="COMMIT", help="default: the last release")
     args = parser.parse_args()
     if args.rounds < 1 or args.scale <= 0:
         parser.error("--rounds and --scale must be above 0")
-    # As pip does on installing; a checkout may have no bytecode yet.
-    compileall.compile_dir(Path(dsh_triage.__file__).parent, quiet=1)
     if args.scale != 1:
         print(f"Sizes are {args.scale:g} of those named, so the targets do not apply.\n")
     print("| Work | Measured | At most | Met | From |\n|---|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(args.data or Path(scratch, "logs"), Path(scratch), args.scale, args.rounds)
+        release = checked_out(args.against, Path(scratch, "release"))
+        for checkout in (OURS, release):
+            checkout.compile()
+        bench = Bench(args.data or Path(scratch, "logs"), Path(scratch), args.scale, args.rounds, release)
         failed = [name for name in args.only if not run_group(name, bench)]
     if failed:
         sys.exit(f"failed: {', '.join(failed)}")

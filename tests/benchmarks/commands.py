@@ -3,30 +3,29 @@
 import io
 import os
 import re
-import resource
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import orjson
+import psutil
 import zstandard
 
-from dsh_triage.log.reader import open_log
-from dsh_triage.log.source import generation_at
-from dsh_triage.log.view import read_events
 from tests.harness.oracle import Oracle
 
-_SAMPLE_SECONDS = 0.05
+_SAMPLE_SECONDS = 0.02
 
 
 class Cost(NamedTuple):
     seconds: float
+    """Of CPU time, user and system, over all processes."""
     mib: float = 0
+    wall_seconds: float = 0
 
     def __str__(self):
         return f"{self.seconds:.2f} s" + (f", {self.mib:,.0f} MiB" if self.mib else "")
@@ -43,61 +42,50 @@ def _family(pid):
             yield from _family(int(child))
 
 
-def ours(program, *arguments, cache: Path, expected: int = 0) -> Cost:
-    """From launch to exit. Memory sums the peaks of processes that live at one time, so shared pages count twice."""
-    command = [Path(sys.executable).with_name(program), *arguments]
-    environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "XDG_CONFIG_HOME": str(cache), "DSH_HOME": str(cache)}
-    environment["DSH_TRIAGE_DSH"] = "off"  # Our own speed is measured, not that of a DSH on the path.
+def family_mib(pid):
+    """The sum of the peaks of a process and its living descendants, so shared pages count twice."""
+    return sum(map(_peak_mib, _family(pid)))
+
+
+def run(checkout, *arguments, cache: Path, program="dsh-triage", expected: int = 0) -> Cost:
+    """From launch to exit."""
+    command = [*checkout.command(program), *arguments]
     peaks, ended = [0], threading.Event()
 
     def watch():
         while not ended.wait(_SAMPLE_SECONDS):
             with suppress(OSError, TypeError):  # a process ended meanwhile
-                peaks.append(sum(map(_peak_mib, _family(process.pid))))
+                peaks.append(family_mib(process.pid))
 
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=checkout.environment(cache))
     threading.Thread(target=watch).start()
-    status = process.wait()
-    seconds = time.perf_counter() - started
+    _, status, used = os.wait4(process.pid, 0)
+    wall_seconds = time.perf_counter() - started
     ended.set()
+    process.returncode = status = os.waitstatus_to_exitcode(status)
     assert status == expected, f"{command} should have ended with {expected}, but ended with {status}"
-    return Cost(seconds, max(peaks))
-
-
-def cpu_time(measure) -> Cost:
-    """Of a command and its workers, in place of the time that it took."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    measure()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return Cost(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    return Cost(used.ru_utime + used.ru_stime, max(peaks), wall_seconds)
 
 
 def dsh(root: Path) -> Cost:
     """A running DSH opens and reads each session in turn. Its start-up is not counted."""
-    with Oracle() as oracle:
-        seconds, pid = oracle.time_reading(root)
-        return Cost(seconds, _peak_mib(pid))
+    with Oracle() as oracle, tempfile.TemporaryDirectory() as empty:
+        process = psutil.Process(oracle.time_reading(Path(empty))[1])
+        before = sum(process.cpu_times()[:2])
+        wall_seconds, _ = oracle.time_reading(root)
+        return Cost(sum(process.cpu_times()[:2]) - before, _peak_mib(process.pid), wall_seconds)
 
 
 def floor(root: Path) -> Cost:
-    """zstd and `orjson.loads` on one core, with nothing else."""
-    started = time.perf_counter()
+    """zstd and `orjson.loads`, with nothing else."""
+    started = time.process_time()
     for path in root.glob("*/*/*.zstd"):
         with open(path, "rb") as file:
             decoded = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
             for line in io.BufferedReader(decoded, 2**18):
                 orjson.loads(line)
-    return Cost(time.perf_counter() - started)
-
-
-def events(root: Path) -> Cost:
-    """Reading, and converting to V4, on one core, with none of the V4 rules."""
-    started = time.perf_counter()
-    for path in root.glob("*/*/*.zstd"):
-        with open_log(generation_at(path)) as log:
-            deque(read_events(log), maxlen=0)
-    return Cost(time.perf_counter() - started)
+    return Cost(time.process_time() - started)
 
 
 _LOOK = """
@@ -105,9 +93,9 @@ import sys, time
 from pathlib import Path
 import dsh_triage.commands.check
 from dsh_triage.analysis.home_problems import Home
-started = time.perf_counter()
+started = time.process_time()
 assert not Home(Path(sys.argv[1])).problems
-print(time.perf_counter() - started)
+print(time.process_time() - started)
 """
 
 

@@ -19,6 +19,7 @@ from tests.setup.homes import KEYS, PATCH, RELAY
 SMALL, MEDIUM, LARGE, HUGE = "200 events", "100,000 events", "400,000 events", "1,000,000 events"
 FAULTY, STORE = "400,000 events with one fault", "800 sessions of 1,000 events"
 FEW, MANY = "20 faulty sessions that write files", "200 faulty sessions that write files"
+OLD = "100 faulty v0 sessions of 2,000 events"
 HUNDRED = "100 sessions of 1,000 events"
 TALKS = "100 sessions of 1,000 events, with text in each reply"
 OTHER_FORMS = {
@@ -31,6 +32,7 @@ OTHER_FORMS = {
 _CASES = {
     HUNDRED: (100, 1000, {}),
     TALKS: (100, 1000, {"talks": True}),
+    OLD: (100, 2000, {"version": 0, "packed": True, "faulty": True}),
     SMALL: (1, 200, {}),
     MEDIUM: (1, 100_000, {}),
     LARGE: (1, 400_000, {}),
@@ -213,6 +215,8 @@ def root_of(case: str, base: Path, scale: float) -> Path:
         shutil.rmtree(root, ignore_errors=True)
         for number in range(sessions):
             grow(root, f"grown-{number}", events, **form)
+        if case == OLD:
+            grow(root, "upgraded", 1)  # With no sign of an upgrade, a repair would leave old logs alone.
         finished.touch()
     return root
 

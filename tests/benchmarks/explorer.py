@@ -13,6 +13,7 @@ from pathlib import Path
 
 from dsh_triage.log.writer import encode_row, pack_frame
 from tests.benchmarks import commands
+from tests.benchmarks.checkouts import OURS
 from tests.harness.terminal import EXPLORER, Terminal
 
 _EMPTY_APP = """
@@ -83,10 +84,21 @@ def target_rows(figures):
     yield "An idle explorer on that store: percent of a core", figures["idle_cpu_percent"], 5
 
 
+def start_and_keys(checkout, target, scratch):
+    """The CPU time from launch until it is at rest, and that of moving the cursor down and up."""
+    with Terminal(*checkout.command(), "--no-cache", target, **checkout.environment(scratch)) as terminal:
+        terminal.until(_CURSOR)
+        _wait_for_jobs(terminal)
+        start = commands.Cost(_cpu_seconds(terminal), commands.family_mib(terminal.process.pid))
+        for key in "jk" * (_MOVES // 2):
+            _bytes_for(terminal, key)
+        return start, commands.Cost(_cpu_seconds(terminal) - start.seconds)
+
+
 def _openings(big_log):
     """The first is timed from launch, as `check` is; the second from the key, in a new explorer that shows the tree."""
     with tempfile.TemporaryDirectory() as cache:
-        seconds = {"check_seconds": commands.ours("dsh-triage", "check", "--no-cache", big_log, cache=cache).seconds}
+        seconds = {"check_seconds": commands.run(OURS, "check", "--no-cache", big_log, cache=cache).wall_seconds}
         with Terminal(*EXPLORER, big_log, XDG_CACHE_HOME=cache) as terminal:
             terminal.until("Turn 1")
             terminal.send("tG")

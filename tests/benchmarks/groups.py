@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.benchmarks import commands, data, explorer, growth
+from tests.benchmarks.checkouts import OURS, Checkout
 from tests.benchmarks.commands import Cost
-from tests.benchmarks.data import FAULTY, FEW, HUGE, HUNDRED, LARGE, MANY, MEDIUM, OTHER_FORMS, SMALL, STORE, TALKS
+from tests.benchmarks.data import FAULTY, FEW, HUGE, HUNDRED, LARGE, MANY, MEDIUM, OLD, OTHER_FORMS, SMALL, STORE, TALKS
 
 
 class Row(NamedTuple):
@@ -28,6 +29,7 @@ class Bench:
     scratch: Path
     scale: float
     rounds: int
+    release: Checkout
 
     def root(self, case):
         return data.root_of(case, self.logs, self.scale)
@@ -35,12 +37,10 @@ class Bench:
     def medians(self, work):
         """In turns, so that a busy moment weighs on all alike."""
         rounds = [{name: measure() for name, measure in work.items()} for _ in range(self.rounds)]
-        return {
-            name: Cost(*map(statistics.median, zip(*(each[name] for each in rounds), strict=True))) for name in work
-        }
+        return {name: _median([each[name] for each in rounds]) for name in work}
 
-    def command(self, *arguments, program="dsh-triage", expected=0):
-        return partial(commands.ours, program, *arguments, cache=self.scratch / "cache", expected=expected)
+    def command(self, *arguments, checkout=OURS, **how):
+        return partial(commands.run, checkout, *arguments, cache=self.scratch / "cache", **how)
 
     def check(self, case):
         return self.command("check", "--no-cache", self.root(case), expected=int(case == FAULTY))
@@ -59,40 +59,73 @@ class Bench:
         return measure
 
 
+def _median(costs):
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
 def _ratio(work, cost, against, most=None):
     return Row(work, cost.seconds / against.seconds, most, f"{cost} against {against}")
 
 
-def _against_dsh(bench, case, most, **more_work):
-    root = bench.root(case)
-    costs = bench.medians({"check": bench.check(case), "dsh": partial(commands.dsh, root), **more_work})
-    return costs, _ratio(f"`check`, {case}: share of DSH's time", costs["check"], costs["dsh"], most)
+def _against_release(bench, work, *arguments, most, expected=0, warm=False, **more_work):
+    """Yields the rows, and returns the costs by name."""
+    both = {
+        "ours": bench.command(*arguments, expected=expected),
+        "release": bench.command(*arguments, expected=expected, checkout=bench.release),
+    }
+    for fill_the_cache in both.values() if warm else ():
+        fill_the_cache()
+    costs = bench.medians(both | more_work)
+    yield _ratio(f"{work}: share of the release's time", costs["ours"], costs["release"], most)
+    yield Row(f"{work}: share of the release's memory", costs["ours"].mib / costs["release"].mib, 1)
+    return costs
+
+
+def _cold_check(bench, case):
+    root, work = bench.root(case), f"`check`, {case}"
+    others = {"dsh": partial(commands.dsh, root), "floor": partial(commands.floor, root)}
+    costs = yield from _against_release(bench, work, "check", "--no-cache", root, most=0.7, **others)
+    yield _ratio(f"{work}: share of DSH's time", costs["ours"], costs["dsh"])
+    yield _ratio(f"{work}: times the floor", costs["ours"], costs["floor"])
 
 
 def check(bench):
-    for case, most in ((LARGE, 0.45), (STORE, 0.4)):
-        work = {
-            "floor": partial(commands.floor, bench.root(case)),
-            "diagnose": bench.look(case, "diagnose", "--all", "--no-cache"),
-        }
-        if case == STORE:
-            work["cached"] = bench.command("check", bench.root(STORE))
-            work["cached"]()
-        costs, row = _against_dsh(bench, case, most, **work)
-        yield row
-        yield _ratio(f"`check`, {case}: times the floor", costs["check"], costs["floor"])
-        yield _ratio(f"`diagnose`, {case}: times `check`", costs["diagnose"], costs["check"])
-        if case == STORE:
-            yield _ratio("`check` of that store again: share of DSH's time", costs["cached"], costs["dsh"], 0.05)
-        else:
-            yield Row(f"`check`, {case}: MiB over all processes", costs["check"].mib, 200)
+    for case in (LARGE, STORE):
+        yield from _cold_check(bench, case)
+
+
+def cached(bench):
+    for case in (SMALL, STORE):
+        yield from _against_release(bench, f"`check`, {case}, cached", "check", bench.root(case), most=1, warm=True)
 
 
 def forms(bench):
     for case in OTHER_FORMS:
-        costs, row = _against_dsh(bench, case, 0.75, events=partial(commands.events, bench.root(case)))
-        yield row
-        yield _ratio(f"Its events alone, {case}: share of DSH's time", costs["events"], costs["dsh"])
+        yield from _cold_check(bench, case)
+
+
+def diagnose(bench):
+    work, flags = f"`diagnose`, {LARGE}", ("--all", "--no-cache", "--sessions-root", bench.root(LARGE))
+    costs = yield from _against_release(bench, work, "diagnose", *flags, most=0.7, check=bench.check(LARGE))
+    yield _ratio(f"{work}: times `check`", costs["ours"], costs["check"])
+
+
+def planning(bench):
+    flags = ("--all", "--no-cache", "--sessions-root", bench.root(OLD))
+    yield from _against_release(bench, f"Planning `repair --all`, {OLD}", "repair", *flags, most=0.5, expected=1)
+
+
+def start(bench):
+    for case in (SMALL, HUNDRED):
+        target = next(bench.root(case).glob("*/*/*.zstd")) if case == SMALL else bench.root(case)
+        rounds = [
+            [cost for each in (OURS, bench.release) for cost in explorer.start_and_keys(each, target, bench.scratch)]
+            for _ in range(bench.rounds)
+        ]
+        ours, our_keys, theirs, their_keys = map(_median, zip(*rounds, strict=True))
+        yield _ratio(f"The explorer's start, {case}: share of the release's time", ours, theirs, 1)
+        yield Row(f"The explorer's start, {case}: share of the release's memory", ours.mib / theirs.mib, 1)
+        yield _ratio(f"The explorer's keys, {case}: share of the release's time", our_keys, their_keys, 1)
 
 
 def grown(bench):
@@ -130,11 +163,12 @@ def _changes(bench, case, flags, most_checks, most_mib):
 def history(bench):
     for state, flags in (("cold", ["--no-cache"]), ("cached", [])):
         work = {name: bench.look(STORE, name, *flags) for name in ("check", "ls", "usage")}
+        work["search"] = bench.look(STORE, "search", "return", *flags)
         if state == "cached":
             for fill_the_cache in work.values():
                 fill_the_cache()
         costs = bench.medians(work)
-        for name in ("ls", "usage"):
+        for name in ("ls", "usage", "search"):
             yield _ratio(f"`{name}`, {STORE}, {state}: times a {state} `check`", costs[name], costs["check"])
 
 
@@ -174,7 +208,7 @@ def screen(bench):
     doctor = bench.medians({"doctor": bench.command("--sessions-root", bench.root(SMALL), program="session-doctor")})
     yield _ratio(
         "`session-doctor`, one small log: empty app start-ups",
-        doctor["doctor"],
+        Cost(doctor["doctor"].wall_seconds),
         Cost(figures["empty_app_seconds"]),
         0.5,
     )
@@ -197,5 +231,21 @@ def home(bench):
 
 
 GROUPS = {
-    group.__name__: group for group in (check, home, forms, grown, exports, changes, history, search, tenfold, screen)
+    group.__name__: group
+    for group in (
+        check,
+        cached,
+        forms,
+        diagnose,
+        planning,
+        start,
+        home,
+        grown,
+        exports,
+        changes,
+        history,
+        search,
+        tenfold,
+        screen,
+    )
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dsh_triage.log.frames import Frames
 from tests.benchmarks import commands
+from tests.benchmarks.checkouts import OURS
 
 _SETTLING_SECONDS = 0.1
 
@@ -25,7 +26,7 @@ def _share_of_a_cold_check(root):
 
         def check(*flags):
             time.sleep(_SETTLING_SECONDS)
-            return commands.ours("dsh-triage", "check", *flags, copy, cache=Path(scratch, "cache")).seconds
+            return commands.run(OURS, "check", *flags, copy, cache=Path(scratch, "cache")).seconds
 
         with open(log, "r+b") as stream:
             frames, cut, wanted = Frames(stream), 0, log.stat().st_size / 1.01

@@ -1,7 +1,7 @@
 """The one place where seqs change. Every reference moves with the row that it names."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -89,12 +89,15 @@ class _Numbering:
         self.next += entry.count
 
     def _find(self, reference: Any) -> int | None:
-        found = self._find_all([as_count(reference)])
+        seq = as_count(reference)
+        self._dangled |= seq is None
+        found = [] if seq is None else self._find_all([seq])
         return found[0] if found else None
 
-    def _find_all(self, cited: Sequence[Any]) -> list[int]:
+    def _find_all(self, cited: list[int]) -> list[int]:
         barred = () if self._cites_chunks else self._chunks  # They are no events once DSH has converted the log.
-        moved = map(self._seqs.get, map(self._draft.aliases.get, cited, cited))
+        seqs, aliases = self._seqs, self._draft.aliases
+        moved = [seqs.get(aliases.get(seq, seq)) for seq in cited]
         found = [seq for seq in moved if seq is not None and seq not in barred]
         self._dangled |= len(found) < len(cited)
         return found
