@@ -32,7 +32,8 @@ class Cost(NamedTuple):
 
 
 def _peak_mib(pid):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(peak[1]) / 1024 if peak else 0  # One that has ended has none.
 
 
 def _family(pid):
@@ -54,7 +55,7 @@ def run(checkout, *arguments, cache: Path, program="dsh-triage", expected: int =
 
     def watch():
         while not ended.wait(_SAMPLE_SECONDS):
-            with suppress(OSError, TypeError):  # a process ended meanwhile
+            with suppress(OSError):  # a process ended meanwhile
                 peaks.append(family_mib(process.pid))
 
     started = time.perf_counter()

@@ -31,8 +31,9 @@ def chosen_language(words: Sequence[str]) -> str:
 
 
 def main() -> int:
-    # argparse translates its own words by LANGUAGE, from the default domain.
-    os.environ[VARIABLE] = os.environ["LANGUAGE"] = chosen_language(sys.argv[1:])
+    os.environ[VARIABLE] = chosen = chosen_language(sys.argv[1:])
+    # argparse translates its own words by LANGUAGE, from the default domain. With C it looks for no file.
+    os.environ["LANGUAGE"] = "C" if chosen == "en" else chosen
     gettext.bindtextdomain(DOMAIN, LOCALE_FOLDER)
     gettext.textdomain(DOMAIN)
     from dsh_triage.cli import main as program

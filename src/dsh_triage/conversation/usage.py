@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from operator import mul
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from dsh_triage.conversation.pricing import Pricing
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import Usage, counted_once, stated_usage
 from dsh_triage.schema.values import MAX_SAFE, Object, as_count, as_object, as_string
+
+if TYPE_CHECKING:
+    from dsh_triage.conversation.pricing import Pricing
 
 SLOT_MILLISECONDS = 15 * 60_000
 """Every time zone's day starts at a quarter of an hour."""
@@ -33,7 +35,7 @@ class Spent(NamedTuple):
     usage: Usage
 
 
-def price_of(spent: Spent, pricing: Pricing) -> float | None:
+def price_of(spent: Spent, pricing: "Pricing") -> float | None:
     """What requests cost, by their usage, model and time; None without a price. All money is worked out here."""
     price = pricing.own.of(spent.provider, spent.model)
     if price is None and (listed := pricing.listed.get((spent.provider, spent.model))):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,10 +36,10 @@ def plugin_files(home: Path, session_id: str) -> list[Path]:
 
 def kept_lost_turns(home: Path, session_id: str, created_at: int | None, last_turn: int) -> list[Object]:
     """The previews that DSH's checkpoint had beyond this turn, before opening the session overwrote it."""
-    # Asked of every session in a store, and a Path takes longer to make than the file to miss.
-    path = f"{home}/{_KEPT}/{file_name_of(session_id)}/lost-turns-{last_turn}.json"
-    with suppress(OSError, ValueError), open(path, "rb") as file:
-        record = as_object(json.load(file))
+    if not os.path.isdir(f"{home}/{_KEPT}"):  # Asked of every session in a store.
+        return []
+    with suppress(OSError, ValueError):
+        record = as_object(json.loads((kept_folder(home, session_id) / f"lost-turns-{last_turn}.json").read_bytes()))
         if (record.get("version"), record.get("createdAt")) == (_FORMAT_VERSION, created_at):
             return list(map(as_object, as_list(record.get("lost"))))
     return []
