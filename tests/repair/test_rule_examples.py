@@ -8,7 +8,7 @@ from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.catalogue import KINDS
 from dsh_triage.catalogue.kind import Fix
 from dsh_triage.log.source import generation_at
-from dsh_triage.repair.log.engine import wants_mending
+from dsh_triage.repair.log.engine import wants_repair
 from dsh_triage.repair.log.registry import all_repairs, repairs_markdown
 from dsh_triage.repair.plan import Outcome, apply_repair
 from tests.repair.scenes import plan_for
@@ -32,7 +32,7 @@ def test_an_example_is_mended_by_a_repair_that_names_its_rule(rule, root, oracle
     if rule in LEFT:
         assert plan.outcome is Outcome.LEFT
         assert LEFT[rule] in plan.reason
-    elif not wants_mending(before):
+    elif not wants_repair(before):
         assert before.passes
         assert not any(rule in repair.fixes for repair in all_repairs())
     else:

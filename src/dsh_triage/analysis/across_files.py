@@ -17,7 +17,7 @@ from dsh_triage.store.listing import Session, session_in
 from dsh_triage.store.paths import session_dir_name
 
 
-def with_cross_file_findings(
+def with_cross_file_problems(
     sessions: Iterable[Session], analyses: Mapping[LogFile, Analysis]
 ) -> dict[LogFile, Analysis]:
     """The analyses, with what each file's neighbours show about it. Files without an analysis are passed over."""

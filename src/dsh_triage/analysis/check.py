@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from dsh_triage.analysis.across_files import with_cross_file_findings
+from dsh_triage.analysis.across_files import with_cross_file_problems
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.analysis.home_problems import Home, Start, checked_alone
 from dsh_triage.analysis.result import Analysis
@@ -103,7 +103,7 @@ def report_on(
     sessions = sorted(selection.sessions, key=lambda session: (session.workspace, session.name))
     if asks_dsh:
         scanned = with_dsh_verdicts(selection, scanned, use_cache, all_generations, progress)
-    analyses = with_cross_file_findings(sessions, scanned)
+    analyses = with_cross_file_problems(sessions, scanned)
     stores = Stores(selection)
     home_at = cache(partial(Home, setup=setup))
 

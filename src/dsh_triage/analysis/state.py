@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from dsh_triage.analysis.across_files import with_cross_file_findings
+from dsh_triage.analysis.across_files import with_cross_file_problems
 from dsh_triage.analysis.check import with_dsh_verdicts
 from dsh_triage.analysis.ending import OPEN
 from dsh_triage.analysis.result import Analysis
@@ -100,7 +100,7 @@ def survey(selection: Selection, *, use_cache: bool = False, progress: Progress 
     family = Selection(selection.store, sessions)
     latest = with_dsh_verdicts(family, {analysis.file: analysis for analysis in scanned}, use_cache)
     for _ in range(_MAX_LOOKS):
-        analyses = with_cross_file_findings(sessions, latest)
+        analyses = with_cross_file_problems(sessions, latest)
         found = statuses({session: analyses[session.current] for session in sessions})
         # A writer that ended its turn and let go of the lock while the logs were being read did not crash.
         moved = [

@@ -41,7 +41,7 @@ def is_repair_of(made: LogFile, source: LogFile) -> bool:
     return not why_not(before) and repair_log(before, source.path, made).content == made.path.read_bytes()
 
 
-def mended(log: Revision, session: Session, compressed: bool, progress: Progress | None) -> Revision:
+def repaired(log: Revision, session: Session, compressed: bool, progress: Progress | None) -> Revision:
     """Raises CannotRepair."""
     before = log.analysis
     file = before.file

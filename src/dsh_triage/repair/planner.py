@@ -28,11 +28,11 @@ from dsh_triage.repair.home.moved_by_hand import folder_moved_to, follow_move
 from dsh_triage.repair.home.silent_loss import recall, take_copy
 from dsh_triage.repair.layout import in_its_place, in_one_encoding
 from dsh_triage.repair.log.account import Loss
-from dsh_triage.repair.log.engine import wants_mending
-from dsh_triage.repair.log_repair import is_repair_of, mended, why_not
+from dsh_triage.repair.log.engine import wants_repair
+from dsh_triage.repair.log_repair import is_repair_of, repaired, why_not
 from dsh_triage.repair.plan import CannotRepair, Outcome, Plan
 from dsh_triage.repair.registry import entry_for, sound_registry
-from dsh_triage.repair.request.next_turn import unblock
+from dsh_triage.repair.request.next_turn import repair_next_turn
 from dsh_triage.repair.revision import OnDisk, Revision
 from dsh_triage.setup.look import Setup
 from dsh_triage.store.database import OUT_OF_REACH
@@ -76,18 +76,18 @@ def plan_repairs(
         return ours[file] if is_unchanged else analyse(file)
 
     in_listings = {session for listing in selection.listings.values() for session in listing.sessions}
-    stores, workshop_of = Stores(selection), cache(partial(_StorePlanner, setup=setup, read=as_it_is_now))
+    stores, planner_of = Stores(selection), cache(partial(_StorePlanner, setup=setup, read=as_it_is_now))
     for done, (session, file) in enumerate(wanted):
         store, is_named = stores.of(session), session not in in_listings
         if store and (moved := _taken_along(store, session)):
             session, file = moved, moved.current
         if store is None:
             yield _outside_a_store(session, *judged([scanned.get(file) or analyse(file)], None))
-        elif file in scanned and (plan := workshop_of(store).if_sound(session, scanned[file], is_named)):
+        elif file in scanned and (plan := planner_of(store).if_nothing_to_repair(session, scanned[file], is_named)):
             yield plan
         else:
             share = progress and partial(_advance, progress, done, len(wanted))
-            yield workshop_of(store).plan(session, file, allow_loss, is_named, share)
+            yield planner_of(store).plan(session, file, allow_loss, is_named, share)
 
 
 def _taken_along(store: Store, session: Session) -> Session | None:
@@ -108,7 +108,7 @@ def _titled(plan: Plan, analysis: Analysis) -> Plan:
 
 def _outside_a_store(session: Session, analysis: Analysis) -> Plan:
     plan = Plan(session, analysis.file, Outcome.SOUND, blockers=analysis.blockers)
-    if not (wants_mending(analysis) or plan.blockers):
+    if not (wants_repair(analysis) or plan.blockers):
         return plan
     reason = tr("it is not in a session store. Bring it into one with `dsh-triage import`")
     return replace(plan, outcome=Outcome.LEFT, reason=reason)
@@ -153,10 +153,10 @@ class _StorePlanner:
             return str(running)
         return ""
 
-    def if_sound(self, session: Session, analysis: Analysis, is_named: bool) -> Plan | None:
+    def if_nothing_to_repair(self, session: Session, analysis: Analysis, is_named: bool) -> Plan | None:
         """The short way, for a session that is plainly in no need of a plan."""
         self._keep_up()
-        if wants_mending(analysis) or any(each.compressed != self.compressed for each in session.generations):
+        if wants_repair(analysis) or any(each.compressed != self.compressed for each in session.generations):
             return None
         checked = self.home.checked(session, analysis)
         plan = Plan(session, analysis.file, Outcome.SOUND, self.store, session.directory, blockers=checked.blockers)
@@ -184,8 +184,8 @@ class _StorePlanner:
 class _Job:
     """The planning for one session."""
 
-    def __init__(self, workshop: _StorePlanner, blank: Plan, is_named: bool) -> None:
-        self._shop, self._home = workshop, workshop.home
+    def __init__(self, planner: _StorePlanner, blank: Plan, is_named: bool) -> None:
+        self._planner, self._home = planner, planner.home
         self._directory = Path(os.path.abspath(blank.file.path.parent))
         self._seen = [look_at(self._directory)]
         session = session_in(self._directory)
@@ -194,47 +194,49 @@ class _Job:
         self._session = session
         self._copies = fullest_copies(session, is_repair_of)
         file = next((each for each in self._copies if each.version == blank.file.version), self._copies[0])
-        (self._before,) = judged([workshop.read(file)], self._home.path)
+        (self._before,) = judged([planner.read(file)], self._home.path)
         self.blank = _titled(replace(blank, file=file), self._before)
         self._is_current = file == self._copies[0]
         self._is_named = is_named
-        self._unblocks = self._is_current and (is_named or not self._home.is_archived(session.id))
+        self._repairs_next_turn = self._is_current and (is_named or not self._home.is_archived(session.id))
         self._stored = OnDisk(file.path)
         self._others: list[Action] = []
 
     def plan(self, allow_loss: bool, progress: Progress | None) -> Plan:
         log = self._sound_log(allow_loss, progress)
-        # Mending the log of an archived session resets its checkpoint, and with it all that is known of lost turns.
-        if self._unblocks or (self._is_current and log.repairs):
+        # Repairing the log of an archived session resets its checkpoint, and with it all that is known of lost turns.
+        if self._repairs_next_turn or (self._is_current and log.repairs):
             with suppress(TriageError):  # A checkpoint that cannot be read shows nothing, and `check` says so.
                 if lost := lost_turns(self._home.path, log.analysis):
                     log = recall(log, self._home.path, lost)
-        if not self._unblocks:
+        if not self._repairs_next_turn:
             return self._assemble(log, allow_loss)
-        full = unblock(log, self._home, allow_loss=True, is_named=self._is_named)
+        full = repair_next_turn(log, self._home, allow_loss=True, is_named=self._is_named)
         if full.loss and not log.loss and not allow_loss:
-            harmless = self._assemble(unblock(log, self._home, allow_loss=False, is_named=self._is_named), allow_loss)
+            harmless = self._assemble(
+                repair_next_turn(log, self._home, allow_loss=False, is_named=self._is_named), allow_loss
+            )
             if harmless.actions or harmless.entry:
                 return replace(harmless, more_with_loss=True)
         return self._assemble(full, allow_loss)
 
     def _sound_log(self, allow_loss: bool, progress: Progress | None) -> Revision:
-        before = to_be_repaired(self._before, self._is_named, allow_loss, lambda: self._shop.has_upgraded)
-        file, compressed = before.file, self._shop.compressed
-        if wants_mending(before) and (reason := why_not(before)):
+        before = to_be_repaired(self._before, self._is_named, allow_loss, lambda: self._planner.has_upgraded)
+        file, compressed = before.file, self._planner.compressed
+        if wants_repair(before) and (reason := why_not(before)):
             raise CannotRepair(reason)
         log = Revision(self._stored, before)
         if self._is_current and (folder := folder_moved_to(self._session, before, self._home)):
-            log, self._others, seen = follow_move(log, self._shop.store, self._session, folder)
+            log, self._others, seen = follow_move(log, self._planner.store, self._session, folder)
             self._seen += seen
-        if self._unblocks and (copy := longer_copy(before)):
+        if self._repairs_next_turn and (copy := longer_copy(before)):
             self._seen.append(look_at(copy.file.path))
             self._others.append(SetAside(copy.file.path))
             log = take_copy(log, self._home.path, copy)
         # The engine would go on until our own rules are content, with a log that their DSH opens as it is.
         is_overruled = not before.issues and any(each.type not in file.accepted for each in before.overruled)
-        if wants_mending(log.analysis) and not is_overruled:
-            return mended(log, self._session, compressed, progress)
+        if wants_repair(log.analysis) and not is_overruled:
+            return repaired(log, self._session, compressed, progress)
         if file.compressed != compressed:
             return log.revised(recoded(log.open(), compressed), (), Loss(), stored_as(file, compressed))
         return log
@@ -251,7 +253,7 @@ class _Job:
         if not is_same or rightful.name != file.path.name:
             only_grows = rightful.name == file.path.name and keeps_all and not log.loss.missing
             written[file.path] = Write(self._directory / rightful.name, log.content, file.path, appends=only_grows)
-        actions, recodings = in_one_encoding(self._session, self._copies, written, self._shop.compressed)
+        actions, recodings = in_one_encoding(self._session, self._copies, written, self._planner.compressed)
         moves, placings = in_its_place(self._directory, rightful.parent)
         plan = replace(
             self.blank,
@@ -267,20 +269,22 @@ class _Job:
         return _concluded(plan, allow_loss)
 
     def _with_the_home(self, plan: Plan, analysis: Analysis) -> Plan:
-        home, shop = self._home, self._shop
-        blockers = [*home.of_the_place(analysis), *home.of_the_next_turn(analysis)] if self._unblocks else []
+        home, planner = self._home, self._planner
+        blockers = [*home.of_the_place(analysis), *home.of_the_next_turn(analysis)] if self._repairs_next_turn else []
         if home.registry_problem:
             blockers.insert(0, home.registry_problem)
-        if shop.registry is None:
+        if planner.registry is None:
             return replace(plan, blockers=tuple(blockers))
-        entry, repairs = entry_for(home, shop.registry, analysis.header if self._unblocks else None, self._is_named)
-        if not repairs or shop.close_first:
-            return replace(plan, blockers=tuple(blockers), close_first=shop.close_first if repairs else "")
+        entry, repairs = entry_for(
+            home, planner.registry, analysis.header if self._repairs_next_turn else None, self._is_named
+        )
+        if not repairs or planner.close_first:
+            return replace(plan, blockers=tuple(blockers), close_first=planner.close_first if repairs else "")
         return replace(
             plan,
             repairs=(*plan.repairs, *repairs),
-            blockers=tuple(blocker for blocker in blockers if blocker.path != shop.registry.path),
-            seen=(*plan.seen, shop.registry_seen),
+            blockers=tuple(blocker for blocker in blockers if blocker.path != planner.registry.path),
+            seen=(*plan.seen, planner.registry_seen),
             entry=entry,
         )
 

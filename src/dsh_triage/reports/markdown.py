@@ -26,7 +26,7 @@ _VERDICTS = {
     Verdict.REFUSED: tr("**DSH refuses this log**"),
     None: tr("not judged"),
 }
-_FINDINGS_LISTED = 20
+_PROBLEMS_LISTED = 20
 
 Entry = tuple[int, list[str]]
 """A line of the log, and the paragraphs that tell it."""
@@ -96,14 +96,14 @@ def _paragraphs(entry: Passage) -> Iterator[str]:
         yield f"{_span(aside(row).text)} · {_at(row)}"
 
 
-def _finding(glyph: str, finding: Problem) -> str:
+def _problem(glyph: str, finding: Problem) -> str:
     place = joined(*(f"{name} {at}" for name, at in (("seq", finding.seq), ("line", finding.line)) if at is not None))
     return f"{glyph} **{finding.code}**{place and ' · '}{place}: {_span(finding.detail)}"
 
 
 def _marks(analysis: Analysis) -> list[tuple[int, str]]:
-    marks = [(finding.line or 1, _finding("✗", finding)) for finding in analysis.issues]
-    marks += [(finding.line or 1, _finding("⚠", finding)) for finding in analysis.warnings]
+    marks = [(finding.line or 1, _problem("✗", finding)) for finding in analysis.issues]
+    marks += [(finding.line or 1, _problem("⚠", finding)) for finding in analysis.warnings]
     for signal in analysis.detours.signals:
         marks += [
             (line, tr("↻ **detour**: {title}", title=_span(signal_title(signal)))) for line in signal.evidence.lines[:1]
@@ -120,10 +120,10 @@ def _front(analysis: Analysis, marks: list[tuple[int, str]]) -> Iterator[str]:
     facts.append(tr("Format v{version}, {events}", version=analysis.version, events=events))
     facts += [
         tr("Verdict: {verdict}", verdict=_VERDICTS[analysis.verdict]),
-        *(text for _, text in marks[:_FINDINGS_LISTED]),
+        *(text for _, text in marks[:_PROBLEMS_LISTED]),
     ]
-    if len(marks) > _FINDINGS_LISTED:
-        facts.append(tr("and {count:,} more, marked below", count=len(marks) - _FINDINGS_LISTED))
+    if len(marks) > _PROBLEMS_LISTED:
+        facts.append(tr("and {count:,} more, marked below", count=len(marks) - _PROBLEMS_LISTED))
     yield "\n".join(f"- {fact}" for fact in facts)
 
 

@@ -1,4 +1,4 @@
-"""A log being mended: a chain of rows that can be edited, moved, added and dropped, with a note of each change."""
+"""A log being repaired: a chain of rows that can be edited, moved, added and dropped, with a note of each change."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ _OWN_SEQ = re.compile(rb'\{"type":"[^"\\]*","seq0?":(\d+)(?=,"time)')
 
 @dataclass(frozen=True, slots=True)
 class Repair:
-    """`fixes` holds the ids of the rules whose findings it mends."""
+    """`fixes` holds the ids of the rules whose findings it repairs."""
 
     name: str
     summary: str

@@ -33,7 +33,7 @@ from dsh_triage.repair.log.inbox import repair_inbox
 from dsh_triage.repair.log.lines import REFRAME, read_draft, restore_cut_rows
 from dsh_triage.repair.log.messages import repair_messages
 from dsh_triage.repair.log.misplaced import drop_repeated_events, move_misplaced_events
-from dsh_triage.repair.log.payloads import mark_interrupted, mend_payloads
+from dsh_triage.repair.log.payloads import mark_interrupted, repair_payloads
 from dsh_triage.repair.log.references import repair_catalog, repair_deliveries, repair_titles
 from dsh_triage.repair.log.renumber import renumber
 from dsh_triage.repair.log.replies import restore_streamed_replies
@@ -94,7 +94,7 @@ REPAIRS: tuple[Callable[[Draft], None], ...] = (
     repair_spans,
     repair_chunk_references,
     repair_permissions,
-    mend_payloads,
+    repair_payloads,
 )
 _FRAME_RULES = frozenset({"zstd-structure", "zstd-frame-invalid", "zstd-frame-overrun", "zstd-header-frame"})
 _STREAM_RULES = frozenset({"old-stream-mismatch", "old-stream-invalid", "old-cut-splits-attempt"})
@@ -119,7 +119,7 @@ class RepairedLog:
         return self.analysis.passes
 
 
-def wants_mending(analysis: Analysis) -> bool:
+def wants_repair(analysis: Analysis) -> bool:
     """Whether DSH's reader or its web UI minds a row of the log."""
     return bool(analysis.issues or _for_the_web_ui(analysis))
 

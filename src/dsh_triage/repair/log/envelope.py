@@ -48,7 +48,7 @@ _CONTENT_KEYS = {
 }
 
 
-def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
+def repair_envelope(draft: Draft, entry: Entry, value: Object) -> None:
     """For the row that was last added to the draft. Its seq is left to `sequence`."""
     if "data" not in value and respell(value, "data"):
         draft.edit(entry, value, MISSPELT_KEY)
@@ -73,9 +73,9 @@ def mend_envelope(draft: Draft, entry: Entry, value: Object) -> None:
     elif type(data) is not dict and known and (data is None or kind in _NEEDS_PAYLOAD or draft.format.is_closed):
         _lose(draft, entry, LOST_PAYLOAD)
         return
-    mended = _mended(draft, entry, value, known)
-    if mended.keys() != value.keys() or any(not same(mended[key], value[key]) for key in mended):
-        draft.edit(entry, mended, ENVELOPE)
+    repaired = _repaired(draft, entry, value, known)
+    if repaired.keys() != value.keys() or any(not same(repaired[key], value[key]) for key in repaired):
+        draft.edit(entry, repaired, ENVELOPE)
 
 
 def _is_usual(draft: Draft, kind: str, value: Object) -> bool:
@@ -101,30 +101,30 @@ def _lose(draft: Draft, entry: Entry, repair: Repair) -> None:
     draft.drop(entry, repair)
 
 
-def _mended(draft: Draft, entry: Entry, value: Object, known: bool) -> Object:
+def _repaired(draft: Draft, entry: Entry, value: Object, known: bool) -> Object:
     packed = entry.type in PACKED_TYPES
-    mended = {key: field for key, field in value.items() if key in (_PACKED_KEYS if packed else ENVELOPE_KEYS)}
-    if INTEGER.faults(mended.get(clock := "time0" if packed else "time")):
-        mended[clock] = entry.previous.time() or _created_at(draft)
-    mended.setdefault("data", {})
-    if mended.get("ignorable", True) is not True:
-        del mended["ignorable"]
-    is_reply = entry.type == "assistant/message" and not replaces_on_purpose(mended)
+    repaired = {key: field for key, field in value.items() if key in (_PACKED_KEYS if packed else ENVELOPE_KEYS)}
+    if INTEGER.faults(repaired.get(clock := "time0" if packed else "time")):
+        repaired[clock] = entry.previous.time() or _created_at(draft)
+    repaired.setdefault("data", {})
+    if repaired.get("ignorable", True) is not True:
+        del repaired["ignorable"]
+    is_reply = entry.type == "assistant/message" and not replaces_on_purpose(repaired)
     if is_reply:
-        mended["surfaceOp"] = "append"
+        repaired["surfaceOp"] = "append"
     elif entry.type in MESSAGE_TYPES:
-        mended["surfaceOp"] = _surface_operation(draft, entry, mended.get("surfaceOp"))
+        repaired["surfaceOp"] = _surface_operation(draft, entry, repaired.get("surfaceOp"))
     elif known:
-        mended.pop("surfaceOp", None)
-        mended.pop("sourceEventSeqs", None)
-    sources = mended.get("sourceEventSeqs", ABSENT)
+        repaired.pop("surfaceOp", None)
+        repaired.pop("sourceEventSeqs", None)
+    sources = repaired.get("sourceEventSeqs", ABSENT)
     if sources is not ABSENT:
         sound = [source for source in as_list(sources) if any(source_ranges([source]))]
         if (is_reply and not draft.format.has_chunks) or not (sound or (is_reply and sources == [])):
-            del mended["sourceEventSeqs"]
+            del repaired["sourceEventSeqs"]
         elif len(sound) < len(sources):
-            mended["sourceEventSeqs"] = sound
-    return mended
+            repaired["sourceEventSeqs"] = sound
+    return repaired
 
 
 def _created_at(draft: Draft) -> int:

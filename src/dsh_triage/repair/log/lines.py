@@ -13,7 +13,7 @@ from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row
 from dsh_triage.repair.log import nouns
 from dsh_triage.repair.log.conversation import SPOKEN_TYPES, StoredTexts
 from dsh_triage.repair.log.draft import GAP, MESSAGE_TYPES, Draft, Entry, Gap, Repair
-from dsh_triage.repair.log.envelope import mend_envelope
+from dsh_triage.repair.log.envelope import repair_envelope
 from dsh_triage.repair.log.vocabulary import known_types
 from dsh_triage.schema.values import Object, parse_json
 
@@ -90,7 +90,7 @@ class _Reader:
             self._trailing_bytes = 0
             self._said.add(line, raw, value)
             draft.link(entry, draft.end)
-            mend_envelope(draft, entry, value)
+            repair_envelope(draft, entry, value)
         elif not draft.header.raw and not _HEADER_KEYS.isdisjoint(value):
             draft.header = entry
         else:
@@ -182,7 +182,7 @@ def restore_cut_rows(draft: Draft) -> None:
             draft.link(entry, gap)
             draft.unlink(gap)
             draft.note(CUT_ROW, entry)
-            mend_envelope(draft, entry, entry.value())
+            repair_envelope(draft, entry, entry.value())
 
 
 def _whole_message(row: Row, start: bytes) -> Entry | None:

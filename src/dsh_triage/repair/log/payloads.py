@@ -68,9 +68,9 @@ def mark_interrupted(draft: Draft, turn_end: Entry) -> None:
     draft.update(turn_end, NULL_REASON, reason={"kind": "interrupted"})
 
 
-def mend_payloads(draft: Draft) -> None:
+def repair_payloads(draft: Draft) -> None:
     for position, entry in enumerate(draft.entries({"request/header"})):
-        _mend_request_header(draft, entry, is_first=not position)
+        _repair_request_header(draft, entry, is_first=not position)
     needs_reasons = draft.format.is_closed or any(draft.entries({"subagent/descriptor"}))
     for entry in draft.entries({"turn/end"}) if needs_reasons else ():
         if not is_text(as_object(entry.data().get("reason")).get("kind")):
@@ -81,7 +81,7 @@ def mend_payloads(draft: Draft) -> None:
                 _conform(draft, entry)
 
 
-def _mend_request_header(draft: Draft, entry: Entry, is_first: bool) -> None:
+def _repair_request_header(draft: Draft, entry: Entry, is_first: bool) -> None:
     value = entry.value()
     data = as_object(value["data"])
     header = data.get("header")

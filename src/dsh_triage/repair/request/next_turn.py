@@ -13,7 +13,7 @@ _AMENDERS = {**configuration.AMENDERS, EFFORT_UNSUPPORTED.id: selection.drop_eff
 _MOST_ROUNDS = 4 * len(_AMENDERS)
 
 
-def unblock(log: Revision, home: Home, allow_loss: bool, is_named: bool) -> Revision:
+def repair_next_turn(log: Revision, home: Home, allow_loss: bool, is_named: bool) -> Revision:
     """One repair can bring another blocker to light.
 
     Only a session that `is_named` may get another provider, or a preset that allows more.
