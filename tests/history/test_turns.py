@@ -65,6 +65,7 @@ def test_the_context_has_only_what_the_model_still_sees(root):
         shell(log, "Dump", "cat new.log", "y" * 30_000)
     context = breakdown(root, talk(log)).context
     assert [part.sort for part in context.parts[:3]] == [Sort.SYSTEM, Sort.TOOLS, Sort.RESULT]
+    assert {part.turn for part in context.parts if part.sort is Sort.PROMPT} == {1, 2}
     assert "cat new.log" in context.parts[2].words
     assert context.tokens_in(context.size) == pytest.approx(TOKENS, rel=0.01)
     with log.turn("Shorter."):

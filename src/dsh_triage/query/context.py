@@ -88,12 +88,14 @@ class ContextFinder:
         self._calls: Calls[str] = Calls()
         self._tokens_a_byte = 1 / _USUAL_BYTES_A_TOKEN
         self._window: int | None = None
+        self._turn: int | None = None
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
             **dict.fromkeys(SURFACE_TYPES, self._place),
             "request/header": self._note_tools,
             "request/context": self._note_window,
+            "turn/start": self._note_turn,
             "step/start": lambda _: self._calls.give_up(),
             "tool/call": lambda event: self._calls.start(call_id_of(event.data), _call_words(event.data)),
         }
@@ -102,11 +104,14 @@ class ContextFinder:
         tools = as_list(as_object(event.data.get("header")).get("tools"))
         self._tools = Part(Sort.TOOLS, _size_of(*map(dump_json, tools)), event.line, items=len(tools))
 
+    def _note_turn(self, event: Event) -> None:
+        self._turn = as_count(event.data.get("turn"))
+
     def _note_window(self, event: Event) -> None:
         self._window = as_count(event.data.get("contextWindow")) or self._window
 
     def _part_of(self, event: Event) -> Part:
-        turn = as_count(event.data.get("turn"))
+        turn = as_count(event.data.get("turn")) or self._turn
         if event.type == "tool/result":
             text, call = text_of(result_of(event.data).content), self._calls.answer(answered_id_of(event.data))
             return Part(Sort.RESULT, _size_of(text), event.line, turn, call or masked_start(text, _CHARACTERS))
