@@ -180,11 +180,11 @@ def test_other_bytes_of_the_same_size_and_time_are_read_anew(tmp_path):
     file = write(tmp_path, "plain")
     shown(file)
     before = file.path.stat()
-    file.path.write_bytes(file.path.read_bytes().replace(b'"seq":70,', b'"seq":99,').replace(b"prompt 3", b"PROMPT 3"))
+    file.path.write_bytes(file.path.read_bytes().replace(b'"seq":70,', b'"seq":99,').replace(b'"bash"', b'"BASH"'))
     os.utime(file.path, ns=(before.st_atime_ns, before.st_mtime_ns))
     after = shown(settled(file))
     assert after["rows"] == list(map(facts_of, stored_rows(file)))
-    assert after["rest"][3].turns[3].prompt == "PROMPT 3"
+    assert after["rest"][3].tools[0].name == "BASH"
 
 
 def test_a_log_that_changes_while_it_is_read_is_not_cached(tmp_path):
