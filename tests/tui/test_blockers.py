@@ -112,7 +112,7 @@ async def test_one_key_repairs_asks_for_each_folder_and_is_one_change(home, tmp_
         await user.until(
             lambda: {name for name, words in badges(user).items() if words != ["sound"]} == {"lost", "holed"}
         )
-        while "holed" not in user.ui.dialog.target.args:
+        while "holed" not in str(user.ui.dialog.target.args[1]):
             await user.press("down")
         await user.press("enter")
         assert (user.state.entry.id, user.ui.dialog.page.choices[0].key) == ("holed", "L")

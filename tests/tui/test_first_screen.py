@@ -11,6 +11,8 @@ from dsh_triage.tui.actions import Action, half_width
 from dsh_triage.tui.keys import read_keymap
 from dsh_triage.tui.model.state import PaneId
 from dsh_triage.tui.views.menu import palette_page
+from tests.detours.test_apply import ENDLESS, OFFICIAL, prepare
+from tests.store.test_database import take_over
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
 
@@ -40,6 +42,23 @@ async def test_a_home_without_sessions_that_does_not_start_says_so_and_is_repair
         await user.press("R", "y", "escape")
         await user.until(lambda: user.details.startswith("✓ DSH should start"))
     assert "tool-fs" in patch.read_text()
+
+
+async def test_the_first_screen_says_what_the_database_hides(root):
+    talk("seen").write(root)
+    take_over(root, "unseen")
+    async with explore(root, SMALL) as user:
+        assert "DSH keeps 1 session in its SQLite database" in user.text_of(user.ui.header)
+
+
+async def test_a_suggested_setting_is_applied_from_the_menu(root):
+    patch = prepare(root.parent, "[]\n", OFFICIAL, [ENDLESS])
+    async with explore(root, SMALL) as user:
+        await user.press("G", "m a")
+        assert "maxTokens" in user.dialog
+        assert patch.read_text() == "[]\n"
+        await user.press("y")
+    assert "maxTokens" in patch.read_text()
 
 
 def pretend_to_rehearse(selection, say):

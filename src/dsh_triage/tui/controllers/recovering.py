@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dsh_triage.catalogue import KINDS
 from dsh_triage.catalogue.kind import Fix
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
@@ -54,13 +55,18 @@ class Recovering(Offering):
                 self._quarantine(store, path)
 
     def _ask_to_rehearse(self) -> None:
-        """With the chosen session; else the latest that fails for no known reason; else the one used last."""
+        """With the chosen session; else the latest that fails for no known reason; else the one used last.
+
+        A session with a problem of another kind is passed over: it would be rehearsed as if it were repaired.
+        """
         state = self._state
-        failing = (entry for entry in state.store.entries.values() if entry.wants_rehearsal)
-        entry = state.chosen or max(failing, key=lambda entry: entry.time, default=None)
+        entries = state.store.entries.values()
+        fit = [each for each in entries if all(KINDS[code].fix is Fix.REHEARSAL for code in each.pressing_codes)]
+        failing = max((each for each in fit if each.wants_rehearsal), key=lambda each: each.time, default=None)
+        entry = state.chosen if state.chosen in fit else failing
         if not (store := self._writable_store(entry.session if entry else None)):
             return
-        selection = replace(state.setup.selection, sessions=list(state.store.entries))
+        selection = replace(state.setup.selection, sessions=[each.session for each in fit])
         how = tr("A rehearsal starts your DSH on a copy of its home, and takes one turn with a scripted model.")
         if entry:
             selection = Selection(store, [entry.session])

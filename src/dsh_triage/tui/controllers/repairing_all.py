@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.language import tr
+from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.store.folders import below
 from dsh_triage.store.targets import Selection
@@ -18,7 +19,7 @@ from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Shell
 from dsh_triage.tui.model.asking import Page
 from dsh_triage.tui.model.marks import has_plan
-from dsh_triage.tui.model.state import PaneId, State
+from dsh_triage.tui.model.state import State
 from dsh_triage.tui.views.repairing import folder_page, outcome_page
 
 if TYPE_CHECKING:
@@ -86,17 +87,18 @@ class RepairingAll(Offering):
         lines = list(outcome_page(*outcome, self._state.keys, self._see_to))
         self._shell.open_page(Page(_TITLE, lines, self._way_to_undo(outcome.made)))
 
-    def _see_to(self, problem: Problem, session_id: str | None) -> None:
+    def _see_to(self, problem: Problem, file: LogFile | None) -> None:
         """Goes to it, and shows its own plan if it has one."""
         state = self._state
-        self._shell.close_page()
-        if session_id and (entry := state.store.entry_with_id(session_id)):
-            self._opening.open(entry.session.current)
+        if file and (entry := state.store.entry_of(file)) and entry.checked:
+            self._opening.open(file)
         elif node := next((node for node in state.outline.nodes if node.fault == problem), None):
-            state.outline.key, state.pane = node.key, PaneId.TREE
+            state.outline.key = node.key
             self._opening.settle()
         else:
+            self._shell.say(tr("The list is still catching up with the change. Try again in a moment."))
             return
+        self._shell.close_page()
         state.enter_log()
         if has_plan(problem):
             self._shell.perform(Action.REPAIR)

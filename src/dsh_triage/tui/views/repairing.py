@@ -8,6 +8,7 @@ from dsh_triage.analysis.check import CheckReport
 from dsh_triage.analysis.checked import Checked
 from dsh_triage.catalogue.kind import ProblemKind
 from dsh_triage.language import tr
+from dsh_triage.log.source import LogFile
 from dsh_triage.problem import Problem
 from dsh_triage.render.phrases import sessions_counted, short_id
 from dsh_triage.render.report import more
@@ -46,7 +47,7 @@ def folder_page(folder: str, entries: Sequence[Checked]) -> Iterator[Paragraph]:
 
 
 def outcome_page(
-    made: "Made | None", now: CheckReport, keys: Keymap, see_to: Callable[[Problem, str | None], None]
+    made: "Made | None", now: CheckReport, keys: Keymap, see_to: Callable[[Problem, LogFile | None], None]
 ) -> Iterator[Paragraph]:
     """What is usable, and a link to each thing that is left."""
     if made and made.error:
@@ -64,7 +65,7 @@ def outcome_page(
         left.setdefault(problem.kind, []).append(marked("  →", "link", place, partial(see_to, problem, None)))
     for entry in sorted(now.entries, key=_is_sub_agent):
         if own := next((problem for problem in entry.pressing if not problem.is_shared), None):
-            go = partial(see_to, own, entry.session.id_given(entry.analysis.header))
+            go = partial(see_to, own, entry.session.current)
             left.setdefault(own.kind, []).append(marked("  →", "link", _title(entry), go))
     if left:
         yield from (BLANK, Paragraph(tr("What is left needs you. Choose a line to see to it.")))

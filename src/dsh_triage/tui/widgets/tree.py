@@ -25,6 +25,7 @@ _AGES: tuple[tuple[int, Callable[[int], str]], ...] = (
 )
 _AGE_CELLS = 1 + widest(words(10) for _, words in _AGES)
 _ROOM_FOR_WORDS, _ROOM_FOR_IDS = 40, 90
+_LEAST_ID_CELLS = 8
 _WORTH_A_WORD = (WAITING, INTERRUPTED, FAILED, LOOPING, ARCHIVED)
 
 
@@ -132,9 +133,7 @@ class Tree(RowList):
         title: Line = ((entry.title, "plain"),)
         if entry.title == entry.short_id or (width < _ROOM_FOR_IDS and self._store.titles[entry.title] == 1):
             return title
-        name = " " + cut(
-            entry.short_id, max(room - width_of(title) - 1, room * (3 if width < _ROOM_FOR_IDS else 2) // 4)
-        )
+        name = " " + cut(entry.short_id, max(room - width_of(title) - 1, min(_LEAST_ID_CELLS, room // 2)))
         return (*fit(title, room - width_of(((name, ""),))), (name, "dim"))
 
     def _generation(self, node: Node, entry: SessionItem, width: int) -> Line:
