@@ -96,14 +96,14 @@ def _paragraphs(entry: Passage) -> Iterator[str]:
         yield f"{_span(aside(row).text)} · {_at(row)}"
 
 
-def _problem(glyph: str, finding: Problem) -> str:
-    place = joined(*(f"{name} {at}" for name, at in (("seq", finding.seq), ("line", finding.line)) if at is not None))
-    return f"{glyph} **{finding.code}**{place and ' · '}{place}: {_span(finding.detail)}"
+def _problem(glyph: str, problem: Problem) -> str:
+    place = joined(*(f"{name} {at}" for name, at in (("seq", problem.seq), ("line", problem.line)) if at is not None))
+    return f"{glyph} **{problem.code}**{place and ' · '}{place}: {_span(problem.detail)}"
 
 
 def _marks(analysis: Analysis) -> list[tuple[int, str]]:
-    marks = [(finding.line or 1, _problem("✗", finding)) for finding in analysis.issues]
-    marks += [(finding.line or 1, _problem("⚠", finding)) for finding in analysis.warnings]
+    marks = [(problem.line or 1, _problem("✗", problem)) for problem in analysis.issues]
+    marks += [(problem.line or 1, _problem("⚠", problem)) for problem in analysis.warnings]
     for signal in analysis.detours.signals:
         marks += [
             (line, tr("↻ **detour**: {title}", title=_span(signal_title(signal)))) for line in signal.evidence.lines[:1]
@@ -146,7 +146,7 @@ def entries_of(rows: Iterable[Row]) -> Iterator[Entry]:
 
 
 def markdown(analysis: Analysis, entries: Iterable[Entry]) -> Iterator[str]:
-    """The paragraphs, with each finding and detour after the entry where it lies."""
+    """The paragraphs, with each problem and detour after the entry where it lies."""
     marks = deque(_marks(analysis))
     yield from _front(analysis, list(marks))
 

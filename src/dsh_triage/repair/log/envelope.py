@@ -69,7 +69,7 @@ def repair_envelope(draft: Draft, entry: Entry, value: Object) -> None:
         is_cut = header.get("isSeeded") is True and all(each.type != kind for each in draft.earlier(entry))
         draft.edit(entry, value := {**value, "data": {"inherited": True} if is_cut else {}}, LOST_PAYLOAD)
     elif type(data) is not dict and kind in PERMISSIONS:
-        draft.edit(entry, value := {**value, "data": {}}, LOST_PAYLOAD)  # `mend_permissions` fills it.
+        draft.edit(entry, value := {**value, "data": {}}, LOST_PAYLOAD)  # `repair_permissions` fills it.
     elif type(data) is not dict and known and (data is None or kind in _NEEDS_PAYLOAD or draft.format.is_closed):
         _lose(draft, entry, LOST_PAYLOAD)
         return
