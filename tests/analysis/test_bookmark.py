@@ -19,8 +19,8 @@ from dsh_triage.log.lines import Lines
 from dsh_triage.log.source import LogFile, generation_at
 from dsh_triage.log.writer import encode_row, pack_frame
 from dsh_triage.settings import Thresholds
-from tests.blockers.request.scenes import fail, started
 from tests.differential.cases import make_case
+from tests.repair.request.scenes import fail, started
 from tests.rules.examples import busy_log
 
 MODES = pytest.mark.parametrize("thresholds", [None, Thresholds()], ids=["check", "diagnose"])

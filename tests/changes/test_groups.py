@@ -12,8 +12,8 @@ from dsh_triage.commands import move, repair
 from dsh_triage.store.home import find_store
 from dsh_triage.store.targets import select
 from dsh_triage.system.locks import hold_locks
-from tests.blockers.homes import outside_triage, small_home
 from tests.harness.logs import newest_log, snapshot
+from tests.repair.home.homes import outside_triage, small_home
 
 IDS = ["copy-1", "copy-10", "copy-2"]
 

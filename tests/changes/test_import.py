@@ -26,9 +26,9 @@ from tests.changes.homes import (
     workspaces_of,
     write_registry,
 )
-from tests.cleanup.samples import show_image, traces, write_schedules
 from tests.harness.judge import DEEPSEEK
 from tests.harness.logs import LogBuilder, read_rows, snapshot, stored_pieces, write_log
+from tests.operations.cleanup.samples import show_image, traces, write_schedules
 from tests.repair.scenes import in_format, short
 
 IMAGE, NOTES = b"picture", b"notes"

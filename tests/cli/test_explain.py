@@ -9,9 +9,9 @@ from dsh_triage.analysis import home_problems
 from dsh_triage.catalogue import FAMILIES, KINDS
 from dsh_triage.demo.builder import Call
 from dsh_triage.demo.store import build_demo_store, demo_id
-from tests.blockers.homes import small_home
 from tests.harness.logs import LogBuilder
 from tests.harness.systems import needs_posix
+from tests.repair.home.homes import small_home
 from tests.rules.examples import EDITS, busy_log, find, put
 
 WAYS = {

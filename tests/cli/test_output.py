@@ -7,8 +7,8 @@ import pytest
 from rich.cells import cell_len
 
 from dsh_triage.render.columns import folded
-from tests.blockers.homes import small_home
 from tests.changes.test_groups import damage
+from tests.repair.home.homes import small_home
 from tests.repair.scenes import short
 
 

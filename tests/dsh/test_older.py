@@ -10,10 +10,10 @@ from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.demo.files import write_log
 from dsh_triage.dsh.program import Dsh
 from dsh_triage.dsh.release import stated_release
-from tests.blockers.homes import small_home
 from tests.dsh.programs import chat, current, older
 from tests.dsh.test_asking import by_name, codes
 from tests.harness.logs import read_rows, snapshot
+from tests.repair.home.homes import small_home
 
 
 @pytest.fixture

@@ -17,11 +17,11 @@ from dsh_triage.store.kept import partial_path
 from dsh_triage.store.workspaces import read_registry
 from dsh_triage.system.locks import hold_locks
 from tests.changes.homes import family, files_in
-from tests.cleanup.samples import attach, furnish
 from tests.harness.judge import WebDsh, judge, png
 from tests.harness.logs import snapshot
 from tests.harness.strict import images_in
 from tests.harness.systems import needs_posix
+from tests.operations.cleanup.samples import attach, furnish
 from tests.repair.scenes import short, with_plugin_event
 
 

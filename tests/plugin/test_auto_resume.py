@@ -13,7 +13,7 @@ from tests.harness.logs import LogBuilder, snapshot
 from tests.harness.model import Reply, bash, call, user_texts
 from tests.harness.recorder import Recorder
 from tests.harness.runtime import kill_dsh, start_dsh, wait_until
-from tests.resume.crashes import CHILD_PROMPT, HALF_DONE, Scene, delegate
+from tests.operations.resume.crashes import CHILD_PROMPT, HALF_DONE, Scene, delegate
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 

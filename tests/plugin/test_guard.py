@@ -12,8 +12,8 @@ from tests.harness.model import Reply, call, user_texts
 from tests.harness.recorder import Recorder
 from tests.harness.runtime import wait_until
 from tests.harness.systems import needs_posix
+from tests.operations.resume.crashes import HALF_DONE
 from tests.plugin.support import configured, warnings_of
-from tests.resume.crashes import HALF_DONE
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 

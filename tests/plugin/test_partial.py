@@ -12,8 +12,8 @@ from tests.harness.model import Reply
 from tests.harness.recorder import Recorder
 from tests.harness.runtime import wait_until
 from tests.harness.systems import needs_linux
+from tests.operations.resume.crashes import Scene, delegate, stall_in_reply
 from tests.plugin.support import warnings_of
-from tests.resume.crashes import Scene, delegate, stall_in_reply
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 

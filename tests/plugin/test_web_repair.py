@@ -7,8 +7,8 @@ import pytest
 
 from dsh_triage.cli.web_repair import main
 from dsh_triage.store.kept import kept_folder
-from tests.blockers.homes import small_home
 from tests.harness.logs import LogBuilder, read_rows
+from tests.repair.home.homes import small_home
 
 STORED = Path(__file__).with_name("stored")
 

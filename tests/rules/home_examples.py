@@ -3,10 +3,10 @@
 import sys
 
 from dsh_triage.store.workspaces import registry_path
-from tests.blockers.homes import REGISTRY_FAULTS
-from tests.blockers.request import flaws
-from tests.blockers.request.scenes import RISK, add_image, fail, started
-from tests.blockers.test_silent_loss import write_checkpoint
+from tests.repair.home.homes import REGISTRY_FAULTS
+from tests.repair.home.test_silent_loss import write_checkpoint
+from tests.repair.request import flaws
+from tests.repair.request.scenes import RISK, add_image, fail, started
 from tests.setup.homes import SETUP_EXAMPLES
 
 FOREIGN = "/home/dev/shop" if sys.platform == "win32" else "C:\\Users\\开发\\shop"

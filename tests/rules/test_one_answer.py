@@ -14,7 +14,7 @@ from dsh_triage.settings import Thresholds
 from dsh_triage.store.targets import select
 from dsh_triage.tui.model.store import StoreModel
 from dsh_triage.tui.work.watching import StoreNews, _Watcher
-from tests.blockers.homes import small_home
+from tests.repair.home.homes import small_home
 from tests.rules.examples import EXAMPLES
 from tests.rules.home_examples import HOME_EXAMPLES
 from tests.rules.store_examples import STORE_EXAMPLES, short_log

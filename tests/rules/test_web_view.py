@@ -2,9 +2,9 @@ import pytest
 
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.log.source import generation_at
-from tests.blockers.homes import blockers_by_id
 from tests.harness.judge import judge
 from tests.harness.logs import LogBuilder, write_log
+from tests.repair.home.homes import blockers_by_id
 from tests.repair.scenes import in_format
 from tests.rules.examples import add, lose, put
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.blockers.homes import small_home
+from tests.repair.home.homes import small_home
 
 
 @pytest.fixture

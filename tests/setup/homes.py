@@ -3,9 +3,9 @@
 import json
 from datetime import UTC, datetime
 
-from tests.blockers.request.flaws import of_type
-from tests.blockers.request.scenes import fail, started
 from tests.harness.installs import CORE, add_bundle, manifest_text, write
+from tests.repair.request.flaws import of_type
+from tests.repair.request.scenes import fail, started
 
 MANIFEST, PATCH, KEYS = "profiles/web/package.json", "profiles/web/cordis.patch.yml", ".credentials.yaml"
 SECRET = "hunter2-hunter2"

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from dsh_triage.store.layers import Profile
-from tests.blockers.request.flaws import of_type
-from tests.blockers.request.scenes import MODEL
 from tests.harness.installs import CORE, add_bundle, bundles_of, write
+from tests.repair.request.flaws import of_type
+from tests.repair.request.scenes import MODEL
 from tests.setup.homes import PATCH, RELAY, SETUP_EXAMPLES, bad_tool, failed, on_the_relay, preset_text, with_preset
 
 APPLY = ("repair", "one", "--apply")

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.blockers.homes import REGISTRY_FAULTS, outside_triage, small_home
 from tests.harness.logs import newest_log, snapshot
+from tests.repair.home.homes import REGISTRY_FAULTS, outside_triage, small_home
 from tests.tui.driver import SMALL, explore
 from tests.tui.logs import LogBuilder
 

@@ -10,7 +10,7 @@ from dsh_triage.settings import Thresholds
 from dsh_triage.store.targets import select
 from dsh_triage.tui.controllers import opening
 from dsh_triage.tui.work import watching
-from tests.blockers.homes import small_home
+from tests.repair.home.homes import small_home
 from tests.tui.driver import explore
 from tests.tui.logs import LogBuilder
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.blockers.homes import blockers_by_id
 from tests.harness.logs import LogBuilder
+from tests.repair.home.homes import blockers_by_id
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow, pytest.mark.web]
 

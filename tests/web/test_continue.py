@@ -15,7 +15,7 @@ from tests.harness.logs import LogBuilder
 from tests.harness.model import Reply, call, user_texts
 from tests.harness.runtime import wait_until
 from tests.harness.systems import needs_posix
-from tests.resume.crashes import HALF_DONE
+from tests.operations.resume.crashes import HALF_DONE
 from tests.web.driver import MARKUP
 
 pytestmark = [pytest.mark.web, pytest.mark.dsh, pytest.mark.slow]

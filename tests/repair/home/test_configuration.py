@@ -3,7 +3,7 @@
 import pytest
 
 from dsh_triage.store.workspaces import registry_path
-from tests.blockers.homes import blockers_by_id
+from tests.repair.home.homes import blockers_by_id
 
 RELAY = "- id: llm-pi-ai\n  config:\n    providers:\n      relay:\n        models: [{id: large}, {id: small}]\n"
 PRESET = "- insert:\n  - {id: preset-review, name: '@deepseek-ai/dsh-agent-preset', config: {id: review}}\n"

@@ -7,10 +7,10 @@ import pytest
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.view import read_events
 from dsh_triage.rules.next_request.history import History
-from tests.blockers.homes import small_home
-from tests.blockers.request import flaws
-from tests.blockers.request.scenes import RISK, analysis_of, codes_of, fail, select, started, stored
 from tests.harness.logs import read_rows, write_log
+from tests.repair.home.homes import small_home
+from tests.repair.request import flaws
+from tests.repair.request.scenes import RISK, analysis_of, codes_of, fail, select, started, stored
 
 
 @pytest.fixture

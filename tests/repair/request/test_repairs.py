@@ -8,12 +8,12 @@ from dsh_triage.catalogue import request as kinds
 from dsh_triage.repair.amendment import Amendment
 from dsh_triage.repair.request.conversation import Conversation
 from dsh_triage.repair.revision import Revision
-from tests.blockers.request import flaws
-from tests.blockers.request.scenes import RISK, add_image, analysis_of, codes_of, fail, started, stored
 from tests.harness.judge import GATEWAY, WebDsh, add_gateway, judge
 from tests.harness.logs import read_rows
 from tests.harness.model import Reply
 from tests.harness.strict import FILTERED
+from tests.repair.request import flaws
+from tests.repair.request.scenes import RISK, add_image, analysis_of, codes_of, fail, started, stored
 
 TOO_LONG = "prompt is too long: 101000 tokens > 60000 maximum"
 

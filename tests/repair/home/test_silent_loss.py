@@ -1,8 +1,8 @@
 import pytest
 
 from dsh_triage.store.checkpoints import checkpoint_path
-from tests.blockers.homes import blockers_by_id
 from tests.harness.logs import snapshot
+from tests.repair.home.homes import blockers_by_id
 
 LOG = "session.v4.jsonl.zstd"
 

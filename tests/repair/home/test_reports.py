@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from dsh_triage.catalogue import KINDS
-from tests.blockers.homes import blockers_by_id
 from tests.harness.logs import stored_pieces
+from tests.repair.home.homes import blockers_by_id
 from tests.rules.home_examples import FOREIGN
 
 

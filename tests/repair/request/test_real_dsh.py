@@ -7,11 +7,11 @@ import pytest
 
 from dsh_triage.store.attachments import image_path
 from dsh_triage.store.paths import session_dir
-from tests.blockers.request import flaws
 from tests.harness.judge import DEEPSEEK, GATEWAY, WebDsh, add_gateway, judge, png
 from tests.harness.logs import read_rows, snapshot
 from tests.harness.model import Reply, call
 from tests.harness.strict import FILTERED, LIMITS, images_in
+from tests.repair.request import flaws
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.blockers.homes import REGISTRY_FAULTS, outside_triage, small_home
-from tests.blockers.test_silent_loss import LOG, write_checkpoint
 from tests.harness.logs import snapshot
 from tests.harness.systems import needs_posix
+from tests.repair.home.homes import REGISTRY_FAULTS, outside_triage, small_home
+from tests.repair.home.test_silent_loss import LOG, write_checkpoint
 
 
 def rename_project(home):

@@ -16,7 +16,7 @@ from tests.harness.logs import LogBuilder, snapshot, stored_pieces, write_log
 from tests.harness.model import bash
 from tests.harness.recorder import Recorder
 from tests.harness.systems import needs_linux
-from tests.resume.crashes import HALF_DONE, stall_in_reply
+from tests.operations.resume.crashes import HALF_DONE, stall_in_reply
 
 ANY_FOLDER = os.path.abspath("/")
 

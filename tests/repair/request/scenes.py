@@ -6,9 +6,9 @@ from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.demo.downgrade import downgrade
 from dsh_triage.store.attachments import image_path
 from dsh_triage.store.listing import session_in
-from tests.blockers.request.flaws import of_type
 from tests.harness.judge import DEEPSEEK, png
 from tests.harness.logs import LogBuilder, write_log
+from tests.repair.request.flaws import of_type
 
 MODEL = DEEPSEEK["model"]
 RISK = "Content Exists Risk"

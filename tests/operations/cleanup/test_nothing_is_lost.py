@@ -17,8 +17,8 @@ from dsh_triage.operations.cleanup import clean, redundancy
 from dsh_triage.store.attachments import image_path
 from tests.changes.homes import append, continued, merely_open, write_checkpoint, write_registry
 from tests.changes.test_interruptions import _no_waiting, stopped  # noqa: F401
-from tests.cleanup.samples import show_image
 from tests.harness.logs import LogBuilder, stored_pieces, write_log
+from tests.operations.cleanup.samples import show_image
 from tests.repair.scenes import in_format
 
 pytestmark = pytest.mark.slow

@@ -9,8 +9,8 @@ from dsh_triage.errors import TriageError
 from dsh_triage.operations.cleanup.clean import apply_clean, plan_clean
 from dsh_triage.store.home import Store
 from tests.changes.homes import chat, contents, family, files_in
-from tests.cleanup.samples import attach, furnish, session
 from tests.harness.logs import snapshot, write_log
+from tests.operations.cleanup.samples import attach, furnish, session
 from tests.repair.scenes import in_format
 
 

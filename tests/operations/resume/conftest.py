@@ -1,6 +1,6 @@
 import pytest
 
-from tests.resume.crashes import record_crash, record_shutdown
+from tests.operations.resume.crashes import record_crash, record_shutdown
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from dsh_triage.store.workspaces import registry_path
-from tests.blockers.homes import REGISTRY_FAULTS, REGISTRY_ODDITIES, blockers_by_id, outside_triage
 from tests.harness.judge import WebDsh, judge
 from tests.harness.logs import snapshot
+from tests.repair.home.homes import REGISTRY_FAULTS, REGISTRY_ODDITIES, blockers_by_id, outside_triage
 
 
 @pytest.mark.parametrize("fault", REGISTRY_FAULTS)

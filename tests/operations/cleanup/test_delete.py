@@ -9,10 +9,10 @@ from dsh_triage.operations.cleanup import purge
 from dsh_triage.store.kept import partial_path
 from dsh_triage.system.locks import hold_locks
 from tests.changes.homes import chat, contents, workspaces_of, write_registry
-from tests.cleanup.samples import attach, furnish, scheduled, traces, write_schedules
 from tests.harness.judge import WebDsh, judge, png
 from tests.harness.logs import read_rows
 from tests.harness.strict import images_in
+from tests.operations.cleanup.samples import attach, furnish, scheduled, traces, write_schedules
 
 
 def test_a_delete_takes_all_that_hangs_on_the_session_and_can_be_undone(cli, change, home, project):

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from tests.blockers.homes import ScratchHome, blockers_by_id, outside_triage
 from tests.harness.judge import GATEWAY, WebDsh, add_gateway, judge
 from tests.harness.logs import snapshot
+from tests.repair.home.homes import ScratchHome, blockers_by_id, outside_triage
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.blockers.request import flaws
-from tests.blockers.request.scenes import RISK, analysis_of, codes_of, fail, select, started, stored, succeed
+from tests.repair.request import flaws
+from tests.repair.request.scenes import RISK, analysis_of, codes_of, fail, select, started, stored, succeed
 
 
 def with_card():

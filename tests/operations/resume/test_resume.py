@@ -20,7 +20,7 @@ from dsh_triage.system.interrupts import press_ctrl_c
 from tests.harness.logs import LogBuilder, read_rows, snapshot, write_log
 from tests.harness.model import Reply, call, user_texts
 from tests.harness.systems import needs_posix
-from tests.resume.crashes import CHILD_PROMPT, PARENT_PROMPT
+from tests.operations.resume.crashes import CHILD_PROMPT, PARENT_PROMPT
 
 pytestmark = [pytest.mark.dsh, pytest.mark.slow]
 

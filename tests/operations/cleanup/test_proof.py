@@ -15,9 +15,9 @@ from dsh_triage.store.kept import kept_folder, partial_path
 from dsh_triage.system import durable, locks
 from tests.changes.homes import workspaces_of
 from tests.changes.test_interruptions import _no_waiting, stopped  # noqa: F401
-from tests.cleanup.samples import attach, furnish, scheduled, session, traces, write_schedules
 from tests.harness.judge import WebDsh, png
 from tests.harness.logs import snapshot, write_log
+from tests.operations.cleanup.samples import attach, furnish, scheduled, session, traces, write_schedules
 from tests.repair.scenes import find, in_format, short
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from dsh_triage.rules.next_request.found import attachment_problems
 from dsh_triage.store.attachments import Image, Label, image_path, true_label
-from tests.blockers.request.scenes import add_image, analysis_of, fail, select, started, stored
 from tests.harness.judge import png
+from tests.repair.request.scenes import add_image, analysis_of, fail, select, started, stored
 
 
 def codes(path, home):
