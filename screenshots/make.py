@@ -42,7 +42,7 @@ VIEWS = {
     "generations": (WIDE, "Rate-limit", ["a", "m b"]),
     "repair": (WIDE, REFUSED, ["r"]),
     "blocker": (WIDE, "Quote the failing query", []),
-    "repair-all": (WIDE, None, [("R", "")]),
+    "repair-all": (WIDE, None, ["R", "enter"]),
     "rewind": (SMALL, "Rate-limit", ["G", "m w", "enter"]),
     "export": (WIDE, REFUSED, ["m e"]),
     "help": (SMALL, None, ["?"]),
