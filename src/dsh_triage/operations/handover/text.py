@@ -15,7 +15,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import english, tr, trn
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
-from dsh_triage.operations.handover.thread import Passage, Role, Thread, shortened
+from dsh_triage.operations.handover.thread import Role, Thread, ThreadItem, shortened
 from dsh_triage.query.edits import find_edits
 from dsh_triage.query.spending import with_sub_agents
 from dsh_triage.render.prose import code_block
@@ -114,7 +114,7 @@ def _read(file: LogFile, budget: int) -> tuple[Analysis, Thread, History]:
     return analysis, thread, reading.history
 
 
-def _refused(thread: Thread, history: History) -> list[Passage]:
+def _refused(thread: Thread, history: History) -> list[ThreadItem]:
     """What the provider has never taken, if it keeps refusing. Its last reply too, if hiding the rest did not help."""
     kinds = [failure.refusal.kind for failure in history.failures]
     if CONTENT_REFUSED not in kinds and kinds.count(REQUEST_REFUSED) < 2:
@@ -133,7 +133,7 @@ def _quoted(label: str, text: str, tokens: int) -> str:
     return quote
 
 
-def _standing(thread: Thread, summary: Passage | None, files: Sequence[str], budget: int) -> dict[str, str]:
+def _standing(thread: Thread, summary: ThreadItem | None, files: Sequence[str], budget: int) -> dict[str, str]:
     """The sections on how things stand, each by its name for people."""
     goal = as_object(thread.latest.get("goal/change", {}).get("goal"))
     objective = as_string(goal.get("objective"))
@@ -153,7 +153,7 @@ def _standing(thread: Thread, summary: Passage | None, files: Sequence[str], bud
     return {name: _quoted(title, text, int(budget * share)) for name, title, text, share in sections if text}
 
 
-def _chosen(entries: Sequence[Passage], room: int) -> dict[int, str]:
+def _chosen(entries: Sequence[ThreadItem], room: int) -> dict[int, str]:
     """The quotes that fit, by position: prompts in half of the room, then the latest entries, then more prompts."""
     quotes: dict[int, str] = {}
     turns: set[int] = set()
@@ -179,7 +179,7 @@ def _chosen(entries: Sequence[Passage], room: int) -> dict[int, str]:
     return quotes
 
 
-def _composed(analysis: Analysis, thread: Thread, refused: list[Passage], files: list[str], budget: int) -> Handover:
+def _composed(analysis: Analysis, thread: Thread, refused: list[ThreadItem], files: list[str], budget: int) -> Handover:
     everything, unwanted = thread.entries(), set(map(id, refused))
     kept = [entry for entry in everything if not entry.is_taken_back and id(entry) not in unwanted]
     summary = next((entry for entry in reversed(kept) if entry.role is Role.SUMMARY), None)

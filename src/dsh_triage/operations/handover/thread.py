@@ -39,7 +39,7 @@ class Role(Enum):
 
 
 @dataclass(slots=True)
-class Passage:
+class ThreadItem:
     """`number` is that of its message. Its text may be shortened, and is not yet safe to show."""
 
     number: int
@@ -71,8 +71,8 @@ class Thread:
         """The number of that message."""
         self.calls = AnsweredCalls(folder, self._answered)
         self._longest = longest
-        self._lasting: list[Passage] = []
-        self._others: deque[Passage] = deque(maxlen=_OTHERS_HELD)
+        self._lasting: list[ThreadItem] = []
+        self._others: deque[ThreadItem] = deque(maxlen=_OTHERS_HELD)
         self._surface = Nodes()
         self._count = 0
 
@@ -84,7 +84,7 @@ class Thread:
         }
         return merged(own, self.calls.handlers())
 
-    def entries(self) -> list[Passage]:
+    def entries(self) -> list[ThreadItem]:
         """In order. Of what a summary stands for, only the prompts are among them."""
         in_view = set(self._surface.marks)
         recent = (entry for entry in self._others if entry.number in in_view or entry.is_taken_back)
@@ -93,7 +93,7 @@ class Thread:
     def add_from_elsewhere(self, turn: int, role: Role, text: str) -> None:
         """What came after the log's last message: a prompt still in the inbox, or DSH's preview of a lost turn."""
         if text:
-            self._lasting.append(Passage(self._count, -1, turn, role, text))
+            self._lasting.append(ThreadItem(self._count, -1, turn, role, text))
 
     def _turn_started(self, event: Event) -> None:
         self.turn = as_count(event.data.get("turn")) or self.turn + 1
@@ -130,10 +130,10 @@ class Thread:
         if not mark:
             self._note(event, message, number, is_summary)
 
-    def _all(self) -> Iterable[Passage]:
+    def _all(self) -> Iterable[ThreadItem]:
         return (*self._lasting, *self._others)
 
-    def _take_back(self, entries: Iterable[Passage]) -> None:
+    def _take_back(self, entries: Iterable[ThreadItem]) -> None:
         for entry in entries:
             entry.is_taken_back = True
 
@@ -141,7 +141,7 @@ class Thread:
         def add(role: Role, text: str, most: int) -> None:
             if text.strip() and not text.startswith(PLACEHOLDER_START):
                 held = self._lasting if role in (Role.PROMPT, Role.SUMMARY) else self._others
-                held.append(Passage(number, event.stored_seq, self.turn, role, shortened(text.strip(), most)))
+                held.append(ThreadItem(number, event.stored_seq, self.turn, role, shortened(text.strip(), most)))
 
         content = message.get("content")
         if event.type == "tool/result":
