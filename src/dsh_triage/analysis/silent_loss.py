@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_triage.analysis.ending import OPEN
+from dsh_triage.analysis.ending import OPEN, Ending
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.unchanged import while_unchanged
@@ -38,7 +38,9 @@ def lost_turns(home: Path, analysis: Analysis) -> list[LostTurn]:
     path = checkpoint_path(home, header.id) if header and header.id else None
     if header is None or header.id is None or path is None:
         return []
-    if lost := while_unchanged(path, _lost_by_checkpoint, path, header, analysis):
+    # Not the whole analysis: one with detours and one without would ask the same question as two.
+    reached = analysis.event_count or 0, analysis.needs.turns, analysis.ending
+    if lost := while_unchanged(path, _lost_by_checkpoint, path, (header.created_at, analysis.version), *reached):
         return lost
     kept = list(map(_lost_turn, kept_lost_turns(home, header.id, header.created_at, analysis.needs.turns)))
     return kept if kept and not _is_recalled(kept, analysis) else []
@@ -57,7 +59,7 @@ def _is_recalled(lost: list[LostTurn], analysis: Analysis) -> bool:
     return all(turn.prompt in notes and turn.reply in notes for turn in lost)
 
 
-def _lost_by_checkpoint(path: Path, header: Header, analysis: Analysis) -> list[LostTurn]:
+def _lost_by_checkpoint(path: Path, own_identity: object, events: int, last: int, ending: Ending) -> list[LostTurn]:
     try:
         record = as_object(read_checkpoints(path).get("record"))
     except (FileNotFoundError, NotADirectoryError):
@@ -65,22 +67,22 @@ def _lost_by_checkpoint(path: Path, header: Header, analysis: Analysis) -> list[
     except OSError as error:
         raise TriageError(tr("{path} cannot be read: {reason}", path=path, reason=error.strerror)) from error
     identity, outline = as_object(record.get("identity")), as_object(as_object(record.get("rows")).get("turnOutline"))
-    if (identity.get("createdAt"), identity.get("formatVersion")) != (header.created_at, analysis.version):
+    if (identity.get("createdAt"), identity.get("formatVersion")) != own_identity:
         return []
-    if (as_count(outline.get("seq")) or 0) < (analysis.event_count or 0):
+    if (as_count(outline.get("seq")) or 0) < events:
         return []
-    last, lost = analysis.needs.turns, []
+    lost = []
     for turn in map(_lost_turn, map(as_object, as_list(as_object(outline.get("val")).get("turns")))):
         if turn.turn > last:
             lost.append(turn)
-        elif turn.turn == last and analysis.ending.reason == OPEN and _is_missing(turn.reply, analysis):
-            lost.append(turn if analysis.ending.prompt_is_unread else turn._replace(prompt=""))
+        elif turn.turn == last and ending.reason == OPEN and _is_missing(turn.reply, ending):
+            lost.append(turn if ending.prompt_is_unread else turn._replace(prompt=""))
     return lost
 
 
-def _is_missing(preview: str, analysis: Analysis) -> bool:
+def _is_missing(preview: str, ending: Ending) -> bool:
     start = " ".join(mask_keys(preview).rstrip("…").split())
-    return start not in " ".join(analysis.ending.partial_text.split())
+    return start not in " ".join(ending.partial_text.split())
 
 
 def longer_copy(analysis: Analysis) -> Analysis | None:
