@@ -20,10 +20,8 @@ async def test_every_damaged_session_opens_in_every_view_and_nothing_changes(cor
                 await asyncio.sleep(0.002)
             assert state.document.error is None
             if entry.analysis.issues:
-                assert entry.analysis.issues[0] in [
-                    each.finding
-                    for each in state.document.marks.problems_in(range(state.document.row, state.document.row + 1))
-                ], session.name
+                row = state.document.row
+                assert entry.analysis.issues[0] in state.document.marks.problems_in(range(row, row + 1)), session.name
             for key in "2341tt":
                 ui.press(key, key)
     assert snapshot(root.parent) == before

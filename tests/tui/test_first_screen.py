@@ -38,7 +38,7 @@ async def test_a_home_without_sessions_that_does_not_start_says_so_and_is_repair
     patch = root.parent / PATCH_FILE
     patch.write_text("[]\n- id: tool-fs\n  disabled: true\n")
     async with explore(root, SMALL) as user:
-        assert user.details.startswith("✗ DSH does not start.")
+        assert user.details.startswith("✗ DSH does not start, because")
         await user.press("R", "y", "escape")
         await user.until(lambda: user.details.startswith("✓ DSH should start"))
     assert "tool-fs" in patch.read_text()

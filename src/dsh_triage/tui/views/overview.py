@@ -105,7 +105,7 @@ def _start(state: State) -> Iterator[Paragraph]:
     if store.home.starts is None:
         yield marked("·", "dim", tr("Looking at whether DSH starts…"))
     elif grave and store.home.starts is Start.FAILS:
-        yield marked("✗", "error heading", tr("DSH does not start. {why}", why=grave[0]))
+        yield marked("✗", "error heading", grave[0])
     elif grave:
         yield marked("✗", "error heading", tr("DSH as a whole has a problem. {why}", why=grave[0]))
     elif store.home.starts is Start.DOUBTFUL:

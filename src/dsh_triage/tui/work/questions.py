@@ -75,7 +75,7 @@ def sessions_with(files: Mapping[LogFile, Session], words: Words, use_cache: boo
 
 def _tell_count(done: int, total: int) -> None:
     if done % _LOGS_PER_WORD == 0:
-        tell_progress(f"{done:,} of {total:,}")
+        tell_progress(tr("{count:,} of {total:,}", count=done, total=total))
 
 
 def _latest(gathered: Gathered[Thing]) -> tuple[Gathered[Thing], int]:
