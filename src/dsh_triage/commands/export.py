@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.scan import stored_size
 from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.budget import add_budget_flag, budget_given
 from dsh_triage.commands.shared.common import Progress, complain, print_text, selection_from
-from dsh_triage.commands.shared.handing_over import add_budget_flag, budget_given
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.render.report import Report

@@ -4,8 +4,9 @@ import argparse
 from dataclasses import replace
 
 from dsh_triage.commands.shared.about import About, Purpose
+from dsh_triage.commands.shared.budget import add_budget_flag, budget_given
 from dsh_triage.commands.shared.changes import add_apply_flags, offered
-from dsh_triage.commands.shared.handing_over import add_budget_flag, budget_given, handover_choice
+from dsh_triage.commands.shared.handing_over import handover_choice
 from dsh_triage.commands.shared.one_session import add_target, session_from
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
