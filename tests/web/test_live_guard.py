@@ -55,6 +55,7 @@ def test_dsh_adds_the_package_and_gives_it_a_title_an_icon_and_a_switch(web, cli
     web.env |= {"PATH": f"{web.env['PATH']}{os.pathsep}{tools}", "npm_config_update_notifier": "false"}
     if not shutil.which("pnpm", path=web.env["PATH"]):
         pytest.skip("`dsh plugin add` needs pnpm; .ci/javascript installs it")
+    web.home.mkdir()
     folder = cli("plugin", "path", "--home", web.home).out.strip()
     assert web.dsh("plugin", "--profile", "web", "add", folder, "--offline").wait() == 0, web.output
     install(web.home, "web", guard="nudge")
