@@ -119,7 +119,8 @@ def test_a_shutdown_is_continued_from_the_partial_reply_with_no_wider_permission
     child = shut_down.child_of("idle-parent")
     model.queue(Reply(calls=[("write", {"file_path": "new.txt", "content": "x"})]), when=CHILD_PROMPT)
     assert cli("resume", child, "--apply", "--home", shut_down.home).status == 0
-    assert "Rebuilding" in str(model.requests[0]["messages"][-1])
+    reply, note = map(str, model.requests[0]["messages"][-2:])
+    assert "Rebuilding" in reply and "Note from dsh-triage" in note
     assert shut_down.rows(child, "tool/result")[0]["message"]["isError"]
     assert not (shut_down.workspace / "new.txt").exists()
     assert {row["mode"] for row in shut_down.rows(child, "sandbox/mode")} == {"read-only"}
