@@ -63,7 +63,7 @@ def test_dsh_adds_the_package_and_gives_it_a_title_an_icon_and_a_switch(web, cli
     web.send("Search.", *in_circles(30))
     web.see("The loop guard told the model", web.dock)
     web.wait_for_endings("Search.", "completed")
-    web.send("Build.", *[bash("sleep 0.1; make-nothing")] * 12)
+    web.send("Build.", *[bash("make-nothing")] * 12)
     web.see("make-nothing", web.dock)
     web.wait_for_endings("Search.", "completed", "completed")
     web.picture("loop")
