@@ -18,6 +18,7 @@ from dsh_triage.schema.values import ABSENT, as_list, as_object, describe, stric
 
 _MEASURED_FIELDS = {"text": ("text",), "reasoning": ("text",), "tool-call": ("name", "arguments")}
 """Block type to the fields whose length the token meter takes."""
+_ANNOUNCED = tr("the range is announced here")
 _SETTINGS = (
     *("approval/policy", "permission/preset", "plan/mode"),
     *("sandbox/mode", "todo/write", *DIRECTORY_CHANGES),
@@ -135,7 +136,7 @@ class Projections:
         ends, claimed = replaced_range(event), as_object(priced.data.get("shadowedRange"))
         if ends is None or event.seq != priced.seq + 1 or self._context.faults.is_faulty(priced.line):
             return
-        announced = link_to(priced, tr("the range is announced here"))
+        announced = link_to(priced, _ANNOUNCED)
         if ends != (claimed.get("start"), claimed.get("end")):
             detail = tr("the replacement has another range than the {type} before it", type=priced.type)
             self._context.fault("shadow-price", event, detail, announced)
