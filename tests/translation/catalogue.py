@@ -8,7 +8,7 @@ from io import BytesIO
 from pathlib import Path
 
 from babel.messages import Catalog
-from babel.messages.mofile import write_mo
+from babel.messages.mofile import read_mo, write_mo
 from babel.messages.pofile import read_po, write_po
 
 from dsh_triage.language import DOMAIN, LOCALE_FOLDER
@@ -60,6 +60,10 @@ def read(path: Path = PO):
 def compiled(catalog):
     write_mo(stream := BytesIO(), catalog)
     return stream.getvalue()
+
+
+def entries_of(mo):
+    return {str(message.id): message.string for message in read_mo(BytesIO(mo)) if message.id}
 
 
 def renew(old):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.transcript import Places
+from dsh_triage.language import tr
 from dsh_triage.log.messages import is_prompt, text_of
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Row
@@ -81,7 +82,7 @@ def _items(log: Log, side: int, turns: dict[int, TurnComparison], folds_chunks: 
         extent.events += members
         if row.seq is not None:
             extent.last_seq = row.seq + members - 1
-        kind = (row.damage or parts.kind_of(row).removeprefix("plugin:") or "row without a type")[:_CHARACTERS]
+        kind = (row.damage or parts.kind_of(row).removeprefix("plugin:") or tr("row without a type"))[:_CHARACTERS]
         if kind == "user/message" and not turn.prompt and is_prompt(message := parts.message_in(row)):
             turn.prompt = text_of(message.get("content")).lstrip()[:_CHARACTERS]
         if folds_chunks and kind in CHUNK_TYPES:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dsh_triage.conversation import parts
+from dsh_triage.language import tr
 from dsh_triage.log.rows import Row
 from dsh_triage.schema.values import as_count, as_list, as_object
 
@@ -22,28 +23,28 @@ class RowLink(NamedTuple):
 def _sessions(row: Row) -> Iterator[tuple[str, object]]:
     kind, data = parts.kind_of(row), parts.data_of(row)
     if kind == "session":
-        yield "parent session", row.value.get("parentSession")
+        yield tr("parent session"), row.value.get("parentSession")
     elif kind in ("subagent/catalog", "tool-workflow/agent-start"):
-        yield "sub-agent", data.get("childId")
+        yield tr("sub-agent"), data.get("childId")
     elif kind in parts.RESULT_TYPES:
         started = _STARTED.match(parts.output_of(data))
-        yield "sub-agent", started and started[1]
+        yield tr("sub-agent"), started and started[1]
     elif kind == "user/message":
-        yield "sender", as_object(parts.message_in(row).get("source")).get("senderSessionId")
+        yield tr("sender"), as_object(parts.message_in(row).get("source")).get("senderSessionId")
 
 
 def _events(row: Row) -> Iterator[tuple[str, object]]:
     data = parts.data_of(row)
     first, last = parts.replaced_span(row)
-    yield "what it replaced", first
+    yield tr("what it replaced"), first
     if last != first:
-        yield "the last event it replaced", last
-    yield "what was compacted", as_object(data.get("shadowedRange")).get("start")
-    yield "the prompt", next(iter(as_list(data.get("messageSeqs"))), None)
-    yield "the request header", data.get("headerSeq")
-    yield "its outcome", data.get("sourceEventSeq")
+        yield tr("the last event it replaced"), last
+    yield tr("what was compacted"), as_object(data.get("shadowedRange")).get("start")
+    yield tr("the prompt"), next(iter(as_list(data.get("messageSeqs"))), None)
+    yield tr("the request header"), data.get("headerSeq")
+    yield tr("its outcome"), data.get("sourceEventSeq")
     if row.type == "image/offload":
-        yield "the image", as_object(next(iter(as_list(data.get("targets"))), None)).get("seq")
+        yield tr("the image"), as_object(next(iter(as_list(data.get("targets"))), None)).get("seq")
 
 
 def links_of(row: Row) -> list[RowLink]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dsh_triage.catalogue.symptoms import STARTED_TWICE
 from dsh_triage.catalogue.wording import NO_STEP_START, START_MATCH
 from dsh_triage.conversation import parts
+from dsh_triage.language import tr
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
@@ -31,10 +32,10 @@ def _started_twice(rows: Iterable[Row]) -> Iterator[Problem]:
         values = {key: parts.data_of(row).get(key) for key in _IDENTITIES[row.type]}
         if not all(isinstance(value, str | int) for value in values.values()):
             continue
-        here = Link(row.line, row.seq, "the first")
+        here = Link(row.line, row.seq, tr("the first"))
         if (first := first_uses.setdefault((row.type, *values.values()), here)) is not here:
-            shared = " and ".join(f"{key} {describe(value)}" for key, value in values.items())
-            detail = f"a second {row.type} has {shared}"
+            shared = ", ".join(f"{key} {describe(value)}" for key, value in values.items())
+            detail = tr("a second {type} has {values}", type=row.type, values=shared)
             yield Problem(STARTED_TWICE.id, detail, row.seq, row.line, row.type, links=(first,))
 
 
@@ -43,7 +44,8 @@ def _outside_their_step(rows: Iterable[Row]) -> Iterator[Problem]:
     for row in rows:
         step = parts.data_of(row).get("turn"), parts.data_of(row).get("step")
         if row.type in _CODES and step != open_step:
-            yield Problem(_CODES[row.type], f"{row.type} names a step that is not open", row.seq, row.line, row.type)
+            detail = tr("{type} names a step that is not open", type=row.type)
+            yield Problem(_CODES[row.type], detail, row.seq, row.line, row.type)
         if row.type in ("step/start", "step/end"):
             open_step = step if row.type == "step/start" else None
 

@@ -50,10 +50,9 @@ def problem_page(problem: Problem, keys: Keymap, *, in_store: bool = True) -> It
         yield labelled(tr("Usual cause"), kind.cause, "output")
     yield labelled(tr("The rule"), kind.meaning, "output")
     if kind.says:
-        # A kind may have several wordings. Those nearest to ours come first.
-        ours = set(problem.detail.split())
-        nearest = sorted(kind.says, key=lambda said: -len(ours.intersection(said.split())))[:_WORDINGS_SHOWN]
-        said = "\n".join(map(str.strip, nearest)).replace("<type>", safe_line(problem.type or "<type>", 80))
+        said = "\n".join(map(str.strip, kind.says[:_WORDINGS_SHOWN])).replace(
+            "<type>", safe_line(problem.type or "<type>", 80)
+        )
         yield labelled(tr("You may see"), said, "output")
     yield labelled(tr("Effect"), _by_our_rules(kind.severity.words), "output")
 
