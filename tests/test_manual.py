@@ -13,7 +13,6 @@ from dsh_triage.cli.parsers import COMMANDS, command_parser, explorer_parser
 
 PROJECT = Path(__file__).parents[1]
 PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md")])
-NOT_MADE_YET = PROJECT / "screenshots/overview-zh.svg"
 EXPLORER = ""
 DSHS_OWN_FLAGS = {"--port"}
 _FLAG = re.compile(r"(?<![\w=-])--?[A-Za-z][\w-]*")
@@ -81,7 +80,7 @@ def unknown_in(page):
 
 def broken_links_in(page):
     for target, anchor in links_of(page):
-        if target != NOT_MADE_YET and not (target.exists() and (not anchor or anchor in anchors_of(target))):
+        if not (target.exists() and (not anchor or anchor in anchors_of(target))):
             yield f"{target.name}#{anchor}"
 
 
