@@ -203,7 +203,7 @@ def test_a_model_that_dsh_lacks_leaves_the_log_alone(cli, crashed, root, model):
     path = write_log(root, rows)
     before = path.read_bytes()
     result = cli("resume", path, "--apply")
-    assert result.status == 1 and "elsewhere" in result.out.splitlines()[-1]
+    assert result.status == 1 and "elsewhere" in result.out.splitlines()[-2]
     assert path.read_bytes() == before
 
 
