@@ -40,12 +40,24 @@ def assert_whole_again(log, root, oracle, compressed=True):
 
 
 @pytest.mark.parametrize(
-    ("name", "version"), [(name, version) for name, (_, versions) in EVERY_CAUSE.items() for version in versions]
+    ("name", "version"),
+    [
+        (name, version)
+        for name, (_, versions) in EVERY_CAUSE.items()
+        for version in versions
+        if name != "lone-surrogate"
+    ],
 )
 def test_a_cause_is_mended_by_its_own_repair(root, oracle, name, version):
     log, struck = strike(in_format(busy(), version), Random(version), [name] * 3)
     assert struck
     assert names(assert_whole_again(log, root, oracle)) <= REPAIRED_BY.get(name, {name})
+
+
+def test_half_a_character_that_the_provider_has_taken_is_left_alone(root):
+    log, struck = strike(in_format(busy(), 4), Random(4), ["lone-surrogate"] * 3)
+    assert struck
+    assert plan_for(write_log(root, log.rows).parent).outcome is Outcome.SOUND
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -129,7 +129,7 @@ def plan_blocks(plan: ResumePlan) -> list[Block]:
         dsh, profile = plan.launcher.dsh_bin or tr("DSH from the SDK"), plan.launcher.profile
         blocks += [
             BLANK,
-            line(tr("{dsh} (profile {profile}) will continue with no new message.", dsh=dsh, profile=profile)),
+            line(tr("{dsh} (profile {profile}) will continue with no new prompt.", dsh=dsh, profile=profile)),
         ]
         blocks.append(line(tr("That spends your tokens, and the model may run tools.")))
         if not has_sdk():

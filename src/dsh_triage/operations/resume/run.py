@@ -1,6 +1,7 @@
 """Carries out a plan, with one DSH process for each top-level session."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,6 +29,7 @@ _STORAGE_ROWS = ("session-persistence-jsonl", "sessions")
 _POLL_SECONDS = 0.05
 _LINE_CHARACTERS = 160
 _ERROR_CHARACTERS = 600
+_STACK_FRAME = re.compile(r"\n +at .*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +158,7 @@ def _outcome(session_id: str, end: Object) -> Resumed:
 
 
 def _explained(error: str) -> str:
+    error = _STACK_FRAME.sub("", error)
     if "worker.cjs" in error:
         return tr("this DSH cannot save a converted log; point --dsh-bin at one that was not installed from PyPI")
     return safe_line(error, _ERROR_CHARACTERS)
