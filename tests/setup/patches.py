@@ -34,6 +34,8 @@ SLIPS = {
     "after brackets": ("# mine\n[]\n" + ROW, "# mine\n" + ROW),
     "after brackets, crlf": (crlf("\ufeff[] # none\n" + ROW), crlf("\ufeff# none\n" + ROW)),
     "glued to brackets": ("[]" + ROW, ROW),
+    "glued to a value": ("- id: x\n  disabled: true" + ROW, "- id: x\n  disabled: true\n" + ROW),
+    "glued to a name": (crlf(ROW[:-1] + "- id: x\n"), crlf(ROW + "- id: x\n")),
     "before brackets": (ROW + "[]\n", ROW),
     "empty": ("", "[]\n"),
     "only comments": (crlf("# a\n# b"), crlf("# a\n# b\n[]\n")),

@@ -6,12 +6,15 @@ import socket
 import pytest
 
 from dsh_triage.rehearsal import search
+from dsh_triage.rehearsal.home_copy import HomeCopy
 from dsh_triage.rehearsal.model import KnownTools
 from dsh_triage.rehearsal.trial import Trial, Trials, TrialStage
 from dsh_triage.setup.parts import parts_of
 from dsh_triage.setup.secrets import dummy_credentials
+from dsh_triage.store.layers import Profile
 from tests.harness.installs import CORE, add_bundle, bundles_of, write
 from tests.harness.judge import WebDsh
+from tests.harness.systems import needs_posix
 from tests.setup.homes import BAD_TOOL, KEYS, PATCH, RELAY, SECRET
 from tests.setup.test_start import contents
 
@@ -119,6 +122,30 @@ def test_a_schema_that_the_real_provider_took_is_not_refused_and_one_that_it_ref
 def test_the_copy_of_the_keys_has_their_form_and_none_of_them(text):
     copy = dummy_credentials(text)
     assert len(copy) == len(text) and "hunter" not in copy
+
+
+@needs_posix("a link needs a privilege")
+def test_no_link_of_the_copy_leads_into_the_real_home(tmp_path):
+    home = tmp_path / "real"
+    modules = add_bundle(home, "own").parent
+    (modules / "shared").symlink_to(add_bundle(home, "shared", profile="desktop"))
+    (modules / "above").symlink_to(write(tmp_path / "package.json", "{}").parent)
+    copied = HomeCopy(Profile(home, "web"), tmp_path / "copy").folder / "profiles/web/node_modules"
+    assert (copied / "shared/index.js").resolve(strict=True).is_relative_to(tmp_path.resolve() / "copy")
+    assert not (copied / "above").exists()
+
+
+def test_the_patches_of_the_copy_name_neither_the_real_home_nor_a_secret(tmp_path):
+    home = tmp_path / "张三 real"
+    config = {"root": "/x", "spare": str(home / "spare"), "password": SECRET}
+    entries = [{"id": "storage-json", "config": config}, {"insert": [{"name": (home / "a.mjs").as_uri()}]}]
+    write(home / PATCH, json.dumps(entries, ensure_ascii=False) + f"\n# token: 9{SECRET}\n")
+    profile, sessions = Profile(home, "web"), tmp_path / "sessions"
+    sessions.mkdir()
+    copy = HomeCopy(profile, tmp_path / "copy")
+    copy.reset(profile, sessions)
+    for text in ((copy.folder / PATCH).read_text(encoding="utf-8"), copy.overlay(profile)):
+        assert "spare" in text and "real" not in text.replace(tmp_path.name, "") and SECRET not in text
 
 
 SPY = """import { readFileSync, writeFileSync } from 'node:fs'

@@ -96,6 +96,7 @@ def test_a_damaged_manifest_keeps_its_plugins(home, run, codes, damage):
             "version: 1\nrefs:\n  A: x\n  B: y\nrecords: {}\n",
             False,
         ),
+        ("version: 1\nrefs:\n  A: x\nrefs: {B: y, C: z}\n", "version: 1\nrefs:\n  A: x\n  B: y\n  C: z\n", False),
         ("# mine\r\nrefs:\r\n  A: x\r\n", "# mine\r\nversion: 1\r\nrefs:\r\n  A: x\r\n", False),
         ("version: 1\nrefs:\n  A: 0123\n  B:\n  C: z\n", 'version: 1\nrefs:\n  A: "0123"\n#   B:\n  C: z\n', False),
         ("version: 1\nrefs:\n  A: *x\n", 'version: 1\nrefs:\n  A: "*x"\n', False),
@@ -112,10 +113,17 @@ def test_the_file_of_keys_is_corrected_and_a_key_goes_only_with_leave(home, run,
     assert run(*REPAIR).status == 0 and keys.read_bytes() == corrected.encode()
 
 
-def test_what_cannot_be_repaired_says_what_to_do_and_quotes_nothing(home, run):
-    write(home.path / KEYS, f"version: 1\nrefs: [{SECRET}\n", 0o600)
+@pytest.mark.parametrize("refs", [f"[{SECRET}", f"{{A: x}}\nrefs: {{B: {SECRET}}}"])
+def test_what_cannot_be_repaired_says_what_to_do_and_quotes_nothing(home, run, refs):
+    write(home.path / KEYS, f"version: 1\nrefs: {refs}\n", 0o600)
     result = run(*REPAIR)
     assert result.status == 1 and "enter your keys in DSH again" in result.out and SECRET not in result.out
+
+
+def test_entries_after_a_stray_zero_are_not_read_as_utf_16(home, run):
+    before = b"- id: x\0\n- id: yz\n- id: z\n- id: ab\n"
+    patch = write(home.path / PATCH, before)
+    assert run(*REPAIR).status == 1 and patch.read_bytes() == before
 
 
 def test_a_value_of_several_lines_is_commented_out_whole(home, run):
@@ -148,6 +156,15 @@ def test_a_broken_profile_that_is_not_in_use_stops_no_session(home, run, codes):
     assert codes() == [] and run(*REPAIR).status == 0 and not (home.path / "triage").exists()
 
 
+def test_a_loss_in_a_profile_that_is_not_in_use_does_not_hold_back_the_start(home, run):
+    other_profile(home)
+    unused, used = write(home.path / "profiles/headless/cordis.patch.yml", "- [\n"), write(home.path / PATCH, "")
+    run("repair", "--all", "--apply")
+    assert (used.read_text(), unused.read_text()) == ("[]\n", "- [\n")
+    assert "--allow-loss" in run("repair", "--all", "--apply").out
+    assert run("repair", "--all", "--apply", "--allow-loss").status == 0 and unused.read_text() == "# - [\n[]\n"
+
+
 def test_a_plugin_whose_page_is_not_exported_is_named(home, run):
     package = add_bundle(home.path, "half") / "package.json"
     manifest = json.loads(package.read_bytes())
@@ -166,6 +183,17 @@ def test_the_log_of_the_last_start_names_the_plugin_until_dsh_starts_again(home,
     later = time.time() + 60
     os.utime(write(home.path / "profiles/web/cordis.yml", "[]"), (later, later))
     assert codes() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [(PATCH, "- id: x\n  config:\n    password: 9{} # mine\n"), (".env", "A=9{} # mine\n")]
+)
+def test_a_secret_that_the_log_of_the_last_start_quotes_is_not_shown(home, run, name, text):
+    write(home.path / name, text.format(SECRET))
+    add_bundle(home.path, "dsh-one")
+    start_log(home, MODULES_FAILED.format(f"dsh-one refuses 9{SECRET}"))
+    said = run("check", "--json").out
+    assert "dsh-one refuses" in said and SECRET not in said
 
 
 def test_a_start_that_failed_for_no_known_cause_leads_to_the_rehearsal(home, run, codes):

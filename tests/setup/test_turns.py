@@ -66,6 +66,12 @@ def test_the_larger_model_that_the_session_had_is_preferred_to_hiding(home, run,
     assert kept == rows and (added["type"], added["data"]["model"]) == ("model/selection", MODEL)
 
 
+def test_a_repair_of_all_cuts_nothing_where_naming_the_session_would_lose_nothing(home, run):
+    rows = overflowing(home)
+    result = run("repair", "--all", "--apply", "--allow-loss")
+    assert result.status == 1 and home.rows("one") == rows and "Name the session" in " ".join(result.out.split())
+
+
 def test_an_earlier_model_that_was_no_larger_is_not_chosen(home, run):
     rows = overflowing(home)
     of_type(rows, "request/context")[0]["data"]["contextWindow"] = 8192
@@ -111,6 +117,12 @@ def test_the_plugin_with_the_refused_tool_and_no_other_is_switched_off(home, run
     result = run(*APPLY, "--allow-loss")
     assert result.status == 0 and bundles_of(home.path) == [*CORE, "sound"]
     assert "You can go on" not in result.out and "DSH started" not in result.out
+
+
+def test_a_plugin_that_only_names_the_refused_tool_stays(home, run):
+    add_bundle(home.path, "guard", "export const watched = ['bash']")
+    failed(home, "Invalid schema for function 'bash': schema must be a JSON Schema of 'type: \"object\"'")
+    assert run(*APPLY, "--allow-loss").status == 1 and bundles_of(home.path) == [*CORE, "guard"]
 
 
 def test_a_plugin_that_was_updated_since_is_not_blamed(home, run, codes):

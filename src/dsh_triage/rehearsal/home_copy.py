@@ -9,16 +9,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from dsh_triage.api_keys import mask_keys
 from dsh_triage.schema.values import Object, as_string
 from dsh_triage.setup.credentials import of_lock
 from dsh_triage.setup.env_file import assignments_in, is_for_the_launcher
-from dsh_triage.setup.secrets import dummy, dummy_credentials
+from dsh_triage.setup.secrets import dummy, dummy_credentials, dummy_settings
 from dsh_triage.store import home_files as names
 from dsh_triage.store.home_files import SHIPPED_PACKAGES
 from dsh_triage.store.layers import Profile
-from dsh_triage.store.yaml_text import decoded, dumped, encoded
+from dsh_triage.store.yaml_text import compose, decoded, dumped, encoded, value_of
 from dsh_triage.system.durable import remove, write_file
 
 MOST_OTHER_BYTES = 100 * 2**20
@@ -30,10 +31,6 @@ _OWN_STORAGES = re.compile(r"(?:workspace|schedule|session_projcache).*")
 _KEEPS_DATA = re.compile(r"persistence|storage|credentials|attachment|sqlite|spill")
 _PLACE_KEYS = ("root", "path", "dshHome")
 _LISTENING: dict[str, Object] = {"webserver": {"host": "127.0.0.1", "port": 0}, "web-runtime": {"openBrowser": False}}
-_SECRET_SETTING = re.compile(
-    r"""((?:(?:api|access).?key|token|secret|password|authorization)["']?: +)(?![!*&|>{\[\d])([^,}\r\n]+)""",
-    re.IGNORECASE,
-)
 
 
 class HomeCopy:
@@ -50,7 +47,7 @@ class HomeCopy:
             if not _NOT_COPIED.fullmatch(place.name) and place.name not in names.SETTINGS_FILES:
                 (self._copied if _size(place) <= MOST_OTHER_BYTES else self.left_out).append(place)
         self._copied += [each for each in self._home.glob("storages/*") if not _OWN_STORAGES.fullmatch(each.name)]
-        for place in filter(os.path.exists, self._copied):
+        for place in list(filter(os.path.exists, self._copied)):
             self._copy(place, self._place_of(place))
 
     def _place_of(self, real: Path) -> Path:
@@ -76,10 +73,17 @@ class HomeCopy:
 
     def _link(self, link: Path, real: Path) -> None:
         """A package that is linked from outside the home is run where it lies. Any other link out of it is dropped."""
+        is_package = (real / names.MANIFEST_FILE).exists() and not self._home.is_relative_to(real)
+        if is_package and real.is_relative_to(self._home) and not any(map(real.is_relative_to, self._copied)):
+            # It lies in another profile, or in a folder that was left out. What it imports may lie beside it.
+            above = (each for each in reversed(real.parents) if each.is_relative_to(self._home))
+            whole = next((each for each in above if each.name == "node_modules"), real)
+            self._copied.append(whole)
+            self._copy(whole, self._place_of(whole))
         if any(map(real.is_relative_to, self._copied)):
             real = self._place_of(real)
             real.mkdir(parents=True, exist_ok=True)
-        elif not (real / names.MANIFEST_FILE).exists():
+        elif not is_package:
             return
         if sys.platform == "win32":
             import _winapi
@@ -113,9 +117,11 @@ class HomeCopy:
         if name == names.MANIFEST_FILE:
             return text
         for spelt in self._spellings:
-            for write in (str, lambda path: Path(path).as_posix(), lambda path: json.dumps(path)[1:-1]):
-                text = re.sub(rf"{re.escape(write(spelt))}(?![\w.-])", lambda _: self.folder.as_posix(), text)
-        return mask_keys(_SECRET_SETTING.sub(lambda found: found[1] + dummy(found[2]), text))
+            posix = Path(spelt).as_posix()
+            in_quotes = (json.dumps(spelt, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False))
+            forms = "|".join(map(re.escape, (spelt, posix, quote(posix, safe="/:"), *in_quotes)))
+            text = re.sub(rf"(?i)(?:{forms})(?![\w.-])", lambda _: self.folder.as_posix(), text)
+        return mask_keys(dummy_settings(text))
 
     def _value(self, value: str) -> str:
         is_path = re.match(r"""["'`]?(?:[~/\\]|[A-Za-z]:[/\\])""", value)
@@ -148,7 +154,8 @@ class HomeCopy:
                 wanted = {key: str(self.folder / place) for key in _PLACE_KEYS} | {"compression": "zstd"}
                 wanted["dshHome"] = str(self.folder)
             if changed := {key: value for key, value in wanted.items() if key in row.config}:
-                yield {"id": row.id, "config": row.config | changed}
+                config = value_of(compose(self._harmless(names.PATCH_FILE, dumped(row.config))))
+                yield {"id": row.id, "config": config | changed}
 
 
 def _size(place: Path) -> int:

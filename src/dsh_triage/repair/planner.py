@@ -16,6 +16,7 @@ from dsh_triage.analysis.single_pass import analyse
 from dsh_triage.analysis.unchanged import state_of
 from dsh_triage.analysis.upgrade import shows_upgrade
 from dsh_triage.analysis.verdicts import judged
+from dsh_triage.catalogue.request import CONTEXT_OVERFLOW
 from dsh_triage.changes.actions import Action, SetAside, Write, look_at
 from dsh_triage.changes.writes import DshIsRunning, require_no_dsh
 from dsh_triage.dsh.asker import asking
@@ -32,7 +33,7 @@ from dsh_triage.repair.log.engine import wants_repair
 from dsh_triage.repair.log_repair import is_repair_of, repaired, why_not
 from dsh_triage.repair.plan import CannotRepair, Outcome, Plan
 from dsh_triage.repair.registry import entry_for, sound_registry
-from dsh_triage.repair.request.next_turn import repair_next_turn
+from dsh_triage.repair.request.next_turn import has_larger_model, repair_next_turn
 from dsh_triage.repair.revision import OnDisk, Revision
 from dsh_triage.setup.look import Setup
 from dsh_triage.store.database import OUT_OF_REACH
@@ -218,7 +219,15 @@ class _Job:
             )
             if harmless.actions or harmless.entry:
                 return replace(harmless, more_with_loss=True)
-        return self._assemble(full, allow_loss)
+        plan = self._assemble(full, allow_loss)
+        overflows = plan.outcome is Outcome.LEFT and any(each.code == CONTEXT_OVERFLOW.id for each in plan.blockers)
+        if overflows and not self._is_named and has_larger_model(full, self._home):
+            reason = tr(
+                "it can go back to its earlier, larger model with no loss, but that has another provider. "
+                "Name the session: `dsh-triage repair ID`"
+            )
+            return replace(plan, reason=reason)
+        return plan
 
     def _sound_log(self, allow_loss: bool, progress: Progress | None) -> Revision:
         before = to_be_repaired(self._before, self._is_named, allow_loss, lambda: self._planner.has_upgraded)

@@ -96,7 +96,8 @@ def attempt_setup(
     scanned = {each.file: each for each in scan([one.current for one in own], use_cache=use_cache, progress=progress)}
     analyses = {session: scanned[session.current] for session in own}
     named = [] if selection.listings else [session.directory for session in own if session.directory]
-    plan, rehearsal = plan_setup(store, list(analyses.values()), named, switches_off=say is None), None
+    plan = plan_setup(store, list(analyses.values()), named, switches_off=say is None, allow_loss=allow_loss)
+    rehearsal = None
     if say:
         subject = _as_repaired(plan, analyses, allow_loss) if repairs_sessions else likeliest_subject(analyses)
         rehearsal = rehearse(plan.files, subject, say)

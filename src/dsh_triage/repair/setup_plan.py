@@ -44,7 +44,7 @@ class SetupPlan:
 
 
 def plan_setup(
-    store: Store, analyses: Sequence[Analysis], named: Sequence[Path] = (), *, switches_off: bool = True
+    store: Store, analyses: Sequence[Analysis], named: Sequence[Path], *, switches_off: bool, allow_loss: bool
 ) -> SetupPlan:
     """For the start of DSH and for these sessions. One correction can bring the next problem to light.
 
@@ -53,8 +53,13 @@ def plan_setup(
     plan = SetupPlan(store, HomeFiles(store.home), sessions=tuple(named))
     for _ in range(_MOST_CORRECTIONS):
         found = _found_in(Home(store.home, Setup(plan.files)), analyses, with_other_profiles=not named)
-        steps = ((each.problem, each.correction) for each in found if each.correction)
-        if (step := next((each for each in steps if switches_off or not each[1].switches_off), None)) is None:
+        steps = [(each.problem, each.correction) for each in found if each.correction]
+        steps = [(problem, correction) for problem, correction in steps if switches_off or not correction.switches_off]
+        # A loss in a profile that is not in use must not hold back a harmless repair of the one that is.
+        urgent = [
+            (problem, correction) for problem, correction in steps if not (problem.is_warning and correction.loss)
+        ]
+        if (step := next(iter(urgent or (steps if allow_loss or plan.loss or not plan.steps else ())), None)) is None:
             break
         plan = plan.with_step(*step)
     return plan

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from yaml import Node, ScalarNode
+from yaml import MappingNode, Node, ScalarNode
 
 from dsh_triage.catalogue.startup import CREDENTIALS_INVALID, CREDENTIALS_MODE, LOCK_LEFT
 from dsh_triage.language import tr
@@ -126,15 +126,15 @@ def _as_one(text: str, first_key: Node, first: Node, second_key: Node, second: N
     if first_key.value not in _SECTIONS:
         return _without(text, first_key, first)
     lines, (start, end) = slips.lines_of(text + newline_of(text) * (text[-1] != "\n")), _lines(text, second_key, second)
-    moved = (
-        " " * first.start_mark.column + line.removeprefix(" " * second.start_mark.column) for line in lines[start:end]
-    )
-    at = _lines(text, first_key, first)[1]
-    joined = "".join([*lines[:at], *moved, *lines[at : start - 1], *lines[end:]])
-    return Edited(
-        joined,
-        tr("Join the two sections that begin at lines {first} and {second}.", first=line_of(first_key), second=start),
-    )
+    says = tr("Join the two sections that begin at lines {first} and {second}.", first=line_of(first_key), second=start)
+    if not (isinstance(first, MappingNode) and isinstance(second, MappingNode)) or first.flow_style:
+        return Edited(text, says)  # Lines cannot be added to it, so this is left to the user.
+    if second.flow_style:
+        pairs = [text[key.start_mark.index : value.end_mark.index] + newline_of(text) for key, value in second.value]
+    else:
+        pairs = [line.removeprefix(" " * second.start_mark.column) for line in lines[start:end]]
+    moved, at = (" " * first.start_mark.column + pair for pair in pairs), _lines(text, first_key, first)[1]
+    return Edited("".join([*lines[:at], *moved, *lines[at : start - 1], *lines[end:]]), says)
 
 
 def _of_keys(text: str, mapping: Node | None) -> Iterator[_Flaw]:

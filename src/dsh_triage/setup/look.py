@@ -118,6 +118,8 @@ class Setup:
             return [SetupProblem(problem)]  # The session keeps its choice, whatever else has changed.
         tool = tool_named_in(error) if problem.code == TOOL_SCHEMA.id else ""
         parts = self._sources.mentioning(*(f"{quote}{tool}{quote}" for quote in "'\"`")) if tool else []
+        # A plugin that only watches a tool has its name too.
+        parts = [each for each in parts if each in self._sources.mentioning("register")]
         part = parts[0] if len(parts) == 1 else None
         has_changed = last_changed(self.profile, part) > modified(log) + SAME_MOMENT
         if has_changed or (part is None and (self.files.edits or self._last_repaired > time)):

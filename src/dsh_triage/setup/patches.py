@@ -17,6 +17,7 @@ from dsh_triage.store.yaml_text import decoded, newline_of
 
 _ROW_KEYS = {"id", "name", "config", "disabled", "inject", "group", "isolate", "intercept"}
 _EMPTY_LIST = re.compile(r"(?m)(?<![^\n\ufeff])\[ *\](?:[ \t]*(?:\r?\n|\Z)| *(?=#|- ))")
+_GLUED_ENTRY = re.compile(r"^([^#]*[^#\s])(?=- (?:insert:|id: ))")
 _CONTENT = re.compile(r"(?m)^\ufeff?[ \t]*(?!---|\.\.\.)[^#\s\ufeff]")
 
 
@@ -57,6 +58,10 @@ def _candidates(text: str, line: int) -> Iterator[Edited]:
         return
     if _CONTENT.search(rest := _EMPTY_LIST.sub("", text, count=1)) and rest != text:
         yield Edited(rest, tr("Remove the empty list, [], which stands beside the entries."))
+    # An installer appended to a file whose last line had no end.
+    parted = slips.with_lines(text, line, line, lambda each: _GLUED_ENTRY.sub(rf"\1{newline_of(text)}", each))
+    if parted != text:
+        yield Edited(parted, tr("Begin a new line for the entry at the end of line {line}.", line=line))
     yield from slips.usual_candidates(text, line)
     if re.match(r"-\s*(?:\Z|\n[-#])", "".join(lines_of(text)[line - 1 :])):
         yield Edited(as_comment(text, line, line), tr("Comment out the entry at line {line}.", line=line))

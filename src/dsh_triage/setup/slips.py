@@ -64,6 +64,8 @@ def in_utf8(stored: bytes) -> Edited | None:
         wide = stored[start:].decode("utf-16" if marked else "utf-16-le")
     except UnicodeDecodeError:
         return None
+    if stored.endswith(b"\n") and not wide.endswith("\n"):
+        return None  # UTF-8 follows, which would turn into other characters.
     return Edited(decoded(stored[:start]) + wide, tr("Save it as UTF-8 instead of UTF-16."))
 
 

@@ -29,6 +29,9 @@ def repair_next_turn(log: Revision, home: Home, allow_loss: bool, is_named: bool
         amendment = Amendment(log, home.path)
         if code == CONTEXT_OVERFLOW.id:  # That loses nothing, so it comes before hiding messages.
             selection.return_to_larger_model(amendment, home.configuration, may_change_provider=is_named)
+            if not (is_named or amendment.is_edited) and has_larger_model(log, home):
+                given_up.add(code)
+                continue
         if not amendment.is_edited:
             _AMENDERS[code](amendment, [blocker for blocker in blockers if blocker.code == code])
         amended = amendment.result() if allow_loss or not amendment.loss else None
@@ -43,3 +46,10 @@ def repair_next_turn(log: Revision, home: Home, allow_loss: bool, is_named: bool
         if (amended := amendment.result()) and amended.analysis.passes:
             return amended
     return log
+
+
+def has_larger_model(log: Revision, home: Home) -> bool:
+    """Whether naming the session would end its overflow with no loss."""
+    amendment = Amendment(log, home.path)
+    selection.return_to_larger_model(amendment, home.configuration, may_change_provider=True)
+    return amendment.is_edited
