@@ -1,9 +1,10 @@
+import json
 import random
 import string
 
 import pytest
 
-from dsh_triage.api_keys import mask_keys, masks_in
+from dsh_triage.api_keys import mask_keys, masked_json, masks_in
 from dsh_triage.text import safe_line, safe_text
 
 HEX, ALNUM = "0123456789abcdef", string.ascii_letters + string.digits
@@ -57,6 +58,26 @@ def test_a_private_key_is_masked(newline):
     lines = [drawn(ALNUM + "+/", length, length) for length in (64, 65, 22)]
     masked = mask_keys(newline.join(["-----BEGIN RSA PRIVATE KEY-----", *lines, "-----END RSA PRIVATE KEY-----"]))
     assert not any(line in masked for line in lines) and masked.endswith("-----END RSA PRIVATE KEY-----")
+
+
+@pytest.mark.parametrize("before", ["\\u662f", "Bearer%20"])
+def test_a_key_is_found_right_after_an_escape(before):
+    assert mask_keys(before + KEY) == f"{before}MASKED-KEY-{KEY[-4:]}"
+
+
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_json_is_masked_as_it_reads_and_stays_json(ensure_ascii):
+    value = drawn(ALNUM, 48)
+    private = f"-----BEGIN PRIVATE KEY-----\n{value}\n-----END PRIVATE KEY-----"
+    texts = [f"我的是{KEY}", f"密钥：{value}", private, f"token:\n{value}", 'a "b" \\']
+    document = json.dumps({"texts": texts, "apiKey": value, "token": 1234567890123456}, ensure_ascii=ensure_ascii)
+    masked = masked_json(document)
+    assert masked.isascii() == ensure_ascii
+    assert json.loads(masked) == {
+        "texts": list(map(mask_keys, texts)),
+        "apiKey": f"MASKED-KEY-{value[-4:]}",
+        "token": 1234567890123456,
+    }
 
 
 def test_a_password_in_an_address_is_masked_whole():

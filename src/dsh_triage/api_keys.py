@@ -4,6 +4,7 @@ The prefixes follow the rules of Gitleaks and its successor Betterleaks (2.0), w
 Lengths are left open, so that a key is still found after its provider has made it longer, or a log has cut it short.
 """
 
+import json
 import re
 from os.path import commonprefix
 
@@ -22,8 +23,8 @@ _PREFIXES = (
 )
 # These two are slow to compile, so that waits for the first word that looks random.
 _KNOWN_SHAPE = (
-    # A key may follow an escape such as `\n`, or a terminal's colour code.
-    r"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))"
+    # A key may follow an escape such as `\n`, `\u662f` or `%20`, or a terminal's colour code.
+    r"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4})|(?<=%[0-9A-F]{2})|(?<=[0-9\[]m))"
     rf"(?:(?:{'|'.join(_PREFIXES)})(?P<rest>(?:[\w+/-]|\.(?=\w)){{16,}}=*)"
     r"|(?<![_-])eyJ[\w-]{15,2000}\.eyJ[\w-]{15,}\.[\w-]*"  # A JSON web token.
     r"|[0-9a-f]{32}\.[A-Za-z0-9]{16}\b)"  # Zhipu.
@@ -42,6 +43,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY)(?: BLOCK)?-----(?:[^-]|-(?!-)){40,10000}")
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{16,}=*")
 _URL_PASSWORD = re.compile(r"(://[\w.%+-]{0,100}:)(?![$%{<*]|pass(?:word)?@)[^\s/@\"'\\]{3,200}(?=@[\w\[])")
+_JSON_STRING = re.compile(r'(?P<name>"[\w-]{1,40}": ?)?(?P<string>"[^"\\]*(?:\\.[^"\\]*)*")')
 
 
 def mask_keys(text: str) -> str:
@@ -51,6 +53,11 @@ def mask_keys(text: str) -> str:
     if "://" in text:
         text = _URL_PASSWORD.sub(rf"\1{_MASK}", text)
     return _LONG_WORD.sub(_masked_word, text)
+
+
+def masked_json(document: str) -> str:
+    """Each string is masked as it reads, since its escapes would hide a key, or be broken by the mask."""
+    return _JSON_STRING.sub(_masked_string, document)
 
 
 def masked_start(text: str, length: int) -> str:
@@ -72,6 +79,13 @@ def masked_around(text: str, start: int, end: int, reach: int) -> tuple[str, int
 def masks_in(masked: str) -> set[str]:
     """One for each different key that `mask_keys` has masked there, and one for all passwords and private keys."""
     return set(_MASKS.findall(masked))
+
+
+def _masked_string(found: re.Match[str]) -> str:
+    name, string = mask_keys(found["name"] or ""), found["string"]
+    text = json.loads(string) if "\\" in string else string[1:-1]
+    masked = mask_keys(name + text)[len(name) :]
+    return name + (string if masked == text else json.dumps(masked, ensure_ascii=string.isascii()))
 
 
 def _masked_line(line: re.Match[str]) -> str:

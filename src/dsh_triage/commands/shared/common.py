@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from dsh_triage.api_keys import mask_keys
+from dsh_triage.api_keys import masked_json
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.render.report import CLEAN as CLEAN
@@ -76,7 +76,7 @@ def print_text(text: str) -> None:
 
 def print_json(document: Any) -> None:
     """A pipe gets ASCII, which passes through any code page."""
-    print(safe_json(mask_keys(dump_json(document, indent=2, ensure_ascii=not sys.stdout.isatty()))))
+    print(safe_json(masked_json(dump_json(document, indent=2, ensure_ascii=not sys.stdout.isatty()))))
 
 
 def table_width() -> int | None:
