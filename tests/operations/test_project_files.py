@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import shutil
@@ -167,6 +168,15 @@ def test_undo_does_not_overwrite_newer_work_on_a_file(run, put_back, root, proje
     put_back(0)
     (project / "run.sh").write_bytes(b"mine\n")
     assert run("undo", "--apply").status == 1 and (project / "run.sh").read_bytes() == b"mine\n"
+
+
+def test_delete_for_good_names_the_newer_work_that_a_forced_undo_kept(run, put_back, root, project):
+    wreck(Agent(project)).write(root)
+    put_back(0)
+    (project / "run.sh").write_bytes(b"mine\n")
+    assert run("undo", "--force", "--apply").status == 0
+    (remark,) = json.loads(run("delete", "--for-good", "--json").out)["remarks"]
+    assert str(project / "run.sh") in remark
 
 
 def test_a_file_with_repeating_lines_comes_back_exactly_or_not_at_all(root, tmp_path):

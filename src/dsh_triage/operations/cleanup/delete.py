@@ -23,7 +23,7 @@ from dsh_triage.operations.cleanup.choosing import ids_named
 from dsh_triage.operations.cleanup.files import size_of
 from dsh_triage.operations.cleanup.purge import Purge, apply_purge, plan_purge, remove_files
 from dsh_triage.operations.cleanup.records import Shelved, purge_record, share_of, shelved, write_whole
-from dsh_triage.operations.cleanup.redundancy import Staying
+from dsh_triage.operations.cleanup.redundancy import Staying, files_forced_aside
 from dsh_triage.store.checkpoints import checkpoints_in
 from dsh_triage.store.database import is_in_database
 from dsh_triage.store.home import Store
@@ -108,6 +108,12 @@ def plan_delete(
         relatives = [each for each in relatives if each.id not in spent]
         is_forked = any(each.relation == "fork" for each in relatives)
         purge = plan_purge(journal, frozenset({*ids, *spent}), directories, is_forked, progress)
+        remarks += (
+            tr("The version of {path} that `undo --force` kept goes too.", path=path)
+            for record in shelves.undone
+            if record.folder in purge.backups
+            for path in files_forced_aside(record, shelves.undos[record.folder])
+        )
     logs = {by_id[each][0].current: each for each in tops if by_id[each]}
     return Deletion(
         store,

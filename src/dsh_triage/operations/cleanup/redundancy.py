@@ -33,11 +33,9 @@ class Staying:
         """`undos` hold what the undo of `record` displaced. Its attachments are not looked at."""
         if not undos and (record.folder / SUPERSEDED).exists():
             return False
-        aftermath, written = Aftermath(self._journal, record), {step.after for step in record.steps}
+        aftermath = Aftermath(self._journal, record)
         try:
-            return all(
-                durable.digest_of(undo.saved(step)) in written for undo in undos for step in _saving_other_files(undo)
-            ) and all(
+            return not files_forced_aside(record, undos) and all(
                 self._has(record, aftermath, step, file)
                 for holder in (record, *undos)
                 for step in _saving_logs(holder)
@@ -74,6 +72,17 @@ class Staying:
 
     def _said_by(self, session_id: str | None) -> set[int]:
         return {each for file in self._files_of(session_id) if is_log_name(file.name) for each in content_of(file).said}
+
+
+def files_forced_aside(record: Record, undos: Sequence[Record]) -> list[Path]:
+    """The places of the files, other than logs, whose newer version the undo of `record` displaced. Raises OSError."""
+    written = {step.after for step in record.steps}
+    return [
+        undo.at(step.path)
+        for undo in undos
+        for step in _saving_other_files(undo)
+        if durable.digest_of(undo.saved(step)) not in written
+    ]
 
 
 def _saving_logs(record: Record) -> Iterator[Step]:
