@@ -15,7 +15,7 @@ from dsh_triage.store.archive import COPY_MARK
 from dsh_triage.store.database import record_path
 from dsh_triage.store.kept import partial_path
 from dsh_triage.store.workspaces import read_registry
-from dsh_triage.system.locks import hold_locks
+from dsh_triage.system.locks import Lock, Writers, hold_locks
 from tests.changes.homes import family, files_in
 from tests.harness.judge import WebDsh, judge, png
 from tests.harness.logs import snapshot
@@ -92,6 +92,29 @@ def test_only_a_write_that_dsh_is_in_the_middle_of_is_left_out(cli, root, copy, 
     with hold_locks([path.parent] * is_open):
         assert cli("export", "session-1", "-o", copy, "--home", root.parent).status == 0
     assert unpacked(copy)[path.relative_to(root.parent).as_posix()] == (whole if is_open else whole + half)
+
+
+@pytest.mark.parametrize("lock", [Lock.HELD, Lock.UNKNOWN])
+def test_a_cut_that_may_be_no_write_in_progress_is_copied(cli, root, copy, monkeypatch, lock):
+    monkeypatch.setattr(Writers, "lock", lambda self, directory: lock)
+    path = short().write(root, compressed=True)
+    whole, frame = path.read_bytes(), pack_frame(b'{"type":"turn/sta')
+    path.with_name("session.v4 (1).jsonl.zstd").write_bytes(whole + frame[:14])
+    path.write_bytes(whole + (frame if lock is Lock.HELD else frame[:14]))
+    assert cli("export", "session-1", "-o", copy, "--home", root.parent).status == 0
+    entries = unpacked(copy)
+    assert all(entries[each.relative_to(root.parent).as_posix()] == each.read_bytes() for each in path.parent.iterdir())
+
+
+def test_lost_attachments_come_back_for_sessions_that_are_up_to_date(cli, home, copy):
+    cli("export", "ann", "-o", copy, "--home", home)
+    copied = {name: content for name, content in unpacked(copy).items() if name.startswith("attachments/")}
+    shutil.rmtree(home / "attachments")
+    imported = cli("import", copy, "--apply", "--home", home)
+    assert imported.status == 0 and "Imported 2 attachments." in imported.out
+    assert {name: (home / name).read_bytes() for name in copied} == copied
+    assert "2 attachments" not in cli("import", copy, "--home", home).out
+    assert cli("undo", home, "--apply", "--home", home).status == 0
 
 
 def test_it_says_what_it_cannot_copy(cli, home, root, copy):

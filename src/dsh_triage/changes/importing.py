@@ -89,7 +89,7 @@ class _Import:
         self._cwds: dict[str | None, str | None] = {}
         """Of the sessions that are here already. Their sub-agents belong beside them."""
         self._left: list[Left] = []
-        self._up_to_date: list[str] = []
+        self._up_to_date: dict[str, Session] = {}
         self._actions: list[Action] = []
 
     def add(self, session: Session, analysis: Analysis) -> None:
@@ -109,7 +109,7 @@ class _Import:
             self._left.append(Left(session_id, str(error)))
             return
         if planned is None:
-            self._up_to_date.append(session_id)
+            self._up_to_date[session_id] = session
             return
         cwd, directory, remarks = planned
         remarks += self._bring_what_the_plugin_kept(session, session_id)
@@ -120,7 +120,9 @@ class _Import:
 
     def finished(self) -> Transfer:
         arriving = list(self._arriving.values())
-        logs = (file for session, _, _ in arriving for file in session.generations)
+        # One that has all its turns may still have lost an attachment.
+        sessions = [*(session for session, _, _ in arriving), *self._up_to_date.values()]
+        logs = (file for session in sessions for file in session.generations)
         attachments, missing = attachments_for(self._store.home, self._source, logs)
         relocations = []
         for _, analysis, each in arriving:

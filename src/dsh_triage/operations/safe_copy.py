@@ -116,11 +116,12 @@ class _Copy:
         for path in filter(None, (checkpoint_path(home, session.id), *plugin_files(home, session.id))):
             self._add_small_file(path)
         copies = [path for path in sorted(directory.glob("*")) if is_copy_of_a_log(path.name) and not path.is_symlink()]
-        is_open = self._writers.lock(directory) is not Lock.FREE
+        is_open = self._writers.lock(directory) is Lock.HELD
         for path in (*(file.path for file in session.generations), *copies):
-            if self._add(path, f"sessions/{session.workspace}/{session.name}/{path.name}", may_be_growing=is_open):
+            is_current = path == session.current.path
+            if self._add(path, f"sessions/{session.workspace}/{session.name}/{path.name}", is_open and is_current):
                 self.logs.append(path)
-                self.result.are_sub_agents += [is_sub_agent] * (path == session.current.path)
+                self.result.are_sub_agents += [is_sub_agent] * is_current
 
     def add_rest_of(self, listing: Listing) -> None:
         for path in listing.strays:
@@ -182,7 +183,8 @@ def _end_of_last_write(path: Path) -> int:
     """A write that DSH is in the middle of would look like damage in the copy."""
     with open_log(LogFile(path)) as log:
         for row in log.rows():
-            if row.damage is Damage.TORN_TAIL:
+            # A line that stops inside a whole frame is damage, and no write in progress.
+            if row.damage is Damage.TORN_TAIL and not (log.compressed and row.offset is None):
                 return log.size - len(row.raw) if row.offset is None else row.offset
         return log.size
 

@@ -20,7 +20,7 @@ _SHOWN = 8
 
 
 def transfer_change(plan: Transfer, verbose: bool = False) -> Change:
-    is_move, sessions = plan.action == "move", _counted(plan.sessions)
+    is_move, sessions = plan.action == "move", _counted(plan.sessions) if plan.sessions else _attachments(plan)
     return Change(
         store=plan.store,
         action=plan.action,
@@ -37,6 +37,10 @@ def transfer_change(plan: Transfer, verbose: bool = False) -> Change:
 
 def _counted(sessions: Sequence[Relocation]) -> str:
     return sessions_counted([each.is_subagent for each in sessions])
+
+
+def _attachments(plan: Transfer) -> str:
+    return trn("{count} attachment", "{count} attachments", plan.attachments)
 
 
 def _blocks(plan: Transfer, limit: int | None) -> Iterator[Block]:
@@ -64,7 +68,9 @@ def _blocks(plan: Transfer, limit: int | None) -> Iterator[Block]:
             len(plan.up_to_date),
         )
         yield line(words, Style.DIM)
-    if plan.attachments:
+    if plan.attachments and not plan.sessions:
+        yield heading(tr("Import {sessions}", sessions=_attachments(plan)))
+    elif plan.attachments:
         yield line(trn("With {count} attachment.", "With {count} attachments.", plan.attachments), indent=1)
     yield from map(warning, plan.remarks)
     for note in dict.fromkeys(note for each in plan.sessions for note in each.notes):
