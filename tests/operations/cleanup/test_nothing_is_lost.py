@@ -240,7 +240,7 @@ MISTAKES = {
     "an undone record is taken for waste": (redundancy.Staying, "has_all_of", lambda *_: True),
     "undo does not look for newer work": (aftermath.Aftermath, "new_work_in", lambda *_: None),
     "undo trusts its backups": (aftermath.Aftermath, "is_saved_whole", lambda *_: True),
-    "an older log is taken for superseded": (clean, "content_of", lambda _: content.Content()),
+    "an older log is taken for superseded": (clean, "content_of", lambda _: content.LogContent()),
     "a backup is taken to need no images": (census.Census, "attachments", _named_in_the_store),
 }
 

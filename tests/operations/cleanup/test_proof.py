@@ -206,8 +206,8 @@ def test_clean_leaves_no_text_of_a_deleted_session(cli, change, home, project, m
     assert partial_path(home, "ann").exists()
     monkeypatch.setattr(unchanged, "_CLOCK_TICK_NS", 0)
     cli("check", "--home", home)
-    change("delete", "ann")
     assert traces("secret-ann", cache.cache_directory())
+    change("delete", "ann")
     change("clean", "--backups", 0)
     assert traces("secret-ann", cache.cache_directory(), home) == []
 
