@@ -148,6 +148,8 @@ QUIET = {
     "commands that block": [bash("kubectl wait pod/a"), bash("gh run watch 1"), bash("gh pr checks --watch")] * 4,
     "an unknown tool between": [step for n in "abcd" for step in (grep(), use("deploy", to=n))],
     "sleeps": [bash("sleep 5")] * 4,
+    "a few quick polls": [bash("sleep 0.5; curl -s localhost", exit_code=7)] * 8,
+    "a dozen slow polls": [bash("sleep 2; curl -s localhost", exit_code=7)] * 12,
     "a sleep and a look": [bash("sleep 5 && curl -s localhost", exit_code=7)] * 4,
     "looks with sleeps between": [bash("cat status", "busy"), bash("sleep 5")] * 4,
     "a loop that sleeps": [bash("until test -f x; do sleep 1; done")] * 4,

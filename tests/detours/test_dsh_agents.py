@@ -120,6 +120,7 @@ FIRES = {
     "retry-storm/repeat:bash": {
         **{said: [NO_TARGET, prompt(said)] * 3 for said in ("Keep going, please.", "请继续吧。", "接着做", "ok go on")},
         "across goal rounds": [goal_round, NO_TARGET] * 3,
+        "behind a sleep too brief to be a wait": [bash("sleep 0.1; make release", "no rule", 2)] * 12,
         "across a crash": [NO_TARGET, NO_TARGET, cut_off("just release"), next_turn("", "interrupted"), NO_TARGET],
     },
     "stall/goal": {

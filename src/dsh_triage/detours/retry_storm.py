@@ -22,6 +22,8 @@ from dsh_triage.language import tr
 from dsh_triage.settings import Thresholds
 
 _MAX_RUNS_SEARCHED = 64
+_PATIENCE_WITH_A_SLEEP = 3
+"""A failing command with a brief sleep may be a poll, so it takes this many times the usual repeats."""
 
 
 @dataclass(slots=True)
@@ -40,7 +42,7 @@ def find(calls: Sequence[ToolCall], claimed: set[ToolCall], limits: Thresholds) 
     if not frequent:
         return
     for run in _runs(calls, claimed, frequent):
-        if len(attempts_in(run.calls)) >= limits.repeat_calls:
+        if len(attempts_in(run.calls)) >= limits.repeat_calls * (_PATIENCE_WITH_A_SLEEP if run.calls[0].waits else 1):
             claimed.update(run.calls)
             yield _episode(run, limits)
 
@@ -61,7 +63,7 @@ def _runs(calls: Sequence[ToolCall], claimed: set[ToolCall], frequent: set[Key])
             yield from [running.pop(key) for key in ended]
         latest[call.key] = call
         is_bookkeeping = call.name in tools.BOOKKEEPERS
-        counts = call.key in frequent and not (call in claimed or call.unfinished or call.waits)
+        counts = call.key in frequent and not (call in claimed or call.unfinished or _is_a_wait(call))
         # A plan may well stay the same while the work goes on.
         if run and counts and call.repeats(run.calls[-1]) and (not is_bookkeeping or previous is run.calls[-1]):
             run.consecutive &= is_bookkeeping or last_work is run.calls[-1]
@@ -75,6 +77,10 @@ def _runs(calls: Sequence[ToolCall], claimed: set[ToolCall], frequent: set[Key])
                 running[call.key] = _Run([call])
         previous, last_work = call, last_work if is_bookkeeping else call
     yield from running.values()
+
+
+def _is_a_wait(call: ToolCall) -> bool:
+    return call.waits and not (call.failed and not call.paced and call.command and call.command.barely_waits)
 
 
 def _overtaken(running: dict[Key, _Run], look: ToolCall, before: ToolCall | None) -> list[Key]:

@@ -16,6 +16,7 @@ _PLACE = re.compile(r"[/\\]|\w\.[a-z]")
 _VARIABLE = re.compile(r"\$\w+")
 _ASSIGNMENT = re.compile(r"\w+=")
 _PAUSE = re.compile(r"\bsleep(?:\(| [\d$])|\bsetTimeout\b")
+_BRIEF_SLEEP = re.compile(r"(?:start-)?sleep (?:(?:-s\w* )?0?\.\d+s?|-m\w* \d{1,3})", re.IGNORECASE)
 
 
 def _words(text: str) -> frozenset[str]:
@@ -218,6 +219,12 @@ class ShellCommand:
     @cached_property
     def waits(self) -> bool:
         return any(map(_waits, self._commands)) or (pauses(self._text) and not self.only_looks)
+
+    @property
+    def barely_waits(self) -> bool:
+        """It sleeps for less than a second, and not in a loop."""
+        waits = [" ".join(words) for words in self._commands if _waits(words)]
+        return len(waits) == 1 and _BRIEF_SLEEP.fullmatch(waits[0]) is not None and "done" not in self.programs
 
     @property
     def only_sleeps(self) -> bool:
