@@ -122,6 +122,22 @@ def test_a_dsh_that_fails_costs_one_line(run, root, tmp_path, monkeypatch, body,
     assert run("repair", "--all", "--apply", "--dsh-bin", dsh).status == 0
 
 
+@pytest.mark.parametrize(
+    ("when", "said"), [("true", "resume is not a function"), ("id === 'broken'", "ENOSPC: no space left on device")]
+)
+def test_a_failure_inside_dsh_is_no_verdict(run, root, tmp_path, when, said):
+    failing = f"""
+        const {{ parse, stringify }} = JSON
+        let id
+        JSON.parse = (text, f) => {{ id = /^{{"id": "(\\w+)"}}$/.exec(text)?.[1] ?? id; return parse(text, f) }}
+        const isAnswer = (value) => typeof value?.events === 'number' || typeof value?.error === 'string'
+        JSON.stringify = (it, ...rest) => stringify(isAnswer(it) && {when} ? {{ error: '{said}' }} : it, ...rest)
+    """
+    without_a_turn_end(chat("broken", tmp_path)).write(root)
+    checked = run("check", "--json", "--dsh-bin", preloading(tmp_path / "failing", failing))
+    assert (by_name(checked)["broken"]["judgedBy"], said in checked.json["dshFailure"]) == ("rules", True)
+
+
 def test_it_connects_to_nothing_but_loopback(run, root, tmp_path):
     """Each attempt is noted and stopped. The spy makes one itself, which shows that it is in place."""
     noted = tmp_path / "connections"

@@ -161,7 +161,7 @@ class _Judge:
         if known is None:
             answer = self._asker.ask(file, decoded_size=analysis.decoded_size)
             known = answer, self._as_it_reads(analysis, answer).file.accepted
-            if cache and proof:
+            if cache and proof and not self._asker.failure:  # It may have failed on a question about a type.
                 cache.store(file, "answer", proof, known)
         return known
 

@@ -19,7 +19,9 @@ from dsh_triage.log.reader import Log
 from dsh_triage.log.reheading import end_of_header, with_header
 from dsh_triage.log.source import LogFile, generation_name
 from dsh_triage.log.writer import encode_log, encode_row
-from dsh_triage.schema.formats import CURRENT_VERSION
+from dsh_triage.schema.formats import CURRENT_VERSION, DSH_RELEASE
+from dsh_triage.schema.releases import is_before
+from dsh_triage.schema.values import Object
 from dsh_triage.store.paths import NO_CWD_BUCKET, session_dir, unescape
 from dsh_triage.system.durable import digest
 from dsh_triage.system.places import dsh_opens_cwd
@@ -44,6 +46,7 @@ class Asker:
         self._home, self._running = home, running
         self._readers: dict[bool, Reader] = {}
         self._answers: dict[tuple[Path, str], Answer] = {}
+        self._opens_logs = False
         self.known_release = ""
         self.failure = ""
         """One line. After a failure nothing more is asked."""
@@ -98,16 +101,25 @@ class Asker:
             if key not in self._answers:
                 reader, content = self._reader(compressed), with_header(stream, first_line, log.compressed, start)
                 with self._attempt():
-                    self._answers[key] = reader.ask(session_id, place, content, decoded_size)
+                    answer = reader.ask(session_id, place, content, decoded_size)
+                    if answer.refuses:
+                        self._require_that_it_opens_logs(reader, compressed)
+                    self._answers[key] = answer
         return self._answers[key]
 
     def knows_type(self, kind: str, compressed: bool) -> bool:
         """Asks about a log of one such event. DSH may object to its payload, but only if it knows the type."""
-        header = {"type": HEADER_TYPE, "version": CURRENT_VERSION, "id": "a", "createdAt": 0}
-        rows = {**header, "isSeeded": False, "delegationDepth": 0}, {"type": kind, "seq": 0, "time": 0, "data": {}}
-        path = Path(NO_CWD_BUCKET, "a", generation_name(CURRENT_VERSION, compressed))
-        content = b"".join(encode_log(map(encode_row, rows), compressed))
+        path, content = _small_log("a", compressed, {"type": kind, "seq": 0, "time": 0, "data": {}})
         return "ignorable" not in self.ask(LogFile(path, CURRENT_VERSION, compressed), content).error
+
+    def _require_that_it_opens_logs(self, reader: "Reader", compressed: bool) -> None:
+        """A later release may be called in another way. Asked in ours, it would seem to refuse every log."""
+        if self._opens_logs or is_before(self.known_release, DSH_RELEASE):
+            return
+        path, content = _small_log("empty", compressed)
+        if (answer := reader.ask("empty", path, [content], 0)).refuses:
+            raise TriageError(answer.error)
+        self._opens_logs = True
 
     def _reader(self, compressed: bool) -> "Reader":
         from dsh_triage.dsh.reader import started_reader
@@ -135,6 +147,13 @@ class Asker:
                 reason=str(error),
             )
             raise NoAnswer(self.failure) from None
+
+
+def _small_log(session_id: str, compressed: bool, *events: Object) -> tuple[Path, bytes]:
+    header = {"type": HEADER_TYPE, "version": CURRENT_VERSION, "id": session_id, "createdAt": 0}
+    rows = {**header, "isSeeded": False, "delegationDepth": 0}, *events
+    path = Path(NO_CWD_BUCKET, session_id, generation_name(CURRENT_VERSION, compressed))
+    return path, b"".join(encode_log(map(encode_row, rows), compressed))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dsh_triage.dsh.answers import Answer, Stage
 from dsh_triage.dsh.program import Dsh
-from dsh_triage.dsh.scratch import Run, Scratch
+from dsh_triage.dsh.scratch import DshFailed, Run, Scratch
 from dsh_triage.log.source import generation_name
 from dsh_triage.log.writer import encode_log
 from dsh_triage.schema.values import Object
@@ -21,6 +21,7 @@ _ANSWER_SECONDS = 20
 _BYTES_PER_SECOND = 2**20
 _ERROR_CHARACTERS = 400
 _RAW_LOG = re.compile(r" \(raw log: .*?session(?:\.v\d+)?\.jsonl(?:\.zstd)?\)")
+_OF_THE_MACHINE = re.compile(r"\bE(?:NOSPC|DQUOT|[MN]FILE|NOMEM|ACCES|PERM|BUSY|IO|NAMETOOLONG): ")
 
 
 class Reader:
@@ -48,6 +49,8 @@ class Reader:
         if "error" not in said:
             return Answer(stage, "", self._release, said.get("events"))
         error = _RAW_LOG.sub("", said["error"]).replace(str(self._root), "…")
+        if _OF_THE_MACHINE.search(error):  # A full disk or a virus scanner says nothing about the log.
+            raise DshFailed(safe_line(error, _ERROR_CHARACTERS))
         return Answer(Stage.REFUSED, safe_line(error, _ERROR_CHARACTERS), self._release)
 
     def _ask(self, session_id: str, seconds: float) -> Object:
