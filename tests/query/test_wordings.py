@@ -44,8 +44,62 @@ def test_an_error_is_known_by_its_meaning(kind, text):
     assert read_pasted(text).rules[0].id == kind
 
 
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("rate-limited", "413 Request too large for model m on tokens per minute (TPM): Limit 9000, Requested 9500"),
+        ("rate-limited", "429 Limit reached on tokens per day (TPD). See https://relay.test/billing"),
+        ("key-refused", "400 Your organization has been disabled."),
+        ("key-refused", "400 该账号因发布违规内容已被封禁"),
+        ("key-refused", "Access forbidden (403)"),
+        ("provider-down", "400 内容审核服务暂时不可用"),
+        ("provider-down", "400 Model is unloaded."),
+        ("provider-down", "400 upstream: context deadline exceeded"),
+        ("provider-down", "500 x.map is not a function"),
+        ("provider-down", "400 x.map is not a function"),
+        ("refused-once", "400 请求参数不合规"),
+        ("bad-reply", "400 Output blocked by content filtering policy"),
+        ("bad-reply", "400 模型生成的内容含有敏感信息"),
+        ("content-refused", "400 输入或生成内容可能不安全"),
+        (
+            "route-setting",
+            "400 maximum context length is 65536 tokens (30000 in the messages, 64000 in the completion)",
+        ),
+        ("route-setting", "400 input length and `max_tokens` exceed context limit: 90000 + 128000 > 200000"),
+        (
+            "route-setting",
+            "400 'max_tokens' is too large: 32000. The maximum context length is 32768 and it has 900 input tokens",
+        ),
+        (
+            "context-overflow",
+            "400 maximum context length is 65536 tokens (60000 in the messages, 8000 in the completion)",
+        ),
+        ("context-overflow", "400 Image and text exceed max message tokens"),
+        ("context-overflow", "Input prompt (9000 tokens) is too long"),
+        ("route-setting", "400 The maximum tokens you requested is over the model's limit"),
+        ("route-setting", "400 tiny:1b does not support tools"),
+        ("route-setting", "400 当前模型不支持工具调用"),
+        ("route-setting", "400 Store must be set to false"),
+        ("route-setting", "400 System messages are not allowed"),
+        ("route-setting", "<400> role: tool must be one of user,assistant"),
+        ("route-setting", "400 invalid params, invalid chat setting"),
+        ("model-unknown", '400 {"reason":"INVALID_MODEL_ID"}'),
+        ("content-refused", "400 内容违规，多次触发将导致账号封禁"),
+        ("gateway-refuses", "400 Instructions are required"),
+        ("tool-schema", "400 Invalid decoding guidance syntax"),
+        ("empty-message", "400 The text field in the ContentBlock object at messages.2.content.0 is blank"),
+        ("call-order", "400 due to tool use concurrency issues"),
+        ("manifest-invalid", r"ENOENT: no such file or directory, lstat 'D:\h\profiles\web\package.json'"),
+        ("preset-broken", 'row "x" names a plugin that cannot be resolved: y'),
+    ],
+)
+def test_the_history_is_blamed_only_for_its_own_errors(kind, text):
+    assert read_pasted(text).rules[0].id == kind
+
+
 def test_every_row_names_a_kind_and_every_kind_of_error_has_a_text():
     rows = (*wordings._OF_DSH_ITSELF, *wordings._OF_THE_REQUEST, *wordings._THAT_PASS, *wordings._OF_A_SETTING)
+    rows += wordings._LOOK_ALIKES
     assert {row[0] for row in rows} <= KINDS.keys()
     assert {kind.id for kind in errors.KINDS} <= ERRORS.keys() <= {kind.id for kind in (*errors.KINDS, *startup.KINDS)}
 

@@ -12,7 +12,7 @@ from tests.setup.homes import SETUP_EXAMPLES
 FOREIGN = "/home/dev/shop" if sys.platform == "win32" else "C:\\Users\\开发\\shop"
 
 
-def refused(error, *edits, images=0):
+def refused(error, *edits, images=0, code="INVALID_REQUEST"):
     """The session's last two turns ended with this error."""
 
     def harm(home):
@@ -22,7 +22,7 @@ def refused(error, *edits, images=0):
             add_image(log, home.path, shade)
         log.say("I see.")
         log.end_turn()
-        fail(fail(log, error), error).write(home.root)
+        fail(fail(log, error, code=code), error, code=code).write(home.root)
         flaws.edit_log(home.folder("one"), *edits)
 
     return harm
@@ -80,7 +80,7 @@ HOME_EXAMPLES = {
     "route-setting": refused("Invalid max_tokens value"),
     "gateway-refuses": refused("unapproved channel"),
     "too-many-tools": refused("too many tools"),
-    "plugin-fails-turn": refused("ctx.old is not a function"),
+    "plugin-fails-turn": refused("ctx.old is not a function", code="UNKNOWN"),
     "attachment-missing": with_image(lambda file, _: file.unlink()),
     "attachment-mislabelled": with_image(lambda _, label: label.update(bytes=9)),
     "registry-broken": lambda home: home.edit_registry(REGISTRY_FAULTS["in two workspaces"]),

@@ -81,7 +81,11 @@ _OF_DSH_ITSELF: _Rows = (
     ("patch-invalid", r"failed to (?:parse|read) (?:overlay|patches)|top-level YAML array|duplicate loader entry id"),
     ("patch-invalid", r"cordis\.patch\.ya?ml", r"YAMLException|must be|解析失败"),
     ("manifest-invalid", r"is not valid JSON|in JSON at position|end of JSON", r"loadProfile|package\.json|\ufeff"),
-    ("manifest-invalid", r"profile manifest|dsh\.profile\.bundles"),
+    (
+        "manifest-invalid",
+        r"profile manifest|dsh\.profile\.bundles|ENOENT.{0,200}profiles[\\/]+[\w-]+[\\/]+package\.json",
+    ),
+    ("preset-broken", r"names a plugin that cannot be resolved", r"^(?!.*(?:startup failed|plugin tree failed))"),
     ("prompt-variable", r"(?:unknown|malformed) prompt variable|prompt variable .{0,80} has no value"),
     ("plugin-fails-turn", r"preset|prompt section|\btool\b|adapter", r"is already registered"),
     (
@@ -93,13 +97,28 @@ _OF_DSH_ITSELF: _Rows = (
         "plugin-stops-start",
         r"profile bundle|declares (?:no )?dsh\.|failed to load plugins|插件.{0,12}(?:加载|启动)失败",
     ),
-    ("plugin-fails-turn", r"request extension|REQUEST_EXTENSION|INVALID_(?:MODEL_\w+|ADAPTER|PREPARED_CALL)"),
+    (
+        "plugin-fails-turn",
+        r"request extension|REQUEST_EXTENSION|INVALID_(?:MODEL_(?!ID|NAME|ERROR)\w+|ADAPTER|PREPARED_CALL)",
+    ),
     ("provider-gone", r"NO_ADAPTER|no adapter registered|adapter does not own|has no configured model"),
+)
+# These have words of a refused history, such as "too large", but no message is to blame.
+_LOOK_ALIKES: _Rows = (
+    ("rate-limited", r"tokens per (?:min|hour|day)|\btp[md]\b|每分钟"),
+    ("key-refused", r"(?:organi[sz]ation|account) (?:has been|is|was) (?:disabled|suspended|deactivated|banned)"),
+    ("key-refused", r"(?:账[号户]|用户).{0,20}已被?(?:封禁|禁用|停用|冻结)|实名认证"),
+    (
+        "provider-down",
+        r"(?:moderation|审核)(?: service| API|服务|接口).{0,20}(?:unavailable|timed? ?out|异常|超时|不可用)",
+    ),
+    ("provider-down", r"model (?:is |was |has )?(?:unloaded|crashed|loading)|failed to load (?:the )?model"),
+    ("bad-reply", r"output (?:data|text) may contain|output new_sensitive|output blocked by"),
+    ("bad-reply", r"(?:输出|生成)的?(?:内容|结果).{0,12}(?:敏感|违规|不安全)", r"^(?!.*输入)"),
 )
 _OF_THE_REQUEST: _Rows = (
     ("prompt-needed", r"prefill|(?:must|should) end with (?:a )?user|ending with (?:a |an )?(?:model|assistant)"),
     ("prompt-needed", r"last (?:message|role|turn)|最后一条消息", r"assistant|user|model"),
-    ("bad-reply", r"output (?:data|text) may contain|output new_sensitive"),
     ("developer-role", r"\bdeveloper\b", r"role|variant|not one of|角色"),
     (
         "developer-role",
@@ -110,18 +129,24 @@ _OF_THE_REQUEST: _Rows = (
     ("result-reference", r"referenced name", r"function_response"),
     ("tool-schema", r"invalid schema for|tool.?schema|input_schema|function_declarations|tools(?:\[\d+\]|\.\d+)\."),
     ("tool-schema", r"tool names must be unique|duplicate (?:tool|function) name|function name .{0,80} is duplicated"),
+    ("tool-schema", r"decoding guidance|root objects? must"),
     ("tool-schema", _TOOL, r"schema|function\.parameters|参数定义", _REFUSED),
     ("reasoning-signature", r"invalid signature in thinking|(?:thinking|thought)[ _.]?signature|encrypted.content"),
     ("reasoning-signature", r"(?:thinking|reasoning).{0,120}(?:cannot be modified|without its required)"),
     *map(_quoted, request.NAMED_BY_ERRORS),
+    ("call-order", r"tool use concurrency"),
+    ("empty-message", r"text field in the ContentBlock.{0,60}is blank"),
     ("content-refused", _STREAM_REFUSED),
-    ("content-refused", r"content.?(?:filter|moderation|policy)|不安全|违禁|不合规|违规内容"),
+    ("content-refused", r"content.?(?:filter|moderation|policy)|违禁|违规内容"),
+    ("content-refused", r"不安全|不合规", r"内容|输入|提示词"),
     (
         "context-overflow",
         r"context.?(?:length|size|window)|上下文|输入.{0,6}长度",
         r"exceed|too (?:long|large)|超[过出长]",
     ),
+    ("context-overflow", r"exceeds? max message tokens|(?:prompt|input) \(\d+ tokens\) is too long"),
     ("context-overflow", TOO_MANY_BYTES),
+    ("gateway-refuses", r"instructions are (?:required|not valid)"),
     ("gateway-refuses", r"unapproved channel|illegal API invocation|unauthorized client|client not allowed"),
     ("gateway-refuses", r"only (?:available|authorized) for|(?:location|region|territory) (?:is )?not supported"),
     (
@@ -130,7 +155,7 @@ _OF_THE_REQUEST: _Rows = (
     ),
 )
 _THAT_PASS: _Rows = (
-    ("provider-down", r"无可用渠道|no available (?:channel|account)"),
+    ("provider-down", r"无可用渠道|no available (?:channel|account)|deadline exceeded|负载已饱和"),
     ("balance-empty", r"balance|arrearage|billing|credits?\b|out of (?:extra )?usage|payment|余额|欠费|充值"),
     ("rate-limited", r"rate.?limit|too many requests|usage.?limit|per (?:minute|day)|\b[rt]pm\b|concurren"),
     ("rate-limited", r"限流|限额|使用上限|频率|频繁|并发"),
@@ -157,8 +182,15 @@ _OF_A_SETTING: _Rows = (
     ("route-setting", r"stream_options|enable_thinking|thinking\.type|response_format|cache_control|prompt_cache"),
     ("route-setting", r"(?:unsupported|unknown|unrecognized) (?:parameter|field|request argument)|unknown name"),
     ("route-setting", r"extra inputs are not permitted|anthropic-beta|\bx-[\w-]+-session|INVALID_CONFIG|请求头"),
-    ("plugin-fails-turn", r"cannot (?:read|set) propert|is not (?:a function|iterable|defined)|without inject"),
+    ("route-setting", r"maximum (?:output )?tokens you requested|\b(?:store|stream)\W{1,2}must be"),
+    ("route-setting", r"not support\W{1,2}(?:tool|function|system)|不支持.{0,4}(?:工具|函数|function)"),
+    (
+        "route-setting",
+        r"(?:tools?|tool use|function call\w*|system (?:messages?|role)) (?:is|are) not (?:support|allow)",
+    ),
+    ("route-setting", r"system message must be|tool must be one of|invalid (?:message role: system|chat setting)"),
 )
+_THROWN = r"cannot (?:read|set) propert|is not (?:a function|iterable|defined)|without inject"
 
 _BY_STATUS = {
     **dict.fromkeys((401, 403), "key-refused"),
@@ -179,10 +211,16 @@ _STATUS_OF_CODE = {
     "SERVER": 500,
 }
 _STATUS = re.compile(
-    r"""(?:^|failed|失败|error|status|http|code|状态码|INVALID_REQUEST)[\s"':(\[=_]{0,5}([45]\d\d)(?![\d.,]\d|\d)""",
+    r"""(?:^|failed|失败|error|status|http|code|状态码|INVALID_REQUEST|forbidden)[\s"':(\[<=_]{0,5}([45]\d\d)(?![\d.,]\d|\d)""",
     re.IGNORECASE,
 )
 _CODE = re.compile(rf"(?<![A-Za-z_])(?:{'|'.join(_STATUS_OF_CODE)}|TRANSPORT)(?![A-Za-z_])")
+_TOKENS_ASKED_FOR = (
+    r"(?P<input>\d{1,9}) (?:in the messages|in your prompt|of text input).{0,40}?(?P<reply>\d{1,9}) (?:in|for) the "
+    r"(?:completion|output)",
+    r"context limit: (?P<input>\d{1,9}) \+ (?P<reply>\d{1,9})",
+    r"is too large: (?P<reply>\d{1,9}).{0,100}?has (?P<input>\d{1,9}) input tokens",
+)
 _MOST_CHARACTERS = 6000
 
 
@@ -200,6 +238,12 @@ def _status_of(text: str, codes: list[str]) -> int | None:
     return next((status for status in found if status != 400), found[0] if found else None)
 
 
+def _is_mostly_for_the_reply(text: str) -> bool:
+    """Whether the room kept for the reply, which is a setting, takes more of the context than the history does."""
+    found = next(filter(None, (re.search(pattern, text) for pattern in _TOKENS_ASKED_FOR)), None)
+    return found is not None and int(found["reply"]) > int(found["input"])
+
+
 def read_error(text: str, code: str = "") -> Reading | None:
     """`code` is the one that DSH recorded with the text. None if neither means anything here."""
     text = " ".join(f"{text[:_MOST_CHARACTERS]} {code}".replace('\\"', '"').replace("`", "").split())
@@ -209,7 +253,10 @@ def read_error(text: str, code: str = "") -> Reading | None:
         return Reading(KINDS["context-overflow" if code == "CONTEXT_WINDOW_EXCEEDED" else "refused-once"], 400, True)
     is_of_the_account = status in (401, 402, 408, 429) or "TRANSPORT" in codes
     rows = _THAT_PASS if is_of_the_account else (*_OF_THE_REQUEST, *_THAT_PASS, *_OF_A_SETTING)
-    kind = _first_fitting((*_OF_DSH_ITSELF, *rows), text)
+    thrown = ("provider-down" if status else "plugin-fails-turn", _THROWN)  # With a status, the provider's code threw.
+    kind = _first_fitting((*_OF_DSH_ITSELF, *_LOOK_ALIKES, *rows, thrown), text)
+    if kind == "context-overflow" and _is_mostly_for_the_reply(text):
+        kind = "route-setting"
     is_of_the_server = status is not None and status >= 500
     if kind is None:
         by_status = "provider-down" if is_of_the_server else _BY_STATUS.get(status or 0)

@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from http import HTTPStatus
 
 from dsh_triage.catalogue import KINDS
 from dsh_triage.catalogue.errors import PLUGIN_FAILS_TURN, REFUSED_ONCE
@@ -142,8 +143,10 @@ def read_pasted(pasted: str) -> PastedError:
     session, version = _SESSION.search(text), _FORMAT.search(text)
     kinds = [kind for kind, _ in matches]
     # The words of DSH's reader are exact, and may well hold one that means something else from a provider.
-    is_of_the_reader = kinds and kinds[0].scope in (Scope.ROW, Scope.STORE)
+    is_of_the_reader = bool(kinds) and kinds[0].scope in (Scope.ROW, Scope.STORE)
     reading = read_error(text)
+    if reading and reading.status == HTTPStatus.BAD_REQUEST and reading.kind != REFUSED_ONCE:
+        is_of_the_reader = False
     if reading and (not is_of_the_reader or (reading.kind == PLUGIN_FAILS_TURN and says(_OF_A_TURN, text))):
         kinds.insert(len(kinds) if reading.kind == REFUSED_ONCE else 0, reading.kind)
     return PastedError(

@@ -32,7 +32,7 @@ _SWITCHES = (
     _Switch("route-setting", r"\bstore\b", "supportsStore"),
     _Switch("route-setting", r"stream_options|include_usage", "supportsUsageInStreaming"),
     _Switch("route-setting", r"use .?max_completion_tokens", "maxTokensField", "max_completion_tokens"),
-    _Switch("route-setting", r"max_completion_tokens", "maxTokensField", "max_tokens"),
+    _Switch("route-setting", r"max_completion_tokens(?!.{0,4}is too large)", "maxTokensField", "max_tokens"),
     _Switch("route-setting", r"max_output_tokens", "supportsMaxOutputTokens", apis=(_RESPONSES,)),
     _Switch("route-setting", r"temperature", "supportsTemperature", apis=(_MESSAGES,)),
     _Switch("route-setting", r"eager_input_streaming", "supportsEagerToolInputStreaming", apis=(_MESSAGES,)),
