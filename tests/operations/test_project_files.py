@@ -11,7 +11,7 @@ from dsh_triage.operations.project_files import files_put_back
 from dsh_triage.store.targets import select
 from tests.changes.homes import contents
 from tests.harness.judge import WebDsh
-from tests.harness.logs import read_rows
+from tests.harness.logs import read_rows, write_log
 from tests.harness.model import call
 from tests.operations.projects import Agent, files_in
 
@@ -132,6 +132,15 @@ def test_nothing_outside_the_folder_is_written_by_a_path_or_a_link(run, put_back
     assert len(put_back(0)["leftAlone"]) == 3
     assert files_in(outside) == before
     assert (project / "to-inside").is_symlink() and agent.text("run.sh") == "echo one\n"
+
+
+def test_a_name_that_no_file_can_have_is_left_alone(put_back, root, project):
+    agent = Agent(project)
+    with agent.log.turn("Go."):
+        agent.edit("run.sh", "one", "two")
+    write_log(root, json.loads(json.dumps(agent.log.rows).replace("run.sh", "run\\ud83d.sh")))
+
+    assert len(put_back(0)["leftAlone"]) == 1
 
 
 def test_a_sub_agents_edits_go_with_the_turn_in_which_they_were_made(put_back, root, project):

@@ -73,7 +73,8 @@ def test_one_session_brings_what_hangs_on_it_and_nothing_of_the_others(cli, home
 
 @needs_posix("making a link takes a privilege")
 def test_no_link_leads_it_to_the_credentials(cli, home, copy):
-    for path in (attach(home, 1), home / "storages/session_projcache/sessions/ann.json"):
+    log = short().write(home / "sessions")
+    for path in (attach(home, 1), home / "storages/session_projcache/sessions/ann.json", log):
         path.unlink()
         path.symlink_to(home / ".credentials.yaml")
     cli("export", "--all", "-o", copy, "--home", home)

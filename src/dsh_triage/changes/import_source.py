@@ -62,7 +62,7 @@ class Source:
         if (home := self._home_of(session)) is None:
             return None
         if isinstance(home, Path):
-            return LogFile(home / place) if os.path.isfile(home / place) else None
+            return LogFile(home / place) if _is_own_file(home / place) else None
         return self._zipped[home / place.parent.as_posix()].get(place.name)
 
     def files_in(self, session: Session, place: PurePath) -> dict[str, LogFile]:
@@ -115,8 +115,13 @@ class Source:
 
     def _listed(self, folder: PurePath) -> dict[str, LogFile]:
         if isinstance(folder, Path):
-            return {path.name: LogFile(path) for path in sorted(folder.glob("*")) if path.is_file()}
+            return {path.name: LogFile(path) for path in sorted(folder.glob("*")) if _is_own_file(path)}
         return self._zipped[folder]
+
+
+def _is_own_file(path: Path) -> bool:
+    """A link in someone else's folder could lead to this user's credentials."""
+    return os.path.isfile(path) and not os.path.islink(path)
 
 
 def is_copy_of_a_log(name: str) -> bool:

@@ -31,7 +31,7 @@ def complete() -> None:
         parser.add_subparsers().add_parser(name, parents=[command_parser(name)], add_help=False)
 
     def values(prefix: str, action: argparse.Action, **_: object) -> list[str]:
-        if str(action.metavar).startswith("RULE"):
+        if action.metavar == "ID|TEXT":
             from dsh_triage.catalogue import KINDS
 
             return list(KINDS)

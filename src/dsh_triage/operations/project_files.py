@@ -13,6 +13,7 @@ from dsh_triage.language import tr
 from dsh_triage.operations.replaying import HasChanged, LeftAlone, is_undone, text_after, text_before
 from dsh_triage.query.edits import Edit, is_meant
 from dsh_triage.query.file_history import FileHistory, Reading, Touch, file_history
+from dsh_triage.schema.values import LONE_SURROGATE
 from dsh_triage.store.folders import below
 from dsh_triage.store.listing import Session
 from dsh_triage.system.places import is_folder_here
@@ -95,6 +96,8 @@ def _changes(history: FileHistory, wanted_text: _WantedText, home: Path | None =
         try:
             if not name:
                 raise LeftAlone(tr("it lies outside the session's folder"))
+            if not _can_be_a_name(path):
+                raise LeftAlone(tr("no file can have that name"))
             if home and Path(path).is_relative_to(home.resolve()) and not files.folder.is_relative_to(home.resolve()):
                 raise LeftAlone(tr("it belongs to DSH"))
             seen, stored = look_at(Path(path)), _read(Path(path))
@@ -111,7 +114,11 @@ def _changes(history: FileHistory, wanted_text: _WantedText, home: Path | None =
 def _real(path: str, folder: str, real_folder: Path) -> str:
     """Where its links lead. A path elsewhere is not even looked at, since it may be on another machine."""
     is_inside = below(path, folder) is not None or below(path, str(real_folder)) is not None
-    return os.path.realpath(path) if is_inside and "\0" not in path else path
+    return os.path.realpath(path) if is_inside and _can_be_a_name(path) else path
+
+
+def _can_be_a_name(path: str) -> bool:
+    return "\0" not in path and not LONE_SURROGATE.search(path)
 
 
 def _is_later_edit(touch: Touch) -> bool:

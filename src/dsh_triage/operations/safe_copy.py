@@ -16,7 +16,7 @@ from dsh_triage.changes.shared_files import SCHEDULES, only_of_sessions
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.log import limits
-from dsh_triage.log.reader import open_log
+from dsh_triage.log.reader import header_of, open_log
 from dsh_triage.log.rows import Damage
 from dsh_triage.log.source import LogFile
 from dsh_triage.operations.cleanup.files import attachments_in
@@ -162,6 +162,9 @@ class _Copy:
             add_entry(self._archive, path.relative_to(self._home).as_posix(), [content], changed=changed)
 
     def _add(self, path: Path, name: str, may_be_growing: bool = False) -> bool:
+        if path.is_symlink() and header_of(LogFile(path)) is None:
+            self.result.left_out.append(tr("{path} is a link to something that is no session's log.", path=path))
+            return False
         with ExitStack() as opened:
             try:
                 size = _end_of_last_write(path) if may_be_growing else None
