@@ -39,7 +39,7 @@ _WHILE_READING = ("j", "j", "j", _PAGE_DOWN, "k", "j", _PAGE_DOWN, "]", "G", "k"
 _WHILE_SCANNING = ("G", "k", "k", _PAGE_UP, "[", "e", "E", "j", "j", _PAGE_DOWN, "]", "e", "g")
 _MODES = {"table": "", "transcript": "t"}
 _LAST_ROW, _VERDICT = "end of the log", " events · "
-_SCAN_ENDED = re.compile(rb"needs you \d")
+_SCAN_ENDED = re.compile(rb"fine \d")
 
 
 def measure(big_log: Path, store_root: Path) -> dict[str, float]:
@@ -111,10 +111,10 @@ def _openings(big_log):
                         seconds[name] = time.perf_counter() - terminal.started
             _wait_for_jobs(terminal)
         with Terminal(*EXPLORER, big_log.parents[2], XDG_CACHE_HOME=cache) as terminal:
-            terminal.until("needs you")  # Its folder is gone, so it opens in the table.
+            terminal.until("fine 1")
             terminal.drain(0.5)
             sent = time.perf_counter()
-            terminal.send("jj\rG")
+            terminal.send("jj\rtG")
             seconds["again_seconds"] = terminal.until(_LAST_ROW, _PATIENCE_SECONDS) - sent
     return seconds
 
@@ -154,7 +154,7 @@ def _big_log_opened(big_log):
             stream.write(pack_frame(encode_row({"type": "step/end", "seq": 0, "time": 0, "data": {}}) + b"\n"))
         with Terminal(*EXPLORER, "--no-cache", root) as terminal:
             terminal.until("▾")
-            # The tree is narrowed to it, or `e` would go on to the other sessions, whose folder is gone.
+            # The tree is narrowed to it, or `e` would go on to the other sessions.
             terminal.send("/--big--\r\r")
             terminal.until("step/start")
             yield terminal, root
