@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import shutil
 import statistics
 import sys
@@ -39,7 +38,6 @@ _WHILE_READING = ("j", "j", "j", _PAGE_DOWN, "k", "j", _PAGE_DOWN, "]", "G", "k"
 _WHILE_SCANNING = ("G", "k", "k", _PAGE_UP, "[", "e", "E", "j", "j", _PAGE_DOWN, "]", "e", "g")
 _MODES = {"table": "", "transcript": "t"}
 _LAST_ROW, _VERDICT = "end of the log", " events · "
-_SCAN_ENDED = re.compile(rb"fine \d")
 
 
 def measure(big_log: Path, store_root: Path) -> dict[str, float]:
@@ -121,8 +119,12 @@ def _openings(big_log):
 
 def _cpu_seconds(terminal):
     """Of the explorer and its living jobs."""
+    return _cpu_seconds_of((terminal.process.pid, *terminal.descendants()))
+
+
+def _cpu_seconds_of(pids):
     ticks = 0
-    for pid in (terminal.process.pid, *terminal.descendants()):
+    for pid in pids:
         with suppress(OSError):
             ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
     return ticks / os.sysconf("SC_CLK_TCK")
@@ -168,8 +170,13 @@ def _keys(terminal, root, store_root):
     for bucket in arriving.iterdir():
         bucket.rename(root / bucket.name)
     terminal.until("scanning")
-    since = len(terminal.output)
-    scanning = _latencies(terminal, _WHILE_SCANNING, lambda: _SCAN_ENDED.search(terminal.output, since))
+    used = []
+
+    def jobs_are_idle():
+        used.append(_cpu_seconds_of(terminal.descendants()))
+        return len(used) > 1 and abs(used[-1] - used[-2]) < 0.1
+
+    scanning = _latencies(terminal, _WHILE_SCANNING, jobs_are_idle)
     return {
         "key_p95_ms_while_reading": _p95(reading),
         "key_p95_ms_while_scanning": _p95(scanning),
