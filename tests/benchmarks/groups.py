@@ -143,7 +143,9 @@ def exports(bench):
     }
     costs = bench.medians({"check": bench.check(MEDIUM)} | {name: measure for name, (measure, _) in work.items()})
     for name, (_, most) in work.items():
-        yield _ratio(f"{name}, {MEDIUM}: times `check`", costs[name], costs["check"], most)
+        # By the clock, since an export uses every core.
+        waits = (Cost(costs[each].wall_seconds, costs[each].mib) for each in (name, "check"))
+        yield _ratio(f"{name}, {MEDIUM}: times `check`, by the clock", *waits, most)
 
 
 def changes(bench):
