@@ -219,7 +219,9 @@ class _Run:
         lines = (
             entry.output() if entry is not self.draft.header else entry.raw for entry in (self.draft.header, *rows)
         )
-        content = b"".join(encode_log(lines, bool(self._target.compressed)))
+        written = io.BytesIO()  # Joining the frames would hold them twice.
+        written.writelines(encode_log(lines, bool(self._target.compressed)))
+        content = written.getvalue()
         log, kept = Log(self._target, io.BytesIO(content), len(content)), self._said.history()
 
         def watched() -> Iterator[Row]:
