@@ -85,7 +85,7 @@ def test_resume_folds_first_and_undo_takes_it_back(cli, root):
     original = path.read_bytes()
     result = cli("resume", path, "--apply", "--dsh-bin", resolve_bundled_launch_args()[0])
     assert "folded into the history" in result.out
-    assert "cannot save a converted log" in result.out.splitlines()[-1]
+    assert "cannot save a converted log" in result.out.splitlines()[-2]
     assert path.read_bytes() != original
     assert cli("undo", "old", "--apply", "--sessions-root", root).status == 0
     assert path.read_bytes() == original
