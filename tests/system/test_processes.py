@@ -75,7 +75,20 @@ def test_the_desktop_app_is_on_the_home_of_its_profile(tmp_path, user_home):
     )
 
 
+def test_a_dsh_that_the_system_cannot_look_into_may_be_on_this_home(tmp_path, monkeypatch):
+    def fail(_):
+        raise OSError(87, "Invalid parameter")
+
+    with npm_dsh(tmp_path, DSH_HOME=str(tmp_path / "other")) as pid:
+        monkeypatch.setattr(psutil.Process, "environ", fail)
+        assert (pid, False) in [(each.pid, each.is_certain) for each in running_on(tmp_path)]
+
+
 def test_the_program_of_another_user_is_never_taken_to_be_run(tmp_path, monkeypatch):
+    try:
+        psutil.Process().exe()
+    except OSError:
+        pytest.skip("Wine does not tell which program a process runs")
     with npm_dsh(tmp_path, DSH_HOME=str(tmp_path)):
         assert processes.command_running_on(tmp_path)[1] == str(tmp_path / "node_modules/@deepseek-ai/dsh/lib/bin.js")
         monkeypatch.setattr(psutil.Process, "username", lambda process: f"user-{process.pid}")

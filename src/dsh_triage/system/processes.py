@@ -48,7 +48,7 @@ def running_on(home: Path) -> list[RunningDsh]:
             try:
                 if is_same_place(_home_of(process, arguments), home):
                     found.append(RunningDsh(process.pid, arguments, is_certain=True))
-            except psutil.AccessDenied:
+            except (psutil.AccessDenied, OSError):
                 if _could_own(process, home) and not any(map(_SCRATCH_PATCH.search, arguments)):
                     found.append(RunningDsh(process.pid, arguments, is_certain=False))
     return found
@@ -78,7 +78,7 @@ def command_running_on(home: Path) -> tuple[str, ...] | None:
 def files_open_in_dsh() -> list[tuple[int, Path]]:
     found = []
     for process, _ in _every_dsh():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             found += [(process.pid, Path(file.path)) for file in process.open_files()]
     return found
 
@@ -113,7 +113,7 @@ def _home_of(process: psutil.Process, arguments: tuple[str, ...]) -> Path:
         home = Path(profile[1])
     elif not (environment := process.environ()):
         raise psutil.AccessDenied(process.pid)  # macOS gives an empty one for a protected process.
-    elif "dsh-jsonrpc-agent" in process.exe() and "DSH_SESSION_ROOT" in environment:  # It knows no home.
+    elif "dsh-jsonrpc-agent" in process.cmdline()[0] and "DSH_SESSION_ROOT" in environment:  # It knows no home.
         home = Path(environment["DSH_SESSION_ROOT"]).parent
     else:
         home = dsh_home(environment)
