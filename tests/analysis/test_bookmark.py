@@ -35,8 +35,8 @@ def any_size(monkeypatch):
 @pytest.fixture
 def parsed(monkeypatch):
     """The lines that passes were given."""
-    lines, parse = [], Lines._parse
-    monkeypatch.setattr(Lines, "_parse", lambda self, new, plain: lines.extend(new) or parse(self, new, plain))
+    lines, split = [], Lines._split
+    monkeypatch.setattr(Lines, "_split", lambda self, data: lines.extend(new := split(self, data)) or new)
     return lines
 
 

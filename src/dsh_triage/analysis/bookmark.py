@@ -15,6 +15,7 @@ import zstandard
 from dsh_triage.analysis.cache import Cache
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.single_pass import Pass, Watch, unreadable
+from dsh_triage.log.bodies import give_body
 from dsh_triage.log.event import Event
 from dsh_triage.log.lookup import rows_at
 from dsh_triage.log.prefix import Prefix, measure
@@ -22,6 +23,7 @@ from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
 from dsh_triage.rules.placement import misplacement
+from dsh_triage.schema.bodies import USUAL_ROWS
 from dsh_triage.schema.values import as_object
 
 if TYPE_CHECKING:
@@ -112,7 +114,10 @@ def _row(line: int) -> Row:
 
 
 def _event(kind: str, seq: int, row: Row) -> Event:
-    return Event(kind, seq, as_object(row.value.get("data")), row.value, row)
+    event = Event(kind, seq, as_object(row.value.get("data")), row.value, row)
+    if kind in USUAL_ROWS:
+        give_body(event)
+    return event
 
 
 class _Pickler(pickle.Pickler):

@@ -132,7 +132,7 @@ class EndingFinder:
 
     def _called(self, event: Event) -> None:
         self._step.append(event)
-        if event.data.get("name") in _STEERING_TOOLS:
+        if event.body.name in _STEERING_TOOLS:
             self._steered(event)
 
     def _steered(self, call: Event) -> None:

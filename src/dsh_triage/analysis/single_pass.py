@@ -1,6 +1,6 @@
 """The one streaming pass that feeds rules, detours and whatever else is watching."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.ending import EndingFinder
@@ -8,12 +8,10 @@ from dsh_triage.analysis.facts import FactFinder
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.detours.tally import Detours
 from dsh_triage.language import tr
-from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Observer
 from dsh_triage.log.reader import Log, open_log
 from dsh_triage.log.rows import Row
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.view import event_reader
 from dsh_triage.problem import Problem
 from dsh_triage.rules.needs import NeedsFinder
 from dsh_triage.rules.next_request.found import NextRequest
@@ -33,17 +31,20 @@ class Pass:
         self,
         log: Log,
         thresholds: "Thresholds | None" = None,
-        observers: Iterable[Observer] = (),
+        observers: Sequence[Observer] = (),
         *,
         rules_only: bool = False,
     ) -> None:
         # An answer from the cache comes sooner without the rules.
+        from dsh_triage.log.dispatch import Dispatch
+        from dsh_triage.log.view import event_reader
         from dsh_triage.rules.checker import Checker
         from dsh_triage.rules.first_release import FirstRelease
         from dsh_triage.rules.next_request.history import History
 
         self.log = log
         self._events_of = event_reader(log)
+        self._wants_types = not observers and not log.format.is_converted
         self._checker = Checker(log)
         self._facts = FactFinder(log.faults, log.version)
         self._first_release = FirstRelease(log)
@@ -61,12 +62,20 @@ class Pass:
 
     def run(self, rows: Iterable[Row] | None = None) -> Analysis:
         """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
-        self._dispatch.send(self._events_of(self.log.rows() if rows is None else rows))
+        if rows is None:
+            self.read_on(None)
+        else:
+            self._dispatch.send(self._events_of(rows))
         return self.finish()
 
     def read_on(self, watch: "Watch | None") -> None:
         """Read the rows that the log has now, and leave open what only its end can settle."""
+        from dsh_triage.schema.bodies import decode_usual_row
+
+        if self._wants_types:
+            self.log.lines.decode_usual = decode_usual_row
         self._dispatch.send(self._events_of(self.log.rows(watch and (lambda *_: watch(self)))))
+        self.log.lines.decode_usual = None  # It cannot be pickled.
 
     def finish(self) -> Analysis:
         self._checker.finish()

@@ -6,22 +6,22 @@ from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_triage.log.event import Event, Handler
-from dsh_triage.log.messages import Usage, counted_once, stated_usage
-from dsh_triage.schema.values import MAX_SAFE, Object, as_count, as_object, as_string
+from dsh_triage.log.messages import Usage, usage_of, usage_of_reply
+from dsh_triage.schema.values import Object, as_count, as_object, as_string
 
 if TYPE_CHECKING:
     from dsh_triage.conversation.pricing import Pricing
+    from dsh_triage.schema.bodies import Reply
 
 SLOT_MILLISECONDS = 15 * 60_000
 """Every time zone's day starts at a quarter of an hour."""
 
-_KEYS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
 _REQUESTS_HELD = 2000
 _NO_REQUEST = (0, None)
 _MOST_SLOTS = 20_000
 _CHARACTERS = 200
 
-_Slot = tuple[int, str, str]
+_Slot = tuple[int, tuple[str, str]]
 
 
 class Spent(NamedTuple):
@@ -79,18 +79,11 @@ class Spending(NamedTuple):
         return add_up(each.usage for each in self.spent)
 
 
-def _sum_of(key: str, usages: list[Object]) -> int:
-    figures = [usage.get(key, 0) for usage in usages]
-    if set(map(type, figures)) == {int} and min(figures) >= 0 and max(figures) <= MAX_SAFE:
-        return sum(figures)
-    return sum(filter(None, map(as_count, figures)))
-
-
 class Ledger:
     """An observer for the single pass. It runs in every check, so it puts figures aside and adds them up in bulk."""
 
     def __init__(self) -> None:
-        self._held: dict[tuple[int, object], tuple[_Slot, Object]] = {}
+        self._held: dict[tuple[int, object], tuple[_Slot, Usage]] = {}
         """By time and step, which a row that was written twice shares with its copy."""
         self._slots: dict[_Slot, Spent] = {}
         self._latest: tuple[int, object] = _NO_REQUEST
@@ -104,7 +97,7 @@ class Ledger:
     def handlers(self) -> Mapping[str, Handler]:
         return {
             "assistant/message": self._replied,
-            "assistant/attempt": self._replied,
+            "assistant/attempt": self._attempted,
             "compaction/summary": self._compacted,
             "llm/retry-started": self._request_starts,
             "step/start": self._request_starts,
@@ -114,33 +107,36 @@ class Ledger:
         }
 
     def _replied(self, event: Event) -> None:
-        data = event.data
-        usage, time, step = data.get("usage"), event.value.get("time"), (data.get("turn"), data.get("step"))
-        if type(usage) is not dict and (usage := stated_usage(data)) is None:
-            return
-        try:
-            source = data["message"]["source"]
-            if self._route != (source["provider"], source["model"]):
-                self._route = route_of(source, self._route)
-        except (KeyError, TypeError):
-            pass  # An attempt names no model, and went to that of the request header.
-        if not (type(time) is type(step[0]) is type(step[1]) is int):
-            time, step = event.time or 0, (event.line, None)
+        if (usage := usage_of_reply(event)) is not None:
+            reply: Reply = event.body
+            source = reply.message.source
+            if source.model and self._route != (source.provider, source.model):
+                self._route = source.provider[:_CHARACTERS], source.model[:_CHARACTERS]
+            self._hold(event, usage, (reply.turn, reply.step), reply.message.id)
+
+    def _attempted(self, event: Event) -> None:
+        """An attempt names no model, and went to that of the request header."""
+        if (usage := usage_of(event.data)) is not None:
+            self._hold(event, usage, (as_count(event.data.get("turn")), as_count(event.data.get("step"))), "")
+
+    def _hold(self, event: Event, usage: Usage, step: tuple[int | None, int | None], message_id: str) -> None:
+        time = event.time
+        if time is None or None in step:
+            time, step = time or 0, (event.line, None)
         if self._first is None:
-            self._first = (time, as_string(as_object(data.get("message")).get("id"))[:_CHARACTERS])
+            self._first = (time, message_id[:_CHARACTERS])
         if step == self._latest[1]:
             del self._held[self._latest]
         elif len(self._held) >= _REQUESTS_HELD:
             self._slots, self._held = self._added_up(), {}
         self._latest = key = (time, step)
-        self._held[key] = ((time // SLOT_MILLISECONDS, *self._route), usage)
+        self._held[key] = ((time // SLOT_MILLISECONDS, self._route), usage)
 
     def _compacted(self, event: Event) -> None:
         self._latest = _NO_REQUEST
-        if (usage := stated_usage(event.data)) is not None:
+        if (usage := usage_of(event.data)) is not None:
             time = event.time or 0
-            slot = (time // SLOT_MILLISECONDS, *route_of(event.data, self._route))
-            self._held[time, event.stored_seq] = (slot, usage)
+            self._held[time, event.stored_seq] = ((time // SLOT_MILLISECONDS, route_of(event.data, self._route)), usage)
 
     def _request_starts(self, _: Event) -> None:
         self._latest = _NO_REQUEST
@@ -161,13 +157,11 @@ class Ledger:
     def _added_up(self) -> dict[_Slot, Spent]:
         slots, groups = dict(self._slots), defaultdict(list)
         for slot, usage in self._held.values():
-            groups[slot if slot in slots or len(slots) < _MOST_SLOTS else (0, "", "")].append(usage)
-        for (quarter, provider, model), usages in groups.items():
-            before = slots.get((quarter, provider, model)) or Spent(0, "", "", 0, Usage())
-            usages = [*map(counted_once, usages)]
-            total = add_up([before.usage, Usage(*(_sum_of(key, usages) for key in _KEYS))])
-            time = quarter * SLOT_MILLISECONDS
-            slots[quarter, provider, model] = Spent(time, provider, model, before.requests + len(usages), total)
+            groups[slot if slot in slots or len(slots) < _MOST_SLOTS else (0, ("", ""))].append(usage)
+        for (quarter, route), usages in groups.items():
+            before = slots.get((quarter, route)) or Spent(0, "", "", 0, Usage())
+            total = add_up([before.usage, *usages])
+            slots[quarter, route] = Spent(quarter * SLOT_MILLISECONDS, *route, before.requests + len(usages), total)
         return slots
 
     def take(self) -> tuple[Spent, ...]:

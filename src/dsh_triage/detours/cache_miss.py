@@ -12,8 +12,8 @@ from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.detours.wording import at_event, first_few, quoted
 from dsh_triage.language import tr, trn
 from dsh_triage.log.event import BREAK, Event, Handler
-from dsh_triage.log.messages import Usage, text_of, usage_of
-from dsh_triage.schema.values import MAX_SAFE, Object, as_integer, as_list, as_object, as_string
+from dsh_triage.log.messages import Usage, text_of, usage_of_reply
+from dsh_triage.schema.values import Object, as_list, as_object, as_string
 from dsh_triage.settings import Thresholds
 
 _MAX_MISSES = 50_000
@@ -93,17 +93,6 @@ def _tool_changes(old: object, new: object) -> str:
     return ", ".join(map(quoted, names[:3])) + (", …" if len(names) > 3 else "")
 
 
-def _prompt_size(data: Object) -> tuple[int, int, bool]:
-    """Its tokens, those read from the cache, and whether there is a cache. The usual figures take a short cut."""
-    stated = data.get("usage")
-    if type(stated) is dict and "cacheWriteTokens" not in stated:
-        fresh, cached = stated.get("inputTokens"), stated.get("cacheReadTokens")
-        if type(fresh) is int and type(cached) is int and 0 <= fresh <= MAX_SAFE and 0 <= cached <= MAX_SAFE:
-            return fresh + cached, cached, cached > 0
-    usage = usage_of(data) or Usage()
-    return usage.prompt, usage.cache_read, bool(usage.cache_read or usage.cache_write)
-
-
 class CacheMisses(Watcher):
     """What could have been reused is the prompt of the request before, or as much of it as this one has room for."""
 
@@ -154,21 +143,21 @@ class CacheMisses(Watcher):
         self._system = event
 
     def _replied(self, event: Event) -> None:
-        prompt, cached, is_caching = _prompt_size(event.data)
-        if not prompt:
+        usage = usage_of_reply(event)
+        if usage is None or not (prompt := usage.prompt):
             return
         reusable, least = self._prompt if self._prompt < prompt else prompt, self.limits.cache_miss_tokens
-        if (lost := reusable - cached) >= least and lost >= _LEAST_SHARE * reusable:
+        if (lost := reusable - usage.cache_read) >= least and lost >= _LEAST_SHARE * reusable:
             self._missed(event, lost)
         elif reusable >= least and not self._changes:
             self._hits[self.collector.route[0]] += 1
-        if is_caching:
+        if usage.cache_read or usage.cache_write:
             self._caching.add(self.collector.route)
         self._prompt, self._latest = prompt, event
         self._changes.clear()
 
     def _missed(self, event: Event, tokens: int) -> None:
-        began = as_integer(self.collector.step_began)
+        began = self.collector.step_began
         if began and self._latest and (ended := self._latest.time) and began - ended >= _LONG_PAUSE_MS:
             self._changes["pause"] = tr("{count:,} min", count=(began - ended) // 60_000)
         cause = next((cause for cause in _CAUSES if cause in self._changes), "unknown")

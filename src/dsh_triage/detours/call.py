@@ -17,10 +17,11 @@ from dsh_triage.detours.patches import files_in_patch
 from dsh_triage.detours.shell import ShellCommand, may_wait, read_command
 from dsh_triage.detours.signal import Evidence, EvidencePlace
 from dsh_triage.log.event import Event
-from dsh_triage.log.messages import Usage, result_of, text_of, usage_of
+from dsh_triage.log.messages import Usage, result_of, text_of
 from dsh_triage.log.outcome import SUCCESS, UNFINISHED_CODES, CallOutcome
 from dsh_triage.log.rows import Row
-from dsh_triage.schema.values import Object, as_integer, as_list, as_object, as_string, parse_json
+from dsh_triage.schema.bodies import ResultMessage, TextBlock
+from dsh_triage.schema.values import Object, as_list, as_object, as_string, parse_json
 
 Key = tuple[str, Hashable]
 """Equal for calls that ask for the same thing."""
@@ -43,10 +44,10 @@ class ModelRequest:
 
     __slots__ = ("calls", "route", "started", "usage", "waited")
 
-    def __init__(self, started: object = None, route: ProviderModel = ("", "")) -> None:
+    def __init__(self, started: int | None = None, route: ProviderModel = ("", "")) -> None:
         self.route = route
         self.started = started
-        self.usage: object = None
+        self.usage: Usage | None = None
         self.calls = self.waited = 0
 
 
@@ -86,21 +87,19 @@ def _normal_path(path: str, cwd: str) -> str:
     return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(cwd, path))
 
 
-def output_text(content: object) -> str:
-    if type(content) is list and len(content) == 1 and type(block := content[0]) is dict:
-        text = block.get("text")
-        if type(text) is str:
-            return text
+def _output_text(content: object) -> str:
     attachments = (as_object(as_object(block).get("attachment")).get("attachmentId") for block in as_list(content))
     return "\n".join([*filter(None, map(as_string, attachments)), text_of(content)])
 
 
-def answer_in(kind: str | None, data: Object) -> tuple[str, object, bool]:
-    """The call's id, the content, and whether that is an error."""
-    message = data.get("message") if kind == "tool/result" else None
-    if type(message) is dict and type(call_id := message.get("toolCallId")) is str:
-        return call_id, message.get("content"), message.get("isError") is True
-    return result_of(data)
+def answer_in(event: Event) -> tuple[str, str, bool]:
+    """The call's id, the output, and whether that is an error."""
+    if event.is_usual:
+        message: ResultMessage = event.body.message
+        text = "\n".join([block.text for block in message.content if type(block) is TextBlock])
+        return message.tool_call_id, text, message.is_error is True
+    result = result_of(event.data)
+    return result.call_id, _output_text(result.content), result.is_error
 
 
 class ToolCall:
@@ -117,7 +116,7 @@ class ToolCall:
         """How many compactions came before it."""
         self.cwd = cwd
         self.outcome = UNKNOWN
-        self.finished: object = None
+        self.finished: int | None = None
         self.shell_complaint = ""
         """Why the shell could not run some part of the command. The exit code tells only of the last part."""
         self.result_line = 0
@@ -133,10 +132,9 @@ class ToolCall:
         self._read_event()
 
     def _read_event(self) -> None:
-        data = self.event.data
-        name = data.get("name")
-        self.name = name if type(name) is str else ""
-        self.arguments = _parse(data.get("arguments"))
+        event = self.event
+        self.name = name = event.body.name if event.is_usual else as_string(event.data.get("name"))
+        self.arguments = _parse(event.body.arguments if event.is_usual else event.data.get("arguments"))
         self.key = _key(self.name, self.arguments)
         self.reads_file = name == "read" or (name == tools.EDITOR and self.arguments.get("command") == "view")
         self.text = ""
@@ -169,7 +167,7 @@ class ToolCall:
             setattr(self, name, value)
         self._read_event()
         if result:
-            self.end(output_text(answer_in(result.type, as_object(result.value.get("data")))[1]), self.outcome)
+            self.end(_output_text(result_of(as_object(result.value.get("data"))).content), self.outcome)
 
     @property
     def place(self) -> EvidencePlace:
@@ -205,7 +203,7 @@ class ToolCall:
     @property
     def milliseconds(self) -> int:
         """From the start of its step to its result, less any wait for the user's approval."""
-        started, finished = as_integer(self.request.started), as_integer(self.finished)
+        started, finished = self.request.started, self.finished
         return 0 if started is None or finished is None else max(finished - started - self.waited, 0)
 
     @property
@@ -296,7 +294,7 @@ def cost_of(wasted: Iterable[ToolCall]) -> Cost:
     spent = []
     for request, calls in by_request.items():
         share = len(calls) / max(request.calls, len(calls))
-        if request.usage and (usage := usage_of({"usage": request.usage})):
+        if usage := request.usage:
             tokens += usage.total * share
             part = usage if share == 1 else Usage(*(round(amount * share) for amount in usage))
             spent.append(spent_on(request.route, calls[0].event.time, part))

@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 from dsh_triage.conversation.calls import Calls, call_id_of
 from dsh_triage.detours import tools
 from dsh_triage.detours.bare_continue import is_bare_continue
-from dsh_triage.detours.call import ModelRequest, ToolCall, answer_in, output_text
+from dsh_triage.detours.call import ModelRequest, ToolCall, answer_in
 from dsh_triage.detours.shell import pauses
 from dsh_triage.detours.shell_errors import complaint_in
 from dsh_triage.detours.stretch import Stretch
 from dsh_triage.detours.watcher import Collector, Watcher, shadowed_seqs
 from dsh_triage.log.event import BREAK, Event, Handler
-from dsh_triage.log.messages import is_prompt
+from dsh_triage.log.messages import is_prompt, usage_of_reply
 from dsh_triage.log.outcome import SUCCESS, outcome_from
+from dsh_triage.schema.bodies import Call
 from dsh_triage.schema.event_types import DIRECTORY_CHANGES
-from dsh_triage.schema.values import as_count, as_string
+from dsh_triage.schema.values import as_string
 from dsh_triage.settings import Thresholds
 
 _MAX_CALLS_SEARCHED = 2000
@@ -29,7 +30,7 @@ class CallWatcher(Watcher):
         self._stretch = stretch
         self._others = others
         self._request = ModelRequest()
-        self._position: tuple[object, object] = (None, None)
+        self._position: tuple[int | None, int | None] = (None, None)
         self._attempt = self._era = 0
         self._after_damage = False
         self._pending: Calls[ToolCall] = Calls()
@@ -58,12 +59,12 @@ class CallWatcher(Watcher):
 
     def _step_started(self, event: Event) -> None:
         self.collector.steps += 1
-        self.collector.step_began = began = event.value.get("time")
+        self.collector.step_began = began = event.time
         self._request = ModelRequest(began, self.collector.route)
         self._questions = 0
 
     def _replied(self, event: Event) -> None:
-        self._request.usage = event.data.get("usage")
+        self._request.usage = usage_of_reply(event)
         self.collector.replies += 1
         self._last_calls = []
 
@@ -73,23 +74,23 @@ class CallWatcher(Watcher):
         self._last_calls = []
 
     def _called(self, event: Event) -> None:
-        data = event.data
-        position = (data.get("turn"), data.get("step"))
+        body: Call = event.body
+        position = (body.turn, body.step)
         if position != self._position:
             self._begin_attempt(position, event)
         call = ToolCall(event, self.collector.turn, self._attempt, self._request, self._era, self._cwd)
-        self._pending.start(call_id_of(data), call)
+        self._pending.start(body.call_id, call)
         self._last_calls.append(call)
         if call.name not in tools.NO_WORK:
             self.collector.work_calls += 1
 
-    def _begin_attempt(self, position: tuple[object, object], event: Event) -> None:
+    def _begin_attempt(self, position: tuple[int | None, int | None], event: Event) -> None:
         for call in self._pending.give_up() + self._dispatches.give_up():
             self._stretch.add(call)
         if self._after_damage:
             # The lost rows may have held an edit or a prompt, unless this step follows straight on.
             self._after_damage = False
-            if position != (self._position[0], (as_count(self._position[1]) or 0) + 1):
+            if position != (self._position[0], (self._position[1] or 0) + 1):
                 self._stretch.close()
         if position[0] != self._position[0]:
             self.collector.turn_of(event)
@@ -97,16 +98,16 @@ class CallWatcher(Watcher):
         self._attempt += 1
 
     def _answered(self, event: Event) -> None:
-        if type(event.value.get("surfaceOp")) is dict:
+        if event.replaces:
             self._pruned(event)
             self._replaced(event)
             return
-        call_id, content, is_error = answer_in(event.type, event.data)
+        call_id, text, is_error = answer_in(event)
         call = self._pending.answer(call_id)
         if call is None:
             self._lost_call()
             return
-        self._finish(call, event, content, is_error)
+        self._finish(call, event, text, is_error)
         call.result_seq = event.seq
         # Code stands for the calls that it made, unless it failed by itself.
         if not call.made_calls or (call.failed and not call.made_failed_call):
@@ -117,13 +118,12 @@ class CallWatcher(Watcher):
         if self._after_damage:
             self._stretch.close()
 
-    def _finish(self, call: ToolCall, event: Event, content: object, is_error: bool) -> None:
-        text = output_text(content)
-        call.end(text, outcome_from(text, is_error, event.data.get("error")))
+    def _finish(self, call: ToolCall, event: Event, text: str, is_error: bool) -> None:
+        call.end(text, outcome_from(text, is_error, None if event.is_usual else event.data.get("error")))
         call.result_line = event.row.line
         if call.name in tools.SHELLS:
             call.shell_complaint = complaint_in(text, call.arguments.get("command"), call.outcome)
-        call.finished = event.value.get("time")
+        call.finished = event.time
         if self._questions:
             self._note_wait(event)
         call.waited = call.request.waited
@@ -150,12 +150,12 @@ class CallWatcher(Watcher):
         self._dispatches.start(call_id_of(event.data), call)
 
     def _dispatch_ended(self, event: Event) -> None:
-        call_id, content, is_error = answer_in(event.type, event.data)
+        call_id, text, is_error = answer_in(event)
         call = self._dispatches.answer(call_id)
         if call is None:
             self._lost_call()
             return
-        self._finish(call, event, content, is_error)
+        self._finish(call, event, text, is_error)
         self._keep(call)
         root = self._pending.waiting(as_string(event.data.get("rootCallId")))
         if root and call.failed:
@@ -181,7 +181,7 @@ class CallWatcher(Watcher):
             watcher.replaced(event)
 
     def _spoke(self, event: Event) -> None:
-        if type(event.value.get("surfaceOp")) is dict:
+        if event.replaces:
             self._era += 1
             self._replaced(event)
         elif is_prompt(event.data) and not is_bare_continue(event.data):

@@ -20,6 +20,7 @@ from dsh_triage.detours.wording import first_few, quoted
 from dsh_triage.language import tr
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import Usage, streamed_text, text_of, usage_of
+from dsh_triage.schema.bodies import ReasoningBlock, Reply, TextBlock
 from dsh_triage.schema.values import as_integer, as_list, as_object
 from dsh_triage.settings import Thresholds
 from dsh_triage.text import safe_line
@@ -52,16 +53,16 @@ class OutputLoops(Watcher):
         return {"assistant/message": self._replied, "assistant/attempt": self._broke_off}
 
     def _replied(self, event: Event) -> None:
-        message, limits = event.data.get("message"), self.limits
-        content = message.get("content") if type(message) is dict else None
-        for block in content if type(content) is list else ():
-            text = block.get("text") if type(block) is dict else None
-            if type(text) is str and len(text) >= 2 * limits.loop_sentences and _may_loop(text, limits):
+        reply: Reply = event.body
+        limits = self.limits
+        for block in reply.message.content:
+            text = block.text if type(block) is ReasoningBlock or type(block) is TextBlock else ""
+            if len(text) >= 2 * limits.loop_sentences and _may_loop(text, limits):
+                content = event.data["message"]["content"]
                 if self._examine(event, {kind: text_of(content, kind) for kind in _KINDS}):
                     return
                 break
-        usage = event.data.get("usage")
-        if type(usage) is dict and type(output := usage.get("outputTokens")) is int and output > _SUGGESTED_MAX_TOKENS:
+        if reply.usage and reply.usage.output_tokens > _SUGGESTED_MAX_TOKENS:
             self.collector.needed.add("maxTokens")
 
     def _broke_off(self, event: Event) -> None:

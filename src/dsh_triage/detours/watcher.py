@@ -23,12 +23,12 @@ class Collector:
         self.route = route
         self.needed: set[str] = set()
         """The keys of the settings whose suggested value would have cut off something that worked."""
-        self.step_began: object = None
+        self.step_began: int | None = None
         self._merged = Detours()
         self._recent: list[Signal] = []
 
     def turn_of(self, event: Event) -> int:
-        self.turn = as_count(event.data.get("turn")) or self.turn
+        self.turn = (event.body.turn if event.body else as_count(event.data.get("turn"))) or self.turn
         return self.turn
 
     def place(self, event: Event) -> EvidencePlace:

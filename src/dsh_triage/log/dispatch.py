@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable
 
-from dsh_triage.log.event import BREAK, EVERY, OTHER, Event, Handler, Observer
+from dsh_triage.log.bodies import give_body
+from dsh_triage.log.event import BREAK, EVERY, OTHER, Event, Handler, Observer, unless_usual
+from dsh_triage.schema.bodies import USUAL_ROWS
 from dsh_triage.schema.event_types import KNOWN_TYPES
+
+_ODD_KEYS = {unless_usual(kind): kind for kind in USUAL_ROWS}
 
 
 class Dispatch:
@@ -11,18 +15,23 @@ class Dispatch:
 
     def __init__(self, observers: Iterable[Observer]) -> None:
         self._observers = list(observers)
-        self._by_type: dict[str, tuple[Handler, ...]] = dict.fromkeys((*KNOWN_TYPES, OTHER, BREAK), ())
+        self._by_type: dict[str, list[Handler]] = {kind: [] for kind in (*KNOWN_TYPES, OTHER, BREAK)}
+        self._if_usual: dict[str, list[Handler]] = {kind: [] for kind in USUAL_ROWS}
         for table in (observer.handlers() for observer in self._observers):
             for_all = [(kind, table[EVERY]) for kind in (*KNOWN_TYPES, OTHER)] if EVERY in table else []
-            for kind, handler in (*for_all, *table.items()):
-                if kind in self._by_type:
-                    self._by_type[kind] += (handler,)
+            for key, handler in (*for_all, *table.items()):
+                if key in self._if_usual:
+                    self._if_usual[key].append(handler)
+                if (kind := _ODD_KEYS.get(key, key)) in self._by_type:
+                    self._by_type[kind].append(handler)
         self._otherwise = self._by_type.pop(OTHER)
 
     def send(self, events: Iterable[Event]) -> None:
-        by_type, otherwise = self._by_type, self._otherwise
+        by_type, if_usual, otherwise = self._by_type, self._if_usual, self._otherwise
         for event in events:
-            for handle in by_type.get(event.type, otherwise):
+            if not event.is_usual and event.type in if_usual:
+                give_body(event)
+            for handle in if_usual[event.type] if event.is_usual else by_type.get(event.type, otherwise):
                 handle(event)
 
     def __reduce__(self) -> tuple[object, ...]:

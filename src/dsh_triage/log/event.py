@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from dsh_triage.log.rows import Row
-from dsh_triage.schema.values import Object, as_integer
+from dsh_triage.log.rows import Row, TypedRow
+from dsh_triage.schema.values import Object, as_integer, as_object
 
 BREAK = "\0break"
 """The type of a marker that says: here rows are lost, unreadable or out of order."""
@@ -14,14 +14,22 @@ OTHER = "\0other"
 """A handler key for the types that V4 does not know."""
 
 
+def unless_usual(kind: str) -> str:
+    """A handler key for a rule that no usual event of this type can break."""
+    return f"\0odd {kind}"
+
+
 class Event:
     """A V4 event, and the stored row that it came from.
 
     `data` is the payload if that is an object, else empty; `value` is the whole envelope. `seq` and the references
     in `value` count V4 events, and `sourceEventSeqs` may still hold ranges. Show people `stored_seq` and `line`.
+
+    To an observer, the five events of a step have their payload as a `body` too, in the types of `schema/bodies.py`.
+    One that `is_usual` fitted them as it was stored.
     """
 
-    __slots__ = ("data", "row", "seq", "type", "value")
+    __slots__ = ("body", "data", "is_usual", "row", "seq", "type", "value")
 
     def __init__(self, kind: str, seq: int, data: Object, value: Object, row: Row) -> None:
         self.type = kind
@@ -29,6 +37,13 @@ class Event:
         self.data = data
         self.value = value
         self.row = row
+        self.body: Any = None
+        self.is_usual = False
+
+    @property
+    def replaces(self) -> bool:
+        """Whether it claims to take the place of other messages."""
+        return not self.is_usual and type(self.value.get("surfaceOp")) is dict
 
     @property
     def line(self) -> int:
@@ -42,6 +57,32 @@ class Event:
     @property
     def time(self) -> int | None:
         return as_integer(self.value.get("time"))
+
+
+class TypedEvent(Event):
+    """Reading its `data` or `value` costs a second parse, so what runs in every check reads the `body`."""
+
+    __slots__ = ()
+    row: TypedRow
+
+    def __init__(self, row: TypedRow, seq: int, body: Any) -> None:
+        self.type = row.typed.kind
+        self.seq = seq
+        self.body = body
+        self.row = row
+        self.is_usual = True
+
+    @property
+    def value(self) -> Object:  # type: ignore[override]
+        return as_object(self.row.value)
+
+    @property
+    def data(self) -> Object:  # type: ignore[override]
+        return as_object(self.value["data"])
+
+    @property
+    def time(self) -> int:
+        return self.row.typed.time
 
 
 def break_at(row: Row, seq: int) -> Event:

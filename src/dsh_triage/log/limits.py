@@ -1,11 +1,14 @@
 """How much one log may ask of us. Past a limit it is reported as not fully judged."""
 
 import re
+import sys
 from itertools import accumulate
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_LINE_VALUES = 1_000_000  # Parsed, the three bytes of "{}," take a hundred.
 MAX_NESTING = 1024  # orjson's own limit
+PYTHON_NESTS_DEEPER = sys.version_info >= (3, 12)
+"""Until then, its recursion limit of 1,000 stops msgspec in time."""
 MAX_DECODED_BYTES = 4 * 2**30
 MAX_LINES = 20_000_000
 MAX_UNREADABLE_ROWS = 100_000
@@ -26,7 +29,7 @@ def has_too_many_values(line: bytes) -> bool:
 
 def nests_too_deeply(line: bytes) -> bool:
     """For a line of valid JSON. How deep Python's own parser goes depends on its version."""
-    if line.count(b"[") + line.count(b"{") <= MAX_NESTING:
+    if len(line) <= 2 * MAX_NESTING or line.count(b"[") + line.count(b"{") <= MAX_NESTING:
         return False
     brackets = re.sub(_STRING + rb'|[^\[\]{}"]+', b"", line)
     return any(depth > MAX_NESTING for depth in accumulate(1 if bracket in b"[{" else -1 for bracket in brackets))

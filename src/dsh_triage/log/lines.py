@@ -3,7 +3,8 @@
 import codecs
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import orjson
 
@@ -11,8 +12,11 @@ from dsh_triage.language import tr, trn
 from dsh_triage.log import limits
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.frames import Flaw, Piece, Span
-from dsh_triage.log.rows import Damage, DamagedRow, Row, UnusualRow
+from dsh_triage.log.rows import Damage, DamagedRow, Row, TypedRow, UnusualRow
 from dsh_triage.schema.values import parse_exactly
+
+if TYPE_CHECKING:
+    from dsh_triage.schema.bodies import UsualRow
 
 # orjson reads -0 as 0, but to DSH it is not a count.
 _NEGATIVE_ZERO = re.compile(rb"-0[,}\]\s]")
@@ -39,6 +43,8 @@ class Lines:
         """Whether the latest rows came from a complete frame."""
         self.landmarks: list[tuple[int, int]] = []
         """Places where reading could begin: how many lines come before each, and its offset in the stored file."""
+        self.decode_usual: Callable[[bytes], UsualRow] | None = None
+        """Whatever it takes becomes a `TypedRow`. That pays if few readers want the row's `value`."""
         self._is_whole = True
         self._is_unterminated = False
         self._faults = faults
@@ -72,7 +78,12 @@ class Lines:
                     reason = tr("the line holds more than {limit:,} values", limit=limits.MAX_LINE_VALUES)
                     yield [self._over_limit(self.count, lines.pop(0)[:-1], reason)]
                 if lines:
-                    yield self._parse(lines, not (_NEGATIVE_ZERO.search(piece.data) or _NEGATIVE_ZERO.search(lines[0])))
+                    plain = not (_NEGATIVE_ZERO.search(piece.data) or _NEGATIVE_ZERO.search(lines[0]))
+                    yield (
+                        self._decode(lines, self.decode_usual)
+                        if plain and self.decode_usual
+                        else self._parse(lines, plain)
+                    )
             if limit := self._limit_passed():
                 self.stop = self._over_limit(self.count + 1, b"", tr("{limit}, so reading stopped here", limit=limit))
                 yield [self.stop]
@@ -128,6 +139,18 @@ class Lines:
             except orjson.JSONDecodeError:
                 row = None
             yield self._parse_exactly(number, raw) if row is None else row
+
+    def _decode(self, lines: list[bytes], decode: "Callable[[bytes], UsualRow]") -> Iterator[Row]:
+        for line in lines:
+            try:
+                typed = decode(line)
+            except (ValueError, RecursionError):
+                typed = None
+            if typed is None or (limits.PYTHON_NESTS_DEEPER and limits.nests_too_deeply(line)):
+                yield from self._parse([line], True)
+            else:
+                self.count = number = self.count + 1
+                yield TypedRow(number, line[:-1], typed)
 
     def _parse_exactly(self, number: int, raw: bytes) -> Row:
         marked = number == 1 and raw.startswith(codecs.BOM_UTF8)

@@ -1,10 +1,16 @@
 """The parts of messages and payloads that many readers want. Nothing here fails on a malformed value."""
 
 import re
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from dsh_triage.log.event import Event
 from dsh_triage.schema.values import MAX_SAFE, Object, as_count, as_list, as_object, as_string
 
+if TYPE_CHECKING:
+    from dsh_triage.schema.bodies import Tokens
+
+_USAGE_KEYS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
+_new = tuple.__new__  # Thrice as fast as a NamedTuple's own constructor.
 _CANONICAL_COUNT = re.compile(r"0|[1-9][0-9]{0,15}")
 
 
@@ -85,22 +91,23 @@ def stated_usage(data: Object) -> Object | None:
     return usage if type(usage) is dict else None
 
 
-def counted_once(usage: Object) -> Object:
+def _counted_once(fresh: int, cache_read: int, cache_write: int, output: int) -> Usage:
     """Some relays report the new input a second time, as written to the cache."""
-    written = usage.get("cacheWriteTokens")
-    return {**usage, "cacheWriteTokens": 0} if written and written == usage.get("inputTokens") else usage
+    return _new(Usage, (fresh, cache_read, 0 if cache_write == fresh else cache_write, output))
 
 
 def usage_of(data: Object) -> Usage | None:
-    if (usage := stated_usage(data)) is None:
+    usage = stated_usage(data)
+    return None if usage is None else _counted_once(*(as_count(usage.get(key)) or 0 for key in _USAGE_KEYS))
+
+
+def usage_of_reply(event: Event) -> Usage | None:
+    """`usage_of` its data, for an observer of `assistant/message`."""
+    stated: Tokens = event.body.usage
+    if not stated:
         return None
-    usage = counted_once(usage)
-    return Usage(
-        as_count(usage.get("inputTokens")) or 0,
-        as_count(usage.get("cacheReadTokens")) or 0,
-        as_count(usage.get("cacheWriteTokens")) or 0,
-        as_count(usage.get("outputTokens")) or 0,
-    )
+    read, written = stated.cache_read_tokens or 0, stated.cache_write_tokens or 0
+    return _counted_once(stated.input_tokens, read, written, stated.output_tokens)
 
 
 def streamed_text(stream: object, kind: str = "text") -> str:

@@ -2,11 +2,14 @@
 
 import codecs
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dsh_triage.language import tr
 from dsh_triage.log.frames import Flaw
-from dsh_triage.schema.values import MAX_SAFE, as_integer
+from dsh_triage.schema.values import MAX_SAFE, as_integer, parse_json
+
+if TYPE_CHECKING:
+    from dsh_triage.schema.bodies import UsualRow
 
 PACKED_TYPES = frozenset({"text-chunks", "reasoning-chunks", "tool-call-chunks"})
 CHUNK_TYPES = PACKED_TYPES | {"assistant/chunk"}
@@ -72,6 +75,32 @@ class Row:
 
 class UnusualRow(Row):
     unusual = True
+
+
+class TypedRow(Row):
+    """A row that was decoded straight into its type. It is parsed again only if its `value` is asked for."""
+
+    __slots__ = ("_value", "typed")
+
+    def __init__(self, line: int, raw: bytes, typed: "UsualRow") -> None:
+        self.line = line
+        self.raw = raw
+        self.typed = typed
+        self._value = None
+
+    @property
+    def value(self) -> Any:
+        if self._value is None:
+            self._value = parse_json(self.raw)
+        return self._value
+
+    @property
+    def type(self) -> str:
+        return self.typed.kind
+
+    @property
+    def seq(self) -> int:
+        return self.typed.seq
 
 
 class DamagedRow(Row):

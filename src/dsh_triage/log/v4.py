@@ -4,51 +4,37 @@ from collections.abc import Iterable, Iterator
 
 from dsh_triage.language import tr
 from dsh_triage.log.envelope import envelope_problem, sources_problem
-from dsh_triage.log.event import Event, break_at
+from dsh_triage.log.event import Event, TypedEvent, break_at
 from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import Damage, Row
+from dsh_triage.log.rows import Damage, Row, TypedRow
 from dsh_triage.log.sequence import Sequence
-from dsh_triage.schema.values import ABSENT, MAX_SAFE, as_count, as_object
+from dsh_triage.schema.bodies import plain_envelope
+from dsh_triage.schema.values import ABSENT, as_count, as_object
 
 
 def v4_events(log: Log, sequence: Sequence, rows: Iterable[Row]) -> Iterator[Event]:
     """Every row that has a type, even with a bad envelope: it still tells the rules where they are."""
     sound = log.header is not None and _is_sound(log, sequence)
     for row in rows:
-        value = row.value
-        # Nearly every row takes this way, which accepts only the envelopes that DSH usually writes.
-        if sound and type(value) is dict:
-            try:
-                kind, seq, time, data = value["type"], value["seq"], value["time"], value["data"]
-                keys = len(value)
-                if (
-                    type(seq) is int
-                    and seq == sequence.expected
-                    and type(kind) is str
-                    and type(data) is dict
-                    and type(time) is int
-                    and 0 <= time <= MAX_SAFE
-                    and (keys == 4 or ("surfaceOp" in value and (keys == 5 or (keys == 6 and _cites_one(row, seq)))))
-                ):
-                    sequence.expected = seq + 1
-                    sequence.previous = row
-                    log.event_count += 1
-                    yield Event(kind, seq, data, value, row)
-                    continue
-            except KeyError:
-                pass
-        yield from _decode_carefully(log, sequence, row)
-        sound = _is_sound(log, sequence)
+        event = TypedEvent(row, row.typed.seq, row.typed.data) if type(row) is TypedRow else _plain_event(row)
+        if sound and event and event.seq == sequence.expected:
+            sequence.expected += 1
+            sequence.previous = row
+            log.event_count += 1
+            yield event
+        else:
+            yield from _decode_carefully(log, sequence, row)
+            sound = _is_sound(log, sequence)
+
+
+def _plain_event(row: Row) -> Event | None:
+    envelope = plain_envelope(row.value)
+    return Event(envelope.type, envelope.seq, row.value["data"], row.value, row) if envelope else None
 
 
 def _is_sound(log: Log, sequence: Sequence) -> bool:
     awaits_escalation = log.faults.first_dropped_line is not None and not log.faults.escalated
     return sequence.steady and not awaits_escalation
-
-
-def _cites_one(row: Row, seq: int) -> bool:
-    sources = row.value["sourceEventSeqs"]
-    return type(sources) is list and len(sources) == 1 and type(sources[0]) is int and 0 <= sources[0] < seq
 
 
 def _decode_carefully(log: Log, sequence: Sequence, row: Row) -> Iterator[Event]:

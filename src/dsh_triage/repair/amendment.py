@@ -12,6 +12,7 @@ from dsh_triage.analysis.result import Analysis
 from dsh_triage.analysis.upgrade import release_reading
 from dsh_triage.language import tr
 from dsh_triage.log.appendix import Appendix, NewEvent, stored_after
+from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.event import Event, Observer
 from dsh_triage.log.rows import Row
 from dsh_triage.log.view import read_events
@@ -80,10 +81,7 @@ class Amendment:
         return read_events(self._revision.open())
 
     def show_to(self, observer: Observer) -> None:
-        handlers = observer.handlers()
-        for event in self.events():
-            if handle := handlers.get(event.type):
-                handle(event)
+        Dispatch([observer]).send(self.events())
 
     def rewrite(self, repair: Repair, row: Row, value: Object) -> None:
         """Once for each row. Its seq must stay."""

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from dsh_triage.conversation.surface import Nodes
 from dsh_triage.language import tr
-from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.event import Event, Handler, unless_usual
 from dsh_triage.rules.context import Context
 from dsh_triage.schema.values import as_count, as_integer, as_list, as_object
 
@@ -24,7 +24,7 @@ class Images:
         """For each message with images, which of them are gone."""
 
     def handlers(self) -> Mapping[str, Handler]:
-        return {"user/message": self._note, "tool/result": self._note, "image/offload": self._offload}
+        return {"user/message": self._note, unless_usual("tool/result"): self._note, "image/offload": self._offload}
 
     def _note(self, event: Event) -> None:
         message = event.data if event.type == "user/message" else event.data.get("message")

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dsh_triage.language import tr
-from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.event import Event, Handler, unless_usual
 from dsh_triage.log.findings import link_to
 from dsh_triage.rules.context import Context
 from dsh_triage.rules.ownership import Ownership
@@ -35,9 +35,10 @@ class Projections:
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
-            **dict.fromkeys(("user/message", "system/message", "developer/message", "tool/result"), self._message),
+            **dict.fromkeys(("user/message", "system/message", "developer/message"), self._message),
+            unless_usual("tool/result"): self._message,
             **dict.fromkeys(_SETTINGS, self._setting),
-            "assistant/message": self._reply,
+            unless_usual("assistant/message"): self._reply,
             "assistant/attempt": self._check_stream,
             "command/run": self._command,
             "compaction/prune": self._compacted,
@@ -55,17 +56,8 @@ class Projections:
     def _message(self, event: Event) -> None:
         is_bare = event.type == "user/message"
         message = event.data if is_bare else event.data.get("message")
-        if type(message) is dict and type(content := message.get("content")) is list:
-            for block in content:
-                try:
-                    if block["type"] == "tool-call":
-                        is_sound = type(block["name"]) is type(block["arguments"]) is str
-                    else:
-                        is_sound = type(block["text"]) is str
-                except (KeyError, TypeError):
-                    is_sound = False
-                if not is_sound:
-                    self._check_block(event, block, "data.content[]" if is_bare else "data.message.content[]")
+        for block in as_list(as_object(message).get("content")):
+            self._check_block(event, block, "data.content[]" if is_bare else "data.message.content[]")
         if self._priced is not None:
             self._check_price(event, self._priced)
             self._priced = None

@@ -1,15 +1,15 @@
 """The rules that one event can break on its own: vocabulary, payload and surface keys."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from dsh_triage.catalogue.releases import LOOKS_NEWER
 from dsh_triage.language import tr
-from dsh_triage.log.event import OTHER, Event, Handler
+from dsh_triage.log.event import OTHER, Event, Handler, unless_usual
 from dsh_triage.log.findings import Effect, Faults
 from dsh_triage.log.messages import blocks_of, empty_header_keys, message_of
-from dsh_triage.rules.hard_rows import RESERVED_BLOCKS, CodeAndDetail, hard_problems, message_slots
+from dsh_triage.rules.hard_rows import CodeAndDetail, hard_problems, message_slots
 from dsh_triage.rules.payloads import HARD_SHAPES, SHAPES, SOURCE, first_problem
+from dsh_triage.schema.bodies import USUAL_ROWS
 from dsh_triage.schema.event_types import KNOWN_TYPES, RENAMED_IN_V3, SURFACE_TYPES
 from dsh_triage.schema.formats import DSH_RELEASE
 from dsh_triage.schema.novelty import type_looks_newer
@@ -26,8 +26,6 @@ _CAUSES = {
 
 
 class Shapes:
-    """`_examine` is the whole rule. The other handlers only spare it the common, plainly sound events."""
-
     def __init__(self, faults: Faults, converted: bool, accepted: frozenset[str]) -> None:
         self._accepted = accepted
         self._faults = faults
@@ -36,78 +34,15 @@ class Shapes:
     def handlers(self) -> Mapping[str, Handler]:
         handlers: dict[str, Handler] = dict.fromkeys(KNOWN_TYPES, self._bare)
         handlers |= dict.fromkeys((*SHAPES, *HARD_SHAPES, "team/message/queued"), self._examine)
-        handlers |= {
-            "assistant/message": self._reply,
-            "tool/call": self._call,
-            "tool/result": self._result,
-            _DELIVERY: self._delivery,
-            OTHER: self._unknown,
-        }
+        handlers[OTHER] = self._unknown
+        for kind in USUAL_ROWS:
+            handlers[unless_usual(kind)] = handlers.pop(kind)
         return handlers
 
     def _bare(self, event: Event) -> None:
+        """No rule looks into the payload of these types."""
         if len(event.value) != 4 or not event.data:
             self._examine(event)
-
-    def _call(self, event: Event) -> None:
-        call_id = event.data.get("callId")
-        if len(event.value) != 4 or type(call_id) is not str or not call_id:
-            self._examine(event)
-
-    def _delivery(self, event: Event) -> None:
-        if len(event.value) != 4 or as_count(event.data.get("sessionFormatVersion")) is None:
-            self._examine(event)
-
-    def _reply(self, event: Event) -> None:
-        try:
-            value, message, stream = event.value, event.data["message"], event.data["stream"]
-            source, content = message["source"], message["content"]
-            if (
-                value["surfaceOp"] == "append"
-                and "sourceEventSeqs" not in value
-                and message["role"] == "assistant"
-                and source["kind"] == "model"
-                and type(message["id"]) is type(source["provider"]) is type(source["model"]) is str
-                and message["id"]
-                and source["provider"]
-                and source["model"]
-                and type(content) is type(stream) is list
-            ):
-                for block in content:
-                    kind = block["type"]
-                    if kind in RESERVED_BLOCKS or (kind == "tool-call" and not is_text(block["id"])):
-                        break
-                else:
-                    if not _may_stream_reserved_block(stream):
-                        return
-        except (KeyError, TypeError):
-            pass
-        self._examine(event)
-
-    def _result(self, event: Event) -> None:
-        try:
-            value, message = event.value, event.data["message"]
-            source, content, call_id = message["source"], message["content"], message["toolCallId"]
-            if (
-                value["surfaceOp"] == "append"
-                and value["sourceEventSeqs"]
-                and "error" not in event.data
-                and message["role"] == source["kind"] == "tool"
-                and call_id == source["callId"]
-                and type(call_id) is type(message["id"]) is str
-                and call_id
-                and message["id"]
-                and type(message.get("isError", False)) is bool
-                and type(content) is list
-            ):
-                for block in content:
-                    if block["type"] in RESERVED_BLOCKS:
-                        break
-                else:
-                    return
-        except (KeyError, TypeError):
-            pass
-        self._examine(event)
 
     def _unknown(self, event: Event) -> None:
         if event.value.get("ignorable") is True or (self._converted and self._faults.is_faulty(event.line)):
@@ -151,18 +86,6 @@ class Shapes:
         for problem in (*_payload_problems(event), *_surface_key_problems(event)):
             if not (hard and problem[0] == "message-source"):
                 self._faults.add(problem[0], event, problem[1], cause=_cause_of(event, problem[0]))
-
-
-def _may_stream_reserved_block(stream: list[Any]) -> bool:
-    """Raises KeyError or TypeError for a malformed stream."""
-    for record in stream:
-        if "chunk" in record:
-            chunk = record["chunk"]
-            if "block" in chunk and chunk["block"]["type"] in RESERVED_BLOCKS:
-                return True
-            if "blockType" in chunk and chunk["blockType"] in RESERVED_BLOCKS:
-                return True
-    return False
 
 
 def _cause_of(event: Event, code: str) -> str | None:

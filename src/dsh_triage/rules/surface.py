@@ -1,11 +1,13 @@
 """Appends, replacements and compacted spans on the surface, and its protected system head."""
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from zlib import crc32
 
-import orjson
+import msgspec
+from msgspec import UNSET, structs
 
 from dsh_triage.conversation.surface import Nodes
 from dsh_triage.language import tr
@@ -14,22 +16,33 @@ from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.rows import Row
 from dsh_triage.rules.context import Context, link
 from dsh_triage.rules.shapes import replaced_range
+from dsh_triage.schema.bodies import Result
 from dsh_triage.schema.values import Object, as_count, as_integer, as_list, as_object, deep_equal
 
 _NOT_A_RESULT = 0
+_ODD_NUMBER = re.compile(rb"\.0|[0-9]{16}")
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
-def _result_mark(data: Object) -> int:
+def _result_mark(event: Event) -> int:
     """A checksum of all that a rewrite must leave as it is, so that the result itself need not be kept."""
-    fixed, message = data.copy(), as_object(data.get("message")).copy()
-    fixed["message"], message["content"] = message, None
+    result: Result = event.body
     try:
-        text = orjson.dumps(fixed, option=orjson.OPT_SORT_KEYS)
-        if text.find(b".0") >= 0:  # `in` would first try to read the bytes as a number
-            text = orjson.dumps(json.loads(text, parse_float=_whole_if_it_can_be))
-    except TypeError:  # orjson writes neither lone surrogates nor deep nesting
-        text = _walked(fixed)
+        if event.is_usual:
+            message = structs.replace(result.message, content=[])
+            text = _encode_sorted(Result(result.turn, result.step, message, result.meta))
+        else:
+            text = _encode_sorted(_without_content(event.data))
+        # One number can be written in several ways. A usual result has none but counts, outside its meta.
+        if (result.meta is not UNSET or not event.is_usual) and _ODD_NUMBER.search(text):
+            text = _encode_sorted(json.loads(text, parse_float=_as_javascript, parse_int=_as_javascript))
+    except (UnicodeEncodeError, RecursionError):  # a lone surrogate, or deep nesting
+        text = _walked(_without_content(event.data))
     return crc32(text) + 1
+
+
+def _without_content(data: Object) -> Object:
+    return {**data, "message": {**as_object(data.get("message")), "content": []}}
 
 
 def _walked(value: object) -> bytes:
@@ -49,7 +62,7 @@ def _walked(value: object) -> bytes:
     return ascii(parts).encode()
 
 
-def _whole_if_it_can_be(literal: str) -> float:
+def _as_javascript(literal: str) -> float:
     whole = as_integer(float(literal))
     return float(literal) if whole is None else whole
 
@@ -76,11 +89,11 @@ class Surface:
     def _message(self, event: Event, mark: int = _NOT_A_RESULT) -> None:
         if self._first_row is None:
             self._first_row = event.row
-        if event.value.get("surfaceOp") == "append" or not self._replace(event, mark):
+        if event.is_usual or event.value.get("surfaceOp") == "append" or not self._replace(event, mark):
             self.nodes.append(event.seq, mark)
 
     def _result(self, event: Event) -> None:
-        self._message(event, _result_mark(event.data))
+        self._message(event, _result_mark(event))
 
     def _system_message(self, event: Event) -> None:
         headless = self._head is None

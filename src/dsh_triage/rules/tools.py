@@ -7,8 +7,9 @@ from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.messages import numbered_id
 from dsh_triage.log.rows import Row
 from dsh_triage.rules.context import Context, link
+from dsh_triage.schema.bodies import Block, Call, CallBlock, OtherBlock, Reply, Result
 from dsh_triage.schema.event_types import NOT_STARTED_TEXT
-from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, describe, is_text, same
+from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, describe, same
 
 _MAX_LINKS = 5
 
@@ -54,32 +55,31 @@ class Tools:
         self._excused.add(call_id)
 
     def _reply(self, event: Event) -> None:
-        try:
-            for index, block in enumerate(event.data["message"]["content"]):
-                if block.get("type") == "tool-call":
-                    call_id = block["id"]
-                    if type(call_id) is not str or not call_id:
-                        self._unsure = True
-                    elif call_id in self._advertised:
-                        within = self._advertised[call_id][0].row is event.row
-                        cause = tr("The provider gave two tool calls in one reply the same id.") if within else None
-                        detail = tr(
-                            "the call id {call_id} is used again while it still waits for its result",
-                            call_id=describe(call_id),
-                        )
-                        self._fault("tool-call-duplicate", event, call_id, detail, cause)
-                    else:
-                        self._advertised[call_id] = event, index
-        except (KeyError, TypeError, AttributeError):  # the rules on shapes have reported it
-            self._unsure = True
+        reply: Reply = event.body
+        for index, block in enumerate(reply.message.content):
+            if type(block) is CallBlock and block.id:
+                if block.id in self._advertised:
+                    self._used_again(event, block.id)
+                else:
+                    self._advertised[block.id] = event, index
+            elif not event.is_usual and _is_malformed(block):  # The rules on shapes have reported it.
+                self._unsure = True
+
+    def _used_again(self, event: Event, call_id: str) -> None:
+        within = self._advertised[call_id][0].row is event.row
+        cause = tr("The provider gave two tool calls in one reply the same id.") if within else None
+        detail = tr(
+            "the call id {call_id} is used again while it still waits for its result", call_id=describe(call_id)
+        )
+        self._fault("tool-call-duplicate", event, call_id, detail, cause)
 
     def _block(self, call_id: str) -> Object:
         reply, index = self._advertised[call_id]
         block: Object = reply.data["message"]["content"][index]
         return block
 
-    def _not_advertised(self, event: Event, call_id: object) -> None:
-        if is_text(call_id):
+    def _not_advertised(self, event: Event, call_id: str) -> None:
+        if call_id:
             detail = tr(
                 "no reply is waiting for a call with the id {call_id}: none asked for it, or it has a result",
                 call_id=describe(call_id),
@@ -88,12 +88,11 @@ class Tools:
         self._unsure = True
 
     def _call(self, event: Event) -> None:
-        data = event.data
-        call_id = data.get("callId")
-        if type(call_id) is not str or call_id not in self._advertised:
+        call: Call = event.body
+        call_id = call.call_id
+        if call_id not in self._advertised:
             self._not_advertised(event, call_id)
             return
-        block = self._block(call_id)
         if call_id in self._started:
             self._fault(
                 "tool-call-mismatch",
@@ -101,9 +100,17 @@ class Tools:
                 call_id,
                 tr("the call {call_id} is started a second time", call_id=describe(call_id)),
             )
+        reply, index = self._advertised[call_id]
+        block: CallBlock = reply.body.message.content[index]
+        # An empty text may stand for a value of another type.
+        if not (call.name and call.arguments and call.name == block.name and call.arguments == block.arguments):
+            self._compare_as_stored(event, call_id)
+        self._started[call_id] = event.row
+
+    def _compare_as_stored(self, event: Event, call_id: str) -> None:
         for key in ("name", "arguments"):
-            asked, started = block.get(key, ABSENT), data.get(key, ABSENT)
-            if (type(asked) is not str or asked != started) and not same(asked, started):
+            asked, started = self._block(call_id).get(key, ABSENT), event.data.get(key, ABSENT)
+            if not same(asked, started):
                 detail = tr(
                     "the call's {key} is {started}, but the reply asked for {asked}",
                     key=key,
@@ -111,17 +118,16 @@ class Tools:
                     asked=describe(asked),
                 )
                 self._fault("tool-call-mismatch", event, call_id, detail)
-        self._started[call_id] = event.row
 
     def _result(self, event: Event) -> None:
-        if type(event.value.get("surfaceOp")) is dict:
+        if event.replaces:
             return
-        message = as_object(event.data.get("message"))
-        call_id = message.get("toolCallId")
-        if type(call_id) is not str or call_id not in self._advertised:
+        result: Result = event.body
+        call_id = result.message.tool_call_id
+        if call_id not in self._advertised:
             self._not_advertised(event, call_id)
             return
-        if self._started.pop(call_id, None) is None and not _is_not_started_repair(event, message):
+        if self._started.pop(call_id, None) is None and not _is_not_started_repair(event):
             detail = tr("the call {call_id} has a result, but no tool/call started it", call_id=describe(call_id))
             self._fault("tool-result-without-call", event, call_id, detail)
         del self._advertised[call_id]
@@ -150,7 +156,12 @@ class Tools:
         self._forget(event)
 
 
-def _is_not_started_repair(event: Event, message: Object) -> bool:
+def _is_malformed(block: Block) -> bool:
+    return not block.id if type(block) is CallBlock else type(block) is OtherBlock and type(block.stored) is not dict
+
+
+def _is_not_started_repair(event: Event) -> bool:
+    message = event.data["message"]
     error, call_id, message_id = as_object(event.data.get("error")), message["toolCallId"], as_string(message.get("id"))
     if (error.get("name"), error.get("code")) != ("ToolNotStartedError", "TOOL_NOT_STARTED"):
         return False

@@ -5,16 +5,16 @@ So each reading is kept until the next events have ruled out all but one, and on
 """
 
 from collections.abc import Mapping
-from math import nan
 from typing import NamedTuple
 
 from dsh_triage.language import tr
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.rows import Row
 from dsh_triage.rules.context import Context, link
+from dsh_triage.schema.bodies import Place
 from dsh_triage.schema.values import ABSENT, as_count, describe
 
-_IN_STEP = ("system/message", "developer/message", "assistant/attempt", "assistant/message", "tool/call")
+_IN_STEP = ("system/message", "developer/message", "assistant/attempt")
 _IN_TURN = ("request/header", "request/context", "tool/ptc-dispatch-start", "tool/ptc-dispatch")
 _MAX_READINGS = 6
 _new = tuple.__new__  # Twice in every step, and thrice as fast as a NamedTuple's own constructor.
@@ -65,16 +65,16 @@ class Turns:
         self._early: Claim | None = None
         self._overdue: set[Claim | None] = set()
         self._latest: dict[str, Row] = {}
-        # The open step while there is one reading; NaN equals nothing that a log can hold.
-        self._turn: float = nan
-        self._step: float = nan
+        self._turn = self._step = -1
+        """The open step while there is one reading, or else -1."""
 
     def handlers(self) -> Mapping[str, Handler]:
         return {
             **dict.fromkeys(("turn/start", "turn/end"), self._boundary),
             "step/start": self._step_start,
             "step/end": self._step_end,
-            **dict.fromkeys(_IN_STEP, self._in_step),
+            **dict.fromkeys(_IN_STEP, self._claims_step),
+            **dict.fromkeys(("assistant/message", "tool/call"), self._in_step),
             **dict.fromkeys(_IN_TURN, self._in_turn),
             "tool/result": self._result,
             BREAK: self._broke,
@@ -90,11 +90,12 @@ class Turns:
 
     def _broke(self, _: Event) -> None:
         self.lost = True
-        self._turn = self._step = nan
+        self._turn = self._step = -1
 
     def _step_start(self, event: Event) -> None:
-        turn, step = event.data.get("turn"), event.data.get("step")
-        if type(turn) is type(step) is int and self.readings == [(turn, step - 1, True, False)] and not self.lost:
+        body: Place = event.body
+        turn, step = body.turn, body.step
+        if turn and step and self.readings == [(turn, step - 1, True, False)] and not self.lost:
             self.readings = [_new(TurnPosition, (turn, step, True, True))]
             self._turn, self._step = turn, step
             self._latest["step/start"] = event.row
@@ -102,21 +103,24 @@ class Turns:
             self._boundary(event)
 
     def _step_end(self, event: Event) -> None:
-        turn, step = event.data.get("turn"), event.data.get("step")
-        if type(turn) is type(step) is int and turn == self._turn and step == self._step:
-            self.readings = [_new(TurnPosition, (turn, step, True, False))]
-            self._step = nan
+        body: Place = event.body
+        if body.turn == self._turn and body.step == self._step:
+            self.readings = [_new(TurnPosition, (body.turn, body.step, True, False))]
+            self._step = -1
             self._latest["step/end"] = event.row
         else:
             self._boundary(event)
 
     def _in_step(self, event: Event) -> None:
-        turn, step = event.data.get("turn"), event.data.get("step")
-        if turn != self._turn or step != self._step or turn is True or step is True:
-            self._take(event, Claim("step", as_count(turn), as_count(step)))
+        body: Place = event.body
+        if body.turn != self._turn or body.step != self._step:
+            self._claims_step(event)
+
+    def _claims_step(self, event: Event) -> None:
+        self._take(event, Claim("step", as_count(event.data.get("turn")), as_count(event.data.get("step"))))
 
     def _result(self, event: Event) -> None:
-        if type(event.value.get("surfaceOp")) is dict:
+        if event.replaces:
             self._in_turn(event)
         else:
             self._in_step(event)
@@ -160,7 +164,7 @@ class Turns:
         self.lost = False
         place = self.readings[0]
         settled = len(self.readings) == 1 and place.in_step
-        self._turn, self._step = (place.turn, place.step) if settled else (nan, nan)
+        self._turn, self._step = (place.turn, place.step) if settled else (-1, -1)
 
     def _fits_after_early(self, claim: Claim) -> bool:
         """Whether a boundary that came too early belongs just here."""

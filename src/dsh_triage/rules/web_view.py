@@ -5,7 +5,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 from dsh_triage.catalogue.projections import NOT_SHOWN
 from dsh_triage.language import tr
-from dsh_triage.log.event import Event, Handler
+from dsh_triage.log.event import Event, Handler, unless_usual
 from dsh_triage.log.findings import Faults
 from dsh_triage.rules.payloads import first_problem, having
 from dsh_triage.schema.event_types import DIRECTORY_CHANGES
@@ -48,7 +48,7 @@ class WebView:
             **dict.fromkeys((*SETTINGS, *PERMISSIONS), self._set),
             "turn/start": self._turn_started,
             "turn/end": self._turn_ended,
-            "assistant/message": self._replied,
+            unless_usual("assistant/message"): self._replied,
         }
 
     def _set(self, event: Event) -> None:
@@ -67,7 +67,7 @@ class WebView:
 
     def _replied(self, event: Event) -> None:
         usage = event.data.get("usage")
-        if type(usage) is dict and not type(usage.get("inputTokens")) is type(usage.get("outputTokens")) is int:
+        if type(usage) is dict:
             self._report(event, first_problem(usage, USAGE, "data.usage"))
 
     def finish(self) -> None:

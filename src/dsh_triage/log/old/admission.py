@@ -93,7 +93,9 @@ def admit(conversion: Conversion, drafts: Iterable[Draft]) -> Iterator[Draft]:
     early = EarlyForms(conversion.header.id or "")
     early_types = _EARLY_TYPES if version == 0 else ()
     for draft in drafts:
-        if draft.type in passed:
+        if draft.typed and draft.type == "tool/result" and version == 0:
+            early.result_ids[draft.seq] = draft.typed.data.message.id
+        if draft.typed or draft.type in passed:
             yield draft
             continue
         if draft.type in early_types and (faults := early.update(draft)):

@@ -1,39 +1,24 @@
 """Gathers the chunks of one model request, stored as events in v0 and v1, into the stream that later formats embed."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
 from dsh_triage.log.envelope import source_ranges
 from dsh_triage.log.old.draft import Draft
-from dsh_triage.log.old.packed import PIECES_KEY, is_plain_run
-from dsh_triage.log.old.payloads import BLOCK_CHUNKS
-from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import Row
-from dsh_triage.schema.shapes import ANY, COUNT, LOSSLESS, POSITIVE, STRING, Faults, Record, Shape, Tagged
+from dsh_triage.log.old.packed import PIECES_KEY
+from dsh_triage.log.old.payloads import CHUNK_FORMS
+from dsh_triage.log.old.usual_streams import Finish, StreamPart, adds_up
+from dsh_triage.log.rows import Row, TypedRow
+from dsh_triage.schema.bodies import Reply
+from dsh_triage.schema.shapes import LOSSLESS, POSITIVE, Faults, Record, Tagged
 from dsh_triage.schema.values import MAX_SAFE, Object
 
-_TEXT_DELTA = Record({"index": COUNT, "text": STRING}, others=True)
-_CALL_DELTA = Record({"index": COUNT, "id": STRING, "name?": STRING, "argumentsDelta": STRING}, others=True)
-CHUNK_FORMS: dict[str, Shape] = {
-    "text-delta": _TEXT_DELTA,
-    "reasoning-delta": _TEXT_DELTA,
-    "tool-call-delta": _CALL_DELTA,
-    **BLOCK_CHUNKS,
-    "usage": ANY,
-    "finish": ANY,
-}
 CHUNK_STEP = Record({"turn": POSITIVE, "step": POSITIVE}, others=True)
 CHUNK_EVENT = Record({"chunk": Tagged("type", CHUNK_FORMS)}, others=True)
 LOSSLESS_CHUNK = Record({"chunk": LOSSLESS}, others=True)
 TEXT_RUNS = {"text-delta": "text-chunks", "reasoning-delta": "reasoning-chunks"}
-_NEGATIVE_NUMBER = re.compile(rb"-(?<=[:,\[\s]-)[0-9]")
-
-
-def _may_lose_numbers(row: Row) -> bool:
-    """Whether the row could hold -0 or an overflowing number. Its bytes tell that faster than its value does."""
-    return row.unusual or _NEGATIVE_NUMBER.search(row.raw) is not None
+_MOST_USUAL_ROWS = 5000
 
 
 class Attempt:
@@ -45,7 +30,7 @@ class Attempt:
         self.first_row = self.last_row = first_row
         self.last_is_faulty = False
         self.last_time: Any = None
-        self.stream: list[Object] = []
+        self._stream: list[Object] = []
         self.waiting: list[Draft] = []
         self.finished = False
         self.damaged = False
@@ -54,59 +39,40 @@ class Attempt:
         self._span_start = seq
         self._earlier_spans: list[range] = []
         self._run: Object | None = None
+        self._usual_rows: list[TypedRow] = []
+        self._usual_parts: list[StreamPart] = []
 
     def cover(self, draft: Draft, seq: int, count: int) -> None:
+        self.gather()
         if seq != self.end_seq:
             self._earlier_spans.append(range(self._span_start, self.end_seq))
             self._span_start = seq
         self.end_seq = seq + count
         self.last_row = draft.row
 
-    def take_plain_rows(self, row: Row, rows: Iterator[Row], log: Log, stop: int) -> Row | None:
-        """Take `row` and more `rows`, while each is plainly the next sound chunk or run, with seqs below `stop`.
+    def add_usual(self, row: TypedRow, count: int, part: StreamPart) -> None:
+        """For the next chunks in order. Most streams are never looked at, so the row is only put aside."""
+        self._usual_rows.append(row)
+        self._usual_parts.append(part)
+        self.end_seq += count
+        self.last_row, self.last_is_faulty, self.finished = row, False, type(part) is Finish
+        if len(self._usual_rows) > _MOST_USUAL_ROWS:
+            self.gather()
 
-        Gives the first row that is not, or None at the end. Most rows of an old log go no further than this loop.
-        """
-        seq, turn, step, last = self.end_seq, self.turn, self.step, self.last_row
-        left: Row | None = row
-        for left in chain((row,), rows):
-            value = left.value
-            try:
-                kind, data = value["type"], value["data"]
-                own_turn, own_step = data["turn"], data["step"]
-                if own_turn != turn or own_step != step or not type(own_turn) is type(own_step) is int:
-                    break
-                if kind == "assistant/chunk":
-                    stored, time, chunk, count = value["seq"], value["time"], data["chunk"], 1
-                    form = chunk["type"]
-                    if run_type := TEXT_RUNS.get(form):
-                        index, text = chunk["index"], chunk["text"]
-                        plain = len(chunk) == 3 and type(index) is int and 0 <= index <= MAX_SAFE and type(text) is str
-                    else:
-                        plain = bool(turn and step and CHUNK_FORMS[form].fits(chunk)) and not _may_lose_numbers(left)
-                else:
-                    stored, time, key = value["seq0"], value["time0"], PIECES_KEY[kind]
-                    plain, count = is_plain_run(data, key, time), len(data[key])
-            except (KeyError, TypeError):
-                break
-            if not (plain and stored == seq and type(stored) is type(time) is int and 0 <= time <= MAX_SAFE):
-                break
-            if len(value) != 4 or self.finished or seq + count > stop:
-                break
-            if kind != "assistant/chunk":
-                self.add_run(kind, data, time)
-            elif run_type:
-                self.add_text(run_type, index, text, time)
+    def gives(self, reply: Reply) -> bool:
+        """Whether all its rows are usual, and add up to this reply."""
+        return not (self._stream or self.damaged or self.waiting) and adds_up(self._usual_parts, reply)
+
+    def gather(self) -> list[Object]:
+        """The stream so far."""
+        for row in self._usual_rows:
+            if row.type in PIECES_KEY:
+                self.add_run(row.type, row.value["data"], row.typed.time)
             else:
-                self.add_chunk(chunk, time)
-            seq += count
-            log.event_count += count
-            last = left
-        else:
-            left = None
-        if seq > self.end_seq:
-            self.end_seq, self.last_row, self.last_is_faulty = seq, last, False
-        return left
+                self.add_chunk(row.value["data"]["chunk"], row.typed.time)
+        self._usual_rows.clear()
+        self._usual_parts.clear()
+        return self._stream
 
     def is_cited_by(self, sources: list[Any]) -> bool:
         if not self._earlier_spans and sources == list(range(self.first_seq, self.end_seq)):
@@ -121,7 +87,7 @@ class Attempt:
         elif kind == "tool-call-delta" and chunk["id"] and chunk.get("name") != "":
             self.add_run("tool-call-chunks", {**chunk, "dt": (), "args": (chunk["argumentsDelta"],)}, time)
         else:
-            self.stream.append({"type": "chunk", "time": time, "chunk": chunk})
+            self._stream.append({"type": "chunk", "time": time, "chunk": chunk})
             self._run = None
             self.last_time = time
             self.finished = kind == "finish"
@@ -133,7 +99,7 @@ class Attempt:
             run["texts"].append(text)
         else:
             self._run = {"type": kind, "time0": time, "index": index, "dt": [], "texts": [text]}
-            self.stream.append(self._run)
+            self._stream.append(self._run)
         self.last_time = time
 
     def add_run(self, kind: str, data: Object, time: int) -> None:
@@ -155,7 +121,7 @@ class Attempt:
             if key == "args":
                 run.update({name: data[name] for name in ("id", "name") if name in data})
             run[key] = [*data[key]]
-            self.stream.append(run)
+            self._stream.append(run)
         self.last_time = time + sum(gaps)
 
 

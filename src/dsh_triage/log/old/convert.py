@@ -3,32 +3,37 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from msgspec import to_builtins
+
 from dsh_triage.language import tr
 from dsh_triage.log.envelope import source_ranges
-from dsh_triage.log.event import BREAK, Event, break_at
+from dsh_triage.log.event import BREAK, Event, TypedEvent, break_at
 from dsh_triage.log.old.admission import admit
 from dsh_triage.log.old.decode import Decoder
 from dsh_triage.log.old.delivery import MARKER, Deliveries
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.streams import check_stream
+from dsh_triage.log.old.usual_rows import ResultRow, decoder_for
 from dsh_triage.log.old.v1 import Folding
 from dsh_triage.log.old.v2 import SystemPrompts
 from dsh_triage.log.old.v3 import Payloads
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
+from dsh_triage.schema.bodies import Place
 from dsh_triage.schema.event_types import REFERENCE_PATHS, V3_TYPES
 from dsh_triage.schema.references import SURFACE_PATHS, SeqMap, map_at, map_references
-from dsh_triage.schema.values import as_count, describe
+from dsh_triage.schema.values import Object, as_count, describe
 
 
 def old_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
     """The events of a v0 to v3 log. What DSH would refuse goes to `log.faults`, and is converted as well as can be."""
+    log.lines.decode_usual = decoder_for(log.version)
     conversion = Conversion(log)
     decoder = Decoder(conversion)
     deliveries = Deliveries(conversion)
     folding = Folding(conversion, decoder) if log.version < 2 else None
-    drafts = decoder.drafts(rows, folding.take_plain_chunks if folding else None)
+    drafts = decoder.drafts(rows, folding.take_usual_chunks if folding else None)
     if log.version < 3:
         drafts = admit(conversion, drafts)
         if folding:
@@ -59,9 +64,17 @@ class _Numbering:
                 closer.number = seqs.assign(None)
                 yield _event(closer)
             draft.number = seqs.next
+            is_renumbered = version < 3 or draft.seq != draft.number
+            if typed := draft.typed:
+                cited = typed.source_event_seqs[0] if isinstance(typed, ResultRow) else None
+                if cited is not None and is_renumbered:
+                    cited = self._target(draft, cited)
+                seqs.assign(draft.seq)
+                yield _UsualEvent(draft, payloads.body_of(typed), cited)
+                continue
             if kind not in V3_TYPES:
                 payloads.set_aside(draft)
-            elif (version < 3 or draft.seq != draft.number) and draft.seq is not None:
+            elif is_renumbered and draft.seq is not None:
                 envelope = draft.envelope
                 if kind in REFERENCE_PATHS or "sourceEventSeqs" in envelope or type(envelope.get("surfaceOp")) is dict:
                     self._renumber(draft)
@@ -122,6 +135,34 @@ class _Numbering:
             detail = tr("the event refers to seq {seq}, which is not an earlier event", seq=named)
         self._conversion.refuse(draft, "old-reference", detail)
         return draft.number
+
+
+class _UsualEvent(TypedEvent):
+    """Its `body` is in V4's form. Its `value` is put in that form when it is asked for."""
+
+    __slots__ = ("_cited", "_gather", "_value")
+
+    def __init__(self, draft: Draft, body: Place, cited: int | None) -> None:
+        self.type = draft.type
+        self.seq = draft.number
+        self.body = body
+        self.row = draft.row  # type: ignore[assignment]
+        self.is_usual = True
+        self._cited = cited
+        self._gather = draft.gather
+        self._value: Object | None = None
+
+    @property
+    def value(self) -> Object:  # type: ignore[override]
+        if self._value is None:
+            value = self._value = {**self.row.value, "seq": self.seq}
+            if self._gather:
+                value["data"] = {**value["data"], "stream": self._gather()}
+                del value["sourceEventSeqs"]
+            elif self._cited is not None:
+                value["data"] = {**value["data"], "message": to_builtins(self.body.message)}
+                value["sourceEventSeqs"] = [self._cited]
+        return self._value
 
 
 def _event(draft: Draft) -> Event:

@@ -5,24 +5,26 @@ from itertools import pairwise
 from typing import Any
 
 from dsh_triage.language import tr
-from dsh_triage.log.envelope import are_plain_seqs, envelope_problem, source_ranges, sources_problem
+from dsh_triage.log.envelope import REQUIRED_KEYS, are_plain_seqs, envelope_problem, source_ranges, sources_problem
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import v3_rows
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.packed import PACKED_ROWS, pieces
-from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row, TypedRow
 from dsh_triage.log.sequence import Sequence
+from dsh_triage.schema.bodies import plain_envelope
+from dsh_triage.schema.event_types import SURFACE_TYPES
 from dsh_triage.schema.shapes import COUNT, INTEGER
-from dsh_triage.schema.values import ABSENT, MAX_SAFE, Object, as_count, as_object, describe
+from dsh_triage.schema.values import ABSENT, Object, as_count, as_object, describe
 
 TAIL = "\0tail"
 """The type of a draft that says: unless it refuses the log, DSH takes it to end here."""
 
-TakeChunks = Callable[[Row, Iterator[Row]], Row | None]
-"""Takes as many rows as it can, from that one on. Gives the first that it leaves, or None at the end."""
+_UNPARSED: Object = {}
 
-_MESSAGE_TYPES = frozenset({"user/message", "assistant/message", "tool/result"})
+TakeChunks = Callable[[TypedRow], int]
+"""Gives how many chunks the row stands for, or 0 if it is left to the careful way."""
 
 
 def _early_sources_problem(sources: Any, seq: Any) -> str | None:
@@ -64,37 +66,26 @@ class Decoder:
 
         The `data` of a BREAK is the range of seqs lost before it.
         """
-        conversion, log, sequence = self._conversion, self._conversion.log, self.sequence
-        is_v3 = self._version == 3
-        special = {"turn/end", "session/end-seed"}
-        special |= PACKED_TYPES if self._version < 2 else v3_rows.ADMITTED_TYPES if is_v3 else set()
+        log, sequence = self._conversion.log, self.sequence
+        special = {"turn/end", "session/end-seed", *SURFACE_TYPES, *CHUNK_TYPES, *v3_rows.ADMITTED_TYPES}
         steady = log.header is not None
-        rows = iter(rows)
         for row in rows:
-            value = row.value
-            kind = value.get("type") if steady and type(value) is dict else None
-            if take_chunks and type(kind) is str and kind in CHUNK_TYPES:
-                if (left := take_chunks(row, rows)) is None:
-                    return
-                row, value = left, left.value
-                kind = value.get("type") if type(value) is dict else None
-            if type(kind) is str and kind not in special:
-                seq, time = value.get("seq"), value.get("time")
-                if (
-                    type(seq) is type(time) is int
-                    and seq == sequence.expected
-                    and 0 <= time <= MAX_SAFE
-                    and "data" in value
-                    and (len(value) == 4 or (kind in _MESSAGE_TYPES and self._has_plain_surface_keys(value, seq)))
-                ):
-                    sequence.expected = seq + 1
-                    sequence.previous = row
-                    log.event_count += 1
-                    draft = Draft(kind, seq, value["data"], value, row)
-                    if is_v3 and kind in _MESSAGE_TYPES and not v3_rows.is_plain_message(kind, value):
-                        v3_rows.check(conversion, draft)
+            draft: Draft | None = None
+            count = 0
+            if steady and type(row) is TypedRow and row.typed.seq == sequence.expected:
+                if take_chunks and row.typed.kind in CHUNK_TYPES:
+                    count = take_chunks(row)
+                else:
+                    draft, count = Draft(row.typed.kind, row.typed.seq, _UNPARSED, _UNPARSED, row, row.typed), 1
+            elif steady and row.type not in special and _is_bare(row, sequence.expected):
+                draft, count = Draft(row.value["type"], sequence.expected, row.value["data"], row.value, row), 1
+            if count:
+                sequence.expected += count
+                sequence.previous = row
+                log.event_count += count
+                if draft:
                     yield draft
-                    continue
+                continue
             expected = sequence.expected
             found = self._decode(row)
             if self.kept_events is None and not self._faults.is_kept(row.line):
@@ -103,20 +94,6 @@ class Decoder:
                     yield Draft(TAIL, expected, {}, {}, row)
             yield from found
             steady = sequence.steady
-
-    def _has_plain_surface_keys(self, value: Object, seq: int) -> bool:
-        if "surfaceOp" not in value:
-            return False
-        sources = value.get("sourceEventSeqs")
-        if len(value) != 6 or type(sources) is not list:
-            return len(value) == 5
-        if len(sources) == 1 and type(sources[0]) is int:
-            return 0 <= sources[0] < seq
-        if self._version >= 2:
-            return False
-        # A reply cites the chunks just before it. To Python, false and true would equal the seqs 0 and 1.
-        first = seq - len(sources)
-        return (first > 1 and sources == list(range(first, seq))) or not _early_sources_problem(sources, seq)
 
     def _decode(self, row: Row) -> list[Draft]:
         value, expected = row.value, self.sequence.expected
@@ -182,6 +159,12 @@ class Decoder:
             conversion.refuse(draft, "invalid-row", tr("seq is written as -0"), effect=effect)
         elif self._version == 3:
             v3_rows.check(conversion, draft)
+
+
+def _is_bare(row: Row, seq: int) -> bool:
+    """Whether it has this seq in a sound envelope, with none of the optional keys."""
+    envelope = plain_envelope(row.value)
+    return envelope is not None and envelope.seq == seq and len(row.value) == len(REQUIRED_KEYS)
 
 
 def _envelope_problem(value: Object) -> str | None:

@@ -1,6 +1,6 @@
 """What the stages of a conversion pass along, and how they report."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from dsh_triage.language import tr
@@ -10,6 +10,7 @@ from dsh_triage.log.old import causes
 from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.problem import Link
+from dsh_triage.schema.bodies import UsualRow
 from dsh_triage.schema.shapes import Faults
 from dsh_triage.schema.values import Object, as_count, as_object
 
@@ -23,13 +24,18 @@ class Draft:
     conversion made up has no `seq`. `data` and `envelope` may belong to the row, so stages replace them, never
     change them. A `faulty` draft has had its finding, and later stages keep quiet about it. One that
     `skips_replay` has a stream that is known to be sound, or known to lack chunks.
+
+    A usual row comes `typed`, with an empty `data` and `envelope`, until a stage has to `parse` it. If it is a reply
+    that has taken its chunks, `gather` gives their stream.
     """
 
-    __slots__ = ("data", "envelope", "faulty", "number", "row", "seq", "skips_replay", "type")
+    __slots__ = ("data", "envelope", "faulty", "gather", "number", "row", "seq", "skips_replay", "type", "typed")
 
     number: int
 
-    def __init__(self, kind: str, seq: int | None, data: Any, envelope: Object, row: Row) -> None:
+    def __init__(
+        self, kind: str, seq: int | None, data: Any, envelope: Object, row: Row, typed: UsualRow | None = None
+    ) -> None:
         self.type = kind
         self.seq = seq
         self.data = data
@@ -37,10 +43,24 @@ class Draft:
         self.row = row
         self.faulty = False
         self.skips_replay = False
+        self.typed = typed
+        self.gather: Callable[[], list[Object]] | None = None
+
+    def parse(self) -> None:
+        if self.typed:
+            self.typed, self.data, self.envelope = None, self.row.value["data"], self.row.value
+
+    @property
+    def place(self) -> tuple[Any, Any]:
+        """Its turn and step, as stored."""
+        if self.typed:
+            return self.typed.data.turn, self.typed.data.step
+        return as_object(self.data).get("turn"), as_object(self.data).get("step")
 
     def beside(self, kind: str, data: Object, **envelope: Any) -> "Draft":
         """A made-up event with this one's time and row."""
-        return Draft(kind, None, data, {"time": self.envelope.get("time"), **envelope}, self.row)
+        time = self.typed.time if self.typed else self.envelope.get("time")
+        return Draft(kind, None, data, {"time": time, **envelope}, self.row)
 
 
 class Conversion:

@@ -1,13 +1,12 @@
 """Runs of chunks: the packed rows of v0 and v1, and the like records in an embedded stream."""
 
 from itertools import accumulate
-from operator import countOf
 from typing import Any
 
 from dsh_triage.language import tr
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.schema.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
-from dsh_triage.schema.values import MAX_SAFE, Object, as_list, is_text
+from dsh_triage.schema.values import MAX_SAFE, Object, as_list
 
 PIECES_KEY = {"text-chunks": "texts", "reasoning-chunks": "texts", "tool-call-chunks": "args"}
 
@@ -50,27 +49,3 @@ PACKED_ROWS = {
     )
     for kind in PACKED_TYPES
 }
-
-
-def is_plain_run(run: Object, key: str, time: Any) -> bool:
-    """A quick test that nearly every sound run passes. One that fails it is then held against its shape.
-
-    A stream's record and a packed row's data both have two keys besides those of the run.
-    """
-    try:
-        gaps, index, parts = run["dt"], run["index"], run[key]
-        "".join(parts)  # The quickest proof that all are strings.
-        return (
-            type(gaps) is type(parts) is list
-            and len(parts) - 1 == len(gaps) == countOf(map(type, gaps), int)
-            and type(index) is type(time) is int
-            and 0 <= index <= MAX_SAFE
-            and abs(time) + sum(map(abs, gaps)) <= MAX_SAFE
-            and (len(run) == 5 if key == "texts" else _names_plain_call(run))
-        )
-    except (KeyError, TypeError):
-        return False
-
-
-def _names_plain_call(run: Object) -> bool:
-    return len(run) == 6 + ("name" in run) and is_text(run["id"]) and is_text(run.get("name", "absent"))

@@ -202,14 +202,24 @@ _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
 }
 
 # Of a stream's chunks, conversion looks only at the blocks they announce and deliver.
-BLOCK_CHUNKS: dict[str, Shape] = {
+_BLOCK_CHUNKS: dict[str, Shape] = {
     "block-start": Record({"blockType": Filed("old-content-kind", BLOCK.tags)}, others=True),
     "block-end": Record({"block": Filed("old-content-kind", BLOCK)}, others=True),
+}
+_TEXT_DELTA = Record({"index": COUNT, "text": STRING}, others=True)
+_CALL_DELTA = Record({"index": COUNT, "id": STRING, "name?": STRING, "argumentsDelta": STRING}, others=True)
+CHUNK_FORMS: dict[str, Shape] = {
+    "text-delta": _TEXT_DELTA,
+    "reasoning-delta": _TEXT_DELTA,
+    "tool-call-delta": _CALL_DELTA,
+    **_BLOCK_CHUNKS,
+    "usage": ANY,
+    "finish": ANY,
 }
 _STREAM = ListOf(
     Tagged(
         "type",
-        {"chunk": Record({"chunk": Tagged("type", BLOCK_CHUNKS, otherwise=ANY)}, others=True)},
+        {"chunk": Record({"chunk": Tagged("type", _BLOCK_CHUNKS, otherwise=ANY)}, others=True)},
         otherwise=ANY,
     )
 )

@@ -8,14 +8,13 @@ import orjson
 from dsh_triage.language import tr
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import causes
-from dsh_triage.log.old.attempts import CHUNK_FORMS
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.feature_payloads import WHITESPACE
-from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
-from dsh_triage.log.old.packed import PIECES_KEY, is_plain_run, pieces, run_shape, times_fit
+from dsh_triage.log.old.packed import pieces, run_shape, times_fit
+from dsh_triage.log.old.payloads import CHUNK_FORMS
 from dsh_triage.log.rows import PACKED_TYPES
 from dsh_triage.schema.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged, as_rewritten
-from dsh_triage.schema.values import ABSENT, MAX_SAFE, Object, as_list, as_object, as_string, deep_equal
+from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, deep_equal
 
 _BLOCK_TYPES = {
     "text-delta": "text",
@@ -25,7 +24,6 @@ _BLOCK_TYPES = {
     "tool-call-delta": "tool-call",
     "tool-call-chunks": "tool-call",
 }
-_DELTAS = _BLOCK_TYPES.keys() - PACKED_TYPES
 
 
 def _run(kind: str) -> Shape:
@@ -46,44 +44,7 @@ _STREAM = ListOf(
 )
 
 
-def is_plain_reply(data: Object) -> bool:
-    """A quick test that nearly every sound message passes, in one walk.
-
-    Its stream is well formed, ends every block, has only standard kinds of block, and adds up to the message.
-    """
-    blocks: dict[int, Any] = {}
-    usage, finish = ABSENT, {}
-    try:
-        for record in data["stream"]:
-            kind = record["type"]
-            if kind != "chunk":
-                if not is_plain_run(record, PIECES_KEY[kind], record["time0"]):
-                    return False
-                blocks.setdefault(record["index"])
-                continue
-            chunk, time = record["chunk"], record["time"]
-            kind = chunk["type"]
-            if len(record) != 3 or type(time) is not int or not 0 <= time <= MAX_SAFE:
-                return False
-            if kind == "usage":
-                usage = chunk["usage"]
-            elif kind == "finish":
-                finish = chunk
-            elif type(index := chunk["index"]) is not int or blocks.get(index):
-                return False
-            elif kind == "block-end" and chunk["block"]["type"] in BLOCK_FIELDS:
-                blocks[index] = chunk["block"]
-            elif kind in _DELTAS or (kind == "block-start" and chunk["blockType"] in BLOCK_FIELDS):
-                blocks[index] = None
-            else:
-                return False
-    except (KeyError, TypeError):
-        return False
-    ended = list(blocks.values())
-    return type(data["stream"]) is list and all(ended) and not _disagreement(data, ended, usage, finish)
-
-
-def _equal(left: Any, right: Any) -> bool:
+def is_equal(left: Any, right: Any) -> bool:
     """Equal text is the quick proof. It differs for equal values only if their keys are in another order."""
     try:
         if left is right or orjson.dumps(left) == orjson.dumps(right):
@@ -149,17 +110,17 @@ def _disagreement(data: Object, blocks: list[Object] | None, usage: Any, finish:
     if data.get("interrupted") is True:
         content = list(filter(_is_readable, blocks))
     message = as_object(data.get("message"))
-    if not _equal(message.get("content"), content):
+    if not is_equal(message.get("content"), content):
         return tr("the message has other content than its stream gives")
-    if not _equal(data.get("usage", ABSENT), usage):
+    if not is_equal(data.get("usage", ABSENT), usage):
         return tr("the message has other token usage than its stream gives")
-    state = _kept_state(finish["replayState"], kept) if "replayState" in finish else ABSENT
-    if not _equal(as_object(message.get("source")).get("replayState", ABSENT), state):
+    state = kept_state(finish["replayState"], kept) if "replayState" in finish else ABSENT
+    if not is_equal(as_object(message.get("source")).get("replayState", ABSENT), state):
         return tr("the message has another replay state than its stream gives")
     return None
 
 
-def _kept_state(state: Any, kept: list[bool]) -> Any:
+def kept_state(state: Any, kept: list[bool]) -> Any:
     if "blocks" not in as_object(state):
         return state
     if len(as_list(state["blocks"])) != len(kept):

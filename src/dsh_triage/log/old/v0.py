@@ -48,7 +48,7 @@ class EarlyForms:
         self._session_id = session_id
         self._retry_ids: dict[tuple[Any, ...], str] = {}
         self._compaction_id: str | None = None
-        self._result_ids: dict[int | None, Any] = {}
+        self.result_ids: dict[int | None, Any] = {}
         self._updates: dict[str, Callable[[Draft, Object], Faults | None]] = {
             "turn/start": self._turn_start,
             "turn/end": self._turn_end,
@@ -135,13 +135,13 @@ class EarlyForms:
 
     def _tool_result(self, draft: Draft, data: Object) -> Faults:
         if "message" in data or not data.keys() >= {"callId", "content", "isError"}:
-            self._result_ids[draft.seq] = as_object(data.get("message")).get("id")
+            self.result_ids[draft.seq] = as_object(data.get("message")).get("id")
             return ()
         faults: Faults = ()
         message_id = self._invented_id("message", draft)
         operation = as_object(draft.envelope.get("surfaceOp"))
         if operation.get("op") == "replace" and "start" in operation:
-            if is_text(target_id := self._result_ids.get(as_count(operation["start"]))):
+            if is_text(target_id := self.result_ids.get(as_count(operation["start"]))):
                 message_id = target_id
             else:
                 faults = (
@@ -152,7 +152,7 @@ class EarlyForms:
                         ),
                     ),
                 )
-        self._result_ids[draft.seq] = message_id
+        self.result_ids[draft.seq] = message_id
         call_id = data["callId"]
         block = {"type": "tool-result", "toolCallId": call_id, "content": data["content"], "isError": data["isError"]}
         message = {"id": message_id, "role": "user", "content": [block], "source": {"kind": "tool", "callId": call_id}}

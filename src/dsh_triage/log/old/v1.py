@@ -13,10 +13,11 @@ from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.restarts import Restarts
+from dsh_triage.log.old.usual_rows import ChunkRow, CitingReplyRow
 from dsh_triage.log.old.v0 import without
-from dsh_triage.log.rows import CHUNK_TYPES, Row
+from dsh_triage.log.rows import CHUNK_TYPES, TypedRow
 from dsh_triage.schema.shapes import COUNT, STRING, OneOf, Record
-from dsh_triage.schema.values import MAX_SAFE, as_count, as_object
+from dsh_triage.schema.values import as_count, as_object
 
 _CLOSES_ATTEMPT = frozenset({"step/end", "turn/end", "llm/retry", "llm/retry-started"})
 _PLACED = Record({"turn": COUNT, "step": COUNT}, others=True)
@@ -52,25 +53,19 @@ class Folding:
         self._finish()
         yield from out
 
-    def take_plain_chunks(self, row: Row, rows: Iterator[Row]) -> Row | None:
-        """The decoder's short cut for chunks that start or continue a reply. Gives the first row that is left to it."""
-        attempt, sequence = self._attempt, self._decoder.sequence
-        seq = sequence.expected
+    def take_usual_chunks(self, row: TypedRow) -> int:
+        """How many chunks it has taken: none, unless they start a reply or simply continue it."""
+        attempt, seq, data = self._attempt, row.typed.seq, row.typed.data
+        part, count = (data.chunk, 1) if type(row.typed) is ChunkRow else (data, len(data.dt) + 1)
         if attempt is None:
-            data = row.value.get("data")
-            if not CHUNK_STEP.fits(data):
-                return row
-            attempt = Attempt(data["turn"], data["step"], row, seq)
-        elif attempt.waiting or attempt.end_seq != seq:
-            return row
-        stop = MAX_SAFE
-        if attempt.first_seq < self._cut:
-            stop = self._cut if attempt.turn and attempt.step else 0
-        left = attempt.take_plain_rows(row, rows, self._conversion.log, stop)
-        if left is not row:
-            self._attempt = attempt
-            sequence.expected, sequence.previous = attempt.end_seq, attempt.last_row
-        return left
+            attempt = Attempt(data.turn, data.step, row, seq)
+        elif attempt.end_seq != seq or attempt.turn != data.turn or attempt.step != data.step:
+            return 0
+        if attempt.waiting or attempt.finished or attempt.first_seq < self._cut < seq + count:
+            return 0
+        attempt.add_usual(row, count, part)
+        self._attempt = attempt
+        return count
 
     def _take_chunks(self, draft: Draft) -> None:
         conversion, seq, data = self._conversion, cast(int, draft.seq), as_object(draft.data)
@@ -139,8 +134,8 @@ class Folding:
         if kind == BREAK or (draft.faulty and "chunk" in as_object(draft.data)):
             self._after_damage = True
         elif kind == "step/start":
-            data = as_object(draft.data)
-            self._open_step = as_count(data.get("turn")), as_count(data.get("step"))
+            turn, step = draft.place
+            self._open_step = as_count(turn), as_count(step)
         if kind == "assistant/message":
             self._take_message(draft)
         elif kind == "user/message" and carries_goal_change(kind, draft.data):
@@ -158,8 +153,23 @@ class Folding:
         else:
             self._emit(draft, draft.seq)
 
+    def _is_usual_reply(self, draft: Draft, attempt: Attempt) -> bool:
+        row = cast(CitingReplyRow, draft.typed)
+        return (
+            (attempt.first_seq, attempt.end_seq) == (row.source_event_seqs[0], row.seq)
+            and (attempt.turn, attempt.step) == draft.place
+            and not attempt.first_seq < self._cut <= row.seq
+            and attempt.gives(row.data)
+        )
+
     def _take_message(self, draft: Draft) -> None:
-        data, attempt = as_object(draft.data), self._attempt
+        attempt = self._attempt
+        if attempt and draft.typed and self._is_usual_reply(draft, attempt):
+            draft.gather, self._attempt = attempt.gather, None
+            self._emit(draft, draft.seq)
+            return
+        draft.parse()
+        data = as_object(draft.data)
         sources = draft.envelope.get("sourceEventSeqs")
         draft.envelope = without(draft.envelope, "sourceEventSeqs")
         elsewhere = attempt is not None and (attempt.turn, attempt.step) != (data.get("turn"), data.get("step"))
@@ -190,7 +200,7 @@ class Folding:
             draft.skips_replay = attempt.damaged or self._after_damage
             self._release(attempt)
             self._attempt = None
-        draft.data = {**data, "stream": attempt.stream if attempt else []}
+        draft.data = {**data, "stream": attempt.gather() if attempt else []}
         self._emit(draft, draft.seq)
 
     def _miscited(self, draft: Draft, detail: str, attempt: Attempt | None) -> None:
@@ -210,7 +220,7 @@ class Folding:
         if attempt is None:
             return
         self._report_bad_block(attempt)
-        data = {"turn": attempt.turn, "step": attempt.step, "stream": attempt.stream}
+        data = {"turn": attempt.turn, "step": attempt.step, "stream": attempt.gather()}
         draft = Draft("assistant/attempt", None, data, {"time": attempt.last_time}, attempt.last_row)
         draft.faulty = attempt.last_is_faulty
         self._emit(draft, attempt.end_seq - 1)

@@ -62,8 +62,7 @@ class SystemPrompts:
 
     def _open_step(self, draft: Draft) -> Draft | None:
         """Gives the empty system message that belongs in the first step."""
-        data = as_object(draft.data)
-        turn, step = data.get("turn"), data.get("step")
+        turn, step = draft.place
         self._step = {"turn": turn, "step": step}
         first_message = self._system_message("", draft) if self._head is None and not self._headless else None
         self._step_unsure = not (as_count(turn) and as_count(step))
@@ -78,10 +77,7 @@ class SystemPrompts:
             if not self._step_unsure:
                 detail = tr("this message comes before the first step/start, so DSH has no place for the system prompt")
                 self._conversion.refuse(draft, "old-surface-before-step", detail, cause=causes.EARLY_MESSAGE)
-        key = MESSAGE_KEYS[draft.type]
-        held = as_object(draft.data).get(key) if key else draft.data
-        for message in held if type(held) is list else (held,):
-            message_id = message.get("id") if type(message) is dict else None
+        for message_id in [draft.typed.data.message.id] if draft.typed else _message_ids(draft):
             if type(message_id) is str and message_id.startswith(_MADE_ID_PREFIX):
                 self._lookalike_ids[message_id] = draft.row
                 if message_id in self._made_ids:
@@ -126,3 +122,9 @@ class SystemPrompts:
         detail = tr("the message has the very id that conversion gives to a system prompt")
         links = [link_to(anchor, tr("where that prompt goes"))] if anchor else []
         self._conversion.faults.add("old-id-collision", row, detail, links=links)
+
+
+def _message_ids(draft: Draft) -> list[object]:
+    key = MESSAGE_KEYS[draft.type]
+    held = as_object(draft.data).get(key) if key else draft.data
+    return [as_object(message).get("id") for message in (held if type(held) is list else (held,))]

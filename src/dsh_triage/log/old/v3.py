@@ -9,9 +9,10 @@ from dsh_triage.log.old import causes
 from dsh_triage.log.old.draft import Conversion, Draft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.payloads import payload_faults
-from dsh_triage.log.old.streams import is_plain_reply
+from dsh_triage.log.old.usual_rows import ResultRow
 from dsh_triage.log.old.v0 import without
-from dsh_triage.schema.shapes import ANY, BOOLEAN, SEQ, STRING, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
+from dsh_triage.schema.bodies import Place, UsualRow
+from dsh_triage.schema.shapes import ANY, BOOLEAN, STRING, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, describe
 
 SYSTEM_PROMPT_PLUGIN = "@deepseek-ai/dsh-system-prompt"
@@ -50,25 +51,19 @@ def _with(fields: dict[str, Shape], *relations: Relation) -> Record:
     return Record(fields, *relations, others=True)
 
 
-def _wrapped_result(block: Shape, *, others: bool, **more: Shape) -> Shape:
-    wrapper = {"type": OneOf("tool-result"), "toolCallId": TEXT, "content": ListOf(block), "isError?": BOOLEAN}
-    fields = {
+_WRAPPER = _with({"type": OneOf("tool-result"), "toolCallId": TEXT, "content": ListOf(ANY), "isError?": BOOLEAN})
+_WRAPPED_RESULT = _with(
+    {
         "id": TEXT,
         "source": _with({"kind": OneOf("tool"), "callId": TEXT}),
-        "content": ListOf(Record(wrapper, others=others), least=1, most=1),
-    }
-    same_call = Relation(
+        "content": ListOf(_WRAPPER, least=1, most=1),
+    },
+    Relation(
         lambda where: tr("{where} names another call than the message's source does", where=where),
         lambda it: it["content"][0]["toolCallId"] == it["source"]["callId"],
         ("content", 0, "toolCallId"),
-    )
-    return Record(fields | more, same_call, others=others)
-
-
-_WRAPPED_RESULT = _wrapped_result(ANY, others=True)
-# These two have nothing to report, and nothing that gets a plugin's name.
-_PLAIN_RESULT = _wrapped_result(_with({"type": OneOf("text", "image", "file")}), others=False, role=OneOf("user"))
-_FROM_MODEL = _with({"seq": SEQ, "data": _with({"message": _with({"source": _with({"kind": OneOf("model")})})})})
+    ),
+)
 _BLOCK = _with({"type": STRING})
 _CONTENT = ListOf(_BLOCK)
 _BLOCK_CHUNK = Tagged(
@@ -88,12 +83,10 @@ class Payloads:
         self._started_calls: set[str] = set()
         self.rewrites: dict[str, Callable[[Draft, Object], None]] = dict.fromkeys(MESSAGE_KEYS, self._messages)
         self.rewrites["tool/call"] = self._note_call
-        if conversion.version >= 2:
-            self.rewrites["assistant/message"] = self._reply
         if self._open_blocks:
             self.rewrites |= dict.fromkeys(_CONTENT_KEYS, self._loose_content)
             self.rewrites |= {
-                "tool/result": self._result,
+                "assistant/message": self._reply,
                 "team/message/queued": self._team_message,
                 "assistant/attempt": self._stream,
                 "request/header": self._tools,
@@ -109,25 +102,22 @@ class Payloads:
         )
         self._conversion.refuse(draft, "unknown-event-type", detail, cause=causes.PLUGIN_EVENT)
 
+    def body_of(self, typed: UsualRow) -> Place:
+        """That of a usual row, in which only a result differs."""
+        if isinstance(typed, ResultRow):
+            self._started_calls.discard(typed.data.message.source.call_id)
+            return typed.unwrapped()
+        if typed.kind == "tool/call":
+            self._started_calls.add(typed.data.call_id)
+        body: Place = typed.data
+        return body
+
     def _note_call(self, draft: Draft, data: Object) -> None:
         self._started_calls.add(as_string(data.get("callId")))
 
     def _reply(self, draft: Draft, data: Object) -> None:
-        if _FROM_MODEL.fits(draft.envelope) and is_plain_reply(data):
-            draft.skips_replay = True
-            return
         self._messages(draft, data)
-        if self._open_blocks:
-            self._stream(draft, draft.data)
-
-    def _result(self, draft: Draft, data: Object) -> None:
-        message: Any = data.get("message")
-        if draft.faulty or not _PLAIN_RESULT.fits(message):
-            self._messages(draft, data)
-            return
-        source, wrapper = message["source"], message["content"][0]
-        self._started_calls.discard(source["callId"])
-        draft.data = {**data, "message": _tool_message(message, wrapper, source, source["callId"], wrapper["content"])}
+        self._stream(draft, draft.data)
 
     def _messages(self, draft: Draft, data: Object) -> None:
         key = MESSAGE_KEYS[draft.type]

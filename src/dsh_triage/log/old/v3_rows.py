@@ -52,15 +52,6 @@ def admit(conversion: Conversion, draft: Draft, effect: Effect) -> None:
         conversion.refuse(draft, "unknown-event-type", detail, effect=effect)
 
 
-def is_plain_message(kind: str, envelope: Object) -> bool:
-    """Whether a message whose envelope is sound plainly needs no `check`."""
-    if envelope.get("surfaceOp") != "append":
-        return False
-    if kind == "tool/result":
-        return type(data := envelope["data"]) is dict and "error" not in data
-    return len(envelope) == 5
-
-
 def check(conversion: Conversion, draft: Draft) -> None:
     """The soft faults that only v3 has."""
     if found := _surface_problem(draft) or _payload_problem(draft):

@@ -7,6 +7,7 @@ from dsh_triage.catalogue import request as kinds
 from dsh_triage.catalogue.errors import REFUSED_ONCE
 from dsh_triage.conversation.route import Route
 from dsh_triage.language import tr
+from dsh_triage.log.bodies import blocks_in
 from dsh_triage.log.messages import text_of
 from dsh_triage.problem import Problem
 from dsh_triage.rules.next_request.faults import faults, too_long
@@ -41,9 +42,8 @@ def overlong_in_queue(request: Request) -> Iterator[tuple[str, int, QueuedPrompt
     """Each waiting prompt that cannot fit, with its queue, its place there and its size in characters."""
     for target, queue in request.history.queues.by_target.items():
         for at, prompt in enumerate(queue):
-            content = prompt.message.get("content")
-            size = len(text_of(content))
-            if 0 < request.window < tokens_in(content, size):
+            size = len(text_of(prompt.message.get("content")))
+            if 0 < request.window < tokens_in(blocks_in(prompt.message), size):
                 yield target, at, prompt, size
 
 

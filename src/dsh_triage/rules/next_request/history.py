@@ -3,17 +3,21 @@
 import re
 import struct
 from collections.abc import Mapping
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
+
+from msgspec import UNSET
 
 from dsh_triage.catalogue.wordings import Sort
 from dsh_triage.conversation.route import Route, route_in
 from dsh_triage.conversation.surface import Nodes
+from dsh_triage.log.bodies import blocks_in
 from dsh_triage.log.event import Event, Handler
 from dsh_triage.log.messages import message_of, text_of
 from dsh_triage.rules.next_request.queued import Queues
 from dsh_triage.rules.next_request.refusals import Refusal, refusal_in
 from dsh_triage.rules.shapes import replaced_range
-from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_string, has_lone_surrogate, parse_json
+from dsh_triage.schema.bodies import Block, CallBlock, OtherBlock, ReasoningBlock, Reply, Result, TextBlock
+from dsh_triage.schema.values import as_count, as_list, as_object, as_string, has_lone_surrogate, parse_json
 from dsh_triage.store.attachments import Image, image_of
 
 # Roles.
@@ -148,7 +152,7 @@ class History:
         self, event: Event, role: int, traits: int, size: int, link: int = 0, longest_id: int = 0, id_hash: int = 0
     ) -> None:
         number = self._count
-        if event.value.get("surfaceOp") == "append":
+        if event.is_usual or event.value.get("surfaceOp") == "append":
             self._surface.append(event.seq, number)
         elif (ends := replaced_range(event)) and (span := self._surface.span(*ends)):
             if role == RESULT:
@@ -168,23 +172,25 @@ class History:
         self._count = number + 1
         self.traits_seen |= traits
         if size > _WORTH_COUNTING_TOKENS and role in (PROMPT, REPLY):
-            self.tokens[number] = tokens_in(message_of(event.type, event.data).get("content"), size)
+            blocks = event.body.message.content if role == REPLY else blocks_in(event.data)
+            self.tokens[number] = tokens_in(blocks, size)
 
-    def _add_input(self, event: Event, role: int, content: Any, link: int = 0) -> None:
+    def _add_input(self, event: Event, role: int, blocks: list[Block], link: int = 0) -> None:
         traits = size = images = 0
-        for block in content if type(content) is list else ():
-            if type(block) is dict and block.get("type") == "text" and type(text := block.get("text")) is str:
-                size += len(text)
+        for block in blocks:
+            if type(block) is TextBlock:
+                size += len(text := block.text)
                 if role == RESULT and "$" in text and "$ref" in text:  # one character is found far sooner
                     traits |= SCHEMA_REFERENCE
                 continue
-            traits |= fault_of(block, is_reply=False)
-            if type(block) is dict and block.get("type") == "image":
-                if block.get("offloaded") is not True and (image := image_of(block)):
-                    self.images.setdefault(self._count, {})[images] = image
-                images += 1
             size += 1
-        if 0 < size < _LONGEST_PLACEHOLDER and not traits and _is_placeholder(content[0]):
+            if type(block) is OtherBlock:
+                traits |= fault_of(stored := block.stored, is_reply=False)
+                if as_object(stored).get("type") == "image":
+                    if stored.get("offloaded") is not True and (image := image_of(stored)):
+                        self.images.setdefault(self._count, {})[images] = image
+                    images += 1
+        if 0 < size < _LONGEST_PLACEHOLDER and not traits and _is_placeholder(blocks[0]):
             traits = PLACEHOLDER
         self._add(event, role, traits, size, link)
 
@@ -200,48 +206,40 @@ class History:
             if (rank := own_id.rpartition(GUESS_MARK)[2]).isdecimal() and len(rank) < 9:
                 self.guesses[self._count], self.next_rank = [], int(rank) + 1
         is_snapshot = as_object(message.get("source")).get("form") == "snapshot"
-        self._add_input(event, SNAPSHOT if is_snapshot else PROMPT, message.get("content"))
+        self._add_input(event, SNAPSHOT if is_snapshot else PROMPT, blocks_in(message))
 
     def _result(self, event: Event) -> None:
-        try:
-            message = event.data["message"]
-            content, link = message["content"], self.waiting.pop(message["toolCallId"], -1)
-        except (KeyError, TypeError):  # the rules have reported it
-            return
-        self._add_input(event, RESULT, content, link)
+        result: Result = event.body
+        message = result.message
+        self._add_input(event, RESULT, message.content, self.waiting.pop(message.tool_call_id, -1))
 
     def _reply(self, event: Event) -> None:
-        try:
-            message = event.data["message"]
-            blocks, traits = iter(message["content"]), HAS_REPLAY_STATE if "replayState" in message["source"] else 0
-        except (KeyError, TypeError):
-            return
+        reply: Reply = event.body
         if self.waiting:
             self.is_disturbed = True
+        traits = 0 if reply.message.source.replay_state is UNSET else HAS_REPLAY_STATE
         size = calls = longest_id = id_hash = 0
-        for block in blocks:
-            kind = block.get("type") if type(block) is dict else None
-            if kind == "tool-call" and type(call_id := block.get("id")) is str:
+        for block in reply.message.content:
+            if type(block) is CallBlock:
+                call_id, name, text = block.id, block.name, block.arguments
                 self.waiting[call_id] = self._count
                 id_hash = id_hash or int.from_bytes(call_id.encode("utf-8", "surrogatepass")) % _ID_MODULUS
                 calls += 1
                 if len(call_id) > longest_id:
                     longest_id = len(call_id)
-                name, text = block.get("name"), block.get("arguments")
-                if type(text) is str:
-                    size += len(text)
-                    if "\\u" in text and escapes_half_a_character(text):
-                        traits |= HALF_CHARACTER
-                if not (type(name) is str and name.isidentifier() and name.isascii() and call_id.isidentifier()):
-                    traits |= _call_traits(call_id, as_string(name))
-            elif kind == "reasoning" and type(text := block.get("text")) is str:
+                size += len(text)
+                if "\\u" in text and escapes_half_a_character(text):
+                    traits |= HALF_CHARACTER
+                if not (name.isidentifier() and name.isascii() and call_id.isidentifier()):
+                    traits |= _call_traits(call_id, name)
+            elif type(block) is ReasoningBlock:
                 traits |= HAS_REASONING
-                size += len(text)
-            elif kind == "text" and type(text := block.get("text")) is str:
-                traits |= HAS_TEXT if text else 0
-                size += len(text)
-            else:
-                traits |= fault_of(block, is_reply=True)
+                size += len(block.text)
+            elif type(block) is TextBlock:
+                traits |= HAS_TEXT if block.text else 0
+                size += len(block.text)
+            elif type(block) is OtherBlock:
+                traits |= fault_of(block.stored, is_reply=True)
         self._last_replies[self._route_number] = self._count
         if self.has_failed:
             self.failures, self.has_failed, self.guesses, self.next_rank = [], False, {}, 0
@@ -298,16 +296,15 @@ def fault_of(block: object, is_reply: bool) -> int:
     return 0 if kind in ("tool-call", "file") else FOREIGN
 
 
-def tokens_in(content: object, size: int) -> int:
+def tokens_in(blocks: list[Block], size: int) -> int:
     """A low estimate for content of `size` characters."""
-    text = "".join(as_string(as_object(block).get("text")) for block in as_list(content))
+    text = "".join(block.text for block in blocks if isinstance(block, TextBlock | ReasoningBlock))
     wide = 0 if text.isascii() else (len(text.encode(errors="replace")) - len(text)) // 2
     return int((size - wide) / CHARACTERS_PER_TOKEN + wide * _TOKENS_PER_WIDE_CHARACTER)
 
 
-def _is_placeholder(block: Object) -> bool:
-    text = block.get("text")
-    return type(text) is str and text.startswith(PLACEHOLDER_START)
+def _is_placeholder(block: Block) -> bool:
+    return type(block) is TextBlock and block.text.startswith(PLACEHOLDER_START)
 
 
 def _call_traits(call_id: str, name: str) -> int:
