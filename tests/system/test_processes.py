@@ -68,6 +68,18 @@ def test_the_desktop_app_is_on_the_home_of_its_profile(tmp_path, user_home):
     with npm_dsh(tmp_path, "dsh-desktop-host/lib/index.js", ["dsh", tmp_path / "profiles" / "desktop"]) as pid:
         assert [found.pid for found in running_on(tmp_path)] == [pid]
         assert pid not in [found.pid for found in running_on(user_home / ".dsh")]
+
+
+@pytest.fixture
+def programs_are_seen():
+    try:
+        psutil.Process().exe()
+    except OSError:
+        pytest.skip("Wine does not tell which program a process runs")
+
+
+def test_another_of_the_desktop_app_is_started_by_its_command_line(tmp_path, programs_are_seen):
+    with npm_dsh(tmp_path, "dsh-desktop-host/lib/index.js", ["dsh", tmp_path / "profiles" / "desktop"]):
         _, flag, script = processes.command_running_on(tmp_path)
     assert (flag, script) == (
         "--expose-internals",
@@ -84,11 +96,7 @@ def test_a_dsh_that_the_system_cannot_look_into_may_be_on_this_home(tmp_path, mo
         assert (pid, False) in [(each.pid, each.is_certain) for each in running_on(tmp_path)]
 
 
-def test_the_program_of_another_user_is_never_taken_to_be_run(tmp_path, monkeypatch):
-    try:
-        psutil.Process().exe()
-    except OSError:
-        pytest.skip("Wine does not tell which program a process runs")
+def test_the_program_of_another_user_is_never_taken_to_be_run(tmp_path, monkeypatch, programs_are_seen):
     with npm_dsh(tmp_path, DSH_HOME=str(tmp_path)):
         assert processes.command_running_on(tmp_path)[1] == str(tmp_path / "node_modules/@deepseek-ai/dsh/lib/bin.js")
         monkeypatch.setattr(psutil.Process, "username", lambda process: f"user-{process.pid}")
