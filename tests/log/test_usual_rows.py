@@ -82,14 +82,16 @@ def outcome(version, lines):
 def in_order(value):
     if isinstance(value, dict):
         return sorted((key, in_order(item)) for key, item in value.items())
-    return [*map(in_order, value)] if isinstance(value, list) else float(value) if type(value) is int else value
+    if isinstance(value, list):
+        return [*map(in_order, value)]
+    return value + 0.0 if type(value) in (int, float) else value  # -0 too becomes 0.0
 
 
 def without_types(patch):
     def refuse(*_):
         raise msgspec.ValidationError
 
-    patch.setattr(Lines, "_decode", lambda self, lines, _: self._parse(lines, True))
+    patch.setattr(Lines, "_decode", lambda self, lines, _: self._parse(lines, False))
     patch.setattr(bodies, "convert", refuse)
     for module in (v4, decode):
         patch.setattr(module, "plain_envelope", lambda _: None)
@@ -117,7 +119,7 @@ def test_types_change_nothing_for_any_edit_of_a_row(version, kind, monkeypatch):
     row = find(rows, kind) if kind in USUAL_ROWS or kind.endswith("-chunks") else chunk(rows, kind)
     lines, at = [*map(dump_json, rows)], rows.index(row)
     for edited in edits(row):
-        lines[at] = dump_json(edited)
+        lines[at] = dump_json(edited).replace("-0.0", "-0")
         typed = outcome(version, lines)
         with monkeypatch.context() as patch:
             without_types(patch)

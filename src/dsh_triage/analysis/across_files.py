@@ -10,7 +10,6 @@ from dsh_triage.language import tr
 from dsh_triage.log.findings import Verdict
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
-from dsh_triage.log.view import read_events
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_string, describe
 from dsh_triage.store.listing import Session, session_in
@@ -95,6 +94,8 @@ def _stale(current: Analysis, older: list[Analysis]) -> Iterator[Problem]:
 
 
 def _has_time(file: LogFile, time: int) -> bool:
+    from dsh_triage.log.view import read_events  # An answer from the cache comes sooner without it.
+
     try:
         with open_log(file) as log:
             return any(event.time == time for event in read_events(log))

@@ -70,12 +70,12 @@ class Pass:
 
     def read_on(self, watch: "Watch | None") -> None:
         """Read the rows that the log has now, and leave open what only its end can settle."""
-        from dsh_triage.schema.bodies import decode_usual_row
+        from dsh_triage.schema.bodies import V4_DECODER
 
         if self._wants_types:
-            self.log.lines.decode_usual = decode_usual_row
+            self.log.lines.usual = V4_DECODER
         self._dispatch.send(self._events_of(self.log.rows(watch and (lambda *_: watch(self)))))
-        self.log.lines.decode_usual = None  # It cannot be pickled.
+        self.log.lines.usual = None  # It cannot be pickled.
 
     def finish(self) -> Analysis:
         self._checker.finish()

@@ -64,13 +64,14 @@ class TypedEvent(Event):
 
     __slots__ = ()
     row: TypedRow
+    is_usual = True
+    replaces = False
 
     def __init__(self, row: TypedRow, seq: int, body: Any) -> None:
         self.type = row.typed.kind
         self.seq = seq
         self.body = body
         self.row = row
-        self.is_usual = True
 
     @property
     def value(self) -> Object:  # type: ignore[override]

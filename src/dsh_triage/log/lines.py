@@ -16,7 +16,7 @@ from dsh_triage.log.rows import Damage, DamagedRow, Row, TypedRow, UnusualRow
 from dsh_triage.schema.values import parse_exactly
 
 if TYPE_CHECKING:
-    from dsh_triage.schema.bodies import UsualRow
+    from dsh_triage.schema.bodies import UsualDecoder, UsualRow
 
 # orjson reads -0 as 0, but to DSH it is not a count.
 _NEGATIVE_ZERO = re.compile(rb"-0[,}\]\s]")
@@ -43,7 +43,7 @@ class Lines:
         """Whether the latest rows came from a complete frame."""
         self.landmarks: list[tuple[int, int]] = []
         """Places where reading could begin: how many lines come before each, and its offset in the stored file."""
-        self.decode_usual: Callable[[bytes], UsualRow] | None = None
+        self.usual: UsualDecoder | None = None
         """Whatever it takes becomes a `TypedRow`. That pays if few readers want the row's `value`."""
         self._is_whole = True
         self._is_unterminated = False
@@ -78,12 +78,7 @@ class Lines:
                     reason = tr("the line holds more than {limit:,} values", limit=limits.MAX_LINE_VALUES)
                     yield [self._over_limit(self.count, lines.pop(0)[:-1], reason)]
                 if lines:
-                    plain = not (_NEGATIVE_ZERO.search(piece.data) or _NEGATIVE_ZERO.search(lines[0]))
-                    yield (
-                        self._decode(lines, self.decode_usual)
-                        if plain and self.decode_usual
-                        else self._parse(lines, plain)
-                    )
+                    yield self._rows(lines, piece.data)
             if limit := self._limit_passed():
                 self.stop = self._over_limit(self.count + 1, b"", tr("{limit}, so reading stopped here", limit=limit))
                 yield [self.stop]
@@ -128,6 +123,13 @@ class Lines:
             self._unfinished_bytes += len(rest)
         return lines
 
+    def _rows(self, lines: list[bytes], data: bytes) -> Iterator[Row]:
+        usual = self.usual
+        if usual and not usual.misreads_negative_zero:
+            return self._decode(lines, usual.decode)
+        plain = not (_NEGATIVE_ZERO.search(data) or _NEGATIVE_ZERO.search(lines[0]))
+        return self._decode(lines, usual.decode) if usual and plain else self._parse(lines, plain)
+
     def _parse(self, lines: list[bytes], plain: bool) -> Iterator[Row]:
         """One row at a time, so that each is used and freed while it is still in the processor's cache."""
         loads = orjson.loads
@@ -147,7 +149,7 @@ class Lines:
             except (ValueError, RecursionError):
                 typed = None
             if typed is None or (limits.PYTHON_NESTS_DEEPER and limits.nests_too_deeply(line)):
-                yield from self._parse([line], True)
+                yield from self._parse([line], False)
             else:
                 self.count = number = self.count + 1
                 yield TypedRow(number, line[:-1], typed)

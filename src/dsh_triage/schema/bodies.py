@@ -5,13 +5,15 @@ They never report. Any other row is judged the careful way, and `log/bodies.py` 
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType, ValidationError, convert, json
 
 from dsh_triage.schema.values import MAX_SAFE
 
 Count = Annotated[int, Meta(ge=0, le=MAX_SAFE)]
+Positive = Annotated[int, Meta(ge=1, le=MAX_SAFE)]
+"""For a count that a rule reads. msgspec takes -0 for 0, and to DSH it is no count."""
 Text = Annotated[str, Meta(min_length=1)]
 BlockType = Literal["text", "reasoning", "tool-call"]
 
@@ -66,8 +68,8 @@ class Tokens(Part):
 class Place(Part):
     """The payload of `step/start` and `step/end`. None stands for anything but a count."""
 
-    turn: Count | None
-    step: Count | None
+    turn: Positive | None
+    step: Positive | None
 
 
 class Call(Place):
@@ -175,8 +177,8 @@ def plain_envelope(value: object) -> Envelope | None:
 
 class UsualRow(ExactPart):
     kind: ClassVar[str]
-    seq: Count
-    time: Count
+    seq: Positive
+    time: Positive
     data: Any
 
 
@@ -205,7 +207,7 @@ class _ResultRow(UsualRow, tag="tool/result"):
     kind = "tool/result"
     data: Result
     surface_op: Literal["append"]
-    source_event_seqs: tuple[Count]
+    source_event_seqs: tuple[Positive]
 
     def __post_init__(self) -> None:
         require(self.source_event_seqs[0] < self.seq)
@@ -213,4 +215,12 @@ class _ResultRow(UsualRow, tag="tool/result"):
 
 AnyUsualRow = _StepStartRow | _ReplyRow | _CallRow | _ResultRow | _StepEndRow
 USUAL_ROWS: dict[str, type[UsualRow]] = {row.kind: row for row in get_args(AnyUsualRow)}
-decode_usual_row: Callable[[bytes], UsualRow] = json.Decoder(AnyUsualRow).decode
+
+
+class UsualDecoder(NamedTuple):
+    decode: Callable[[bytes], UsualRow]
+    misreads_negative_zero: bool
+    """Whether it would take a -0 that a rule refuses. Looking for one first costs a twentieth of a check."""
+
+
+V4_DECODER = UsualDecoder(json.Decoder(AnyUsualRow).decode, misreads_negative_zero=False)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from dsh_triage.log.dispatch import Dispatch
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.view import read_events
 from dsh_triage.rules.next_request.history import History
@@ -21,10 +22,8 @@ def repair(cli, root):
 def sent(path):
     """The rows that the model is sent, as one text."""
     history = History(is_converted=False)
-    handlers = history.handlers()
     with open_log(analysis_of(path).file) as log:
-        for event in read_events(log):
-            handlers.get(event.type, id)(event)
+        Dispatch([history]).send(read_events(log))
     rows = read_rows(path)
     return json.dumps([rows[node.line - 1] for node in history.nodes()])
 

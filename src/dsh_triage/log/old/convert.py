@@ -28,7 +28,7 @@ from dsh_triage.schema.values import Object, as_count, describe
 
 def old_events(log: Log, rows: Iterable[Row]) -> Iterator[Event]:
     """The events of a v0 to v3 log. What DSH would refuse goes to `log.faults`, and is converted as well as can be."""
-    log.lines.decode_usual = decoder_for(log.version)
+    log.lines.usual = decoder_for(log.version)
     conversion = Conversion(log)
     decoder = Decoder(conversion)
     deliveries = Deliveries(conversion)
@@ -147,7 +147,6 @@ class _UsualEvent(TypedEvent):
         self.seq = draft.number
         self.body = body
         self.row = draft.row  # type: ignore[assignment]
-        self.is_usual = True
         self._cited = cited
         self._gather = draft.gather
         self._value: Object | None = None

@@ -3,11 +3,10 @@
 No stage of the conversion has anything to say against such a row on its own.
 """
 
-from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import UNSET, Meta, UnsetType, field, json
+from msgspec import UNSET, UnsetType, field, json
 
 from dsh_triage.log.old.usual_streams import CallRun, Chunk, ExactTokens, TextRun, Time, adds_up
 from dsh_triage.schema.bodies import (
@@ -18,6 +17,7 @@ from dsh_triage.schema.bodies import (
     ExactPart,
     ModelSource,
     Place,
+    Positive,
     ReasoningBlock,
     Reply,
     ReplyMessage,
@@ -26,23 +26,21 @@ from dsh_triage.schema.bodies import (
     Text,
     TextBlock,
     ToolSource,
+    UsualDecoder,
     UsualRow,
     require,
 )
 from dsh_triage.schema.shapes import is_lossless
-from dsh_triage.schema.values import MAX_SAFE
-
-_Positive = Annotated[int, Meta(ge=1, le=MAX_SAFE)]
 
 
 class _Place(Place, forbid_unknown_fields=True):
-    turn: _Positive
-    step: _Positive
+    turn: Positive
+    step: Positive
 
 
 class _Call(Call, forbid_unknown_fields=True):
-    turn: _Positive
-    step: _Positive
+    turn: Positive
+    step: Positive
     name: Text
 
 
@@ -59,8 +57,8 @@ class _ReplyMessage(ReplyMessage, forbid_unknown_fields=True):
 
 
 class _Reply(Reply, forbid_unknown_fields=True):
-    turn: _Positive
-    step: _Positive
+    turn: Positive
+    step: Positive
     message: _ReplyMessage
     usage: ExactTokens | UnsetType = UNSET
 
@@ -157,13 +155,13 @@ class _PlacedChunk(_Place):
 
 
 class _PlacedTextRun(TextRun):
-    turn: _Positive
-    step: _Positive
+    turn: Positive
+    step: Positive
 
 
 class _PlacedCallRun(CallRun):
-    turn: _Positive
-    step: _Positive
+    turn: Positive
+    step: Positive
 
 
 class ChunkRow(UsualRow, tag="assistant/chunk"):
@@ -208,7 +206,7 @@ class _EarlyResultRow(ResultRow, tag="tool/result"):
 
 
 @cache
-def decoder_for(version: int) -> Callable[[bytes], UsualRow]:
+def decoder_for(version: int) -> UsualDecoder:
     chunks = ChunkRow | _TextRunRow | _ReasoningRunRow | _CallRunRow
     own = ResultRow | _StreamedReplyRow if version >= 2 else _EarlyResultRow | CitingReplyRow | chunks
-    return json.Decoder(_StepStartRow | _StepEndRow | _CallRow | own).decode
+    return UsualDecoder(json.Decoder(_StepStartRow | _StepEndRow | _CallRow | own).decode, misreads_negative_zero=True)

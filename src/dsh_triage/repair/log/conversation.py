@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dsh_triage.log.messages import source_kind
+from dsh_triage.log.rows import Row
 from dsh_triage.repair.log.account import Quote
 from dsh_triage.repair.log.draft import DSH_TYPES
 from dsh_triage.repair.log.nouns import CALL, CONTEXT, FRAGMENT, PROMPT, QUEUED, REPLY, RESULT, STREAMED
@@ -158,10 +159,11 @@ class KeptTexts:
         self._wanted = wanted
         self._streamed: set[str] = set()
 
-    def add(self, value: Object) -> None:
-        kind = as_string(value.get("type"))
-        if kind not in self._known_types:
+    def add(self, row: Row) -> None:
+        kind = row.type or ""
+        if kind not in self._known_types or not (self._wanted or kind in SPOKEN_TYPES):
             return
+        value = row.value
         for part in _stream_of(value) if self._wanted else ():
             pieces, whole = _streamed(part)
             self._streamed |= self._wanted.intersection(map(_without_surrogates, (*pieces, whole)))

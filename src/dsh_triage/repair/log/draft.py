@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,11 +38,14 @@ class Repair:
 
 
 class Entry:
-    """A row. Until the draft is renumbered, `seq` is only the label by which other rows refer to it."""
+    """A row. Until the draft is renumbered, `seq` is only the label by which other rows refer to it.
+
+    One that `is_usual` was stored as one of `log/old/usual_rows.py`, so no repair of a row on its own applies to it.
+    """
 
     __slots__ = (
-        "cites", "count", "dropped", "line", "next", "previous", "raw", "replaces", "seq", "step", "stored",
-        "stored_seq", "turn", "type",
+        "cites", "count", "dropped", "is_usual", "line", "next", "previous", "raw", "replaces", "seq", "step",
+        "stored", "stored_seq", "turn", "type",
     )  # fmt: skip
 
     previous: "Entry"
@@ -58,6 +61,7 @@ class Entry:
     def hold(self, raw: bytes, value: Object) -> None:
         kind, data = as_string(value.get("type")), as_object(value.get("data"))
         self.raw = raw
+        self.is_usual = False
         self.type = RENAMED_IN_V1.get(kind, kind)
         packed = kind in PACKED_TYPES
         self.stored_seq = as_count(value.get("seq0" if packed else "seq"))
@@ -135,9 +139,12 @@ class Draft:
         """Those that no repair fits, and that are more than bookkeeping."""
         self.revision = 0
         self._added = 0
+        self._types_met: set[str] = set()
 
-    def entries(self, types: Container[str] | None = None) -> Iterator[Entry]:
+    def entries(self, types: Collection[str] | None = None) -> Iterator[Entry]:
         """The rows as they stand now. Those that are dropped on the way are skipped."""
+        if types is not None and self._types_met.isdisjoint(types):
+            return iter(())
         found, end = [], self.end
         entry = end.next
         while entry is not end:
@@ -159,6 +166,7 @@ class Draft:
         entry.previous, entry.next = before.previous, before
         before.previous.next = entry
         before.previous = entry
+        self._types_met.add(entry.type)
 
     def unlink(self, entry: Entry) -> None:
         entry.previous.next, entry.next.previous = entry.next, entry.previous
@@ -173,6 +181,7 @@ class Draft:
 
     def edit(self, entry: Entry, value: Object, repair: Repair) -> None:
         entry.hold(encode_row(value), value)
+        self._types_met.add(entry.type)
         self.note(repair, entry)
 
     def update(self, entry: Entry, repair: Repair, **fields: Any) -> None:

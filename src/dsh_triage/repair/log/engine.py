@@ -226,8 +226,7 @@ class _Run:
 
         def watched() -> Iterator[Row]:
             for row in log.rows():
-                if type(row.value) is dict:
-                    kept.add(row.value)
+                kept.add(row)
                 yield row
 
         return content, Pass(log).run(watched()), kept

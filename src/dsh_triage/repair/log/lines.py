@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
 from dsh_triage.language import tr, trn
 from dsh_triage.log.frames import Flaw
+from dsh_triage.log.old.usual_rows import decoder_for
 from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row
+from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row, TypedRow
 from dsh_triage.repair.log import nouns
 from dsh_triage.repair.log.conversation import SPOKEN_TYPES, StoredTexts
 from dsh_triage.repair.log.draft import GAP, MESSAGE_TYPES, Draft, Entry, Gap, Repair
@@ -46,15 +47,13 @@ _MOST_FALSE_STARTS = 50
 def read_draft(log: Log, stored: bytes, said: StoredTexts) -> Draft:
     draft = Draft(log.version, log.file.accepted)
     header = [] if log.header_row.damage is Damage.MISSING_HEADER else [log.header_row]
-    read_rows(draft, chain(header, log.rows()), stored, said)
-    return draft
-
-
-def read_rows(draft: Draft, rows: Iterable[Row], stored: bytes, said: StoredTexts) -> None:
+    if log.format.is_converted:
+        log.lines.usual = decoder_for(log.version)
     reader = _Reader(draft, stored, said)
-    for row in rows:
+    for row in chain(header, log.rows()):
         reader.read(row)
     reader.finish()
+    return draft
 
 
 class _Reader:
@@ -71,7 +70,10 @@ class _Reader:
         if row.damage is Damage.BAD_LINE and self._unreadable and self._joins(self._unreadable, row):
             return
         self._salvage()
-        if type(row.value) is dict and not row.has_bom:
+        if type(row) is TypedRow:
+            value = row.value
+            self._add_event(Entry(row.line, row.raw, value), value).is_usual = True
+        elif type(row.value) is dict and not row.has_bom:
             self._take(row.line, row.raw, row.value)
         elif row.offset is not None:
             self._frame_damage(row, row.offset)
@@ -87,15 +89,18 @@ class _Reader:
     def _take(self, line: int, raw: bytes, value: Object) -> Entry:
         draft, entry = self.draft, Entry(line, raw, value)
         if not _EVENT_KEYS.isdisjoint(value) and value.get("type") != "session":
-            self._trailing_bytes = 0
-            self._said.add(line, raw, value)
-            draft.link(entry, draft.end)
-            repair_envelope(draft, entry, value)
+            repair_envelope(draft, self._add_event(entry, value), value)
         elif not draft.header.raw and not _HEADER_KEYS.isdisjoint(value):
             draft.header = entry
         else:
             self._said.add_broken(line, raw)
             self._discard(line, raw, STRAY_LINE)
+        return entry
+
+    def _add_event(self, entry: Entry, value: Object) -> Entry:
+        self._trailing_bytes = 0
+        self._said.add(entry.line or 0, entry.raw, value)
+        self.draft.link(entry, self.draft.end)
         return entry
 
     def _discard(self, line: int, raw: bytes, repair: Repair) -> None:

@@ -58,7 +58,8 @@ _TYPES = frozenset({*MESSAGE_ROLES, *MESSAGE_LISTS, *_OTHER_CONTENT, "assistant/
 def repair_messages(draft: Draft) -> None:
     repairer = _Messages(draft)
     for entry in draft.entries(_TYPES):
-        repairer.repair(entry)
+        if not entry.is_usual:
+            repairer.repair(entry)
 
 
 def latest_route(draft: Draft, entry: Entry) -> Object:

@@ -77,7 +77,7 @@ def repair_payloads(draft: Draft) -> None:
             mark_interrupted(draft, entry)
     if draft.format.is_converted:
         for entry in draft.entries(None if draft.format.is_closed else {"system/message"}):
-            if entry.raw and entry.type != "assistant/chunk":
+            if entry.raw and not entry.is_usual and entry.type != "assistant/chunk":
                 _conform(draft, entry)
 
 
