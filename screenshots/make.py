@@ -17,7 +17,7 @@ from dsh_triage.demo.store import DEMO_PRICES, build_demo_store
 from dsh_triage.language import language
 from dsh_triage.settings import Settings
 from dsh_triage.tui.actions import Action
-from dsh_triage.tui.widgets.table import Table
+from dsh_triage.tui.widgets.table import EventTable
 from tests.tui.driver import SMALL, WIDE, explore
 
 CELL_WIDTH = 12.2
@@ -107,7 +107,7 @@ async def picture(root, name):
         if session:
             await user.open(session)
             # How far the table has scrolled depends on which rows had arrived at its first paint.
-            user.ui.query_one(Table).top = 0
+            user.ui.query_one(EventTable).top = 0
             user.ui.update_soon()
             await user.rest()
         for key in keys:

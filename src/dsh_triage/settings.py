@@ -16,7 +16,7 @@ _UNBOUNDED = 10**9
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class LogScope:
     """The part of a log to look at. Ends are included, None is open, and times are epoch milliseconds."""
 
     first_turn: int | None = None
@@ -58,7 +58,7 @@ class Thresholds:
     idle_rounds: int = _threshold(5, "goal rounds in a row with no work that make a stall")
     capped_turns: int = _threshold(3, "turns in a row that only reason up to the output limit and make a stall")
     trap_sessions: int = _threshold(3, "sessions that must meet one failure for it to be reported")
-    scope: Scope = Scope()
+    scope: LogScope = LogScope()
 
     def changed(self, values: Mapping[str, object]) -> "Thresholds":
         """A copy with these values. Raises TriageError, which names a wrong key or value."""

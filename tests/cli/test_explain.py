@@ -7,7 +7,7 @@ import pytest
 from dsh_triage import api
 from dsh_triage.analysis import home_problems
 from dsh_triage.catalogue import FAMILIES, KINDS
-from dsh_triage.demo.builder import Call
+from dsh_triage.demo.builder import BuiltCall
 from dsh_triage.demo.store import build_demo_store, demo_id
 from tests.harness.logs import LogBuilder
 from tests.harness.systems import needs_posix
@@ -178,7 +178,7 @@ def reuse_a_call_id(log):
     with log.turn("Again"):
         for _ in range(2):
             with log.step():
-                call = Call("read:0", "read", "{}")
+                call = BuiltCall("read:0", "read", "{}")
                 log.reply(calls=[call])
                 log.start_call(call)
                 log.result(call)

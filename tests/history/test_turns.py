@@ -5,7 +5,7 @@ import pytest
 from dsh_triage.conversation.usage import add_up
 from dsh_triage.demo.tools import shell
 from dsh_triage.log.source import generation_at
-from dsh_triage.query.context import Sort
+from dsh_triage.query.context import PartSort
 from dsh_triage.query.turns import breakdown_of
 from tests.history.samples import TOKENS, begun, save, talk
 
@@ -64,11 +64,11 @@ def test_the_context_has_only_what_the_model_still_sees(root):
         log.prune(next(event["seq"] for event in log.events if event["type"] == "tool/result"))
         shell(log, "Dump", "cat new.log", "y" * 30_000)
     context = breakdown(root, talk(log)).context
-    assert [part.sort for part in context.parts[:3]] == [Sort.SYSTEM, Sort.TOOLS, Sort.RESULT]
-    assert {part.turn for part in context.parts if part.sort is Sort.PROMPT} == {1, 2}
+    assert [part.sort for part in context.parts[:3]] == [PartSort.SYSTEM, PartSort.TOOLS, PartSort.RESULT]
+    assert {part.turn for part in context.parts if part.sort is PartSort.PROMPT} == {1, 2}
     assert "cat new.log" in context.parts[2].words
     assert context.tokens_in(context.size) == pytest.approx(TOKENS, rel=0.01)
     with log.turn("Shorter."):
         log.compact("So far.")
     sorts = {part.sort for part in breakdown(root, log).context.parts}
-    assert (Sort.SUMMARY in sorts, Sort.RESULT in sorts) == (True, False)
+    assert (PartSort.SUMMARY in sorts, PartSort.RESULT in sorts) == (True, False)

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from dsh_triage.store.targets import Selection, select
 from dsh_triage.tui.app import Explorer
 from dsh_triage.tui.model.state import PaneId
-from dsh_triage.tui.setup import Setup
+from dsh_triage.tui.setup import ExplorerSetup
 from dsh_triage.tui.work.jobs import JobServer
 
 WIDE, SMALL = (120, 40), (80, 24)
@@ -25,7 +25,7 @@ async def explore(target, size=WIDE, **setup):
         patch("textual._wait.SLEEP_GRANULARITY", 0, create=True),
         patch("textual.screen.UPDATE_PERIOD", 0.002, create=True),
     ):
-        app = Explorer(Setup(target if isinstance(target, Selection) else select([target]), jobs, **setup))
+        app = Explorer(ExplorerSetup(target if isinstance(target, Selection) else select([target]), jobs, **setup))
         async with app.run_test(size=size) as pilot:
             user = User(app, pilot)
             await user.rest()

@@ -139,9 +139,9 @@ async def test_an_export_zip_opens(root, tmp_path):
 @pytest.mark.parametrize(
     ("size", "expected"),
     [
-        (WIDE, [{"Tree", "Table", "Details"}] * 3),
-        (SMALL, [{"Table", "Details"}, {"Details"}, {"Tree"}]),
-        ((40, 10), [{"Table"}, {"Details"}, {"Tree"}]),
+        (WIDE, [{"Tree", "EventTable", "Details"}] * 3),
+        (SMALL, [{"EventTable", "Details"}, {"Details"}, {"Tree"}]),
+        ((40, 10), [{"EventTable"}, {"Details"}, {"Tree"}]),
     ],
 )
 async def test_on_a_small_screen_the_panes_take_turns(demo, size, expected):

@@ -23,7 +23,7 @@ from dsh_triage.store.targets import Selection, select
 
 
 class _Place(NamedTuple):
-    """The part of the explorer's `Setup` that depends on the store."""
+    """The part of the explorer's `ExplorerSetup` that depends on the store."""
 
     selection: Selection
     use_cache: bool
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     with ExplorerLifetime() as lifetime:
         place = _demo(lifetime.cleanup) if args.demo else _selected(args)
         _need_terminal(place.selection)
-        from dsh_triage.tui.setup import Setup
+        from dsh_triage.tui.setup import ExplorerSetup
         from dsh_triage.tui.work.jobs import JobServer
 
         settings = load_settings()
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
         options = {"all_generations": args.all_generations, "dsh_bin": args.dsh_bin, "profile": args.profile}
         while True:
             settings = _priced(settings) if place.is_demo else settings
-            app = Explorer(Setup(jobs=jobs, settings=settings, **options, **place._asdict()))
+            app = Explorer(ExplorerSetup(jobs=jobs, settings=settings, **options, **place._asdict()))
             lifetime.ask_to_quit = app.quit_if_running
             if not app.run():
                 break

@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def checked(args: argparse.Namespace, selection: Selection, use_cache: bool) -> CheckReport:
-    with common.Progress(tr("checking")) as progress:
+    with common.ProgressLine(tr("checking")) as progress:
         return check_selection(selection, all_generations=args.all_generations, use_cache=use_cache, progress=progress)
 
 

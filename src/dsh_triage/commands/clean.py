@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     store = find_store(args.home, args.sessions_root)
-    with common.Progress(tr("planning")) as progress:
+    with common.ProgressLine(tr("planning")) as progress:
         plan = plan_clean(
             store, generations=args.generations, backups_days=args.backups, missing=args.missing, progress=progress
         )

@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Report:
     if bool(args.targets) == (args.older_than is not None):
         raise TriageError(tr("name the sessions to delete, or give --older-than, but not both"))
-    with common.Progress(tr("planning")) as progress:
+    with common.ProgressLine(tr("planning")) as progress:
         store, targets, spared = _named(args) if args.targets else _old(args, progress)
         plan = plan_delete(store, targets, for_good=args.for_good, progress=progress)
     return offered(args, delete_change(plan, args.verbose, spared))

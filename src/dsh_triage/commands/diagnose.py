@@ -14,7 +14,7 @@ from dsh_triage.commands.shared.common import (
     CLEAN,
     FAILED,
     FOUND,
-    Progress,
+    ProgressLine,
     add_cache_flag,
     add_json_flag,
     selection_from,
@@ -33,7 +33,7 @@ from dsh_triage.reports.diagnosis import (
 )
 from dsh_triage.reports.ranking import ranking_json, ranking_text
 from dsh_triage.schema.formats import CURRENT_VERSION
-from dsh_triage.settings import THRESHOLDS, Scope, Thresholds, load_settings
+from dsh_triage.settings import THRESHOLDS, LogScope, Thresholds, load_settings
 from dsh_triage.store.targets import Selection
 
 ABOUT = About(tr("find where the agent went in circles"), Purpose.FIND_OUT, 3, synonyms=("loops",))
@@ -102,7 +102,7 @@ def _assignment(text: str) -> tuple[str, object]:
 
 
 def _thresholds(args: argparse.Namespace, defaults: Thresholds) -> Thresholds:
-    scope = Scope(*_turns(args.turns), time_given("--since", args.since), time_given("--until", args.until))
+    scope = LogScope(*_turns(args.turns), time_given("--since", args.since), time_given("--until", args.until))
     if scope.since is not None and scope.until is not None and scope.since > scope.until:
         raise TriageError(tr("--since is later than --until"))
     return replace(defaults.changed(dict(map(_assignment, args.threshold))), scope=scope)
@@ -175,7 +175,7 @@ def run(args: argparse.Namespace) -> Report:
     is_ranking = args.all or bool(selection.listings) or len(selection.sessions) != 1
     # One session is often a live one, asked about from inside a sandbox: the cache would not help.
     use_cache = args.use_cache and is_ranking
-    with Progress(tr("diagnosing")) as progress:
+    with ProgressLine(tr("diagnosing")) as progress:
         diagnoses = diagnose(selection, thresholds, prices=settings.prices, use_cache=use_cache, progress=progress)
     ranking = rank(diagnoses, thresholds, settings.prices if is_ranking else None, use_cache)
     if wanted:

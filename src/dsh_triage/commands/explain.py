@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> Report:
     if args.words:
         text = sys.stdin.buffer.read().decode(errors="replace") if args.words == ["-"] else " ".join(args.words)
         try:
-            with common.Progress(tr("looking")) as progress:
+            with common.ProgressLine(tr("looking")) as progress:
                 explanation = explain(text, args.home, args.sessions_root, use_cache=args.use_cache, progress=progress)
         except UnknownError as unknown:
             return _what_check_finds(unknown, args)

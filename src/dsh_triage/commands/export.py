@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from dsh_triage.analysis.scan import stored_size
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.budget import add_budget_flag, budget_given
-from dsh_triage.commands.shared.common import Progress, complain, print_text, selection_from
+from dsh_triage.commands.shared.common import ProgressLine, complain, print_text, selection_from
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.render.report import Report
@@ -83,7 +83,7 @@ def _pool_for(plan: ExportPlan, redact: bool) -> "AbstractContextManager[Pool | 
 
 
 def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
-    with _pool_for(plan, redact=True) as pool, Progress(tr("Redacting")) as progress:
+    with _pool_for(plan, redact=True) as pool, ProgressLine(tr("Redacting")) as progress:
         places = export_redacted_root(plan.sessions, root, force=force, progress=progress, pool=pool)
     changed = judged_otherwise(places)
     print_text("\n".join(tr("wrote {path}", path=path) for path in places.values()))
@@ -102,7 +102,7 @@ def _write_root(plan: ExportPlan, root: Path, force: bool) -> None:
 
 def _write_files(plan: ExportPlan, redact: bool, force: bool, budget: int) -> None:
     keys = KeyCount(is_masked=plan.form is not Form.JSONL)
-    with _pool_for(plan, redact) as pool, Progress(tr("Exporting")) as progress:
+    with _pool_for(plan, redact) as pool, ProgressLine(tr("Exporting")) as progress:
         export = partial(
             exported,
             form=plan.form,
@@ -128,7 +128,7 @@ def _write_files(plan: ExportPlan, redact: bool, force: bool, budget: int) -> No
 def _write_zip(args: argparse.Namespace, out: Path) -> Report:
     if args.format:
         raise TriageError(tr("a ZIP holds the logs as they are, so it takes no --format"))
-    with Progress(tr("Exporting")) as progress:
+    with ProgressLine(tr("Exporting")) as progress:
         return export_zip(
             selection_from(args, args.targets), out, redact=args.redact, force=args.force, progress=progress
         )

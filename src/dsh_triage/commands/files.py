@@ -62,7 +62,7 @@ def _has_diffs(args: argparse.Namespace, selection: Selection, path: str | None)
 def _look_up(args: argparse.Namespace, target: str | None, path: str | None) -> tuple[Selection, Gathered[Edit]]:
     selection = common.selection_from(args, [target] if target else [])
     wanted, with_hunks = history.spelt_out(path) if path else None, _has_diffs(args, selection, path)
-    with common.Progress(tr("Reading")) as progress:
+    with common.ProgressLine(tr("Reading")) as progress:
         return selection, find_edits(selection, wanted, with_hunks=with_hunks, progress=progress)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.common import (
-    Progress,
+    ProgressLine,
     add_json_flag,
     selection_from,
 )
@@ -68,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json_flag(parser)
 
 
-def _in_order(files: list[LogFile], answers: Iterable[FileHits], progress: Progress) -> Iterator[FileHits]:
+def _in_order(files: list[LogFile], answers: Iterable[FileHits], progress: ProgressLine) -> Iterator[FileHits]:
     ready: dict[LogFile, FileHits] = {}
     given = 0
     for done, answer in enumerate(answers, 1):
@@ -102,7 +102,7 @@ def run(args: argparse.Namespace) -> Report:
             print(safe_line(session.id) if args.list else "\n".join(lines) + "\n")
         counts[session] += count
 
-    with Progress(tr("Searching")) as progress:
+    with ProgressLine(tr("Searching")) as progress:
         if args.said:
             said = search_said(owners, search, progress)
             errors += said.errors

@@ -39,6 +39,6 @@ def run(args: argparse.Namespace) -> Report:
     except NoStore as missing:
         # A new home has no sessions yet.
         store = store_at(missing.roots[0], args.home)
-    with common.Progress(tr("planning")) as progress:
+    with common.ProgressLine(tr("planning")) as progress:
         plan = plan_import(store, args.source, args.to, args.ids, progress=progress)
     return offered(args, transfer_change(plan, args.verbose))

@@ -4,7 +4,7 @@ import argparse
 
 from dsh_triage.analysis.state import survey
 from dsh_triage.commands.shared.about import About, Purpose
-from dsh_triage.commands.shared.common import Progress, add_cache_flag, add_json_flag, selection_from
+from dsh_triage.commands.shared.common import ProgressLine, add_cache_flag, add_json_flag, selection_from
 from dsh_triage.language import tr, trn
 from dsh_triage.operations.resume.kept import with_kept_replies
 from dsh_triage.operations.resume.obstacles import find_interrupted
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     selection = selection_from(args, args.targets)
-    with Progress(tr("Reading")) as progress:
+    with ProgressLine(tr("Reading")) as progress:
         statuses = with_kept_replies(selection.store, survey(selection, use_cache=args.use_cache, progress=progress))
     cut_off, blocked = find_interrupted(selection, statuses)
     unreadable = [analysis for session in selection.sessions if (analysis := statuses[session].analysis).error]

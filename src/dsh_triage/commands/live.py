@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> Report:
     now = round(time.time() * 1000)
     since = now - JUST_NOW_MILLISECONDS if since is None else since
     selection = common.selection_from(args, args.targets)
-    with common.Progress(tr("Reading")) as progress:
+    with common.ProgressLine(tr("Reading")) as progress:
         active = look_now(selection, thresholds, now, since, use_cache=args.use_cache, progress=progress)
     report = Report(
         blocks=[Table(LIVE_COLUMNS, active, notes=[*([] if active else [ALL_QUIET]), short_path(selection.label)])],

@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Report:
     settings, (since, until) = load_settings(), period_given(args.since, args.until)
     selection = common.selection_from(args, args.targets)
-    with common.Progress(tr("Reading")) as progress:
+    with common.ProgressLine(tr("Reading")) as progress:
         wanted = {"sort": args.sort, "project": args.project, "states": args.state, "since": since, "until": until}
         rows, pricing = priced_rows(selection, settings, **wanted, use_cache=args.use_cache, progress=progress)
     if args.reverse:

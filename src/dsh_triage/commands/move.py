@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Report:
     if bool(args.targets) == bool(args.old):
         raise TriageError(tr("name the sessions to move, or their folder with --from, but not both"))
-    with common.Progress(tr("planning")) as progress:
+    with common.ProgressLine(tr("planning")) as progress:
         if args.old:
             store = find_store(args.home, args.sessions_root)
             plan = plan_project_move(store, args.old, args.to, progress=progress)

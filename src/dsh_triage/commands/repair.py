@@ -60,7 +60,10 @@ def run(args: argparse.Namespace) -> Report:
     if args.apply and not (args.targets or args.all):
         raise TriageError(tr("name the sessions to repair, or give --all"))
     selection = common.selection_from(args, args.targets)
-    with common.Progress(tr("Repairing") if args.apply else tr("Planning")) as progress, one_change("repair") as name:
+    with (
+        common.ProgressLine(tr("Repairing") if args.apply else tr("Planning")) as progress,
+        one_change("repair") as name,
+    ):
         parts = [selection] if args.json else by_store(selection)
         first, *others = (_repair(args, part, name, progress) for part in parts)
     blocks = [*first.blocks, *(block for other in others for block in (BLANK, *other.blocks))]

@@ -9,7 +9,7 @@ from typing import Any
 from dsh_triage.analysis.state import Status
 from dsh_triage.commands.shared.about import About, Purpose
 from dsh_triage.commands.shared.common import (
-    Progress,
+    ProgressLine,
     add_cache_flag,
     add_json_flag,
     complain,
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> Report:
     if args.targets and args.all:
         raise TriageError(tr("give either sessions or --all, not both"))
     selection = selection_from(args, args.targets)
-    with Progress(tr("Reading")) as progress:
+    with ProgressLine(tr("Reading")) as progress:
         plan = plan_resume(selection, Launcher(args.dsh_bin, args.profile), use_cache=args.use_cache, progress=progress)
     if not args.json:
         print_text(as_text([root_line(selection.label), *plan_blocks(plan)]))

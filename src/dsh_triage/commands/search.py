@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Report:
     words, selection = Words(" ".join(args.words)), common.selection_from(args)
     files = {session.current: session for session in selection.sessions}
-    with common.Progress(tr("Reading")) as progress:
+    with common.ProgressLine(tr("Reading")) as progress:
         found, errors, damaged = find_sessions(files, words, args.use_cache, progress)
 
     def as_json() -> Object:

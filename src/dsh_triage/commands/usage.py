@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> Report:
     prices, by = load_settings().prices, list(dict.fromkeys(args.by or ["day"]))
     since, until = period_given(args.since, args.until)
     selection = common.selection_from(args, args.targets)
-    with common.Progress(tr("Reading")) as progress:
+    with common.ProgressLine(tr("Reading")) as progress:
         report = usage_of(
             selection,
             by,

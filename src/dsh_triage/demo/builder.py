@@ -16,7 +16,7 @@ _PIECE = 24
 
 
 @dataclass(frozen=True)
-class Call:
+class BuiltCall:
     id: str
     name: str
     arguments: str
@@ -144,12 +144,12 @@ class LogBuilder:
         yield
         self.end_step()
 
-    def new_call(self, name: str, arguments: Object | str) -> Call:
+    def new_call(self, name: str, arguments: Object | str) -> BuiltCall:
         """A call to hand to `reply`, `start_call` and `result`. It adds no event."""
         raw = arguments if isinstance(arguments, str) else dump_json(arguments)
-        return Call("call_" + self.new_id().replace("-", "")[:20], name, raw)
+        return BuiltCall("call_" + self.new_id().replace("-", "")[:20], name, raw)
 
-    def reply(self, text: str = "", calls: Sequence[Call] = (), *, reasoning: str = "", **data: Any) -> int:
+    def reply(self, text: str = "", calls: Sequence[BuiltCall] = (), *, reasoning: str = "", **data: Any) -> int:
         """An `assistant/message` with its usage, and a stream that agrees with both."""
         blocks: list[Object] = [
             {"type": kind, "text": body} for kind, body in (("reasoning", reasoning), ("text", text)) if body
@@ -175,12 +175,12 @@ class LogBuilder:
         payload = {**self.position, "message": message, "usage": usage, "stream": stream, **data}
         return self.add("assistant/message", payload, surfaceOp="append")
 
-    def start_call(self, call: Call) -> int:
+    def start_call(self, call: BuiltCall) -> int:
         data = {**self.position, "callId": call.id, "name": call.name, "arguments": call.arguments}
         self._started[call.id] = self.add("tool/call", data)
         return self._started[call.id]
 
-    def result(self, call: Call, output: str = "", *, error: str | None = None) -> int:
+    def result(self, call: BuiltCall, output: str = "", *, error: str | None = None) -> int:
         """`error` is an error code, and sets `isError`."""
         message = self.message("tool", output, {"kind": "tool", "callId": call.id})
         data = {**self.position, "message": message | {"toolCallId": call.id, "isError": error is not None}}

@@ -14,7 +14,7 @@ from dsh_triage.detours.watcher import Collector, Watcher
 from dsh_triage.log.event import BREAK, Event, Handler
 from dsh_triage.log.header import Header
 from dsh_triage.schema.values import as_object
-from dsh_triage.settings import Scope, Thresholds
+from dsh_triage.settings import LogScope, Thresholds
 
 
 def _within(value: int | None, least: int | None, most: int | None) -> bool:
@@ -28,7 +28,7 @@ class DetourFinder:
         self._cwd = (header and header.cwd) or ""
         self._is_subagent = bool(header and header.is_subagent)
         self._limits = limits
-        self._scoped = limits.scope != Scope()
+        self._scoped = limits.scope != LogScope()
         self._after_damage = False
         self._latest: Event | None = None
         self._start_over(("", ""))

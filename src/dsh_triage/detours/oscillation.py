@@ -9,7 +9,7 @@ from operator import eq
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Key, ToolCall
 from dsh_triage.detours.episode import Advice, Episode, Guard, surprise_doubt
-from dsh_triage.detours.reverts import FileHistory, histories
+from dsh_triage.detours.reverts import FileEdits, histories
 from dsh_triage.detours.signal import DetourKind
 from dsh_triage.detours.wording import (
     call_text,
@@ -142,7 +142,7 @@ def cycle_episode(
     )
 
 
-def _revert_episode(history: FileHistory) -> Episode:
+def _revert_episode(history: FileEdits) -> Episode:
     calls, returns = history.calls, set(history.returns)
     name, file, times = short_name(calls[0].target), file_of(calls[0]), len(returns)
     stopped = calls[calls.index(history.third_visit) + 1 :] if history.third_visit in calls else []

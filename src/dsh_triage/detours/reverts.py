@@ -17,7 +17,7 @@ _WHOLE_FILE = re.compile(r"\(End of file - total (\d{1,9}) lines\)\n</content>$"
 
 
 @dataclass(slots=True)
-class FileHistory:
+class FileEdits:
     """The changes to one file. A return is one that left it in a state that it had been in before."""
 
     changes: list[ToolCall] = field(default_factory=list)
@@ -42,7 +42,7 @@ class _File:
     """
 
     def __init__(self) -> None:
-        self.history = FileHistory()
+        self.history = FileEdits()
         self._text: str | None = None
         self._sum = 0
         self._state = 0
@@ -140,7 +140,7 @@ def _is_loop(file: _File, changes: Sequence[ToolCall], reverts: int) -> bool:
     return history.goes_round or undos > reverts or reverts == 1
 
 
-def histories(calls: Sequence[ToolCall], reverts: int) -> Iterator[FileHistory]:
+def histories(calls: Sequence[ToolCall], reverts: int) -> Iterator[FileEdits]:
     """Those of the files that were put back so often that it is a loop."""
     changes = [call for call in calls if call.changed_file]
     busy = changes and {path for path, count in Counter(call.path for call in changes).items() if count > reverts}

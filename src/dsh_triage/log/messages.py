@@ -46,20 +46,20 @@ def is_relayed(message: Object) -> bool:
     return source_kind(message) == "agent-message"
 
 
-class Result(NamedTuple):
+class StoredResult(NamedTuple):
     call_id: str
     content: Any
     is_error: bool
 
 
-def result_of(data: Object) -> Result:
+def result_of(data: Object) -> StoredResult:
     """The parts of a `tool/result` payload in any format, or of a dispatch's result."""
     message = as_object(data.get("message"))
     holder = message or data
     if message.get("role") != "tool" and (wrappers := blocks_of(message.get("content"), "tool-result")):
         holder = wrappers[0]
     call_id = holder.get("toolCallId") or data.get("subCallId") or data.get("callId")
-    return Result(as_string(call_id), holder.get("content"), holder.get("isError") is True)
+    return StoredResult(as_string(call_id), holder.get("content"), holder.get("isError") is True)
 
 
 class Usage(NamedTuple):

@@ -12,7 +12,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.operations.replaying import HasChanged, LeftAlone, is_undone, text_after, text_before
 from dsh_triage.query.edits import Edit, is_meant
-from dsh_triage.query.file_history import FileHistory, Reading, Touch, file_history
+from dsh_triage.query.file_history import FileHistory, LinesRead, Touch, file_history
 from dsh_triage.schema.values import LONE_SURROGATE
 from dsh_triage.store.folders import below
 from dsh_triage.store.listing import Session
@@ -128,7 +128,7 @@ def _is_later_edit(touch: Touch) -> bool:
 def _put_back(text: str | None, touches: Sequence[Touch]) -> str | None:
     """The log does not say whether an earlier rewind put this file back, so both are tried."""
 
-    def parted(some: Sequence[Touch]) -> tuple[list[Edit | Reading], list[Edit | Reading]]:
+    def parted(some: Sequence[Touch]) -> tuple[list[Edit | LinesRead], list[Edit | LinesRead]]:
         first = next((at for at, touch in enumerate(some) if _is_later_edit(touch)), len(some))
         return [touch.what for touch in some[:first]], [touch.what for touch in some[first:]]
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from dsh_triage.language import tr
 from dsh_triage.query.edits import Edit, Hunk
-from dsh_triage.query.file_history import Reading
+from dsh_triage.query.file_history import LinesRead
 
 _CONTEXT_LINES = 3
 
@@ -23,14 +23,14 @@ class HasChanged(LeftAlone):
         super().__init__(tr("it is gone") if text is None else tr("it has changed since, by hand or by a command"))
 
 
-def text_before(text: str | None, earlier: Sequence[Edit | Reading], later: Sequence[Edit | Reading]) -> str | None:
+def text_before(text: str | None, earlier: Sequence[Edit | LinesRead], later: Sequence[Edit | LinesRead]) -> str | None:
     """With the `later` edits undone. `later` starts with an edit. Raises LeftAlone."""
     for touch in reversed(later):
         text = _before(text, touch)
     return text if text is None else _confirmed(text, earlier)
 
 
-def text_after(text: str | None, touches: Sequence[Edit | Reading]) -> str | None:
+def text_after(text: str | None, touches: Sequence[Edit | LinesRead]) -> str | None:
     """With the edits made again. Raises LeftAlone."""
     for touch in touches:
         if isinstance(touch, Edit):
@@ -38,7 +38,7 @@ def text_after(text: str | None, touches: Sequence[Edit | Reading]) -> str | Non
     return text
 
 
-def _confirmed(text: str, earlier: Sequence[Edit | Reading]) -> str:
+def _confirmed(text: str, earlier: Sequence[Edit | LinesRead]) -> str:
     """DSH edits a file only as the agent last saw it. So a change far from every edit shows in that last sight."""
     older: str | None = text
     for at, touch in enumerate(reversed(earlier)):
@@ -51,17 +51,17 @@ def _confirmed(text: str, earlier: Sequence[Edit | Reading]) -> str:
             raise
         except LeftAlone:
             break
-        if isinstance(touch, Reading):
+        if isinstance(touch, LinesRead):
             break
     return text
 
 
-def _before(text: str | None, touch: Edit | Reading) -> str | None:
+def _before(text: str | None, touch: Edit | LinesRead) -> str | None:
     if text is None:
         # A file that was created and is gone again is as it was.
         _require(text, isinstance(touch, Edit) and touch.action == "created")
         return None
-    if isinstance(touch, Reading):
+    if isinstance(touch, LinesRead):
         _require(text, touch.fits(_lines(text)))
         return text
     if touch.content is not None:
@@ -131,7 +131,7 @@ def _with_last_newline(lines: list[str], after: str, edit: Edit) -> str:
     return other if edit.hunks[-1].old == edit.hunks[-1].new else own
 
 
-def is_undone(text: str | None, touches: Sequence[Edit | Reading]) -> bool:
+def is_undone(text: str | None, touches: Sequence[Edit | LinesRead]) -> bool:
     """Whether the text is one that these edits could be made on."""
     with suppress(LeftAlone):
         text_after(text, touches)

@@ -22,7 +22,7 @@ _CHARACTERS = 120
 _USUAL_BYTES_A_TOKEN = 3
 
 
-class Sort(Enum):
+class PartSort(Enum):
     SYSTEM = "system"
     TOOLS = "tools"
     PROMPT = "prompt"
@@ -33,10 +33,10 @@ class Sort(Enum):
     REST = "rest"
 
 
-class Part(NamedTuple):
+class ContextPart(NamedTuple):
     """A message, the tool definitions, or all the smaller messages. `words` is not yet safe to show."""
 
-    sort: Sort
+    sort: PartSort
     size: int
     """The bytes of its text."""
     line: int | None = None
@@ -45,8 +45,8 @@ class Part(NamedTuple):
     items: int = 1
 
 
-class Context(NamedTuple):
-    parts: tuple[Part, ...]
+class ContextUse(NamedTuple):
+    parts: tuple[ContextPart, ...]
     """The system prompt, the tool definitions, the largest messages, and the rest."""
     tokens_a_byte: float
     """DSH records the tokens only of a whole request, so those of a part are estimated from the last one."""
@@ -64,12 +64,12 @@ def _size_of(*texts: str) -> int:
     return sum(len(text.encode(errors="replace")) for text in texts)
 
 
-def _sort_of(kind: str, message: Object) -> Sort:
+def _sort_of(kind: str, message: Object) -> PartSort:
     if kind != "user/message":
-        return {"system/message": Sort.SYSTEM, "assistant/message": Sort.REPLY}.get(kind, Sort.NOTE)
+        return {"system/message": PartSort.SYSTEM, "assistant/message": PartSort.REPLY}.get(kind, PartSort.NOTE)
     if source_kind(message) == "compact-checkpoint":
-        return Sort.SUMMARY
-    return Sort.PROMPT if is_prompt(message) or is_relayed(message) else Sort.NOTE
+        return PartSort.SUMMARY
+    return PartSort.PROMPT if is_prompt(message) or is_relayed(message) else PartSort.NOTE
 
 
 def _call_words(call: Object) -> str:
@@ -81,10 +81,10 @@ class ContextFinder:
 
     def __init__(self) -> None:
         self._surface = Nodes()
-        self._parts: dict[int, Part] = {}
+        self._parts: dict[int, ContextPart] = {}
         """By the marks of the surface."""
         self._count = self._size = 0
-        self._tools = Part(Sort.TOOLS, 0)
+        self._tools = ContextPart(PartSort.TOOLS, 0)
         self._calls: Calls[str] = Calls()
         self._tokens_a_byte = 1 / _USUAL_BYTES_A_TOKEN
         self._window: int | None = None
@@ -102,7 +102,7 @@ class ContextFinder:
 
     def _note_tools(self, event: Event) -> None:
         tools = as_list(as_object(event.data.get("header")).get("tools"))
-        self._tools = Part(Sort.TOOLS, _size_of(*map(dump_json, tools)), event.line, items=len(tools))
+        self._tools = ContextPart(PartSort.TOOLS, _size_of(*map(dump_json, tools)), event.line, items=len(tools))
 
     def _note_turn(self, event: Event) -> None:
         self._turn = as_count(event.data.get("turn"))
@@ -110,17 +110,19 @@ class ContextFinder:
     def _note_window(self, event: Event) -> None:
         self._window = as_count(event.data.get("contextWindow")) or self._window
 
-    def _part_of(self, event: Event) -> Part:
+    def _part_of(self, event: Event) -> ContextPart:
         turn = as_count(event.data.get("turn")) or self._turn
         if event.type == "tool/result":
             text, call = text_of(result_of(event.data).content), self._calls.answer(answered_id_of(event.data))
-            return Part(Sort.RESULT, _size_of(text), event.line, turn, call or masked_start(text, _CHARACTERS))
+            return ContextPart(
+                PartSort.RESULT, _size_of(text), event.line, turn, call or masked_start(text, _CHARACTERS)
+            )
         message = message_of(event.type, event.data)
         text, thought = (text_of(message.get("content"), kind) for kind in ("text", "reasoning"))
         calls = calls_in(message)
         size = _size_of(text, thought, *(as_string(call.get("arguments")) for call in calls))
         words = _call_words(calls[0]) if calls and not text else masked_start(text or thought, _CHARACTERS)
-        return Part(_sort_of(event.type, message), size, event.line, turn, words)
+        return ContextPart(_sort_of(event.type, message), size, event.line, turn, words)
 
     def _place(self, event: Event) -> None:
         sent = self._size + self._tools.size
@@ -136,10 +138,12 @@ class ContextFinder:
         self._parts[self._count] = part = self._part_of(event)
         self._count, self._size = self._count + 1, self._size + part.size
 
-    def context(self) -> Context:
+    def context(self) -> ContextUse:
         seen = [part for mark in self._surface.marks if (part := self._parts[mark]).size]
-        system, messages = ([part for part in seen if (part.sort is Sort.SYSTEM) == wanted] for wanted in (True, False))
+        system, messages = (
+            [part for part in seen if (part.sort is PartSort.SYSTEM) == wanted] for wanted in (True, False)
+        )
         largest = nlargest(_LARGEST, messages, key=lambda part: part.size)
         rest = sum(part.size for part in messages) - sum(part.size for part in largest)
-        parts = (*system, self._tools, *largest, Part(Sort.REST, rest, items=len(messages) - len(largest)))
-        return Context(tuple(part for part in parts if part.size), self._tokens_a_byte, self._window)
+        parts = (*system, self._tools, *largest, ContextPart(PartSort.REST, rest, items=len(messages) - len(largest)))
+        return ContextUse(tuple(part for part in parts if part.size), self._tokens_a_byte, self._window)

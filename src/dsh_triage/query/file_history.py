@@ -24,7 +24,7 @@ _LINE_CHARACTERS = 900
 _COMMAND_CHARACTERS = 200
 
 
-class Reading(NamedTuple):
+class LinesRead(NamedTuple):
     """The agent read these `lines` of a file, counted from 0, which then had `total` lines."""
 
     path: str
@@ -47,11 +47,11 @@ class _TurnMark(NamedTuple):
     is_rewind: bool
 
 
-_Thing = Edit | Reading | _Command | _TurnMark
+_Thing = Edit | LinesRead | _Command | _TurnMark
 
 
 class Touch(NamedTuple):
-    what: Edit | Reading
+    what: Edit | LinesRead
     is_later: bool
     """Whether it came after the turn that was asked about."""
     is_rewound: bool
@@ -88,11 +88,11 @@ class _Finder:
 
     def _answered(self, call: Object, result: Event, paths: FilePaths) -> None:
         meta = as_object(result.data.get("meta"))
-        thing: Edit | Reading | None = edit_of(call, result.data, paths)
+        thing: Edit | LinesRead | None = edit_of(call, result.data, paths)
         if call.get("name") == "read" and (total := as_count(meta.get("totalLines"))) is not None:
             lines = [as_string(as_object(line).get("text")) for line in as_list(meta.get("lines"))]
             first = (as_count(meta.get("offset")) or 1) - 1
-            thing = Reading(
+            thing = LinesRead(
                 path_of(call, result.data, paths), range(first, first + len(lines)), total, _checksum(lines)
             )
         if thing:
@@ -119,7 +119,7 @@ def file_history(session: Session, turn: int = 0) -> FileHistory:
     for found in gathered.found:
         thing, is_own = found.thing, found.origin.session == session
         folder = found.origin.project if is_own else folder
-        if isinstance(thing, Edit | Reading):
+        if isinstance(thing, Edit | LinesRead):
             touches.append(Touch(thing, turn in counts, is_rewound=False))
         elif isinstance(thing, _Command):
             commands += [thing.text] if turn in counts else []

@@ -15,7 +15,7 @@ from dsh_triage.log.messages import is_prompt, is_relayed, text_of
 from dsh_triage.log.reader import open_log
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.view import read_events
-from dsh_triage.query.context import Context, ContextFinder
+from dsh_triage.query.context import ContextFinder, ContextUse
 from dsh_triage.query.gathering import ask_each
 from dsh_triage.render.phrases import ending
 from dsh_triage.render.styles import Style
@@ -46,7 +46,7 @@ class Turn(NamedTuple):
 class Breakdown(NamedTuple):
     turns: list[Turn]
     """The latest `MOST_TURNS`, and the sub-agents, in the order that they started."""
-    context: Context
+    context: ContextUse
     unread: int
     """How many of the logs could not be read in full."""
 

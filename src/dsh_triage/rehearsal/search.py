@@ -18,7 +18,7 @@ from dsh_triage.rules.needs import Needs
 from dsh_triage.schema.values import as_string
 from dsh_triage.setup.found import Correction, Rehearsed
 from dsh_triage.setup.look import Setup
-from dsh_triage.setup.parts import Part, parts_of, switched_off, without
+from dsh_triage.setup.parts import SetupPart, parts_of, switched_off, without
 from dsh_triage.setup.presets import preset_row
 from dsh_triage.store.home_files import HomeFiles
 from dsh_triage.store.layers import ROUTES_ROW, Profile
@@ -156,7 +156,7 @@ class _Search:
                 proven = tuple(found), trial
         return proven
 
-    def _first_to_fail(self, profile: Profile, failed: Trial) -> Part | None:
+    def _first_to_fail(self, profile: Profile, failed: Trial) -> SetupPart | None:
         """Parts go from the end, since a later one may build on an earlier one. None if it fails with none."""
         only_start = failed.stage is TrialStage.START
         suspects = [part for part in parts_of(profile) if only_start or not self._is_needed(profile, part)]
@@ -175,7 +175,7 @@ class _Search:
             passing, failing = (passing, kept) if trial.error else (kept, failing)
         return suspects[failing - 1] if failing else None
 
-    def _is_needed(self, profile: Profile, part: Part) -> bool:
+    def _is_needed(self, profile: Profile, part: SetupPart) -> bool:
         """Without its preset or its provider the session would fail anyway."""
         rows = [preset_row(profile, self._preset), profile.row(ROUTES_ROW) if self._needs_routes else None]
         sources = (source for row in rows if row for source in row.sources if row.is_inserted or row.id == ROUTES_ROW)

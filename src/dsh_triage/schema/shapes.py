@@ -22,7 +22,7 @@ FaultKind = Literal["missing", "extra", "value", "variant", "relation"]
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class ShapeFault:
     """One way in which a value departs from its shape.
 
     `kind` is `missing` or `extra` for a key, `value` for a wrong type or literal, `variant` for a tag that selects no
@@ -52,10 +52,10 @@ class Fault:
         return is_but_must_be(where, self.found, wanted)
 
 
-Faults = Sequence[Fault]
+ShapeFaults = Sequence[ShapeFault]
 
 
-def _below(key: str | int, faults: Faults) -> list[Fault]:
+def _below(key: str | int, faults: ShapeFaults) -> list[ShapeFault]:
     return [replace(fault, path=(key, *fault.path)) for fault in faults]
 
 
@@ -68,7 +68,7 @@ class Shape:
     words: frozenset[object] = frozenset()
     integers = range(0)
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         return ()
 
     @cached_property
@@ -85,8 +85,8 @@ class Shape:
         """The shape of `value[key]`, or None where this shape does not describe it."""
         return None
 
-    def _wrong(self, value: Any) -> Faults:
-        return (Fault("value", (), self, value),)
+    def _wrong(self, value: Any) -> ShapeFaults:
+        return (ShapeFault("value", (), self, value),)
 
 
 class Scalar(Shape):
@@ -94,7 +94,7 @@ class Scalar(Shape):
         self.name = name
         self.accepts = accepts
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         return () if self.accepts(value) else self._wrong(value)
 
     def test(self, source: str, scope: Namespace) -> str:
@@ -107,7 +107,7 @@ class String(Shape):
         self.may_be_empty = may_be_empty
         self.any_text = True
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         return () if type(value) is str and (value or self.may_be_empty) else self._wrong(value)
 
     def test(self, source: str, scope: Namespace) -> str:
@@ -122,7 +122,7 @@ class Whole(Shape):
         self.name = name
         self.integers = range(least, most + 1)
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         whole = type(value) is int or (is_number(value) and value.is_integer())
         return () if whole and int(value) in self.integers else self._wrong(value)
 
@@ -139,7 +139,7 @@ class OneOf(Shape):
         self.name = listed if len(choices) == 1 else tr("one of {listed}", listed=listed)
         self._boolean = isinstance(choices[0], bool)
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         return () if value in self.choices and (type(value) is bool) == self._boolean else self._wrong(value)
 
     def test(self, source: str, scope: Namespace) -> str:
@@ -154,7 +154,7 @@ class Nullable(Shape):
         self.shape = shape
         self.name = tr("{wanted}, or null", wanted=shape.name)
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         return self._wrong(value) if value is not None and self.shape.faults(value) else ()
 
     def test(self, source: str, scope: Namespace) -> str:
@@ -169,8 +169,8 @@ class Relation(NamedTuple):
     path: Path = ()
 
 
-def _broken(relations: Sequence[Relation], value: Any) -> Faults:
-    return [Fault("relation", each.path, complaint=each.complaint) for each in relations if not each.holds(value)]
+def _broken(relations: Sequence[Relation], value: Any) -> ShapeFaults:
+    return [ShapeFault("relation", each.path, complaint=each.complaint) for each in relations if not each.holds(value)]
 
 
 def _holding(relations: Sequence[Relation], source: str, scope: Namespace) -> list[str]:
@@ -191,10 +191,10 @@ class ListOf(Shape):
             else tr("an array")
         )
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         if type(value) is not list or not self.least <= len(value) <= self.most:
             return self._wrong(value)
-        found: list[Fault] = []
+        found: list[ShapeFault] = []
         check = self.item.faults
         for index, item in enumerate(value):
             if faults := check(item):
@@ -225,10 +225,10 @@ class Record(Shape):
         self.relations = relations
         self.others = others
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         if type(value) is not dict:
             return self._wrong(value)
-        found: list[Fault] = []
+        found: list[ShapeFault] = []
         fields = self.fields
         for key, item in value.items():
             if key in fields:
@@ -238,9 +238,9 @@ class Record(Shape):
                 if (kind is not int or item not in shape.integers) and (faults := shape.faults(item)):
                     found += _below(key, faults)
             elif not self.others:
-                found.append(Fault("extra", (key,), None, item))
+                found.append(ShapeFault("extra", (key,), None, item))
         if not value.keys() >= self.required:
-            found += [Fault("missing", (key,), fields[key]) for key in sorted(self.required - value.keys())]
+            found += [ShapeFault("missing", (key,), fields[key]) for key in sorted(self.required - value.keys())]
         return _broken(self.relations, value) if self.relations and not found else found
 
     def test(self, source: str, scope: Namespace) -> str:
@@ -286,15 +286,17 @@ class Tagged(Shape):
         self.otherwise = otherwise
         self.rule = rule
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         if type(value) is not dict:
             return self._wrong(value)
         tag = value.get(self.tag)
         if form := self.forms.get(tag, self.otherwise) if type(tag) is str else self.otherwise:
             return form.faults(value)
         if self.tag not in value:
-            return (Fault("missing", (self.tag,), self.tags),)
-        return (Fault("variant", (self.tag,), self.tags, tag, rule=self.rule if tag and type(tag) is str else None),)
+            return (ShapeFault("missing", (self.tag,), self.tags),)
+        return (
+            ShapeFault("variant", (self.tag,), self.tags, tag, rule=self.rule if tag and type(tag) is str else None),
+        )
 
     def test(self, source: str, scope: Namespace) -> str:
         it, forms = scope.variable(), scope.constant(self.forms)
@@ -317,7 +319,7 @@ class Filed(Shape):
         self.shape = shape
         self.name = shape.name
 
-    def faults(self, value: Any) -> Faults:
+    def faults(self, value: Any) -> ShapeFaults:
         faults = self.shape.faults(value)
         return faults and [replace(fault, rule=self.rule) for fault in faults]
 

@@ -7,7 +7,7 @@ from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.schema.values import as_list, as_object
 from dsh_triage.setup.found import SetupProblem
-from dsh_triage.setup.parts import Part, Sources, last_changed, part_with, switched_off
+from dsh_triage.setup.parts import SetupPart, Sources, last_changed, part_with, switched_off
 from dsh_triage.store.home_files import SHIPPED_PACKAGES
 from dsh_triage.store.layers import Profile, Written
 
@@ -30,7 +30,7 @@ USUAL_SERVICES = tuple(_SERVICE_OF.values())
 _RETIRED_SERVICES = ("webRuntime",)
 
 
-def stops_start(profile: Profile, part: Part, detail: str, written: Written | None = None) -> SetupProblem:
+def stops_start(profile: Profile, part: SetupPart, detail: str, written: Written | None = None) -> SetupProblem:
     path, line = (written.layer.path, written.line) if written else (part.path, part.line)
     return SetupProblem(Problem(PLUGIN_STOPS_START.id, detail, line=line, path=path), switched_off(profile, part))
 
@@ -72,7 +72,7 @@ def services_in(written: Written) -> list[object]:
     return [*as_list(inject), *as_object(inject)]
 
 
-def waits_for(profile: Profile, part: Part, written: Written, row: str, service: str) -> SetupProblem:
+def waits_for(profile: Profile, part: SetupPart, written: Written, row: str, service: str) -> SetupProblem:
     detail = tr(
         "Because of {part}, DSH's row {row} waits for the service {service}, which this DSH does not have.",
         part=part.label,

@@ -23,7 +23,7 @@ _MOST_SOURCE_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class SetupPart:
     """A bundle; or in one of the user's patch files an inserted row, an override, or a plugin of a preset."""
 
     name: str
@@ -50,10 +50,10 @@ class Part:
         return written.layer.path == self.path and start <= written.node.start_mark.index < end_of(self.written.node)
 
 
-def parts_of(profile: Profile) -> list[Part]:
+def parts_of(profile: Profile) -> list[SetupPart]:
     """Those that are on, in the order in which DSH applies them."""
     parts = [
-        Part(name, profile.manifest_path, manifest.line_of_bundle(profile, name))
+        SetupPart(name, profile.manifest_path, manifest.line_of_bundle(profile, name))
         for name in dict.fromkeys(profile.bundles)
         if name not in _CORE_BUNDLES
     ]
@@ -66,11 +66,11 @@ def parts_of(profile: Profile) -> list[Part]:
     return parts
 
 
-def part_with(profile: Profile, written: Written) -> Part | None:
+def part_with(profile: Profile, written: Written) -> SetupPart | None:
     return next((part for part in reversed(parts_of(profile)) if part.brings(written)), None)
 
 
-def last_changed(profile: Profile, part: Part | None = None) -> float:
+def last_changed(profile: Profile, part: SetupPart | None = None) -> float:
     """The time of the newest file that says what the profile runs, or of those of one part."""
     if part is None:
         return max(map(modified, (profile.manifest_path, *profile.own_patches)))
@@ -78,7 +78,7 @@ def last_changed(profile: Profile, part: Part | None = None) -> float:
     return max(modified(part.path) if part.written else 0, modified(code) if code else 0)
 
 
-def _code_of(profile: Profile, part: Part) -> Path | None:
+def _code_of(profile: Profile, part: SetupPart) -> Path | None:
     """The file or the folder. None for what DSH ships."""
     package = as_string(part.written.value.get("name")) if part.written else part.name
     if not package or part.is_override or package.startswith(SHIPPED_PACKAGES):
@@ -98,12 +98,12 @@ def members_of(preset: Written) -> Iterator[Written]:
             pending += list(member.under("config"))[::-1]
 
 
-def _part(written: Written, **kind: bool) -> Part:
+def _part(written: Written, **kind: bool) -> SetupPart:
     name = as_string(written.value.get("id")) or as_string(written.value.get("name"))
-    return Part(name, written.layer.path, written.line, written, **kind)
+    return SetupPart(name, written.layer.path, written.line, written, **kind)
 
 
-def without(profile: Profile, parts: Iterable[Part]) -> Profile:
+def without(profile: Profile, parts: Iterable[SetupPart]) -> Profile:
     """From the last to the first, so that those still to come keep their place in the list."""
     listed = parts_of(profile)
     for position in sorted({listed.index(part) for part in parts}, reverse=True):
@@ -115,7 +115,7 @@ def without(profile: Profile, parts: Iterable[Part]) -> Profile:
     return profile
 
 
-def _edit_without(profile: Profile, part: Part) -> FileEdit:
+def _edit_without(profile: Profile, part: SetupPart) -> FileEdit:
     if part.written is None:
         return manifest.with_bundles(profile, [name for name in profile.bundles if name != part.name])
     if part.is_override:
@@ -124,7 +124,7 @@ def _edit_without(profile: Profile, part: Part) -> FileEdit:
     return ((row and row.source_of("disabled")) or part.written).with_value(("disabled",), True)
 
 
-def switched_off(profile: Profile, part: Part) -> Correction:
+def switched_off(profile: Profile, part: SetupPart) -> Correction:
     if part.written is None:
         text = tr(
             "Switch off {name}. It stays installed: to get it back, list it in dsh.profile.bundles again.",
@@ -152,7 +152,7 @@ class Sources:
         self._profile = profile
         self._is_whole = True
 
-    def mentioning(self, *words: str) -> list[Part]:
+    def mentioning(self, *words: str) -> list[SetupPart]:
         """The parts that have any of them. Of a preset and a plugin in it, only the plugin."""
         wanted = [encoded(word) for word in words]
         found = [part for part, text in self._texts if any(word in text for word in wanted)]
@@ -173,7 +173,7 @@ class Sources:
         return any(re.search(encoded(pattern), text) for _, text in self._texts) or not self._is_whole
 
     @cached_property
-    def _texts(self) -> list[tuple[Part, bytes]]:
+    def _texts(self) -> list[tuple[SetupPart, bytes]]:
         texts, room = [], _MOST_SOURCE_BYTES
         for part in parts_of(self._profile):
             own = part.written

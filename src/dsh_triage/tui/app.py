@@ -9,9 +9,9 @@ from textual.app import App
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.tui.keys import read_keymap
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.screens.main import MainScreen
-from dsh_triage.tui.setup import Setup
+from dsh_triage.tui.setup import ExplorerSetup
 from dsh_triage.tui.themes import DARK, LIGHT, NO_COLOUR
 
 
@@ -25,7 +25,7 @@ class Explorer(App[bool], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     CSS_PATH = "explorer.tcss"
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: ExplorerSetup) -> None:
         super().__init__(ansi_color=True if os.environ.get("NO_COLOR") is not None else None)
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -39,7 +39,7 @@ class Explorer(App[bool], inherit_bindings=False):
                 )
             )
         self.theme = NO_COLOUR if self.no_color else theme
-        self.main = MainScreen(State(setup, read_keymap(setup.settings.keys)))
+        self.main = MainScreen(ExplorerState(setup, read_keymap(setup.settings.keys)))
 
     def get_default_screen(self) -> MainScreen:
         return self.main

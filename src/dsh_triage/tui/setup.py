@@ -11,7 +11,7 @@ from dsh_triage.tui.work.jobs import JobServer
 
 
 @dataclass(frozen=True, slots=True)
-class Setup:
+class ExplorerSetup:
     selection: Selection
     jobs: JobServer
     settings: Settings = field(default_factory=Settings)

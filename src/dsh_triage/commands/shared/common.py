@@ -99,7 +99,7 @@ def complain(message: str) -> None:
     print(safe_text(f"dsh-triage: {message}"), file=sys.stderr)
 
 
-class Progress:
+class ProgressLine:
     """A line on standard error, if that is a terminal and the work takes a while. Call it with (done, total)."""
 
     def __init__(self, label: str) -> None:

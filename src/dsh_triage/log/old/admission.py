@@ -8,14 +8,14 @@ from dsh_triage.log.event import BREAK
 from dsh_triage.log.messages import numbered_id
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.decode import TAIL
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.feature_payloads import GOAL_CHANGE
 from dsh_triage.log.old.message_shapes import message
 from dsh_triage.log.old.payloads import PAYLOADS, payload_faults
 from dsh_triage.log.old.v0 import RETIRED_TYPES, EarlyForms, without
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.schema.event_types import KNOWN_TYPES, SURFACE_TYPES, types_in
-from dsh_triage.schema.shapes import POSITIVE, SEQ, TEXT, Faults, OneOf, Record, Relation, Scalar, as_rewritten
+from dsh_triage.schema.shapes import POSITIVE, SEQ, TEXT, OneOf, Record, Relation, Scalar, ShapeFaults, as_rewritten
 from dsh_triage.schema.values import Object, as_object, describe, dump_json
 
 OLD_SURFACE_TYPES = SURFACE_TYPES & types_in(2)
@@ -69,24 +69,24 @@ def carries_goal_change(kind: str, data: Any) -> bool:
     return source.get("kind") == "goal" and "change" in source
 
 
-def _data_faults(version: int, kind: str, data: Any) -> Faults:
+def _data_faults(version: int, kind: str, data: Any) -> ShapeFaults:
     shape = _GOAL_MESSAGE if version < 2 and carries_goal_change(kind, data) else PAYLOADS[version].get(kind)
     return payload_faults(shape, data) if shape else ()
 
 
-def stored_faults(version: int, value: Object) -> Faults:
+def stored_faults(version: int, value: Object) -> ShapeFaults:
     """How the `data` of one stored row departs from its shape. For an early v0 form, paths are those of the later."""
     row = Row(0, b"", value)
-    draft = Draft(row.type or "", row.seq, value.get("data"), without(value, "surfaceOp"), row)
-    early: Faults = ()
+    draft = EventDraft(row.type or "", row.seq, value.get("data"), without(value, "surfaceOp"), row)
+    early: ShapeFaults = ()
     if version == 0 and draft.type in _EARLY_TYPES:
         forms = EarlyForms("")
-        forms.update(Draft("compaction/start", 0, {}, {}, row))  # The row may rely on an earlier one for its id.
+        forms.update(EventDraft("compaction/start", 0, {}, {}, row))  # The row may rely on an earlier one for its id.
         early = forms.update(draft)
     return early or (_data_faults(version, draft.type, draft.data) if version in PAYLOADS else ())
 
 
-def admit(conversion: Conversion, drafts: Iterable[Draft]) -> Iterator[Draft]:
+def admit(conversion: Conversion, drafts: Iterable[EventDraft]) -> Iterator[EventDraft]:
     version = conversion.version
     known = PAYLOADS[version]
     passed = {BREAK, TAIL} | (CHUNK_TYPES if version < 2 else set())
@@ -114,7 +114,7 @@ def admit(conversion: Conversion, drafts: Iterable[Draft]) -> Iterator[Draft]:
         yield draft
 
 
-def _refuse_type(conversion: Conversion, draft: Draft) -> None:
+def _refuse_type(conversion: Conversion, draft: EventDraft) -> None:
     kind, version = describe(draft.type), conversion.version
     if version == 0 and draft.type in RETIRED_TYPES:
         conversion.refuse(
@@ -135,7 +135,7 @@ def _refuse_type(conversion: Conversion, draft: Draft) -> None:
         conversion.refuse(draft, "unknown-event-type", detail, cause=causes.PLUGIN_EVENT)
 
 
-def _check_repair_id(conversion: Conversion, draft: Draft) -> None:
+def _check_repair_id(conversion: Conversion, draft: EventDraft) -> None:
     result = draft.data["message"]
     number = numbered_id(result["id"], f"interrupted-tool-result-{result['source']['callId']}-")
     if draft.data["error"]["code"] == "TOOL_NOT_STARTED" and number is None:
@@ -147,14 +147,14 @@ def _check_repair_id(conversion: Conversion, draft: Draft) -> None:
         conversion.refuse(draft, "old-repair-id", detail)
 
 
-def _check_no_surface_keys(conversion: Conversion, draft: Draft) -> None:
+def _check_no_surface_keys(conversion: Conversion, draft: EventDraft) -> None:
     for key in ("surfaceOp", "sourceEventSeqs"):
         if key in draft.envelope:
             conversion.refuse(draft, "old-envelope", tr("the row has {key}, which only a message may have", key=key))
             draft.envelope = without(draft.envelope, key)
 
 
-def _check_surface_keys(conversion: Conversion, draft: Draft) -> None:
+def _check_surface_keys(conversion: Conversion, draft: EventDraft) -> None:
     envelope = draft.envelope
     if "surfaceOp" not in envelope:
         detail = tr("the row has no surfaceOp, which says where the message goes in the model's history")

@@ -5,13 +5,13 @@ from itertools import chain
 from typing import Any
 
 from dsh_triage.log.envelope import source_ranges
-from dsh_triage.log.old.draft import Draft
+from dsh_triage.log.old.draft import EventDraft
 from dsh_triage.log.old.packed import PIECES_KEY
 from dsh_triage.log.old.payloads import CHUNK_FORMS
 from dsh_triage.log.old.usual_streams import Finish, StreamPart, adds_up
 from dsh_triage.log.rows import Row, TypedRow
 from dsh_triage.schema.bodies import Reply
-from dsh_triage.schema.shapes import LOSSLESS, POSITIVE, Faults, Record, Tagged
+from dsh_triage.schema.shapes import LOSSLESS, POSITIVE, Record, ShapeFaults, Tagged
 from dsh_triage.schema.values import MAX_SAFE, Object
 
 CHUNK_STEP = Record({"turn": POSITIVE, "step": POSITIVE}, others=True)
@@ -21,7 +21,7 @@ TEXT_RUNS = {"text-delta": "text-chunks", "reasoning-delta": "reasoning-chunks"}
 _MOST_USUAL_ROWS = 5000
 
 
-class Attempt:
+class ModelAttempt:
     """The chunks so far of one turn and step, and the other events since the last of them."""
 
     def __init__(self, turn: Any, step: Any, first_row: Row, seq: int) -> None:
@@ -31,10 +31,10 @@ class Attempt:
         self.last_is_faulty = False
         self.last_time: Any = None
         self._stream: list[Object] = []
-        self.waiting: list[Draft] = []
+        self.waiting: list[EventDraft] = []
         self.finished = False
         self.damaged = False
-        self.bad_block: tuple[Draft, Faults] | None = None
+        self.bad_block: tuple[EventDraft, ShapeFaults] | None = None
         self.first_seq = self.end_seq = seq
         self._span_start = seq
         self._earlier_spans: list[range] = []
@@ -42,7 +42,7 @@ class Attempt:
         self._usual_rows: list[TypedRow] = []
         self._usual_parts: list[StreamPart] = []
 
-    def cover(self, draft: Draft, seq: int, count: int) -> None:
+    def cover(self, draft: EventDraft, seq: int, count: int) -> None:
         self.gather()
         if seq != self.end_seq:
             self._earlier_spans.append(range(self._span_start, self.end_seq))

@@ -1,7 +1,7 @@
 """The known reasons why an intact old log is refused."""
 
 from dsh_triage.language import tr
-from dsh_triage.schema.shapes import Fault, Faults
+from dsh_triage.schema.shapes import ShapeFault, ShapeFaults
 from dsh_triage.schema.values import describe
 
 NAMELESS_CALL = tr("The provider sent a tool call without an id.")
@@ -19,7 +19,7 @@ EARLY_MESSAGE = tr("An importer or a plugin wrote a message before any step was 
 _BY_RULE = {"old-source-kind": PLUGIN_SOURCE, "old-content-kind": PLUGIN_BLOCK}
 
 
-def words(fault: Fault, root: str) -> str:
+def words(fault: ShapeFault, root: str) -> str:
     """Most faults speak for themselves. These few are better said by what they mean."""
     if fault.rule == "old-descriptor-version" and fault.kind == "value":
         return tr(
@@ -37,12 +37,12 @@ def words(fault: Fault, root: str) -> str:
     return fault.words(root)
 
 
-def of_faults(event_type: str, faults: Faults) -> str | None:
+def of_faults(event_type: str, faults: ShapeFaults) -> str | None:
     causes = {_of_fault(event_type, fault) for fault in faults}
     return causes.pop() if len(causes) == 1 else None
 
 
-def _of_fault(event_type: str, fault: Fault) -> str | None:
+def _of_fault(event_type: str, fault: ShapeFault) -> str | None:
     path, key = fault.path, fault.path[-1] if fault.path else None
     if fault.rule == "old-descriptor-version":
         return OLD_DESCRIPTOR if fault.found in (1, 2) else None

@@ -11,7 +11,7 @@ from dsh_triage.log.event import BREAK, Event, TypedEvent, break_at
 from dsh_triage.log.old.admission import admit
 from dsh_triage.log.old.decode import Decoder
 from dsh_triage.log.old.delivery import MARKER, Deliveries
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.streams import check_stream
 from dsh_triage.log.old.usual_rows import ResultRow, decoder_for
@@ -48,7 +48,7 @@ class _Numbering:
         self._conversion = conversion
         self._seqs = SeqMap()
 
-    def events(self, drafts: Iterable[Draft], deliveries: Deliveries) -> Iterator[Event]:
+    def events(self, drafts: Iterable[EventDraft], deliveries: Deliveries) -> Iterator[Event]:
         conversion, seqs = self._conversion, self._seqs
         version = conversion.version
         payloads = Payloads(conversion)
@@ -89,7 +89,7 @@ class _Numbering:
             if kind in ("assistant/message", "assistant/attempt") and not draft.skips_replay:
                 check_stream(conversion, draft)  # Last, since any other fault in the row says more.
 
-    def _renumber(self, draft: Draft) -> None:
+    def _renumber(self, draft: EventDraft) -> None:
         envelope = draft.envelope
         if draft.type in REFERENCE_PATHS:
             draft.data = map_references(draft.type, draft.data, lambda seq: self._target(draft, seq))
@@ -100,7 +100,7 @@ class _Numbering:
             envelope = {**envelope, "sourceEventSeqs": self._sources(draft, envelope["sourceEventSeqs"])}
         draft.envelope = envelope
 
-    def _sources(self, draft: Draft, stored: Any) -> list[Any]:
+    def _sources(self, draft: EventDraft, stored: Any) -> list[Any]:
         if type(stored) is list and len(stored) == 1 and (only := as_count(stored[0])) is not None:
             return [self._target(draft, only)]
         sources: list[Any] = []
@@ -118,7 +118,7 @@ class _Numbering:
                 sources.append(self._target(draft, chunk))
         return sources
 
-    def _target(self, draft: Draft, reference: Any) -> int:
+    def _target(self, draft: EventDraft, reference: Any) -> int:
         """The V4 seq of the event referred to. Failing that, the draft's own, which no rule takes for another's."""
         seq = as_count(reference)
         earlier = seq is not None and seq < (draft.seq or 0)
@@ -142,7 +142,7 @@ class _UsualEvent(TypedEvent):
 
     __slots__ = ("_cited", "_gather", "_value")
 
-    def __init__(self, draft: Draft, body: Place, cited: int | None) -> None:
+    def __init__(self, draft: EventDraft, body: Place, cited: int | None) -> None:
         self.type = draft.type
         self.seq = draft.number
         self.body = body
@@ -164,7 +164,7 @@ class _UsualEvent(TypedEvent):
         return self._value
 
 
-def _event(draft: Draft) -> Event:
+def _event(draft: EventDraft) -> Event:
     value, data, number = draft.envelope, draft.data, draft.number
     if number != value.get("seq") or data is not value.get("data") or draft.type != value.get("type"):
         value = value.copy()

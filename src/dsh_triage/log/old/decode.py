@@ -9,7 +9,7 @@ from dsh_triage.log.envelope import REQUIRED_KEYS, are_plain_seqs, envelope_prob
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import v3_rows
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.packed import PACKED_ROWS, pieces
 from dsh_triage.log.rows import CHUNK_TYPES, PACKED_TYPES, Damage, Row, TypedRow
 from dsh_triage.log.sequence import Sequence
@@ -61,7 +61,7 @@ class Decoder:
         self._met_bad_line = False
         self._envelopes_sound = True
 
-    def drafts(self, rows: Iterable[Row], take_chunks: TakeChunks | None) -> Iterator[Draft]:
+    def drafts(self, rows: Iterable[Row], take_chunks: TakeChunks | None) -> Iterator[EventDraft]:
         """A draft for every row that has a type, unless `take_chunks` takes it.
 
         The `data` of a BREAK is the range of seqs lost before it.
@@ -70,15 +70,15 @@ class Decoder:
         special = {"turn/end", "session/end-seed", *SURFACE_TYPES, *CHUNK_TYPES, *v3_rows.ADMITTED_TYPES}
         steady = log.header is not None
         for row in rows:
-            draft: Draft | None = None
+            draft: EventDraft | None = None
             count = 0
             if steady and type(row) is TypedRow and row.typed.seq == sequence.expected:
                 if take_chunks and row.typed.kind in CHUNK_TYPES:
                     count = take_chunks(row)
                 else:
-                    draft, count = Draft(row.typed.kind, row.typed.seq, _UNPARSED, _UNPARSED, row, row.typed), 1
+                    draft, count = EventDraft(row.typed.kind, row.typed.seq, _UNPARSED, _UNPARSED, row, row.typed), 1
             elif steady and row.type not in special and _is_bare(row, sequence.expected):
-                draft, count = Draft(row.value["type"], sequence.expected, row.value["data"], row.value, row), 1
+                draft, count = EventDraft(row.value["type"], sequence.expected, row.value["data"], row.value, row), 1
             if count:
                 sequence.expected += count
                 sequence.previous = row
@@ -91,19 +91,19 @@ class Decoder:
             if self.kept_events is None and not self._faults.is_kept(row.line):
                 self.kept_events = expected
                 if self._version < 2:
-                    yield Draft(TAIL, expected, {}, {}, row)
+                    yield EventDraft(TAIL, expected, {}, {}, row)
             yield from found
             steady = sequence.steady
 
-    def _decode(self, row: Row) -> list[Draft]:
+    def _decode(self, row: Row) -> list[EventDraft]:
         value, expected = row.value, self.sequence.expected
         if type(value) is not dict:
             self.sequence.lose(row)
             self._met_bad_line |= row.damage is Damage.BAD_LINE
             self._envelopes_sound = False
-            return [] if row.damage is Damage.TORN_TAIL else [Draft(BREAK, None, range(0), {}, row)]
+            return [] if row.damage is Damage.TORN_TAIL else [EventDraft(BREAK, None, range(0), {}, row)]
         kind = row.type
-        draft = Draft(kind or "", None, value.get("data"), value, row)
+        draft = EventDraft(kind or "", None, value.get("data"), value, row)
         if self._version == 3 and kind in v3_rows.ADMITTED_TYPES:
             v3_rows.admit(self._conversion, draft, Effect.REFUSES if self._met_bad_line else Effect.REFUSES_ANYWHERE)
         if self._version < 2 and kind in PACKED_TYPES:
@@ -124,16 +124,16 @@ class Decoder:
         if kind == "turn/end" and (decoded or self._met_bad_line):
             self._faults.escalate()
         if kind is None:
-            return [Draft(BREAK, None, range(expected, draft.seq + 1), {}, row)]
-        return [Draft(BREAK, None, range(expected, draft.seq), {}, row), draft] if broken else [draft]
+            return [EventDraft(BREAK, None, range(expected, draft.seq + 1), {}, row)]
+        return [EventDraft(BREAK, None, range(expected, draft.seq), {}, row), draft] if broken else [draft]
 
-    def _decode_packed(self, draft: Draft) -> bool:
+    def _decode_packed(self, draft: EventDraft) -> bool:
         faults = PACKED_ROWS[draft.type].faults(draft.envelope)
         if faults:
             self._conversion.misshapen(draft, "invalid-row", faults, root="", effect=Effect.DROPS_TAIL)
         return not faults
 
-    def _decode_envelope(self, draft: Draft) -> bool:
+    def _decode_envelope(self, draft: EventDraft) -> bool:
         value = draft.envelope
         sources, seq = value.get("sourceEventSeqs", ABSENT), value.get("seq", ABSENT)
         if self._version < 2:
@@ -146,7 +146,7 @@ class Decoder:
             self._conversion.refuse(draft, code, problem, effect=Effect.DROPS_TAIL)
         return not problem
 
-    def _check_decoded(self, draft: Draft) -> None:
+    def _check_decoded(self, draft: EventDraft) -> None:
         conversion, value = self._conversion, draft.envelope
         if self._version < 2:
             if draft.type not in PACKED_TYPES and "seq" in value and (problem := _envelope_problem(value)):

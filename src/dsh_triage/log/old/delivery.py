@@ -1,7 +1,7 @@
 """Upload markers that name a format older than V4. Each is judged by the stage that reads the format it names."""
 
 from dsh_triage.language import tr
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.schema.shapes import SEQ, TEXT, Record
 from dsh_triage.schema.values import as_count, as_object, describe
 
@@ -12,9 +12,9 @@ _FIELDS = Record({"sessionId": TEXT, "throughSeq": SEQ}, others=True)
 class Deliveries:
     def __init__(self, conversion: Conversion) -> None:
         self._conversion = conversion
-        self._foreign: list[Draft] = []
+        self._foreign: list[EventDraft] = []
 
-    def see_marker(self, draft: Draft, seq_in_v2: int) -> None:
+    def see_marker(self, draft: EventDraft, seq_in_v2: int) -> None:
         conversion, data = self._conversion, as_object(draft.data)
         stored, claimed = conversion.version, as_count(data.get("sessionFormatVersion", 0))
         if claimed is None or not stored <= claimed <= 4:
@@ -36,7 +36,7 @@ class Deliveries:
         elif data["sessionId"] != (conversion.header.id or data["sessionId"]):
             self._foreign.append(draft)
 
-    def see_seed_end(self, draft: Draft) -> None:
+    def see_seed_end(self, draft: EventDraft) -> None:
         """Markers in inherited history rightly name the parent."""
         conversion = self._conversion
         counts = conversion.faults.is_kept(draft.row.line) or conversion.faults.escalated

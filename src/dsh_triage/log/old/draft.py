@@ -11,13 +11,13 @@ from dsh_triage.log.reader import Log
 from dsh_triage.log.rows import Row
 from dsh_triage.problem import Link
 from dsh_triage.schema.bodies import UsualRow
-from dsh_triage.schema.shapes import Faults
+from dsh_triage.schema.shapes import ShapeFaults
 from dsh_triage.schema.values import Object, as_count, as_object
 
 _FAULTS_NAMED = 3
 
 
-class Draft:
+class EventDraft:
     """An event on its way to V4.
 
     `seq` and all references stay as stored until the last stage, which gives it its V4 `number`. An event that
@@ -57,10 +57,10 @@ class Draft:
             return self.typed.data.turn, self.typed.data.step
         return as_object(self.data).get("turn"), as_object(self.data).get("step")
 
-    def beside(self, kind: str, data: Object, **envelope: Any) -> "Draft":
+    def beside(self, kind: str, data: Object, **envelope: Any) -> "EventDraft":
         """A made-up event with this one's time and row."""
         time = self.typed.time if self.typed else self.envelope.get("time")
-        return Draft(kind, None, data, {"time": time, **envelope}, self.row)
+        return EventDraft(kind, None, data, {"time": time, **envelope}, self.row)
 
 
 class Conversion:
@@ -75,7 +75,7 @@ class Conversion:
 
     def refuse(
         self,
-        draft: Draft,
+        draft: EventDraft,
         code: str,
         detail: str,
         *,
@@ -90,7 +90,7 @@ class Conversion:
         draft.faulty = True
 
     def misshapen(
-        self, draft: Draft, code: str, faults: Faults, root: str = "data", effect: Effect = Effect.REFUSES
+        self, draft: EventDraft, code: str, faults: ShapeFaults, root: str = "data", effect: Effect = Effect.REFUSES
     ) -> None:
         """One finding for each rule that the faults come under."""
         was_faulty = draft.faulty
@@ -103,7 +103,7 @@ class Conversion:
             draft.faulty = was_faulty
             self.refuse(draft, rule, detail, cause=causes.of_faults(draft.type, own), effect=effect)
 
-    def _repeats(self, draft: Draft, cause: str | None) -> bool:
+    def _repeats(self, draft: EventDraft, cause: str | None) -> bool:
         """A call without an id spoils its chunks, its message, its start and its result, and is still one fault."""
         if cause is not causes.NAMELESS_CALL:
             return False
@@ -113,6 +113,6 @@ class Conversion:
         return repeats
 
 
-def not_accepted(faults: Faults, kind: str, accepted: frozenset[str]) -> Faults:
+def not_accepted(faults: ShapeFaults, kind: str, accepted: frozenset[str]) -> ShapeFaults:
     """A DSH that still writes format v0 has its own version of the descriptor."""
     return [fault for fault in faults if fault.rule != "old-descriptor-version"] if kind in accepted else faults

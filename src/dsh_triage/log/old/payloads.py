@@ -23,8 +23,6 @@ from dsh_triage.schema.shapes import (
     STRING,
     TEXT,
     TRUE,
-    Fault,
-    Faults,
     Filed,
     ListOf,
     Nullable,
@@ -33,6 +31,8 @@ from dsh_triage.schema.shapes import (
     Relation,
     Scalar,
     Shape,
+    ShapeFault,
+    ShapeFaults,
     Tagged,
     Whole,
     is_number,
@@ -283,12 +283,12 @@ def _table(version: int) -> dict[str, Shape]:
 PAYLOADS = {version: _table(version) for version in (0, 1, 2)}
 
 
-def payload_faults(shape: Shape, data: Any) -> Faults:
+def payload_faults(shape: Shape, data: Any) -> ShapeFaults:
     try:
         return () if shape.fits(data) else shape.faults(data)
     except RecursionError:  # Only tool results nest, and DSH refuses even one inside another.
         return (
-            Fault(
+            ShapeFault(
                 "relation",
                 complaint=lambda where: tr("{where} has tool results nested hundreds deep", where=where),
                 rule="old-nested-result",

@@ -1,6 +1,6 @@
 """The one missing `turn/end` that conversion makes up for."""
 
-from dsh_triage.log.old.draft import Draft
+from dsh_triage.log.old.draft import EventDraft
 from dsh_triage.schema.values import as_count, as_list, as_object
 
 _WATCHED = frozenset({"turn/start", "turn/end", "step/start", "step/end", "agent/inbox/spliced"})
@@ -14,7 +14,7 @@ class Restarts:
         self._in_step = False
         self._just_queued = False
 
-    def closer_before(self, draft: Draft) -> Draft | None:
+    def closer_before(self, draft: EventDraft) -> EventDraft | None:
         """Show it every event. It gives the `turn/end` that belongs before this one, if any does."""
         just_queued, self._just_queued = self._just_queued, False
         kind = draft.type

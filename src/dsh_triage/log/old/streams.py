@@ -8,7 +8,7 @@ import orjson
 from dsh_triage.language import tr
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.old import causes
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.feature_payloads import WHITESPACE
 from dsh_triage.log.old.packed import pieces, run_shape, times_fit
 from dsh_triage.log.old.payloads import CHUNK_FORMS
@@ -145,7 +145,7 @@ def _problem(kind: str, data: Object, gathered: bool) -> tuple[str, str] | None:
     return None
 
 
-def check_stream(conversion: Conversion, draft: Draft) -> None:
+def check_stream(conversion: Conversion, draft: EventDraft) -> None:
     data, gathered = as_object(draft.data), conversion.version < 2
     if draft.faulty or conversion.faults.is_faulty(draft.row.line):
         return

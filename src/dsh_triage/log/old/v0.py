@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from dsh_triage.language import tr
-from dsh_triage.log.old.draft import Draft
+from dsh_triage.log.old.draft import EventDraft
 from dsh_triage.log.old.payloads import FAILURE
 from dsh_triage.schema.event_types import RENAMED_IN_V1
-from dsh_triage.schema.shapes import ANY, COUNT, POSITIVE, STRING, TEXT, Fault, Faults, ListOf, Record, Shape
+from dsh_triage.schema.shapes import ANY, COUNT, POSITIVE, STRING, TEXT, ListOf, Record, Shape, ShapeFault, ShapeFaults
 from dsh_triage.schema.values import Object, as_count, as_object, as_string, is_text
 
 RETIRED_TYPES = frozenset({"request/header-delta", "mode/set"})
 
-_FALLBACK = Fault(
+_FALLBACK = ShapeFault(
     "value",
     ("reason",),
     found="fallback",
@@ -49,7 +49,7 @@ class EarlyForms:
         self._retry_ids: dict[tuple[Any, ...], str] = {}
         self._compaction_id: str | None = None
         self.result_ids: dict[int | None, Any] = {}
-        self._updates: dict[str, Callable[[Draft, Object], Faults | None]] = {
+        self._updates: dict[str, Callable[[EventDraft, Object], ShapeFaults | None]] = {
             "turn/start": self._turn_start,
             "turn/end": self._turn_end,
             "request/header": self._request_header,
@@ -65,23 +65,23 @@ class EarlyForms:
         }
         self.types = frozenset({*self._updates, *RENAMED_IN_V1})
 
-    def update(self, draft: Draft) -> Faults:
+    def update(self, draft: EventDraft) -> ShapeFaults:
         draft.type = RENAMED_IN_V1.get(draft.type, draft.type)
         update = self._updates.get(draft.type)
         if update is None or (type(draft.data) is not dict and draft.type != "steering/message"):
             return ()
         return update(draft, as_object(draft.data)) or ()
 
-    def _invented_id(self, kind: str, draft: Draft) -> str:
+    def _invented_id(self, kind: str, draft: EventDraft) -> str:
         return f"legacy-{kind}:{self._session_id}:{draft.seq}"
 
-    def _turn_start(self, draft: Draft, data: Object) -> Faults:
+    def _turn_start(self, draft: EventDraft, data: Object) -> ShapeFaults:
         if "trigger" not in data:
             return ()
         draft.data = without(data, "trigger")
         return _TRIGGERED_TURN.faults(data)
 
-    def _turn_end(self, draft: Draft, data: Object) -> Faults:
+    def _turn_end(self, draft: EventDraft, data: Object) -> ShapeFaults:
         reason = as_object(data.get("reason"))
         kind = reason.get("kind")
         current: Object
@@ -98,7 +98,7 @@ class EarlyForms:
         draft.data = {**data, "reason": current}
         return shape.faults(data)
 
-    def _request_header(self, draft: Draft, data: Object) -> Faults:
+    def _request_header(self, draft: EventDraft, data: Object) -> ShapeFaults:
         if data.get("reason") == "fallback":
             return (_FALLBACK,)
         header = as_object(data.get("header"))
@@ -107,7 +107,7 @@ class EarlyForms:
         draft.data = {**data, "header": without(header, "messagePrefix")}
         return _PREFIXED_HEADER.faults(data)
 
-    def _steering(self, draft: Draft, data: Object) -> Faults:
+    def _steering(self, draft: EventDraft, data: Object) -> ShapeFaults:
         draft.type = "user/message"
         if "message" in data:
             shape, draft.data = _WRAPPED_STEERING, data["message"]
@@ -116,14 +116,14 @@ class EarlyForms:
         self._user_message(draft, as_object(draft.data))
         return shape.faults(data)
 
-    def _user_message(self, draft: Draft, data: Object) -> None:
+    def _user_message(self, draft: EventDraft, data: Object) -> None:
         source = as_object(data.get("source"))
         if self._compaction_id and source.get("kind") == "plugin" and source.get("plugin") == "compact":
             data = draft.data = {**data, "source": {"compactionId": self._compaction_id, **source}}
         if data.keys().isdisjoint(("id", "role", "message")) and data.keys() >= {"content", "source"}:
             draft.data = {**data, "id": self._invented_id("message", draft), "role": "user"}
 
-    def _assistant_message(self, draft: Draft, data: Object) -> None:
+    def _assistant_message(self, draft: EventDraft, data: Object) -> None:
         if "message" not in data and data.keys() >= {"content", "provenance"}:
             message = {
                 "id": self._invented_id("message", draft),
@@ -133,11 +133,11 @@ class EarlyForms:
             }
             draft.data = {**without(data, "content", "provenance"), "message": message}
 
-    def _tool_result(self, draft: Draft, data: Object) -> Faults:
+    def _tool_result(self, draft: EventDraft, data: Object) -> ShapeFaults:
         if "message" in data or not data.keys() >= {"callId", "content", "isError"}:
             self.result_ids[draft.seq] = as_object(data.get("message")).get("id")
             return ()
-        faults: Faults = ()
+        faults: ShapeFaults = ()
         message_id = self._invented_id("message", draft)
         operation = as_object(draft.envelope.get("surfaceOp"))
         if operation.get("op") == "replace" and "start" in operation:
@@ -145,7 +145,7 @@ class EarlyForms:
                 message_id = target_id
             else:
                 faults = (
-                    Fault(
+                    ShapeFault(
                         "relation",
                         complaint=lambda where: tr(
                             "{where} replaces an event that is not a tool result with an id", where=where
@@ -159,7 +159,7 @@ class EarlyForms:
         draft.data = {**without(data, "callId", "content", "isError"), "message": message}
         return faults
 
-    def _retry(self, draft: Draft, data: Object) -> None:
+    def _retry(self, draft: EventDraft, data: Object) -> None:
         step = as_count(data.get("turn")), as_count(data.get("step"))
         chain = (*step, as_string(data.get("provider")), as_string(data.get("policyKey")))
         if "retryId" not in data:
@@ -167,16 +167,16 @@ class EarlyForms:
         elif is_text(data["retryId"]):
             self._retry_ids[chain] = data["retryId"]
 
-    def _compaction_start(self, draft: Draft, data: Object) -> None:
+    def _compaction_start(self, draft: EventDraft, data: Object) -> None:
         draft.data = {"compactionId": self._invented_id("compaction", draft), **data}
         if is_text(draft.data["compactionId"]):
             self._compaction_id = draft.data["compactionId"]
 
-    def _compaction_part(self, draft: Draft, data: Object) -> None:
+    def _compaction_part(self, draft: EventDraft, data: Object) -> None:
         if self._compaction_id:
             draft.data = {"compactionId": self._compaction_id, **data}
         if draft.type == "compaction/end":
             self._compaction_id = None
 
-    def _reopening(self, draft: Draft, data: Object) -> None:
+    def _reopening(self, draft: EventDraft, data: Object) -> None:
         self._compaction_id = None

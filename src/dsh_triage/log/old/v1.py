@@ -7,9 +7,9 @@ from dsh_triage.language import tr, trn
 from dsh_triage.log.event import BREAK
 from dsh_triage.log.findings import link_to
 from dsh_triage.log.old.admission import carries_goal_change
-from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, TEXT_RUNS, Attempt
+from dsh_triage.log.old.attempts import CHUNK_EVENT, CHUNK_STEP, LOSSLESS_CHUNK, TEXT_RUNS, ModelAttempt
 from dsh_triage.log.old.decode import TAIL, Decoder
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.packed import pieces
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.restarts import Restarts
@@ -31,16 +31,16 @@ class Folding:
         self._conversion = conversion
         self._decoder = decoder
         self._restarts = Restarts()
-        self._out: list[Draft] = []
-        self._attempt: Attempt | None = None
+        self._out: list[EventDraft] = []
+        self._attempt: ModelAttempt | None = None
         self._open_step: tuple[int | None, int | None] = (None, None)
         self._after_damage = False
         self._cut = conversion.header.seed_length or 0
         self._needs_marker = conversion.header.is_seeded
         self._cut_reported = False
-        self._last = Draft("", None, {}, {"time": conversion.header.created_at}, conversion.log.header_row)
+        self._last = EventDraft("", None, {}, {"time": conversion.header.created_at}, conversion.log.header_row)
 
-    def convert(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+    def convert(self, drafts: Iterable[EventDraft]) -> Iterator[EventDraft]:
         out = self._out
         for draft in drafts:
             if draft.type in CHUNK_TYPES:
@@ -58,7 +58,7 @@ class Folding:
         attempt, seq, data = self._attempt, row.typed.seq, row.typed.data
         part, count = (data.chunk, 1) if type(row.typed) is ChunkRow else (data, len(data.dt) + 1)
         if attempt is None:
-            attempt = Attempt(data.turn, data.step, row, seq)
+            attempt = ModelAttempt(data.turn, data.step, row, seq)
         elif attempt.end_seq != seq or attempt.turn != data.turn or attempt.step != data.step:
             return 0
         if attempt.waiting or attempt.finished or attempt.first_seq < self._cut < seq + count:
@@ -67,7 +67,7 @@ class Folding:
         self._attempt = attempt
         return count
 
-    def _take_chunks(self, draft: Draft) -> None:
+    def _take_chunks(self, draft: EventDraft) -> None:
         conversion, seq, data = self._conversion, cast(int, draft.seq), as_object(draft.data)
         packed = draft.type != "assistant/chunk"
         attempt = self._attempt
@@ -77,7 +77,7 @@ class Folding:
             turn, step = (attempt.turn, attempt.step) if attempt else self._open_step
         if attempt is None or attempt.finished or attempt.turn != turn or attempt.step != step:
             self._close_attempt()
-            attempt = self._attempt = Attempt(turn, step, draft.row, seq)
+            attempt = self._attempt = ModelAttempt(turn, step, draft.row, seq)
         elif attempt.waiting:
             self._release(attempt)
         count = len(pieces(draft.type, data)) if packed else 1
@@ -93,7 +93,7 @@ class Folding:
             attempt.add_chunk(data["chunk"], draft.envelope["time"])
         attempt.last_is_faulty = draft.faulty
 
-    def _continues_with_delta(self, draft: Draft) -> bool:
+    def _continues_with_delta(self, draft: EventDraft) -> bool:
         """A reply in a turn or step numbered 0 is not reported again at each of its deltas."""
         attempt, data = self._attempt, draft.data
         if attempt is None or draft.seq != attempt.end_seq or attempt.first_seq < self._cut:
@@ -103,7 +103,7 @@ class Folding:
         shape = _TEXT_DELTA if draft.type == "assistant/chunk" else _PLACED
         return bool(shape.fits(data)) and (data["turn"], data["step"]) == (attempt.turn, attempt.step)
 
-    def _is_sound_chunk(self, draft: Draft, attempt: Attempt) -> bool:
+    def _is_sound_chunk(self, draft: EventDraft, attempt: ModelAttempt) -> bool:
         faults = payload_faults(CHUNK_EVENT, draft.data) or LOSSLESS_CHUNK.faults(draft.data)
         if not faults:
             return True
@@ -114,7 +114,7 @@ class Folding:
             self._conversion.misshapen(draft, "old-chunk", faults)
         return False
 
-    def _check_cut(self, draft: Draft, first: int, last: int) -> None:
+    def _check_cut(self, draft: EventDraft, first: int, last: int) -> None:
         if first < self._cut <= last and not self._cut_reported:
             self._cut_reported = True
             detail = tr(
@@ -123,7 +123,7 @@ class Folding:
             )
             self._conversion.refuse(draft, "old-cut-splits-attempt", detail)
 
-    def _take(self, draft: Draft) -> None:
+    def _take(self, draft: EventDraft) -> None:
         kind = draft.type
         if kind == TAIL:
             self._start_tail(cast(int, draft.seq))
@@ -153,7 +153,7 @@ class Folding:
         else:
             self._emit(draft, draft.seq)
 
-    def _is_usual_reply(self, draft: Draft, attempt: Attempt) -> bool:
+    def _is_usual_reply(self, draft: EventDraft, attempt: ModelAttempt) -> bool:
         row = cast(CitingReplyRow, draft.typed)
         return (
             (attempt.first_seq, attempt.end_seq) == (row.source_event_seqs[0], row.seq)
@@ -162,7 +162,7 @@ class Folding:
             and attempt.gives(row.data)
         )
 
-    def _take_message(self, draft: Draft) -> None:
+    def _take_message(self, draft: EventDraft) -> None:
         attempt = self._attempt
         if attempt and draft.typed and self._is_usual_reply(draft, attempt):
             draft.gather, self._attempt = attempt.gather, None
@@ -203,13 +203,13 @@ class Folding:
         draft.data = {**data, "stream": attempt.gather() if attempt else []}
         self._emit(draft, draft.seq)
 
-    def _miscited(self, draft: Draft, detail: str, attempt: Attempt | None) -> None:
+    def _miscited(self, draft: EventDraft, detail: str, attempt: ModelAttempt | None) -> None:
         if self._after_damage or (attempt and attempt.damaged and not attempt.bad_block):
             return
         links = [link_to(attempt.first_row, tr("the first chunk"))] if attempt else []
         self._conversion.refuse(draft, "old-chunk-references", detail, links=links)
 
-    def _report_bad_block(self, attempt: Attempt) -> None:
+    def _report_bad_block(self, attempt: ModelAttempt) -> None:
         if attempt.bad_block:
             chunk, faults = attempt.bad_block
             self._conversion.misshapen(chunk, "old-content-kind", faults)
@@ -221,17 +221,17 @@ class Folding:
             return
         self._report_bad_block(attempt)
         data = {"turn": attempt.turn, "step": attempt.step, "stream": attempt.gather()}
-        draft = Draft("assistant/attempt", None, data, {"time": attempt.last_time}, attempt.last_row)
+        draft = EventDraft("assistant/attempt", None, data, {"time": attempt.last_time}, attempt.last_row)
         draft.faulty = attempt.last_is_faulty
         self._emit(draft, attempt.end_seq - 1)
         self._release(attempt)
 
-    def _release(self, attempt: Attempt) -> None:
+    def _release(self, attempt: ModelAttempt) -> None:
         for draft in attempt.waiting:
             self._emit(draft, draft.seq)
         attempt.waiting.clear()
 
-    def _emit(self, draft: Draft, position: int | None) -> None:
+    def _emit(self, draft: EventDraft, position: int | None) -> None:
         if self._needs_marker and position is not None:
             self._last = draft
             if position >= self._cut:

@@ -10,7 +10,7 @@ from dsh_triage.log.messages import empty_header_keys
 from dsh_triage.log.old import causes
 from dsh_triage.log.old.admission import OLD_SURFACE_TYPES
 from dsh_triage.log.old.delivery import MARKER, Deliveries
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.v0 import without
 from dsh_triage.log.old.v3 import MESSAGE_KEYS, SYSTEM_PROMPT_PLUGIN
 from dsh_triage.log.rows import Row
@@ -26,13 +26,13 @@ class SystemPrompts:
         self._seq = -1
         self._step: Object | None = None
         self._step_unsure = False
-        self._head: Draft | None = None
+        self._head: EventDraft | None = None
         self._headless = False
         self._prompt = ""
         self._made_ids: set[str] = set()
         self._lookalike_ids: dict[str, Row] = {}
 
-    def convert(self, drafts: Iterable[Draft], deliveries: Deliveries) -> Iterator[Draft]:
+    def convert(self, drafts: Iterable[EventDraft], deliveries: Deliveries) -> Iterator[EventDraft]:
         for draft in drafts:
             kind = draft.type
             self._seq += 1
@@ -60,7 +60,7 @@ class SystemPrompts:
                 self._step_unsure = True
             yield draft
 
-    def _open_step(self, draft: Draft) -> Draft | None:
+    def _open_step(self, draft: EventDraft) -> EventDraft | None:
         """Gives the empty system message that belongs in the first step."""
         turn, step = draft.place
         self._step = {"turn": turn, "step": step}
@@ -70,7 +70,7 @@ class SystemPrompts:
             self._step = None
         return first_message
 
-    def _see_messages(self, draft: Draft) -> None:
+    def _see_messages(self, draft: EventDraft) -> None:
         if self._head is None and not self._headless and draft.type in OLD_SURFACE_TYPES:
             # V4 allows a history with no system message at all, so that is how the rest is converted.
             self._headless = True
@@ -83,7 +83,7 @@ class SystemPrompts:
                 if message_id in self._made_ids:
                     self._report_collision(draft.row, None)
 
-    def _take_prompt(self, draft: Draft) -> Iterator[Draft]:
+    def _take_prompt(self, draft: EventDraft) -> Iterator[EventDraft]:
         header = as_object(draft.data).get("header")
         if type(header) is not dict:
             return
@@ -98,7 +98,7 @@ class SystemPrompts:
             self._conversion.refuse(draft, "old-prompt-outside-step", detail)
             self._step_unsure = True
 
-    def _system_message(self, prompt: str, anchor: Draft) -> Draft:
+    def _system_message(self, prompt: str, anchor: EventDraft) -> EventDraft:
         identity = dump_json(["session-format-v2-to-v3", self._conversion.header.id, self._seq, anchor.type])
         message_id = _MADE_ID_PREFIX + hashlib.sha256(identity.encode()).hexdigest()
         self._made_ids.add(message_id)
@@ -124,7 +124,7 @@ class SystemPrompts:
         self._conversion.faults.add("old-id-collision", row, detail, links=links)
 
 
-def _message_ids(draft: Draft) -> list[object]:
+def _message_ids(draft: EventDraft) -> list[object]:
     key = MESSAGE_KEYS[draft.type]
     held = as_object(draft.data).get(key) if key else draft.data
     return [as_object(message).get("id") for message in (held if type(held) is list else (held,))]

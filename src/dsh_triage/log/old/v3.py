@@ -6,7 +6,7 @@ from typing import Any
 
 from dsh_triage.language import tr
 from dsh_triage.log.old import causes
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.usual_rows import ResultRow
@@ -81,7 +81,7 @@ class Payloads:
         self._conversion = conversion
         self._open_blocks = conversion.version == 3  # Before v3, every block is known to be of a standard kind.
         self._started_calls: set[str] = set()
-        self.rewrites: dict[str, Callable[[Draft, Object], None]] = dict.fromkeys(MESSAGE_KEYS, self._messages)
+        self.rewrites: dict[str, Callable[[EventDraft, Object], None]] = dict.fromkeys(MESSAGE_KEYS, self._messages)
         self.rewrites["tool/call"] = self._note_call
         if self._open_blocks:
             self.rewrites |= dict.fromkeys(_CONTENT_KEYS, self._loose_content)
@@ -92,7 +92,7 @@ class Payloads:
                 "request/header": self._tools,
             }
 
-    def set_aside(self, draft: Draft) -> None:
+    def set_aside(self, draft: EventDraft) -> None:
         """Deal with an event of a type that v3 does not know."""
         if self._conversion.version == 3 and draft.envelope.get("ignorable") is True:
             draft.type = f"plugin:{draft.type}"
@@ -112,14 +112,14 @@ class Payloads:
         body: Place = typed.data
         return body
 
-    def _note_call(self, draft: Draft, data: Object) -> None:
+    def _note_call(self, draft: EventDraft, data: Object) -> None:
         self._started_calls.add(as_string(data.get("callId")))
 
-    def _reply(self, draft: Draft, data: Object) -> None:
+    def _reply(self, draft: EventDraft, data: Object) -> None:
         self._messages(draft, data)
         self._stream(draft, draft.data)
 
-    def _messages(self, draft: Draft, data: Object) -> None:
+    def _messages(self, draft: EventDraft, data: Object) -> None:
         key = MESSAGE_KEYS[draft.type]
         if not key:
             draft.data = self._message(draft, data, "data")
@@ -129,7 +129,7 @@ class Payloads:
         elif held := as_list(data.get(key)):
             draft.data = {**data, key: [self._message(draft, one, f"data.{key}[{n}]") for n, one in enumerate(held)]}
 
-    def _message(self, draft: Draft, message: Any, where: str) -> Any:
+    def _message(self, draft: EventDraft, message: Any, where: str) -> Any:
         if type(message) is not dict:
             return message
         source = message.get("source")
@@ -143,7 +143,7 @@ class Payloads:
             where += ".content[0]"
         return self._with_content(draft, message, "content", where) if self._open_blocks else message
 
-    def _unwrapped(self, draft: Draft, message: Object) -> Object:
+    def _unwrapped(self, draft: EventDraft, message: Object) -> Object:
         if self._open_blocks and (faults := payload_faults(_WRAPPED_RESULT, message)):
             self._conversion.misshapen(draft, "old-tool-result", faults, root="data.message")
         blocks = message.get("content")
@@ -169,7 +169,7 @@ class Payloads:
                 result[f"plugin:result:{key}"] = wrapper[key]
         return result
 
-    def _with_content(self, draft: Draft, holder: Object, key: str, where: str) -> Object:
+    def _with_content(self, draft: EventDraft, holder: Object, key: str, where: str) -> Object:
         content = holder.get(key)
         try:
             if type(content) is list and _STANDARD_BLOCKS.issuperset(map(_type_of, content)):
@@ -181,16 +181,16 @@ class Payloads:
             return holder
         return {**holder, key: [_named(block, "type") for block in holder[key]]}
 
-    def _loose_content(self, draft: Draft, data: Object) -> None:
+    def _loose_content(self, draft: EventDraft, data: Object) -> None:
         for key in _CONTENT_KEYS[draft.type]:
             if key != "rawOutput" or key in data:
                 draft.data = self._with_content(draft, draft.data, key, "data")
 
-    def _team_message(self, draft: Draft, data: Object) -> None:
+    def _team_message(self, draft: EventDraft, data: Object) -> None:
         if type(data.get("message")) is dict:
             draft.data = {**data, "message": self._with_content(draft, data["message"], "content", "data.message")}
 
-    def _stream(self, draft: Draft, data: Object) -> None:
+    def _stream(self, draft: EventDraft, data: Object) -> None:
         changed = {}
         for position, record in enumerate(as_list(data.get("stream"))):
             chunk = record.get("chunk") if type(record) is dict and record.get("type") == "chunk" else None
@@ -208,7 +208,7 @@ class Payloads:
         if changed:
             draft.data = {**data, "stream": [changed.get(n, record) for n, record in enumerate(data["stream"])]}
 
-    def _tools(self, draft: Draft, data: Object) -> None:
+    def _tools(self, draft: EventDraft, data: Object) -> None:
         for tool in as_list(as_object(data.get("header")).get("tools")):
             if "deferLoading" in as_object(tool):
                 detail = tr(

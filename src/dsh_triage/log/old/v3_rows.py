@@ -3,7 +3,7 @@
 from dsh_triage.language import tr
 from dsh_triage.log.findings import Effect
 from dsh_triage.log.messages import empty_header_keys
-from dsh_triage.log.old.draft import Conversion, Draft
+from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS, PLUGIN_SOURCE, message
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.schema.event_types import RENAMED_IN_V3, SURFACE_TYPES, V3_TYPES
@@ -36,7 +36,7 @@ _REQUEST_HEADER = Record({"header": Record({}, others=True)}, others=True)
 _REPLACEMENT = Record({"op": OneOf("replace"), "startSeq": SEQ, "endSeq": SEQ})
 
 
-def admit(conversion: Conversion, draft: Draft, effect: Effect) -> None:
+def admit(conversion: Conversion, draft: EventDraft, effect: Effect) -> None:
     """The checks that DSH makes before it even looks at the envelope."""
     if draft.type == "system/message":
         conversion.misshapen(draft, "old-system-message", payload_faults(SYSTEM_MESSAGE, draft.data), effect=effect)
@@ -52,13 +52,13 @@ def admit(conversion: Conversion, draft: Draft, effect: Effect) -> None:
         conversion.refuse(draft, "unknown-event-type", detail, effect=effect)
 
 
-def check(conversion: Conversion, draft: Draft) -> None:
+def check(conversion: Conversion, draft: EventDraft) -> None:
     """The soft faults that only v3 has."""
     if found := _surface_problem(draft) or _payload_problem(draft):
         conversion.refuse(draft, *found, effect=Effect.REFUSES if draft.faulty else Effect.DROPS_TAIL)
 
 
-def _surface_problem(draft: Draft) -> tuple[str, str] | None:
+def _surface_problem(draft: EventDraft) -> tuple[str, str] | None:
     envelope = draft.envelope
     if draft.type not in V3_SURFACE_TYPES:
         keys = [key for key in ("surfaceOp", "sourceEventSeqs") if key in envelope]
@@ -85,7 +85,7 @@ def _surface_problem(draft: Draft) -> tuple[str, str] | None:
     return None
 
 
-def _payload_problem(draft: Draft) -> tuple[str, str] | None:
+def _payload_problem(draft: EventDraft) -> tuple[str, str] | None:
     data = draft.data
     if draft.type == "request/header":
         if empty := empty_header_keys(as_object(as_object(data).get("header"))):

@@ -15,7 +15,7 @@ from dsh_triage.repair.log import placeholders
 from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.messages import latest_route
 from dsh_triage.schema.formats import V0
-from dsh_triage.schema.shapes import Fault, Faults, OneOf, Path
+from dsh_triage.schema.shapes import OneOf, Path, ShapeFault, ShapeFaults
 from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, is_text
 
 DESCRIPTOR_VERSION = Repair(
@@ -112,7 +112,7 @@ def _repair_request_header(draft: Draft, entry: Entry, is_first: bool) -> None:
         draft.edit(entry, value, REQUEST_HEADER)
 
 
-def _faults(draft: Draft, value: Object) -> Faults:
+def _faults(draft: Draft, value: Object) -> ShapeFaults:
     if not draft.format.is_closed:
         return SYSTEM_MESSAGE.faults(value["data"])
     if value["type"] in CHUNK_TYPES:
@@ -132,7 +132,7 @@ def _conform(draft: Draft, entry: Entry) -> None:
         draft.edit(entry, value, repair)
 
 
-def _improvements(draft: Draft, value: Object, faults: Faults) -> Iterator[tuple[Object, Repair]]:
+def _improvements(draft: Draft, value: Object, faults: ShapeFaults) -> Iterator[tuple[Object, Repair]]:
     for fault in faults:
         for path, field, repair in _edits(value, fault):
             edited = _with(value, path, field)
@@ -145,12 +145,12 @@ def _improvements(draft: Draft, value: Object, faults: Faults) -> Iterator[tuple
                     yield edited, repair
 
 
-def _adds_nothing(left: Faults, before: Faults) -> bool:
+def _adds_nothing(left: ShapeFaults, before: ShapeFaults) -> bool:
     known = {(fault.kind, fault.path) for fault in before}
     return all((fault.kind, fault.path) in known or fault.kind in ("extra", "relation") for fault in left)
 
 
-def _edits(value: Object, fault: Fault) -> Iterator[tuple[Path, Any, Repair]]:
+def _edits(value: Object, fault: ShapeFault) -> Iterator[tuple[Path, Any, Repair]]:
     path = fault.path
     if fault.kind == "extra":
         repair = STRAY_SUMMARY if path[-2:] == ("source", "summary") else EXTRA_MEMBER

@@ -13,7 +13,7 @@ from dsh_triage.repair.log.draft import Draft, Entry, Repair
 from dsh_triage.repair.log.surrogates import LONE_SURROGATE, repair_surrogates
 from dsh_triage.repair.request.conversation import Conversation, store, stored_content
 from dsh_triage.rules.next_request.history import PLAIN_ID, PLAIN_NAME, escapes_half_a_character
-from dsh_triage.rules.next_request.request import Fault
+from dsh_triage.rules.next_request.request import RequestFault
 from dsh_triage.schema import values
 from dsh_triage.schema.values import Object, as_object, as_string, dump_json, parse_json
 
@@ -28,7 +28,7 @@ RowChange = Callable[[Object, Entry], Object]
 """Gives the fields to set in a call of this reply."""
 
 
-def repair_call_names(conversation: Conversation, fault: Fault) -> None:
+def repair_call_names(conversation: Conversation, fault: RequestFault) -> None:
     def change(call: Object, _: Entry) -> Object:
         name = as_string(call.get("name"))
         if PLAIN_NAME.fullmatch(name):
@@ -38,7 +38,7 @@ def repair_call_names(conversation: Conversation, fault: Fault) -> None:
     conversation.amendment.redraft(lambda draft: _change_calls(draft, fault, change, CALL_NAME))
 
 
-def repair_call_ids(conversation: Conversation, fault: Fault) -> None:
+def repair_call_ids(conversation: Conversation, fault: RequestFault) -> None:
     """A limit of 0 means that the ids are repeats."""
 
     def change(call: Object, reply: Entry) -> Object:
@@ -50,7 +50,7 @@ def repair_call_ids(conversation: Conversation, fault: Fault) -> None:
     conversation.amendment.redraft(lambda draft: _change_calls(draft, fault, change, CALL_ID))
 
 
-def repair_half_characters(conversation: Conversation, fault: Fault) -> None:
+def repair_half_characters(conversation: Conversation, fault: RequestFault) -> None:
     def change(call: Object, _: Entry) -> Object:
         arguments = as_string(call.get("arguments"))
         if not escapes_half_a_character(arguments):
@@ -72,7 +72,7 @@ def _whole(value: object) -> object:
     return values.LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
 
-def _change_calls(draft: Draft, fault: Fault, change: RowChange, repair: Repair) -> None:
+def _change_calls(draft: Draft, fault: RequestFault, change: RowChange, repair: Repair) -> None:
     lines = {node.line for node in fault.nodes}
     changed: dict[str, Object] = {}
     new_ids: dict[int, str] = {}

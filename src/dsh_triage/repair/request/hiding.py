@@ -23,7 +23,7 @@ from dsh_triage.rules.next_request.faults import SHARE_OF_CONTEXT
 from dsh_triage.rules.next_request.finder import overlong_in_queue
 from dsh_triage.rules.next_request.guesses import next_guess
 from dsh_triage.rules.next_request.history import PROMPT, REPLY, RESULT, SYSTEM, Node
-from dsh_triage.rules.next_request.request import Fault
+from dsh_triage.rules.next_request.request import RequestFault
 from dsh_triage.schema.values import as_object
 
 HIDDEN = Repair("hide-refused", tr("What the provider most likely refused gives way to a note."))
@@ -35,7 +35,7 @@ _MOST_KEPT = 8000
 _LEAST_KEPT = 400
 
 
-def hide_refused(conversation: Conversation, fault: Fault) -> None:
+def hide_refused(conversation: Conversation, fault: RequestFault) -> None:
     """It only appends, so that the next guess can give all of it back. A prompt that was sent again goes too."""
     conversation = _give_back(conversation)
     rank, refused = next_guess(conversation.request.history, fault.rank)
@@ -80,7 +80,7 @@ def shorten_queued(amendment: Amendment, _: Sequence[Problem]) -> None:
         amendment.loss += Loss.hiding(*(Quote.of(nouns.PASSAGE, cut, prompt.splice.line) for cut in cuts))
 
 
-def fit_context(conversation: Conversation, fault: Fault) -> None:
+def fit_context(conversation: Conversation, fault: RequestFault) -> None:
     excess = sum(node.size for node in conversation.nodes) - fault.limit
     kept = max(_LEAST_KEPT, min(fault.limit // 32, _MOST_KEPT))
     chosen = []
@@ -97,7 +97,7 @@ def fit_context(conversation: Conversation, fault: Fault) -> None:
         _hide_oldest(conversation, fault, size - fault.limit)
 
 
-def _shorten(conversation: Conversation, fault: Fault, chosen: Sequence[Node], kept: int) -> None:
+def _shorten(conversation: Conversation, fault: RequestFault, chosen: Sequence[Node], kept: int) -> None:
     amendment, spans = conversation.amendment, conversation.spans(chosen)
     contents = conversation.contents(node for span in spans for node in span)
     results = [span[0] for span in spans if span[0].role == RESULT]
@@ -134,7 +134,7 @@ def _cut(blocks: Blocks, kept: int) -> tuple[Blocks, list[str]]:
     return shorter, cuts
 
 
-def _hide_oldest(conversation: Conversation, fault: Fault, excess: int) -> None:
+def _hide_oldest(conversation: Conversation, fault: RequestFault, excess: int) -> None:
     """No call is parted from its result. If the system prompt alone is too large, hiding would not help."""
     span: list[Node] = []
     unanswered = 0

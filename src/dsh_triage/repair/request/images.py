@@ -12,19 +12,19 @@ from dsh_triage.repair.log.draft import Repair
 from dsh_triage.repair.request.conversation import Blocks, Conversation, image_positions
 from dsh_triage.rules.next_request.found import unfit_images
 from dsh_triage.rules.next_request.history import Node
-from dsh_triage.rules.next_request.request import Fault
+from dsh_triage.rules.next_request.request import RequestFault
 from dsh_triage.store.attachments import Label
 
 OFFLOADED = Repair("offload-images", tr("The model is sent a note in the place of these images. No file is removed."))
 RELABELLED = Repair("relabel-images", tr("The log is made to give the type and size that an image's file has."))
 
 
-def offload_oldest(conversation: Conversation, fault: Fault) -> None:
+def offload_oldest(conversation: Conversation, fault: RequestFault) -> None:
     images = conversation.request.images()
     offload(conversation, images[: len(images) - fault.limit])
 
 
-def offload_refused(conversation: Conversation, fault: Fault) -> None:
+def offload_refused(conversation: Conversation, fault: RequestFault) -> None:
     offload(conversation, [image for image in conversation.request.images() if image[0] in fault.nodes])
 
 

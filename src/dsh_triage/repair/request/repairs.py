@@ -14,7 +14,7 @@ from dsh_triage.repair.request import calls, hiding, images, structure
 from dsh_triage.repair.request.conversation import Conversation
 from dsh_triage.rules.next_request.faults import faults
 from dsh_triage.rules.next_request.flaws import FLAWS, flaw
-from dsh_triage.rules.next_request.request import Fault, Request
+from dsh_triage.rules.next_request.request import Request, RequestFault
 
 _MOST_ROUNDS = 4
 _GUESSED_MESSAGE = tr("This is a guess at which message was refused. If the provider refuses again, repair again.")
@@ -56,11 +56,13 @@ def take_precautions(amendment: Amendment, *, after_a_repair: bool) -> None:
         conversation.note(PLUGIN_FAILS_TURN)  # The message that was repaired is the likelier cause.
 
 
-def _reported(kind: ProblemKind, request: Request) -> Fault | None:
+def _reported(kind: ProblemKind, request: Request) -> RequestFault | None:
     return next((fault for fault in faults(request) if fault.kind == kind and fault.nodes), None)
 
 
-def _until_repaired(conversation: Conversation, find: Callable[[Request], Fault | None], why: str = "") -> Conversation:
+def _until_repaired(
+    conversation: Conversation, find: Callable[[Request], RequestFault | None], why: str = ""
+) -> Conversation:
     """Some repairs do one sort of edit at a time. A guess is made only once."""
     amendment = conversation.amendment
     for _ in range(_MOST_ROUNDS):

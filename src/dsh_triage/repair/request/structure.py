@@ -14,8 +14,8 @@ from dsh_triage.repair.request.conversation import (
 )
 from dsh_triage.rules.next_request import history
 from dsh_triage.rules.next_request.history import REPLY, RESULT, fault_of
-from dsh_triage.rules.next_request.pairing import Step
-from dsh_triage.rules.next_request.request import Fault
+from dsh_triage.rules.next_request.pairing import CallStep
+from dsh_triage.rules.next_request.request import RequestFault
 from dsh_triage.schema.values import as_list, as_object
 
 RESULTS_FIRST = Repair("results-first", tr("A message between a tool call and its result is moved behind the results."))
@@ -31,7 +31,7 @@ PLAIN_REFERENCE = Repair("plain-reference", tr("In a tool result, `$ref` becomes
 UNSIGNED = Repair("drop-signatures", tr("Earlier replies are sent back without their signatures. Every word stays."))
 
 
-def repair_call_order(conversation: Conversation, fault: Fault) -> None:
+def repair_call_order(conversation: Conversation, fault: RequestFault) -> None:
     steps = conversation.request.broken_steps
     movable = [step for step in steps if _can_be_moved(step)]
     if movable:
@@ -40,13 +40,13 @@ def repair_call_order(conversation: Conversation, fault: Fault) -> None:
         _retell(conversation, fault, conversation.spans(fault.nodes))
 
 
-def _can_be_moved(step: Step) -> bool:
+def _can_be_moved(step: CallStep) -> bool:
     if step.reply is None or step.is_unanswered:
         return False
     return not any(node.role == REPLY or node.traits & history.REPLACES for node in step.between)
 
 
-def _move_behind_results(draft: Draft, steps: list[Step]) -> None:
+def _move_behind_results(draft: Draft, steps: list[CallStep]) -> None:
     entries = {entry.line: entry for entry in draft.entries()}
     for step in steps:
         last = reply = entries[step.first.line]
@@ -59,11 +59,11 @@ def _move_behind_results(draft: Draft, steps: list[Step]) -> None:
             draft.move(entries[node.line], last.next, RESULTS_FIRST)
 
 
-def _retell(conversation: Conversation, fault: Fault, spans: list[list[history.Node]]) -> None:
+def _retell(conversation: Conversation, fault: RequestFault, spans: list[list[history.Node]]) -> None:
     conversation.retell(RETOLD, fault.kind, spans, conversation.contents(node for span in spans for node in span))
 
 
-def repair_foreign_blocks(conversation: Conversation, fault: Fault) -> None:
+def repair_foreign_blocks(conversation: Conversation, fault: RequestFault) -> None:
     prompts = [node for node in fault.nodes if node.role not in (REPLY, RESULT)]
     conversation.retell(PLAIN_BLOCKS, fault.kind, [[node] for node in prompts], conversation.contents(prompts))
     changes = {REPLY: _plain_reply, RESULT: _plain_result}
@@ -78,7 +78,7 @@ def _plain_result(blocks: Blocks) -> Blocks:
     return [in_words(block) if fault_of(block, is_reply=False) else block for block in blocks]
 
 
-def repair_empty_messages(conversation: Conversation, fault: Fault) -> None:
+def repair_empty_messages(conversation: Conversation, fault: RequestFault) -> None:
     contents = conversation.contents(fault.nodes)
     for node in fault.nodes:
         if node.size:
@@ -87,7 +87,7 @@ def repair_empty_messages(conversation: Conversation, fault: Fault) -> None:
             conversation.say(FILLED, fault.kind, [placeholders.text("an empty message was here.")], [node])
 
 
-def repair_missing_reasoning(conversation: Conversation, fault: Fault) -> None:
+def repair_missing_reasoning(conversation: Conversation, fault: RequestFault) -> None:
     """pi-ai sends back only the reasoning of the same model, so another model's calls are retold instead."""
     request = conversation.request
     if foreign := [node for node in fault.nodes if request.drops_reasoning_of(node)]:
@@ -97,7 +97,7 @@ def repair_missing_reasoning(conversation: Conversation, fault: Fault) -> None:
         conversation.amendment.redraft(lambda draft: _add_reasoning(draft, lines))
 
 
-def repair_schema_references(conversation: Conversation, fault: Fault) -> None:
+def repair_schema_references(conversation: Conversation, fault: RequestFault) -> None:
     def plain(blocks: Blocks) -> Blocks:
         texts = blocks_of(blocks, "text")
         return [{**each, "text": each["text"].replace("$ref", "ref")} if each in texts else each for each in blocks]
@@ -105,7 +105,7 @@ def repair_schema_references(conversation: Conversation, fault: Fault) -> None:
     conversation.rewrite(PLAIN_REFERENCE, {node.line: plain for node in fault.nodes})
 
 
-def drop_signatures(conversation: Conversation, fault: Fault) -> None:
+def drop_signatures(conversation: Conversation, fault: RequestFault) -> None:
     """Without its replay state, DSH sends a reply as it would another model's."""
     lines = {node.line for node in fault.nodes}
 

@@ -7,16 +7,16 @@ from dsh_triage.language import tr, trn
 from dsh_triage.rules.next_request.flaws import FLAWS, flaws
 from dsh_triage.rules.next_request.guesses import next_guess
 from dsh_triage.rules.next_request.history import CHARACTERS_PER_TOKEN, RESULT, SYSTEM, Failure
-from dsh_triage.rules.next_request.request import Fault, Request
+from dsh_triage.rules.next_request.request import Request, RequestFault
 
 SHARE_OF_CONTEXT = 0.7
 """What a mended history may fill. The rest is for the tools, the reply and going on."""
 
 _TOO_SHORT_TO_OVERFLOW = 20_000
-_UNPLACED = Fault(kinds.REQUEST_REFUSED, (), tr("the last request was refused, and the log does not show why"))
+_UNPLACED = RequestFault(kinds.REQUEST_REFUSED, (), tr("the last request was refused, and the log does not show why"))
 
 
-def faults(request: Request) -> list[Fault]:
+def faults(request: Request) -> list[RequestFault]:
     found, failure = flaws(request), request.failure
     if not request.is_refused_for(kinds.CONTEXT_OVERFLOW) and (runaway := _runaway(request)):
         found.append(runaway)
@@ -27,13 +27,13 @@ def faults(request: Request) -> list[Fault]:
         # DSH's own code throws in the same words on a message that it cannot send.
         is_explained = kind == PLUGIN_FAILS_TURN and (found or history.is_changed)
         is_over = is_explained or kind.id in history.marks
-        return found if is_over else [*found, Fault(kind, (), tr("the last turn failed"))]
+        return found if is_over else [*found, RequestFault(kind, (), tr("the last turn failed"))]
     is_placed = any(failure.refusal.kind in (fault.kind, kinds.REQUEST_REFUSED) for fault in found)
     other = None if is_placed else _behind(request, failure)
     return [*found, other] if other else found
 
 
-def _runaway(request: Request) -> Fault | None:
+def _runaway(request: Request) -> RequestFault | None:
     """A message that has not been sent yet and cannot fit. DSH prunes a large result by itself."""
     tokens, window = request.history.tokens, request.window
     if not window or max(tokens.values(), default=0) <= window:
@@ -44,7 +44,7 @@ def _runaway(request: Request) -> Fault | None:
         return None
     size = nodes[0].size
     fits = int(size * window / tokens[nodes[0].number] * SHARE_OF_CONTEXT)
-    return Fault(kinds.CONTEXT_OVERFLOW, nodes, too_long(size, window), fits)
+    return RequestFault(kinds.CONTEXT_OVERFLOW, nodes, too_long(size, window), fits)
 
 
 def too_long(size: int, window: int) -> str:
@@ -53,7 +53,7 @@ def too_long(size: int, window: int) -> str:
     )
 
 
-def _behind(request: Request, failure: Failure) -> Fault | None:
+def _behind(request: Request, failure: Failure) -> RequestFault | None:
     """What lies behind an error that no flaw accounts for. None if it has been dealt with since."""
     history, refusal = request.history, failure.refusal
     if refusal.kind.id in history.marks:
@@ -85,7 +85,7 @@ def _is_mostly_images(request: Request, failure: Failure) -> bool:
     return sum(held[node.number][index].label.size or 0 for node, index in request.images()) > failure.size
 
 
-def _excess_images(request: Request, limit: int | None) -> Fault | None:
+def _excess_images(request: Request, limit: int | None) -> RequestFault | None:
     images = request.images()
     if limit is not None and len(images) > limit:
         problem = trn(
@@ -94,7 +94,7 @@ def _excess_images(request: Request, limit: int | None) -> Fault | None:
             len(images),
             limit=limit,
         )
-        return Fault(kinds.TOO_MANY_IMAGES, [images[0][0]], problem, limit)
+        return RequestFault(kinds.TOO_MANY_IMAGES, [images[0][0]], problem, limit)
     if not images or request.history.is_changed:
         return _UNPLACED
     problem = trn(
@@ -102,10 +102,10 @@ def _excess_images(request: Request, limit: int | None) -> Fault | None:
         "the history holds {count} images, which seems to be more than the provider takes",
         len(images),
     )
-    return Fault(kinds.TOO_MANY_IMAGES, [images[0][0]], problem, len(images) // 2, is_guess=True)
+    return RequestFault(kinds.TOO_MANY_IMAGES, [images[0][0]], problem, len(images) // 2, is_guess=True)
 
 
-def _refused_images(request: Request) -> Fault:
+def _refused_images(request: Request) -> RequestFault:
     """Those that this model has not taken yet, or else all."""
     nodes = list(dict.fromkeys(node for node, _ in request.images()))
     replies = request.history.last_replies.items()
@@ -113,10 +113,10 @@ def _refused_images(request: Request) -> Fault:
     new = [node for node in nodes if node.number > sent]
     if not new and (not nodes or request.history.is_changed):
         return _UNPLACED
-    return Fault(kinds.IMAGE_REFUSED, new or nodes, tr("the provider refuses an image"), is_guess=True)
+    return RequestFault(kinds.IMAGE_REFUSED, new or nodes, tr("the provider refuses an image"), is_guess=True)
 
 
-def _overflow(request: Request, failure: Failure) -> Fault | None:
+def _overflow(request: Request, failure: Failure) -> RequestFault | None:
     """The error's own count of tokens tells how many characters make one."""
     refusal = failure.refusal
     stated = None if refusal.is_about_bytes else refusal.limit
@@ -143,10 +143,10 @@ def _overflow(request: Request, failure: Failure) -> Fault | None:
             largest=largest.size,
         )
     is_guess = not stated or tokens <= stated
-    return Fault(kinds.CONTEXT_OVERFLOW, [largest], problem, int(fits * SHARE_OF_CONTEXT), is_guess)
+    return RequestFault(kinds.CONTEXT_OVERFLOW, [largest], problem, int(fits * SHARE_OF_CONTEXT), is_guess)
 
 
-def _refused_content(request: Request, failure: Failure) -> Fault | None:
+def _refused_content(request: Request, failure: Failure) -> RequestFault | None:
     history, kind = request.history, failure.refusal.kind
     rank, nodes = next_guess(history, history.next_rank)
     if history.is_changed and rank:
@@ -159,4 +159,4 @@ def _refused_content(request: Request, failure: Failure) -> Fault | None:
         problem = tr("the provider's filter refuses the history, probably for this tool result")
     else:
         problem = tr("the provider's filter refuses the history, probably for this message")
-    return Fault(kind, nodes, problem, is_guess=True, rank=rank)
+    return RequestFault(kind, nodes, problem, is_guess=True, rank=rank)

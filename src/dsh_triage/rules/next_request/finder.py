@@ -14,7 +14,7 @@ from dsh_triage.rules.next_request.faults import faults, too_long
 from dsh_triage.rules.next_request.found import NextRequest, SentImage, and_more
 from dsh_triage.rules.next_request.history import Failure, History, tokens_in
 from dsh_triage.rules.next_request.queued import QueuedPrompt
-from dsh_triage.rules.next_request.request import Fault, Request
+from dsh_triage.rules.next_request.request import Request, RequestFault
 
 _QUOTED_CHARACTERS = 300
 # DSH sends these a note in place of each image, and does not open its file.
@@ -47,7 +47,7 @@ def overlong_in_queue(request: Request) -> Iterator[tuple[str, int, QueuedPrompt
                 yield target, at, prompt, size
 
 
-def _problem(fault: Fault, request: Request) -> Problem:
+def _problem(fault: RequestFault, request: Request) -> Problem:
     detail, failure = and_more(fault.problem, len(fault.nodes)), request.failure
     if failure and (fault.is_guess or not fault.nodes):
         detail = _with_error(detail, failure)

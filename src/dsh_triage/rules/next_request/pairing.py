@@ -7,7 +7,7 @@ from dsh_triage.rules.next_request.history import REPLY, RESULT, SYSTEM, Node
 
 
 @dataclass(slots=True)
-class Step:
+class CallStep:
     """A reply with calls and its results, or else a result whose reply is gone. `between` lies among the results."""
 
     reply: Node | None
@@ -25,11 +25,11 @@ class Step:
         return self.reply or self.results[0]
 
 
-def broken_steps(nodes: list[Node], running: Container[int]) -> Iterator[Step]:
+def broken_steps(nodes: list[Node], running: Container[int]) -> Iterator[CallStep]:
     """`running` holds the replies of an open step, whose calls DSH closes when it resumes."""
-    steps: dict[int, Step] = {}
+    steps: dict[int, CallStep] = {}
     passed: dict[int, list[Node]] = {}
-    latest: Step | None = None
+    latest: CallStep | None = None
     previous = 0
     for node in nodes:
         if node.role == RESULT and node.link in passed:
@@ -42,13 +42,13 @@ def broken_steps(nodes: list[Node], running: Container[int]) -> Iterator[Step]:
                 if not step.between:
                     del steps[node.link]
         elif node.role == RESULT:
-            yield Step(None, [node], since=max(previous, node.number))
+            yield CallStep(None, [node], since=max(previous, node.number))
         elif node.role != SYSTEM:
             previous = node.number
             if latest and latest.reply and latest.reply.number in passed:
                 passed[latest.reply.number].append(node)
             if node.role == REPLY and node.link:
-                latest = steps[node.number] = Step(node)
+                latest = steps[node.number] = CallStep(node)
                 passed[node.number] = []
     for number, step in steps.items():
         if (step.between or step.is_unanswered) and number not in running:

@@ -11,12 +11,12 @@ from dsh_triage.conversation.route import Route
 from dsh_triage.rules.next_request.history import HAS_REPLAY_STATE, Failure, History, Node
 
 if TYPE_CHECKING:
-    from dsh_triage.rules.next_request.pairing import Step
+    from dsh_triage.rules.next_request.pairing import CallStep
 
 _OF_ONE_MODEL = (kinds.TOO_MANY_IMAGES, kinds.IMAGE_REFUSED, kinds.CONTEXT_OVERFLOW, kinds.REASONING_MISSING)
 
 
-class Fault(NamedTuple):
+class RequestFault(NamedTuple):
     """`limit` counts images, or the characters of the history or of an id. With no `nodes` it lies at the failure."""
 
     kind: ProblemKind
@@ -49,7 +49,7 @@ class Request:
         return self.history.nodes()
 
     @cached_property
-    def broken_steps(self) -> list["Step"]:
+    def broken_steps(self) -> list["CallStep"]:
         """DeepSeek's adapter puts results first. pi-ai makes up a result for any call that lacks one."""
         if not self.history.is_disturbed:
             return []

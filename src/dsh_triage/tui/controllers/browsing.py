@@ -5,11 +5,11 @@ from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.model.outline import STORE_KEY
-from dsh_triage.tui.model.state import PaneId, State
+from dsh_triage.tui.model.state import ExplorerState, PaneId
 
 
 class Browsing(Controller):
-    def __init__(self, state: State, shell: Shell, opening: Opening) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell, opening: Opening) -> None:
         super().__init__(state, shell)
         self._opening = opening
 

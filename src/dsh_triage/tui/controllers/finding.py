@@ -10,10 +10,10 @@ from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.model.asking import Page, Prompt
-from dsh_triage.tui.model.document import Document, Landing, Matches
+from dsh_triage.tui.model.document import Document, Landing, RowMatches
 from dsh_triage.tui.model.marks import neighbour
 from dsh_triage.tui.model.outline import SEARCH_KEY
-from dsh_triage.tui.model.state import PaneId, State
+from dsh_triage.tui.model.state import ExplorerState, PaneId
 from dsh_triage.tui.views.parts import hanging
 from dsh_triage.tui.work.questions import compare_logs
 
@@ -23,7 +23,7 @@ _FILTER_GUIDE = tr("Terms stack: type:tool/* tool:bash turn:3..5 is:error -type:
 
 
 class Finding(Controller):
-    def __init__(self, state: State, shell: Shell, opening: Opening, matching: Matching) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell, opening: Opening, matching: Matching) -> None:
         super().__init__(state, shell)
         self._opening, self._matching = opening, matching
         self._filters: list[str] = []
@@ -140,7 +140,7 @@ class Finding(Controller):
         return landing
 
 
-def _visible_hit(document: Document, search: Matches[Search], start: int, direction: int) -> int | None:
+def _visible_hit(document: Document, search: RowMatches[Search], start: int, direction: int) -> int | None:
     row = neighbour(search.rows, start, direction)
     while row is not None and document.filter and row not in document.filter:
         shown = neighbour(document.filter.rows, row, direction)

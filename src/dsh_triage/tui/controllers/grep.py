@@ -18,7 +18,7 @@ from dsh_triage.tui.controllers.walking import Walking
 from dsh_triage.tui.lines import Line, Paragraph
 from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.links import ToLine
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.work.questions import grep_logs
 
@@ -29,7 +29,7 @@ _HITS_PER_SESSION = 20
 
 
 class Grep(Controller):
-    def __init__(self, state: State, shell: Shell, walking: Walking, matching: Matching) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell, walking: Walking, matching: Matching) -> None:
         super().__init__(state, shell)
         self._walking, self._matching = walking, matching
 

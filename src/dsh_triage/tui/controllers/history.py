@@ -21,9 +21,9 @@ from dsh_triage.tui.controllers.tidying import Tidying
 from dsh_triage.tui.controllers.word_search import WordSearch
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Page, Prompt
-from dsh_triage.tui.model.board import BOARD_NAMES, Board, Place, Sheet, Tabs
+from dsh_triage.tui.model.board import BOARD_NAMES, Board, LogPlace, Sheet, Tabs
 from dsh_triage.tui.model.document import at_line
-from dsh_triage.tui.model.state import PaneId, State, Tab
+from dsh_triage.tui.model.state import ExplorerState, PaneId, Tab
 from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.views import sheets
 from dsh_triage.tui.views.turn_sheets import context_sheet, turns_sheet
@@ -46,8 +46,10 @@ def _sub_agents_of(entry: SessionItem) -> Iterator[LogFile]:
             yield from _sub_agents_of(child)
 
 
-class History(Controller):
-    def __init__(self, state: State, shell: Shell, opening: Opening, matching: Matching, tidying: Tidying) -> None:
+class LookingBack(Controller):
+    def __init__(
+        self, state: ExplorerState, shell: Shell, opening: Opening, matching: Matching, tidying: Tidying
+    ) -> None:
         super().__init__(state, shell)
         self._opening, self._matching, self._tidying = opening, matching, tidying
         self._prices = CurrentPrices(state, shell)
@@ -138,7 +140,7 @@ class History(Controller):
             self._state.pane = PaneId.TREE
         return None
 
-    def _go_back(self, place: Place, offer: Callable[[], None]) -> None:
+    def _go_back(self, place: LogPlace, offer: Callable[[], None]) -> None:
         """A fork or a rewind goes by the cursor, which reaches the row's place only when the log has been read."""
         state, shell, document = self._state, self._shell, self._state.document
         assert document is not None
@@ -238,7 +240,7 @@ class History(Controller):
         elif isinstance(item, Group):
             self._show(self._usage_board("session", (self._usage_by, item.key)), came_from=board)
 
-    def _enter(self, board: Board[Any], place: Place) -> None:
+    def _enter(self, board: Board[Any], place: LogPlace) -> None:
         state = self._state
         state.way_back.append(partial(self._show, board, self._came_from))
         self._opening.open(place.file, at_line(place.line) if place.line else None)

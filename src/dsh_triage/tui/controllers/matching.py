@@ -7,7 +7,7 @@ from dsh_triage.language import tr
 from dsh_triage.query.filters import Filter
 from dsh_triage.query.search import Search
 from dsh_triage.tui.controllers.shell import Controller
-from dsh_triage.tui.model.document import Document, Matches
+from dsh_triage.tui.model.document import Document, RowMatches
 from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.work.jobs import Work
 from dsh_triage.tui.work.questions import Matched, filter_log, search_log
@@ -15,12 +15,12 @@ from dsh_triage.tui.work.questions import Matched, filter_log, search_log
 
 class Matching(Controller):
     def start_search(self, document: Document, search: Search) -> None:
-        document.search, document.highlighter = Matches(search.pattern, search), Highlighter(search)
+        document.search, document.highlighter = RowMatches(search.pattern, search), Highlighter(search)
         work = partial(search_log, document.file, search, document.following)
         self._collect("search", document, document.search, work)
 
     def start_filter(self, document: Document, terms: Filter, marked: Document) -> None:
-        document.filter = Matches(terms.text, terms)
+        document.filter = RowMatches(terms.text, terms)
         work = partial(filter_log, document.file, terms, marked.marks.lines_by_kind(), document.following)
         self._collect("filter", document, document.filter, work)
 
@@ -41,7 +41,7 @@ class Matching(Controller):
         if old.filter:
             self.start_filter(new, old.filter.question, old)
 
-    def _collect(self, name: str, document: Document, matches: Matches[Any], work: Work) -> None:
+    def _collect(self, name: str, document: Document, matches: RowMatches[Any], work: Work) -> None:
         def told(news: Matched) -> None:
             matches.rows.extend(news.rows)
             matches.progress = news.progress

@@ -11,7 +11,7 @@ from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.model.document import Document, Landing, at_detour, at_end, at_line, at_problem
-from dsh_triage.tui.model.state import PaneId, State
+from dsh_triage.tui.model.state import ExplorerState, PaneId
 from dsh_triage.tui.tasks import BACKGROUND
 from dsh_triage.tui.work.indexed import Indexed
 from dsh_triage.tui.work.indexing import index_growing_log, index_log
@@ -23,7 +23,7 @@ _SETTLE_SECONDS = 0.08
 
 
 class Opening(Controller):
-    def __init__(self, state: State, shell: Shell, matching: Matching) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell, matching: Matching) -> None:
         super().__init__(state, shell)
         self._matching = matching
         self._call_off: Callable[[], None] | None = None

@@ -11,12 +11,12 @@ from dsh_triage.settings import load_settings, settings_path
 from dsh_triage.system.stamps import stamp_of
 from dsh_triage.text import safe_line
 from dsh_triage.tui.controllers.shell import Controller, Shell
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.work.answering import answer
 
 
 class CurrentPrices(Controller):
-    def __init__(self, state: State, shell: Shell) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell) -> None:
         super().__init__(state, shell)
         self._pricing = Pricing(state.setup.settings.prices)
         self._path = settings_path()

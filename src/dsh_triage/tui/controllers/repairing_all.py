@@ -19,18 +19,18 @@ from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Shell
 from dsh_triage.tui.model.asking import Page
 from dsh_triage.tui.model.marks import has_plan
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.views.repairing import folder_page, outcome_page
 
 if TYPE_CHECKING:
     from dsh_triage.changes.change import Change
-    from dsh_triage.tui.work.repairing import Outcome
+    from dsh_triage.tui.work.repairing import AfterRepair
 
 _TITLE = tr("Repair all")
 
 
 class RepairingAll(Offering):
-    def __init__(self, state: State, shell: Shell, opening: Opening) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell, opening: Opening) -> None:
         super().__init__(state, shell)
         self._opening = opening
 
@@ -69,7 +69,7 @@ class RepairingAll(Offering):
         self._shell.open_page(Page(title, list(folder_page(old, missing[old]))))
         self._shell.ask(prompt)
 
-    def _planned(self, plan: "Change | Outcome") -> None:
+    def _planned(self, plan: "Change | AfterRepair") -> None:
         from dsh_triage.changes.change import with_warnings
 
         if isinstance(plan, tuple):
@@ -83,7 +83,7 @@ class RepairingAll(Offering):
         doing, work = tr("Writing… If you stop, what is finished stays."), partial(outcome_of, change, *self._subject)
         self._shell.wait_for(title, doing, work, self._show_outcome, writes=True)
 
-    def _show_outcome(self, outcome: "Outcome") -> None:
+    def _show_outcome(self, outcome: "AfterRepair") -> None:
         lines = list(outcome_page(*outcome, self._state.keys, self._see_to))
         self._shell.open_page(Page(_TITLE, lines, self._way_to_undo(outcome.made)))
 

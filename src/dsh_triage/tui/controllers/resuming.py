@@ -12,7 +12,7 @@ from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Shell
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.views.parts import BLANK, hanging, marked
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _ONLY_A_DEMO = tr("This session is made up, so the demo shows the plan but does 
 
 
 class Resuming(Offering):
-    def __init__(self, state: State, shell: Shell, opening: Opening) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell, opening: Opening) -> None:
         super().__init__(state, shell)
         self._opening = opening
 

@@ -7,7 +7,7 @@ from dsh_triage.language import tr
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.document import Document
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.tasks import Answer, Tasks
 
 
@@ -50,7 +50,7 @@ class Shell(Protocol):
 
 
 class Controller:
-    def __init__(self, state: State, shell: Shell) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell) -> None:
         self._state, self._shell = state, shell
 
     def handlers(self) -> Handlers:

@@ -17,14 +17,14 @@ from dsh_triage.tui.model.document import Document, Landing, at_detour, at_line,
 from dsh_triage.tui.model.links import ToDemo, ToLine, ToRow, ToSeq, ToSession, ToSessions, first_link, sub_agent_of
 from dsh_triage.tui.model.marks import neighbour
 from dsh_triage.tui.model.outline import SEARCH_KEY, STORE_KEY
-from dsh_triage.tui.model.state import PaneId, State, Tab
+from dsh_triage.tui.model.state import ExplorerState, PaneId, Tab
 
 _PLACE = re.compile(r"(s|seq|l|line|t|turn|)\s*(\d{1,15})(%?)", re.IGNORECASE)
 _PLACES = tr("An event's number (its seq), as in 120; or line 120, turn 3, 50%")
 
 
 class Walking(Controller):
-    def __init__(self, state: State, shell: Shell, opening: Opening, matching: Matching) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell, opening: Opening, matching: Matching) -> None:
         super().__init__(state, shell)
         self._opening, self._matching = opening, matching
 

@@ -8,16 +8,16 @@ from dsh_triage.text import safe_line
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.controllers.shell import Controller, Shell
 from dsh_triage.tui.model.board import Board, Sheet
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.views.sheets import matches_sheet
-from dsh_triage.tui.work.answering import Progress, answer
+from dsh_triage.tui.work.answering import ProgressWords, answer
 from dsh_triage.tui.work.questions import sessions_with
 
 
 class WordSearch(Controller):
     """One search runs at a time. The first may be making the index, so a key does not stop it."""
 
-    def __init__(self, state: State, shell: Shell) -> None:
+    def __init__(self, state: ExplorerState, shell: Shell) -> None:
         super().__init__(state, shell)
         self.typed = ""
         self._words: Words | None = None
@@ -41,8 +41,8 @@ class WordSearch(Controller):
     def _start(self, typed: str) -> None:
         words = Words(typed)
 
-        def told(news: Matches | Progress) -> None:
-            if isinstance(news, Progress):
+        def told(news: Matches | ProgressWords) -> None:
+            if isinstance(news, ProgressWords):
                 self._doing = tr("Reading the sessions: {done}", done=news.words)
             elif self.typed:
                 self._words, self._matches = words, news

@@ -21,7 +21,7 @@ BOARD_NAMES = {
 }
 
 
-class Place(NamedTuple):
+class LogPlace(NamedTuple):
     file: LogFile
     line: int | None = None
     is_in_conversation: bool = True
@@ -46,7 +46,7 @@ class Sheet(Generic[Item]):
     items: Sequence[Item]
     name_of: Callable[[Item], Hashable]
     """The same for an item in the next sheet, so that the cursor stays on it."""
-    place_of: Callable[[Item], Place | None]
+    place_of: Callable[[Item], LogPlace | None]
     summary: str
     if_empty: str
     preview: Callable[[Item], Iterable[Paragraph]] = lambda item: ()

@@ -32,7 +32,7 @@ _RUN_ROWS_READ = 2000
 
 
 @dataclass
-class Matches(Generic[Question]):
+class RowMatches(Generic[Question]):
     """A search or a filter, and the rows that it has found so far."""
 
     text: str
@@ -74,9 +74,9 @@ class Document:
         self.marks = Marks(self.index, None)
         self.types: frozenset[str] = frozenset()
         self.tools: frozenset[str] = frozenset()
-        self.search: Matches[Search] | None = None
+        self.search: RowMatches[Search] | None = None
         self.highlighter: Highlighter | None = None
-        self.filter: Matches[Filter] | None = None
+        self.filter: RowMatches[Filter] | None = None
         self.landing: Landing | None = landing
         self.has_moved = False
         """Whether the user has gone anywhere since it was opened."""

@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 from dsh_triage.log.index import numbers
 from dsh_triage.query.filters import Filter
-from dsh_triage.tui.model.document import Document, Matches
+from dsh_triage.tui.model.document import Document, RowMatches
 
 _ROWS_AT_A_TIME = 500
 
@@ -12,7 +12,7 @@ _ROWS_AT_A_TIME = 500
 class FilteredEntries:
     """An entry stays if one of its rows matches."""
 
-    def __init__(self, document: Document, matches: Matches[Filter]) -> None:
+    def __init__(self, document: Document, matches: RowMatches[Filter]) -> None:
         self.matches = matches
         self.entries = numbers()
         self.rows = numbers()

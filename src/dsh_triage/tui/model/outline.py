@@ -18,7 +18,7 @@ SEARCH_KEY = "search"
 _DEEPEST_INDENT = 12
 
 
-class Node(NamedTuple):
+class OutlineNode(NamedTuple):
     """`lead` is its indent and branch. A session has an `entry` and a `file`; so has each of its generations."""
 
     key: str
@@ -54,11 +54,11 @@ class Outline:
         self._folds: dict[str, bool] = {}
         self._marked: set[str] = set()
         self._made_for: object = None
-        self._nodes: list[Node] = []
+        self._nodes: list[OutlineNode] = []
         self._positions: dict[str, int] = {}
 
     @property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[OutlineNode]:
         state = (self._store.revision, self.all_generations, self.attention_only, self.narrowed_to)
         if state != self._made_for:
             before, was_at = self._nodes, self._positions.get(self.key)
@@ -74,7 +74,7 @@ class Outline:
         return self._positions.get(self.key, 0) if self.nodes else 0
 
     @property
-    def node(self) -> Node:
+    def node(self) -> OutlineNode:
         return self.nodes[self.position]
 
     @property
@@ -135,10 +135,10 @@ class Outline:
             entry.matches(word) for word in self.narrowed_to.lower().split()
         )
 
-    def walk(self, *, unfolded: bool = False) -> Iterator[Node]:
+    def walk(self, *, unfolded: bool = False) -> Iterator[OutlineNode]:
         for fault in self._store.faults:
-            yield Node(f"fault {fault.code} {fault.path} {fault.line}", fault=fault)
-        yield Node(STORE_KEY)
+            yield OutlineNode(f"fault {fault.code} {fault.path} {fault.line}", fault=fault)
+        yield OutlineNode(STORE_KEY)
         matching = list(filter(self.matches, _newest_first(self._store.entries.values())))
         found = _with_ancestors(matching)
         is_by_words = bool(self.narrowed_to) and "is:" not in self.narrowed_to
@@ -151,11 +151,11 @@ class Outline:
             key = tops[0].workspace_key
             label = next((entry.cwd for entry in tops if entry.cwd), safe_line(unescape(workspace)))
             is_folded = not unfolded and self._folds.get(key, False)
-            yield Node(key, label=label, can_fold=True, is_folded=is_folded, members=_all_under(tops, kept))
+            yield OutlineNode(key, label=label, can_fold=True, is_folded=is_folded, members=_all_under(tops, kept))
             if not is_folded:
                 yield from self._family(tops, key, kept, found, unfolded)
         if is_by_words:
-            yield Node(SEARCH_KEY)
+            yield OutlineNode(SEARCH_KEY)
 
     def _family(
         self,
@@ -164,7 +164,7 @@ class Outline:
         kept: dict[SessionItem, None],
         found: dict[SessionItem, None],
         unfolded: bool,
-    ) -> Iterator[Node]:
+    ) -> Iterator[OutlineNode]:
         """Sub-agents start folded, unless one of them is what the tree was narrowed to."""
         is_narrowed = bool(self.narrowed_to or self.attention_only)
         pending = [(each, workspace, "  ", "  ") for each in reversed(_grouped(tops))]
@@ -176,23 +176,25 @@ class Outline:
                 is_folded = not unfolded and self._folds.get(each.key, not is_sought)
                 children, members = list(each.tops), _all_under(each.tops, kept)
                 label = _group_label(len(members), each.missing_parent)
-                yield Node(each.key, parent, lead, label, can_fold=True, is_folded=is_folded, members=members)
+                yield OutlineNode(each.key, parent, lead, label, can_fold=True, is_folded=is_folded, members=members)
             else:
                 children = _grouped(_newest_first(child for child in each.children if child in kept))
                 files = each.session.generations if self.all_generations else ()
                 can_fold = bool(children or files)
                 is_folded = can_fold and not unfolded and self._folds.get(each.key, False)
-                yield Node(
+                yield OutlineNode(
                     each.key, parent, lead, "", each, each.session.current, can_fold=can_fold, is_folded=is_folded
                 )
                 for file in () if is_folded else files:
                     branch = "└ " if file is files[-1] and not children else "├ "
-                    yield Node(_generation_key(file), each.key, indent + branch, "", each, file, is_generation=True)
+                    yield OutlineNode(
+                        _generation_key(file), each.key, indent + branch, "", each, file, is_generation=True
+                    )
             for child in () if is_folded else reversed(children):
                 branch, below = ("└ ", "  ") if child is children[-1] else ("├ ", "│ ")
                 pending.append((child, each.key, indent + branch, (indent + below)[:_DEEPEST_INDENT]))
 
-    def _nearest_left(self, before: list[Node], was_at: int) -> str:
+    def _nearest_left(self, before: list[OutlineNode], was_at: int) -> str:
         gone = before[was_at]
         near = [gone] if gone.is_generation else []
         keys = (*(node.parent for node in near), *(node.key for node in (*before[was_at:], *before[was_at::-1])))

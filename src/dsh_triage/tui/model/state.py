@@ -12,7 +12,7 @@ from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.layout import Layout
 from dsh_triage.tui.model.outline import Outline
 from dsh_triage.tui.model.store import SessionItem, StoreModel, title_in
-from dsh_triage.tui.setup import Setup
+from dsh_triage.tui.setup import ExplorerSetup
 
 _SIDE_BY_SIDE_COLUMNS = 100
 _STACKED_LINES = 18
@@ -41,8 +41,8 @@ class ChosenLink(NamedTuple):
     target: object
 
 
-class State:
-    def __init__(self, setup: Setup, keys: Keymap) -> None:
+class ExplorerState:
+    def __init__(self, setup: ExplorerSetup, keys: Keymap) -> None:
         self.setup, self.keys = setup, keys
         self.store = StoreModel(setup.selection.sessions)
         self.outline = Outline(self.store, setup.all_generations)

@@ -15,7 +15,7 @@ from dsh_triage.tui.actions import Action
 from dsh_triage.tui.controllers.browsing import Browsing
 from dsh_triage.tui.controllers.finding import Finding
 from dsh_triage.tui.controllers.grep import Grep
-from dsh_triage.tui.controllers.history import History
+from dsh_triage.tui.controllers.history import LookingBack
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.recovering import Recovering
@@ -27,7 +27,7 @@ from dsh_triage.tui.controllers.viewing import Viewing
 from dsh_triage.tui.controllers.walking import Walking
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page, Prompt
-from dsh_triage.tui.model.state import PaneId, State
+from dsh_triage.tui.model.state import ExplorerState, PaneId
 from dsh_triage.tui.tasks import Answer, Tasks
 from dsh_triage.tui.themes import Palette
 from dsh_triage.tui.views.hints import useful_actions
@@ -37,12 +37,12 @@ from dsh_triage.tui.widgets.board import BoardPane
 from dsh_triage.tui.widgets.details import Details
 from dsh_triage.tui.widgets.dialog import Dialog
 from dsh_triage.tui.widgets.footer import Footer
-from dsh_triage.tui.widgets.header import Header
+from dsh_triage.tui.widgets.header import HeaderBar
 from dsh_triage.tui.widgets.pane import Pane
-from dsh_triage.tui.widgets.table import Table
-from dsh_triage.tui.widgets.transcript import Transcript
+from dsh_triage.tui.widgets.table import EventTable
+from dsh_triage.tui.widgets.transcript import TranscriptPane
 from dsh_triage.tui.widgets.tree import Tree
-from dsh_triage.tui.work.answering import Progress, answer
+from dsh_triage.tui.work.answering import ProgressWords, answer
 
 _LINES_BESIDE_PROMPT = 6
 """A dialog is centred, so it leaves as many above as the prompt needs below."""
@@ -53,7 +53,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     AUTO_FOCUS = None
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: ExplorerState) -> None:
         super().__init__()
         self.state = state
         self.tasks = Tasks(state.setup.jobs, self.update_soon)
@@ -61,8 +61,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._dragged: PaneId | None = None
         self._palettes: dict[str, Palette] = {}
 
-        self.header, self.dialog, self.footer = Header(self), Dialog(self), Footer(self)
-        self.tree_pane, self.table, self.transcript = Tree(self), Table(self), Transcript(self)
+        self.header, self.dialog, self.footer = HeaderBar(self), Dialog(self), Footer(self)
+        self.tree_pane, self.table, self.transcript = Tree(self), EventTable(self), TranscriptPane(self)
         self.details = Details(self)
         self.panes: dict[PaneId, Pane] = {
             PaneId.TREE: self.tree_pane,
@@ -77,7 +77,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.opening = opening = Opening(state, self, matching)
         walking = Walking(state, self, opening, matching)
         tidying = Tidying(state, self)
-        self._history = History(state, self, opening, matching, tidying)
+        self._history = LookingBack(state, self, opening, matching, tidying)
         controllers = (
             self._history,
             opening,
@@ -219,8 +219,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     ) -> None:
         said: list[Answer] = []
 
-        def told(news: Answer | Progress) -> None:
-            if isinstance(news, Progress):
+        def told(news: Answer | ProgressWords) -> None:
+            if isinstance(news, ProgressWords):
                 page.note = news.words
             else:
                 said.append(news)

@@ -10,7 +10,7 @@ from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.model.outline import STORE_KEY
-from dsh_triage.tui.model.state import State, Tab
+from dsh_triage.tui.model.state import ExplorerState, Tab
 from dsh_triage.tui.views.event import details_page, json_page
 from dsh_triage.tui.views.findings import findings_page, problem_page
 from dsh_triage.tui.views.overview import empty_page, overview_page
@@ -29,7 +29,7 @@ class Content(NamedTuple):
     """In place of the tabs."""
 
 
-def details_content(state: State, width: int) -> Content:
+def details_content(state: ExplorerState, width: int) -> Content:
     document, entry, status, keys = state.document, state.entry, state.status, state.keys
     if document is None or entry is None:
         return _store_content(state)
@@ -57,7 +57,7 @@ def details_content(state: State, width: int) -> Content:
     return Content((document, tab, row), (version, rows), page, document.highlighter_for(rows), to_hit=not is_marked)
 
 
-def _store_content(state: State) -> Content:
+def _store_content(state: ExplorerState) -> Content:
     node, store = state.outline.node, state.store
     if node.fault:
         return Content(node.fault, None, partial(problem_page, node.fault, state.keys), title=tr("DSH as a whole"))

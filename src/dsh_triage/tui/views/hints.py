@@ -8,12 +8,12 @@ from dsh_triage.language import tr
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.marks import has_plan
-from dsh_triage.tui.model.state import PaneId, State
+from dsh_triage.tui.model.state import ExplorerState, PaneId
 
 _Useful = Iterator[Action | tuple[Action, str]]
 
 
-def useful_actions(state: State) -> Iterator[tuple[Action, str]]:
+def useful_actions(state: ExplorerState) -> Iterator[tuple[Action, str]]:
     """Each with its label."""
     if state.pane is PaneId.TREE:
         useful = _in_tree(state)
@@ -29,7 +29,7 @@ def useful_actions(state: State) -> Iterator[tuple[Action, str]]:
             yield action, label
 
 
-def _repairs(state: State) -> _Useful:
+def _repairs(state: ExplorerState) -> _Useful:
     document, status, entry, fault = state.document, state.status, state.entry, state.outline.node.fault
     if document and not document.file.in_store:
         return
@@ -42,13 +42,13 @@ def _repairs(state: State) -> _Useful:
         yield Action.RESUME
 
 
-def _of_the_store(state: State) -> _Useful:
+def _of_the_store(state: ExplorerState) -> _Useful:
     store = state.store
     if store.faults or store.tally[Standing.FIXABLE] or store.tally[Standing.NEEDS_YOU]:
         yield from (Action.REPAIR_ALL, Action.NEXT_PROBLEM)
 
 
-def _in_tree(state: State) -> _Useful:
+def _in_tree(state: ExplorerState) -> _Useful:
     outline = state.outline
     if state.marked:
         yield from (Action.MARK, Action.DELETE, Action.EXPORT, (Action.BACK, tr("unmark all")))
@@ -61,7 +61,7 @@ def _in_tree(state: State) -> _Useful:
         yield Action.MARK
 
 
-def _on_board(state: State) -> _Useful:
+def _on_board(state: ExplorerState) -> _Useful:
     board = state.board
     assert board is not None
     yield from (Action.OPEN, Action.BACK)
@@ -73,14 +73,14 @@ def _on_board(state: State) -> _Useful:
     yield from ((Action.RIGHT, tr("sort")), (Action.FOLD, tr("reverse")))
 
 
-def _in_overview(state: State) -> _Useful:
+def _in_overview(state: ExplorerState) -> _Useful:
     if state.link:
         yield Action.OPEN
     if state.store.entries or state.store.faults:
         yield from ((Action.BACK, tr("sessions")), *_repairs(state), *_of_the_store(state))
 
 
-def _in_log(state: State, document: Document) -> _Useful:
+def _in_log(state: ExplorerState, document: Document) -> _Useful:
     yield from (*_repairs(state), (Action.BACK, _back_label(state, document)))
     if document.search:
         yield Action.NEXT_HIT
@@ -103,7 +103,7 @@ def _in_log(state: State, document: Document) -> _Useful:
         yield from (Action.TRANSCRIPT, Action.SEARCH, Action.FILTER)
 
 
-def _back_label(state: State, document: Document) -> str:
+def _back_label(state: ExplorerState, document: Document) -> str:
     if state.way_back or state.zoomed or state.pane is PaneId.DETAILS:
         return tr("back")
     return tr("end search") if document.search else tr("lift filter") if document.filter else tr("sessions")

@@ -7,14 +7,14 @@ from dsh_triage.language import english, tr, trn
 from dsh_triage.tui.actions import ON_SESSION, ON_STORE, Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.views.parts import heading, padded
 
 _KEY_CELLS = 11
 
 
-def menu_page(state: State, perform: Callable[[Action], None]) -> Page:
+def menu_page(state: ExplorerState, perform: Callable[[Action], None]) -> Page:
     lines, choices = [], []
     for title, actions in _sections(state):
         lines.append(heading(title))
@@ -35,7 +35,7 @@ def palette_page(keys: Keymap, typed: str, perform: Callable[[Action], None]) ->
     return Page(tr("All actions"), lines or [Paragraph(tr("No action has these words."), "dim")], is_tall=True)
 
 
-def _sections(state: State) -> Iterator[tuple[str, dict[Action, str]]]:
+def _sections(state: ExplorerState) -> Iterator[tuple[str, dict[Action, str]]]:
     if marked := state.marked:
         title = trn("{count} marked session", "{count} marked sessions", len(marked))
         yield title, {Action.EXPORT: tr("Export them as one ZIP"), Action.DELETE: tr("Delete them")}

@@ -18,7 +18,7 @@ from dsh_triage.text import safe_line, short_path
 from dsh_triage.tui.actions import Action
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.links import ToDemo, ToSession, ToSessions
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.views.parts import BLANK, heading, labelled, marked
 from dsh_triage.tui.views.signs import SIGNS, tally_line
@@ -32,7 +32,7 @@ _OF_NOTE = {
 }
 
 
-def summary(state: State) -> Iterator[Paragraph]:
+def summary(state: ExplorerState) -> Iterator[Paragraph]:
     """For a screen that has no room for the overview beside the list."""
     entries = list(state.store.entries.values())
     yield from _start(state)
@@ -42,7 +42,7 @@ def summary(state: State) -> Iterator[Paragraph]:
     yield from _next_step(state, entries)
 
 
-def overview_page(state: State, entries: Sequence[SessionItem], within: str = "") -> Iterator[Paragraph]:
+def overview_page(state: ExplorerState, entries: Sequence[SessionItem], within: str = "") -> Iterator[Paragraph]:
     """Each count narrows the list to its sessions. `within` are the words that narrow it to `entries`."""
 
     def counted(count: int, sign: tuple[str, str], text: str, tag: str) -> Paragraph:
@@ -71,7 +71,7 @@ def overview_page(state: State, entries: Sequence[SessionItem], within: str = ""
     yield from (labelled(tr("Not checked"), safe_line(gap), "dim") for gap in state.store.home.not_looked_at)
 
 
-def empty_page(state: State) -> Iterator[Paragraph]:
+def empty_page(state: ExplorerState) -> Iterator[Paragraph]:
     setup = state.setup
     yield from (*_start(state), *_next_step(state, ()), BLANK, heading(tr("There are no sessions here.")))
     places = [tr("{folder}, which does not exist", folder=short_path(root)) for root in setup.looked_in]
@@ -99,7 +99,7 @@ def _kinds(codes: Iterable[set[str]]) -> list[tuple[str, int]]:
     return Counter(code for own in codes for code in sorted(own)).most_common()
 
 
-def _start(state: State) -> Iterator[Paragraph]:
+def _start(state: ExplorerState) -> Iterator[Paragraph]:
     store = state.store
     grave = [fault.kind.summary for fault in store.faults if not fault.is_warning]
     if store.home.starts is None:
@@ -121,7 +121,7 @@ def _start(state: State) -> Iterator[Paragraph]:
     yield from (marked("!", "warning", sentence) for sentence in store.home.hidden)
 
 
-def _next_step(state: State, entries: Sequence[SessionItem]) -> Iterator[Paragraph]:
+def _next_step(state: ExplorerState, entries: Sequence[SessionItem]) -> Iterator[Paragraph]:
     store, keys = state.store, state.keys
     standings = {entry.standing for entry in entries}
     grave = [fault.kind.fix for fault in store.faults if not fault.is_warning]
@@ -143,7 +143,7 @@ def _next_step(state: State, entries: Sequence[SessionItem]) -> Iterator[Paragra
         yield marked("→", "plain", tr("Nothing needs a repair. Choose a session in the list to read it."))
 
 
-def _waiting(state: State, entries: Sequence[SessionItem]) -> Iterator[Paragraph]:
+def _waiting(state: ExplorerState, entries: Sequence[SessionItem]) -> Iterator[Paragraph]:
     here = {entry.session: entry for entry in entries if WAITING in entry.badges}
     if here:
         yield from (BLANK, heading(tr("Waiting for you in DSH")))

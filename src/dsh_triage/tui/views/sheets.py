@@ -22,7 +22,7 @@ from dsh_triage.reports.sessions import ALL_QUIET, LIVE_COLUMNS, session_columns
 from dsh_triage.reports.usage import money, usage_columns, usage_notes
 from dsh_triage.text import safe_line, short_path
 from dsh_triage.tui.lines import Paragraph, in_pieces
-from dsh_triage.tui.model.board import Place, Sheet
+from dsh_triage.tui.model.board import LogPlace, Sheet
 from dsh_triage.tui.model.highlighter import Highlighter
 from dsh_triage.tui.model.store import StoreModel
 from dsh_triage.tui.views.parts import from_blocks
@@ -61,7 +61,7 @@ def sessions_sheet(store: StoreModel, pricing: Pricing) -> Sheet[SessionRow]:
         list(columns.values()),
         rows,
         name_of=lambda row: row.status.session,
-        place_of=lambda row: Place(row.status.session.current),
+        place_of=lambda row: LogPlace(row.status.session.current),
         summary=joined(trn("{count} session", "{count} sessions", len(rows)), _still_reading(store)),
         if_empty=_still_reading(store) or tr("There are no sessions here."),
         preview=preview,
@@ -83,7 +83,7 @@ def usage_sheet(
         usage_columns(report),
         report.groups,
         name_of=lambda group: group.keys,
-        place_of=lambda group: Place(next(iter(group.sessions)).current) if by == "session" else None,
+        place_of=lambda group: LogPlace(next(iter(group.sessions)).current) if by == "session" else None,
         summary=joined(scope, tokens, money(total, pricing.currency), _still_reading(store)),
         if_empty=_still_reading(store) or tr("No tokens are recorded."),
         preview=lambda group: (Paragraph(note, "dim") for note in notes),
@@ -97,7 +97,7 @@ def live_sheet(store: StoreModel, now: float) -> Sheet[Activity]:
         LIVE_COLUMNS,
         active,
         name_of=lambda each: each.status.session,
-        place_of=lambda each: Place(each.status.session.current),
+        place_of=lambda each: LogPlace(each.status.session.current),
         summary=tr("Running, or failed within the hour. The bell rings when one needs you."),
         if_empty=_still_reading(store) or ALL_QUIET,
         preview=lambda each: [Paragraph(safe_line(each.detail, 400), each.badge.tone)],
@@ -130,7 +130,7 @@ def files_sheet(gathered: Gathered[Edit], count: int) -> Sheet[Found[Edit]]:
         ],
         gathered.found,
         name_of=id,
-        place_of=lambda each: Place(each.origin.file, each.line),
+        place_of=lambda each: LogPlace(each.origin.file, each.line),
         summary=joined(
             trn("{count} change", "{count} changes", count),
             tr("the latest {count:,} shown", count=shown) if count > shown else "",
@@ -153,7 +153,7 @@ def matches_sheet(matches: Matches, words: Words | None, searched: int, doing: s
         [rank, *MATCH_COLUMNS[1:]],
         matches.found,
         name_of=lambda each: each.file,
-        place_of=lambda each: Place(each.file, each.best.line if each.best else None),
+        place_of=lambda each: LogPlace(each.file, each.best.line if each.best else None),
         summary=doing
         or joined(
             words and safe_line(words.typed, 30), outcome, _unread(max(len(matches.errors), len(matches.damaged)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dsh_triage.conversation.pricing import Pricing
 from dsh_triage.language import tr, trn
 from dsh_triage.log.source import LogFile
-from dsh_triage.query.context import Context, Part, Sort
+from dsh_triage.query.context import ContextPart, ContextUse, PartSort
 from dsh_triage.query.spending import Bill, bill_for, sum_of
 from dsh_triage.query.turns import Breakdown, Turn
 from dsh_triage.render.columns import Column, bar
@@ -17,19 +17,19 @@ from dsh_triage.reports.pricing import price_notes
 from dsh_triage.reports.usage import money
 from dsh_triage.text import safe_line
 from dsh_triage.tui.lines import Paragraph
-from dsh_triage.tui.model.board import Place, Sheet
+from dsh_triage.tui.model.board import LogPlace, Sheet
 
 _BAR_CELLS = 10
 _TONES = {Style.OK: "plain", Style.ERROR: "error", Style.DIM: "dim"}
 _SORT_NAMES = {
-    Sort.SYSTEM: tr("system prompt"),
-    Sort.TOOLS: tr("tool definitions"),
-    Sort.PROMPT: tr("prompt"),
-    Sort.REPLY: tr("reply"),
-    Sort.RESULT: tr("tool result"),
-    Sort.SUMMARY: tr("summary"),
-    Sort.NOTE: tr("note from DSH"),
-    Sort.REST: tr("the rest"),
+    PartSort.SYSTEM: tr("system prompt"),
+    PartSort.TOOLS: tr("tool definitions"),
+    PartSort.PROMPT: tr("prompt"),
+    PartSort.REPLY: tr("reply"),
+    PartSort.RESULT: tr("tool result"),
+    PartSort.SUMMARY: tr("summary"),
+    PartSort.NOTE: tr("note from DSH"),
+    PartSort.REST: tr("the rest"),
 }
 
 
@@ -89,19 +89,19 @@ def _turn_columns(currency: str) -> list[Column[TurnRow]]:
     ]
 
 
-def _share(context: Context, size: int) -> str:
+def _share(context: ContextUse, size: int) -> str:
     return f"{size / context.size:.0%}"
 
 
-def _filling(context: Context) -> str:
+def _filling(context: ContextUse) -> str:
     tokens = compact(context.tokens_in(context.size))
     if context.window:
         return tr("Context now: about {tokens} of {window} tokens", tokens=tokens, window=compact(context.window))
     return tr("Context now: about {tokens} tokens", tokens=tokens)
 
 
-def _context_in_brief(context: Context) -> str:
-    fixed = (Sort.SYSTEM, Sort.TOOLS)
+def _context_in_brief(context: ContextUse) -> str:
+    fixed = (PartSort.SYSTEM, PartSort.TOOLS)
     sizes = {_SORT_NAMES[sort]: sum(part.size for part in context.parts if part.sort is sort) for sort in fixed}
     sizes[tr("largest message")] = next((part.size for part in context.parts if part.sort not in fixed), 0)
     return joined(_filling(context), *(f"{name} {_share(context, size)}" for name, size in sizes.items() if size))
@@ -128,7 +128,7 @@ def turns_sheet(title: str, breakdown: Breakdown, pricing: Pricing) -> Sheet[Tur
         _turn_columns(pricing.currency),
         rows,
         name_of=lambda row: row.position,
-        place_of=lambda row: Place(row.turn.file, row.turn.line),
+        place_of=lambda row: LogPlace(row.turn.file, row.turn.line),
         summary=joined(safe_line(title, 40), money(total, pricing.currency)),
         if_empty=tr("This session has had no turn."),
         preview=preview,
@@ -136,23 +136,23 @@ def turns_sheet(title: str, breakdown: Breakdown, pricing: Pricing) -> Sheet[Tur
     )
 
 
-def _part_words(part: Part) -> str:
-    if part.sort is Sort.TOOLS:
+def _part_words(part: ContextPart) -> str:
+    if part.sort is PartSort.TOOLS:
         return trn("{count} tool", "{count} tools", part.items)
-    if part.sort is Sort.REST:
+    if part.sort is PartSort.REST:
         return trn("{count} smaller message", "{count} smaller messages", part.items)
     return safe_line(part.words, 120)
 
 
-def context_sheet(file: LogFile, context: Context) -> Sheet[Part]:
+def context_sheet(file: LogFile, context: ContextUse) -> Sheet[ContextPart]:
     most = max((part.size for part in context.parts), default=0)
 
-    def by_size(part: Part) -> tuple[bool, int]:
-        return part.sort is Sort.REST, -part.size
+    def by_size(part: ContextPart) -> tuple[bool, int]:
+        return part.sort is PartSort.REST, -part.size
 
-    def place_of(part: Part) -> Place | None:
-        is_told = part.sort not in (Sort.SYSTEM, Sort.TOOLS)
-        return Place(file, part.line, is_told) if part.line else None
+    def place_of(part: ContextPart) -> LogPlace | None:
+        is_told = part.sort not in (PartSort.SYSTEM, PartSort.TOOLS)
+        return LogPlace(file, part.line, is_told) if part.line else None
 
     note = tr("Estimated from the size of each text and the tokens of the last request. Images are not listed.")
     return Sheet(

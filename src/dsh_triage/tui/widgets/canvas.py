@@ -10,7 +10,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from dsh_triage.tui.lines import Line, fit, width_of
-from dsh_triage.tui.model.state import State
+from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.themes import Palette
 
 _STRIPS_KEPT = 256
@@ -19,7 +19,7 @@ _STRIPS_KEPT = 256
 class Host(Protocol):
     """What a widget is handed by the screen that it is on."""
 
-    state: State
+    state: ExplorerState
 
     @property
     def palette(self) -> Palette: ...

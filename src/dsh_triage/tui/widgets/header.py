@@ -14,7 +14,7 @@ _NAME = " dsh-triage  "
 _LEAST_PATH_CELLS = 16
 
 
-class Header(Canvas):
+class HeaderBar(Canvas):
     """Where the list has the screen to itself, the summary of the overview stands above it."""
 
     def __init__(self, host: Host) -> None:

@@ -32,7 +32,7 @@ def _type_cell(kind: str, cells: int) -> str:
     return set_cell_size(cut(kind[::-1], cells)[::-1], cells + 1)
 
 
-class Table(LogFrame, RowList):
+class EventTable(LogFrame, RowList):
     HEADER_LINES = 1
 
     def __init__(self, host: Host) -> None:

@@ -32,7 +32,7 @@ class _Place(NamedTuple):
     """The search and the row, if the cursor is on a hit."""
 
 
-class Transcript(LogFrame, Pager):
+class TranscriptPane(LogFrame, Pager):
     """Its items are the entries, or under a filter those that it leaves."""
 
     def __init__(self, host: Host) -> None:

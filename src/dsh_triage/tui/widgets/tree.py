@@ -10,7 +10,7 @@ from dsh_triage.render.columns import cut, widest
 from dsh_triage.render.phrases import moment
 from dsh_triage.tui.lines import Line, Span, fit, spread, width_of
 from dsh_triage.tui.model.marks import glyph_of, tone_of
-from dsh_triage.tui.model.outline import SEARCH_KEY, STORE_KEY, Node
+from dsh_triage.tui.model.outline import SEARCH_KEY, STORE_KEY, OutlineNode
 from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.views.signs import sign_of
 from dsh_triage.tui.widgets.canvas import Host
@@ -48,7 +48,7 @@ class Tree(RowList):
         self._store = host.state.store
         self._outline = host.state.outline
         self._lines: dict[int, Line] = {}
-        self._lines_for: tuple[list[Node], int, float] = ([], 0, 0)
+        self._lines_for: tuple[list[OutlineNode], int, float] = ([], 0, 0)
 
     @property
     def count(self) -> int:
@@ -99,7 +99,7 @@ class Tree(RowList):
         if x < 2 and self.top + y == self.cursor and self._outline.node.can_fold:
             self._outline.fold()
 
-    def _line(self, node: Node, width: int) -> Line:
+    def _line(self, node: OutlineNode, width: int) -> Line:
         if node.fault:
             return ((f"{glyph_of(node.fault)} {node.fault.kind.summary}", tone_of(node.fault)),)
         if node.key == SEARCH_KEY:
@@ -118,7 +118,7 @@ class Tree(RowList):
         left: Line = (lead, (node.lead[2:], "frame"), (sign.glyph + " ", sign.tone))
         return spread((*left, *self._title(entry, width - width_of(left + right), width)), right, width)
 
-    def _group(self, node: Node, width: int) -> Line:
+    def _group(self, node: OutlineNode, width: int) -> Line:
         """A folded one has the sign of its most urgent session."""
         sign = sign_of(entry.standing for entry in node.members)
         is_marked = node.is_folded and any(map(self._outline.is_marked, node.members))
@@ -136,7 +136,7 @@ class Tree(RowList):
         name = " " + cut(entry.short_id, max(room - width_of(title) - 1, min(_LEAST_ID_CELLS, room // 2)))
         return (*fit(title, room - width_of(((name, ""),))), (name, "dim"))
 
-    def _generation(self, node: Node, entry: SessionItem, width: int) -> Line:
+    def _generation(self, node: OutlineNode, entry: SessionItem, width: int) -> Line:
         assert node.file is not None
         analysis = self._store.analyses.get(node.file)
         version = analysis.version if analysis and node.file.version is None else node.file.version

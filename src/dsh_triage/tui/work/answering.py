@@ -9,7 +9,7 @@ from dsh_triage.tui.work.jobs import Send
 _send: ContextVar[Send] = ContextVar("send")
 
 
-class Progress(NamedTuple):
+class ProgressWords(NamedTuple):
     words: str
 
 
@@ -20,7 +20,7 @@ def answer(question: Callable[[], object], send: Send) -> None:
 
 def tell_progress(words: str) -> None:
     """From inside a function that is being answered."""
-    _send.get()(Progress(words))
+    _send.get()(ProgressWords(words))
 
 
 def tell_share(done: int, total: int) -> None:

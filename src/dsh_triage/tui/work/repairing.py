@@ -29,7 +29,7 @@ from dsh_triage.tui.work.answering import tell_share
 _TITLES_SHOWN = 8
 
 
-class Outcome(NamedTuple):
+class AfterRepair(NamedTuple):
     made: Made | None
     now: CheckReport
 
@@ -44,7 +44,7 @@ def missing_folders(selection: Selection, use_cache: bool) -> dict[str, list[Che
 
 
 @asking()
-def plan_all(selection: Selection, use_cache: bool, moves: Mapping[str, str]) -> Change | Outcome:
+def plan_all(selection: Selection, use_cache: bool, moves: Mapping[str, str]) -> Change | AfterRepair:
     """The repairs that lose nothing, and then the moves from old folders to new. With neither, how things stand."""
     store = selection.store
     assert store is not None
@@ -84,9 +84,9 @@ def _in_brief(repairs: Change, report: CheckReport) -> Iterator[Block]:
 
 
 @asking()
-def outcome_of(change: Change | None, selection: Selection, use_cache: bool) -> Outcome:
+def outcome_of(change: Change | None, selection: Selection, use_cache: bool) -> AfterRepair:
     made = make(change) if change else None
-    return Outcome(made, check_selection(_as_it_is_now(selection), use_cache=use_cache, progress=tell_share))
+    return AfterRepair(made, check_selection(_as_it_is_now(selection), use_cache=use_cache, progress=tell_share))
 
 
 def _by_our_rules(selection: Selection, use_cache: bool) -> CheckReport:
