@@ -240,15 +240,15 @@ def _from_version_1(manifest: Object) -> Object:
 
 def _check_paths(record: Record) -> None:
     if not record.steps:
-        raise ValueError("it has no steps")
+        raise ValueError(tr("it has no steps"))
     for step in record.steps:
         is_whole = {"write": step.backup or not step.before, "set-aside": step.backup, "move": in_root(step.to or "")}
         if type(step.number) is not int or not is_whole.get(step.kind):
-            raise ValueError(f"the step for {step.path} is incomplete")
+            raise ValueError(tr("the step for {path} is incomplete", path=step.path))
         for path in filter(None, (step.path, step.to)):
             if path.count("/") < (2 if in_root(path) else 0 if path in SETTINGS_FILES else 1):
-                raise ValueError(f"{path} is in no folder")
+                raise ValueError(tr("{path} is in no folder", path=path))
     paths = [path for step in record.steps for path in (step.path, step.to, step.backup)]
     for path in filter(None, (*paths, *record.made, *record.namesakes, record.undoes)):
         if PureWindowsPath(path).anchor or ".." in PureWindowsPath(path).parts:
-            raise ValueError(f"{path} leads out of the home")
+            raise ValueError(tr("{path} leads out of the home", path=path))

@@ -20,6 +20,7 @@ from dsh_triage.query.gathering import Found
 from dsh_triage.query.grep import DEFAULT_LIMIT, FileHits, grep
 from dsh_triage.query.said import Said, by_log, search_said
 from dsh_triage.query.search import Search
+from dsh_triage.render.columns import padded
 from dsh_triage.render.phrases import joined, minute, place_words
 from dsh_triage.render.report import (
     CLEAN,
@@ -147,7 +148,7 @@ def hit_lines(session: Session, found: FileHits, colour: bool = False) -> Iterat
     for hit in found.hits:
         place = place_words(hit.seq, hit.line)
         before, match, after = hit.excerpt
-        yield f"  {place:<9} {safe_line(hit.type or '', 30):<19} {before}{bright}{match}{plain}{after}"
+        yield f"  {padded(place, 10)}{safe_line(hit.type or '', 30):<19} {before}{bright}{match}{plain}{after}"
     if found.hits and found.count > len(found.hits):
         yield as_text(more(found.count - len(found.hits), 1, "--limit 0"))
 
@@ -173,7 +174,7 @@ def said_lines(hits: list[Found[Said]], limit: int | None, colour: bool = False)
     yield f"{bold}{safe_line(origin.session.id)}{plain}  {facts}"
     for hit in shown:
         before, match, after = hit.thing.excerpt
-        place = f"{minute(hit.time):<16}  {turn_words(hit):<7}  {hit.thing.role:<6}"
+        place = f"{minute(hit.time):<16}  {padded(turn_words(hit), 8)} {hit.thing.role:<6}"
         yield f"  {place}  {before}{bright}{match}{plain}{after}"
     if len(hits) > len(shown):
         yield as_text(more(len(hits) - len(shown), 1, "--limit 0"))

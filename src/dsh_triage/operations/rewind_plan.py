@@ -11,7 +11,7 @@ from dsh_triage.language import english, tr, trn
 from dsh_triage.operations.project_files import FileChange, ProjectFiles, files_put_back
 from dsh_triage.operations.rewind import Rewind, rewound
 from dsh_triage.render.patch import patch_of
-from dsh_triage.render.phrases import named
+from dsh_triage.render.phrases import named, seq_words
 from dsh_triage.render.report import CLEAN, FOUND, heading, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.schema.values import Object
@@ -84,7 +84,7 @@ def _talk_blocks(talk: Rewind, turn: int | None, verbose: bool) -> Iterator[Bloc
             indent=1,
         )
     shown = talk.hidden[: None if verbose else _SHOWN]
-    yield from (line(f'seq {each.seq}, {_NOUNS[each.noun]}: "{each.text}"', Style.REMOVED, 2) for each in shown)
+    yield from (line(f'{seq_words(each.seq)}, {_NOUNS[each.noun]}: "{each.text}"', Style.REMOVED, 2) for each in shown)
     yield from more(count - len(shown), flag="--verbose" if len(shown) < len(talk.hidden) else "")
     yield line(tr("Every row stays in the log, and a short note tells the model."), Style.DIM, 1)
 

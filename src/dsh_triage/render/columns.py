@@ -48,6 +48,11 @@ def cut(text: str, width: int) -> str:
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
+def padded(text: str, cells: int) -> str:
+    """With one space at least."""
+    return text + " " * max(1, cells - cell_len(text))
+
+
 def _cells_in(text: str) -> int:
     return len(text) if text.isascii() else cell_len(text)
 

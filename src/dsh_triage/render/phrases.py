@@ -176,5 +176,9 @@ def gist(content: Any) -> str:
     return joined(text_of(content).lstrip(), *others, by=" ")
 
 
+def seq_words(seq: int) -> str:
+    return tr("seq {seq}", seq=seq)
+
+
 def place_words(seq: int | None, line: int) -> str:
-    return tr("line {line}", line=line) if seq is None else f"seq {seq}"
+    return tr("line {line}", line=line) if seq is None else seq_words(seq)

@@ -8,7 +8,7 @@ from dsh_triage.conversation.transcript import Passage
 from dsh_triage.language import tr, trn
 from dsh_triage.log.messages import streamed_text, text_of
 from dsh_triage.log.rows import Row
-from dsh_triage.render.phrases import ending, joined, moment, word
+from dsh_triage.render.phrases import ending, joined, moment, seq_words, word
 from dsh_triage.render.reading import argument_blocks, content_blocks, made_safe, output_blocks
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.render.summary import result_status, summarise
@@ -85,7 +85,7 @@ def _entry(row: Row, result: Row | None, tool: str, unfolded: bool) -> Iterator[
         yield Block(f"── {joined(turn, moment(row.value.get('time')))} ──", Style.HEADING)
     elif kind == "user/message" and (mark := mark_of(parts.message_in(row))) and not mark.is_retelling:
         turns = tr("what followed turn {turn}", turn=mark.number) if mark.number else tr("the turns above")
-        what = turns if mark.kind == "turn" else f"seq {mark.number}"
+        what = turns if mark.kind == "turn" else seq_words(mark.number)
         yield Block(tr("Rewound: the model no longer sees {what}", what=what), Style.WARNING)
     elif kind == "user/message":
         message = parts.message_in(row)

@@ -13,6 +13,7 @@ from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
 from dsh_triage.language import tr, trn
 from dsh_triage.log.findings import Verdict
 from dsh_triage.problem import Problem
+from dsh_triage.render.phrases import seq_words
 from dsh_triage.render.report import BLANK, more, shell_line, typed
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.reports.causes import (
@@ -55,7 +56,7 @@ def verdict_words(entry: Checked) -> str:
 def place_of(problem: Problem) -> str:
     """Such as "seq 22, line 24, tool/call"."""
     parts = (
-        None if problem.seq is None else f"seq {problem.seq}",
+        None if problem.seq is None else seq_words(problem.seq),
         None if problem.line is None else tr("line {line}", line=problem.line),
         None if problem.offset is None else tr("byte {offset}", offset=problem.offset),
         problem.type and safe_line(problem.type, _TITLE_WIDTH),

@@ -21,8 +21,10 @@ def _types(counts: Counter[str]) -> str:
 def _extent(name: str, extent: Extent | None, with_seqs: bool) -> str:
     if extent is None:
         return ""
-    seqs = f", seq {extent.first_seq}..{extent.last_seq}" if with_seqs and extent.first_seq is not None else ""
-    return trn("{name}: {count} event", "{name}: {count} events", extent.events, name=name) + seqs
+    counted = trn("{name}: {count} event", "{name}: {count} events", extent.events, name=name)
+    if not with_seqs or extent.first_seq is None:
+        return counted
+    return tr("{events}, seq {first}..{last}", events=counted, first=extent.first_seq, last=extent.last_seq)
 
 
 def _turn(turn: TurnComparison, older: str, newer: str) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from typing import Any
 from dsh_triage.analysis.state import State, Status
 from dsh_triage.language import tr
 from dsh_triage.operations.resume.obstacles import Blocked
-from dsh_triage.render.phrases import minute
+from dsh_triage.render.phrases import minute, seq_words
 from dsh_triage.render.report import line
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.schema.values import known
@@ -47,8 +47,8 @@ def cut_off_parts(status: Status, limit: int | None = None) -> list[tuple[str, s
         (tr("last prompt"), ending.prompt),
         (tr("partial reasoning"), end_of(ending.partial_reasoning)),
         (tr("partial reply"), end_of(ending.partial_text)),
-        *((call_label, f"{call.name} {call.arguments} (seq {call.seq})") for call in ending.unknown_calls),
-        *((unapproved, f"{call.name} {call.arguments} (seq {call.seq})") for call in ending.unapproved_calls),
+        *((call_label, f"{call.name} {call.arguments} ({seq_words(call.seq)})") for call in ending.unknown_calls),
+        *((unapproved, f"{call.name} {call.arguments} ({seq_words(call.seq)})") for call in ending.unapproved_calls),
         *((tr("sub-agent cut off"), child.id) for child in status.cut_off_subagents),
     ]
     return [(label, safe_text(text)) for label, text in parts if text]

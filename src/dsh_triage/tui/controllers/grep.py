@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from dsh_triage.language import tr, trn
 from dsh_triage.query.search import Search
-from dsh_triage.render.columns import cut
+from dsh_triage.render.columns import cut, padded
 from dsh_triage.render.phrases import place_words
 from dsh_triage.reports.matches import lead_of
 from dsh_triage.text import safe_line
@@ -99,6 +99,6 @@ def _hit_lines(entry: SessionItem, found: "FileHits", jump: Callable[[ToLine], N
     yield Paragraph(label=((cut(entry.title, 50), "heading"), (about, "dim")))
     for hit in found.hits:
         before, match, after = lead_of(hit.excerpt), hit.excerpt.match, hit.excerpt.after
-        place = f"  {place_words(hit.seq, hit.line):<10} {cut(safe_line(hit.type or '', 80), 17):<18}"
+        place = f"  {padded(place_words(hit.seq, hit.line), 11)}{cut(safe_line(hit.type or '', 80), 17):<18}"
         line: Line = ((place, "dim"), (before, "plain"), (match, "hit"), (after, "plain"))
         yield Paragraph(label=line, target=partial(jump, ToLine(hit.line, found.file)))

@@ -10,6 +10,7 @@ from pathlib import Path
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr, trn
 from dsh_triage.problem import Problem
+from dsh_triage.render.columns import padded
 from dsh_triage.render.styles import Block
 from dsh_triage.reports.check_text import problem_lines
 from dsh_triage.reports.signal import signal_text
@@ -24,7 +25,7 @@ from dsh_triage.tui.model.marks import glyph_of
 from dsh_triage.tui.model.state import PaneId, Tab
 from dsh_triage.tui.model.store import SessionItem
 from dsh_triage.tui.views.event import json_text
-from dsh_triage.tui.views.parts import hanging, padded
+from dsh_triage.tui.views.parts import hanging
 from dsh_triage.tui.work.questions import export_as_zip, export_one
 
 # In base64 this fills the 100,000 bytes that many terminals allow for OSC 52.

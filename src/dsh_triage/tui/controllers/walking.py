@@ -8,6 +8,7 @@ from functools import partial
 from dsh_triage.analysis.result import Analysis
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
+from dsh_triage.render.phrases import seq_words
 from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
@@ -129,7 +130,7 @@ class Walking(Controller):
             document.go(target.row)
         elif isinstance(target, ToSeq) and document:
             if (row := document.index.at_seq(target.seq, document.row or 0)) is None:
-                self._shell.say(tr("This log has no {place}.", place=f"seq {target.seq}"))
+                self._shell.say(tr("This log has no {place}.", place=seq_words(target.seq)))
                 return
             document.go(row)
         state.way_back.append(back)
@@ -266,7 +267,8 @@ class Walking(Controller):
             return index.at_line(number) if unit == "line" else index.at_seq(number)
 
         if document.is_loaded and landing(document) is None:
-            raise TriageError(tr("This log has no {place}.", place=f"{unit} {number}"))
+            words = {"line": tr("line {line}", line=number), "turn": tr("turn {turn}", turn=number), "%": text.strip()}
+            raise TriageError(tr("This log has no {place}.", place=words.get(unit, seq_words(number))))
         self._state.way_back.append(self._way_here())
         self._opening.open(document.file, landing)
         self._state.enter_log()

@@ -8,7 +8,7 @@ from dsh_triage.conversation.timing import time_in
 from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
 from dsh_triage.query.links import links_of
-from dsh_triage.render.phrases import place_words
+from dsh_triage.render.phrases import place_words, seq_words
 from dsh_triage.schema.values import as_object, as_string
 from dsh_triage.text import safe_line
 from dsh_triage.tui.model.document import Document
@@ -55,7 +55,7 @@ def row_links(document: Document, row: int) -> Iterator[Jump]:
         if session is not None:
             yield Jump(label, safe_line(session, 80), ToSession(session))
         elif seq is not None:
-            yield Jump(label, f"seq {seq}", ToSeq(seq))
+            yield Jump(label, seq_words(seq), ToSeq(seq))
     for label, other in ((tr("its result"), document.result_of(row)), (tr("its call"), index.call_of(row))):
         if other is not None:
             yield Jump(label, place_words(index.seq_of(other), index.lines[other]), ToRow(other))

@@ -10,7 +10,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.log.rows import Row
 from dsh_triage.query.search import Excerpt
-from dsh_triage.render.phrases import moment, place_words
+from dsh_triage.render.phrases import moment, place_words, seq_words
 from dsh_triage.render.reading import render, render_chunks
 from dsh_triage.reports.signal import signal_title
 from dsh_triage.schema.values import as_object, dump_json
@@ -58,7 +58,7 @@ def _details(document: Document, number: int, status: Status | None, keys: Keyma
     if status and status.state.is_cut_off and document.is_loaded and rows.stop == len(index):
         yield from (*cut_off_page(status, keys), BLANK)
 
-    about = ["" if row.seq is None else f"seq {row.seq}", place_words(None, row.line), time_of(row)]
+    about = ["" if row.seq is None else seq_words(row.seq), place_words(None, row.line), time_of(row)]
     kind, place = type_of(row), " · ".join(filter(None, about))
     if len(kind) > _TYPE_BESIDE_PLACE:
         yield from (heading(kind), Paragraph(place, "dim"))

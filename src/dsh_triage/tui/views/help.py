@@ -5,11 +5,12 @@ from itertools import groupby
 
 from dsh_triage.language import tr
 from dsh_triage.query.filters import TERMS
+from dsh_triage.render.columns import padded
 from dsh_triage.settings import settings_path
 from dsh_triage.text import short_path
 from dsh_triage.tui.actions import Action, Keymap
 from dsh_triage.tui.lines import Paragraph
-from dsh_triage.tui.views.parts import BLANK, heading, padded
+from dsh_triage.tui.views.parts import BLANK, heading
 from dsh_triage.tui.views.signs import SIGNS
 
 _KEY_CELLS = 15

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from dsh_triage.language import english, tr, trn
+from dsh_triage.render.columns import padded
 from dsh_triage.tui.actions import ON_SESSION, ON_STORE, Action, Keymap
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page
 from dsh_triage.tui.model.state import ExplorerState
 from dsh_triage.tui.model.store import SessionItem
-from dsh_triage.tui.views.parts import heading, padded
+from dsh_triage.tui.views.parts import heading
 
 _KEY_CELLS = 11
 

@@ -2,20 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from rich.cells import cell_len
 from rich.segment import Segment
 
 from dsh_triage.language import tr
+from dsh_triage.render.columns import padded
 from dsh_triage.render.styles import Block
 from dsh_triage.tui.lines import Paragraph
 
 BLANK = Paragraph()
 _LABEL_CELLS = 13
-
-
-def padded(text: str, cells: int) -> str:
-    """With one space at least."""
-    return text + " " * max(1, cells - cell_len(text))
 
 
 def heading(text: str) -> Paragraph:

@@ -5,7 +5,7 @@ from functools import partial
 from rich.cells import set_cell_size
 
 from dsh_triage.language import tr
-from dsh_triage.render.columns import cut
+from dsh_triage.render.columns import cut, padded
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.render.summary import summarise, summarise_chunks
 from dsh_triage.text import safe_line
@@ -14,7 +14,6 @@ from dsh_triage.tui.lines import Line, lit, shifted, width_of
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.marks import glyph_of, tone_of
 from dsh_triage.tui.views.event import time_of, type_of
-from dsh_triage.tui.views.parts import padded
 from dsh_triage.tui.widgets.canvas import Host
 from dsh_triage.tui.widgets.log_frame import NO_MATCH, STRIP_CELLS, LogFrame, with_strip
 from dsh_triage.tui.widgets.row_list import RowList
