@@ -10,7 +10,7 @@ from dsh_triage.analysis.standing import Standing, count_standings
 from dsh_triage.catalogue.kind import Fix, ProblemKind
 from dsh_triage.catalogue.releases import DSH_REFUSES
 from dsh_triage.catalogue.startup import PLUGIN_STOPS_START
-from dsh_triage.language import tr, trn
+from dsh_triage.language import listed, tr, trn
 from dsh_triage.log.findings import Verdict
 from dsh_triage.problem import Problem
 from dsh_triage.render.phrases import seq_words
@@ -182,7 +182,7 @@ def _tally(report: CheckReport) -> str:
         "{count} session checked: {counts}.",
         "{count} sessions checked: {counts}.",
         counts.total(),
-        counts=", ".join(standing.counted(counts[standing]) for standing in Standing if counts[standing]),
+        counts=listed([standing.counted(counts[standing]) for standing in Standing if counts[standing]], tr(", ")),
     )
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from dsh_triage.changes.change import Change
 from dsh_triage.changes.record import REGISTRY, Record
 from dsh_triage.changes.shared_files import OLD_CHECKPOINTS, SCHEDULES
-from dsh_triage.language import tr, trn
+from dsh_triage.language import listed, tr, trn
 from dsh_triage.operations.cleanup.clean import Cleaning, Kind, Removable, apply_clean
 from dsh_triage.operations.cleanup.delete import Deletion, Relative, apply_delete
 from dsh_triage.render.columns import byte_size
@@ -157,7 +157,7 @@ def _delete_blocks(plan: Deletion, limit: int | None) -> Iterator[Block]:
     if names[1:]:
         yield from (line(name, indent=2) for name in names[:limit])
         yield from _more(names, limit)
-    yield line(f"{byte_size(plan.size)}: {', '.join(_parts(plan))}", indent=1)
+    yield line(f"{byte_size(plan.size)}: {listed([*_parts(plan)], tr(', '))}", indent=1)
     yield from map(warning, plan.remarks)
     if purge:
         yield from _changes(tr("These can then no longer be undone:"), purge.given_up, limit)

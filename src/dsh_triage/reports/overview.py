@@ -6,7 +6,7 @@ from functools import reduce
 from rich.cells import set_cell_size
 
 from dsh_triage.analysis.ending import OPEN
-from dsh_triage.language import tr, trn
+from dsh_triage.language import listed, tr, trn
 from dsh_triage.query.overview import ContextPoint, Overview, merge_points
 from dsh_triage.render.phrases import compact, duration, ending, joined, moment
 from dsh_triage.render.report import more
@@ -51,7 +51,7 @@ def _ending_words(kind: str) -> str:
 
 def _blocks(overview: Overview, width: int) -> Iterator[Block]:
     usage = overview.usage
-    endings = ", ".join(f"{count:,} {_ending_words(kind)}" for kind, count in overview.endings)
+    endings = listed([f"{count:,} {_ending_words(kind)}" for kind, count in overview.endings], tr(", "))
     inherited = tr("{count:,} inherited", count=overview.inherited_turns) if overview.inherited_turns else ""
     yield _fact(tr("Turns"), joined(f"{overview.turn_count:,}", endings, inherited))
     if overview.turn_count:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dsh_triage.analysis.check import CheckReport
 from dsh_triage.catalogue.kind import Fix, Severity
-from dsh_triage.language import tr, trn
+from dsh_triage.language import listed, tr, trn
 from dsh_triage.render.phrases import named, sessions_counted
 from dsh_triage.render.report import BLANK, failure, heading, line, more, typed, warning
 from dsh_triage.render.styles import Block, Style
@@ -121,7 +121,7 @@ def tally(attempts: Sequence[Attempt]) -> str:
         (left := outcomes[Outcome.LEFT], tr("{count:,} cannot be repaired", count=left)),
         (sound := outcomes[Outcome.SOUND], tr("{count:,} with nothing to repair", count=sound)),
     ]
-    told = ", ".join(words for count, words in counts if count) or tr("nothing to do")
+    told = listed([words for count, words in counts if count], tr(", ")) or tr("nothing to do")
     summary = tr("{sessions}: {counts}.", sessions=_counted(attempts), counts=told)
     if moves := sum(each.plan.needs_move for each in attempts):
         return trn(

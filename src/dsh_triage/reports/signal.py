@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dsh_triage.detours.cost import Cost
 from dsh_triage.detours.signal import Signal, Suggestion
-from dsh_triage.language import tr, trn
+from dsh_triage.language import listed, tr, trn
 from dsh_triage.render.phrases import duration
 from dsh_triage.system.shell import command_line
 from dsh_triage.text import safe_line
@@ -27,7 +27,7 @@ def cost_text(cost: Cost) -> str:
         cost.tokens and trn("{count} token", "{count} tokens", cost.tokens),
         cost.milliseconds and duration(cost.milliseconds),
     )
-    return ", ".join(part for part in parts if part) or tr("not recorded")
+    return listed([part for part in parts if part], tr(", ")) or tr("not recorded")
 
 
 def signal_title(signal: Signal) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dsh_triage.conversation import parts
 from dsh_triage.conversation.timing import TurnTime, time_in
 from dsh_triage.conversation.transcript import Passage
-from dsh_triage.language import tr
+from dsh_triage.language import listed, tr
 from dsh_triage.render.phrases import duration, word
 from dsh_triage.render.styles import Block, Style
 from dsh_triage.render.summary import call_subject, result_status
@@ -94,5 +94,5 @@ def _time_words(spent: TurnTime) -> str:
         spent.tools and tr("tools {time}", time=duration(spent.tools)),
         spent.user and tr("waiting for you {time}", time=duration(spent.user)),
     )
-    split = ", ".join(share for share in shares if share)
+    split = listed([share for share in shares if share], tr(", "))
     return f"{duration(sum(spent))}: {split}" if split else tr("no time passed")
