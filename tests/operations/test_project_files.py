@@ -179,6 +179,18 @@ def test_undo_does_not_overwrite_newer_work_on_a_file(run, put_back, root, proje
     assert run("undo", "--apply").status == 1 and (project / "run.sh").read_bytes() == b"mine\n"
 
 
+def test_undo_does_not_make_the_folder_of_a_project_that_has_moved(run, put_back, root, project):
+    wreck(Agent(project)).write(root)
+    wrecked = files_in(project)
+    put_back(0)
+    moved = project.rename(project.with_name("moved"))
+    refused = run("undo", "--apply")
+    assert (refused.status, project.exists()) == (1, False)
+    assert "moved or removed" in " ".join((refused.out + refused.err).split())
+    moved.rename(project)
+    assert run("undo", "--apply").status == 0 and files_in(project) == wrecked
+
+
 def test_delete_for_good_names_the_newer_work_that_a_forced_undo_kept(run, put_back, root, project):
     wreck(Agent(project)).write(root)
     put_back(0)

@@ -34,6 +34,8 @@ class Reversal:
         # The look comes before any reading, so that whatever is written meanwhile stops the change.
         places = dict.fromkeys(self._now(place_of(step.path)) for step in record.steps)
         self.seen: list[Seen] = [look_at(place) for place in places]
+        if record.project and not record.project.is_dir():
+            self._object(tr("the project's folder {folder} has been moved or removed since", folder=record.project))
         for step in reversed(record.steps):
             self._reverse(step)
         self._clear_newer_generations()
