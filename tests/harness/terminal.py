@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import sys
 import time
@@ -11,6 +12,11 @@ import psutil
 import pytest
 
 EXPLORER = (sys.executable, "-m", "dsh_triage")
+
+
+def _log_in():
+    os.login_tty(0)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may be run under nohup.
 
 
 class Terminal:
@@ -24,7 +30,7 @@ class Terminal:
         self.process = subprocess.Popen(
             list(map(str, command)),
             stdin=slave,
-            preexec_fn=lambda: os.login_tty(0),
+            preexec_fn=_log_in,
             env={**inherited, "TERM": "xterm-256color", "COLORTERM": "truecolor", **environment},
         )
         os.close(slave)
