@@ -1,6 +1,6 @@
 """The one streaming pass that feeds rules, detours and whatever else is watching."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from dsh_triage.analysis.ending import EndingFinder
@@ -36,7 +36,7 @@ class Pass:
         rules_only: bool = False,
     ) -> None:
         # An answer from the cache comes sooner without the rules.
-        from dsh_triage.log.dispatch import Dispatch
+        from dsh_triage.log.dispatch import Backlog, Dispatch
         from dsh_triage.log.view import event_reader
         from dsh_triage.rules.checker import Checker
         from dsh_triage.rules.first_release import FirstRelease
@@ -56,25 +56,29 @@ class Pass:
             from dsh_triage.detours.finder import DetourFinder  # a plain check starts sooner without it
 
             self._detours = DetourFinder(log.header, thresholds)
-            observers = [self._detours, *observers]
         besides: list[Observer] = [] if rules_only else [self._facts, self._ending, self._needs, self.history]
-        self._dispatch = Dispatch([*self._checker.observers, self._first_release, *besides, *observers])
+        self._backlog = Backlog(besides, [self._detours] if self._detours else [])
+        self._dispatch = Dispatch([*self._checker.observers, self._first_release, self._backlog, *observers])
 
-    def run(self, rows: Iterable[Row] | None = None) -> Analysis:
-        """Read to the end. Pass a wrapper around `log.rows()` to see the stored rows as well."""
-        if rows is None:
-            self.read_on(None)
-        else:
-            self._dispatch.send(self._events_of(rows))
+    def run(self, see_row: Callable[[Row], None] | None = None) -> Analysis:
+        """Read to the end."""
+        self.read_on(None, see_row)
         return self.finish()
 
-    def read_on(self, watch: "Watch | None") -> None:
+    def read_on(self, watch: "Watch | None", see_row: Callable[[Row], None] | None = None) -> None:
         """Read the rows that the log has now, and leave open what only its end can settle."""
         from dsh_triage.schema.bodies import V4_DECODER
 
+        def before_batch(*_: int) -> None:
+            self._backlog.catch_up()
+            if watch:
+                watch(self)
+
         if self._wants_types:
             self.log.lines.usual = V4_DECODER
-        self._dispatch.send(self._events_of(self.log.rows(watch and (lambda *_: watch(self)))))
+        rows = self.log.rows(before_batch)
+        self._dispatch.send(self._events_of(_shown_to(see_row, rows) if see_row else rows))
+        self._backlog.catch_up()
         self.log.lines.usual = None  # It cannot be pickled.
 
     def finish(self) -> Analysis:
@@ -85,6 +89,7 @@ class Pass:
         """The analysis of what has been read. It may be asked for at any time, as when following a live log."""
         from dsh_triage.rules.next_request.finder import next_request
 
+        self._backlog.catch_up()
         log = self.log
         judgement = log.faults.judge(log.lines.count)
         needs = self._needs.needs()
@@ -112,6 +117,12 @@ class Pass:
 
 Watch = Callable[[Pass], None]
 """Called before each batch of rows."""
+
+
+def _shown_to(see_row: Callable[[Row], None], rows: Iterator[Row]) -> Iterator[Row]:
+    for row in rows:
+        see_row(row)
+        yield row
 
 
 def analyse(file: LogFile, thresholds: "Thresholds | None" = None, watch: Watch | None = None) -> Analysis:

@@ -143,11 +143,13 @@ class Lines:
             yield self._parse_exactly(number, raw) if row is None else row
 
     def _decode(self, lines: list[bytes], decode: "Callable[[bytes], UsualRow]") -> Iterator[Row]:
-        for line in lines:
+        decoded: list[UsualRow | None] = []
+        for line in lines:  # All at once, since the decoder is quicker when nothing else runs in between.
             try:
-                typed = decode(line)
+                decoded.append(decode(line))
             except (ValueError, RecursionError):
-                typed = None
+                decoded.append(None)
+        for line, typed in zip(lines, decoded, strict=True):
             if typed is None or (limits.PYTHON_NESTS_DEEPER and limits.nests_too_deeply(line)):
                 yield from self._parse([line], False)
             else:

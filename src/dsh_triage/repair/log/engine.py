@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -14,7 +14,7 @@ from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.log.messages import source_kind
 from dsh_triage.log.reader import Log
-from dsh_triage.log.rows import CHUNK_TYPES, Row
+from dsh_triage.log.rows import CHUNK_TYPES
 from dsh_triage.log.source import LogFile
 from dsh_triage.log.writer import encode_log
 from dsh_triage.problem import Problem
@@ -223,13 +223,7 @@ class _Run:
         written.writelines(encode_log(lines, bool(self._target.compressed)))
         content = written.getvalue()
         log, kept = Log(self._target, io.BytesIO(content), len(content)), self._said.history()
-
-        def watched() -> Iterator[Row]:
-            for row in log.rows():
-                kept.add(row)
-                yield row
-
-        return content, Pass(log).run(watched()), kept
+        return content, Pass(log).run(kept.add), kept
 
     def _count_gaps(self) -> None:
         for gap in self.draft.entries({GAP}):
