@@ -180,8 +180,8 @@ def search(bench):
         "search": bench.look(TALKS, "search", "return", "配置"),
         "grep": bench.look(TALKS, "grep", "zebra"),
     }
-    first = commands.cpu_time(runs["search"])
-    costs = bench.medians({name: partial(commands.cpu_time, run) for name, run in runs.items()})
+    first = runs["search"]()
+    costs = bench.medians(runs)
     yield _ratio(f"A first `search`, {TALKS}: share of `grep`'s CPU time", first, costs["grep"])
     yield _ratio(f"A second `search`, {TALKS}: share of `grep`'s CPU time", costs["search"], costs["grep"], 0.3)
 
