@@ -5,6 +5,7 @@ import tempfile
 
 import pytest
 
+from dsh_triage import api
 from dsh_triage.cli import session_doctor
 from dsh_triage.dsh import release
 from dsh_triage.dsh.answers import Answer, Stage, told
@@ -61,6 +62,15 @@ def test_one_start_serves_a_store_and_none_is_needed_twice(run, root, tmp_path):
     assert f"--dsh-bin {dsh}" in first.out
     assert run("repair", "--all", "--apply", "--dsh-bin", dsh).status == 0
     assert starts(dsh).count("--profile") == 2
+
+
+def test_one_start_serves_all_the_plans_of_a_script(root, tmp_path):
+    dsh = later(tmp_path / "later")
+    for name in "abc":
+        without_a_turn_end(chat(name, tmp_path)).write(root)
+    with using_dsh(dsh):
+        outcomes = [plan.outcome for plan in api.plan_repairs(api.select(home=root.parent))]
+    assert (outcomes, starts(dsh)) == (["ready"] * 3, ["--version", "--profile"])
 
 
 def test_what_only_their_dsh_knows_is_sound_and_survives_a_repair(run, root, tmp_path, monkeypatch):

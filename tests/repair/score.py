@@ -13,6 +13,7 @@ from pathlib import Path
 import zstandard
 
 from dsh_triage import api
+from dsh_triage.dsh.asker import asking
 from tests.harness.oracle import Oracle
 from tests.repair.causes import spoken
 from tests.repair.scenes import logs_in
@@ -101,7 +102,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.repair.score", description=__doc__)
     parser.add_argument("root", type=Path, help="it is only read")
     root = parser.parse_args().root
-    with tempfile.TemporaryDirectory() as home, Oracle() as oracle:
+    with tempfile.TemporaryDirectory() as home, Oracle() as oracle, asking():
         result = score(root, Path(home), oracle)
     print(json.dumps(vars(result), indent=2))
     return bool(result.failures)

@@ -4,11 +4,11 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, TypeVar
 
 from dsh_triage.dsh import choice
 from dsh_triage.dsh.answers import Answer
@@ -199,3 +199,17 @@ def asking() -> Iterator[Askers]:
         askers = Askers(running)
         running.callback(_current.reset, _current.set(askers))
         yield askers
+
+
+Item = TypeVar("Item")
+
+
+def asking_throughout(items: Iterator[Item]) -> Iterator[Item]:
+    """`asking` for a generator. It has a context of its own, since its caller runs between two items."""
+    context, running = copy_context(), ExitStack()
+    context.run(running.enter_context, asking())
+    try:
+        while (item := context.run(next, items, None)) is not None:
+            yield item
+    finally:
+        context.run(running.close)

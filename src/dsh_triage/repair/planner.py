@@ -19,7 +19,7 @@ from dsh_triage.analysis.verdicts import judged
 from dsh_triage.catalogue.request import CONTEXT_OVERFLOW
 from dsh_triage.changes.actions import Action, SetAside, Write, look_at
 from dsh_triage.changes.writes import DshIsRunning, require_no_dsh
-from dsh_triage.dsh.asker import asking
+from dsh_triage.dsh.asker import asking, asking_throughout
 from dsh_triage.errors import TriageError
 from dsh_triage.language import tr
 from dsh_triage.log.source import LogFile
@@ -66,6 +66,12 @@ def plan_repairs(
     setup: Setup | None = None,
 ) -> Iterator[Plan]:
     """A plan for each session, made only when it is asked for: apply one before taking the next."""
+    return asking_throughout(_plans(selection, allow_loss, progress, use_cache, setup))
+
+
+def _plans(
+    selection: Selection, allow_loss: bool, progress: Progress | None, use_cache: bool, setup: Setup | None
+) -> Iterator[Plan]:
     wanted = [(session, file) for session in selection.sessions for file in selection.files(session)]
     files = [file for _, file in wanted] if len(wanted) > 1 else []
     states = {file: state_of(file.path) for file in files}
