@@ -149,16 +149,16 @@ def exports(bench):
 
 
 def changes(bench):
-    yield from _changes(bench, FAULTY, {"repair": ()}, most_mib=1200)  # what DSH needs to open it
+    yield from _changes(bench, FAULTY, {"repair": ()}, most_checks=4, most_mib=200)
     flags = {"move": ("--to", bench.scratch), "fork": (), "rewind": ("--turn", "1")}
-    yield from _changes(bench, LARGE, flags, most_mib=100)
+    yield from _changes(bench, LARGE, flags, most_checks=2, most_mib=100)
 
 
-def _changes(bench, case, flags, most_mib):
+def _changes(bench, case, flags, most_checks, most_mib):
     work = {name: bench.change(case, name, "grown-0", *each) for name, each in flags.items()}
     costs = bench.medians({"check": bench.check(case), **work})
     for name in work:
-        yield _ratio(f"`{name}`, {case}: times `check`", costs[name], costs["check"])
+        yield _ratio(f"`{name}`, {case}: times `check`", costs[name], costs["check"], most_checks)
         yield Row(f"`{name}`, {case}: MiB over all processes", costs[name].mib, most_mib)
 
 

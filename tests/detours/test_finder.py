@@ -118,11 +118,11 @@ def test_a_signal_appears_and_grows_while_the_log_is_read(root):
         reading, metrics = Pass(log, Thresholds()), []
 
         def see(row):
-            if row.type == "step/end":
+            if row.type == "step/end":  # Its step's result has been read.
                 metrics.append([each.metric for each in reading.so_far().detours.signals])
 
         assert reading.run(see).detours.total == 1
-    assert metrics[:5] == [[], [], [3], [4], [5]]
+    assert metrics == [[], [], [3], [4], [5]]
 
 
 def test_a_long_stretch_is_cut_only_between_signals(monkeypatch):
