@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,12 +139,9 @@ class Draft:
         """Those that no repair fits, and that are more than bookkeeping."""
         self.revision = 0
         self._added = 0
-        self._types_met: set[str] = set()
 
-    def entries(self, types: Collection[str] | None = None) -> Iterator[Entry]:
+    def entries(self, types: Container[str] | None = None) -> Iterator[Entry]:
         """The rows as they stand now. Those that are dropped on the way are skipped."""
-        if types is not None and self._types_met.isdisjoint(types):
-            return iter(())
         found, end = [], self.end
         entry = end.next
         while entry is not end:
@@ -166,7 +163,6 @@ class Draft:
         entry.previous, entry.next = before.previous, before
         before.previous.next = entry
         before.previous = entry
-        self._types_met.add(entry.type)
 
     def unlink(self, entry: Entry) -> None:
         entry.previous.next, entry.next.previous = entry.next, entry.previous
@@ -181,7 +177,6 @@ class Draft:
 
     def edit(self, entry: Entry, value: Object, repair: Repair) -> None:
         entry.hold(encode_row(value), value)
-        self._types_met.add(entry.type)
         self.note(repair, entry)
 
     def update(self, entry: Entry, repair: Repair, **fields: Any) -> None:
