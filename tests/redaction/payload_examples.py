@@ -17,7 +17,7 @@ def example(shape, choose, depth=0):
         return example(shape.shape, choose, depth)
     if isinstance(shape, shapes.Tagged):
         return example(choose(list(shape.forms.values())), choose, depth)
-    if isinstance(shape, shapes.Record):
+    if isinstance(shape, shapes.ObjectOf):
         return {key: example(field, choose, depth + 1) for key, field in shape.fields.items()}
     if isinstance(shape, shapes.ListOf):
         return [example(shape.item, choose, depth + 1)] if depth < 8 else []

@@ -14,17 +14,17 @@ from dsh_triage.schema.shapes import (
     STRING,
     TEXT,
     TRUE,
+    ObjectOf,
     OneOf,
-    Record,
     Scalar,
     Shape,
 )
 from dsh_triage.schema.values import ABSENT, Object, as_count, as_integer
 
 
-def having(optional: dict[str, Shape] | None = None, /, **required: Shape) -> Record:
+def having(optional: dict[str, Shape] | None = None, /, **required: Shape) -> ObjectOf:
     """An object with the `required` keys, and perhaps the `optional` ones. DSH lets any other key through."""
-    return Record({**required, **{f"{key}?": shape for key, shape in (optional or {}).items()}}, others=True)
+    return ObjectOf({**required, **{f"{key}?": shape for key, shape in (optional or {}).items()}}, others=True)
 
 
 def first_problem(value: Any, shape: Shape, path: str = "data") -> str | None:

@@ -214,7 +214,7 @@ class ListOf(Shape):
         return self.item
 
 
-class Record(Shape):
+class ObjectOf(Shape):
     """An object with exactly these keys. A key written with a final `?` is optional; `others` allows any more."""
 
     name = tr("an object")
@@ -280,7 +280,7 @@ class Tagged(Shape):
         self.tag = tag
         self.tags = OneOf(*forms)
         self.forms = {
-            name: form if isinstance(form, Shape) else Record({tag: OneOf(name), **form})
+            name: form if isinstance(form, Shape) else ObjectOf({tag: OneOf(name), **form})
             for name, form in forms.items()
         }
         self.otherwise = otherwise

@@ -15,14 +15,14 @@ from dsh_triage.log.old.payloads import PAYLOADS, payload_faults
 from dsh_triage.log.old.v0 import RETIRED_TYPES, EarlyForms, without
 from dsh_triage.log.rows import CHUNK_TYPES, Row
 from dsh_triage.schema.event_types import KNOWN_TYPES, SURFACE_TYPES, types_in
-from dsh_triage.schema.shapes import POSITIVE, SEQ, TEXT, OneOf, Record, Relation, Scalar, ShapeFaults, as_rewritten
+from dsh_triage.schema.shapes import POSITIVE, SEQ, TEXT, ObjectOf, OneOf, Relation, Scalar, ShapeFaults, as_rewritten
 from dsh_triage.schema.values import Object, as_object, describe, dump_json
 
 OLD_SURFACE_TYPES = SURFACE_TYPES & types_in(2)
 
 _EARLY_TYPES = EarlyForms("").types
-_REPLACEMENT = Record({"op": OneOf("replace"), "start": SEQ, "end": SEQ})
-_EARLY_REPLACEMENT = Record({"start": SEQ, "end": SEQ}, others=True)
+_REPLACEMENT = ObjectOf({"op": OneOf("replace"), "start": SEQ, "end": SEQ})
+_EARLY_REPLACEMENT = ObjectOf({"start": SEQ, "end": SEQ}, others=True)
 
 
 def _names_its_goal(source: Object) -> bool:
@@ -43,7 +43,7 @@ def _restates_its_change(data: Object) -> bool:
 
 _GOAL_MESSAGE = message(
     OneOf("user"),
-    Record(
+    ObjectOf(
         {
             "kind": OneOf("goal"),
             "goalId": TEXT,

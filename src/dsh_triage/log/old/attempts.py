@@ -11,12 +11,12 @@ from dsh_triage.log.old.payloads import CHUNK_FORMS
 from dsh_triage.log.old.usual_streams import Finish, StreamPart, adds_up
 from dsh_triage.log.rows import Row, TypedRow
 from dsh_triage.schema.bodies import Reply
-from dsh_triage.schema.shapes import LOSSLESS, POSITIVE, Record, ShapeFaults, Tagged
+from dsh_triage.schema.shapes import LOSSLESS, POSITIVE, ObjectOf, ShapeFaults, Tagged
 from dsh_triage.schema.values import MAX_SAFE, Object
 
-CHUNK_STEP = Record({"turn": POSITIVE, "step": POSITIVE}, others=True)
-CHUNK_EVENT = Record({"chunk": Tagged("type", CHUNK_FORMS)}, others=True)
-LOSSLESS_CHUNK = Record({"chunk": LOSSLESS}, others=True)
+CHUNK_STEP = ObjectOf({"turn": POSITIVE, "step": POSITIVE}, others=True)
+CHUNK_EVENT = ObjectOf({"chunk": Tagged("type", CHUNK_FORMS)}, others=True)
+LOSSLESS_CHUNK = ObjectOf({"chunk": LOSSLESS}, others=True)
 TEXT_RUNS = {"text-delta": "text-chunks", "reasoning-delta": "reasoning-chunks"}
 _MOST_USUAL_ROWS = 5000
 

@@ -2,11 +2,11 @@
 
 from dsh_triage.language import tr
 from dsh_triage.log.old.draft import Conversion, EventDraft
-from dsh_triage.schema.shapes import SEQ, TEXT, Record
+from dsh_triage.schema.shapes import SEQ, TEXT, ObjectOf
 from dsh_triage.schema.values import as_count, as_object, describe
 
 MARKER = "session-log-deepseek/delivery-accepted"
-_FIELDS = Record({"sessionId": TEXT, "throughSeq": SEQ}, others=True)
+_FIELDS = ObjectOf({"sessionId": TEXT, "throughSeq": SEQ}, others=True)
 
 
 class Deliveries:

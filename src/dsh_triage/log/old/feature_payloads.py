@@ -14,8 +14,8 @@ from dsh_triage.schema.shapes import (
     STRING,
     TEXT,
     ListOf,
+    ObjectOf,
     OneOf,
-    Record,
     Scalar,
     Shape,
     Tagged,
@@ -42,7 +42,7 @@ _GOAL_UPDATE: Fields = {
     "goal": Tagged(
         "phase",
         dict.fromkeys(("active", "paused", "complete"), _GOAL)
-        | {"blocked": {**_GOAL, "blockedReason": Record({"code": TEXT, "message": TEXT})}},
+        | {"blocked": {**_GOAL, "blockedReason": ObjectOf({"code": TEXT, "message": TEXT})}},
     ),
     "roundsStarted": COUNT,
     "createdAt": COUNT,
@@ -51,7 +51,7 @@ _GOAL_UPDATE: Fields = {
 GOAL_CHANGE = Tagged(
     "operation",
     dict.fromkeys(("create", "edit", "pause", "resume", "complete", "block"), _GOAL_UPDATE)
-    | {"clear": {**_GOAL_EVENT, "cleared": Record({"id": TEXT, "revision": POSITIVE}), "clearedAt": COUNT}},
+    | {"clear": {**_GOAL_EVENT, "cleared": ObjectOf({"id": TEXT, "revision": POSITIVE}), "clearedAt": COUNT}},
 )
 
 _INSTANT = Scalar(tr("a time like 2026-01-31T08:00:00.000Z"), _is_instant)
@@ -67,7 +67,7 @@ _SCHEDULE_KINDS: dict[str, Fields] = {
 
 
 def _single(fields: Fields) -> Shape:
-    return ListOf(Record(fields), least=1, most=1)
+    return ListOf(ObjectOf(fields), least=1, most=1)
 
 
 _SEARCH_BODY: Fields = {
@@ -79,7 +79,7 @@ _SEARCH_BODY: Fields = {
 
 FEATURE_PAYLOADS: dict[str, Fields | Shape] = {
     "todo/write": {
-        "todos": ListOf(Record({"content": STRING, "status": OneOf("pending", "in_progress", "completed")}))
+        "todos": ListOf(ObjectOf({"content": STRING, "status": OneOf("pending", "in_progress", "completed")}))
     },
     "goal/change": GOAL_CHANGE,
     "schedule/change": Tagged(
@@ -109,7 +109,7 @@ FEATURE_PAYLOADS: dict[str, Fields | Shape] = {
     "feedback/record": {"text": TEXT},
     "team/member": {
         **_TEAM,
-        "member": Record(
+        "member": ObjectOf(
             {
                 "id": TEXT,
                 **dict.fromkeys(("name", "description", "provider", "error?"), STRING),
@@ -120,7 +120,7 @@ FEATURE_PAYLOADS: dict[str, Fields | Shape] = {
     },
     "team/task": {
         **_TEAM,
-        "task": Record(
+        "task": ObjectOf(
             {
                 "id": TEXT,
                 "revision": POSITIVE,
@@ -135,7 +135,7 @@ FEATURE_PAYLOADS: dict[str, Fields | Shape] = {
     },
     "team/message/queued": {
         **_TEAM,
-        "message": Record(
+        "message": ObjectOf(
             {
                 **dict.fromkeys(("id", "senderId", "targetId"), TEXT),
                 "senderName": STRING,
@@ -149,5 +149,5 @@ FEATURE_PAYLOADS: dict[str, Fields | Shape] = {
     "tool-workflow/run-end": {"runId": TEXT, "stopReason": OneOf("completed", "cancelled", "error")},
     "tool-workflow/agent-start": {"runId": TEXT, "seq": POSITIVE, "label": STRING, "childId": TEXT, "phase?": STRING},
     "tool-workflow/agent-end": {"runId": TEXT, "seq": POSITIVE, "outcome": OneOf("completed", "failed", "cancelled")},
-    "web/deepseek-search-llm-request": {"endpoint": TEXT, "apiVersion": TEXT, "body": Record(_SEARCH_BODY)},
+    "web/deepseek-search-llm-request": {"endpoint": TEXT, "apiVersion": TEXT, "body": ObjectOf(_SEARCH_BODY)},
 }

@@ -15,8 +15,8 @@ from dsh_triage.schema.shapes import (
     TRUE,
     ListOf,
     Nullable,
+    ObjectOf,
     OneOf,
-    Record,
     Relation,
     Shape,
     Tagged,
@@ -33,15 +33,15 @@ _IMAGE: Fields = {
     "bytes": COUNT,
     **_SIZE,
     "name?": STRING,
-    "originalDimensions?": Record(_SIZE),
+    "originalDimensions?": ObjectOf(_SIZE),
 }
 
 CONTENT = ListOf(ANY)
 BLOCK_FIELDS: dict[str, Fields] = {
     "text": {"text": STRING},
     "reasoning": {"text": STRING},
-    "image": {"attachment": Record(_IMAGE)},
-    "file": {"attachment": Record({"attachmentId": TEXT, "name": STRING, "bytes": COUNT})},
+    "image": {"attachment": ObjectOf(_IMAGE)},
+    "file": {"attachment": ObjectOf({"attachmentId": TEXT, "name": STRING, "bytes": COUNT})},
     "tool-call": {"id": TEXT, "name": TEXT, "arguments": STRING},
     "tool-result": {"toolCallId": TEXT, "content": CONTENT, "isError?": BOOLEAN},
 }
@@ -52,9 +52,9 @@ CONTENT.item = BLOCK  # A tool result holds blocks in its turn.
 def _plugin_source(fields: Fields) -> Shape:
     fields = {"kind": OneOf("plugin"), "plugin": TEXT, **fields}
     forms: dict[str, Fields] = dict.fromkeys(("instructions", "catalog", "relay", "recall"), fields)
-    forms["snapshot"] = {**fields, "sections": ListOf(Record({"name": TEXT, "text": STRING}))}
+    forms["snapshot"] = {**fields, "sections": ListOf(ObjectOf({"name": TEXT, "text": STRING}))}
     forms["notice"] = {**fields, "summary": STRING}
-    formless = Record({**fields, "form?": OneOf(*forms), "sections?": ANY, "summary?": ANY})
+    formless = ObjectOf({**fields, "form?": OneOf(*forms), "sections?": ANY, "summary?": ANY})
     return Tagged("form", forms, otherwise=formless)
 
 
@@ -82,7 +82,7 @@ def _references(version: int) -> Shape:
         fields["capturedFormatVersion?"] = Whole(
             tr("a format version from 1 to {version}", version=version), 1, version
         )
-    reference = Record(
+    reference = ObjectOf(
         fields,
         Relation(
             lambda where: tr("{where} is not the original count less the retained one", where=where),
@@ -113,7 +113,9 @@ _MODEL_SOURCE: Fields = {**ROUTE, "replayState?": ANY}
 _TOOL_SOURCE: Fields = {"callId": TEXT}
 _RELAY: Fields = {"form": OneOf("relay"), "senderSessionId": TEXT}
 _NOTICE: Fields = {"form": OneOf("notice"), "summary": STRING}
-_INSTRUCTION = Record({"action": OneOf("set", "replace", "remove"), "scope": STRING, "path": STRING, "digest?": STRING})
+_INSTRUCTION = ObjectOf(
+    {"action": OneOf("set", "replace", "remove"), "scope": STRING, "path": STRING, "digest?": STRING}
+)
 
 
 def source(version: int) -> Tagged:
@@ -134,7 +136,7 @@ def source(version: int) -> Tagged:
         "skill-invocation": {"name": TEXT, "form": OneOf("instructions")},
         "skill-catalog": {
             "form": OneOf("catalog"),
-            "entries": ListOf(Record({"name": TEXT, "description": STRING})),
+            "entries": ListOf(ObjectOf({"name": TEXT, "description": STRING})),
             "update?": TRUE,
         },
         "coordinator": _RELAY,
@@ -146,8 +148,8 @@ def source(version: int) -> Tagged:
     return Tagged("kind", forms, rule="old-source-kind")
 
 
-def message(role: Shape, origin: Shape, *relations: Relation, content: Shape = CONTENT) -> Record:
-    return Record({"id": TEXT, "role": role, "content": content, "source": origin}, *relations)
+def message(role: Shape, origin: Shape, *relations: Relation, content: Shape = CONTENT) -> ObjectOf:
+    return ObjectOf({"id": TEXT, "role": role, "content": content, "source": origin}, *relations)
 
 
 def _wraps_its_call(result: Any) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from dsh_triage.language import tr
 from dsh_triage.log.rows import PACKED_TYPES
-from dsh_triage.schema.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, Record, Relation, Shape
+from dsh_triage.schema.shapes import COUNT, INTEGER, STRING, TEXT, ListOf, ObjectOf, Relation, Shape
 from dsh_triage.schema.values import MAX_SAFE, Object, as_list
 
 PIECES_KEY = {"text-chunks": "texts", "reasoning-chunks": "texts", "tool-call-chunks": "args"}
@@ -16,10 +16,10 @@ def pieces(kind: str, run: Object) -> list[Any]:
     return as_list(run.get(PIECES_KEY[kind]))
 
 
-def run_shape(kind: str, fields: dict[str, Shape], name: Shape) -> Record:
+def run_shape(kind: str, fields: dict[str, Shape], name: Shape) -> ObjectOf:
     key = PIECES_KEY[kind]
     call = {"id": TEXT, "name?": name} if key == "args" else {}
-    return Record(
+    return ObjectOf(
         {**fields, "index": COUNT, "dt": ListOf(INTEGER), key: ListOf(STRING, least=1), **call},
         Relation(
             lambda where: tr("{where} must have one entry fewer than {key}", where=where, key=key),
@@ -34,7 +34,7 @@ def times_fit(start: int, gaps: list[int]) -> bool:
 
 
 PACKED_ROWS = {
-    kind: Record(
+    kind: ObjectOf(
         {
             "type": STRING,
             "seq0": COUNT,

@@ -26,8 +26,8 @@ from dsh_triage.schema.shapes import (
     Filed,
     ListOf,
     Nullable,
+    ObjectOf,
     OneOf,
-    Record,
     Relation,
     Scalar,
     Shape,
@@ -40,11 +40,11 @@ from dsh_triage.schema.shapes import (
 
 _STEP: Fields = {"turn": COUNT, "step": COUNT}
 _REPLY_STEP: Fields = {"turn": POSITIVE, "step": POSITIVE}
-_USAGE = Record(
+_USAGE = ObjectOf(
     {"inputTokens": COUNT, "outputTokens": COUNT}
     | dict.fromkeys(("totalTokens?", "cacheReadTokens?", "cacheWriteTokens?", "reasoningTokens?"), COUNT)
 )
-FAILURE = Record(
+FAILURE = ObjectOf(
     {
         "message": TEXT,
         "code": TEXT,
@@ -57,7 +57,7 @@ _NO_REPEATS = Relation(
     lambda where: tr("{where} names a seq twice", where=where), lambda seqs: len(set(seqs)) == len(seqs)
 )
 _SPAN: Fields = {
-    "shadowedRange": Record({"start": SEQ, "end": SEQ}),
+    "shadowedRange": ObjectOf({"start": SEQ, "end": SEQ}),
     "shadowedSeqs": ListOf(SEQ, _NO_REPEATS, least=1),
     "shadowedTokenCount": COUNT,
 }
@@ -80,16 +80,16 @@ _TURN_END_REASON = Tagged(
         },
         "error": {"error": FAILURE},
     },
-    otherwise=Record({"kind": TEXT}, others=True),
+    otherwise=ObjectOf({"kind": TEXT}, others=True),
 )
 
 _CONFIG: Fields = {"reasoningEffort?": TEXT, "temperature?": NUMBER, "maxTokens?": POSITIVE, "stop?": ListOf(STRING)}
-_REQUEST_HEADER = Record(
+_REQUEST_HEADER = ObjectOf(
     {
-        "config": Record(ROUTE | _CONFIG),
-        "adapterDefaults?": Record({"reasoningEffort?": TRUE, "maxTokens?": TRUE}),
+        "config": ObjectOf(ROUTE | _CONFIG),
+        "adapterDefaults?": ObjectOf({"reasoningEffort?": TRUE, "maxTokens?": TRUE}),
         "system?": STRING,
-        "tools?": ListOf(Record({"name": TEXT, "description": STRING, "parameters": OBJECT})),
+        "tools?": ListOf(ObjectOf({"name": TEXT, "description": STRING, "parameters": OBJECT})),
     },
     Relation(
         lambda where: tr("{where} marks a setting that config does not have", where=where),
@@ -107,7 +107,7 @@ _RETRY: Fields = {
     "delayMs": Scalar(tr("a number from 0 to 2147483647"), lambda it: is_number(it) and 0 <= it <= 2**31 - 1),
     "failure": FAILURE,
 }
-_LIMITED_RETRY = Record(
+_LIMITED_RETRY = ObjectOf(
     {**_RETRY, "mode": OneOf("normal"), "maxRetries": POSITIVE},
     Relation(
         lambda where: tr("{where} is above maxRetries", where=where),
@@ -117,13 +117,13 @@ _LIMITED_RETRY = Record(
 )
 
 _DESCRIPTOR: Fields = {"version": Filed("old-descriptor-version", OneOf(3)), "provider": TEXT}
-_CONTINUABLE = Record(
+_CONTINUABLE = ObjectOf(
     {
         **_DESCRIPTOR,
         "mode": OneOf("continuable"),
         "label": TEXT,
         **dict.fromkeys(("agentProvider?", "agentModel?", "agentReasoningEffort?", "persona?"), TEXT),
-        "toolFilter?": Record(
+        "toolFilter?": ObjectOf(
             {"allow?": ListOf(TEXT), "deny?": ListOf(TEXT)},
             Relation(lambda where: tr("{where} needs allow or deny", where=where), bool),
         ),
@@ -150,7 +150,7 @@ _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
     "llm/retry": Tagged("mode", {"normal": _LIMITED_RETRY, "always": _RETRY}),
     "llm/retry-started": {"retryId": TEXT, **_STEP, "retry": POSITIVE},
     "compaction/start": {**_COMPACTION, "turn": Nullable(COUNT)},
-    "compaction/summary": Record(
+    "compaction/summary": ObjectOf(
         {
             **_COMPACTION,
             **_SPAN,
@@ -169,16 +169,18 @@ _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
         ),
     ),
     "compaction/end": {**_COMPACTION, "turn": Nullable(COUNT), "error?": STRING},
-    "compaction/prune": Record(_SPAN, _SPAN_ENDS),
+    "compaction/prune": ObjectOf(_SPAN, _SPAN_ENDS),
     "session/title": {
         "title": TEXT,
         "messageSeqs": ListOf(SEQ, _NO_REPEATS),
-        "source": Tagged("kind", {"user": {}, "fallback": {}, "provider": {"provider": TEXT, "model?": Record(ROUTE)}}),
+        "source": Tagged(
+            "kind", {"user": {}, "fallback": {}, "provider": {"provider": TEXT, "model?": ObjectOf(ROUTE)}}
+        ),
     },
     "subagent/descriptor": Tagged("mode", {"one-shot": {**_DESCRIPTOR, "label?": STRING}, "continuable": _CONTINUABLE}),
     "subagent/model-selection-policy": {
         "allowedModels": ListOf(
-            Record(ROUTE),
+            ObjectOf(ROUTE),
             Relation(
                 lambda where: tr("{where} names a model twice", where=where),
                 lambda it: len({(one["provider"], one["model"]) for one in it}) == len(it),
@@ -186,7 +188,7 @@ _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
             least=1,
         )
     },
-    "command/run": {"commandId": TEXT, "name": TEXT, "source": Record({"kind": OneOf("user")}), "args?": STRING},
+    "command/run": {"commandId": TEXT, "name": TEXT, "source": ObjectOf({"kind": OneOf("user")}), "args?": STRING},
     "command/done": {"commandId": TEXT, "kind": OneOf("success", "error"), "text?": STRING, "sourceEventSeq?": SEQ},
     "approval/asked": {"id": TEXT, "toolName": TEXT, "callId?": TEXT, "reason?": STRING},
     "approval/decided": {"id": TEXT, "outcome": OneOf("allowed-once", "rejected", "cancelled", "unavailable")},
@@ -203,11 +205,11 @@ _IN_EVERY_VERSION: dict[str, Fields | Shape] = {
 
 # Of a stream's chunks, conversion looks only at the blocks they announce and deliver.
 _BLOCK_CHUNKS: dict[str, Shape] = {
-    "block-start": Record({"blockType": Filed("old-content-kind", BLOCK.tags)}, others=True),
-    "block-end": Record({"block": Filed("old-content-kind", BLOCK)}, others=True),
+    "block-start": ObjectOf({"blockType": Filed("old-content-kind", BLOCK.tags)}, others=True),
+    "block-end": ObjectOf({"block": Filed("old-content-kind", BLOCK)}, others=True),
 }
-_TEXT_DELTA = Record({"index": COUNT, "text": STRING}, others=True)
-_CALL_DELTA = Record({"index": COUNT, "id": STRING, "name?": STRING, "argumentsDelta": STRING}, others=True)
+_TEXT_DELTA = ObjectOf({"index": COUNT, "text": STRING}, others=True)
+_CALL_DELTA = ObjectOf({"index": COUNT, "id": STRING, "name?": STRING, "argumentsDelta": STRING}, others=True)
 CHUNK_FORMS: dict[str, Shape] = {
     "text-delta": _TEXT_DELTA,
     "reasoning-delta": _TEXT_DELTA,
@@ -219,7 +221,7 @@ CHUNK_FORMS: dict[str, Shape] = {
 _STREAM = ListOf(
     Tagged(
         "type",
-        {"chunk": Record({"chunk": Tagged("type", _BLOCK_CHUNKS, otherwise=ANY)}, others=True)},
+        {"chunk": ObjectOf({"chunk": Tagged("type", _BLOCK_CHUNKS, otherwise=ANY)}, others=True)},
         otherwise=ANY,
     )
 )
@@ -237,7 +239,7 @@ _FROM_V2: dict[str, Fields | Shape] = {
     "assistant/message": {**_REPLY, "stream": _STREAM},
     "assistant/attempt": {**_REPLY_STEP, "stream": _STREAM},
     "session/end-seed": {"inherited?": TRUE},
-    "feedback/message-put": {"sessionId": STRING, "item": Record(_FEEDBACK_ITEM)},
+    "feedback/message-put": {"sessionId": STRING, "item": ObjectOf(_FEEDBACK_ITEM)},
     "feedback/message-delete": {"sessionId": STRING, "messageId": STRING},
 }
 
@@ -255,7 +257,7 @@ def _table(version: int) -> dict[str, Shape]:
         "tool/result": {
             **_STEP,
             "message": messages.TOOL_MESSAGE,
-            "error?": Record({"name": TEXT, "code": TEXT}),
+            "error?": ObjectOf({"name": TEXT, "code": TEXT}),
             "meta?": opaque,
         },
         "tool/code-dispatch-start": {**_DISPATCH, "arguments": opaque},
@@ -270,14 +272,14 @@ def _table(version: int) -> dict[str, Shape]:
         "session/title-llm-request": {
             "titleProvider": TEXT,
             "messageSeqs": ListOf(SEQ, _NO_REPEATS, least=1),
-            "route": Record(ROUTE),
+            "route": ObjectOf(ROUTE),
             "system": STRING,
             "messages": ListOf(messages.message(OneOf("system", "user", "assistant"), source)),
             "maxTokens": POSITIVE,
         },
         "session-log-deepseek/delivery-accepted": {**delivery, "sessionFormatVersion?": COUNT} if version else delivery,
     }
-    return {kind: shape if isinstance(shape, Shape) else Record(shape) for kind, shape in table.items()}
+    return {kind: shape if isinstance(shape, Shape) else ObjectOf(shape) for kind, shape in table.items()}
 
 
 PAYLOADS = {version: _table(version) for version in (0, 1, 2)}

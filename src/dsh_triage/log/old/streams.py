@@ -13,7 +13,7 @@ from dsh_triage.log.old.feature_payloads import WHITESPACE
 from dsh_triage.log.old.packed import pieces, run_shape, times_fit
 from dsh_triage.log.old.payloads import CHUNK_FORMS
 from dsh_triage.log.rows import PACKED_TYPES
-from dsh_triage.schema.shapes import ANY, INTEGER, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged, as_rewritten
+from dsh_triage.schema.shapes import ANY, INTEGER, TEXT, ListOf, ObjectOf, OneOf, Relation, Shape, Tagged, as_rewritten
 from dsh_triage.schema.values import ABSENT, Object, as_list, as_object, as_string, deep_equal
 
 _BLOCK_TYPES = {
@@ -38,7 +38,7 @@ def _run(kind: str) -> Shape:
     return run
 
 
-_CHUNK = Record({"type": OneOf(*CHUNK_FORMS)}, others=True)
+_CHUNK = ObjectOf({"type": OneOf(*CHUNK_FORMS)}, others=True)
 _STREAM = ListOf(
     Tagged("type", {"chunk": {"time": INTEGER, "chunk": _CHUNK}} | {k: _run(k) for k in sorted(PACKED_TYPES)})
 )

@@ -7,7 +7,18 @@ from dsh_triage.language import tr
 from dsh_triage.log.old.draft import EventDraft
 from dsh_triage.log.old.payloads import FAILURE
 from dsh_triage.schema.event_types import RENAMED_IN_V1
-from dsh_triage.schema.shapes import ANY, COUNT, POSITIVE, STRING, TEXT, ListOf, Record, Shape, ShapeFault, ShapeFaults
+from dsh_triage.schema.shapes import (
+    ANY,
+    COUNT,
+    POSITIVE,
+    STRING,
+    TEXT,
+    ListOf,
+    ObjectOf,
+    Shape,
+    ShapeFault,
+    ShapeFaults,
+)
 from dsh_triage.schema.values import Object, as_count, as_object, as_string, is_text
 
 RETIRED_TYPES = frozenset({"request/header-delta", "mode/set"})
@@ -19,14 +30,14 @@ _FALLBACK = ShapeFault(
     complaint=lambda where: tr('{where} is "fallback", which DSH no longer converts', where=where),
     rule="old-retired-event",
 )
-_WRAPPED_STEERING = Record({"turn": COUNT, "message": ANY})
-_FLAT_STEERING = Record({"turn": COUNT, "content": ANY, "source": ANY})
-_TRIGGERED_TURN = Record({"turn": POSITIVE, "trigger": Record({"kind": TEXT}, others=True)})
-_PREFIXED_HEADER = Record({"header": Record({"messagePrefix": ListOf(ANY)}, others=True)}, others=True)
+_WRAPPED_STEERING = ObjectOf({"turn": COUNT, "message": ANY})
+_FLAT_STEERING = ObjectOf({"turn": COUNT, "content": ANY, "source": ANY})
+_TRIGGERED_TURN = ObjectOf({"turn": POSITIVE, "trigger": ObjectOf({"kind": TEXT}, others=True)})
+_PREFIXED_HEADER = ObjectOf({"header": ObjectOf({"messagePrefix": ListOf(ANY)}, others=True)}, others=True)
 
 
 def _ending(reason: dict[str, Shape]) -> Shape:
-    return Record({"reason": Record({"kind": ANY, **reason})}, others=True)
+    return ObjectOf({"reason": ObjectOf({"kind": ANY, **reason})}, others=True)
 
 
 _BARE_ENDING = _ending({})

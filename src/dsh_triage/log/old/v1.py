@@ -16,13 +16,13 @@ from dsh_triage.log.old.restarts import Restarts
 from dsh_triage.log.old.usual_rows import ChunkRow, CitingReplyRow
 from dsh_triage.log.old.v0 import without
 from dsh_triage.log.rows import CHUNK_TYPES, TypedRow
-from dsh_triage.schema.shapes import COUNT, STRING, OneOf, Record
+from dsh_triage.schema.shapes import COUNT, STRING, ObjectOf, OneOf
 from dsh_triage.schema.values import as_count, as_object
 
 _CLOSES_ATTEMPT = frozenset({"step/end", "turn/end", "llm/retry", "llm/retry-started"})
-_PLACED = Record({"turn": COUNT, "step": COUNT}, others=True)
-_TEXT_DELTA = Record(
-    {**_PLACED.fields, "chunk": Record({"type": OneOf(*TEXT_RUNS), "index": COUNT, "text": STRING})}, others=True
+_PLACED = ObjectOf({"turn": COUNT, "step": COUNT}, others=True)
+_TEXT_DELTA = ObjectOf(
+    {**_PLACED.fields, "chunk": ObjectOf({"type": OneOf(*TEXT_RUNS), "index": COUNT, "text": STRING})}, others=True
 )
 
 

@@ -12,7 +12,7 @@ from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.log.old.usual_rows import ResultRow
 from dsh_triage.log.old.v0 import without
 from dsh_triage.schema.bodies import Place, UsualRow
-from dsh_triage.schema.shapes import ANY, BOOLEAN, STRING, TEXT, ListOf, OneOf, Record, Relation, Shape, Tagged
+from dsh_triage.schema.shapes import ANY, BOOLEAN, STRING, TEXT, ListOf, ObjectOf, OneOf, Relation, Shape, Tagged
 from dsh_triage.schema.values import Object, as_list, as_object, as_string, describe
 
 SYSTEM_PROMPT_PLUGIN = "@deepseek-ai/dsh-system-prompt"
@@ -47,8 +47,8 @@ def converted_source(source: Object, role: Any) -> Object:
     return {**without(source, "plugin"), "kind": kind}
 
 
-def _with(fields: dict[str, Shape], *relations: Relation) -> Record:
-    return Record(fields, *relations, others=True)
+def _with(fields: dict[str, Shape], *relations: Relation) -> ObjectOf:
+    return ObjectOf(fields, *relations, others=True)
 
 
 _WRAPPER = _with({"type": OneOf("tool-result"), "toolCallId": TEXT, "content": ListOf(ANY), "isError?": BOOLEAN})

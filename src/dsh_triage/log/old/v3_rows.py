@@ -7,7 +7,7 @@ from dsh_triage.log.old.draft import Conversion, EventDraft
 from dsh_triage.log.old.message_shapes import BLOCK_FIELDS, PLUGIN_SOURCE, message
 from dsh_triage.log.old.payloads import payload_faults
 from dsh_triage.schema.event_types import RENAMED_IN_V3, SURFACE_TYPES, V3_TYPES
-from dsh_triage.schema.shapes import ANY, POSITIVE, SEQ, TEXT, ListOf, OneOf, Record, Tagged
+from dsh_triage.schema.shapes import ANY, POSITIVE, SEQ, TEXT, ListOf, ObjectOf, OneOf, Tagged
 from dsh_triage.schema.values import Object, as_list, as_object
 
 V3_SURFACE_TYPES = SURFACE_TYPES & V3_TYPES
@@ -23,17 +23,17 @@ _SYSTEM_CONTENT = ListOf(ANY)
 _SYSTEM_CONTENT.item = Tagged(
     "type",
     {**BLOCK_FIELDS, "file": ANY, "tool-result": {**BLOCK_FIELDS["tool-result"], "content": _SYSTEM_CONTENT}},
-    otherwise=Record({"type": TEXT}, others=True),
+    otherwise=ObjectOf({"type": TEXT}, others=True),
 )
-SYSTEM_MESSAGE = Record(
+SYSTEM_MESSAGE = ObjectOf(
     {
         "turn": POSITIVE,
         "step": POSITIVE,
         "message": message(OneOf("system"), Tagged("kind", {"plugin": PLUGIN_SOURCE}), content=_SYSTEM_CONTENT),
     }
 )
-_REQUEST_HEADER = Record({"header": Record({}, others=True)}, others=True)
-_REPLACEMENT = Record({"op": OneOf("replace"), "startSeq": SEQ, "endSeq": SEQ})
+_REQUEST_HEADER = ObjectOf({"header": ObjectOf({}, others=True)}, others=True)
+_REPLACEMENT = ObjectOf({"op": OneOf("replace"), "startSeq": SEQ, "endSeq": SEQ})
 
 
 def admit(conversion: Conversion, draft: EventDraft, effect: Effect) -> None:
