@@ -20,7 +20,7 @@ def test_every_rule_is_declared_once_and_has_a_failing_example():
         *HOME_EXAMPLES,
         *(kind.id for kind in (*symptoms.KINDS, *releases.KINDS, *errors.PASSING)),
         # These stop no session, or need a rehearsal or a POSIX system. tests/setup has them.
-        *("credentials-mode", "other-profile", "rehearsal-failed", "session-held"),
+        *("credentials-mode", "folder-env", "other-profile", "rehearsal-failed", "session-held"),
         "settings-invalid",  # Only `explain` knows it.
     }
 

@@ -219,3 +219,23 @@ def test_keys_that_others_may_read_become_private(home, run, codes):
     assert codes() == ["credentials-mode"]
     assert run("repair", "one", "--apply").status == 0 and keys.stat().st_mode & 0o777 == 0o600
     assert run("undo", "one", "--apply").status == 0 and keys.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("name", ["BROWSER", "https_proxy"])
+def test_the_env_of_the_current_folder_is_named_and_left_alone(home, run, monkeypatch, name):
+    text = f"PORT=3000\r\n{name}={SECRET}\r\n"
+    env = write(home.project / ".env", text)
+    assert run("check", "--json").json["problems"] == []
+    monkeypatch.chdir(home.project)
+    found, told = run("check", "--json"), run("check")
+    [problem] = found.json["problems"]
+    assert (found.status, problem["code"], problem["line"]) == (0, "folder-env", 2)
+    assert name in told.out and SECRET not in found.out + told.out
+    assert run("repair", "--all", "--apply", "--allow-loss").status == 0
+    assert env.read_bytes() == text.encode()
+
+
+def test_the_home_may_set_a_proxy_also_when_it_is_the_current_folder(home, run, monkeypatch):
+    write(home.path / ".env", "HTTPS_PROXY=z\n")
+    monkeypatch.chdir(home.path)
+    assert run("check", "--json").json["problems"] == []

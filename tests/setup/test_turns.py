@@ -35,6 +35,15 @@ def test_a_refused_setting_is_changed_in_the_users_row_and_the_log_stays(home, r
     assert home.rows("one") == rows and (home.path / PATCH).read_text().startswith("# my relay\n")
 
 
+def test_the_field_that_a_route_has_chosen_stays_for_its_other_models(home, run, codes):
+    on_the_relay("400: max_completion_tokens: Extra inputs are not permitted")(home)
+    write(home.path / PATCH, RELAY + "        compat: {maxTokensField: max_completion_tokens}\n")
+    assert run(*APPLY).status == 0 and codes() == []
+    route = Profile(home.path, "web").routes["relay"]
+    fields = [each["compat"]["maxTokensField"] for each in (route, *route["models"])]
+    assert fields == ["max_completion_tokens", "max_tokens"]
+
+
 def test_a_setting_of_the_model_outranks_that_of_its_route(home, run):
     SETUP_EXAMPLES["developer-role"](home)
     write(home.path / PATCH, RELAY + "            compat: {supportsDeveloperRole: true}\n")
@@ -99,6 +108,16 @@ def test_the_preset_of_a_package_is_corrected_in_the_users_patch(home, run, code
     assert run(*APPLY).status == 0 and codes() == []
     assert package.read_text() == preset_text({"text": "You review."})
     assert Profile(home.path, "web").row("preset-mine").config["plugins"][0]["config"] == {"prefix": "You review."}
+
+
+def test_a_plan_says_that_it_replaces_the_condition_of_a_plugin(home, run):
+    write(home.path / "profiles/web/notes.mjs", "section({ text: 'Use {{name}} here' })")
+    write(
+        home.path / PATCH, "- insert:\n    - id: notes\n      name: ./notes.mjs\n      disabled: !!js process.env.CI\n"
+    )
+    failed(home, 'unknown prompt variable "{{name}}" in section "notes"; registered variables: model', "UNKNOWN")
+    plan = " ".join(run("repair", "one", "--allow-loss").out.split())
+    assert "replaces your condition" in plan and "remove its" not in plan
 
 
 def test_a_plugin_whose_text_a_turn_failed_on_is_switched_off(home, run):

@@ -75,6 +75,16 @@ ENV_REFUSED = ProblemKind(
         "home's `.env`; DSH also reads the one in the folder where you start it."
     ),
 )
+FOLDER_ENV = ProblemKind(
+    "folder-env",
+    Severity.WARNING,
+    Scope.HOME,
+    Fix.BY_USER,
+    summary=tr("DSH would not start from the folder that you are in, because of the `.env` file there."),
+    meaning=tr("DSH also reads the `.env` of the folder in which it is started, and refuses some names in it."),
+    cause=tr("The file is your project's own, and sets a proxy, `BROWSER`, `NODE_OPTIONS` or the like."),
+    remedy=tr("Start DSH from another folder. Its sessions can still work in this one."),
+)
 SETTINGS_INVALID = ProblemKind(
     "settings-invalid",
     Severity.STOPS_ALL,
@@ -160,6 +170,7 @@ KINDS = (
     CREDENTIALS_INVALID,
     LOCK_LEFT,
     ENV_REFUSED,
+    FOLDER_ENV,
     SETTINGS_INVALID,
     PLUGIN_STOPS_START,
     PRESET_BROKEN,

@@ -1,10 +1,11 @@
-"""The home's .env, in which DSH refuses the names that decide how it starts. No text made here holds a value."""
+"""The .env files, in which DSH refuses the names that decide how it starts. No text made here holds a value."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
-from dsh_triage.catalogue.startup import ENV_REFUSED
+from dsh_triage.catalogue.startup import ENV_REFUSED, FOLDER_ENV
 from dsh_triage.language import tr
 from dsh_triage.problem import Problem
 from dsh_triage.setup.found import Correction, SetupProblem
@@ -20,6 +21,7 @@ _REFUSED = re.compile(
     r"|EDITOR|VISUAL|PAGER|BROWSER|DEEPSEEK_(?:SEARCH_)?BASE_URL|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE",
     re.IGNORECASE,
 )
+_ONLY_IN_THE_HOME = re.compile(r"(?:HTTPS?|ALL|NO)_PROXY", re.IGNORECASE)
 _ASSIGNMENT = re.compile(
     r"""(?m)^[ \t]*(?:export +)?(?P<name>[^#=\s]+)[ \t]*=[ \t]*(?P<value>"[^"]*"|'[^']*'|`[^`]*`|[^\r\n]*)"""
 )
@@ -45,11 +47,36 @@ def of_env(files: HomeFiles) -> SetupProblem | None:
     spans = [[text.count("\n", 0, at) + 1 for at in found.span()] for found in refused]
     for first, last in spans:
         edited = as_comment(edited, first, last)
-    names = ", ".join(dict.fromkeys(found["name"] for found in refused))
-    detail = tr("It sets {names}, which DSH takes only from the environment that it is started in.", names=names)
+    names = _names(refused)
     correction = Correction(
         tr("Comment out {names}.", names=names),
         FileEdit(path, stored, encoded(edited)),
         tr("DSH starts without {names}, unless you set that in the environment that starts it.", names=names),
     )
-    return SetupProblem(Problem(ENV_REFUSED.id, detail, line=spans[0][0], path=path), correction)
+    return SetupProblem(_problem(ENV_REFUSED.id, path, refused), correction)
+
+
+def of_folder_env(home: Path) -> SetupProblem | None:
+    """Someone whose DSH has just failed is likely to be in the folder where they started it. That file is not ours."""
+    try:
+        path = Path.cwd() / ENV_FILE
+        text = decoded(path.read_bytes()) if path.is_file() and not path.parent.samefile(home) else ""
+    except OSError:
+        return None
+    refused = [
+        found
+        for found in assignments_in(text)
+        if is_for_the_launcher(found["name"]) or _ONLY_IN_THE_HOME.fullmatch(found["name"])
+    ]
+    return SetupProblem(_problem(FOLDER_ENV.id, path, refused)) if refused else None
+
+
+def _names(refused: list[re.Match[str]]) -> str:
+    return ", ".join(dict.fromkeys(found["name"] for found in refused))
+
+
+def _problem(code: str, path: Path, refused: list[re.Match[str]]) -> Problem:
+    detail = tr(
+        "It sets {names}, which DSH takes only from the environment that it is started in.", names=_names(refused)
+    )
+    return Problem(code, detail, line=refused[0].string.count("\n", 0, refused[0].start()) + 1, path=path)

@@ -15,7 +15,7 @@ from dsh_triage.schema.values import as_string
 from dsh_triage.setup import presets
 from dsh_triage.setup.core_rows import doubts_on_core_rows, of_core_rows
 from dsh_triage.setup.credentials import of_credentials, of_lock
-from dsh_triage.setup.env_file import of_env
+from dsh_triage.setup.env_file import of_env, of_folder_env
 from dsh_triage.setup.found import Rehearsed, SetupProblem
 from dsh_triage.setup.manifest import of_manifest
 from dsh_triage.setup.parts import Sources, last_changed, switched_off
@@ -63,7 +63,7 @@ class Setup:
         stopping = [each for each in found if each and each.problem.is_shared]
         if not any(each.problem.code == PLUGIN_STOPS_START.id for each in stopping):
             found.append(of_start_log(self.profile, is_unexplained=not stopping and not files.edits))
-        return [each for each in found if each]
+        return [each for each in (*found, of_folder_env(files.home)) if each]
 
     def _of_other(self, profile: Profile, found: SetupProblem) -> SetupProblem:
         """A profile that cannot start is not the one that started last, but it may be the one that the user wants."""

@@ -120,8 +120,13 @@ def _edit_without(profile: Profile, part: SetupPart) -> FileEdit:
         return manifest.with_bundles(profile, [name for name in profile.bundles if name != part.name])
     if part.is_override:
         return part.written.layer.edit(patch_file.without_entry(part.written.layer.text, part.written.node))
+    return _switch_of(profile, part, part.written).with_value(("disabled",), True)
+
+
+def _switch_of(profile: Profile, part: SetupPart, written: Written) -> Written:
+    """The mapping whose `disabled` counts."""
     row = None if part.is_in_preset else profile.row(part.name)
-    return ((row and row.source_of("disabled")) or part.written).with_value(("disabled",), True)
+    return (row and row.source_of("disabled")) or written
 
 
 def switched_off(profile: Profile, part: SetupPart) -> Correction:
@@ -133,6 +138,12 @@ def switched_off(profile: Profile, part: SetupPart) -> Correction:
     elif part.is_override:
         text = tr(
             "Comment out your change to {name}, at line {line}. To get it back, remove the # marks.",
+            name=part.name,
+            line=part.line,
+        )
+    elif _switch_of(profile, part, part.written).value.get("disabled", False) is not False:
+        text = tr(
+            "Switch off {name}, at line {line}. `disabled: true` replaces your condition: to get both back, undo this.",
             name=part.name,
             line=part.line,
         )

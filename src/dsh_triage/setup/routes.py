@@ -72,6 +72,8 @@ def _setting(config: dict[str, Any], model: str, code: str, error: str) -> tuple
         return ("models", at, "maxTokens"), int(limit[1])
     for switch in _SWITCHES:
         if switch.code == code and config.get("api") in switch.apis and re.search(switch.word, error, re.IGNORECASE):
-            is_per_model = at is not None and switch.key in as_object(models[at].get("compat"))
+            # The route's own choice of a field may be what its other models need.
+            is_contested = switch.value and as_object(config.get("compat")).get(switch.key) not in (None, switch.value)
+            is_per_model = at is not None and (is_contested or switch.key in as_object(models[at].get("compat")))
             return (*(("models", at) if is_per_model and at is not None else ()), "compat", switch.key), switch.value
     return None
