@@ -51,6 +51,7 @@ def test_the_demo_has_loops_and_cut_off_sessions(demo, cli):
     loops = cli("diagnose", "--all", "--details", "--sessions-root", demo).out
     for kind in ("retry-storm", "error-streak", "oscillation", "redundant-read", "output-loop", "provider-retry"):
         assert kind in loops
+    assert "Keep the agent from ending its own DSH" in loops
     cut_off = cli("interrupted", "--json", "--sessions-root", demo).json["sessions"]
     titles = ("Run the staging migration", "Release notes for 2.4")
     assert {session["sessionId"] for session in cut_off} == set(map(demo_id, titles))

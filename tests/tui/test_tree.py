@@ -31,7 +31,7 @@ async def test_sessions_are_listed_newest_first_with_their_marks_and_families(de
         assert "interrupted" in line_with(user, "staging")
         assert "! Add an RSS" in line_with(user, "needs you")
         assert "└ ▸ ✓ 1 sub-agent" in user.screen
-        assert "! needs you 1  ✗ fixable 7  ✓ fine 14" in user.text_of(user.ui.header)
+        assert "! needs you 1  ✗ fixable 7  ✓ fine 15" in user.text_of(user.ui.header)
 
 
 async def test_generations_come_and_go_without_moving_the_cursor(demo):
@@ -50,10 +50,10 @@ async def test_generations_come_and_go_without_moving_the_cursor(demo):
 async def test_only_sessions_that_need_attention(demo):
     async with explore(demo) as user:
         await user.choose(Action.ATTENTION)
-        assert len(user.listed) == 14
+        assert len(user.listed) == 15
         assert "Fix the discount" not in user.listed
         await user.choose(Action.ATTENTION)
-        assert len(user.listed) == 21
+        assert len(user.listed) == 22
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ async def test_the_root_is_shown_however_many_counts_there_are(demo):
         await user.press("o")
         assert user.text_of(user.ui.header).startswith(" dsh-triage  …")
         assert f"{os.sep}sessions" in user.lines_of(user.ui.header)[0]
-        assert "! 1  ✗ 7  ✓ 14" in user.text_of(user.ui.header)
+        assert "! 1  ✗ 7  ✓ 15" in user.text_of(user.ui.header)
 
 
 async def test_the_active_pane_gets_the_room_until_the_user_shares_it_out(demo):

@@ -59,6 +59,7 @@ def build_demo_store(root: Path, *, now: float | None = None, projects: Path | N
         ("Resize the product photos", _SHOP, 0.6, damage.late_dispatch),
         ("Where is the tax rate set?", _SHOP, 5, stories.search_again_and_again),
         ("Release notes for 2.4", _SHOP, 27, stories.shut_down_in_reply),
+        ("Start the dev server", _SHOP, 24 * 2 + 9, stories.end_own_dsh),
         ("Run the staging migration", _API, 1.5, stories.crash_in_migration),
         ("Make the pool tests pass", _API, 8, stories.flip_timeout),
         ("Upgrade SQLAlchemy", _API, 30, damage.two_writers),

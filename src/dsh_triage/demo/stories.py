@@ -172,6 +172,21 @@ def repeat_itself(log: LogBuilder) -> None:
     log.end_turn("max-tokens")
 
 
+def end_own_dsh(log: LogBuilder) -> None:
+    for prompt, command in (("Port 3000 is taken. Start the dev server.", "pkill node"), ("continue", "killall node")):
+        log.start_turn(prompt)
+        with log.step():
+            call = log.new_call("bash", {"description": "Free the port", "command": command})
+            log.reply("Some Node.js process holds the port. Ending it.", [call])
+            log.start_call(call)
+            log.result(call, "The call was interrupted.", error="TOOL_OUTCOME_UNKNOWN")
+        log.end_turn("interrupted")
+        log.wait(70)
+    with log.turn("DSH goes down whenever you do that. Use another port."):
+        shell(log, "Start the server", "PORT=3001 npm run dev &", "Listening on 3001")
+        log.say("The dev server is on port 3001.")
+
+
 def crash_in_migration(log: LogBuilder) -> None:
     log.start_turn("Run the pending migration on the staging database.")
     shell(log, "See what is pending", "alembic history -r current:", "7c1e -> 9b42 (head), index orders by customer")
