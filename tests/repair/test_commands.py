@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from dsh_triage.repair import planner
 from dsh_triage.repair.log import engine
 from tests.changes.homes import on_another_disk
 from tests.harness.logs import log_path, read_rows, snapshot, write_log
@@ -25,6 +26,15 @@ def test_the_verbose_plan_shows_rows_before_and_after_and_names_unknown_types(ru
     assert "Type: cost-meter/sample" in result.out
     assert "newer DSH" in result.out
     assert result.status == 1
+
+
+def test_the_sessions_of_a_relative_root_are_not_read_again_for_their_plans(cli, root, monkeypatch):
+    for name in ("one", "two"):
+        with_plugin_event(short(name)).write(root)
+    monkeypatch.chdir(root.parent)
+    monkeypatch.setattr(planner, "state_of", lambda path: (path.stat().st_size,))  # They are too new to be trusted.
+    monkeypatch.setattr(planner, "analyse", lambda file: pytest.fail(f"{file} was read again"))
+    assert len(cli("repair", "--all", "--json", "--sessions-root", root.name).json["sessions"]) == 2
 
 
 def test_a_long_plan_is_summed_up_and_log_text_stays_text(run, root):

@@ -74,13 +74,14 @@ def _plans(
 ) -> Iterator[Plan]:
     wanted = [(session, file) for session in selection.sessions for file in selection.files(session)]
     files = [file for _, file in wanted] if len(wanted) > 1 else []
-    states = {file: state_of(file.path) for file in files}
+    states = {_absolute(file): (file, state_of(file.path)) for file in files}
     ours = {analysis.file: analysis for analysis in scan(files, use_cache=use_cache, progress=progress)}
     scanned = with_dsh_verdicts(selection, ours, use_cache, progress=progress)
 
     def as_it_is_now(file: LogFile) -> Analysis:
-        is_unchanged = states.get(file) is not None and states[file] == state_of(file.path)
-        return ours[file] if is_unchanged else analyse(file)
+        as_given, state = states.get(file, (file, None))
+        is_unchanged = state is not None and state == state_of(file.path)
+        return replace(ours[as_given], file=file) if is_unchanged else analyse(file)
 
     in_listings = {session for listing in selection.listings.values() for session in listing.sessions}
     stores, planner_of = Stores(selection), cache(partial(_StorePlanner, setup=setup, read=as_it_is_now))
@@ -95,6 +96,10 @@ def _plans(
         else:
             share = progress and partial(_advance, progress, done, len(wanted))
             yield planner_of(store).plan(session, file, allow_loss, is_named, share)
+
+
+def _absolute(file: LogFile) -> LogFile:
+    return replace(file, path=Path(os.path.abspath(file.path)))
 
 
 def _taken_along(store: Store, session: Session) -> Session | None:

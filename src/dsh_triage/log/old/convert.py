@@ -88,6 +88,7 @@ class _Numbering:
             yield _event(draft)
             if kind in ("assistant/message", "assistant/attempt") and not draft.skips_replay:
                 check_stream(conversion, draft)  # Last, since any other fault in the row says more.
+        rewrites.clear()  # Its bound methods would keep the log's buffers until the garbage collector comes.
 
     def _renumber(self, draft: EventDraft) -> None:
         envelope = draft.envelope

@@ -167,6 +167,11 @@ class Draft:
     def unlink(self, entry: Entry) -> None:
         entry.previous.next, entry.next.previous = entry.next, entry.previous
 
+    def discard(self) -> None:
+        """Frees the rows at once. Linked both ways, they would wait for the garbage collector."""
+        for entry in (*self.entries(), self.end):
+            del entry.previous, entry.next
+
     def note(self, repair: Repair, entry: Entry | None = None, remark: str = "") -> None:
         self.revision += 1
         rows = self.touched.setdefault(repair, {})

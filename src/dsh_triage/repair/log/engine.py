@@ -148,6 +148,8 @@ def _best_run(before: Analysis, stored: bytes, target: LogFile, progress: Progre
         run = _Run(before, stored, target, flipped)
         if move_by_time(run.draft):
             repaired = min(run.finish(), repaired, key=_cost)
+        else:
+            run.draft.discard()
     first_line = next((issue.line for issue in before.issues if issue.line and issue.line > 1), None)
     if first_line and (not repaired.passes or repaired.loss.dropped):
         run = _Run(before, stored, target, flipped)
@@ -212,7 +214,9 @@ class _Run:
         has_conversation = kept.has_conversation or (bool(kept.nouns) and not loss)
         if not analysis.passes:
             analysis = replace(analysis, issues=tuple(_as_stored(issue, rows) for issue in analysis.issues))
-        return RepairedLog(content, analysis, account_of(draft), loss, has_conversation)
+        account = account_of(draft)
+        draft.discard()
+        return RepairedLog(content, analysis, account, loss, has_conversation)
 
     def _check(self, rows: list[Entry]) -> tuple[bytes, Analysis, KeptTexts]:
         """Judge the very bytes that would be stored."""
