@@ -26,6 +26,7 @@ def demo(root):
 def test_help_is_chinese_with_the_words_of_argparse():
     shown = run("repair", "--lang", "zh", "--help").stdout
     assert CHINESE.search(shown) and "usage:" not in shown and "show this help" not in shown
+    assert shown.startswith("用法：dsh-triage repair [-h]")
 
 
 def test_json_is_the_same_in_each_language_also_from_the_cache(demo):

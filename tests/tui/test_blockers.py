@@ -128,7 +128,7 @@ async def test_the_one_key_leaves_a_change_of_provider_to_a_yes_of_its_own(home)
     before = snapshot(home.path)
     async with explore(home.path, SMALL) as user:
         await user.press("R")
-        assert "What is left needs you" in user.dialog
+        assert "What is left is for you to decide" in user.dialog
         assert outside_triage(snapshot(home.path)) == outside_triage(before)
         await user.press("enter", "y")
         await until_all_is_well(user)

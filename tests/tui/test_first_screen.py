@@ -28,7 +28,7 @@ async def test_a_small_screen_says_whether_dsh_starts_how_the_sessions_are_and_w
     async with explore(demo, SMALL) as user:
         _, starts, counts, step = (each.strip() for each in user.lines_of(user.ui.header))
         assert starts.startswith("✓ DSH should start")
-        assert counts == "22 sessions  ! needs you 1  ✗ fixable 7  ✓ fine 14"
+        assert counts == "23 sessions  ! needs you 1  ✗ fixable 7  ✓ fine 15"
         assert step.startswith("→ Press R to repair.")
         await user.press("?")
         assert user.ui.dialog.extent() == (0, 1)

@@ -161,7 +161,17 @@ async def test_an_empty_tree_says_why(root):
         await user.choose(Action.ATTENTION)
         await user.press("/")
         await user.type("nothing like it")
-        assert "▌→ Search what was said for “nothing like it”" in user.screen
+        assert "▌→ Show the messages with “nothing like it”" in user.screen
+
+
+async def test_the_list_is_narrowed_by_what_was_said_too(demo):
+    async with explore(demo) as user:
+        await user.press("/", *"joinedload")
+        assert user.listed == ["Why is the orders page slow?"] and "1 of " in user.screen
+        await user.press("ctrl+u", *"is:running")
+        assert user.listed == []
+        await user.press("ctrl+u", *"乱码")
+        assert user.listed == ["修复导出文件名乱码"]
 
 
 async def test_a_line_in_the_overview_of_a_workspace_lists_only_its_sessions(demo):

@@ -30,7 +30,7 @@ class Standing(StrEnum):
 
 
 def standing_of(checked: Checked, status: Status | None = None) -> Standing:
-    """Fixable means that `repair --all` is enough. A session that was cut off or failed, and can go on, is fine."""
+    """The repair of a fixable one may need a loss. One that was cut off or failed, and can go on, is fine."""
     if status and status.state is State.RUNNING:
         return Standing.NEEDS_YOU if status.is_waiting else Standing.RUNNING
     if not checked.pressing:

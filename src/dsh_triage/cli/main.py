@@ -22,6 +22,8 @@ _SHARED_FLAGS = ("--home", "--sessions-root", "--dsh-bin", "--lang")
 
 
 def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    # Left to itself, intermixed parsing takes the usage to start after the seven characters of the English "usage: ".
+    parser.usage = parser.prog + parser.format_usage().partition(parser.prog)[2].rstrip()
     args = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
     if getattr(args, "sessions_root", None):
         from dsh_triage.changes.other_roots import remember_root

@@ -119,9 +119,13 @@ def _request(data: Object) -> str:
     return joined(route(header.get("config")), tools, data.get("reason"))
 
 
+_QUEUED = {"next-turn": tr("queued for next turn"), "next-step": tr("queued for next step")}
+
+
 def _inbox(data: Object) -> str:
     if inserted := as_list(data.get("inserted")):
-        queued = tr("queued for {target}", target=word(data.get("target")).replace("-", " "))
+        target = word(data.get("target"))
+        queued = _QUEUED.get(target) or tr("queued for {target}", target=target)
         return joined(queued, gist(as_object(inserted[0]).get("content")), by=": ")
     count = as_count(data.get("removedCount")) or 0
     if data.get("outcome") == "canceled":

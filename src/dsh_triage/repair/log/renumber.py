@@ -17,7 +17,7 @@ from dsh_triage.schema.values import Object, as_count, as_list, as_object, as_st
 
 RENUMBER = Repair(
     "renumber",
-    tr("Seqs count from 0 again, and every reference follows the row that it names."),
+    tr("The events are numbered again, and every reference follows the one that it names."),
     ("seq-gap", "old-seed-length"),
 )
 DANGLING = Repair(

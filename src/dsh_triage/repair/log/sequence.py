@@ -18,8 +18,10 @@ CLOSERS_RACE = Repair(
     tr("A second process closed or reopened the session while the first was writing. Its rows go; the history stays."),
     ("seq-gap",),
 )
-COLLISION = Repair("seq-collision", tr("Two writers used the same seqs. The rows of both are kept."), ("seq-gap",))
-LINE_ORDER = Repair("line-order", tr("Lines that are out of order are put in the order of their seqs."), ("seq-gap",))
+COLLISION = Repair(
+    "seq-collision", tr("Two writers gave their events the same numbers. Those of both are kept."), ("seq-gap",)
+)
+LINE_ORDER = Repair("line-order", tr("Lines that are out of order are sorted by their numbers."), ("seq-gap",))
 
 _CLOSERS = ("tool/result", "step/end", "turn/end", "session/end-seed")
 

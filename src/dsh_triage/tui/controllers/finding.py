@@ -9,6 +9,7 @@ from dsh_triage.tui.actions import Action, Handlers
 from dsh_triage.tui.controllers.matching import Matching
 from dsh_triage.tui.controllers.opening import Opening
 from dsh_triage.tui.controllers.shell import Controller, Shell
+from dsh_triage.tui.controllers.word_search import WordSearch
 from dsh_triage.tui.model.asking import Page, Prompt
 from dsh_triage.tui.model.document import Document, Landing, RowMatches
 from dsh_triage.tui.model.marks import neighbour
@@ -23,9 +24,11 @@ _FILTER_GUIDE = tr("Terms stack: type:tool/* tool:bash turn:3..5 is:error -type:
 
 
 class Finding(Controller):
-    def __init__(self, state: ExplorerState, shell: Shell, opening: Opening, matching: Matching) -> None:
+    def __init__(
+        self, state: ExplorerState, shell: Shell, opening: Opening, matching: Matching, words: WordSearch
+    ) -> None:
         super().__init__(state, shell)
-        self._opening, self._matching = opening, matching
+        self._opening, self._matching, self._words = opening, matching, words
         self._filters: list[str] = []
 
     def handlers(self) -> Handlers:
@@ -61,6 +64,7 @@ class Finding(Controller):
 
         def narrow(words: str) -> None:
             outline.narrow(words)
+            self._words.look_for(words if outline.is_by_words else "")
             opening.cursor_moved()
 
         def complete_tag(text: str) -> list[str]:

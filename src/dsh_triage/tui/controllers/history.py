@@ -48,13 +48,19 @@ def _sub_agents_of(entry: SessionItem) -> Iterator[LogFile]:
 
 class LookingBack(Controller):
     def __init__(
-        self, state: ExplorerState, shell: Shell, opening: Opening, matching: Matching, tidying: Tidying
+        self,
+        state: ExplorerState,
+        shell: Shell,
+        opening: Opening,
+        matching: Matching,
+        tidying: Tidying,
+        words: WordSearch,
     ) -> None:
         super().__init__(state, shell)
         self._opening, self._matching, self._tidying = opening, matching, tidying
         self._prices = CurrentPrices(state, shell)
         self._table: Board[Any] | None = None
-        self._words = WordSearch(state, shell)
+        self._words = words
         self._usage_by, self._dates = "day", ("", Period())
         self._came_from: Board[Any] | None = None
         self._stop_watching: Callable[[], None] = lambda: None
@@ -158,7 +164,7 @@ class LookingBack(Controller):
             offer()
 
         document.when_loaded = go_on
-        shell.open_page(Page(state.title, [Paragraph(tr("Reading the log…"), "dim")], closed=call_off))
+        shell.open_page(Page(state.title, [Paragraph(tr("Reading the log…"), "dim")], (), call_off, shell.close_page))
 
     def _show(self, board: Board[Any], came_from: Board[Any] | None = None) -> None:
         self._state.board, self._state.pane, self._came_from = board, PaneId.BOARD, came_from

@@ -14,7 +14,7 @@ from dsh_triage.tui.controllers.offering import Offering
 from dsh_triage.tui.model.asking import Page
 from dsh_triage.tui.model.document import Document
 from dsh_triage.tui.model.state import PaneId
-from dsh_triage.tui.views.parts import marked
+from dsh_triage.tui.views.parts import BLANK, marked
 
 
 class Tidying(Offering):
@@ -100,6 +100,8 @@ class Tidying(Offering):
             ways[result if kind_of(stored) == "tool/call" else message] = {"seq": stored.seq}
         plan = partial(rewind.for_session, store, entry.session)
         menu = [marked("→", "link", way, partial(self._show, title, partial(plan, **ways[way]))) for way in ways]
+        if row is None and turn > 1:
+            menu += (BLANK, marked(" ", "dim", tr("For an earlier turn, open the session and put the cursor there.")))
         self._shell.open_page(Page(tr("Take what out of the model's view?"), menu))
 
 

@@ -46,6 +46,7 @@ class WordSearch(Controller):
                 self._doing = tr("Reading the sessions: {done}", done=news.words)
             elif self.typed:
                 self._words, self._matches = words, news
+                self._state.outline.take_said(typed, (match.file for match in news.found))
 
         def ended(error: str | None) -> None:
             self._doing = ""

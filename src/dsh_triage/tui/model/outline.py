@@ -14,7 +14,7 @@ from dsh_triage.tui.model.store import SessionItem, StoreModel
 
 STORE_KEY = ""
 SEARCH_KEY = "search"
-"""The last line of a narrowed tree, which looks for the same words in what was said."""
+"""The last line of a narrowed tree, which leads to the messages that have the words."""
 _DEEPEST_INDENT = 12
 
 
@@ -53,6 +53,7 @@ class Outline:
         self._store = store
         self._folds: dict[str, bool] = {}
         self._marked: set[str] = set()
+        self._said: tuple[str, frozenset[LogFile]] = "", frozenset()
         self._made_for: object = None
         self._nodes: list[OutlineNode] = []
         self._positions: dict[str, int] = {}
@@ -76,6 +77,10 @@ class Outline:
     @property
     def node(self) -> OutlineNode:
         return self.nodes[self.position]
+
+    @property
+    def is_by_words(self) -> bool:
+        return bool(self.narrowed_to) and "is:" not in self.narrowed_to
 
     @property
     def marked(self) -> list[SessionItem]:
@@ -109,13 +114,21 @@ class Outline:
         self._made_for = None
 
     def narrow(self, words: str) -> None:
-        """The cursor goes to the first session that matches, or else to the search in what was said."""
+        """The cursor goes to the first session that has them in its name, or else to the last line."""
         if words.strip():
             self._folds, self._made_for, self.narrowed_to = {}, None, words.strip()
-            found = (node.key for node in self.nodes if node.entry and self.matches(node.entry))
+            found = (
+                node.key
+                for node in self.nodes
+                if node.entry and self.matches(node.entry) and self._is_named(node.entry)
+            )
             self.key = next(found, self.nodes[-1].key)
         else:
             self.widen()
+
+    def take_said(self, words: str, files: Iterable[LogFile]) -> None:
+        """The logs in which these words were said. They stay listed while more is typed, until the next answer."""
+        self._said, self._made_for = (words, frozenset(files)), None
 
     def widen(self) -> None:
         """All sessions are listed again, and the cursor stays on its own."""
@@ -131,9 +144,12 @@ class Outline:
 
     def matches(self, entry: SessionItem) -> bool:
         needs_attention = entry.needs_attention or (self.all_generations and entry.has_sick_generation)
-        return (needs_attention or not self.attention_only) and all(
-            entry.matches(word) for word in self.narrowed_to.lower().split()
-        )
+        words, files = self._said
+        was_said = self.is_by_words and self.narrowed_to.startswith(words) and entry.session.current in files
+        return (needs_attention or not self.attention_only) and (was_said or self._is_named(entry))
+
+    def _is_named(self, entry: SessionItem) -> bool:
+        return all(entry.matches(word) for word in self.narrowed_to.lower().split())
 
     def walk(self, *, unfolded: bool = False) -> Iterator[OutlineNode]:
         for fault in self._store.faults:
@@ -141,8 +157,7 @@ class Outline:
         yield OutlineNode(STORE_KEY)
         matching = list(filter(self.matches, _newest_first(self._store.entries.values())))
         found = _with_ancestors(matching)
-        is_by_words = bool(self.narrowed_to) and "is:" not in self.narrowed_to
-        kept = found | dict.fromkeys(_sub_agents_under(matching) if is_by_words else ())
+        kept = found | dict.fromkeys(_sub_agents_under(matching) if self.is_by_words else ())
         workspaces: dict[str, list[SessionItem]] = defaultdict(list)
         for entry in found:
             if entry.parent is None:
@@ -154,7 +169,7 @@ class Outline:
             yield OutlineNode(key, label=label, can_fold=True, is_folded=is_folded, members=_all_under(tops, kept))
             if not is_folded:
                 yield from self._family(tops, key, kept, found, unfolded)
-        if is_by_words:
+        if self.is_by_words:
             yield OutlineNode(SEARCH_KEY)
 
     def _family(

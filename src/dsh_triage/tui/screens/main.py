@@ -25,6 +25,7 @@ from dsh_triage.tui.controllers.sharing import Sharing
 from dsh_triage.tui.controllers.tidying import Tidying
 from dsh_triage.tui.controllers.viewing import Viewing
 from dsh_triage.tui.controllers.walking import Walking
+from dsh_triage.tui.controllers.word_search import WordSearch
 from dsh_triage.tui.lines import Paragraph
 from dsh_triage.tui.model.asking import Hint, Page, Prompt
 from dsh_triage.tui.model.state import ExplorerState, PaneId
@@ -77,13 +78,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.opening = opening = Opening(state, self, matching)
         walking = Walking(state, self, opening, matching)
         tidying = Tidying(state, self)
-        self._history = LookingBack(state, self, opening, matching, tidying)
+        words = WordSearch(state, self)
+        self._history = LookingBack(state, self, opening, matching, tidying, words)
         controllers = (
             self._history,
             opening,
             walking,
             Browsing(state, self, opening),
-            Finding(state, self, opening, matching),
+            Finding(state, self, opening, matching, words),
             Grep(state, self, walking, matching),
             Recovering(state, self),
             RepairingAll(state, self, opening),
@@ -232,7 +234,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             else:
                 then(said[-1])
 
-        stop = partial(self.tasks.interrupt, "change") if writes else None
+        stop = partial(self.tasks.interrupt, "change") if writes else self.close_page
         page = Page(title, [Paragraph(doing, "dim")], (), partial(self.tasks.drop, "change"), stop)
         self.open_page(page)
         self.tasks.start("change", partial(answer, work), told, ended, interruptible=writes)

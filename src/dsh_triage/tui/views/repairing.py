@@ -68,7 +68,7 @@ def outcome_page(
             go = partial(see_to, own, entry.session.current)
             left.setdefault(own.kind, []).append(marked("  →", "link", _title(entry), go))
     if left:
-        yield from (BLANK, Paragraph(tr("What is left needs you. Choose a line to see to it.")))
+        yield from (BLANK, Paragraph(tr("What is left is for you to decide. Choose a line to see to it.")))
     elif made is None:
         yield Paragraph(tr("There is nothing to repair."))
     for kind, links in left.items():

@@ -1,6 +1,10 @@
 """A page over the panes: help, a plan that asks, a menu, a list of hits."""
 
+from collections.abc import Iterable
 from functools import partial
+
+from textual.geometry import Region
+from textual.strip import Strip
 
 from dsh_triage.language import tr
 from dsh_triage.tui.actions import Action, half_width
@@ -11,6 +15,13 @@ from dsh_triage.tui.widgets.pager import TextPager
 
 _WIDEST = 112
 _WIDTH_WITH_MARGINS = 100
+
+
+class _Undivided(Strip):
+    """Textual divides a line at the edges of the panes below it, and blanks a wide character that lies across one."""
+
+    def divide(self, cuts: Iterable[int]) -> list[Strip]:
+        return [self, *(Strip([]) for _ in list(cuts)[1:])]
 
 
 class Dialog(TextPager):
@@ -53,6 +64,9 @@ class Dialog(TextPager):
         for paragraph in self.paragraphs[:height]:
             lines += len(wrap(paragraph, width - 4)) if lines < height else 0
         self.styles.width, self.styles.height = width, max(3, min(height, lines + 2))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return [_Undivided(strip, strip.cell_length) for strip in super().render_lines(crop)]
 
     def heading(self, width: int) -> Line:
         return ((self.page.title, "heading"),) if self.page else ()

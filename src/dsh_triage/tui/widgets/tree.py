@@ -103,7 +103,7 @@ class Tree(RowList):
         if node.fault:
             return ((f"{glyph_of(node.fault)} {node.fault.kind.summary}", tone_of(node.fault)),)
         if node.key == SEARCH_KEY:
-            return (("→ " + tr("Search what was said for “{words}”", words=self._outline.narrowed_to), "link"),)
+            return (("→ " + tr("Show the messages with “{words}”", words=self._outline.narrowed_to), "link"),)
         if node.entry is None:
             return self._group(node, width) if node.can_fold else (("≡ " + tr("Overview"), "plain"),)
         if node.is_generation:
