@@ -9,6 +9,7 @@ WAITS = [
     *(f"{program.upper()} 5" for program in sorted(shell._WAITERS)),
     *(f"kubectl {word} pod" for word in sorted(shell._WAITING_WORDS)),
     "tail -f build.log",
+    *("TIMEOUT /T 5", "ping -n 5 localhost", "[Thread]::Sleep(900)"),
     "node -e 'setTimeout(poll, 500)'",
 ]
 RED = ["2 failed", "1 failing", "3 errors", "FAIL a", "Traceback (most", "KeyError: a", "IOException: a", "ERROR: a"]

@@ -8,12 +8,14 @@ from dsh_triage.schema.values import Object, as_list
 _MAX_CHARACTERS = 60
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _GO_ON = (
-    "continue|goon|goahead|keepgoing|keepworking|keepatit|carryon|proceed|resume|dontstop"
-    "|继续|繼續|接着|接著|往下|别停|不要停|続けて|계속"
+    "continue|goon|goahead|keepgoing|keepworking|keeptrying|keepatit|carryon|moveon|proceed|resume|dontstop|donotstop"
+    "|pickup|finish|继续|繼續|接着|接著|往下|然后呢|别停|不要停|做完|jixu|続けて|계속"
 )
 _FILLER = (
     "please|pls|plz|ok|okay|yes|just|now|then|and|thanks|working|with|the|your|task|work|from|whereyouleftoff"
-    "|请|請|你|好的|好|嗯|那|就|吧|啊|呀|哈|呗|一下|做|干|来|写|执行|进行|完成|处理|工作|任务|下去|刚才的|之前的|上面的|谢谢"
+    "|whereyoustopped|can|could|would|you|lets|sure|good|alright|it|this|that|job|up|untildone|untilitsdone|thankyou"
+    "|请|請|麻烦|帮我|你|您|好的|好|行|可以|嗯|那|就|快|再|把它|吧|啊|呀|哈|呗|吗|哦|嘛|一下|做|干活|干|弄|搞|来|写|跑"
+    "|执行|进行|推进|完成|处理|工作|任务|下去|剩下|刚才|之前|上面|未|直到|的|谢谢"
 )
 _BARE = re.compile(f"(?:{_FILLER})*(?:{_GO_ON})(?:{_GO_ON}|{_FILLER})*|go")
 

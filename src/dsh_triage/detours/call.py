@@ -127,7 +127,7 @@ class ToolCall:
         """The latest attempt when its result was pruned."""
         self.from_code = False
         self.paced = False
-        """The code that made it sleeps."""
+        """The code that made it sleeps, or the command before it did nothing else."""
         self.made_calls = self.made_failed_call = False
         self._read_event()
 
@@ -240,6 +240,11 @@ class ToolCall:
             return "running" in self.text if self.name in tools.LISTERS else "[status: running" in self.text[-300:]
         text = self.arguments.get("command") if self.name in tools.SHELLS else None
         return type(text) is str and may_wait(text) and read_command(text).waits
+
+    @property
+    def is_a_pause(self) -> bool:
+        command = self.command if self.waits else None
+        return command is not None and command.waits and command.only_sleeps and not command.barely_waits
 
     @property
     def shows_content(self) -> bool:

@@ -79,10 +79,12 @@ class CallWatcher(Watcher):
         if position != self._position:
             self._begin_attempt(position, event)
         call = ToolCall(event, self.collector.turn, self._attempt, self._request, self._era, self._cwd)
+        if call.name in tools.SHELLS and (earlier := self._stretch.calls):
+            call.paced = earlier[-1].is_a_pause
         self._pending.start(body.call_id, call)
         self._last_calls.append(call)
         if call.name not in tools.NO_WORK:
-            self.collector.work_calls += 1
+            self.collector.work.append(call)
 
     def _begin_attempt(self, position: tuple[int | None, int | None], event: Event) -> None:
         for call in self._pending.give_up() + self._dispatches.give_up():

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from dsh_triage.detours.advice import instruction
-from dsh_triage.detours.call import ToolCall
+from dsh_triage.detours.call import Key, ToolCall
 from dsh_triage.detours.cost import Cost, spent_on, total_cost
+from dsh_triage.detours.masking import COUNTER
 from dsh_triage.detours.signal import DetourKind, Evidence, EvidencePlace, Replay, Signal, Suggestion
-from dsh_triage.detours.watcher import Collector, Watcher
+from dsh_triage.detours.watcher import BUSY_CALLS, Collector, Watcher
 from dsh_triage.detours.wording import tallied
 from dsh_triage.language import tr
 from dsh_triage.log.event import BREAK, Event, Handler
@@ -20,18 +21,25 @@ from dsh_triage.text import safe_line
 _MAX_TURNS = 20_000
 _MAX_REPLIES = 20
 _SHORT_REPLY = 600
+_STUB_CHARACTERS = 80
+_REASONING_PER_STUB = 50
 _WAITING = re.compile(
-    r"wait|still|nothing|\bno (?:new|change|update|progress|further)|not yet|pending|idle|blocked|standing by"
-    r"|等|仍|还在|还没|尚未|暂无|没有|无需|无新|阻塞",
+    r"\b(?:a?waiting|wait (?:for|until)|(?:will|ll|to) wait|still (?:\w{2,20}ing|no|not|in progress|busy)|not yet|idle"
+    r"|nothing (?:new|to|has|yet|more|else)|no (?:new|changes?|updates?|progress|further)|pending|blocked"
+    r"|standing by)\b"
+    r"|等[待候]|[在再续稍先]等|(?:^|[，。：；])等|[仍还]在|仍[未无]|还没|尚未|暂无|[无有]新的?[进消输结变]|[没无]有?(?:变化|进展)"
+    r"|无需操作|阻塞",
     re.IGNORECASE,
 )
+"""Whole phrases, since a word such as "still" or 等 turns up in any prose."""
 
 
 class _Turn(NamedTuple):
     place: EvidencePlace
     cost: Cost
     said: str
-    only_waits: bool
+    news: str
+    """What it said, without the number of the round. Empty if it spoke of waiting."""
 
 
 class EmptyTurns(Watcher):
@@ -40,7 +48,8 @@ class EmptyTurns(Watcher):
         self._runs: dict[str, list[_Turn]] = {"goal": [], "reasoning": []}
         self._replies: list[Event] = []
         self._is_goal_round = False
-        self._work_before = 0
+        self._is_damaged = False
+        self._echoed: set[Key] = set()
         self._began: int | None = None
 
     def handlers(self) -> Mapping[str, Handler]:
@@ -52,40 +61,51 @@ class EmptyTurns(Watcher):
         }
 
     def _turn_began(self, event: Event) -> None:
-        self._replies, self._is_goal_round = [], False
-        self._work_before, self._began = self.collector.work_calls, event.time
+        self._replies, self._is_goal_round, self._is_damaged = [], False, False
+        self._began = event.time
+        self.collector.work.clear()
 
     def _spoke(self, event: Event) -> None:
         self._is_goal_round |= source_kind(event.data) == "goal"
 
     def _replied(self, event: Event) -> None:
-        if self.collector.work_calls == self._work_before:
+        if len(self.collector.work) < BUSY_CALLS:
             self._replies = [*self._replies[-_MAX_REPLIES:], event]
 
     def _damaged(self, _: Event) -> None:
         """The lost rows may have held work."""
-        self._work_before = -1
+        self._is_damaged = True
+
+    def _marks_time(self, call: ToolCall) -> bool:
+        """A glance at a silent job, or an echo that says it is waiting. The same echo again is a retry storm."""
+        if call.name == "job_output":
+            return call.waits and call.text.startswith("(no new output)") and not call.arguments.get("wait")
+        is_echo = call.command and call.command.only_prints and call.key not in self._echoed
+        return bool(is_echo and _WAITING.search(call.text[:_SHORT_REPLY]))
 
     def turn_ended(self, end: Event, last_calls: Sequence[ToolCall]) -> None:
-        reason = as_object(end.data.get("reason")).get("kind")
-        did_work = self.collector.work_calls != self._work_before
-        if reason in ("interrupted", "error", "aborted") and not did_work:
+        reason, work = as_object(end.data.get("reason")).get("kind"), self.collector.work
+        if reason in ("interrupted", "error", "aborted") and not (work or self._is_damaged):
             return
         sub, said = "", ""
-        if self._replies and not did_work and (reason == "max-tokens" or self._is_goal_round):
+        is_light = self._replies and len(work) < BUSY_CALLS and not self._is_damaged
+        if is_light and (reason == "max-tokens" or self._is_goal_round):
             content = as_object(self._replies[-1].data.get("message")).get("content")
             said = text_of(content).strip()
             if reason == "max-tokens":
-                sub = "" if said or not text_of(content, "reasoning") else "reasoning"
-            elif len(said) <= _SHORT_REPLY:
+                if _only_reasons(said, text_of(content, "reasoning")) and not any(call.may_change for call in work):
+                    sub = "reasoning"
+            elif len(said) <= _SHORT_REPLY and all(map(self._marks_time, work)):
                 sub = "goal"
+            self._echoed = {call.key for call in work}
         for other, run in self._runs.items():
             if run and (other != sub or len(run) == _MAX_TURNS):
                 self.collector.add(self._signals(other))
                 run.clear()
         if sub:
             place = self.collector.place(self._replies[-1])
-            self._runs[sub].append(_Turn(place, self._cost(end), safe_line(said, 120), bool(_WAITING.search(said))))
+            news = "" if _WAITING.search(said) else COUNTER.sub("", said)
+            self._runs[sub].append(_Turn(place, self._cost(end), safe_line(said, 120), news))
         self._replies = []
 
     def _cost(self, end: Event) -> Cost:
@@ -120,11 +140,16 @@ class EmptyTurns(Watcher):
         )
 
 
+def _only_reasons(said: str, reasoning: str) -> bool:
+    """The first few words of an answer are no answer."""
+    return len(said) <= _STUB_CHARACTERS and len(said) * _REASONING_PER_STUB < len(reasoning)
+
+
 def _is_idle(rounds: Sequence[_Turn], limits: Thresholds) -> bool:
     """A goal may be to write a little in each round. Then the replies differ, and do not speak of waiting."""
     if len(rounds) < limits.idle_rounds:
         return False
-    news = {each.said for each in rounds if not each.only_waits}
+    news = {each.news for each in rounds if each.news}
     return 2 * len(news) <= len(rounds)
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import ToolCall
 from dsh_triage.detours.shell_errors import BAD_SYNTAX, MISSING_PROGRAM, powershell_error
+from dsh_triage.schema.values import as_string
 
 CANNOT_RUN = (126, 127)
 _TERSE_CHARACTERS = 12
@@ -33,6 +34,7 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _QUOTED_PART = re.compile(r"""(?<!\w)["'`“].*|\S*[/\\\d]\S*""", re.DOTALL)
+_AGENT_ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){0,4}\b|\b(?:sub)?(?:agent|session|run|job)[-_ #]\d+")
 _SILENCED = re.compile(r"silentlycontinue|-e(?:a|rroraction) +(?:0|ignore)|2> *(?:\$null|/dev/null|nul)", re.IGNORECASE)
 _NAMED_ERROR = re.compile(r"(?:Error|Exception):|^FAILED \w")
 _COMPLAINT = re.compile(
@@ -62,7 +64,8 @@ def stopped_by(call: ToolCall) -> str:
     if outcome.error_code.startswith(_TELLING_CODES):
         return ""
     if call.name in tools.SHELLS or (call.name in tools.FILE_CHANGERS and _REFUSAL.search(message_of(call))):
-        return " ".join(_QUOTED_PART.sub("", message_of(call)).split())
+        message = message_of(call).replace(as_string(call.arguments.get("command")), "")
+        return " ".join(_QUOTED_PART.sub("", message).split())
     return ""
 
 
@@ -128,7 +131,8 @@ def _mistake(call: ToolCall) -> Hashable:
         return call.name, outcome.code, call.command.program
     if outcome.is_error:
         asked = (call.target or call.key) if _NOT_FOUND.search(call.text[:200]) else None
-        return call.name, outcome.code, call.text[:_SHORT_CHARACTERS], asked
+        said = call.text[:_SHORT_CHARACTERS]
+        return call.name, outcome.code, _AGENT_ID.sub("", said) if call.name in tools.DELEGATORS else said, asked
     if call.command and len(call.text) <= _SHORT_CHARACTERS and _complains(call) and not _NO_HITS.fullmatch(call.text):
         return call.name, call.masked_text, call.command.program, _places(call)
     return call.key
@@ -158,7 +162,7 @@ def fail_alike(first: ToolCall, later: ToolCall) -> bool:
         return True
     if _are_probes(first, later):
         return False
-    if later.ended_like(first):
+    if later.ended_like(first, _AGENT_ID if later.name in tools.DELEGATORS else None):
         return True
     if first.command and later.command and _without_options(first) == _without_options(later):
         return True

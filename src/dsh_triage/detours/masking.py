@@ -40,6 +40,10 @@ _CUES = (
     *("duration", "elapsed", "took", "latency", "uptime", "real ", "user ", "sys ", "line "),
     *("moved to background job ", "result stored at: ", "full output: "),
 )
+COUNTER = re.compile(
+    r"\b(?:round|attempt|try|retry|poll|check|turn) #?\d{1,6}|第 ?[\d一二三四五六七八九十]{1,6} ?[轮次]", re.IGNORECASE
+)
+"""How an agent numbers its own tries. In a program's output the same words may be progress, so `masked` keeps them."""
 _BEFORE_COUNTDOWN = re.compile(r"(?:\b(?:eta|remaining|left)|剩余|还剩|还需)(?:时间)?[ :：=~约]{0,3}$", re.IGNORECASE)
 _AFTER_COUNTDOWN = re.compile(r" ?(?:remaining|left|ETA)\b")
 

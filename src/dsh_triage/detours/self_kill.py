@@ -16,11 +16,12 @@ from dsh_triage.settings import Thresholds
 _MAX_KILLS = 1000
 _MAX_CHARACTERS = 4000
 _KILL = re.compile(
-    r"(?<![\w-])(?:p?kill(?:all)?(?! -0)|taskkill|tskill|f?kill-port|fkill|spps|stop-process|(?:stop|restart)-service"
-    r"|fuser\b.{0,40} -\w*k|wmic\b.{0,200}\b(?:terminate|delete)"
-    r"|(?:systemctl|service|net|sc|pm2|launchctl|supervisorctl|docker|dsh) .{0,60}\b(?:stop|restart|kickstart))\b",
+    r"(?<![a-z])(?<!--)(?:(?:[pfx]|task|ts|ps)?kill(?:all|port)?(?! -0)|spps|stop|restart|kickstart|terminate|shutdown"
+    r"|reboot|free[_-]?port|fuser\b.{0,40} -\w*k|wmic\b.{0,200}\bdelete|(?:compose|pm2) (?:down|delete|reload))"
+    r"(?![a-z])|重启|停止|关闭",
     re.IGNORECASE,
 )
+"""Any such word will do, in a script's name too, since it counts only in the step in which DSH went down."""
 
 
 def _kills(call: ToolCall) -> bool:

@@ -16,6 +16,15 @@ _PLACE = re.compile(r"[/\\]|\w\.[a-z]")
 _VARIABLE = re.compile(r"\$\w+")
 _ASSIGNMENT = re.compile(r"\w+=")
 _PAUSE = re.compile(r"\bsleep(?:\(| [\d$])|\bsetTimeout\b")
+_OTHER_PAUSE = re.compile(
+    r"""(^|[;&|({"\n]|/c)\ *+(?:
+        timeout(?:\.exe)?\ (?:/nobreak\ )?(?:[/-]t\ ?\d+|\d+(?=\ *+(?:[;&|>\n]|/nobreak|$)))(?:\ /nobreak)?
+      | ping(?:\.exe)?\ (?:-[nc]\ ?\d+\ (?:127\.0\.0\.1|localhost)|(?:127\.0\.0\.1|localhost)\ -[nc]\ ?\d+)(?![\w.])
+      | \[[\w.]{1,40}\]::(?:sleep|delay)\([^()\n]{1,40}\)(?:\.wait\(\))?
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""The ways to pause on Windows, whose `cmd` has no `sleep`."""
 _BRIEF_SLEEP = re.compile(r"(?:start-)?sleep (?:(?:-s\w* )?0?\.\d+s?|-m\w* \d{1,3})", re.IGNORECASE)
 
 
@@ -23,7 +32,10 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PREFIXES = _words("sudo env time timeout nice nohup exec xargs do then else if elif while until ! $ npx uv poetry run")
+_PREFIXES = _words(
+    "sudo env time timeout nice nohup exec xargs do then else if elif while until ! $ npx uv poetry run"
+    " cmd cmd.exe /c /C"
+)
 _SETTERS = _words("cd export unset set source . set-location")
 _SEARCHES = _words(
     "grep egrep fgrep rg ag ack find fd locate which whereis where type command pgrep pidof lsof test [ [[ diff cmp"
@@ -64,9 +76,10 @@ _LISTINGS = [["git", name, *flag] for name in ("branch", "remote") for flag in (
 _SCRIPT_OPTIONS = ("-c", "-e")
 _TESTERS = _words("pytest unittest jest vitest mypy test")
 _WRITERS = _words("tee patch cp mv rm touch set-content add-content out-file")
+_PRINTERS = _words("echo printf write-host write-output out-null")
 _WAITERS = _words("sleep wait start-sleep wait-process wait-job inotifywait watch")
 _WAITING_WORDS = _words("wait watch --wait --watch --follow")
-_WAIT_HINTS = ("sleep", "wait", "watch", "--follow", "tail", "settimeout")
+_WAIT_HINTS = ("sleep", "wait", "watch", "--follow", "tail", "timeout", "ping")
 """Any command that waits has one of these, in lower case."""
 _ADDING_WORDS = _words("install add remove uninstall")
 
@@ -99,7 +112,7 @@ def _simple_commands(text: str) -> list[_Simple]:
             redirected = True
         elif redirected:
             redirected = False
-            if token not in ("/dev/null", "$null"):
+            if token not in ("/dev/null", "$null", "nul", "NUL"):
                 writes = True
                 words = [*(words or [":"]), token.strip("'\"")]
         elif token[0] == "#" or ">&" in token[:3]:
@@ -171,7 +184,7 @@ class ShellCommand:
     """Most commands are asked one or two things, so each answer is worked out when it is wanted."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._text = text = _OTHER_PAUSE.sub(r"\1 sleep 1", text[:_MAX_CHARACTERS]) + text[_MAX_CHARACTERS:]
         # The lines of a here-document are no commands, and what follows a long one matters.
         self._bare = _HERE_DOCUMENT.sub(r"\2\n", text[:_MAX_CHARACTERS_WITH_DOCUMENTS]) if "<<" in text else text
         self._parts = _simple_commands(self._bare[:_MAX_CHARACTERS])
@@ -228,7 +241,12 @@ class ShellCommand:
 
     @property
     def only_sleeps(self) -> bool:
-        return all(program in ("sleep", "start-sleep", "echo", "write-host") for program in self.programs)
+        return all(program in ("sleep", "start-sleep") or program in _PRINTERS for program in self.programs)
+
+    @property
+    def only_prints(self) -> bool:
+        """Words of its own, and no variable."""
+        return _PRINTERS.issuperset(self.programs) and "$" not in self._text and self.only_looks
 
     @cached_property
     def only_probes(self) -> bool:

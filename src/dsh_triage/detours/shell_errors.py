@@ -5,7 +5,10 @@ import re
 from dsh_triage.log.outcome import CallOutcome
 from dsh_triage.schema.values import as_string
 
-BAD_SYNTAX = ("syntax error", "unexpected EOF", "ParserError", "parse error", "未预期的", "寻找匹配的", "语法错误")
+BAD_SYNTAX = (
+    *("syntax error", "Syntax error", "unexpected EOF", "ParserError", "parse error", "unmatched ", "SyntaxError"),
+    *("未预期的", "寻找匹配的", "语法错误"),
+)
 MISSING_PROGRAM = re.compile(r"(?:not found|未找到命令|' is not recognized|”项识别为)$|^command not found: ")
 _END = 1000
 _STDERR = "[stderr]\n"
@@ -17,12 +20,16 @@ _CANNOT_RUN = re.compile(
     re.MULTILINE,
 )
 _PARSER_ERROR = re.compile(r"^(?:\s*\+ CategoryInfo +: )?ParserError:", re.MULTILINE)
+_INLINE_SYNTAX_ERROR = re.compile(
+    r'^(?: *File "<string>", line \d+|\[eval\]:\d+)\n(?:.*\n){0,6}(SyntaxError: .+)', re.M
+)
+"""Of code that is quoted in the command itself."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _POSITION = re.compile(r"^(?:At |所在位置 |\s*\+ )", re.MULTILINE)
 _POWERSHELL_7 = re.compile(r"^ +\| +~+ *\n +\| (.+)|^([A-Z][A-Za-z]+-[A-Z]\w+ ?: (?![A-Z]:\\|/)\S.+)", re.MULTILINE)
 _SCRIPT_ERROR = re.compile(
     r"^\S*sh: (?:line |行 ?|第 )?\d+(?: 行)?[:：] ?(?!warning|警告)(.+)"
-    r"|^((?:[\w.]*(?:Error|Exception)|InvalidOperation|InvalidArgument): .+)",
+    r"|^((?:[\w.]*(?:Error|Exception)|InvalidOperation|InvalidArgument|fatal|[a-z]+(?=: cannot )): .+)",
     re.MULTILINE,
 )
 
@@ -59,6 +66,8 @@ def complaint_in(output: str, command: object, outcome: CallOutcome) -> str:
     has_stderr = _STDERR in output
     if (has_stderr or outcome.exit_code) and _PARSER_ERROR.search(_stderr_of(output) or output[: 2 * _END]):
         return "ParserError"
+    if outcome.failed and "SyntaxError" in output and (match := _INLINE_SYNTAX_ERROR.search(output[-2 * _END :])):
+        return match[1]
     complaint = _cannot_run(output, command, outcome)
     if complaint or not has_stderr or outcome.failed:
         return complaint

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from dsh_triage.detours import tools
 from dsh_triage.detours.call import Key, ToolCall, attempts_in
 from dsh_triage.detours.episode import Advice, Episode, Guard
+from dsh_triage.detours.masking import COUNTER
 from dsh_triage.detours.signal import DetourKind
 from dsh_triage.detours.wording import call_text, result_text, short_name, subject_of
 from dsh_triage.language import tr, trn
@@ -16,6 +17,8 @@ _LEAST_POLLS = 3
 _MINUTE = 60_000
 _MAX_OPEN_WAITS = 32
 _SLEEP = re.compile(r"\b(?:start-)?sleep(?: +-\w+)? +[\d.]+[smh]?", re.IGNORECASE)
+_AGE = re.compile(r"#|\b\d{1,3}[mhd](?:\d{1,2}[mh])?\b|\s")
+"""How long a thing has been there, in a column that widens with it. `masked` has made a # of the other forms."""
 
 
 @dataclass(slots=True)
@@ -56,7 +59,7 @@ def _watched(call: ToolCall) -> Hashable:
     if call.name in tools.JOB_WATCHERS:
         return call.name, call.target
     if call.command:
-        return None if call.command.only_sleeps else _SLEEP.sub("", call.arguments["command"])
+        return None if call.command.only_sleeps else COUNTER.sub("", _SLEEP.sub("", call.arguments["command"]))
     return None if call.name in tools.BOOKKEEPERS or call.name in tools.PERSON_WAITERS else call.key
 
 
@@ -74,7 +77,7 @@ def _fruitless_waits(calls: Sequence[ToolCall]) -> Iterator[_Wait]:
         watched = _watched(call)
         wait = waits.get(watched)
         earlier, latest[call.key] = wait.polls[-1] if wait else latest.get(call.key), call
-        if watched and earlier and not call.ended_like(earlier):
+        if watched and earlier and not _answers_alike(call, earlier):
             if wait and call.failed and call.name in tools.JOB_WATCHERS:
                 yield wait
             waits.clear()
@@ -87,6 +90,12 @@ def _fruitless_waits(calls: Sequence[ToolCall]) -> Iterator[_Wait]:
         if watched and watched not in waits and len(waits) < _MAX_OPEN_WAITS and not _changes(call):
             waits[watched] = _Wait([call], before, clock)
     yield from waits.values()
+
+
+def _answers_alike(call: ToolCall, earlier: ToolCall) -> bool:
+    """A try that the command itself numbers is no news."""
+    counts_itself = call.command and call.key != earlier.key and COUNTER.search(call.arguments["command"])
+    return call.ended_like(earlier, COUNTER if counts_itself else _AGE)
 
 
 def _changes(call: ToolCall) -> bool:

@@ -1,5 +1,6 @@
 """What the detectors that follow events have in common."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,13 +14,16 @@ from dsh_triage.schema.values import as_count, as_list, as_object
 from dsh_triage.settings import Thresholds
 
 _SIGNALS_PER_MERGE = 500
+BUSY_CALLS = 4
 
 
 class Collector:
     """The turn that the log has reached, its steps so far, and the signals that can no longer change."""
 
     def __init__(self, route: ProviderModel = ("", "")) -> None:
-        self.turn = self.steps = self.replies = self.work_calls = 0
+        self.turn = self.steps = self.replies = 0
+        self.work: deque[ToolCall] = deque(maxlen=BUSY_CALLS)
+        """The turn's latest calls, without bookkeeping."""
         self.route = route
         self.needed: set[str] = set()
         """The keys of the settings whose suggested value would have cut off something that worked."""
