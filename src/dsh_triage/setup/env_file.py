@@ -44,9 +44,8 @@ def of_env(files: HomeFiles) -> SetupProblem | None:
     refused = [found for found in assignments_in(text) if is_for_the_launcher(found["name"])]
     if not refused:
         return None
-    spans = [[text.count("\n", 0, at) + 1 for at in found.span()] for found in refused]
-    for first, last in spans:
-        edited = as_comment(edited, first, last)
+    for found in refused:
+        edited = as_comment(edited, *_lines(found))
     names = _names(refused)
     correction = Correction(
         tr("Comment out {names}.", names=names),
@@ -71,6 +70,11 @@ def of_folder_env(home: Path) -> SetupProblem | None:
     return SetupProblem(_problem(FOLDER_ENV.id, path, refused)) if refused else None
 
 
+def _lines(assignment: re.Match[str]) -> tuple[int, int]:
+    first, last = (assignment.string.count("\n", 0, at) + 1 for at in assignment.span())
+    return first, last
+
+
 def _names(refused: list[re.Match[str]]) -> str:
     return ", ".join(dict.fromkeys(found["name"] for found in refused))
 
@@ -79,4 +83,4 @@ def _problem(code: str, path: Path, refused: list[re.Match[str]]) -> Problem:
     detail = tr(
         "It sets {names}, which DSH takes only from the environment that it is started in.", names=_names(refused)
     )
-    return Problem(code, detail, line=refused[0].string.count("\n", 0, refused[0].start()) + 1, path=path)
+    return Problem(code, detail, line=_lines(refused[0])[0], path=path)
